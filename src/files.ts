@@ -1,0 +1,56 @@
+import { unlessMissing } from "./errors.ts";
+import { dirname } from "./paths.ts";
+
+/** Whether anything is at `path`. */
+export function exists(path: string): boolean {
+  return unlessMissing(() => Deno.statSync(path)) !== undefined;
+}
+
+/** The names in a folder, sorted; none if it does not exist. */
+export function namesIn(folder: string): string[] {
+  return unlessMissing(() => Array.from(Deno.readDirSync(folder), (entry) => entry.name).sort()) ?? [];
+}
+
+/** A file's text without a byte order mark, or `undefined` if there is no such file. */
+export function readText(path: string): string | undefined {
+  return unlessMissing(() => new TextDecoder().decode(Deno.readFileSync(path)));
+}
+
+/** Removes a file if it is there. */
+export function removeFile(path: string): void {
+  unlessMissing(() => Deno.removeSync(path));
+}
+
+/** Makes a folder, and those above it, that only this user can enter. */
+export function makePrivateFolder(path: string): void {
+  Deno.mkdirSync(path, { recursive: true, mode: 0o700 });
+}
+
+/** Opens a file that only this user can read, making it and its folder if need be. */
+export function openPrivate(path: string): Deno.FsFile {
+  const open = (): Deno.FsFile => Deno.openSync(path, { read: true, write: true, create: true, mode: 0o600 });
+  const file = unlessMissing(open);
+  if (file) return file;
+  makePrivateFolder(dirname(path));
+  return open();
+}
+
+/** Flushes a file or a folder to the disk. */
+export function syncPath(path: string): void {
+  using file = Deno.openSync(path);
+  file.syncSync();
+}
+
+/** Replaces `path` all at once. After a crash it holds the old bytes or the new, never a mix. */
+export function writeDurably(path: string, bytes: Uint8Array, mode: number = 0o600): void {
+  const draft = `${path}.${crypto.randomUUID()}.tmp`;
+  try {
+    Deno.writeFileSync(draft, bytes, { createNew: true, mode });
+    syncPath(draft);
+    Deno.renameSync(draft, path);
+  } catch (error) {
+    removeFile(draft);
+    throw error;
+  }
+  syncPath(dirname(path));
+}
