@@ -1,0 +1,165 @@
+import type { Env } from "../env.ts";
+
+/** What a client supplies so that c2c can be installed into it. */
+export interface Installer {
+  plan(options: InstallOptions): Plan | Promise<Plan>;
+}
+
+/** Everything that a plan may depend on. */
+export interface InstallOptions {
+  env: Env;
+  home: string;
+  cwd: string;
+  /** c2c's own state folder. */
+  stateHome: string;
+  /** The absolute command that starts c2c. */
+  c2c: string[];
+  withMcp: boolean;
+  global: boolean;
+  alias?: string;
+  brokerRoot?: string;
+}
+
+/** The whole wanted state: what an earlier install added and this plan no longer names is taken out. */
+export interface Plan {
+  steps: (Step | DerivedStep)[];
+  /** What to tell the person afterwards. */
+  notes: string[];
+}
+
+/** Steps that depend on what the earlier ones leave. */
+export type DerivedStep = (planned: Planned) => Step[];
+
+/** The files as they will be once the earlier steps are applied. */
+export interface Planned {
+  /** A file's text without a byte order mark, or `undefined` if there will be no such file. */
+  read(path: string): string | undefined;
+  /** A config's parsed content; `{}` if it is missing or empty. */
+  parse(path: string, format: ConfigStep["type"]): Record<string, unknown>;
+}
+
+/** What is wanted at one absolute path. Several config or block steps may name the same file. */
+export type Step = FileStep | ConfigStep | BlockStep | FolderStep | LinkStep | AbsentStep;
+
+/** A whole file that c2c owns. */
+export interface FileStep {
+  type: "file";
+  path: string;
+  text: string;
+  /** By default an existing file keeps its mode, and a new one gets 0644. */
+  mode?: number;
+  /** Recognises a copy that may be replaced for good. Anything else is backed up, and restored on uninstall. */
+  ours?: (text: string) => boolean;
+}
+
+/** Edits to a config that the user owns. JSON may have comments and trailing commas. One edit for each key path. */
+export interface ConfigStep {
+  type: "json" | "toml";
+  path: string;
+  edits: Edit[];
+}
+
+/** Lines between two marker lines in a text file that the user owns. */
+export interface BlockStep {
+  type: "block";
+  path: string;
+  begin: string;
+  end: string;
+  /** What goes between the markers. */
+  text: string;
+  /** Other markers, whose block this one replaces. */
+  formerly?: { begin: string; end: string }[];
+}
+
+/** A folder that must exist. Those above a file are made without being asked for. */
+export interface FolderStep {
+  type: "folder";
+  path: string;
+  mode?: number;
+}
+
+/** A symbolic link. A link or text file in its place is restored on uninstall. */
+export interface LinkStep {
+  type: "link";
+  path: string;
+  target: string;
+}
+
+/** A stale text file to remove, if `ours` recognises it. Uninstall puts it back. */
+export interface AbsentStep {
+  type: "absent";
+  path: string;
+  ours: (text: string) => boolean;
+}
+
+/** A value that can be written into a config. TOML has no null. */
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
+
+/**
+ * Recognises what upstream or any version of c2c wrote. It is given whatever the user's file holds.
+ * Without a manifest, uninstall removes only what this recognises.
+ */
+export type Recogniser = (value: unknown) => boolean;
+
+/** One change to a config. Missing objects above `at` are made. */
+export type Edit = SetEdit | ItemsEdit | UnsetEdit;
+
+/** Sets a value, as one unit: to share an object with the user, set each of its keys instead. */
+export interface SetEdit {
+  type: "set";
+  at: string[];
+  value: Json;
+  /** Leaves an existing value alone, unless `ours` recognises it. */
+  ifAbsent?: boolean;
+  /** Keys that stay as an existing object has them, present or not, such as its enabled state. */
+  keep?: string[];
+  ours?: Recogniser;
+}
+
+/** Ensures that an array holds `items`. Others that `ours` recognises are replaced in place, or removed. */
+export interface ItemsEdit {
+  type: "items";
+  at: string[];
+  items: Json[];
+  /**
+   * Says that each item is a group whose members are in an array under this key, as in `{matcher, hooks: [handler]}`.
+   * `ours` is then asked about each member, and a group goes only with its last member.
+   */
+  members?: string;
+  ours?: Recogniser;
+}
+
+/** Removes a stale value, if `ours` recognises it. Uninstall puts it back. */
+export interface UnsetEdit {
+  type: "unset";
+  at: string[];
+  ours: Recogniser;
+}
+
+/** What an install or an uninstall does to one path. */
+export interface Change {
+  path: string;
+  kind: "file" | "link" | "folder";
+  action: "create" | "update" | "remove" | "unchanged";
+  /** A file's text or a link's target. */
+  before?: string;
+  after?: string;
+  /** Something the person should know, such as why a file was left. */
+  note?: string;
+}
+
+/** Names one installation, and says where manifests are kept. */
+export interface Target {
+  manifests: string;
+  client: string;
+  /** The project's folder, for a project-level install. */
+  project?: string;
+}
+
+/** The options that a manifest remembers, so that the same plan can be made again. */
+export type SavedOptions = Pick<InstallOptions, "cwd" | "c2c" | "withMcp" | "global" | "alias" | "brokerRoot">;
+
+/** An installation that a manifest records. */
+export interface Installation extends Target {
+  options: SavedOptions;
+}
