@@ -1,0 +1,70 @@
+// Builds c2c and runs the tests: `deno task test [PATH...] [WORDS OF A TEST'S NAME] [--FLAG=VALUE...]`.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+
+interface Tally {
+  passed: number;
+  failed: number;
+}
+
+const DENO = Deno.execPath();
+const WITH_LOOPBACK = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
+
+async function succeeds([program, ...args]: string[], output: "inherit" | "null" = "inherit"): Promise<boolean> {
+  try {
+    return (await new Deno.Command(program!, { args, stdin: "null", stdout: output, stderr: output }).spawn().status)
+      .success;
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return false;
+    throw error;
+  }
+}
+
+/** Gives the words that put a command where only loopback can be reached, so that no real client calls home. */
+async function isolation(): Promise<string[]> {
+  for (const flags of ["-n", "-rn"]) {
+    const prefix = ["unshare", flags, ...WITH_LOOPBACK];
+    if (await succeeds([...prefix, "true"], "null")) return prefix;
+  }
+  console.warn("Cannot make a network namespace with unshare and ip: the tests run with the network in reach");
+  return [];
+}
+
+function selection(args: string[]): string[] {
+  const flags = args.filter((arg) => arg.startsWith("-"));
+  const paths = args.filter((arg) => /\/|\.ts$/.test(arg) || existsSync(arg)).filter((arg) => !flags.includes(arg));
+  const words = args.filter((arg) => !flags.includes(arg) && !paths.includes(arg));
+  const filter = words.length > 0 ? [`--filter=${words.join(" ")}`] : [];
+  return [...flags, ...filter, ...(paths.length > 0 ? paths : ["src", "test"])];
+}
+
+function tallyOf(junit: string): Tally {
+  const count = (tag: string): number => junit.split(`<${tag}`).length - 1;
+  const failed = count("failure") + count("error");
+  return { passed: count("testcase") - count("skipped") - failed, failed };
+}
+
+async function runTests(args: string[]): Promise<Tally> {
+  // Dependencies are fetched first, while there is a network.
+  const ready = await succeeds([DENO, "install", "--quiet"]) &&
+    (Deno.env.has("C2C_BIN") || await succeeds([DENO, "task", "build"]));
+  if (!ready) return { passed: 0, failed: 1 };
+
+  const folder = await Deno.makeTempDir({ prefix: "c2c-report-" });
+  const report = join(folder, "junit.xml");
+  try {
+    // One file at a time: a test that loads every core would starve a neighbour's hook of its two seconds.
+    const test = [DENO, "test", "-A", "--no-check", `--junit-path=${report}`, ...selection(args)];
+    const success = await succeeds([...await isolation(), ...test]);
+    const { passed, failed } = tallyOf(existsSync(report) ? await Deno.readTextFile(report) : "");
+    // A file that does not load fails the run without failing any test.
+    return { passed, failed: success ? failed : Math.max(failed, 1) };
+  } finally {
+    await Deno.remove(folder, { recursive: true });
+  }
+}
+
+const { passed, failed } = await runTests(Deno.args);
+if (passed + failed === 0) console.error("No test ran: check the paths and words given, and any skipped tests above");
+console.log(`${passed} passed, ${failed} failed`);
+Deno.exit(failed === 0 && passed > 0 ? 0 : 1);
