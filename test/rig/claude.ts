@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { World } from "../support/world.ts";
+import { until, type World } from "../support/world.ts";
 import { anthropic } from "./anthropic.ts";
 import { type Script, ScriptedModel } from "./model.ts";
 import { toolPath } from "./needs.ts";
@@ -24,6 +24,7 @@ export interface ClaudeOptions extends PaneOptions {
 export class ClaudeRig {
   readonly tmux: Tmux;
   readonly #world: World;
+  readonly #trusted = new Set<string>();
 
   constructor(world: World, tmux = new Tmux(world)) {
     this.#world = world;
@@ -37,7 +38,7 @@ export class ClaudeRig {
 
   /** Starts the TUI and waits for its input box. */
   async start(options: ClaudeOptions = {}): Promise<ClaudeSession> {
-    const { model, command, cwd, env } = this.#prepare(options);
+    const { model, command, cwd, env } = await this.#prepare(options);
     const pane = await this.tmux.open(command, { cwd, env });
     await pane.waitFor(INPUT_BOX);
     return new ClaudeSession(pane, model);
@@ -45,13 +46,13 @@ export class ClaudeRig {
 
   /** Runs `claude -p PROMPT` to its end. */
   async print(prompt: string, options: ClaudeOptions = {}) {
-    const { model, command, cwd, env } = this.#prepare(options);
+    const { model, command, cwd, env } = await this.#prepare(options);
     return { ...await this.#world.run([...command, "-p", prompt], { cwd, env }), model };
   }
 
-  #prepare({ script, args = [], cwd = this.#world.home, env }: ClaudeOptions) {
+  async #prepare({ script, args = [], cwd = this.#world.home, env }: ClaudeOptions) {
     const model = new ScriptedModel(this.#world, anthropic, script);
-    this.#answerOnboarding(cwd);
+    await this.#answerOnboarding(cwd);
     const temp = join(this.#world.dir, "tmp");
     Deno.mkdirSync(temp, { recursive: true, mode: 0o700 });
     // Left alone it starts in auto mode, where the model would stand in for the permission rules under test.
@@ -75,8 +76,12 @@ export class ClaudeRig {
     };
   }
 
-  #answerOnboarding(project: string) {
-    mergeIntoFile(join(this.#world.home, ".claude.json"), {
+  async #answerOnboarding(project: string) {
+    if (this.#trusted.has(project)) return;
+    const path = join(this.#world.home, ".claude.json");
+    // Running sessions rewrite this file under the same lock.
+    await until(`${path}.lock`, () => Deno.mkdir(`${path}.lock`).then(() => true, () => false));
+    mergeIntoFile(path, {
       hasCompletedOnboarding: true,
       theme: "dark",
       hasSeenAutoDefaultNudge: true,
@@ -84,6 +89,8 @@ export class ClaudeRig {
       customApiKeyResponses: { approved: [KEY_ENDING], rejected: [] },
       projects: { [project]: { hasTrustDialogAccepted: true } },
     });
+    Deno.removeSync(`${path}.lock`);
+    this.#trusted.add(project);
   }
 }
 
