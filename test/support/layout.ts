@@ -1,0 +1,50 @@
+import { createHash } from "node:crypto";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import type { World } from "./world.ts";
+
+/** The fingerprint of a remote's URL or a repository's path. */
+export function fingerprint(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 12);
+}
+
+/** Where c2c keeps everything unless told otherwise. */
+export function stateHome(world: World): string {
+  return join(world.home, ".c2c");
+}
+
+/** The database. */
+export function storePath(world: World): string {
+  return join(stateHome(world), "c2c.db");
+}
+
+/** The root of a repository's broker, or of the one outside any repository. */
+export function repoRoot(world: World, fingerprint = "default"): string {
+  return join(stateHome(world), "repos", fingerprint, "broker");
+}
+
+/** The root of the machine-wide broker. */
+export function sessionsRoot(world: World): string {
+  return join(stateHome(world), "sessions", "broker");
+}
+
+/** The file that changes when a session has mail. */
+export function doorbell(root: string, sessionId: string): string {
+  return join(root, `${sessionId}.inbox.json`);
+}
+
+/** All that a watcher can see of a file without reading it. */
+export function stamp(path: string): string {
+  const { mtime, size, ino } = Deno.statSync(path);
+  return `${mtime!.getTime()} ${size} ${ino}`;
+}
+
+/** Every path below a folder. */
+export function pathsUnder(folder: string): string[] {
+  return readdirSync(folder, { recursive: true, encoding: "utf8" }).map((name) => join(folder, name));
+}
+
+/** The files below a folder whose bytes include `text`. */
+export function filesHolding(folder: string, text: string): string[] {
+  return pathsUnder(folder).filter((path) => Deno.lstatSync(path).isFile && Deno.readTextFileSync(path).includes(text));
+}
