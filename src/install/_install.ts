@@ -1,0 +1,99 @@
+import { Refusal } from "../errors.ts";
+import { dirname, isWithin } from "../paths.ts";
+import { isTakenOver, rescueBackup } from "./_backup.ts";
+import { entryPath, missingFolders, realPath } from "./_disk.ts";
+import type { EntryStep, Manifest, Receipt } from "./_manifest.ts";
+import { isChanged, type Outcome } from "./_outcome.ts";
+import { isConfigStep, stripSteps, undoSteps, withoutInstall } from "./_steps.ts";
+import { type Site, Survey } from "./_survey.ts";
+import { release } from "./_uninstall.ts";
+import { same, startsWith } from "./_values.ts";
+import type { Edit, Installation, Plan } from "./plan.ts";
+
+/** Works out what installing a plan does, without writing. */
+export function installOutcome(plan: Plan, installation: Installation): Outcome {
+  const survey = new Survey(installation);
+  survey.follow(plan);
+  const isAlreadyThere = !survey.manifest && !survey.sites.some(isChanged);
+  const rescued: Site[] = [], receipts: Receipt[] = [];
+  for (const site of survey.sites) {
+    site.steps.push(...earlierRemovals(site));
+    if (site.steps.length === 0) {
+      rescued.push(...release(site, survey));
+      continue;
+    }
+    for (const old of site.receipts) site.after = undoSteps(site.after, { ...old, steps: dropped(old, site.steps) });
+    const [last, ...more] = site.receipts;
+    if (last && more.length === 0 && !isChanged(site) && same(last.steps, JSON.parse(JSON.stringify(site.steps)))) {
+      receipts.push(last);
+      continue;
+    }
+    const known = [...site.receipts, ...survey.shared(site.steps)];
+    // With everything in place and no record of it, the manifest was lost: what is there is not the user's.
+    let original = isAlreadyThere && known.length === 0
+      ? stripSteps(site.before, site.steps)
+      : withoutInstall(site.before, known, site.steps);
+    // The target of a link is someone's own file, whatever it holds.
+    const isOurCopy = site.real === entryPath(site.path) &&
+      site.steps.some((step) => step.type === "file" && original && step.ours?.(original.text));
+    if (isOurCopy) original = known.at(-1)?.original;
+    else if (isTakenOver(site)) rescued.push(...rescueBackup(site));
+    receipts.push({ steps: site.steps, original, written: site.after });
+  }
+
+  const needed = [
+    ...survey.folders.map(({ path, mode }) => ({ path: checkedFolder(path), mode })),
+    ...survey.sites.filter((site) => site.after).map((site) => ({ path: dirname(site.real), mode: undefined })),
+  ];
+  const made = [...new Set(needed.flatMap(({ path }) => missingFolders(path)))];
+  const inherited = survey.others.flatMap((other) => other.folders)
+    .filter((folder) => needed.some(({ path }) => isWithin(path, folder)));
+  const { cwd, c2c, withMcp, global, alias, brokerRoot } = installation.options;
+  const manifest: Manifest = {
+    version: 1,
+    client: installation.client,
+    project: installation.project,
+    options: { cwd, c2c, withMcp, global, alias, brokerRoot },
+    receipts,
+    folders: [...new Set([...survey.manifest?.folders ?? [], ...inherited, ...made])],
+  };
+  return {
+    sites: [...rescued, ...survey.sites],
+    makeFolders: made.map((path) => ({ path, mode: needed.find((folder) => folder.path === path)?.mode })),
+    removeFolders: [],
+    during: { ...manifest, receipts: [...new Set([...survey.manifest?.receipts ?? [], ...receipts])] },
+    manifest,
+  };
+}
+
+function checkedFolder(path: string): string {
+  const real = realPath(path);
+  if (missingFolders(real).length > 0 || Deno.statSync(real).isDirectory) return real;
+  throw new Refusal(`Cannot make the folder "${path}": a file is there. Move it away, then run the command again`);
+}
+
+// A plan may ask for a removal only while the thing is there, and its silence afterwards must not bring that back.
+function earlierRemovals({ receipts, steps }: Site): EntryStep[] {
+  const ours = (): boolean => false;
+  return (receipts.at(-1)?.steps ?? []).flatMap((step): EntryStep[] => {
+    if (step.type === "absent") return steps.length > 0 ? [] : [{ ...step, ours }];
+    if (!isConfigStep(step)) return [];
+    const edits = step.edits.filter((edit) => edit.type === "unset" && !isCovered(edit, steps));
+    return edits.length > 0 ? [{ ...step, edits }] : [];
+  });
+}
+
+/** The parts of an earlier install that `steps` no longer ask for. */
+function dropped(old: Receipt, steps: EntryStep[]): EntryStep[] {
+  const markers = steps.flatMap((step) => step.type === "block" ? [step, ...step.formerly ?? []] : []);
+  return old.steps.flatMap((step): EntryStep[] => {
+    if (step.type === "block") return markers.some(({ begin }) => begin === step.begin) ? [] : [step];
+    const edits = isConfigStep(step) ? step.edits.filter((edit) => !isCovered(edit, steps)) : [];
+    return isConfigStep(step) && edits.length > 0 ? [{ ...step, edits }] : [];
+  });
+}
+
+function isCovered(edit: Edit, steps: EntryStep[]): boolean {
+  const edits = steps.filter(isConfigStep).flatMap((step) => step.edits);
+  return edits.some(({ at }) => startsWith(at, edit.at) || startsWith(edit.at, at));
+}

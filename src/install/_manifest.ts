@@ -1,0 +1,79 @@
+import * as v from "valibot";
+import { Refusal } from "../errors.ts";
+import { namesIn, readText, removeFile, writeDurably } from "../files.ts";
+import { sha256Hex } from "../hash.ts";
+import { attempt, type Entry, realPath } from "./_disk.ts";
+import type { FolderStep, SavedOptions, Step, Target } from "./plan.ts";
+
+/** A step about a file or a link. */
+export type EntryStep = Exclude<Step, FolderStep>;
+
+/** What an install did at one path. */
+export interface Receipt {
+  /** All name the same file. Once stored, they have no recognisers. */
+  steps: EntryStep[];
+  /** What would be there without this installation. */
+  original?: Entry;
+  written?: Entry;
+}
+
+/** The record of one installation. */
+export interface Manifest {
+  version: 1;
+  client: string;
+  project?: string;
+  options: SavedOptions;
+  /** While an install is under way a path has two, the newer last, since a crash may leave either one true. */
+  receipts: Receipt[];
+  /** The folders that were made for it. */
+  folders: string[];
+}
+
+const entry = v.optional(v.object({ kind: v.picklist(["file", "link"]), text: v.string() }));
+const steps = v.pipe(v.array(v.object({ type: v.string(), path: v.string() })), v.nonEmpty());
+const schema = v.object({
+  version: v.literal(1),
+  client: v.string(),
+  project: v.optional(v.string()),
+  options: v.object({ cwd: v.string(), c2c: v.array(v.string()), withMcp: v.boolean(), global: v.boolean() }),
+  receipts: v.array(v.object({ steps, original: entry, written: entry })),
+  folders: v.array(v.string()),
+});
+
+/** Where an installation's manifest is kept. */
+export function manifestPath({ manifests, client, project }: Target): string {
+  const digest = project && sha256Hex(realPath(project)).slice(0, 16);
+  return `${manifests}/${encodeURIComponent(client)}${digest ? `@${digest}` : ""}.json`;
+}
+
+/** The manifests in a folder, by path. */
+export function readManifests(folder: string): Map<string, Manifest> {
+  const names = attempt("read", folder, () => namesIn(folder)).filter((name) => name.endsWith(".json"));
+  return new Map(names.flatMap((name) => {
+    const path = `${folder}/${name}`, text = attempt("read", path, () => readText(path));
+    return text === undefined ? [] : [[path, parseManifest(text, path)] as const];
+  }));
+}
+
+function parseManifest(text: string, path: string): Manifest {
+  try {
+    const manifest: unknown = JSON.parse(text);
+    v.assert(schema, manifest);
+    return manifest as Manifest;
+  } catch (cause) {
+    throw new Refusal(
+      `Cannot read the install record "${path}": it is damaged, or from a newer c2c. ` +
+        "Upgrade, or move it away: uninstall then removes only what it can recognise",
+      { cause },
+    );
+  }
+}
+
+/** Stores or removes a manifest, unless it is so already. Only this user can read it: backups may hold secrets. */
+export function saveManifest(path: string, manifest: Manifest | undefined): void {
+  attempt("write", path, () => {
+    if (!manifest) return removeFile(path);
+    const text = JSON.stringify(manifest);
+    if (text !== readText(path)) writeDurably(path, new TextEncoder().encode(text), 0o600);
+  });
+}

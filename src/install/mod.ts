@@ -1,0 +1,54 @@
+import { makePrivateFolder } from "../files.ts";
+import { attempt } from "./_disk.ts";
+import { installOutcome } from "./_install.ts";
+import { manifestPath, readManifests } from "./_manifest.ts";
+import { carryOut, changesOf, type Outcome, refuseReadOnly } from "./_outcome.ts";
+import { uninstallOutcome } from "./_uninstall.ts";
+import type { Change, Installation, Plan, Target } from "./plan.ts";
+
+export { renderDiff } from "./diff.ts";
+export type * from "./plan.ts";
+
+/** What {@link install} would do. Any change that is not "unchanged" is drift. Writes nothing. */
+export function previewInstall(plan: Plan, installation: Installation): Change[] {
+  return preview(installOutcome(plan, installation));
+}
+
+/** Applies a plan and records it. A problem with any of its files is refused before one of them is written. */
+export function install(plan: Plan, installation: Installation): Change[] {
+  return perform(installation, () => installOutcome(plan, installation));
+}
+
+/** What {@link uninstall} would do. Writes nothing. */
+export function previewUninstall(plan: Plan, target: Target): Change[] {
+  return preview(uninstallOutcome(plan, target));
+}
+
+/** Takes back what the manifest records or, if there is none, what the plan recognises. */
+export function uninstall(plan: Plan, target: Target): Change[] {
+  return perform(target, () => uninstallOutcome(plan, target));
+}
+
+/** The installations recorded in a folder of manifests. */
+export function listInstallations(manifests: string): Installation[] {
+  return [...readManifests(manifests).values()].map(({ client, project, options }) => (
+    { manifests, client, project, options }
+  ));
+}
+
+function preview(outcome: Outcome): Change[] {
+  refuseReadOnly(outcome);
+  return changesOf(outcome);
+}
+
+function perform(target: Target, workOut: () => Outcome): Change[] {
+  // One lock for all installations, since they may share files. It is on the folder, so that taking it writes nothing.
+  using lock = attempt("open", target.manifests, () => {
+    makePrivateFolder(target.manifests);
+    return Deno.openSync(target.manifests);
+  });
+  attempt("lock", target.manifests, () => lock.lockSync(true));
+  const outcome = workOut();
+  carryOut(outcome, manifestPath(target));
+  return changesOf(outcome);
+}
