@@ -64,7 +64,7 @@ scenario("20 senders and three competing receivers: 1,000 handed over once, in e
 
 scenario("senders and receivers killed at random lose nothing confirmed, and every repeat is marked", async (world) => {
   const [reader, ...senders] = await peers(world, "reader", "ann", "bob", "cat");
-  const percents = fc.sample(fc.integer({ min: 50, max: 150 }), { seed: 2026, numRuns: 1000, unbiased: true });
+  const percents = await fc.sample(fc.noBias(fc.integer({ min: 50, max: 150 })), { seed: 2026, numRuns: 1000 });
   let draws = 0;
   // Scaled to how long a run takes here and now, so that kills land in all of its phases on any machine.
   let usualMs = 100;
