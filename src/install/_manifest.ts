@@ -1,4 +1,4 @@
-import * as v from "valibot";
+import * as v from "../schema.ts";
 import { Refusal } from "../errors.ts";
 import { namesIn, readText, removeFile, writeDurably } from "../files.ts";
 import { sha256Hex } from "../hash.ts";

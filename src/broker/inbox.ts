@@ -1,0 +1,126 @@
+import { forgetSettledEphemerals } from "./bodies.ts";
+import { hasReaders } from "./locks.ts";
+import { type Copy, SELECT_COPIES } from "./messages.ts";
+import { now, type Store } from "./store.ts";
+
+/** How far a copy has come. */
+export type CopyState = "stored" | "handed" | "seen" | "answered";
+
+const PAGE_SIZE = 100;
+
+/** How far a copy has come. */
+export function stateOf(copy: Copy): CopyState {
+  if (copy.answeredAt !== null) return "answered";
+  if (copy.seenAt !== null) return "seen";
+  return copy.holder ? "handed" : "stored";
+}
+
+/** How many of a peer's messages are not settled. */
+export function unreadCount(store: Store, peerId: number): number {
+  return store.get<{ total: number }>(
+    "SELECT count(*) AS total FROM copies WHERE peerId = ? AND seenAt IS NULL",
+    peerId,
+  )!.total;
+}
+
+/** When a peer's newest unread message was sent. */
+export function newestUnreadAt(store: Store, peerId: number): number | undefined {
+  return store.get<Copy>(`${SELECT_COPIES} WHERE peerId = ? AND seenAt IS NULL ORDER BY copies.id DESC LIMIT 1`, peerId)
+    ?.ts;
+}
+
+/** When a peer last took a message. */
+export function lastSettledAt(store: Store, peerId: number): number | null {
+  return store.get<{ time: number | null }>("SELECT max(seenAt) AS time FROM copies WHERE peerId = ?", peerId)!.time;
+}
+
+/** A peer's unsettled mail, leased or not, oldest first. It is fetched as far as the caller reads. */
+export function* unread(store: Store, peerId: number): Generator<Copy> {
+  for (let after = 0;;) {
+    const page = store.all<Copy>(
+      `${SELECT_COPIES} WHERE peerId = ? AND seenAt IS NULL AND copies.id > ? ORDER BY copies.id LIMIT ${PAGE_SIZE}`,
+      peerId,
+      after,
+    );
+    yield* page;
+    if (page.length < PAGE_SIZE) return;
+    after = page.at(-1)!.id;
+  }
+}
+
+/** The unread mail that nobody holds. A command that died while it held some holds it no more. */
+export function* available(store: Store, peerId: number): Generator<Copy> {
+  let commandsAlive: boolean | undefined;
+  for (const copy of unread(store, peerId)) {
+    if (copy.holder === "agent") continue;
+    if (copy.holder === "command" && (commandsAlive ??= hasReaders(store, peerId))) continue;
+    yield copy;
+  }
+}
+
+/** The mail that a peer's agent was handed and has not yet shown that it took. */
+export function heldByAgent(store: Store, peerId: number): Copy[] {
+  return store.all<Copy>(`${SELECT_COPIES} WHERE peerId = ? AND seenAt IS NULL AND holder = 'agent'`, peerId);
+}
+
+/** Marks copies as handed over. A command must join the peer's readers in the same write, and stay until it settles. */
+export function lease(store: Store, copies: readonly Copy[], holder: "agent" | "command"): void {
+  const sql = "UPDATE copies SET holder = ?, previewed = ?, attempts = attempts + 1, handedAt = ? WHERE id = ?";
+  for (const { id, previewed } of copies) store.run(sql, holder, previewed, now(), id);
+}
+
+/** Takes leases back, so that the mail is offered again, as a repeat. */
+export function release(store: Store, copies: readonly Copy[]): void {
+  for (const { id } of copies) store.run("UPDATE copies SET holder = NULL, previewed = 0 WHERE id = ?", id);
+}
+
+/** Frees what dead commands held. A new reader does this before it joins, or they would pass for alive. */
+export function releaseAbandoned(store: Store, peerId: number): void {
+  if (hasReaders(store, peerId)) return;
+  store.run(
+    "UPDATE copies SET holder = NULL, previewed = 0 WHERE peerId = ? AND seenAt IS NULL AND holder = 'command'",
+    peerId,
+  );
+}
+
+/** Marks copies as taken, for good. Safe to repeat. */
+export function settle(store: Store, copies: readonly Copy[]): void {
+  store.write(() => {
+    const time = now();
+    for (const { id } of copies) {
+      store.run(
+        "UPDATE copies SET holder = NULL, handedAt = coalesce(handedAt, ?), seenAt = ? WHERE id = ? AND seenAt IS NULL",
+        time,
+        time,
+        id,
+      );
+    }
+    if (copies.some((copy) => copy.ephemeral)) store.afterCommit(() => forgetSettledEphemerals(store));
+  });
+}
+
+/** Settles leased copies, but for an ephemeral one shown only in part: that would destroy the rest of it. */
+export function settleShown(store: Store, copies: readonly Copy[]): void {
+  store.write(() => {
+    settle(store, copies.filter((copy) => !copy.previewed));
+    for (const { id, previewed } of copies) {
+      if (previewed) store.run("UPDATE copies SET holder = NULL WHERE id = ?", id);
+    }
+  });
+}
+
+/** Records that a copy's recipient replied to it, which also proves that it arrived. */
+export function markAnswered(store: Store, copy: Copy): void {
+  settle(store, [copy]);
+  store.run("UPDATE copies SET answeredAt = coalesce(answeredAt, ?) WHERE id = ?", now(), copy.id);
+}
+
+/** A peer's settled mail, newest first. Ephemeral mail is in no history. */
+export function history(store: Store, peerId: number, limit: number): Copy[] {
+  return store.all<Copy>(
+    `${SELECT_COPIES} WHERE peerId = ? AND seenAt IS NOT NULL AND NOT ephemeral
+     ORDER BY seenAt DESC, copies.id DESC LIMIT ?`,
+    peerId,
+    limit,
+  );
+}

@@ -1,0 +1,52 @@
+import { unlessMissing } from "../errors.ts";
+import { openPrivate } from "../files.ts";
+import { sleep } from "../sleep.ts";
+import type { Store } from "./store.ts";
+
+/**
+ * A kernel lock that a process holds for a peer. It goes with the process however that ends, and it shows through
+ * sandboxes that hide pids.
+ */
+export interface PeerLock {
+  peerId: number;
+  role: "receiver" | "monitor" | "reader";
+}
+
+function pathOf(store: Store, { peerId, role }: PeerLock): string {
+  return `${store.folder}/locks/${peerId}.${role}`;
+}
+
+/** Takes a lock that only one process may hold. Gives `undefined` if another has it. */
+export async function takeLock(store: Store, lock: PeerLock): Promise<Deno.FsFile | undefined> {
+  const file = openPrivate(pathOf(store, lock));
+  while (!file.tryLockSync(true)) {
+    if (isLocked(store, lock)) return void file.close();
+    await sleep(1); // Only somebody's `isLocked` was in the way.
+  }
+  return file;
+}
+
+/** Whether a live process holds a lock from {@link takeLock}. */
+export function isLocked(store: Store, lock: PeerLock): boolean {
+  using file = unlessMissing(() => Deno.openSync(pathOf(store, lock)));
+  return file !== undefined && !file.tryLockSync(false);
+}
+
+/** Marks a lock's file, which its holder sees as a size above zero. */
+export function askHolderToLeave(store: Store, lock: PeerLock): void {
+  using file = openPrivate(pathOf(store, lock));
+  file.truncateSync(1);
+}
+
+/** Joins the commands that are reading a peer's mail. */
+export function joinReaders(store: Store, peerId: number): Deno.FsFile {
+  const file = openPrivate(pathOf(store, { peerId, role: "reader" }));
+  file.lockSync(false);
+  return file;
+}
+
+/** Whether any command is still reading a peer's mail. */
+export function hasReaders(store: Store, peerId: number): boolean {
+  using file = unlessMissing(() => Deno.openSync(pathOf(store, { peerId, role: "reader" })));
+  return file !== undefined && !file.tryLockSync(true);
+}

@@ -1,0 +1,49 @@
+import { Refusal } from "../errors.ts";
+import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "./bodies.ts";
+import { ring } from "./doorbell.ts";
+import { unreadCount } from "./inbox.ts";
+import { type Destination, type Draft, insertMessage, type Message } from "./messages.ts";
+import type { Store } from "./store.ts";
+
+/** How many unread messages one peer may have. */
+export const MAX_UNREAD = 10_000;
+
+/** Whether a peer can take no more mail until it reads some. */
+export function isInboxFull(store: Store, peerId: number): boolean {
+  return unreadCount(store, peerId) >= MAX_UNREAD;
+}
+
+/** Stores a message for each destination and, once that is on the disk, rings their doorbells. */
+export function post(store: Store, draft: Draft, destinations: readonly Destination[]): Message {
+  if (encodeBody(draft.body).length > MAX_BODY_BYTES) throw oversizeBody();
+  return store.write(() => {
+    const full = destinations.find(({ peerId }) => isInboxFull(store, peerId));
+    if (full) {
+      throw new Refusal(
+        `${full.toAlias} has reached the limit of ${MAX_UNREAD} unread messages: send again once it has read some`,
+      );
+    }
+    const message = insertMessage(store, draft, destinations);
+    for (const { peerId } of destinations) {
+      if (draft.topic) dropOutdated(store, peerId, message);
+      ring(store, peerId);
+    }
+    return message;
+  });
+}
+
+function dropOutdated(store: Store, peerId: number, newer: Message): void {
+  const dropped = store.all<{ messageRow: number }>(
+    `DELETE FROM copies WHERE peerId = ? AND seenAt IS NULL AND holder IS NULL AND messageRow != ?
+       AND (SELECT topic FROM messages WHERE id = messageRow) = ? RETURNING messageRow`,
+    peerId,
+    newer.messageRow,
+    newer.topic,
+  );
+  for (const { messageRow } of dropped) {
+    store.run(
+      "DELETE FROM messages WHERE id = ? AND NOT EXISTS (SELECT 1 FROM copies WHERE messageRow = messages.id)",
+      messageRow,
+    );
+  }
+}

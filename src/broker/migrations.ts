@@ -1,0 +1,43 @@
+/**
+ * Step N turns store format N into N + 1, and `user_version` holds the format. A released step is never edited.
+ * SQLite parses the whole schema each time c2c starts, so the meaning of each column is told beside its type instead.
+ */
+export const MIGRATIONS: readonly string[] = [
+  `CREATE TABLE brokers (
+     id INTEGER PRIMARY KEY, root TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, repoPath TEXT,
+     paused INT NOT NULL DEFAULT 0, importStamp TEXT);
+   CREATE TABLE peers (
+     id INTEGER PRIMARY KEY, sessionId TEXT NOT NULL UNIQUE, nativeId TEXT, client TEXT, role TEXT, cwd TEXT,
+     worktree TEXT, pid INT, pidStart REAL, pidSpace TEXT, failedChecks INT NOT NULL DEFAULT 0,
+     lastActiveAt REAL NOT NULL, retiredAt REAL, listening INT NOT NULL DEFAULT 0, dndSince REAL, dndUntil REAL,
+     wakeRoute TEXT, busy INT NOT NULL DEFAULT 0, turnId TEXT, personTurn INT NOT NULL DEFAULT 0,
+     extensions INT NOT NULL DEFAULT 0, wakesSpent INT NOT NULL DEFAULT 0, wakePendingAt REAL,
+     guardReported INT NOT NULL DEFAULT 0, clientState TEXT);
+   CREATE TABLE other_session_ids (sessionId TEXT PRIMARY KEY, peerId INT NOT NULL) WITHOUT ROWID;
+   CREATE TABLE registrations (
+     peerId INT NOT NULL, brokerId INT NOT NULL, alias TEXT NOT NULL COLLATE NOCASE, listed INT NOT NULL,
+     registeredAt REAL NOT NULL, PRIMARY KEY (peerId, brokerId)) WITHOUT ROWID;
+   CREATE INDEX registrations_by_alias ON registrations (alias);
+   CREATE TABLE remembered_names (
+     worktree TEXT, client TEXT, alias TEXT NOT NULL, PRIMARY KEY (worktree, client)) WITHOUT ROWID;
+   CREATE TABLE settings (peerId INT, key TEXT, value TEXT NOT NULL, PRIMARY KEY (peerId, key)) WITHOUT ROWID;
+   CREATE TABLE messages (
+     id INTEGER PRIMARY KEY, messageId TEXT NOT NULL UNIQUE, ts REAL NOT NULL, senderId INT, fromAlias TEXT NOT NULL,
+     kind TEXT NOT NULL, room TEXT, tag TEXT, topic TEXT, key TEXT, replyTo TEXT, hop INT NOT NULL,
+     deferred INT NOT NULL, ephemeral INT NOT NULL, bytes INT NOT NULL, body BLOB);
+   CREATE UNIQUE INDEX messages_by_key ON messages (senderId, key) WHERE key IS NOT NULL;
+   CREATE TABLE copies (
+     id INTEGER PRIMARY KEY, messageRow INT NOT NULL, peerId INT NOT NULL, brokerId INT NOT NULL,
+     toAlias TEXT NOT NULL, reach TEXT NOT NULL, addressed INT NOT NULL, holder TEXT,
+     attempts INT NOT NULL DEFAULT 0, previewed INT NOT NULL DEFAULT 0, handedAt REAL, seenAt REAL, answeredAt REAL);
+   CREATE INDEX copies_by_peer ON copies (peerId, seenAt);
+   CREATE INDEX copies_by_message ON copies (messageRow);
+   CREATE TABLE rooms (
+     id INTEGER PRIMARY KEY, brokerId INT NOT NULL, name TEXT NOT NULL, visibility TEXT NOT NULL, createdBy TEXT,
+     UNIQUE (brokerId, name));
+   CREATE TABLE room_people (
+     roomId INT NOT NULL, standing TEXT NOT NULL, alias TEXT NOT NULL COLLATE NOCASE, since REAL NOT NULL,
+     PRIMARY KEY (roomId, standing, alias)) WITHOUT ROWID;
+   CREATE TABLE room_posts (roomId INT NOT NULL, ts REAL NOT NULL, fromAlias TEXT NOT NULL, body BLOB NOT NULL);
+   CREATE INDEX room_posts_by_time ON room_posts (roomId, ts);`,
+];

@@ -1,0 +1,80 @@
+import type { Peer } from "./peers.ts";
+import { now, type Store } from "./store.ts";
+
+/** One alias in one broker, for one peer. */
+export interface Claim {
+  peerId: number;
+  brokerId: number;
+  alias: string;
+  registeredAt?: number;
+}
+
+/**
+ * Makes a peer the one that answers to an alias, and moves to it the unread mail of whoever did before.
+ * The caller has checked, in the same write, that the alias may be taken. Gives the number of messages moved.
+ */
+export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt }: Claim): number {
+  const formerHolders = store.all<{ id: number }>(
+    "UPDATE registrations SET listed = 0 WHERE alias = ? AND brokerId = ? AND peerId != ? RETURNING peerId AS id",
+    alias,
+    brokerId,
+    peerId,
+  );
+  let moved = 0;
+  for (const { id } of formerHolders) {
+    // A former holder that still has a name elsewhere keeps the mail that came to it there.
+    moved += store.run(
+      `UPDATE copies SET peerId = ?, holder = NULL, previewed = 0 WHERE peerId = ? AND seenAt IS NULL
+       AND brokerId NOT IN (SELECT brokerId FROM registrations WHERE peerId = ? AND listed)`,
+      peerId,
+      id,
+      id,
+    ).changes;
+  }
+  store.run(
+    `INSERT INTO registrations VALUES (?, ?, ?, 1, ?)
+     ON CONFLICT DO UPDATE SET alias = excluded.alias, listed = 1,
+       registeredAt = iif(listed, registeredAt, excluded.registeredAt)`,
+    peerId,
+    brokerId,
+    alias,
+    registeredAt ?? now(),
+  );
+  return moved;
+}
+
+/** Takes a peer off a broker's list. Its unread mail waits for it, or for whoever takes its alias next. */
+export function unlist(store: Store, peer: Peer): void {
+  store.run("UPDATE registrations SET listed = 0 WHERE peerId = ? AND brokerId = ?", peer.id, peer.brokerId);
+}
+
+/** Whether anyone answers to an alias, or mail or a room's seat is waiting for whoever does next. */
+export function isAliasInUse(store: Store, alias: string): boolean {
+  return store.get(
+    `SELECT 1 FROM registrations AS r WHERE alias = ?
+       AND (listed OR EXISTS (SELECT 1 FROM copies WHERE peerId = r.peerId AND seenAt IS NULL))
+     UNION ALL SELECT 1 FROM room_people WHERE alias = ?`,
+    alias,
+    alias,
+  ) !== undefined;
+}
+
+/** One client's sessions in one worktree. */
+export interface Seat {
+  worktree: string;
+  client: string;
+}
+
+/** Keeps a chosen alias for the next session in the same seat. */
+export function rememberName(store: Store, seat: Seat, alias: string): void {
+  store.run("INSERT OR REPLACE INTO remembered_names VALUES (?, ?, ?)", seat.worktree, seat.client, alias);
+}
+
+/** The alias that was last chosen in a seat. */
+export function rememberedName(store: Store, seat: Seat): string | undefined {
+  return store.get<{ alias: string }>(
+    "SELECT alias FROM remembered_names WHERE worktree = ? AND client = ?",
+    seat.worktree,
+    seat.client,
+  )?.alias;
+}

@@ -1,0 +1,143 @@
+import { decodeBody, encodeBody } from "./bodies.ts";
+import { holderOf, HUMAN, humanPeer, type Peer } from "./peers.ts";
+import { now, type Store } from "./store.ts";
+
+/** Who may see, join and read a room. */
+export const VISIBILITIES = ["public", "unlisted", "gated", "private"] as const;
+
+/** One of {@link VISIBILITIES}. */
+export type Visibility = (typeof VISIBILITIES)[number];
+
+/** A room of one broker. */
+export interface Room {
+  id: number;
+  brokerId: number;
+  name: string;
+  visibility: Visibility;
+  createdBy: string | null;
+}
+
+/** How an alias stands to a room. It belongs to the alias, so it passes to a session that takes the alias over. */
+export interface Standing {
+  standing: "member" | "invited" | "knocking";
+  alias: string;
+  since?: number;
+}
+
+/** A line of a room's history. */
+export interface RoomPost {
+  ts: number;
+  fromAlias: string;
+  body: string;
+}
+
+/** The room of this name in a broker. */
+export function roomNamed(store: Store, brokerId: number, name: string): Room | undefined {
+  return store.get<Room>("SELECT * FROM rooms WHERE brokerId = ? AND name = ?", brokerId, name);
+}
+
+/** A broker's rooms, by name. */
+export function roomsIn(store: Store, brokerId: number): Room[] {
+  return store.all<Room>("SELECT * FROM rooms WHERE brokerId = ? ORDER BY name", brokerId);
+}
+
+/** The rooms of a broker that an alias is a member of, by name. */
+export function roomsOf(store: Store, member: { brokerId: number; alias: string }): Room[] {
+  return store.all<Room>(
+    `SELECT rooms.* FROM rooms JOIN room_people ON roomId = id
+     WHERE brokerId = ? AND standing = 'member' AND alias = ? ORDER BY name`,
+    member.brokerId,
+    member.alias,
+  );
+}
+
+/** Adds a room. */
+export function insertRoom(store: Store, room: Omit<Room, "id">): Room {
+  const { id } = store.run(
+    "INSERT INTO rooms (brokerId, name, visibility, createdBy) VALUES (?, ?, ?, ?)",
+    room.brokerId,
+    room.name,
+    room.visibility,
+    room.createdBy,
+  );
+  return { id, ...room };
+}
+
+/** Changes who may see, join and read a room. */
+export function setVisibility(store: Store, room: Room, visibility: Visibility): void {
+  store.run("UPDATE rooms SET visibility = ? WHERE id = ?", visibility, room.id);
+}
+
+/** Removes a room and its history. Copies of its posts stay in their inboxes. */
+export function deleteRoom(store: Store, room: Room): void {
+  store.run("DELETE FROM room_people WHERE roomId = ?", room.id);
+  store.run("DELETE FROM room_posts WHERE roomId = ?", room.id);
+  store.run("DELETE FROM rooms WHERE id = ?", room.id);
+}
+
+/** Those who have one standing in a room, earliest first. */
+export function peopleIn(store: Store, room: Room, standing: Standing["standing"]): Required<Standing>[] {
+  return store.all(
+    "SELECT standing, alias, since FROM room_people WHERE roomId = ? AND standing = ? ORDER BY since",
+    room.id,
+    standing,
+  );
+}
+
+/** The peer that an alias means in a room. */
+export function memberNamed(store: Store, room: Room, alias: string): Peer | undefined {
+  return alias === HUMAN ? humanPeer(store) : holderOf(store, room.brokerId, alias);
+}
+
+/** Whether an alias has a standing in a room. */
+export function hasStanding(store: Store, room: Room, { standing, alias }: Standing): boolean {
+  const sql = "SELECT 1 FROM room_people WHERE roomId = ? AND standing = ? AND alias = ?";
+  return store.get(sql, room.id, standing, alias) !== undefined;
+}
+
+/** Gives an alias a standing, and says whether it is new. */
+export function addStanding(store: Store, room: Room, { standing, alias, since = now() }: Standing): boolean {
+  return store.run("INSERT OR IGNORE INTO room_people VALUES (?, ?, ?, ?)", room.id, standing, alias, since).changes >
+    0;
+}
+
+/** Takes a standing from an alias, and says whether it had it. */
+export function removeStanding(store: Store, room: Room, { standing, alias }: Standing): boolean {
+  const sql = "DELETE FROM room_people WHERE roomId = ? AND standing = ? AND alias = ?";
+  return store.run(sql, room.id, standing, alias).changes > 0;
+}
+
+/** Carries an alias's standings, and the rooms it made, over to its new name. */
+export function renameInRooms(
+  store: Store,
+  { brokerId, from, to }: { brokerId: number; from: string; to: string },
+): void {
+  store.run(
+    "UPDATE OR REPLACE room_people SET alias = ? WHERE alias = ? AND roomId IN (SELECT id FROM rooms WHERE brokerId = ?)",
+    to,
+    from,
+    brokerId,
+  );
+  store.run("UPDATE rooms SET createdBy = ? WHERE createdBy = ? COLLATE NOCASE AND brokerId = ?", to, from, brokerId);
+}
+
+/** Adds a line to a room's history. */
+export function appendPost(store: Store, room: Room, { ts, fromAlias, body }: RoomPost): void {
+  store.run("INSERT INTO room_posts VALUES (?, ?, ?, ?)", room.id, ts, fromAlias, encodeBody(body));
+}
+
+/** Whether a room's history has a line from this sender at exactly this time. */
+export function hasPost(store: Store, room: Room, { ts, fromAlias, body }: RoomPost): boolean {
+  const sql = "SELECT 1 FROM room_posts WHERE roomId = ? AND ts = ? AND fromAlias = ? AND body = ?";
+  return store.get(sql, room.id, ts, fromAlias, encodeBody(body)) !== undefined;
+}
+
+/** The last `limit` lines of a room's history, oldest first. */
+export function postsIn(store: Store, room: Room, { limit, since = 0 }: { limit: number; since?: number }): RoomPost[] {
+  return store.all<{ ts: number; fromAlias: string; body: Uint8Array }>(
+    "SELECT ts, fromAlias, body FROM room_posts WHERE roomId = ? AND ts >= ? ORDER BY ts DESC, rowid DESC LIMIT ?",
+    room.id,
+    since,
+    limit,
+  ).reverse().map((row) => ({ ...row, body: decodeBody(row.body) }));
+}

@@ -1,0 +1,34 @@
+import { readText } from "../../files.ts";
+
+/** A JSON object from one of upstream's files. */
+export type Row = Record<string, unknown>;
+
+/** A field that should be text. */
+export function text(row: Row, key: string): string | undefined {
+  return typeof row[key] === "string" ? row[key] : undefined;
+}
+
+/** A field that should be a number. */
+export function number(row: Row, key: string): number | undefined {
+  return typeof row[key] === "number" ? row[key] : undefined;
+}
+
+/**
+ * Hands each object in a JSON or JSON-lines file to `take`, which says whether it could use it. One bad row does
+ * not spoil the rest: it is reported, and stays in the file.
+ */
+export function forEachRow(path: string, take: (row: Row) => boolean, warn?: (text: string) => void): void {
+  const content = readText(path) ?? "";
+  const documents = (path.endsWith(".jsonl") ? content.split("\n") : [content]).filter((part) => part.trim());
+  const isUsable = (row: unknown): boolean => typeof row === "object" && row !== null && take(row as Row);
+  const skipped = documents.flatMap(parseOrNull).filter((row) => !isUsable(row)).length;
+  if (skipped > 0) warn?.(`Skipped ${skipped} malformed row(s) while importing "${path}"; the original is kept`);
+}
+
+function parseOrNull(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,47 @@
+import { MACHINE_ID_FILE } from "./identity/host_id.ts";
+import type { Context } from "./identity/context.ts";
+import { programFile } from "./self.ts";
+
+/**
+ * What a command may do.
+ *
+ * | Access     | Files                                           | Network               | Programs                   |
+ * | ---------- | ----------------------------------------------- | --------------------- | -------------------------- |
+ * | `mail`     | writes c2c's own; also reads the clients' own   | none                  | until it reads mail        |
+ * | `receiver` | the same                                        | if its waker needs it | if its waker needs them    |
+ * | `setup`    | any                                             | none                  | yes                        |
+ * | `open`     | any                                             | yes                   | yes                        |
+ */
+export type Access = "mail" | "receiver" | "setup" | "open";
+
+/** Drops, for good, what `access` does not include. */
+export function narrow(access: Access, context: Context): void {
+  if (access === "mail" || access === "setup") giveUp("network");
+  if (access === "setup" || access === "open") return;
+  const { roots, clients, env } = context;
+  const own = [roots.stateHome, roots.sessions, ...(roots.named ? [roots.named] : [])];
+  const others = [
+    programFile(),
+    MACHINE_ID_FILE,
+    defaultAliasFile(context),
+    ...clients.flatMap((client) => client.folder?.(env) ?? []),
+  ];
+  keepOnly("write", own);
+  keepOnly("read", [...own, ...others]);
+}
+
+/** Drops, for good, the right to start or signal programs, or to open sockets. */
+export function giveUp(...rights: ("programs" | "network")[]): void {
+  for (const right of rights) Deno.permissions.revokeSync({ name: right === "programs" ? "run" : "net" });
+}
+
+/** Where upstream lets a user name the alias that `monitor` follows. */
+export function defaultAliasFile({ env }: Context): string {
+  return `${env("HOME") ?? ""}/.config/c2c/default-alias`;
+}
+
+// A path that was asked for by name stays granted when the grant on `/` goes.
+function keepOnly(name: "read" | "write", paths: readonly string[]): void {
+  for (const path of paths) Deno.permissions.requestSync({ name, path });
+  Deno.permissions.revokeSync({ name, path: "/" });
+}

@@ -1,0 +1,32 @@
+import manifest from "../deno.json" with { type: "json" };
+import { dirname } from "./paths.ts";
+
+/** What c2c is launched with. A compiled binary has one set of flags, so each command gives up what it can. */
+export const LAUNCH_FLAGS: readonly string[] = [
+  "--no-prompt",
+  "--allow-read=/",
+  "--allow-write=/",
+  "--allow-env",
+  "--allow-run",
+  "--allow-net",
+  "--allow-sys",
+];
+
+/** The release. */
+export const VERSION: string = manifest.version;
+
+/** The commit and the day of the build, which replaces this text in the bundle. */
+export const BUILD = "source (built on demand)";
+
+/** The file that is running, which an upgrade replaces. */
+export function programFile(): string {
+  return Deno.build.standalone ? Deno.execPath() : decodeURIComponent(Deno.mainModule.slice("file://".length));
+}
+
+/** The absolute command that starts this c2c again: the binary, the launcher of a bundle, or Deno on the source. */
+export function selfCommand(): string[] {
+  const file = programFile();
+  if (Deno.build.standalone) return [file];
+  if (file.endsWith(".js")) return [`${dirname(dirname(file))}/c2c`];
+  return [Deno.execPath(), "run", `--config=${dirname(file)}/deno.json`, ...LAUNCH_FLAGS, file];
+}
