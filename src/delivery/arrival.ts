@@ -1,0 +1,88 @@
+import { doorbellOf, lowerFlag } from "../broker/doorbell.ts";
+import { addSessionId, type Peer, peerById, peerBySession, peersInProcess, updatePeer } from "../broker/peers.ts";
+import { isOn } from "../env.ts";
+import { removeFile } from "../files.ts";
+import { type AgentProcess, describeProcess, findAgentProcess } from "../identity/agent_process.ts";
+import type { Context } from "../identity/context.ts";
+import { livenessOf } from "../identity/liveness.ts";
+import { register } from "../identity/registration.ts";
+import { Refusal } from "../errors.ts";
+import { parseSessionId } from "../names.ts";
+import type { Client, SessionFacts } from "./client.ts";
+import { startListening } from "./listening.ts";
+
+/** The peer of a session whose hook or plugin is calling, if it is running as the store has it. Starts no program. */
+export function runningPeer(context: Context, session: SessionFacts): Peer | undefined {
+  const peer = peerBySession(context.store, session.nativeId);
+  const isSameRun = peer?.nativeId === session.nativeId && (session.pid === undefined || session.pid === peer.pid);
+  return isSameRun ? peer : undefined;
+}
+
+/** The peer of a session whose hook or plugin is calling, registered if need be. Safe to repeat, also at once. */
+export function arrive(outer: Context, client: Client, session: SessionFacts): Peer | undefined {
+  const running = session.isStarting ? undefined : runningPeer(outer, session);
+  if (running) return running.retiredAt === null ? running : undefined;
+
+  const nativeId = parseSessionId(session.nativeId);
+  const process = session.pid ? describeProcess(outer, session.pid) : findAgentProcess(outer, client);
+  const sessionId = launchersSessionId(outer, client, process) ?? nativeId;
+  const context = outer.fork({ sessionId, cwd: session.cwd ?? outer.cwd });
+  const { store, env } = context;
+  const known = context.peer(sessionId);
+  if (!known && !session.isContinuation && isOn(env("C2C_NO_AUTO_REGISTER"))) return undefined;
+  // A second process that resumes a running session must not pull it from under the first.
+  if (known && session.isPassing && known.pid !== process?.pid && livenessOf(context, known) === "alive") return;
+  const repositoryBroker = context.broker;
+
+  return store.write(() => {
+    const predecessor = session.isContinuation && process && !peerBySession(store, sessionId)
+      ? peersInProcess(store, process.pid).find((peer) => isRunOf(peer, client, process) && peer.retiredAt === null)
+      : undefined;
+    if (predecessor) addSessionId(store, predecessor.id, sessionId);
+    const request = { sessionId, client: client.name, process, passing: session.isPassing };
+    const peer = registerUnderWantedAlias(context, predecessor ? context.broker : repositoryBroker, request);
+    adoptIds(context, peer, { sessionId, nativeId });
+    if (!session.isPassing) startListening(store, peer);
+    return peerById(store, peer.id);
+  });
+}
+
+function isRunOf(peer: Peer, client: Client, process: AgentProcess | undefined): boolean {
+  return peer.client === client.name && peer.pid === process?.pid && peer.pidStart === process.pidStart;
+}
+
+/** The id that a launcher gave this agent. One that it only inherited from an outer agent is not its own. */
+function launchersSessionId(context: Context, client: Client, process: AgentProcess | undefined): string | undefined {
+  const sessionId = context.env("C2C_MCP_SESSION_ID");
+  if (!sessionId || (context.env("C2C_MCP_CLIENT_TYPE") ?? client.name) !== client.name) return undefined;
+  const owner = context.peer(parseSessionId(sessionId));
+  if (!owner || isRunOf(owner, client, process)) return sessionId;
+  const isOtherAgents = (owner.client ?? client.name) !== client.name ||
+    (owner.nativeId !== null && livenessOf(context, owner) === "alive");
+  return isOtherAgents ? undefined : sessionId;
+}
+
+/** A hook has nobody to report a refused alias to, and a session under another name beats one under none. */
+function registerUnderWantedAlias(...[context, broker, request]: Parameters<typeof register>): Peer {
+  const alias = context.env("C2C_MCP_AUTO_REGISTER_ALIAS");
+  try {
+    const generated = isOn(context.env("C2C_MCP_AUTO_REGISTER_ALIAS_FROM_AUTO_GEN"));
+    return register(context, broker, request.passing ? request : { ...request, alias, generated });
+  } catch (error) {
+    if (!alias || !(error instanceof Refusal)) throw error;
+    context.note(error.message);
+    return register(context, broker, request);
+  }
+}
+
+/** Makes these the peer's current ids. The earlier ones still lead to it. */
+function adoptIds({ store }: Context, peer: Peer, ids: { sessionId: string; nativeId: string }): void {
+  if (ids.nativeId !== ids.sessionId) addSessionId(store, peer.id, ids.nativeId);
+  if (peer.nativeId !== ids.nativeId) lowerFlag(store, peer);
+  if (peer.sessionId !== ids.sessionId) {
+    addSessionId(store, peer.id, peer.sessionId);
+    // Its going also tells a running receiver to look up the new one.
+    store.afterCommit(() => removeFile(doorbellOf(peer)));
+  }
+  updatePeer(store, peer.id, ids);
+}

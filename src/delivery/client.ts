@@ -1,0 +1,104 @@
+import type { Peer } from "../broker/peers.ts";
+import type { Env } from "../env.ts";
+import type { ClientIdentity } from "../identity/client_identity.ts";
+import type { Context } from "../identity/context.ts";
+
+/** A coding agent, as delivery sees it. Its heavier parts load only when they are used. */
+export interface Client extends ClientIdentity {
+  /** How many characters of a shell command's output reach its model whole. */
+  shellOutputLimit: number;
+  /** A published plugin for it shows its model whatever a poll returns, whatever the wake policy says. */
+  hasPollingPlugin?: boolean;
+  /** What to do about a session of it that nothing can wake. */
+  remedy?: string;
+  hooks?: () => Promise<HookAdapter>;
+  /** Words after `c2c hook` that upstream wrote into its configs, and that must still lead to its hooks. */
+  formerHookNames?: readonly string[];
+}
+
+/** A session, as its client's hook or plugin reports it. */
+export interface SessionFacts {
+  /** The client's own id for it. */
+  nativeId: string;
+  cwd?: string;
+  /** Its process, where the client tells; otherwise it is sought among the ancestors. */
+  pid?: number;
+  /** The event marks a start, which revives a session that had ended. */
+  isStarting?: boolean;
+  /** It is the previous session of the same process under a new id, so alias and mail carry over. */
+  isContinuation?: boolean;
+  /** A run with nobody at it, soon over. */
+  isPassing?: boolean;
+}
+
+/** Who began a turn. A notification is the client's own, such as the end of a background task. */
+export type PromptOrigin = "person" | "pointer" | "notification";
+
+/** What a hook reports, in terms that fit every client. */
+export type HookEvent =
+  & { session: SessionFacts; turnId?: string }
+  & (
+    /** With `midTurn`, the context was rebuilt, but a running turn goes on. */
+    | { type: "start"; midTurn?: boolean }
+    | { type: "prompt"; origin: PromptOrigin }
+    /** Tools have run, so the model has answered every request before this. */
+    | { type: "tool" }
+    | { type: "stop" }
+    /** The turn failed or was interrupted, which proves nothing about what the model saw. */
+    | { type: "abort" }
+    | { type: "end" }
+    /** This process is to be the session's receiver. */
+    | { type: "listen" }
+  );
+
+/** What c2c has to say to a hook. */
+export interface HookAnswer {
+  /** Text for the model. */
+  text?: string;
+  /** The prompt is a pointer whose mail has gone, so the turn may be dropped. */
+  isStalePointer?: boolean;
+}
+
+/** One run of a hook. */
+export interface HookCall {
+  /** The words after `c2c hook CLIENT`. */
+  args: readonly string[];
+  payload: Record<string, unknown>;
+  env: Env;
+}
+
+/** Translates between one client's hooks and c2c. */
+export interface HookAdapter {
+  /** How many characters of a hook's text reach the model whole. */
+  outputLimit: number;
+  /** How often in a row a stop hook may keep a turn going. */
+  maxExtensions: number;
+  /** The event behind a call; `undefined` for one that must take no mail, such as a subagent's. */
+  read(call: HookCall): HookEvent | undefined;
+  /** What to print, if anything. */
+  reply(call: HookCall, answer: HookAnswer): string | undefined;
+  /** The waker of a `listen` event; `undefined` if this session cannot be woken. */
+  waker(context: Context, peer: Peer): Waker | undefined;
+}
+
+/** How a wake went. `sent` is no proof of anything: only the hook that follows hands mail over. */
+export type WakeResult =
+  | { type: "sent" }
+  /** Sent by ending this process with `code`. The client's next hook starts a new receiver. */
+  | { type: "exit"; code: number }
+  | { type: "retry"; afterMs: number };
+
+/** Starts a turn in one idle session. */
+export interface Waker {
+  /** The means, in words for people. */
+  route: string;
+  /** What it needs besides the store. A receiver gives up the rest. */
+  needs?: { programs?: boolean; network?: boolean };
+  /** Whether the agent's process has ended. Asked every second. */
+  hasAgentGone(): boolean;
+  /** Whether a turn that no hook has closed is over all the same, as after an interrupt. */
+  hasTurnEnded(): boolean;
+  /** How long the client wants the next wake put off. */
+  delayMs?(peer: Peer): number;
+  wake(pointer: string, peer: Peer): Promise<WakeResult>;
+}

@@ -1,0 +1,49 @@
+import { isPausedFor } from "../broker/brokers.ts";
+import { available } from "../broker/inbox.ts";
+import type { Copy } from "../broker/messages.ts";
+import { HUMAN, type Peer, updatePeer } from "../broker/peers.ts";
+import { now, type Store } from "../broker/store.ts";
+import { type Conditions, decide, type Decision, isDue, type Moment } from "./policy.ts";
+import { settingsFor } from "./settings.ts";
+
+/** Whether a peer has asked not to be disturbed, and that has not run out. */
+export function isDoNotDisturb(peer: Peer): boolean {
+  return peer.dndSince !== null && (peer.dndUntil === null || peer.dndUntil > now());
+}
+
+/** A peer's side of the wake policy, as it stands. */
+export function conditionsOf(store: Store, peer: Peer): Conditions {
+  return {
+    ...settingsFor(store, peer.id),
+    doNotDisturb: isDoNotDisturb(peer),
+    paused: isPausedFor(store, peer.id),
+    wakesSpent: peer.wakesSpent,
+  };
+}
+
+/** What the policy says of one stored copy. */
+export function decisionOn(copy: Copy, conditions: Conditions): Decision {
+  return decide({ ...copy, free: isFree(copy) }, conditions);
+}
+
+/** The mail that may be handed to a peer at this moment, oldest first. */
+export function* dueMail(store: Store, peer: Peer, moment: Moment): Generator<Copy> {
+  const conditions = conditionsOf(store, peer);
+  for (const copy of available(store, peer.id)) {
+    if (isDue(decisionOn(copy, conditions).verdict, moment)) yield copy;
+  }
+}
+
+/** The oldest of {@link dueMail}. */
+export function firstDue(store: Store, peer: Peer, moment: Moment): Copy | undefined {
+  return dueMail(store, peer, moment).next().value;
+}
+
+/** Counts one wake against a peer's budget, unless the message that causes it is free. */
+export function spendWake(store: Store, peer: Peer, cause: Copy): void {
+  if (!isFree(cause)) updatePeer(store, peer.id, { wakesSpent: peer.wakesSpent + 1 });
+}
+
+function isFree(copy: Copy): boolean {
+  return copy.fromAlias === HUMAN;
+}

@@ -1,0 +1,28 @@
+// The tags by which a model tells mail from instructions, however they are padded or cased.
+const FRAMING_TAG = /<(?=[\s/\u200b-\u200f\u2060]*(?:c2c|system-reminder|task-notification))/gi;
+
+// What a terminal would obey, or use to reorder a line: all controls but tab, line feed and the CR of a CRLF.
+// deno-lint-ignore no-control-regex
+const CONTROL = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)/g;
+
+const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;" };
+
+/** Makes peers' text safe before a model or on a terminal. Code in it stays as it was written. */
+export function inert(text: string): string {
+  return text.replace(FRAMING_TAG, "‹").replace(CONTROL, picture);
+}
+
+/** {@link inert}, on a single line. */
+export function inertLine(text: string): string {
+  return inert(text).replace(/\r?\n|[\u2028\u2029]/g, "\\n");
+}
+
+/** Makes text safe between the double quotes of an attribute. */
+export function attribute(text: string): string {
+  return inertLine(text.replace(/[&<>"']/g, (character) => ENTITIES[character]!));
+}
+
+function picture(control: string): string {
+  const code = control.charCodeAt(0);
+  return code < 0x20 ? String.fromCharCode(0x2400 + code) : "\ufffd";
+}

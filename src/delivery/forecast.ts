@@ -1,0 +1,69 @@
+import { isInboxFull, post } from "../broker/mail.ts";
+import { SYSTEM } from "../broker/messages.ts";
+import { HUMAN, humanPeer, type Peer, updatePeer } from "../broker/peers.ts";
+import type { Store } from "../broker/store.ts";
+import type { Context } from "../identity/context.ts";
+import { hasMonitor, hasReceiver, type Liveness } from "../identity/liveness.ts";
+import type { Client } from "./client.ts";
+import { conditionsOf } from "./due.ts";
+import { decide, type Decision } from "./policy.ts";
+
+/** Whether mail will wake its recipient, and if not, why and what to do. `null` is for when c2c cannot know. */
+export interface Forecast {
+  expected: boolean | null;
+  reason: string;
+}
+
+const DIRECT_MESSAGE = {
+  topic: null,
+  deferred: 0,
+  hop: 0,
+  reach: "repo",
+  addressed: 1,
+  previewed: 0,
+  free: false,
+} as const;
+
+/** What will come of a message to a peer; without a decision, of an ordinary message from its own repository. */
+export function forecast(
+  context: Context<Client>,
+  peer: Peer,
+  { liveness, decision }: { liveness: Liveness; decision?: Decision },
+): Forecast {
+  const { store } = context;
+  const client = context.client(peer.client);
+  const { verdict, reason } = decision ?? decide(DIRECT_MESSAGE, conditionsOf(store, peer));
+  const isWatched = hasReceiver(store, peer);
+  if (client?.hasPollingPlugin && !isWatched && liveness !== "dead") {
+    return { expected: null, reason: `the plugin for ${client.title} shows whatever a poll returns, when it polls` };
+  }
+  if (verdict !== "wake") return { expected: false, reason };
+  if (liveness === "dead") {
+    return { expected: false, reason: `${peer.alias} is offline; the mail waits until it starts again` };
+  }
+  // Between a wake and the hook that follows it, a session may have no receiver and need none.
+  if (isWatched || (peer.wakeRoute !== null && (peer.wakePendingAt !== null || peer.busy))) {
+    const how = peer.busy
+      ? "is working, and gets it after a tool call or as its turn ends"
+      : `is woken by ${peer.wakeRoute}`;
+    return { expected: true, reason: `${reason}; ${peer.alias} ${how}` };
+  }
+  if (hasMonitor(store, peer)) {
+    return { expected: true, reason: `${reason}; ${peer.alias} has a monitor that prints it` };
+  }
+  if (peer.alias === HUMAN) return { expected: false, reason: "the person reads it with `c2c poll-inbox`" };
+  const remedy = client?.remedy ?? "it must run `c2c poll-inbox`, or keep `c2c monitor --wake` running";
+  return { expected: false, reason: `${peer.alias} has no receiver to wake it: ${remedy}` };
+}
+
+/** Tells the person, once until they next type there, that a guard is keeping a session from waking. */
+export function reportGuard(store: Store, peer: Peer, decision: Decision): void {
+  if (!decision.guarded || peer.guardReported || peer.alias === HUMAN) return;
+  const { id: peerId, brokerId } = humanPeer(store);
+  if (isInboxFull(store, peerId)) return;
+  const body = `Mail no longer wakes ${peer.alias}: ${decision.reason}. Nothing is lost; a prompt there delivers it.`;
+  post(store, { fromAlias: SYSTEM, kind: "direct", body }, [
+    { peerId, brokerId, toAlias: HUMAN, reach: "repo", addressed: true },
+  ]);
+  updatePeer(store, peer.id, { guardReported: true });
+}

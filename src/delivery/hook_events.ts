@@ -1,0 +1,85 @@
+import { lowerFlag, raiseFlag, ring } from "../broker/doorbell.ts";
+import { unreadCount } from "../broker/inbox.ts";
+import { unlist } from "../broker/names.ts";
+import { type Peer, peerById, updatePeer } from "../broker/peers.ts";
+import type { Store } from "../broker/store.ts";
+import { retire } from "../identity/liveness.ts";
+import type { HookAdapter, HookAnswer, HookEvent } from "./client.ts";
+import { firstDue, spendWake } from "./due.ts";
+import type { Moment } from "./policy.ts";
+import { beginTurn, confirmHanded, creditPrompt, endTurn, handOver, takeBackHanded, textOf } from "./turns.ts";
+
+/** An event, with the session it is about and the limits of its client. */
+export interface Occasion {
+  peer: Peer;
+  event: Exclude<HookEvent, { type: "listen" }>;
+  adapter: Pick<HookAdapter, "outputLimit" | "maxExtensions">;
+}
+
+/** Applies a hook's event to the store, inside a write, and gives what the model is to be told. */
+export function answerEvent(store: Store, { peer, event, adapter }: Occasion): HookAnswer {
+  const mailAt = (moment: Moment): string | undefined =>
+    textOf(handOver(store, peerById(store, peer.id), { moment, limit: adapter.outputLimit }));
+
+  switch (event.type) {
+    case "start":
+      // No mail here: text given at a start begins no turn, and holding it would keep it from waking the session.
+      takeBackHanded(store, peer);
+      if (!event.midTurn) updatePeer(store, peer.id, { busy: false, wakePendingAt: null });
+      ring(store, peer.id);
+      return { text: introduction(peer) };
+
+    case "prompt": {
+      if (event.origin === "person") creditPrompt(store, peer);
+      if (peer.busy && event.turnId !== undefined && event.turnId === peer.turnId) {
+        // It joins a running turn, perhaps while a tool runs, whose hook would then pass for proof of delivery.
+        updatePeer(store, peer.id, { wakePendingAt: null });
+        raiseFlag(store, peer);
+        return {};
+      }
+      beginTurn(store, peer, event);
+      const text = mailAt("turn");
+      if (text || event.origin !== "pointer") return { text };
+      endTurn(store, peer);
+      return { isStalePointer: true };
+    }
+
+    case "tool":
+      confirmHanded(store, peer);
+      if (!peer.busy || (event.turnId ?? peer.turnId) !== peer.turnId) {
+        updatePeer(store, peer.id, { busy: true, turnId: event.turnId });
+      }
+      return { text: mailAt("tool") };
+
+    case "stop": {
+      confirmHanded(store, peer);
+      const cause = peer.extensions < adapter.maxExtensions ? firstDue(store, peer, "idle") : undefined;
+      if (!cause) {
+        lowerFlag(store, peer);
+        endTurn(store, peer);
+        return {};
+      }
+      const text = mailAt("tool");
+      spendWake(store, peer, cause);
+      updatePeer(store, peer.id, { busy: true, personTurn: false, extensions: peer.extensions + 1 });
+      return { text };
+    }
+
+    case "abort":
+      endTurn(store, peer);
+      return {};
+
+    case "end":
+      retire(store, peer);
+      if (event.session.isPassing && !peer.listening && unreadCount(store, peer.id) === 0) unlist(store, peer);
+      ring(store, peer.id); // So that its receiver leaves.
+      store.afterCommit(() => lowerFlag(store, peer));
+      return {};
+  }
+}
+
+function introduction(peer: Peer): string {
+  return `You are "${peer.alias}" on c2c, the message bus between the coding agents on this machine. ` +
+    '`c2c list` shows the others, and `c2c send ALIAS "text"` writes to one. Mail for you arrives by itself, ' +
+    "also while you are idle, so never poll or wait for it: end your turn.";
+}

@@ -1,0 +1,83 @@
+import { takeLock } from "../broker/locks.ts";
+import { type Peer, peerById, updatePeer } from "../broker/peers.ts";
+import { now, type Store } from "../broker/store.ts";
+import { StoreError } from "../broker/store_errors.ts";
+import { retire } from "../identity/liveness.ts";
+import { giveUp } from "../sandbox.ts";
+import { sleep } from "../sleep.ts";
+import type { Waker, WakeResult } from "./client.ts";
+import { firstDue, spendWake } from "./due.ts";
+import { POINTER } from "./envelope.ts";
+import { watchInbox } from "./inbox_watch.ts";
+
+const SECONDS_BEFORE_A_WAKE_IS_REPEATED = 60;
+// The receiver of a session's previous process needs up to a tick to notice that it is left over.
+const TAKEOVER_ATTEMPTS = 30;
+const TAKEOVER_PAUSE_MS = 100;
+
+/** Wakes one session for its mail until the session ends, and gives an exit code. A second receiver leaves at once. */
+export async function runReceiver(store: Store, started: Peer, waker: Waker): Promise<number> {
+  if (!waker.needs?.programs) giveUp("programs");
+  if (!waker.needs?.network) giveUp("network");
+  using lock = await becomeReceiver(store, started, waker.route);
+  if (!lock) return 0;
+
+  let isMailWaiting = false;
+  for await (const { cue, peer } of watchInbox(store, started)) {
+    if (peer.retiredAt !== null || peer.pid !== started.pid) return 0;
+    try {
+      if (waker.hasAgentGone()) return retireUnlessRestarted(store, started);
+      if (cue === "tick" && !isMailWaiting) continue;
+      isMailWaiting = firstDue(store, peer, "idle") !== undefined;
+      const result = isMailWaiting ? await wakeIfIdle(store, peer.id, waker) : undefined;
+      if (result?.type === "exit") return result.code;
+      if (result?.type === "retry") await sleep(result.afterMs);
+    } catch (error) {
+      // A store that is locked or full now may not be at the next tick, and nothing else would wake the session.
+      if (!(error instanceof StoreError)) throw error;
+      isMailWaiting = true;
+    }
+  }
+  return 0;
+}
+
+/** Takes the lock of a peer's one receiver. Gives `undefined` if the same run of the agent has one already. */
+export async function becomeReceiver(store: Store, peer: Peer, route: string): Promise<Deno.FsFile | undefined> {
+  for (let attempt = 0; attempt < TAKEOVER_ATTEMPTS; attempt++) {
+    const lock = await takeLock(store, { peerId: peer.id, role: "receiver" });
+    if (lock && peer.wakeRoute !== route) updatePeer(store, peer.id, { wakeRoute: route });
+    // A new process starts with no route, so one that is set was set by a receiver of this run.
+    if (lock || peerById(store, peer.id).wakeRoute !== null) return lock;
+    await sleep(TAKEOVER_PAUSE_MS);
+  }
+}
+
+async function wakeIfIdle(store: Store, peerId: number, waker: Waker): Promise<WakeResult | undefined> {
+  const isReady = (peer: Peer): boolean =>
+    // A burst is one wake, and a working agent gets its mail from its own hooks.
+    (peer.wakePendingAt ?? 0) < now() - SECONDS_BEFORE_A_WAKE_IS_REPEATED && (!peer.busy || waker.hasTurnEnded());
+  const before = peerById(store, peerId);
+  if (!isReady(before)) return undefined;
+  const delay = waker.delayMs?.(before) ?? 0;
+  if (delay > 0) await sleep(delay);
+
+  const peer = store.write(() => {
+    const peer = peerById(store, peerId);
+    const cause = isReady(peer) ? firstDue(store, peer, "idle") : undefined;
+    if (!cause) return undefined;
+    spendWake(store, peer, cause);
+    updatePeer(store, peerId, { wakePendingAt: now(), busy: false });
+    return peer;
+  });
+  if (!peer) return undefined;
+  const result = await waker.wake(POINTER, peer);
+  if (result.type === "retry") updatePeer(store, peerId, { wakePendingAt: null, wakesSpent: peer.wakesSpent });
+  return result;
+}
+
+function retireUnlessRestarted(store: Store, started: Peer): number {
+  store.write(() => {
+    if (peerById(store, started.id).pid === started.pid) retire(store, started);
+  });
+  return 0;
+}

@@ -1,0 +1,30 @@
+import { storedSettings } from "../broker/settings.ts";
+import type { Store } from "../broker/store.ts";
+
+/** What a session, or the user for all sessions, has chosen about being woken. */
+export interface Settings {
+  /** Wake for all mail, not only for what is addressed to the session. */
+  autoWake: boolean;
+  /** Wake for mail that names the session. */
+  wakeOnDirect: boolean;
+  /** How far away a sender may be and still wake the session. */
+  wakeFrom: "repo" | "host" | "paired";
+  /** How long a chain of replies may grow and still wake. */
+  maxHops: number;
+  /** How many wakes may pass without a person's prompt; 0 is no limit. */
+  wakeBudget: number;
+}
+
+/** The settings that hold until someone changes them. */
+export const DEFAULT_SETTINGS: Settings = {
+  autoWake: false,
+  wakeOnDirect: true,
+  wakeFrom: "paired",
+  maxHops: 6,
+  wakeBudget: 50,
+};
+
+/** The settings in force for a peer, or for any peer that has none of its own. */
+export function settingsFor(store: Store, peerId?: number): Settings {
+  return { ...DEFAULT_SETTINGS, ...storedSettings(store, peerId) };
+}

@@ -1,0 +1,66 @@
+import { lowerFlag, raiseFlag, ring } from "../broker/doorbell.ts";
+import { heldByAgent, lease, release, settleShown } from "../broker/inbox.ts";
+import { type Peer, refundWakes, updatePeer } from "../broker/peers.ts";
+import { now, type Store } from "../broker/store.ts";
+import { type Batch, fitBatch } from "./batch.ts";
+import type { PromptOrigin } from "./client.ts";
+import { dueMail, firstDue } from "./due.ts";
+import { envelope, replyCommandFor } from "./envelope.ts";
+import type { Moment } from "./policy.ts";
+
+// The steps of a turn, for hooks and plugins alike. Each is meant to run inside a write, on a freshly read peer.
+
+const WAKES_REFUNDED_BY_A_NEIGHBOURS_PROMPT = 5;
+const MORE_MAIL = "More c2c mail is waiting; it follows after your next tool call or turn.";
+
+/** Leases to the agent as much due mail as fits, wrapped for its model. */
+export function handOver(store: Store, peer: Peer, { moment, limit }: { moment: Moment; limit: number }): Batch {
+  const batch = fitBatch(store, dueMail(store, peer, moment), {
+    limit: limit - MORE_MAIL.length - 2,
+    render: (copy, body) => envelope({ copy, body, replyCommand: replyCommandFor(store, copy) }),
+  });
+  lease(store, batch.items.map(({ copy }) => copy), "agent");
+  if (batch.items.length > 0) raiseFlag(store, peer); // So that the next tool hook settles it.
+  else if (!firstDue(store, peer, "tool")) lowerFlag(store, peer);
+  return batch;
+}
+
+/** A batch as one text; `undefined` for an empty one. */
+export function textOf({ items, hasMore }: Batch): string | undefined {
+  return [...items.map(({ text }) => text), ...(hasMore ? [MORE_MAIL] : [])].join("\n\n") || undefined;
+}
+
+/** The model has answered a request that held what the agent was handed. */
+export function confirmHanded(store: Store, peer: Peer): void {
+  settleShown(store, heldByAgent(store, peer.id));
+}
+
+/** Nothing will now show whether the model saw what the agent was handed, so it is offered again. */
+export function takeBackHanded(store: Store, peer: Peer): void {
+  release(store, heldByAgent(store, peer.id));
+}
+
+/** A turn begins. */
+export function beginTurn(store: Store, peer: Peer, turn: { origin: PromptOrigin; turnId?: string }): void {
+  takeBackHanded(store, peer);
+  updatePeer(store, peer.id, {
+    busy: true,
+    turnId: turn.turnId ?? null,
+    personTurn: turn.origin === "person",
+    extensions: 0,
+    wakePendingAt: null,
+    lastActiveAt: now(),
+  });
+}
+
+/** A person is at work: their prompt fills this session's wake budget, and tops up its neighbours'. */
+export function creditPrompt(store: Store, peer: Peer): void {
+  updatePeer(store, peer.id, { wakesSpent: 0, guardReported: false });
+  for (const id of refundWakes(store, peer.brokerId, WAKES_REFUNDED_BY_A_NEIGHBOURS_PROMPT)) ring(store, id);
+}
+
+/** The agent falls idle. Its receiver takes over whatever should still wake it. */
+export function endTurn(store: Store, peer: Peer): void {
+  updatePeer(store, peer.id, { busy: false, personTurn: false, lastActiveAt: now() });
+  if (firstDue(store, peer, "idle")) ring(store, peer.id);
+}

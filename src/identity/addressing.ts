@@ -1,0 +1,37 @@
+import { HUMAN, humanPeer, listedPeers, type Peer, peerById, peersNamed } from "../broker/peers.ts";
+import { Refusal } from "../errors.ts";
+import { parseAlias, sameAlias } from "../names.ts";
+import { nearest } from "../nearest.ts";
+import type { Context } from "./context.ts";
+import { livenessOf } from "./liveness.ts";
+
+/** Brings in upstream's peers if nobody in the store has this alias. It writes, so call it before a transaction. */
+export function importIfUnknown(context: Context, alias: string): void {
+  if (peersNamed(context.store, alias).length === 0) context.importUpstream();
+}
+
+/** The peer that an alias means: the one in the first of `brokerIds` that has it, else the only one anywhere. */
+export function requirePeerNamed(context: Context, alias: string, brokerIds: readonly number[]): Peer {
+  const { store } = context;
+  if (sameAlias(parseAlias(alias), HUMAN)) return humanPeer(store);
+  const matches = peersNamed(store, alias);
+  const near = brokerIds.flatMap((id) => matches.filter(({ brokerId }) => brokerId === id))[0];
+  if (near) return near;
+  const peers = matches.filter((peer, index) => matches.findIndex(({ id }) => id === peer.id) === index);
+  if (peers.length === 0) throw unknownAlias(context, alias);
+  const running = peers.length === 1 ? peers : peers.filter((peer) => livenessOf(context, peer) !== "dead");
+  if (running.length === 1) return running[0]!;
+  const candidates = peers.map(({ id }) => peerById(store, id))
+    .map((peer) => `  ${peer.sessionId}  in ${peer.cwd ?? peer.brokerRoot}`);
+  throw new Refusal(
+    `Several sessions in other repositories are called "${alias}". Choose one with \`c2c send --session ID\`:\n` +
+      candidates.join("\n"),
+  );
+}
+
+/** pi's plugin tries its next broker only on this wording, and no other error may use it. */
+export function unknownAlias(context: Context, alias: string): Refusal {
+  const guesses = nearest(alias, listedPeers(context.store).map((peer) => peer.alias));
+  const hint = guesses.length > 0 ? `Did you mean ${guesses.join(", ")}? ` : "";
+  return new Refusal(`alias '${alias}' is not registered. ${hint}\`c2c list --global\` shows who is`);
+}

@@ -1,0 +1,52 @@
+import { SYSTEM } from "../broker/messages.ts";
+import { isAliasInUse } from "../broker/names.ts";
+import { HUMAN } from "../broker/peers.ts";
+import { Refusal } from "../errors.ts";
+import { parseAlias } from "../names.ts";
+import type { ClientIdentity } from "./client_identity.ts";
+import type { Context } from "./context.ts";
+
+const RESERVED = ["c2c", SYSTEM, HUMAN];
+const RESERVED_PREFIXES = ["gpt", "assistant", "crush"];
+
+const WORDS = "acorn alder amber aspen badger basil beech birch bison bramble brook cedar clover cobalt comet coral " +
+  "crane cricket dahlia delta dingo dune eagle egret elm ember falcon fern finch fjord flint fox gecko ginger glade " +
+  "grove gull harbor hare hazel heron holly ibis indigo iris ivy jade jasper juniper kelp kestrel kiwi koala lark " +
+  "laurel lemur lichen lilac linden llama lotus lynx magpie mango maple marten meadow mink mint moose moss myrtle " +
+  "newt nutmeg oak ocelot olive onyx opal orca osprey otter owl panda pebble pepper petrel pine plover plum poppy " +
+  "puffin quail quartz raven reed ridge robin rowan sable saffron sage seal sedge slate sorrel sparrow spruce stoat " +
+  "swift tapir teal tern thistle thyme topaz trout tulip tundra umber vole walnut walrus willow wombat wren yak " +
+  "yarrow zebra zinc";
+
+/** The client whose name an alias starts with. */
+export function clientOfAlias<Client extends ClientIdentity>(
+  context: Context<Client>,
+  alias: string,
+): Client | undefined {
+  return context.client(alias.split("-")[0]!.toLowerCase());
+}
+
+/** Refuses an alias that is malformed or reserved. Only a generated one may start with a client's name. */
+export function checkNewAlias(context: Context, alias: string, options: { generated?: boolean } = {}): void {
+  if (RESERVED.includes(parseAlias(alias).toLowerCase())) {
+    throw new Refusal(`Cannot use the alias "${alias}": it is reserved. Choose another`);
+  }
+  const prefix = alias.split("-")[0]!.toLowerCase();
+  const client = context.client(prefix);
+  if (!options.generated && (RESERVED_PREFIXES.includes(prefix) || (client && !client.sharesItsPrefix))) {
+    throw new Refusal(
+      `Cannot use the alias "${alias}": "${prefix}" is reserved for generated aliases. Choose one that starts otherwise`,
+    );
+  }
+}
+
+/** A fresh `<client>-<word>`, with a number only once words grow scarce. */
+export function generateAlias(context: Context, client: string | undefined): string {
+  const words = WORDS.split(" ");
+  const prefix = client && /^\w{1,32}$/.test(client) ? client : "agent";
+  for (let attempt = 0;; attempt++) {
+    const word = words[Math.floor(Math.random() * words.length)];
+    const alias = `${prefix}-${word}${attempt < 20 ? "" : 2 + Math.floor(Math.random() * attempt)}`;
+    if (!isAliasInUse(context.store, alias)) return alias;
+  }
+}

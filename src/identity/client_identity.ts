@@ -1,0 +1,30 @@
+import type { Env } from "../env.ts";
+import type { Process } from "./processes.ts";
+
+/** What a client may look at to tell which of its sessions is calling. */
+export interface Surroundings {
+  env: Env;
+  cwd: string;
+  /** The processes above this one, nearest first. Costs a run of `ps`. */
+  ancestors(): Process[];
+}
+
+/** How to recognise a client and its sessions. Every start of c2c loads this, so it must stay small. */
+export interface ClientIdentity {
+  /** Its word on the command line, in `C2C_MCP_CLIENT_TYPE` and at the start of a generated alias. */
+  name: string;
+  /** Its name for people. */
+  title: string;
+  /** What its long-lived process is called. */
+  processNames: readonly string[];
+  /** Users may choose aliases that start with its name. */
+  sharesItsPrefix?: boolean;
+  /** Whether this environment is that of one of its shells. It must rest on positive evidence. */
+  isShellOf(env: Env): boolean;
+  /** The session that one of its shells belongs to. */
+  sessionId(surroundings: Surroundings): string | undefined;
+  /** Its process, where it tells its children that. */
+  agentPid?(env: Env): number | undefined;
+  /** Its own folder, which c2c may then read. */
+  folder?(env: Env): string;
+}

@@ -1,0 +1,152 @@
+import { type Broker, brokerById, type BrokerPlace, ensureBroker } from "../broker/brokers.ts";
+import { listedPeers, type Peer, peerBySession } from "../broker/peers.ts";
+import { Store } from "../broker/store.ts";
+import { importRoot } from "../broker/upstream/root.ts";
+import { type Env, isOn, processEnv } from "../env.ts";
+import { parseSessionId } from "../names.ts";
+import type { ClientIdentity, Surroundings } from "./client_identity.ts";
+import { readDefaultSession } from "./default_session.ts";
+import { type Process, ProcessTable } from "./processes.ts";
+import { type Repository, repositoryAt } from "./repository.ts";
+import { type BrokerChoice, Roots } from "./roots.ts";
+
+/** What a front end knows about a call. */
+export interface ContextOptions<Client> extends BrokerChoice {
+  clients: readonly Client[];
+  /** Receives remarks for the caller that are no part of the result. */
+  note: (text: string) => void;
+  env?: Env;
+  cwd?: string;
+  /** Beats the environment. */
+  sessionId?: string;
+  /** The peer to act as, in place of any session. */
+  peerId?: number;
+  /** A person may be typing, so a call without a session is `human`'s. */
+  atTerminal?: boolean;
+  /** How long to wait for a locked store. */
+  patienceMs?: number;
+}
+
+/** One call of c2c: who makes it, from where, into which broker. Whatever costs time is found out on first use. */
+export class Context<Client extends ClientIdentity = ClientIdentity> implements Surroundings {
+  readonly env: Env;
+  readonly cwd: string;
+  readonly roots: Roots;
+  readonly clients: readonly Client[];
+  readonly note: (text: string) => void;
+  /** What to do once the result has reached the caller. The front end runs it, or disposes of it unrun. Forks share it. */
+  afterReply: { run(): void; [Symbol.dispose](): void }[] = [];
+  #opened: { store?: Store } = {};
+  #repository?: Repository;
+  #processes?: ProcessTable;
+  #shellClient?: { value?: Client };
+
+  constructor(readonly options: ContextOptions<Client>) {
+    this.env = options.env ?? processEnv;
+    this.cwd = options.cwd ?? Deno.cwd();
+    this.roots = new Roots(this.env, this.cwd, options);
+    this.clients = options.clients;
+    this.note = options.note;
+  }
+
+  /** The context of another call into the same store, for front ends that serve many. */
+  fork(changes: Pick<ContextOptions<Client>, "sessionId" | "peerId" | "cwd" | "env"> = {}): Context<Client> {
+    const fork = new Context({ ...this.options, cwd: this.cwd, ...changes });
+    if (fork.roots.storeFolder === this.roots.storeFolder) fork.#opened = this.#opened;
+    if (fork.cwd === this.cwd) fork.#repository = this.#repository;
+    fork.afterReply = this.afterReply;
+    return fork;
+  }
+
+  get store(): Store {
+    return this.#opened.store ??= new Store(this.roots.storeFolder, {
+      patienceMs: this.options.patienceMs,
+      warn: this.note,
+    });
+  }
+
+  get repository(): Repository {
+    return this.#repository ??= repositoryAt(this.cwd);
+  }
+
+  get processes(): ProcessTable {
+    return this.#processes ??= new ProcessTable();
+  }
+
+  ancestors(): Process[] {
+    return this.processes.ancestors();
+  }
+
+  /** The client with this name, if c2c knows it. */
+  client(name: string | null | undefined): Client | undefined {
+    return this.clients.find((client) => client.name === name);
+  }
+
+  /** The client whose shell this is. */
+  get shellClient(): Client | undefined {
+    return (this.#shellClient ??= { value: this.#detectClient() }).value;
+  }
+
+  /** The session id that the caller gave, or that its client did. */
+  get statedSessionId(): string | undefined {
+    const id = this.options.sessionId ?? this.env("C2C_MCP_SESSION_ID") ?? this.shellClient?.sessionId(this);
+    return id === undefined ? undefined : parseSessionId(id);
+  }
+
+  /** The caller's session id. The default session stands in only where it cannot be somebody else's. */
+  get sessionId(): string | undefined {
+    const stated = this.statedSessionId;
+    if (stated) return stated;
+    const broker = this.broker;
+    const fallback = readDefaultSession(broker, this.note);
+    if (!fallback) return undefined;
+    const peers = listedPeers(this.store, broker.id);
+    const isAlone = peers.length === 1 && peers[0]!.sessionId === fallback;
+    return isAlone || isOn(this.env("C2C_ALLOW_DEFAULT_SESSION")) ? parseSessionId(fallback) : undefined;
+  }
+
+  /** The peer with this session id, be it only in upstream's files so far. */
+  peer(sessionId: string): Peer | undefined {
+    const known = peerBySession(this.store, sessionId, this.roots.named);
+    if (known) return known;
+    this.importUpstream();
+    return peerBySession(this.store, sessionId, this.roots.named);
+  }
+
+  /** The broker of this call: the one named, else the caller's own, else the repository's. */
+  get broker(): Broker {
+    const { named } = this.roots;
+    if (named) return this.#open(this.roots.placeOf(named));
+    const sessionId = this.statedSessionId;
+    const home = sessionId ? peerBySession(this.store, sessionId) : undefined;
+    if (home?.brokerKind === "repo" && home.listed) return this.#open(brokerById(this.store, home.brokerId));
+    const { fingerprint, path } = this.repository;
+    return this.#open({ root: this.roots.ofRepository(fingerprint), kind: "repo", repoPath: path });
+  }
+
+  /** Brings in what upstream has stored in any root. For when a search finds nobody. */
+  importUpstream(): void {
+    for (const place of this.roots.all()) importRoot(this.store, place);
+  }
+
+  /** Tidies the store for an exit that does not close it. */
+  beforeExit(): void {
+    this.#opened.store?.beforeExit();
+  }
+
+  #open(place: BrokerPlace): Broker {
+    importRoot(this.store, place);
+    return ensureBroker(this.store, place);
+  }
+
+  #detectClient(): Client | undefined {
+    const stated = this.env("C2C_MCP_CLIENT_TYPE");
+    if (stated) return this.client(stated.toLowerCase());
+    const present = this.clients.filter((client) => client.isShellOf(this.env));
+    if (present.length < 2) return present[0];
+    // An agent started by another inherits its variables. The one whose process is nearest is the caller.
+    const pids = present.map((client) => peerBySession(this.store, client.sessionId(this) ?? "")?.pid);
+    const nearest = this.ancestors().find(({ pid }) => pids.includes(pid));
+    return present[nearest ? pids.indexOf(nearest.pid) : 0];
+  }
+}

@@ -1,0 +1,21 @@
+import { readText } from "../files.ts";
+import { sha256Hex } from "../hash.ts";
+import { outputOf } from "./run_program.ts";
+
+/** The file that {@link hostId} must be allowed to read. */
+export const MACHINE_ID_FILE = "/etc/machine-id";
+
+/** This machine's name on a relay. pi's plugin computes it too, and the two must agree. */
+export function hostId(): { host_id: string; kind: string; value: string } {
+  const sources: Record<string, () => string | undefined> = {
+    // Deno guards /sys behind --allow-all.
+    product_uuid: () => outputOf("cat", { args: ["/sys/class/dmi/id/product_uuid"] }),
+    machine_id: () => readText(MACHINE_ID_FILE),
+    hostname: () => Deno.hostname(),
+  };
+  for (const [kind, read] of Object.entries(sources)) {
+    const value = read()?.trim();
+    if (value) return { host_id: sha256Hex(`${kind}=${value}`).slice(0, 12), kind, value };
+  }
+  throw new Error("This machine has no name");
+}

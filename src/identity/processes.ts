@@ -1,0 +1,65 @@
+import { outputOf } from "./run_program.ts";
+
+/** A running process. */
+export interface Process {
+  pid: number;
+  parent: number;
+  /** In whole seconds since the epoch. */
+  startedAt: number;
+  /** Its command line, split at blanks. */
+  words: string[];
+}
+
+const MAX_ANCESTORS = 15;
+
+/** The processes of this machine at one moment. It comes from `ps`, since Deno guards `/proc` behind `--allow-all`. */
+export class ProcessTable {
+  readonly #byPid = new Map<number, Process>();
+
+  /** Reads the table. It is empty where `ps` cannot be run. */
+  constructor() {
+    const args = ["-A", "-ww", ...["pid=", "ppid=", "stat=", "lstart=", "args="].flatMap((column) => ["-o", column])];
+    for (const line of outputOf("ps", { args, env: { TZ: "UTC0", LC_ALL: "C" } })?.split("\n") ?? []) {
+      const [pid, parent, state, ...rest] = line.trim().split(/\s+/, 10);
+      if (state?.startsWith("Z")) continue;
+      const startedAt = Date.parse(`${rest.slice(0, 5).join(" ")} UTC`) / 1000;
+      this.#byPid.set(Number(pid), { pid: Number(pid), parent: Number(parent), startedAt, words: rest.slice(5) });
+    }
+  }
+
+  /** Names this pid namespace by its first process. A sandbox or a container has a namespace, and a name, of its own. */
+  get space(): string | undefined {
+    if (!this.#byPid.has(Deno.pid)) return undefined;
+    const first = this.#byPid.get(1);
+    return `${first?.startedAt} ${first?.words[0]}`;
+  }
+
+  /** The process with this pid, if it is running. */
+  get(pid: number): Process | undefined {
+    return this.#byPid.get(pid);
+  }
+
+  /** The processes above this one, nearest first. */
+  ancestors(): Process[] {
+    const found: Process[] = [];
+    for (let next = this.get(Deno.ppid); next && found.length < MAX_ANCESTORS; next = this.get(next.parent)) {
+      found.push(next);
+    }
+    return found;
+  }
+}
+
+/** Whether some process has this pid. Far cheaper than the table, but blind to a pid that was used again. */
+export function pidExists(pid: number): boolean {
+  try {
+    Deno.kill(pid, 0);
+    return true;
+  } catch (error) {
+    return error instanceof Deno.errors.PermissionDenied;
+  }
+}
+
+/** Reads a pid from an environment variable. */
+export function parsePid(text: string | undefined): number | undefined {
+  return text && /^[1-9]\d{0,8}$/.test(text) ? Number(text) : undefined;
+}

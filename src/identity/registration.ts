@@ -1,0 +1,127 @@
+import type { Broker } from "../broker/brokers.ts";
+import { ring } from "../broker/doorbell.ts";
+import { heldByAgent, release } from "../broker/inbox.ts";
+import { claimAlias, rememberedName, rememberName } from "../broker/names.ts";
+import { ensureInbox, holderOf, type Peer, peerById, registrationsOf, updatePeer } from "../broker/peers.ts";
+import { renameInRooms, roomsOf } from "../broker/rooms.ts";
+import { now } from "../broker/store.ts";
+import { Refusal } from "../errors.ts";
+import { sameAlias } from "../names.ts";
+import type { AgentProcess } from "./agent_process.ts";
+import { checkNewAlias, clientOfAlias, generateAlias } from "./aliases.ts";
+import type { Context } from "./context.ts";
+import { hasMonitor, hasReceiver, livenessOf } from "./liveness.ts";
+
+/** A session that wants to be reachable. */
+export interface Registration {
+  sessionId: string;
+  alias?: string;
+  /** A program made `alias` up, so it may start with a client's name and is not kept for later sessions. */
+  generated?: boolean;
+  client?: string;
+  process?: AgentProcess;
+  role?: string;
+  /** Do not record where it runs. */
+  anonymous?: boolean;
+  /** It will soon be gone, so it must not take up the worktree's name and the mail that waits for that. */
+  passing?: boolean;
+}
+
+/** Lists a session in a broker, or refreshes it there. Safe to repeat. */
+export function register(context: Context, broker: Broker, request: Registration): Peer {
+  const { store } = context;
+  const { worktree } = context.repository;
+  context.peer(request.sessionId); // Upstream may know it.
+  return store.write(() => {
+    const peer = ensureInbox(store, request.sessionId, broker.id);
+    const client = request.client ?? peer.client ?? undefined;
+    const alias = chooseAlias(context, broker, { ...request, client, peer });
+    claimAlias(store, { peerId: peer.id, brokerId: broker.id, alias });
+    if (client && request.alias && !request.generated && !clientOfAlias(context, alias)) {
+      rememberName(store, { worktree, client }, alias);
+    }
+    revive(context, peer, request.process);
+    updatePeer(store, peer.id, { client, role: request.role, worktree, cwd: request.anonymous ? null : context.cwd });
+    ring(store, peer.id);
+    return peerById(store, peer.id, broker.root);
+  });
+}
+
+/** Gives a peer a new alias in every broker it is in, and says in which rooms that shows. */
+export function rename(context: Context, peer: Peer, alias: string): string[] {
+  const { store } = context;
+  if (!sameAlias(alias, peer.alias)) checkNewAlias(context, alias);
+  return store.write(() => {
+    const rooms = registrationsOf(store, peer.id).filter(({ listed }) => listed).flatMap((old) => {
+      const { brokerId } = old;
+      requireFree(context, { brokerId, alias, peerId: peer.id });
+      const rooms = roomsOf(store, old);
+      claimAlias(store, { peerId: peer.id, brokerId, alias });
+      renameInRooms(store, { brokerId, from: old.alias, to: alias });
+      return rooms.map(({ name }) => name);
+    });
+    if (peer.worktree && peer.client) rememberName(store, { worktree: peer.worktree, client: peer.client }, alias);
+    ring(store, peer.id);
+    return rooms;
+  });
+}
+
+function chooseAlias(context: Context, broker: Broker, request: Registration & { peer: Peer }): string {
+  const { store } = context;
+  const { peer, alias, client } = request;
+  const own = registrationsOf(store, peer.id).filter((row) => row.listed || row.alias !== request.sessionId);
+  const here = own.find(({ brokerId, listed }) => brokerId === broker.id && listed);
+  if (here && alias && !sameAlias(alias, here.alias)) {
+    throw new Refusal(
+      `Session ${peer.sessionId} is already registered as "${here.alias}": run \`c2c rename ${alias}\` to change that`,
+    );
+  }
+  if (here) return here.alias;
+  if (alias !== undefined) {
+    if (!own.some((row) => sameAlias(row.alias, alias))) checkNewAlias(context, alias, request);
+    requireFree(context, { brokerId: broker.id, alias, peerId: peer.id, process: request.process });
+    return alias;
+  }
+  const seat = client && !request.passing ? { worktree: context.repository.worktree, client } : undefined;
+  const isVacant = (name: string | undefined): boolean => {
+    const holder = name && holderOf(store, broker.id, name);
+    return name !== undefined && (!holder || livenessOf(context, holder) === "dead");
+  };
+  return [own[0]?.alias, seat && rememberedName(store, seat)].find(isVacant) ?? generateAlias(context, client);
+}
+
+function requireFree(
+  context: Context,
+  claim: { brokerId: number; alias: string; peerId: number; process?: AgentProcess },
+): void {
+  const { store } = context;
+  const holder = holderOf(store, claim.brokerId, claim.alias);
+  if (!holder || holder.id === claim.peerId || livenessOf(context, holder) === "dead") return;
+  // A process that starts a new session, as pi does on /new, may pass its alias on.
+  const isOwnProcess = holder.pid === claim.process?.pid && holder.pidStart === claim.process.pidStart;
+  const isUnproven = holder.pid === null && !hasMonitor(store, holder);
+  if ((isOwnProcess || isUnproven) && !hasReceiver(store, holder)) return;
+  throw new Refusal(
+    `The alias "${holder.alias}" is held by the live session ${holder.sessionId}: choose another, or end that ` +
+      `session. If it is gone, \`c2c deregister ${holder.alias}\` frees the alias`,
+  );
+}
+
+function revive(context: Context, peer: Peer, process: AgentProcess | undefined): void {
+  const { store } = context;
+  const isSameRun = process
+    ? process.pid === peer.pid && process.pidStart === peer.pidStart
+    : livenessOf(context, peer) !== "dead";
+  if (!isSameRun) {
+    release(store, heldByAgent(store, peer.id));
+    updatePeer(store, peer.id, {
+      pid: null,
+      pidStart: null,
+      pidSpace: null,
+      busy: false,
+      wakePendingAt: null,
+      wakeRoute: null,
+    });
+  }
+  updatePeer(store, peer.id, { ...process, retiredAt: null, failedChecks: 0, lastActiveAt: now() });
+}

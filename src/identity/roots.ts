@@ -1,0 +1,59 @@
+import type { BrokerPlace } from "../broker/brokers.ts";
+import type { Env } from "../env.ts";
+import { namesIn } from "../files.ts";
+import { dirname, resolve } from "../paths.ts";
+
+/** What a command line says about which broker to use. */
+export interface BrokerChoice {
+  root?: string;
+  crossRepo?: boolean;
+}
+
+/** Where c2c keeps things, as the environment has it. */
+export class Roots {
+  /** The folder of the user's one store. */
+  readonly stateHome: string;
+  /** The root of the machine-wide broker. pi's plugin computes this too, so `C2C_STATE_HOME` does not move it. */
+  readonly sessions: string;
+  /** The root that a flag or a variable names, in place of the repository's. */
+  readonly named?: string;
+  /** A `C2C_MCP_BROKER_ROOT` that was passed over for being in upstream's first layout. */
+  readonly obsolete?: string;
+
+  constructor(env: Env, cwd: string, choice: BrokerChoice = {}) {
+    const home = env("HOME");
+    const usual = resolve(cwd, home ? `${home}/.c2c` : `${env("XDG_STATE_HOME") ?? "/tmp"}/c2c`);
+    const moved = env("C2C_STATE_HOME");
+    this.stateHome = moved ? resolve(cwd, `${moved}/c2c`) : usual;
+    this.sessions = resolve(cwd, env("C2C_SESSIONS_BROKER_ROOT") ?? `${usual}/sessions/broker`);
+    const variable = env("C2C_MCP_BROKER_ROOT");
+    const chosen = choice.root?.trim() || (choice.crossRepo ? this.sessions : undefined);
+    if (!chosen && variable?.includes(".git/c2c/mcp")) this.obsolete = variable;
+    const named = chosen ?? (this.obsolete ? undefined : variable);
+    this.named = named && resolve(cwd, named);
+  }
+
+  /** The folder of the store in use: an island keeps its own. */
+  get storeFolder(): string {
+    return this.named && this.placeOf(this.named).kind === "island" ? this.named : this.stateHome;
+  }
+
+  /** The root of the repository with this fingerprint. */
+  ofRepository(fingerprint: string): string {
+    return `${this.stateHome}/repos/${fingerprint}/broker`;
+  }
+
+  /** What kind of broker a root is. */
+  placeOf(root: string): BrokerPlace {
+    if (root === this.sessions) return { root, kind: "sessions" };
+    const isRepository = root.endsWith("/broker") && dirname(dirname(root)) === `${this.stateHome}/repos`;
+    return { root, kind: isRepository ? "repo" : "island" };
+  }
+
+  /** Every root on the disk whose broker belongs in the store in use. */
+  all(): BrokerPlace[] {
+    if (this.storeFolder !== this.stateHome) return [this.placeOf(this.storeFolder)];
+    const repositories = namesIn(`${this.stateHome}/repos`).filter((name) => !name.startsWith("."));
+    return [...repositories.map((name) => this.ofRepository(name)), this.sessions].map((root) => this.placeOf(root));
+  }
+}
