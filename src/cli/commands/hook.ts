@@ -1,0 +1,11 @@
+import { runHookCommand } from "../hook.ts";
+import { command } from "../command.ts";
+
+const hook = command({
+  summary: "Answer a client's hook; `c2c install` sets this up",
+  operands: "[CLIENT] [EVENT...]",
+  access: "receiver",
+  run: ({ operands }) => runHookCommand(operands),
+});
+
+export default { hook };

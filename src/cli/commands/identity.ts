@@ -1,0 +1,70 @@
+import { Refusal } from "../../errors.ts";
+import * as operations from "../../operations/identity.ts";
+import { asOwner } from "../../operations/inbox_owner.ts";
+import { perform } from "../../operations/operation.ts";
+import { BROKER_ROOT_FLAG, command } from "../command.ts";
+
+const SESSION_FLAG = {
+  "session-id": { value: "ID", also: ["-s"], help: "This session, not the calling one" },
+} as const;
+
+const whoami = command({
+  summary: "Show your alias and session id",
+  flags: { keys: { help: "Also the relay key, if there is one" }, relay: { help: "Also the state of the relay" } },
+  run({ call, flags, reply }) {
+    const relay = flags.keys || flags.relay ? { relay: { configured: false } } : undefined;
+    reply({ ...perform(call, operations.whoami, {}), ...relay }, ({ alias, session_id }) => [
+      `alias:      ${alias}`,
+      `session_id: ${session_id}`,
+      ...(relay ? ["relay:      none is configured"] : []),
+    ]);
+  },
+});
+
+const register = command({
+  summary: "Become reachable under an alias",
+  flags: {
+    alias: { value: "ALIAS", also: ["-a"], help: "The alias; without one, it is made for you" },
+    ...SESSION_FLAG,
+    role: { value: "TEXT", help: "What you do, for others to see" },
+    "no-metadata": { help: "Do not record your folder" },
+    ...BROKER_ROOT_FLAG,
+  },
+  run({ call, flags, reply }) {
+    try {
+      const { alias, session_id } = perform(call, operations.register, {
+        alias: flags.alias,
+        session_id: flags["session-id"],
+        role: flags.role,
+        include_metadata: !flags["no-metadata"],
+      });
+      reply({ alias, session_id }, () => `registered ${alias} (session ${session_id})`);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      throw new Refusal(error.message, { cause: error, json: { ok: false, error: error.message } });
+    }
+  },
+});
+
+const deregister = command({
+  summary: "Take an alias off the list; its unread mail is kept",
+  operands: "ALIAS",
+  flags: BROKER_ROOT_FLAG,
+  run({ call, operands, reply }) {
+    const result = perform(call, operations.deregister, { alias: operands[0]! });
+    reply(result, ({ alias, session_id }) => `deregistered ${alias} (session ${session_id})`);
+  },
+});
+
+const rename = command({
+  summary: "Change your alias; mail and rooms come with you",
+  operands: "ALIAS",
+  flags: SESSION_FLAG,
+  run({ call, flags, operands, reply }) {
+    const owner = asOwner(call, { sessionId: flags["session-id"] });
+    const result = perform(owner, operations.rename, { new_alias: operands[0]! });
+    reply(result, ({ old_alias, new_alias }) => `renamed ${old_alias} -> ${new_alias}`);
+  },
+});
+
+export default { whoami, register, deregister, rename };

@@ -1,0 +1,89 @@
+import { doorbellOf } from "../../broker/doorbell.ts";
+import type { Peer } from "../../broker/peers.ts";
+import { unlessMissing } from "../../errors.ts";
+import { cues } from "../../delivery/watch.ts";
+import { BrokerEvents } from "../../operations/monitor/broker_events.ts";
+import { Follower } from "../../operations/monitor/follower.ts";
+import { MonitorSeat } from "../../operations/monitor/seat.ts";
+import { subjectOf } from "../../operations/monitor/subject.ts";
+import { finishReply } from "../../operations/operation.ts";
+import { basename } from "../../paths.ts";
+import { giveUp } from "../../sandbox.ts";
+import { programFile } from "../../self.ts";
+import { BROKER_ROOT_FLAG, command } from "../command.ts";
+import { MonitorOutput } from "../monitor_output.ts";
+
+const TICK_MS = 500;
+
+const monitor = command({
+  summary: "Print mail as it arrives, a line for each message",
+  flags: {
+    alias: { value: "ALIAS", also: ["-a"], help: "Follow this alias or session, not your own" },
+    wake: { help: "Only mail that should start a turn" },
+    drain: { help: "Take the mail; by default it stays unread" },
+    from: { value: "ALIAS", help: "Only this sender's mail" },
+    all: { help: "Also the mail of everyone else in this repository" },
+    "include-self": { help: "With --all, also what you send" },
+    snippet: { help: "Cut bodies short, and fold a burst into one line" },
+    drains: { help: "Also say when an inbox is emptied" },
+    sweeps: { help: "Also say when a peer is taken off the list" },
+    live: { help: "Also say when peers start or end, and join or leave rooms" },
+    force: { help: "Displace a monitor that already follows this alias" },
+    "self-stale-exit": { help: "Exit once c2c has been upgraded" },
+    archive: { help: "The default: also show mail that a hook took first" },
+    "full-body": { help: "The default: whole bodies" },
+    "no-relay": { help: "Leave the relay alone" },
+    "relay-interval": { value: "SECONDS", help: "How often to ask a relay" },
+    ...BROKER_ROOT_FLAG,
+  },
+  async run({ call, flags }) {
+    const { broker } = call;
+    const subject = subjectOf(call, flags);
+    if (!flags.live) giveUp("programs"); // Telling who is alive takes `ps`.
+    const output = new MonitorOutput(flags);
+    const events = flags.drains || flags.sweeps || flags.live ? new BrokerEvents(call, broker, flags) : undefined;
+    const hasReasonToLeave = reasonsToLeave(flags["self-stale-exit"]);
+    const everyone = flags.all ? { brokerId: broker.id, includeOwnSends: flags["include-self"] } : undefined;
+    const options = { everyone, from: flags.from, wakeOnly: flags.wake, drain: flags.drain };
+
+    let peer: Peer | undefined = subject.find();
+    let seat = peer && await MonitorSeat.take(call.store, peer, flags);
+    let follower = new Follower(call, { ...options, peer });
+    let isReady = false;
+    const isDoorbell = (path: string): boolean =>
+      peer && !everyone ? basename(path) === basename(doorbellOf(peer)) : path.endsWith(".inbox.json");
+    const roots = [...new Set([broker.root, peer?.brokerRoot ?? broker.root])];
+    for await (const cue of cues(roots, { isDoorbell, tickMs: TICK_MS })) {
+      if (!isReady) output.ready(subject, peer);
+      isReady = true;
+      if (hasReasonToLeave() || seat?.isDisplaced()) return;
+      for (const event of events?.next() ?? []) output.event(event);
+      if (cue === "tick" && peer) continue;
+
+      const current = subject.find();
+      if (current && current.id !== peer?.id) {
+        // The alias has only now been registered, or has passed to another session.
+        seat?.leave();
+        seat = await MonitorSeat.take(call.store, current, flags);
+        follower = new Follower(call, { ...options, peer: current });
+      } else if (current && peer && current.alias !== peer.alias && flags.alias === undefined) {
+        output.renamed(subject, { from: peer.alias, to: current.alias });
+      }
+      peer = current ?? peer;
+      for (let sightings; (sightings = follower.next()).length > 0; finishReply(call, { delivered: true })) {
+        output.messages(sightings, peer);
+      }
+      finishReply(call, { delivered: true });
+    }
+  },
+});
+
+/** A monitor ends with the process that started it and, if asked, with the c2c that it is. */
+function reasonsToLeave(onUpgrade: boolean): () => boolean {
+  const parent = Deno.ppid;
+  const programTime = (): number | undefined => unlessMissing(() => Deno.statSync(programFile()).mtime?.getTime());
+  const startingTime = onUpgrade ? programTime() : undefined;
+  return () => Deno.ppid !== parent || (onUpgrade && programTime() !== startingTime);
+}
+
+export default { monitor };

@@ -1,0 +1,65 @@
+import { perform } from "../../operations/operation.ts";
+import * as operations from "../../operations/peers.ts";
+import { command } from "../command.ts";
+import { columns } from "../render.ts";
+
+const list = command({
+  summary: "Show who you can write to, and whether each would wake",
+  flags: {
+    all: { also: ["-a"], help: "Include sessions that have ended" },
+    alive: { help: "Only sessions known to be running" },
+    match: { value: "TEXT", help: "Only aliases that contain this" },
+    global: { also: ["-g"], help: "Every repository on this machine" },
+    relay: { help: "Also the peers on the relay" },
+  },
+  run({ call, flags, reply }) {
+    const { all, alive: alive_only, match, global } = flags;
+    const peers = perform(call, operations.list, { all, alive_only, match, global });
+    reply(flags.relay ? { peers, relay_error: "no relay is configured" } : peers, () => {
+      if (peers.length === 0) return "No peers. Start an agent after `c2c install`, or run `c2c init` in one.";
+      return columns([
+        ["ALIAS", "CLIENT", "STATE", ...(global ? ["REPOSITORY"] : []), "WAKES"],
+        ...peers.map(({ alias, client_type, state, repo_path, wake }) => [
+          alias,
+          client_type,
+          state,
+          ...(global ? [repo_path] : []),
+          wake.expected ? "yes" : `${wake.expected === null ? "perhaps" : "no"}: ${wake.reason}`,
+        ]),
+      ]);
+    });
+  },
+});
+
+const find = command({
+  summary: "Search for an alias or a session id; exit 1 if there is none",
+  operands: "PATTERN",
+  flags: { global: { also: ["-g"], help: "Every repository on this machine" } },
+  run({ call, flags, operands, reply }) {
+    const found = perform(call, operations.find, { pattern: operands[0]!, global: flags.global });
+    reply(
+      found,
+      () => columns(found.map((row) => [row.alias, row.state, row.client_type, row.broker, row.session_id])),
+    );
+    if (found.length > 0) return 0;
+    call.note(`No alias matches${flags.global ? "" : "; --global searches every repository"}`);
+    return 1;
+  },
+});
+
+const sessions = command({
+  summary: "Show this repository's sessions, with client and folder",
+  run({ call, reply }) {
+    reply(perform(call, operations.sessions, {}), (rows) => {
+      if (rows.length === 0) return "No sessions.";
+      return columns([
+        ["SESSION_ID", "ALIAS", "CLIENT", "STATE", "CWD", "ROLE"],
+        ...rows.map((
+          { session_id, alias, client_type, alive, cwd, role },
+        ) => [session_id, alias, client_type, alive === null ? "unknown" : alive ? "alive" : "dead", cwd, role]),
+      ]);
+    });
+  },
+});
+
+export default { list, find, sessions };

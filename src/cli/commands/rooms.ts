@@ -1,0 +1,223 @@
+import { inert, inertLine } from "../../delivery/escape.ts";
+import { parseMoment } from "../../duration.ts";
+import { perform } from "../../operations/operation.ts";
+import * as invitations from "../../operations/rooms/invitations.ts";
+import * as listing from "../../operations/rooms/listing.ts";
+import * as membership from "../../operations/rooms/membership.ts";
+import { roomHistory, sendRoom } from "../../operations/rooms/posting.ts";
+import { type Command, command } from "../command.ts";
+import { LETTER_FLAGS, letterFrom } from "../letter.ts";
+import { parseCount } from "../parse.ts";
+import { columns, dateAndClock, orElse } from "../render.ts";
+
+const ALIAS_FLAG = {
+  alias: { value: "ALIAS", also: ["-a"], help: "Your own alias, checked against your session" },
+} as const;
+
+const list = command({
+  summary: "Show every room",
+  run: ({ call, reply }) => reply(perform(call, listing.allRooms, {}), roomLines),
+});
+
+const myRooms = command({
+  summary: "Show the rooms that you are in",
+  run: ({ call, reply }) => reply(perform(call, listing.myRooms, {}), roomLines),
+});
+
+const join = command({
+  summary: "Join a room, making it if need be",
+  operands: "ROOM",
+  flags: { ...ALIAS_FLAG, "history-limit": { value: "N", help: "How many earlier posts to show (20, at most 200)" } },
+  run({ call, flags, operands, reply }) {
+    const history_limit = parseCount("--history-limit", flags["history-limit"]);
+    reply(
+      perform(call, membership.joinRoom, { room_id: operands[0]!, alias: flags.alias, history_limit }),
+      ({ room_id, members, history }) => [
+        inertLine(`Joined ${room_id}. Members: ${members.map(({ alias }) => alias).join(", ")}`),
+        ...postLines(history),
+      ],
+    );
+  },
+});
+
+const leave = command({
+  summary: "Leave a room",
+  operands: "ROOM",
+  flags: ALIAS_FLAG,
+  run({ call, flags, operands, reply }) {
+    const result = perform(call, membership.leaveRoom, { room_id: operands[0]!, alias: flags.alias });
+    reply(result, ({ room_id }) => `Left ${room_id}`);
+  },
+});
+
+const send = command({
+  summary: "Post to a room; it wakes those it mentions as @alias, or everyone if it has a tag",
+  operands: "ROOM [MESSAGE...]",
+  flags: LETTER_FLAGS,
+  async run({ call, flags, operands: [room_id, ...words], reply }) {
+    reply(perform(call, sendRoom, { ...await letterFrom(flags, words), room_id: room_id! }), (result) => [
+      `Posted to ${room_id}, for: ${result.delivered_to.join(", ") || "nobody"}`,
+      ...result.skipped.map((alias) => inertLine(`Skipped ${alias}: it has no inbox, or a full one`)),
+    ]);
+  },
+});
+
+const history = command({
+  summary: "Show a room's latest posts",
+  operands: "ROOM",
+  flags: {
+    limit: { value: "N", also: ["-l"], help: "How many posts (50)" },
+    since: { value: "WHEN", help: "Only since 30m, 7d, an ISO time or epoch seconds" },
+  },
+  run({ call, flags, operands, reply }) {
+    const posts = perform(call, roomHistory, {
+      room_id: operands[0]!,
+      limit: parseCount("--limit", flags.limit),
+      since: flags.since === undefined ? undefined : parseMoment(flags.since),
+    });
+    reply(posts, () => orElse(postLines(posts), "(no history)"));
+  },
+});
+
+const members = command({
+  summary: "Show who is in a room",
+  operands: "ROOM",
+  run({ call, operands, reply }) {
+    const rows = perform(call, listing.roomMembers, { room_id: operands[0]! });
+    reply(rows, () => orElse(columns(rows.map(({ alias, session_id }) => [alias, session_id])), "(no members)"));
+  },
+});
+
+const create = command({
+  summary: "Make a room",
+  operands: "ROOM",
+  flags: {
+    ...ALIAS_FLAG,
+    visibility: { value: "KIND", help: "public (the default), unlisted, gated or private" },
+    invite: { value: "ALIAS", repeats: true, help: "Invite this alias" },
+    "no-join": { help: "Stay outside it" },
+  },
+  run({ call, flags: { alias, visibility, invite, "no-join": no_join }, operands, reply }) {
+    const result = perform(call, membership.createRoom, { room_id: operands[0]!, alias, visibility, invite, no_join });
+    reply(result, ({ room_id, visibility }) => `Created the ${visibility} room ${room_id}`);
+  },
+});
+
+const invite = command({
+  summary: "Invite an agent to a room that you are in",
+  operands: "ROOM ALIAS",
+  flags: ALIAS_FLAG,
+  run({ call, flags: { alias }, operands: [room_id, invitee], reply }) {
+    const result = perform(call, invitations.sendRoomInvite, { room_id: room_id!, alias, invitee_alias: invitee! });
+    reply(result, () => `Invited ${invitee} to ${room_id}`);
+  },
+});
+
+const visibility = command({
+  summary: "Show or change who may see and join a room",
+  operands: "ROOM",
+  flags: {
+    ...ALIAS_FLAG,
+    set: { value: "KIND", also: ["-s", "--visibility"], help: "public, unlisted, gated or private" },
+  },
+  run({ call, flags: { alias, set }, operands, reply }) {
+    const room_id = operands[0]!;
+    reply(
+      set === undefined
+        ? perform(call, listing.roomVisibility, { room_id })
+        : perform(call, membership.setRoomVisibility, { room_id, alias, visibility: set }),
+      ({ visibility }) => `${room_id} is ${visibility}`,
+    );
+  },
+});
+
+const remove = command({
+  summary: "Delete an empty room that you made",
+  operands: "ROOM",
+  flags: { ...ALIAS_FLAG, force: { also: ["-f"], help: "Also a room whose creator is not recorded" } },
+  run({ call, flags: { alias, force }, operands, reply }) {
+    const result = perform(call, membership.deleteRoom, { room_id: operands[0]!, alias, force });
+    reply(result, ({ room_id }) => `Deleted ${room_id}`);
+  },
+});
+
+const knock = command({
+  summary: "Ask to be invited to a gated room",
+  operands: "ROOM",
+  flags: ALIAS_FLAG,
+  run({ call, flags: { alias }, operands, reply }) {
+    reply(
+      perform(call, invitations.knockRoom, { room_id: operands[0]!, alias }),
+      ({ already_pending, notified }) =>
+        already_pending ? "You have already knocked" : `Knocked; told: ${notified.join(", ") || "nobody"}`,
+    );
+  },
+});
+
+const knocks = command({
+  summary: "Show who is asking to join",
+  operands: "ROOM",
+  flags: ALIAS_FLAG,
+  run({ call, flags: { alias }, operands, reply }) {
+    const rows = perform(call, invitations.listRoomKnocks, { room_id: operands[0]!, alias });
+    reply(
+      rows,
+      () => orElse(columns(rows.map((row) => [row.requester_alias, dateAndClock(row.requested_at)])), "(no knocks)"),
+    );
+  },
+});
+
+const prune = command({
+  summary: "Take ended sessions out of every room",
+  run({ call, reply }) {
+    reply(
+      perform(call, listing.pruneRooms, {}),
+      (result) =>
+        orElse(columns(result.evicted_room_members.map(({ alias, room_id }) => [alias, room_id])), "Nobody to prune"),
+    );
+  },
+});
+
+function knockAnswer(summary: string, operation: typeof invitations.approveRoomKnock): Command {
+  return command({
+    summary,
+    operands: "ROOM ALIAS",
+    flags: ALIAS_FLAG,
+    run({ call, flags: { alias }, operands: [room_id, requester], reply }) {
+      reply(
+        perform(call, operation, { room_id: room_id!, alias, requester_alias: requester! }),
+        ({ approved }) => approved ? `Invited ${requester}, who may now join ${room_id}` : `Turned ${requester} down`,
+      );
+    },
+  });
+}
+
+function roomLines(rooms: listing.RoomSummary[]): string[] {
+  return orElse(columns(rooms.map((room) => [room.room_id, room.visibility, room.members.join(", ")])), "(no rooms)");
+}
+
+function postLines(posts: { ts: number; from_alias: string; content: string }[]): string[] {
+  return posts.map(({ ts, from_alias, content }) =>
+    `[${dateAndClock(ts)}] ${inertLine(from_alias)}: ${inert(content).replaceAll("\n", "\n  ")}`
+  );
+}
+
+export default {
+  rooms: { ...list, summary: "Talk in groups; alone, it lists the rooms" },
+  "rooms list": list,
+  "rooms my-rooms": myRooms,
+  "rooms join": join,
+  "rooms leave": leave,
+  "rooms send": send,
+  "rooms history": history,
+  "rooms members": members,
+  "rooms create": create,
+  "rooms invite": invite,
+  "rooms visibility": visibility,
+  "rooms delete": remove,
+  "rooms knock": knock,
+  "rooms knocks": knocks,
+  "rooms approve-knock": knockAnswer("Invite an agent that has knocked", invitations.approveRoomKnock),
+  "rooms deny-knock": knockAnswer("Turn down an agent that has knocked", invitations.denyRoomKnock),
+  "rooms prune": prune,
+};

@@ -1,0 +1,66 @@
+import { Store } from "../../broker/store.ts";
+import { hasUpstreamRegistry } from "../../broker/upstream/root.ts";
+import { BadCombination, Refusal } from "../../errors.ts";
+import { perform } from "../../operations/operation.ts";
+import * as operations from "../../operations/send.ts";
+import { BROKER_ROOT_FLAG, command } from "../command.ts";
+import { LETTER_FLAGS, letterFrom } from "../letter.ts";
+import { note } from "../streams.ts";
+
+const EXIT_ONLY_QUEUED = 3;
+
+const send = command({
+  summary: "Write to another agent, and wake it",
+  operands: "[TO] [MESSAGE...]",
+  flags: {
+    ...LETTER_FLAGS,
+    session: { value: "ID", help: "Address a session by its id, in place of TO" },
+    ephemeral: { help: "Keep no trace of the body once it has been read" },
+    "fail-if-queued": { help: `Exit ${EXIT_ONLY_QUEUED} if the recipient is offline or on another machine` },
+    ...BROKER_ROOT_FLAG,
+  },
+  examples: ['c2c send reviewer "The branch is ready"', "git diff | c2c send reviewer --stdin"],
+  async run({ call, flags, operands, reply }) {
+    const to_alias = flags.session === undefined ? operands.shift() : undefined;
+    if ((to_alias ?? flags.session) === undefined) {
+      throw new BadCombination("The recipient is missing: c2c send TO MESSAGE");
+    }
+    const { storeFolder, stateHome } = call.roots;
+    // `send` is pre-approved for agents, so it must not make files wherever it is pointed.
+    if (
+      flags["broker-root"] && storeFolder !== stateHome && !Store.existsIn(storeFolder) &&
+      !hasUpstreamRegistry(storeFolder)
+    ) {
+      throw new Refusal(
+        `alias '${to_alias ?? flags.session}' is not registered. There is no broker in "${storeFolder}"`,
+      );
+    }
+    const letter = await letterFrom(flags, operands);
+    const receipt = perform(call, operations.send, {
+      ...letter,
+      to_alias,
+      to_session_id: flags.session,
+      ephemeral: flags.ephemeral,
+    });
+    const { state } = receipt.delivery;
+    reply(receipt, () => `${state === "delivered" ? "ok" : state} -> ${receipt.to} (from ${receipt.from_alias})`);
+    if (!flags.json && receipt.wake.expected === false) note(`note: stored, but no wake: ${receipt.wake.reason}`);
+    return flags["fail-if-queued"] && state !== "delivered" ? EXIT_ONLY_QUEUED : 0;
+  },
+});
+
+const sendAll = command({
+  summary: "Write to every running agent in this repository",
+  operands: "[MESSAGE...]",
+  flags: { ...LETTER_FLAGS, exclude: { value: "A,B", also: ["-x"], repeats: true, help: "Aliases to leave out" } },
+  async run({ call, flags, operands, reply }) {
+    const exclude_aliases = flags.exclude.flatMap((list) => list.split(",")).map((alias) => alias.trim());
+    const result = perform(call, operations.sendAll, { ...await letterFrom(flags, operands), exclude_aliases });
+    reply(result, ({ sent_to, skipped }) => [
+      `Sent to: ${sent_to.join(", ") || "nobody"}`,
+      ...skipped.map(({ alias, reason }) => `Skipped ${alias}: ${reason}`),
+    ]);
+  },
+});
+
+export default { send, "send-all": sendAll };

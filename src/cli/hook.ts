@@ -1,0 +1,50 @@
+import { CLIENTS } from "../clients/mod.ts";
+import { runHook } from "../delivery/hook_runner.ts";
+import { isOn } from "../env.ts";
+import { messageOf } from "../errors.ts";
+import { Context } from "../identity/context.ts";
+import { narrow } from "../sandbox.ts";
+import { note, print, readStdin } from "./streams.ts";
+
+// A hook that fails must be gone within 2 s, so it waits only this long for its input and for a locked store.
+const INPUT_PATIENCE_MS = 1000;
+const STORE_PATIENCE_MS = 800;
+// A tool hook's payload holds the tool's whole output.
+const MAX_PAYLOAD_BYTES = 64 * 1024 * 1024;
+
+/** Runs `c2c hook CLIENT …`. Whatever goes wrong, it exits 0 and leaves the mail. */
+export async function runHookCommand(words: readonly string[]): Promise<number> {
+  try {
+    const context = new Context({ clients: CLIENTS, note, patienceMs: STORE_PATIENCE_MS });
+    if (isOn(context.env("C2C_HOST_OWNED_MAILBOX"))) return 0;
+    narrow("receiver", context);
+    const named = context.client(words[0]);
+    const client = named ?? CLIENTS.find(({ formerHookNames }) => formerHookNames?.includes(words[0] ?? ""));
+    if (!client?.hooks) throw new Error(`there are no hooks for "${words[0]}"; see \`c2c hook --help\``);
+    const [adapter, payload] = await Promise.all([client.hooks(), readPayload()]);
+    const code = await runHook(context, {
+      client,
+      adapter,
+      payload,
+      args: words.slice(named ? 1 : 0),
+      env: context.env,
+      print,
+    });
+    context.beforeExit();
+    return code;
+  } catch (error) {
+    note(`c2c hook: ${messageOf(error)}`);
+    return 0;
+  }
+}
+
+async function readPayload(): Promise<Record<string, unknown>> {
+  const deadline = setTimeout(() => {
+    note("c2c hook: no payload came on stdin");
+    Deno.exit(0);
+  }, INPUT_PATIENCE_MS);
+  const bytes = await readStdin(MAX_PAYLOAD_BYTES);
+  clearTimeout(deadline);
+  if (!bytes) throw new Error(`the payload is over the limit of ${MAX_PAYLOAD_BYTES} bytes`);
+  return { ...JSON.parse(new TextDecoder().decode(bytes)) };
+}

@@ -1,0 +1,78 @@
+import type { Peer } from "../broker/peers.ts";
+import { now } from "../broker/store.ts";
+import { inertLine } from "../delivery/escape.ts";
+import { messageRow } from "../operations/message_row.ts";
+import type { BrokerEvent } from "../operations/monitor/broker_events.ts";
+import type { Sighting } from "../operations/monitor/follower.ts";
+import type { Subject } from "../operations/monitor/subject.ts";
+import { clock } from "./render.ts";
+import { note, print } from "./streams.ts";
+
+const SNIPPET_CHARACTERS = 80;
+const NO_RELAY = "off (no relay is configured)";
+
+/** Prints what `c2c monitor` sees, as upstream's lines or as its JSON events. */
+export class MonitorOutput {
+  constructor(readonly style: { json: boolean; snippet: boolean; drain: boolean }) {}
+
+  ready(subject: Subject, peer: Peer | undefined): void {
+    const alias = peer?.alias ?? subject.name ?? null;
+    if (!this.style.json) return note(`Watching the mail of ${alias ?? "everyone"}`);
+    this.#json("monitor.ready", {
+      alias,
+      session_id: peer?.sessionId ?? null,
+      alias_source: subject.source,
+      inbox_watch: peer !== undefined,
+      relay_watch: NO_RELAY,
+    });
+  }
+
+  renamed(subject: Subject, { from, to }: { from: string; to: string }): void {
+    if (!this.style.json) return note(`${from} is now called ${to}`);
+    const reason = "rename";
+    this.#json("identity.changed", {
+      old_alias: from,
+      new_alias: to,
+      reason,
+      alias_source: subject.source,
+      relay_watch: NO_RELAY,
+    });
+  }
+
+  event({ type, ...fields }: BrokerEvent): void {
+    if (this.style.json) this.#json(type, fields);
+    else print(inertLine(`[${clock(now())}] ${type}  ${Object.values(fields).join("  ")}`));
+  }
+
+  messages(sightings: readonly Sighting[], me: Peer | undefined): void {
+    if (this.style.json) {
+      for (const { copy, body } of sightings) {
+        // A monitor that only looks cannot tell a repeat from the handing-over that is going on.
+        const isRepeat = copy.attempts > 0 && (this.style.drain || (!copy.holder && !copy.seenAt));
+        this.#json("message", { ...messageRow(copy, body), ...(isRepeat && { repeat: true }) });
+      }
+      return;
+    }
+    const route = ({ copy }: Sighting): string => {
+      const isMine = copy.peerId === me?.id;
+      return `${isMine ? "📬" : "💬"}  ${copy.fromAlias}→${
+        copy.room ? `@${copy.room}` : isMine ? "you" : copy.toAlias
+      }`;
+    };
+    // What is taken must be shown whole, or the rest of it would be settled unseen.
+    const isBrief = this.style.snippet && !this.style.drain;
+    const groups = isBrief ? [...Map.groupBy(sightings, route).values()] : sightings.map((sighting) => [sighting]);
+    for (const group of groups) {
+      const body = group[0]!.body.trim();
+      const text = isBrief && body.length > SNIPPET_CHARACTERS
+        ? `${body.slice(0, SNIPPET_CHARACTERS).toWellFormed()}…`
+        : body;
+      const count = group.length > 1 ? `(${group.length} msgs) ` : "";
+      print(inertLine(`[${clock(now())}] ${route(group[0]!)}  ${count}"${text}"`));
+    }
+  }
+
+  #json(type: string, fields: object): void {
+    print(JSON.stringify({ event_type: type, monitor_ts: now().toFixed(3), ...fields }));
+  }
+}

@@ -1,0 +1,50 @@
+import arg from "arg";
+import { messageOf, UsageError } from "../errors.ts";
+import { quoted } from "../names.ts";
+import { type Command, COMMON_FLAGS, type Flags } from "./command.ts";
+
+/** A command line, taken apart. */
+export interface Parsed {
+  flags: Record<string, boolean | string | string[] | undefined>;
+  operands: string[];
+}
+
+/** Parses the words after a command's name. Options may stand anywhere before `--`. */
+export function parseArguments(command: Command, { name, words }: { name: string; words: readonly string[] }): Parsed {
+  const declared: Flags = { ...COMMON_FLAGS, ...command.flags };
+  const spec: arg.Spec = {};
+  for (const [long, flag] of Object.entries(declared)) {
+    spec[`--${long}`] = flag.repeats ? [String] : flag.value ? String : Boolean;
+    for (const spelling of flag.also ?? []) spec[spelling] = `--${long}`;
+  }
+  const refuse = (problem: string): UsageError => new UsageError(`${problem}. See \`c2c ${name} --help\``);
+
+  let given: arg.Result<arg.Spec>;
+  try {
+    given = arg(spec, { argv: [...words] });
+  } catch (error) {
+    const hint = command.operands?.includes("MESSAGE") ? "; text that starts with a dash goes after --" : "";
+    throw refuse(`${messageOf(error).slice(0, 120)}${hint}`);
+  }
+  const flags = Object.fromEntries(
+    Object.entries(declared).map(([long, flag]) => [
+      long,
+      given[`--${long}`] ?? (flag.repeats ? [] : flag.value ? undefined : false),
+    ]),
+  );
+  const operands = given._;
+  const expected = command.operands?.split(" ") ?? [];
+  const missing = expected.filter((word) => !word.startsWith("["))[operands.length];
+  if (missing && !flags.help) throw refuse(`${missing} is missing`);
+  if (operands.length > expected.length && !command.operands?.includes("...")) {
+    throw refuse(`There is no place for the argument ${quoted(operands[expected.length]!)}`);
+  }
+  return { flags, operands };
+}
+
+/** Reads an option that counts something. */
+export function parseCount(option: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw new UsageError(`Cannot use ${quoted(text)} for ${option}: give a whole number, 0 or more`);
+}

@@ -1,0 +1,26 @@
+import { inertLine } from "../delivery/escape.ts";
+
+/** Lines up rows of cells. The cells may hold peers' text. */
+export function columns(rows: readonly (readonly (string | number | null | undefined)[])[]): string[] {
+  const cells = rows.map((row) => row.map((cell) => inertLine(String(cell ?? "-"))));
+  const widths: number[] = [];
+  for (const row of cells) row.forEach((cell, index) => widths[index] = Math.max(widths[index] ?? 0, cell.length));
+  return cells.map((row) => row.map((cell, index) => cell.padEnd(widths[index]!)).join("  ").trimEnd());
+}
+
+/** `lines`, or a remark if there are none. */
+export function orElse(lines: string[], remark: string): string[] {
+  return lines.length > 0 ? lines : [remark];
+}
+
+/** The local time of day. */
+export function clock(seconds: number): string {
+  return new Date(seconds * 1000).toTimeString().slice(0, 8);
+}
+
+/** The local date and time. */
+export function dateAndClock(seconds: number): string {
+  const date = new Date(seconds * 1000);
+  const day = [date.getFullYear(), date.getMonth() + 1, date.getDate()].map((part) => String(part).padStart(2, "0"));
+  return `${day.join("-")} ${clock(seconds)}`;
+}

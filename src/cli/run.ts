@@ -1,0 +1,86 @@
+import { CLIENTS } from "../clients/mod.ts";
+import { messageOf, Refusal } from "../errors.ts";
+import { Context } from "../identity/context.ts";
+import { finishReply } from "../operations/operation.ts";
+import { narrow } from "../sandbox.ts";
+import type { Command, Invocation } from "./command.ts";
+import { parseArguments, type Parsed } from "./parse.ts";
+import { note, print } from "./streams.ts";
+import { COMMAND_FILES, SYNONYMS } from "./table.ts";
+
+/** Runs one command line, and gives its exit code. */
+export async function runCommandLine(argv: readonly string[]): Promise<number> {
+  let isJson = false;
+  try {
+    const [first = "help", ...rest] = argv;
+    if (["help", "--help", "-h"].includes(first)) {
+      if (rest.length > 0 && !rest[0]!.startsWith("-")) return await runCommandLine([...rest, "--help"]);
+      print(await (await import("./help.ts")).overview());
+      return 0;
+    }
+    // Clients read a hook's exit code as an order, so it has a front end of its own that never fails.
+    if (first === "hook" && !rest.includes("--help")) return await (await import("./hook.ts")).runHookCommand(rest);
+
+    const { name, words, siblings } = await findCommand([...SYNONYMS.get(first) ?? [first], ...rest]);
+    const parsed = parseArguments(siblings[name]!, { name, words });
+    isJson = parsed.flags.json === true;
+    if (!parsed.flags.help) return await invoke(siblings[name]!, parsed);
+    print((await import("./help.ts")).helpFor(name, siblings));
+    return 0;
+  } catch (error) {
+    return report(error, isJson);
+  }
+}
+
+async function findCommand(
+  [first = "", ...rest]: readonly string[],
+): Promise<{ name: string; words: string[]; siblings: Record<string, Command> }> {
+  const file = COMMAND_FILES.find(({ words }) => words.includes(first));
+  if (!file) throw (await import("./help.ts")).unknownCommand(first, COMMAND_FILES.flatMap(({ words }) => words));
+  const siblings = (await file.load()).default;
+  const at = rest.findIndex((word) => !word.startsWith("-") || word === "--");
+  const longName = `${first} ${rest[at]}`;
+  if (at >= 0 && Object.hasOwn(siblings, longName)) return { name: longName, words: rest.toSpliced(at, 1), siblings };
+  const subcommands = Object.keys(siblings).filter((name) => name.startsWith(`${first} `));
+  if (at === 0 && subcommands.length > 0 && !siblings[first]!.operands) {
+    throw (await import("./help.ts")).unknownCommand(longName, subcommands);
+  }
+  return { name: first, words: rest, siblings };
+}
+
+async function invoke(command: Command, { flags, operands }: Parsed): Promise<number> {
+  const call = new Context({
+    clients: CLIENTS,
+    note,
+    root: flags["broker-root"] as string | undefined,
+    crossRepo: flags["cross-repo"] === true,
+    atTerminal: Deno.stdin.isTerminal() || Deno.stderr.isTerminal(),
+  });
+  narrow(command.access ?? "mail", call);
+  if (call.roots.obsolete) {
+    note(`warning: ignoring C2C_MCP_BROKER_ROOT=${call.roots.obsolete}, which is in the old layout: unset it`);
+  }
+  const reply: Invocation["reply"] = (result, render) => {
+    const lines = flags.json ? [JSON.stringify(result, null, 2)] : [render(result)].flat();
+    if (lines.length > 0) print(lines.join("\n"));
+    finishReply(call, { delivered: true });
+  };
+  const code = await command.run({ call, flags, operands, reply } as Invocation);
+  call.beforeExit();
+  return code ?? 0;
+}
+
+function report(error: unknown, isJson: boolean): number {
+  if (error instanceof Refusal) {
+    if (isJson && error.json) print(JSON.stringify(error.json, null, 2));
+    note(`error: ${error.message}`);
+    return error.exitCode;
+  }
+  if (error instanceof Deno.errors.BrokenPipe) return 1; // The reader left; what it missed is still unread.
+  if (/\(os error \d+\)/.test(messageOf(error))) {
+    note(`error: ${messageOf(error)}. Mend that, then retry`);
+    return 1;
+  }
+  note(`error: a bug in c2c. Please report it with this text:\n${error instanceof Error ? error.stack : error}`);
+  return 125;
+}

@@ -1,0 +1,36 @@
+import { inert } from "../delivery/escape.ts";
+
+/** Writes to stdout, whole. When this returns, the text has left the process. */
+export function write(text: string): void {
+  writeAll(Deno.stdout, text);
+}
+
+/** Writes a line to stdout. */
+export function print(line: string): void {
+  write(`${line}\n`);
+}
+
+/** Writes a remark to stderr. It may quote what a user typed, so it is made safe first. */
+export function note(line: string): void {
+  try {
+    writeAll(Deno.stderr, `${inert(line)}\n`);
+  } catch {
+    // With stderr closed there is nobody left to tell.
+  }
+}
+
+/** Reads stdin to its end; `undefined` if that is more than `limit` bytes away. */
+export async function readStdin(limit: number): Promise<Uint8Array | undefined> {
+  let bytes = new Uint8Array(16 * 1024);
+  for (let size = 0; size <= limit;) {
+    if (size === bytes.length) bytes = new Uint8Array(bytes.buffer.transfer(size * 2));
+    const count = await Deno.stdin.read(bytes.subarray(size));
+    if (count === null) return bytes.subarray(0, size);
+    size += count;
+  }
+}
+
+function writeAll(stream: Pick<Deno.FsFile, "writeSync">, text: string): void {
+  const bytes = new TextEncoder().encode(text);
+  for (let written = 0; written < bytes.length;) written += stream.writeSync(bytes.subarray(written));
+}

@@ -1,0 +1,34 @@
+import type { Command } from "./command.ts";
+
+/** Loads the commands of one file, by their names. */
+export type Loader = () => Promise<{ default: Record<string, Command> }>;
+
+/** The first word of every command, in the order of the help. Only the file of the one that runs is loaded. */
+export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[] = [
+  { words: ["send", "send-all"], load: () => import("./commands/send.ts") },
+  {
+    words: ["poll-inbox", "peek-inbox", "wait-inbox", "ack-inbox", "history"],
+    load: () => import("./commands/inbox.ts"),
+  },
+  { words: ["read", "trace"], load: () => import("./commands/message.ts") },
+  { words: ["monitor"], load: () => import("./commands/monitor.ts") },
+  { words: ["whoami", "register", "deregister", "rename"], load: () => import("./commands/identity.ts") },
+  { words: ["list", "find", "sessions"], load: () => import("./commands/peers.ts") },
+  { words: ["rooms"], load: () => import("./commands/rooms.ts") },
+  { words: ["dnd", "pause", "config"], load: () => import("./commands/guards.ts") },
+  { words: ["init", "install", "uninstall"], load: () => import("./commands/install.ts") },
+  { words: ["health", "status", "verify", "sweep", "host-id", "version"], load: () => import("./commands/upkeep.ts") },
+  { words: ["demo"], load: () => import("./commands/demo.ts") },
+  { words: ["hook"], load: () => import("./commands/hook.ts") },
+];
+
+/** Other names of commands. */
+export const SYNONYMS: ReadonlyMap<string, readonly string[]> = new Map([
+  ["peers", ["list"]],
+  ["inbox", ["peek-inbox"]],
+  ["room", ["rooms"]],
+  ["my-rooms", ["rooms", "my-rooms"]],
+  ["prune-rooms", ["rooms", "prune"]],
+  ["--version", ["version"]],
+  ["-V", ["version"]],
+]);

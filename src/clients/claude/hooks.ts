@@ -1,0 +1,77 @@
+import type {
+  HookAdapter,
+  HookAnswer,
+  HookCall,
+  HookEvent,
+  PromptOrigin,
+  SessionFacts,
+} from "../../delivery/client.ts";
+import { POINTER } from "../../delivery/envelope.ts";
+import { parsePid } from "../../identity/processes.ts";
+import { rewakeWaker } from "./waker.ts";
+
+/** The word after `c2c hook claude` that makes the hook the session's receiver. */
+export const LISTEN = "listen";
+
+/** Claude Code's hooks. */
+export const adapter: HookAdapter = {
+  // One character more, and the model gets the path of a file in place of the text.
+  outputLimit: 10_000,
+  // Claude Code ignores a ninth, and other tools' hooks count too.
+  maxExtensions: 5,
+  read,
+  reply,
+  waker: rewakeWaker,
+};
+
+function read({ args, payload, env }: HookCall): HookEvent | undefined {
+  const field = (name: string): string | undefined => typeof payload[name] === "string" ? payload[name] : undefined;
+  const nativeId = field("session_id");
+  // A subagent has its parent's session id. Grok runs these hooks too, spells keys its own way, and drops their output.
+  if (!nativeId || field("agent_id") || "hookEventName" in payload) return undefined;
+  const name = eventName({ args, payload, env });
+  const entrypoint = env("CLAUDE_CODE_ENTRYPOINT") ?? "cli";
+  const session: SessionFacts = {
+    nativeId,
+    cwd: field("cwd"),
+    pid: parsePid(env("CLAUDE_PID")),
+    isStarting: name === "SessionStart",
+    isContinuation: field("source") === "clear",
+    isPassing: entrypoint.startsWith("sdk"),
+  };
+  const common = { session, turnId: field("prompt_id") };
+  // `claude -p` runs a background hook in the foreground, and would wait for it for ever.
+  if (args[0] === LISTEN) return entrypoint === "cli" ? { ...common, type: "listen" } : undefined;
+
+  switch (name) {
+    case "SessionStart":
+      return { ...common, type: "start", midTurn: field("source") === "compact" };
+    case "UserPromptSubmit":
+      return { ...common, type: "prompt", origin: originOf(field("prompt") ?? "") };
+    case "PostToolBatch":
+    case "PostToolUse":
+      return { ...common, type: "tool" };
+    case "Stop":
+      return { ...common, type: "stop" };
+    case "StopFailure":
+      return { ...common, type: "abort" };
+    case "SessionEnd":
+      // After /clear the same agent goes on under a new id.
+      return field("reason") === "clear" ? undefined : { ...common, type: "end" };
+  }
+}
+
+function reply(call: HookCall, { text, isStalePointer }: HookAnswer): string | undefined {
+  if (isStalePointer) return JSON.stringify({ decision: "block", reason: "c2c: that mail has been read already" });
+  return text && JSON.stringify({ hookSpecificOutput: { hookEventName: eventName(call), additionalContext: text } });
+}
+
+function eventName({ args, payload }: HookCall): unknown {
+  return payload.hook_event_name ?? (args[0] === "stop" ? "Stop" : "PostToolUse");
+}
+
+function originOf(prompt: string): PromptOrigin {
+  if (!prompt.startsWith("<task-notification>")) return "person";
+  // A finished subagent's report is a notification too, and may quote the pointer.
+  return prompt.includes(POINTER) && !prompt.includes("<task-id>") ? "pointer" : "notification";
+}

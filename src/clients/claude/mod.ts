@@ -1,0 +1,28 @@
+import type { Env } from "../../env.ts";
+import { parsePid } from "../../identity/processes.ts";
+import type { KnownClient } from "../../operations/operation.ts";
+
+/** Claude Code's own folder. */
+export function claudeFolder(env: Env): string {
+  return env("CLAUDE_CONFIG_DIR") ?? `${env("HOME") ?? ""}/.claude`;
+}
+
+function sessionIdIn(env: Env): string | undefined {
+  return env("CLAUDE_SESSION_ID") ?? env("CLAUDE_CODE_SESSION_ID");
+}
+
+/** Claude Code. */
+export const claude: KnownClient = {
+  name: "claude",
+  title: "Claude Code",
+  processNames: ["claude", "claude-code"],
+  isShellOf: (env) => sessionIdIn(env) !== undefined,
+  sessionId: ({ env }) => sessionIdIn(env),
+  agentPid: (env) => parsePid(env("CLAUDE_PID")),
+  folder: claudeFolder,
+  shellOutputLimit: 30_000,
+  remedy: "run `c2c install claude`, then type a prompt there. Only its terminal interface can be woken",
+  hooks: async () => (await import("./hooks.ts")).adapter,
+  formerHookNames: ["post-tool", "stop", ""],
+  installer: async () => (await import("./install.ts")).installer,
+};

@@ -1,0 +1,44 @@
+import { type Peer, updatePeer } from "../../broker/peers.ts";
+import type { Waker } from "../../delivery/client.ts";
+import { readText } from "../../files.ts";
+import type { Context } from "../../identity/context.ts";
+import { pidExists } from "../../identity/processes.ts";
+import { claudeFolder } from "./mod.ts";
+
+// An `asyncRewake` hook that exits with this code starts a turn, with its stderr as the prompt.
+const EXIT_TO_WAKE = 2;
+// Claude Code starts no turn for the ninth hook in a row that does so within about 2 s of its start.
+const QUICK_WAKES_IN_A_ROW = 6;
+const AGE_OF_A_SLOW_WAKE_MS = 2500;
+
+/** Wakes Claude Code by ending the background hook that this process is. */
+export function rewakeWaker(context: Context, { pid }: Peer): Waker {
+  const parent = Deno.ppid;
+  const isBehindShell = pid !== null && pid !== parent;
+  const quickWakes = (peer: Peer): number => Number(peer.clientState ?? 0);
+  return {
+    route: "a background hook",
+    needs: { programs: isBehindShell },
+    hasAgentGone: () => Deno.ppid !== parent || (isBehindShell && !pidExists(pid)),
+    hasTurnEnded: () => !isAtWork(`${claudeFolder(context.env)}/sessions/${pid}.json`),
+    delayMs: (peer) => quickWakes(peer) < QUICK_WAKES_IN_A_ROW ? 0 : AGE_OF_A_SLOW_WAKE_MS + 10 - performance.now(),
+    wake(pointer, peer) {
+      const isQuick = performance.now() < AGE_OF_A_SLOW_WAKE_MS;
+      updatePeer(context.store, peer.id, { clientState: String(isQuick ? quickWakes(peer) + 1 : 0) });
+      context.note(pointer);
+      return Promise.resolve({ type: "exit", code: EXIT_TO_WAKE });
+    },
+  };
+}
+
+/**
+ * Esc fires no hook, so only this undocumented file shows that a turn is over. Where it cannot be read the answer is
+ * no, since a wake that comes too early is merely queued.
+ */
+function isAtWork(sessionFile: string): boolean {
+  try {
+    return ["busy", "waiting"].includes(JSON.parse(readText(sessionFile) ?? "{}").status);
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,145 @@
+import { bodyOf, encodeBody } from "../broker/bodies.ts";
+import { markAnswered } from "../broker/inbox.ts";
+import { isInboxFull, post } from "../broker/mail.ts";
+import {
+  copiesOf,
+  type Destination,
+  type Draft,
+  isStatusChatter,
+  type Message,
+  messageByKey,
+  type MessageKind,
+  requireMessage,
+  type Tag,
+} from "../broker/messages.ts";
+import { HUMAN, type Peer, peerById, updatePeer } from "../broker/peers.ts";
+import { now, type Store } from "../broker/store.ts";
+import { conditionsOf, decisionOn } from "../delivery/due.ts";
+import { reportGuard } from "../delivery/forecast.ts";
+import type { Decision } from "../delivery/policy.ts";
+import { BadCombination, Refusal } from "../errors.ts";
+import { quoted } from "../names.ts";
+import * as v from "../schema.ts";
+import { flag, optionalText, text } from "./fields.ts";
+
+/** What a tag puts before a body. */
+export const TAG_PREFIXES: Record<Tag, string> = {
+  fail: "🔴 FAIL: ",
+  blocking: "⛔ BLOCKING: ",
+  urgent: "⚠️ URGENT: ",
+};
+
+const MAX_KEY_LENGTH = 256;
+
+/** The input that every way of sending shares. */
+export const LETTER_FIELDS = {
+  content: text("The message"),
+  from_alias: optionalText("Your own alias, checked against your session"),
+  tag: v.optional(v.pipe(v.picklist(["fail", "blocking", "urgent"]), v.description("A mark of urgency"))),
+  note: flag("For information only: it waits for the recipient's next turn"),
+  deferrable: flag("The same as note"),
+  reply_to: optionalText("The id of the message that this answers"),
+  key: v.optional(v.pipe(
+    v.string(),
+    v.minLength(1),
+    v.maxLength(MAX_KEY_LENGTH),
+    v.description("Makes a retry safe: the same key twice is one message"),
+  )),
+};
+
+/** The checked values of {@link LETTER_FIELDS}. */
+export type LetterInput = v.InferOutput<v.ObjectSchema<typeof LETTER_FIELDS, undefined>> & { ephemeral?: boolean };
+
+/** A message to send, and to whom. */
+export interface Dispatch {
+  sender: Peer;
+  input: LetterInput;
+  kind: MessageKind;
+  room?: string;
+  recipients: readonly Peer[];
+  /** Whether a recipient is spoken to; by default all are. */
+  isAddressed?: (peer: Peer) => boolean;
+}
+
+/** A message that is on the disk. */
+export interface Sent {
+  message: Message;
+  body: string;
+  /** Its key had been used, so nothing new was stored. */
+  isDuplicate: boolean;
+  /** What the wake policy says of each recipient's copy, by peer id. */
+  decisions: Map<number, Decision>;
+}
+
+/** Stores a message for its recipients, with all that follows from it. Call it in the write that looked them up. */
+export function dispatch(store: Store, request: Dispatch): Sent {
+  const { sender, input, recipients } = request;
+  if (input.content === "") throw new BadCombination("The message is empty: give some text to send");
+  const body = `${input.tag ? TAG_PREFIXES[input.tag] : ""}${input.content}`;
+  const earlier = input.key === undefined ? undefined : messageByKey(store, sender.id, input.key);
+  if (earlier) requireSameMessage(store, earlier, { ...request, body });
+  const message = earlier ?? post(store, draftOf(store, request, body), destinationsOf(store, request));
+  updatePeer(store, sender.id, { lastActiveAt: now() });
+
+  const decisions = new Map<number, Decision>();
+  for (const copy of copiesOf(store, message)) {
+    const peer = recipients.find(({ id }) => id === copy.peerId) ?? peerById(store, copy.peerId);
+    const decision = decisionOn(copy, conditionsOf(store, peer));
+    decisions.set(peer.id, decision);
+    if (!earlier) reportGuard(store, peer, decision);
+  }
+  return { message, body, isDuplicate: earlier !== undefined, decisions };
+}
+
+/** Splits peers into those that can take mail and those whose inbox is full. */
+export function byRoomInInbox(store: Store, peers: readonly Peer[]): { open: Peer[]; full: Peer[] } {
+  const full = peers.filter(({ id }) => isInboxFull(store, id));
+  return { open: peers.filter((peer) => !full.includes(peer)), full };
+}
+
+function draftOf(store: Store, { sender, input, kind, room }: Dispatch, body: string): Draft {
+  const parent = input.reply_to === undefined ? undefined : requireMessage(store, input.reply_to);
+  const answered = parent && copiesOf(store, parent).find(({ peerId }) => peerId === sender.id);
+  if (answered) markAnswered(store, answered);
+  const isPersonsDoing = sender.alias === HUMAN || sender.personTurn;
+  return {
+    senderId: sender.id,
+    fromAlias: sender.alias,
+    kind,
+    room,
+    body,
+    tag: input.tag,
+    key: input.key,
+    topic: isStatusChatter(body) ? `status ${sender.alias}` : undefined,
+    replyTo: parent?.messageId,
+    hop: parent && !isPersonsDoing ? parent.hop + 1 : 0,
+    deferred: input.note || input.deferrable,
+    ephemeral: input.ephemeral,
+  };
+}
+
+function destinationsOf(store: Store, { sender, recipients, isAddressed }: Dispatch): Destination[] {
+  const senderHome = peerById(store, sender.id).brokerId;
+  return recipients.map((peer) => ({
+    peerId: peer.id,
+    brokerId: peer.brokerId,
+    toAlias: peer.alias,
+    reach: sender.alias === HUMAN || peerById(store, peer.id).brokerId === senderHome ? "repo" : "host",
+    addressed: isAddressed?.(peer) ?? true,
+  }));
+}
+
+/** Taking a different message for a retry would drop it without a word. */
+function requireSameMessage(store: Store, earlier: Message, request: Dispatch & { body: string }): void {
+  const { body, kind, room, recipients, input } = request;
+  const isSame = earlier.kind === kind && earlier.room === (room ?? null) &&
+    earlier.bytes === encodeBody(body).length && (bodyOf(store, earlier.messageRow) ?? body) === body &&
+    (kind !== "direct" ||
+      copiesOf(store, earlier).some(({ peerId, toAlias }) =>
+        peerId === recipients[0]!.id || toAlias === recipients[0]!.alias
+      ));
+  if (isSame) return;
+  throw new Refusal(
+    `The key ${quoted(input.key!)} already stands for another message (${earlier.messageId}): give this one a new key`,
+  );
+}

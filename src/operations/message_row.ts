@@ -1,0 +1,43 @@
+import { type Copy, SYSTEM } from "../broker/messages.ts";
+import { addressOf } from "../delivery/envelope.ts";
+import { present } from "./fields.ts";
+
+/** A message in upstream's schema v1, with the flat keys that its plugins read. */
+export interface MessageRow {
+  schema_version: 1;
+  type: "dm" | "room" | "system";
+  message_id: string;
+  ts: number;
+  from: { alias: string };
+  to: string;
+  content: string;
+  from_alias: string;
+  to_alias: string;
+  source: "local";
+  in_reply_to?: string;
+  delivery?: { state: string; warning?: string };
+  /** It has been handed over before, with no sign that it arrived. */
+  repeat?: true;
+  /** `content` is only the start of the body. */
+  truncated?: true;
+}
+
+/** The part of a copy that its row shows. */
+export type RowFacts = Pick<Copy, "messageId" | "ts" | "fromAlias" | "toAlias" | "room" | "replyTo">;
+
+/** A copy as JSON, in a delivery state or without one. */
+export function messageRow(copy: RowFacts, content: string, state?: string): MessageRow {
+  return {
+    schema_version: 1,
+    type: copy.room ? "room" : copy.fromAlias === SYSTEM ? "system" : "dm",
+    message_id: copy.messageId,
+    ts: copy.ts,
+    from: { alias: copy.fromAlias },
+    to: copy.room ?? copy.toAlias,
+    content,
+    from_alias: copy.fromAlias,
+    to_alias: addressOf(copy),
+    source: "local",
+    ...present({ in_reply_to: copy.replyTo, delivery: state ? { state } : null }),
+  };
+}

@@ -1,0 +1,24 @@
+import { configGet, configSet, dndStatus, pause, setDnd } from "./guards.ts";
+import { deregister, register, rename, whoami } from "./identity.ts";
+import { ackInbox, history, peekInbox, pollInbox } from "./inbox.ts";
+import { init } from "./init.ts";
+import { install, uninstall } from "./install.ts";
+import { read, trace } from "./message.ts";
+import type { Operation } from "./operation.ts";
+import { find, list, sessions } from "./peers.ts";
+import { approveRoomKnock, denyRoomKnock, knockRoom, listRoomKnocks, sendRoomInvite } from "./rooms/invitations.ts";
+import { allRooms, listRooms, myRooms, pruneRooms, roomMembers, roomVisibility } from "./rooms/listing.ts";
+import { createRoom, deleteRoom, joinRoom, leaveRoom, setRoomVisibility } from "./rooms/membership.ts";
+import { roomHistory, sendRoom } from "./rooms/posting.ts";
+import { send, sendAll } from "./send.ts";
+import { health, status, sweep, verify } from "./upkeep.ts";
+
+/** All that c2c can do. A command imports only its own operation, so that it starts quickly. */
+export const OPERATIONS: readonly Operation[] = [
+  ...[register, deregister, rename, whoami, init, list, find, sessions],
+  ...[send, sendAll, pollInbox, peekInbox, ackInbox, history, read, trace],
+  ...[joinRoom, leaveRoom, createRoom, deleteRoom, setRoomVisibility, sendRoom, roomHistory],
+  ...[allRooms, listRooms, myRooms, roomMembers, roomVisibility, pruneRooms],
+  ...[sendRoomInvite, knockRoom, listRoomKnocks, approveRoomKnock, denyRoomKnock],
+  ...[setDnd, dndStatus, pause, configGet, configSet, health, status, verify, sweep, install, uninstall],
+];

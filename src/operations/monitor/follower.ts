@@ -1,0 +1,104 @@
+import { bodyOf } from "../../broker/bodies.ts";
+import { collectUpstreamMail } from "../../broker/doorbell.ts";
+import { available, unread } from "../../broker/inbox.ts";
+import { copiesAfter, copiesOf, type Copy, latestCopyId } from "../../broker/messages.ts";
+import { type Peer, peerById } from "../../broker/peers.ts";
+import { conditionsOf, decisionOn, spendWake } from "../../delivery/due.ts";
+import { startListening } from "../../delivery/listening.ts";
+import { isDue } from "../../delivery/policy.ts";
+import { sameAlias } from "../../names.ts";
+import { take } from "../inbox.ts";
+import type { Call } from "../operation.ts";
+
+/** Which mail to follow. */
+export interface FollowOptions {
+  /** Whose mail; without one, only `everyone` shows anything. */
+  peer?: Peer;
+  /** Also the mail of everyone else in this broker. */
+  everyone?: { brokerId: number; includeOwnSends: boolean };
+  from?: string;
+  /** Only mail that should start a turn. Each burst then counts as a wake. */
+  wakeOnly: boolean;
+  /** Take the mail, and not only look at it. */
+  drain: boolean;
+}
+
+/** A message that a follower has not shown before. */
+export interface Sighting {
+  copy: Copy;
+  body: string;
+}
+
+const CHARACTERS_PER_DRAIN = 8 * 1024 * 1024;
+const IDS_WORTH_PRUNING = 20_000;
+
+/** Gives each message once: first what is waiting, then what arrives, even if a hook has taken it meanwhile. */
+export class Follower {
+  #cursor: number;
+  #shown = new Set<number>();
+  #lastConditions = "";
+  #lastOverheard = 0;
+
+  constructor(readonly call: Call, readonly options: FollowOptions) {
+    this.#cursor = latestCopyId(call.store);
+    if (options.peer) startListening(call.store, options.peer);
+  }
+
+  /** The next mail to show; call it until it gives none. With `drain`, finish the reply after each batch. */
+  next(): Sighting[] {
+    const { store } = this.call;
+    const { wakeOnly, drain, from } = this.options;
+    if (this.options.peer) collectUpstreamMail(store, this.options.peer.id);
+    const peer = this.options.peer && peerById(store, this.options.peer.id);
+    const conditions = peer && conditionsOf(store, peer);
+    const isWanted = (copy: Copy): boolean => {
+      if (from !== undefined && !sameAlias(copy.fromAlias, from)) return false;
+      if (copy.peerId !== peer?.id) return this.#isOverheard(copy);
+      return isDue(decisionOn(copy, conditions!).verdict, wakeOnly ? "idle" : "turn");
+    };
+
+    const sightings: Sighting[] = [];
+    if (peer && drain) {
+      const copies = (): Iterable<Copy> => available(store, peer.id).filter(isWanted);
+      sightings.push(
+        ...take(this.call, peer, { limit: CHARACTERS_PER_DRAIN, render: (_, body) => body, copies }).items,
+      );
+    }
+    // Waiting mail is looked at again only when something has changed that may let it through.
+    const situation = JSON.stringify([conditions, peer?.alias]);
+    const waiting = peer && !drain && situation !== this.#lastConditions ? [...unread(store, peer.id)] : [];
+    this.#lastConditions = situation;
+    for (const copy of [...waiting, ...this.#arrivals()]) {
+      const isOwn = copy.peerId === peer?.id;
+      if ((isOwn && drain) || this.#shown.has(copy.id) || !isWanted(copy)) continue;
+      if (isOwn && wakeOnly && copy.attempts > 0 && (copy.holder || copy.seenAt)) continue; // The agent has it.
+      const body = bodyOf(store, copy.messageRow);
+      if (body !== undefined) sightings.push({ copy, body });
+      if (isOwn) this.#shown.add(copy.id);
+    }
+
+    const cause = sightings.find(({ copy }) => copy.peerId === peer?.id)?.copy;
+    if (wakeOnly && cause) spendWake(store, peer!, cause);
+    if (peer && this.#shown.size > IDS_WORTH_PRUNING) {
+      this.#shown = this.#shown.intersection(new Set(unread(store, peer.id).map(({ id }) => id)));
+    }
+    return sightings;
+  }
+
+  *#arrivals(): Generator<Copy> {
+    for (let page; (page = copiesAfter(this.call.store, this.#cursor)).length > 0;) {
+      this.#cursor = page.at(-1)!.id;
+      yield* page;
+    }
+  }
+
+  /** A post or a broadcast has many copies, which follow each other; one of them stands for all. */
+  #isOverheard(copy: Copy): boolean {
+    const { everyone, peer } = this.options;
+    if (copy.brokerId !== everyone?.brokerId || copy.topic !== null || copy.ephemeral) return false;
+    if (copy.senderId === peer?.id && !everyone.includeOwnSends) return false;
+    if (copy.messageRow === this.#lastOverheard) return false;
+    this.#lastOverheard = copy.messageRow;
+    return copy.kind === "direct" || !copiesOf(this.call.store, copy).some(({ peerId }) => peerId === peer?.id);
+  }
+}

@@ -1,0 +1,56 @@
+import type { Client } from "../delivery/client.ts";
+import { BadCombination } from "../errors.ts";
+import type { Context } from "../identity/context.ts";
+import type { Installer } from "../install/plan.ts";
+import * as v from "../schema.ts";
+
+/** All that c2c knows of a client. */
+export interface KnownClient extends Client {
+  installer?: () => Promise<Installer>;
+}
+
+/** The context in which operations run. */
+export type Call = Context<KnownClient>;
+
+/** One thing that c2c can do. Every front end calls these, so the rules are the same through all of them. */
+export interface Operation<Input extends v.GenericSchema = v.GenericSchema, Result = unknown> {
+  /** Also its name as a tool. */
+  name: string;
+  /** What it does, for a model choosing among tools. */
+  description: string;
+  /**
+   * Whether agents get it as a tool. `install` pre-approves only those that do messaging: never one that changes a
+   * guard, starts a program or opens a path it is given.
+   */
+  tool?: "preApproved" | "needsApproval";
+  input: Input;
+  /** The result is what `--json` prints. */
+  run(call: Call, input: v.InferOutput<Input>): Result;
+}
+
+/** Declares an operation, inferring its types. */
+export function operation<Input extends v.GenericSchema, Result>(
+  definition: Operation<Input, Result>,
+): Operation<Input, Result> {
+  return definition;
+}
+
+/** Checks an operation's input, then runs it. Once the result has been delivered, call {@link finishReply}. */
+export function perform<Input extends v.GenericSchema, Result>(
+  call: Call,
+  { name, input: schema, run }: Operation<Input, Result>,
+  input: v.InferInput<Input>,
+): Result {
+  const parsed = v.safeParse(schema, input, { abortEarly: true });
+  if (parsed.success) return run(call, parsed.output);
+  const [issue] = parsed.issues;
+  throw new BadCombination(`Cannot use ${v.getDotPath(issue) ?? "the input"} for ${name}: ${issue.message}`);
+}
+
+/** Ends a call. Mail in its result is settled if that reached the caller, and is offered again if not. */
+export function finishReply(call: Call, { delivered }: { delivered: boolean }): void {
+  for (const step of call.afterReply.splice(0)) {
+    using _ = step;
+    if (delivered) step.run();
+  }
+}

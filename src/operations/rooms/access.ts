@@ -1,0 +1,106 @@
+import { holderOf, HUMAN, type Peer, registrationsOf } from "../../broker/peers.ts";
+import { hasStanding, memberNamed, peopleIn, type Room, roomNamed, type RoomPost } from "../../broker/rooms.ts";
+import { isOn } from "../../env.ts";
+import { Refusal } from "../../errors.ts";
+import { unknownAlias } from "../../identity/addressing.ts";
+import { findCaller, registerCaller, requireSender } from "../../identity/caller.ts";
+import { parseAlias, parseRoomName, sameAlias } from "../../names.ts";
+import { optionalText, text } from "../fields.ts";
+import type { Call } from "../operation.ts";
+
+/** The input that names a room, and who acts in it. */
+export const ROOM_FIELDS = {
+  room_id: text("The room's name"),
+  alias: optionalText("Your own alias, checked against your session"),
+};
+
+/** A member, as upstream's JSON has it. */
+export interface MemberRow {
+  alias: string;
+  session_id: string;
+  joined_at: number;
+}
+
+/** Who acts in the rooms of this call's broker: the caller, registered there if need be. */
+export function actor(call: Call, alias?: string): Peer {
+  const { store, broker } = call;
+  const caller = findCaller(call);
+  const isSomebodyElse = alias !== undefined && !sameAlias(parseAlias(alias), caller?.alias ?? "");
+  // With no session of its own, a script or a person may arrange rooms for an agent.
+  if (isSomebodyElse && (!call.sessionId || isOn(call.env("C2C_COORDINATOR")))) {
+    const named = holderOf(store, broker.id, alias);
+    if (named) return named;
+    throw unknownAlias(call, alias);
+  }
+  const peer = isSomebodyElse && !caller?.listed ? registerCaller(call, { alias }) : requireSender(call, alias);
+  return memberHere(call, peer);
+}
+
+/** A peer as the broker of this call knows it. Rooms belong to one broker, so it is listed there if it was not. */
+export function memberHere(call: Call, peer: Peer): Peer {
+  const { id } = call.broker;
+  if (peer.alias === HUMAN || peer.brokerId === id) return peer;
+  return registrationsOf(call.store, peer.id).find(({ brokerId, listed }) => listed && brokerId === id) ??
+    registerCaller(call);
+}
+
+/** Whether an alias is a member of a room. */
+export function isMember(call: Call, room: Room, alias: string | undefined): boolean {
+  return alias !== undefined && hasStanding(call.store, room, { standing: "member", alias });
+}
+
+/** Whether only members may read a room, and only those invited may join it. */
+export function isClosed(room: Room): boolean {
+  return room.visibility === "gated" || room.visibility === "private";
+}
+
+/** The room of this name in the call's broker, if there is one. */
+export function findRoom(call: Call, name: string): Room | undefined {
+  return roomNamed(call.store, call.broker.id, parseRoomName(name));
+}
+
+/** The room of this name. */
+export function requireRoom(call: Call, name: string): Room {
+  const room = findRoom(call, name);
+  if (room) return room;
+  throw noSuchRoom(name);
+}
+
+/** The room of this name, of which `peer` must be a member. */
+export function requireMembership(call: Call, name: string, peer: Pick<Peer, "alias">): Room {
+  const room = requireRoom(call, name);
+  if (isMember(call, room, peer.alias)) return room;
+  throw notAMember(room, peer.alias);
+}
+
+/** Says that a room does not exist. A private one answers a knock with the same words. */
+export function noSuchRoom(name: string): Refusal {
+  return new Refusal(`There is no room "${name}": \`c2c rooms list\` shows the rooms`);
+}
+
+/** Says that an alias must be a member for this, and how it becomes one. */
+export function notAMember(room: Room, alias: string | undefined): Refusal {
+  const next = {
+    public: `run \`c2c rooms join ${room.name}\``,
+    unlisted: `run \`c2c rooms join ${room.name}\``,
+    gated: `ask for an invitation with \`c2c rooms knock ${room.name}\`, then join`,
+    private: "ask a member to invite you, then join",
+  }[room.visibility];
+  return new Refusal(
+    `${alias ?? "This caller"} is not a member of the ${room.visibility} room "${room.name}": ${next}`,
+  );
+}
+
+/** A room's members, earliest first. */
+export function memberRows(call: Call, room: Room): MemberRow[] {
+  return peopleIn(call.store, room, "member").map(({ alias, since }) => ({
+    alias,
+    session_id: memberNamed(call.store, room, alias)?.sessionId ?? "",
+    joined_at: since,
+  }));
+}
+
+/** A line of history as JSON. */
+export function postRow({ ts, fromAlias, body }: RoomPost): { ts: number; from_alias: string; content: string } {
+  return { ts, from_alias: fromAlias, content: body };
+}

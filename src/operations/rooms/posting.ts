@@ -1,0 +1,71 @@
+import { appendPost, insertRoom, memberNamed, peopleIn, postsIn } from "../../broker/rooms.ts";
+import { findCaller, requireSender } from "../../identity/caller.ts";
+import { sameAlias } from "../../names.ts";
+import * as v from "../../schema.ts";
+import { byRoomInInbox, dispatch, LETTER_FIELDS } from "../drafting.ts";
+import { count, optionalTime } from "../fields.ts";
+import { operation } from "../operation.ts";
+import { findRoom, isClosed, isMember, memberHere, notAMember, postRow, ROOM_FIELDS } from "./access.ts";
+
+/** Posts to a room. */
+export const sendRoom = operation({
+  name: "send_room",
+  description: "Post to a room. It wakes only the members that it mentions as @alias, or all of them if it has a tag.",
+  tool: "preApproved",
+  input: v.object({ room_id: ROOM_FIELDS.room_id, ...LETTER_FIELDS }),
+  run(call, input) {
+    const { store } = call;
+    const { room_id, content } = input;
+    const sender = memberHere(call, requireSender(call, input.from_alias));
+    const brokerId = call.broker.id;
+    return store.write(() => {
+      const room = findRoom(call, room_id) ??
+        insertRoom(store, { brokerId, name: room_id, visibility: "public", createdBy: sender.alias });
+      const members = peopleIn(store, room, "member").map(({ alias }) => alias);
+      const mayPost = isMember(call, room, sender.alias) || (members.length === 0 && !isClosed(room));
+      if (!mayPost) throw notAMember(room, sender.alias);
+      const others = members.filter((alias) => !sameAlias(alias, sender.alias));
+      const recipients = byRoomInInbox(store, others.flatMap((alias) => memberNamed(store, room, alias) ?? [])).open;
+      const mentioned = mentionsIn(content);
+      const { message, isDuplicate } = dispatch(store, {
+        sender,
+        input,
+        kind: "room",
+        room: room_id,
+        recipients,
+        isAddressed: ({ alias }) => input.tag !== undefined || mentioned.has(alias.toLowerCase()),
+      });
+      if (!isDuplicate) appendPost(store, room, { ts: message.ts, fromAlias: sender.alias, body: content });
+      if (members.length === 0) {
+        call.note(`warning: the room "${room_id}" has no members; the post is only in its history`);
+      }
+      const delivered_to = recipients.map(({ alias }) => alias);
+      const skipped = others.filter((alias) => !delivered_to.some((other) => sameAlias(alias, other)));
+      return { delivered_to, skipped, ts: message.ts, message_id: message.messageId };
+    });
+  },
+});
+
+/** A room's latest posts. */
+export const roomHistory = operation({
+  name: "room_history",
+  description: "The latest posts of a room, oldest first.",
+  tool: "preApproved",
+  input: v.object({
+    room_id: ROOM_FIELDS.room_id,
+    limit: count("How many posts", 50),
+    since: optionalTime("Only posts from this time on, in seconds since the epoch"),
+  }),
+  run(call, { room_id, limit, since }) {
+    const room = findRoom(call, room_id);
+    const reader = findCaller(call)?.alias;
+    if (room && isClosed(room) && !isMember(call, room, reader)) throw notAMember(room, reader);
+    return room ? postsIn(call.store, room, { limit, since }).map(postRow) : [];
+  },
+});
+
+/** The aliases after an @, in lower case. A full stop or a dash after one may be punctuation, so both readings count. */
+function mentionsIn(body: string): Set<string> {
+  const words = Array.from(body.matchAll(/(?<![\w@.-])@([\w.-]{1,70})/g), (match) => match[1]!.toLowerCase());
+  return new Set(words.flatMap((word) => [word, word.replace(/[.-]+$/, "")]));
+}

@@ -1,0 +1,131 @@
+import { ensureBroker } from "../broker/brokers.ts";
+import { ensureInbox, listedPeers, type Peer } from "../broker/peers.ts";
+import { type Forecast, forecast } from "../delivery/forecast.ts";
+import { BadCombination, Refusal } from "../errors.ts";
+import { importIfUnknown, requirePeerNamed } from "../identity/addressing.ts";
+import { requireSender } from "../identity/caller.ts";
+import { hostId } from "../identity/host_id.ts";
+import { livenessOf } from "../identity/liveness.ts";
+import { parseAlias, parseSessionId, sameAlias } from "../names.ts";
+import * as v from "../schema.ts";
+import { byRoomInInbox, dispatch, LETTER_FIELDS, type Sent } from "./drafting.ts";
+import { flag, optionalText, present } from "./fields.ts";
+import { type MessageRow, messageRow } from "./message_row.ts";
+import { type Call, operation } from "./operation.ts";
+
+/** What `send` says once a message is on the disk. */
+export interface Receipt extends Omit<MessageRow, "to_alias"> {
+  queued: true;
+  to_alias?: string;
+  target_session_id?: string;
+  queued_offline?: true;
+  duplicate?: true;
+  delivery: { state: "delivered" | "queued_offline" | "queued"; warning?: string };
+  wake: Forecast;
+}
+
+/** The inbox in which mail for other machines waits. */
+export const OUTBOX_SESSION_ID = "c2c-outbox";
+
+const NO_RELAY = "no relay is configured, so it stays in this machine's outbox";
+
+/** Writes to one peer. */
+export const send = operation({
+  name: "send",
+  description: "Send a message to another agent. It wakes the recipient if that is idle, and waits if it is offline.",
+  tool: "preApproved",
+  input: v.object({
+    to_alias: optionalText("The recipient's alias"),
+    to_session_id: optionalText("The recipient's session id, in place of its alias"),
+    ephemeral: flag("Keep no trace of the body once it has been read"),
+    ...LETTER_FIELDS,
+  }),
+  run(call, input): Receipt {
+    const { store } = call;
+    if ((input.to_alias === undefined) === (input.to_session_id === undefined)) {
+      throw new BadCombination("Name the recipient by its alias or by its session id, and not by both");
+    }
+    const sender = requireSender(call, input.from_alias);
+    const findRecipient = input.to_alias === undefined
+      ? bySession(call, input.to_session_id!)
+      : byAddress(call, sender, input.to_alias);
+    const { recipient, sent } = store.write(() => {
+      const recipient = findRecipient();
+      if (recipient.id === sender.id && recipient.alias === sender.alias) {
+        throw new Refusal(`Cannot send to yourself (${sender.alias}): \`c2c list\` shows the other agents`);
+      }
+      return { recipient, sent: dispatch(store, { sender, input, kind: "direct", recipients: [recipient] }) };
+    });
+    const { to_alias, ...receipt } = receiptOf(call, recipient, sent);
+    return input.to_session_id ? { ...receipt, target_session_id: input.to_session_id } : { ...receipt, to_alias };
+  },
+});
+
+/** Writes to everyone in the broker who is running. */
+export const sendAll = operation({
+  name: "send_all",
+  description: "Send one message to every running agent in this repository.",
+  tool: "preApproved",
+  input: v.object({
+    exclude_aliases: v.optional(v.pipe(v.array(v.string()), v.description("Aliases to leave out")), []),
+    ...LETTER_FIELDS,
+  }),
+  run(call, input) {
+    const { store } = call;
+    const sender = requireSender(call, input.from_alias);
+    const brokerId = call.broker.id;
+    return store.write(() => {
+      const others = listedPeers(store, brokerId).filter(({ id, alias }) =>
+        id !== sender.id && !input.exclude_aliases.some((excluded) => sameAlias(excluded, alias))
+      );
+      const dead = others.filter((peer) => livenessOf(call, peer, { quick: true }) === "dead");
+      const { open, full } = byRoomInInbox(store, others.filter((peer) => !dead.includes(peer)));
+      const { message, decisions } = dispatch(store, { sender, input, kind: "broadcast", recipients: open });
+      return {
+        sent_to: open.filter(({ id }) => decisions.has(id)).map(({ alias }) => alias),
+        skipped: [
+          ...dead.map(({ alias }) => ({ alias, reason: "not_alive" })),
+          ...full.map(({ alias }) => ({ alias, reason: "inbox_full" })),
+        ],
+        message_id: message.messageId,
+      };
+    });
+  },
+});
+
+// Each of these prepares what it can, and leaves the lookup itself for inside the write: an alias may change hands.
+
+function bySession(call: Call, sessionId: string): () => Peer {
+  const { store, roots } = call;
+  call.peer(parseSessionId(sessionId));
+  const root = roots.storeFolder === roots.stateHome ? roots.sessions : roots.storeFolder;
+  return () => ensureInbox(store, sessionId, ensureBroker(store, roots.placeOf(root)).id);
+}
+
+function byAddress(call: Call, sender: Peer, address: string): () => Peer {
+  const [, alias = address, host] = /^(.*)@([0-9a-f]{12,16})$/.exec(address) ?? [];
+  parseAlias(alias);
+  if (host && host !== hostId().host_id) {
+    const findOutbox = bySession(call, OUTBOX_SESSION_ID);
+    return () => ({ ...findOutbox(), alias: address });
+  }
+  const brokerIds = [call.broker.id, sender.brokerId];
+  importIfUnknown(call, alias);
+  return () => requirePeerNamed(call, alias, brokerIds);
+}
+
+function receiptOf(call: Call, recipient: Peer, { message, body, isDuplicate, decisions }: Sent): Receipt {
+  const row = {
+    ...messageRow({ ...message, toAlias: recipient.alias }, body),
+    queued: true as const,
+    ...present({ duplicate: isDuplicate || null } as { duplicate: true | null }),
+  };
+  if (recipient.sessionId === OUTBOX_SESSION_ID) {
+    return { ...row, delivery: { state: "queued", warning: NO_RELAY }, wake: { expected: false, reason: NO_RELAY } };
+  }
+  const liveness = livenessOf(call, recipient, { quick: true });
+  const wake = forecast(call, recipient, { liveness, decision: decisions.get(recipient.id) });
+  if (liveness !== "dead") return { ...row, delivery: { state: "delivered" }, wake };
+  const warning = `${recipient.alias} is offline; the message is kept for it`;
+  return { ...row, queued_offline: true, delivery: { state: "queued_offline", warning }, wake };
+}
