@@ -11,6 +11,10 @@ const TOOLS_DIR = fileURLToPath(new URL("../.tools", import.meta.url));
 
 const TOOLS = {
   claude: { npm: `@anthropic-ai/claude-code-${PLATFORM}`, version: "2.1.358", bin: "claude" },
+  codex: { npm: "@openai/codex", version: "0.177.3", bin: "bin/codex.js" },
+  opencode: { npm: `opencode-${PLATFORM}`, version: "1.19.5", bin: "bin/opencode" },
+  pi: { npm: "@earendil-works/pi-coding-agent", version: "1.10.0", bin: "dist/bundle/cli.js" },
+  node: { npm: `node-${PLATFORM}`, version: "22.24.0", bin: "bin/node" },
   bwrap: { apt: "bubblewrap" },
   git: { apt: "git" },
   ip: { apt: "iproute2" },

@@ -2,6 +2,8 @@ import type { Env } from "../env.ts";
 
 /** What a client supplies so that c2c can be installed into it. */
 export interface Installer {
+  /** It installs into the project around the caller, unless `global` is asked for. */
+  isPerProject?: boolean;
   plan(options: InstallOptions): Plan | Promise<Plan>;
 }
 
