@@ -14,6 +14,8 @@ export interface Client extends ClientIdentity {
   hooks?: () => Promise<HookAdapter>;
   /** Words after `c2c hook` that upstream wrote into its configs, and that must still lead to its hooks. */
   formerHookNames?: readonly string[];
+  /** Where one MCP server serves several of its sessions: the one that makes a tool call, going by the call's `_meta`. */
+  sessionIdOfToolCall?(meta: Record<string, unknown>): string | undefined;
 }
 
 /** A session, as its client's hook or plugin reports it. */
