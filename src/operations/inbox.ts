@@ -11,7 +11,7 @@ import { inert, inertLine } from "../delivery/escape.ts";
 import { startListening } from "../delivery/listening.ts";
 import { sameAlias } from "../names.ts";
 import * as v from "../schema.ts";
-import { count, optionalText } from "./fields.ts";
+import { count, flag, optionalText } from "./fields.ts";
 import { inboxOwner } from "./inbox_owner.ts";
 import { type MessageRow, messageRow } from "./message_row.ts";
 import { type Call, operation } from "./operation.ts";
@@ -22,6 +22,7 @@ const MAX_POLL_CHARACTERS = 64 * 1024 * 1024;
 const READING_FIELDS = {
   from: optionalText("Only mail from this alias"),
   max_chars: count("The most text to return at once; the rest stays unread", MAX_POLL_CHARACTERS),
+  as_text: flag("Measure max_chars on the lines of text, not on the JSON"),
 };
 
 /** A message as a line of a poll's text. No body can pass for the start of another message. */
@@ -59,14 +60,14 @@ export const pollInbox = operation({
     "Take your unread mail, oldest first. Mail also arrives by itself, so there is no need to poll in a loop.",
   tool: "preApproved",
   input: v.object(READING_FIELDS),
-  run(call, { from, max_chars }): MessageRow[] {
+  run(call, { from, ...size }): MessageRow[] {
     const { store } = call;
     const peer = inboxOwner(call);
     if (!peer) return [];
     collectUpstreamMail(store, peer.id);
     startListening(store, peer);
     const copies = (): Iterable<Copy> => sentBy(from, inbox.available(store, peer.id));
-    return rowsOf(call, take(call, peer, { ...readerOf(max_chars), copies }), "delivered");
+    return rowsOf(call, take(call, peer, { ...readerOf(size), copies }), "delivered");
   },
 });
 
@@ -76,12 +77,12 @@ export const peekInbox = operation({
   description: "Look at your unread mail and leave it unread.",
   tool: "preApproved",
   input: v.object(READING_FIELDS),
-  run(call, { from, max_chars }): MessageRow[] {
+  run(call, { from, ...size }): MessageRow[] {
     const { store } = call;
     const peer = inboxOwner(call);
     if (!peer) return [];
     collectUpstreamMail(store, peer.id);
-    return rowsOf(call, fitBatch(store, sentBy(from, inbox.unread(store, peer.id)), readerOf(max_chars)), "queued");
+    return rowsOf(call, fitBatch(store, sentBy(from, inbox.unread(store, peer.id)), readerOf(size)), "queued");
   },
 });
 
@@ -125,12 +126,12 @@ export const history = operation({
   },
 });
 
-function readerOf(limit: number): BatchOptions {
-  // Only a limit that the caller set needs the text measured as it will be shown.
-  const render: BatchOptions["render"] = limit < MAX_POLL_CHARACTERS
-    ? (copy, body) => plainLine({ ...messageRow(copy, body), repeat: true })
-    : (_, body) => body;
-  return { limit: Math.min(limit, MAX_POLL_CHARACTERS), render };
+function readerOf({ max_chars, as_text }: { max_chars: number; as_text: boolean }): BatchOptions {
+  const render: BatchOptions["render"] = (copy, body) => {
+    const row = { ...messageRow(copy, body, "delivered"), repeat: true } as const;
+    return as_text ? plainLine(row) : JSON.stringify(row);
+  };
+  return { limit: Math.min(max_chars, MAX_POLL_CHARACTERS), render };
 }
 
 function* sentBy(alias: string | undefined, copies: Iterable<Copy>): Generator<Copy> {

@@ -125,7 +125,11 @@ function look(call: Call, flags: Poll["flags"]): MessageRow[] {
   // A client cuts long output short, and what it cut would be settled unseen.
   const client = flags.json ? undefined : call.shellClient ?? call.client(inboxOwner(call)?.client);
   const max_chars = client && Math.floor(client.shellOutputLimit * SHARE_OF_THE_LIMIT_FOR_MAIL);
-  return perform(call, flags.peek ? operations.peekInbox : operations.pollInbox, { from: flags.from, max_chars });
+  return perform(call, flags.peek ? operations.peekInbox : operations.pollInbox, {
+    from: flags.from,
+    max_chars,
+    as_text: !flags.json,
+  });
 }
 
 function render(rows: MessageRow[]): string[] {
