@@ -137,4 +137,5 @@ scenario("an imported ephemeral body is in no file once it is settled", async (w
   Deno.writeTextFileSync(doorbell(repoRoot(world), bob.sessionId), JSON.stringify(rows));
   assert.deepEqual(await bob.poll(), ["lasting", "swordfish"]);
   assert.deepEqual(filesHolding(world.dir, "swordfish"), []);
+  assert.equal(filesHolding(repoRoot(world), "lasting").length, 1, "the rest of the original is kept");
 });

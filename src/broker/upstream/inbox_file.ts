@@ -1,10 +1,10 @@
 import { unlessMissing } from "../../errors.ts";
-import { makePrivateFolder, namesIn } from "../../files.ts";
+import { makePrivateFolder, namesIn, writeDurably } from "../../files.ts";
 import { sha256Hex } from "../../hash.ts";
 import { copiesOf, insertMessage, isStatusChatter, messageById } from "../messages.ts";
 import type { Peer } from "../peers.ts";
 import { now, type Store } from "../store.ts";
-import { forEachRow, number, type Row, text } from "./rows.ts";
+import { forEachRow, isRow, number, type Row, rowsIn, text } from "./rows.ts";
 
 const PENDING = ".pending";
 
@@ -23,8 +23,18 @@ export function importInbox(store: Store, peer: Peer, path: string): void {
   unlessMissing(() => Deno.renameSync(path, `${folder}/${prefix}${crypto.randomUUID()}.json${PENDING}`));
   for (const name of namesIn(folder).filter((name) => name.startsWith(prefix) && name.endsWith(PENDING))) {
     importMail(store, peer, `${folder}/${name}`, { quiet: true });
+    dropEphemeralRows(`${folder}/${name}`);
     unlessMissing(() => Deno.renameSync(`${folder}/${name}`, `${folder}/${name.slice(0, -PENDING.length)}`));
   }
+}
+
+/** The kept original must not be the one file in which an ephemeral body outlasts its reading. */
+function dropEphemeralRows(path: string): void {
+  const rows = rowsIn(path);
+  const isStoredEphemeral = (row: unknown): boolean =>
+    isRow(row) && row.ephemeral === true && text(row, "from_alias") !== undefined && text(row, "content") !== undefined;
+  const lasting = rows.filter((row) => !isStoredEphemeral(row));
+  if (lasting.length < rows.length) writeDurably(path, new TextEncoder().encode(JSON.stringify(lasting)));
 }
 
 /** Stores the rows of an inbox or an archive file that are not stored yet. Archived rows are born settled. */

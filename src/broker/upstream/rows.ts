@@ -18,11 +18,19 @@ export function number(row: Row, key: string): number | undefined {
  * not spoil the rest: it is reported, and stays in the file.
  */
 export function forEachRow(path: string, take: (row: Row) => boolean, warn?: (text: string) => void): void {
-  const content = readText(path) ?? "";
-  const documents = (path.endsWith(".jsonl") ? content.split("\n") : [content]).filter((part) => part.trim());
-  const isUsable = (row: unknown): boolean => typeof row === "object" && row !== null && take(row as Row);
-  const skipped = documents.flatMap(parseOrNull).filter((row) => !isUsable(row)).length;
+  const skipped = rowsIn(path).filter((row) => !(isRow(row) && take(row))).length;
   if (skipped > 0) warn?.(`Skipped ${skipped} malformed row(s) while importing "${path}"; the original is kept`);
+}
+
+/** Everything that stands where a row should in a JSON or JSON-lines file; `null` for what does not parse. */
+export function rowsIn(path: string): unknown[] {
+  const content = readText(path) ?? "";
+  return (path.endsWith(".jsonl") ? content.split("\n") : [content]).filter((part) => part.trim()).flatMap(parseOrNull);
+}
+
+/** Whether a value has fields to read. */
+export function isRow(value: unknown): value is Row {
+  return typeof value === "object" && value !== null;
 }
 
 function parseOrNull(json: string): unknown {
