@@ -157,6 +157,8 @@ function migrate(database: DatabaseSync, format: number): void {
 
 /** Builds the store beside its place and links it in, so that a store without tables is always a damaged one. */
 function createStore(folder: string, path: string): void {
+  // A new store would wipe the log, where the latest mail is. The log is sought first, as another process may be ahead.
+  if (exists(`${path}-wal`) && !exists(path)) throw damagedStore(path, "the file is gone, though its log is there");
   makePrivateFolder(folder);
   const draft = `${path}.${crypto.randomUUID()}.tmp`;
   try {

@@ -1,11 +1,14 @@
 import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
 import { needs } from "../rig/needs.ts";
 import { assertRefused, scenario } from "../support/checks.ts";
 import { doorbell, repoRoot, stateHome, storePath } from "../support/layout.ts";
+import { lines } from "../support/lines.ts";
 import { Peer, peers } from "../support/peer.ts";
 import type { World } from "../support/world.ts";
-import { lines } from "../support/lines.ts";
+
+const PAGE_BYTES = 4096;
 
 async function storeWithMail(world: World) {
   const [ann, bob] = await peers(world, "ann", "bob");
@@ -27,7 +30,7 @@ const DAMAGE: Record<string, (bytes: Uint8Array) => Uint8Array> = {
   "is not a database": () => new TextEncoder().encode("garbage\n".repeat(1000)),
   "was emptied": () => new Uint8Array(),
   "was cut in half": (bytes) => bytes.slice(0, bytes.length / 2),
-  "has corrupt pages": (bytes) => bytes.slice().fill(0xa5, 4096),
+  "has corrupt pages": (bytes) => bytes.slice().fill(0xa5, PAGE_BYTES),
 };
 
 for (const [damage, inflict] of Object.entries(DAMAGE)) {
@@ -49,6 +52,29 @@ for (const [damage, inflict] of Object.entries(DAMAGE)) {
     assert.deepEqual([await ann.poll(), await bob.poll()], [[], ["precious"]]);
   });
 }
+
+scenario("a store that is gone from beside its log is reported, and the mail in the log survives", async (world) => {
+  const { bob } = await storeWithMail(world);
+  const path = storePath(world);
+  Deno.renameSync(path, `${path}.moved`);
+  assertRefused(await bob.c2c(["poll-inbox"]), /damaged/);
+  Deno.renameSync(`${path}.moved`, path);
+  assert.deepEqual(await bob.poll(), ["precious"]);
+});
+
+scenario("whichever single page is corrupt, a poll gives the mail or reports the damage", async (world) => {
+  const { bob } = await storeWithMail(world);
+  const path = storePath(world);
+  checkpoint(path);
+  const whole = Deno.readFileSync(path);
+  for (let start = 0; start < whole.length; start += PAGE_BYTES) {
+    for (const suffix of ["-wal", "-shm"]) rmSync(path + suffix, { force: true });
+    Deno.writeFileSync(path, whole.slice().fill(0, start, start + PAGE_BYTES));
+    const result = await bob.c2c(["poll-inbox"]);
+    if (result.code === 0) assert.equal(result.stdout, "[ann] precious\n");
+    else assertRefused(result, /damaged/);
+  }
+});
 
 /** Folds the log into the database, so that the one file holds everything. */
 function checkpoint(path: string) {
