@@ -5,7 +5,7 @@ import { finishReply } from "../operations/operation.ts";
 import { narrow } from "../sandbox.ts";
 import type { Command, Invocation } from "./command.ts";
 import { parseArguments, type Parsed } from "./parse.ts";
-import { note, print } from "./streams.ts";
+import { isSystemError, note, print } from "./streams.ts";
 import { COMMAND_FILES, SYNONYMS } from "./table.ts";
 
 /** Runs one command line, and gives its exit code. */
@@ -77,7 +77,7 @@ function report(error: unknown, isJson: boolean): number {
     return error.exitCode;
   }
   if (error instanceof Deno.errors.BrokenPipe) return 1; // The reader left; what it missed is still unread.
-  if (/\(os error \d+\)/.test(messageOf(error))) {
+  if (isSystemError(error)) {
     note(`error: ${messageOf(error)}. Mend that, then retry`);
     return 1;
   }

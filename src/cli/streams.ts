@@ -30,6 +30,11 @@ export async function readStdin(limit: number): Promise<Uint8Array | undefined> 
   }
 }
 
+/** Whether the operating system refused something, as it does a write to a full disk. */
+export function isSystemError(error: unknown): boolean {
+  return error instanceof Error && /\(os error \d+\)/.test(error.message);
+}
+
 function writeAll(stream: Pick<Deno.FsFile, "writeSync">, text: string): void {
   const bytes = new TextEncoder().encode(text);
   for (let written = 0; written < bytes.length;) written += stream.writeSync(bytes.subarray(written));

@@ -67,8 +67,9 @@ scenario("a poll whose output cannot be written leaves the mail", async (world) 
   assert.deepEqual((await bob.poll()).map((body) => body.length), [2, big.length]);
 });
 
-scenario("a poll's text stays short, leaves the rest unread, and points to a long body", async (world) => {
-  const [ann, bob] = await peers(world, "ann", "bob");
+scenario("a poll's text fits the client's limit, leaves the rest unread, and points to a long body", async (world) => {
+  const [ann] = await peers(world, "ann");
+  const bob = await Peer.register(world, "bob", { env: { C2C_MCP_CLIENT_TYPE: "claude" } });
   const long = "word ".repeat(40_000);
   const { message_id } = await ann.json(["send", "--stdin", "bob"], { stdin: long });
   const { stdout } = await bob.ok(["poll-inbox"]);
@@ -116,6 +117,7 @@ scenario("an error in a wait exits 2, so that it cannot pass for a timeout", asy
   const [bob] = await peers(world, "bob");
   assertRefused(await bob.c2c(["wait-inbox", "--timeout", "soon"]), /soon/, 2);
   assertRefused(await bob.c2c(["wait-inbox", "--alias", "nobody"]), /nobody/, 2);
+  assertRefused(await bob.run(["sh", "-c", "c2c wait-inbox --timeout 0 > /dev/full"]), /space/, 2);
   assertRefused(await (await Host.start(world, "script")).c2c(["poll-inbox", "--wait"]), /session/i, 2);
 });
 

@@ -1,6 +1,6 @@
 import { inert, inertLine } from "../../delivery/escape.ts";
 import { parseDuration } from "../../duration.ts";
-import { BadCombination, Refusal } from "../../errors.ts";
+import { BadCombination, messageOf, Refusal } from "../../errors.ts";
 import * as operations from "../../operations/inbox.ts";
 import { asOwner, inboxOwner, reclaimFromDeadAgent } from "../../operations/inbox_owner.ts";
 import type { MessageRow } from "../../operations/message_row.ts";
@@ -9,6 +9,7 @@ import { giveUp } from "../../sandbox.ts";
 import { command, type Invocation } from "../command.ts";
 import { parseCount } from "../parse.ts";
 import { dateAndClock, orElse } from "../render.ts";
+import { isSystemError } from "../streams.ts";
 
 const OWNER_FLAGS = {
   "session-id": { value: "ID", also: ["-s"], help: "This session's inbox, not your own" },
@@ -117,7 +118,8 @@ async function pollUntilMail({ call: outer, flags, reply }: Poll): Promise<numbe
     return rows.length > 0 ? 0 : 1;
   } catch (error) {
     // Here 1 means that no mail came, so a failure needs another code.
-    throw error instanceof Refusal ? new BadCombination(error.message, { cause: error }) : error;
+    const isFailure = error instanceof Refusal || isSystemError(error);
+    throw isFailure ? new BadCombination(messageOf(error), { cause: error }) : error;
   }
 }
 
