@@ -5,7 +5,7 @@ import { scenario } from "../support/checks.ts";
 import { lines } from "../support/lines.ts";
 import { Monitor } from "../support/monitor.ts";
 import { type Json, Peer, peers } from "../support/peer.ts";
-import { until, type World } from "../support/world.ts";
+import { killIfRunning, until, type World } from "../support/world.ts";
 
 /** Runs Claude Code's hook for one event of the peer's session, and gives the ids of the mail that it hands over. */
 async function hook(world: World, peer: Peer, event: Record<string, unknown>): Promise<string[]> {
@@ -71,7 +71,7 @@ scenario("senders and receivers killed at random lose nothing confirmed, and eve
   const randomMoment = () => usualMs * percents[draws++ % percents.length]! / 100;
   const killed = { send: 0, receive: 0 };
   async function runAtRisk(child: Deno.ChildProcess, role: keyof typeof killed) {
-    const timer = setTimeout(() => child.kill("SIGKILL"), randomMoment());
+    const timer = setTimeout(() => killIfRunning(child), randomMoment());
     const status = child.status.finally(() => clearTimeout(timer));
     const [{ signal, code }, output, stderr] = await Promise.all([
       status,

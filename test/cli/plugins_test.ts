@@ -90,6 +90,7 @@ scenario("pi joins, posts in, reads and leaves a room", async (world) => {
   const { pi, repo, poll, bob } = await piBesideBob(world);
   await bob.ok(["rooms", "join", "dev"]);
   await pi.ok(["rooms", "join", "--alias", "pi-1a2b3c", "--", "dev"], repo);
+  await poll();
   await pi.ok(["rooms", "send", "--from", "pi-1a2b3c", "--", "dev", "-hi"], repo);
   await bob.ok(["rooms", "send", "dev", "hello"]);
   assertShape((await poll()).at(-1), { from_alias: "bob", to_alias: "pi-1a2b3c#dev", content: "hello" });

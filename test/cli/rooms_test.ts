@@ -67,9 +67,11 @@ scenario("a non-member cannot post, but a post to a room nobody joined is kept w
   assert.deepEqual([await history(ann, "dev"), await history(ann, "void")], [[], ["hello?"]]);
 });
 
-scenario("leave ends the posts, and a newer notice replaces an unread older one", async (world) => {
+scenario("a join is announced once the joiner has polled, and its leaving replaces that notice", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");
   await join("dev", ann, bob);
+  assert.deepEqual(await ann.peek(), []);
+  await bob.poll();
   assertShape(await ann.json(["peek-inbox"]), [{ from_alias: "c2c-system", content: "bob joined room dev" }]);
   assertShape(await bob.json(["rooms", "leave", "dev"]), { room_id: "dev", members: [{ alias: "ann" }] });
   assert.deepEqual(await ann.poll(), ["bob left room dev"]);
@@ -196,7 +198,7 @@ scenario(
     await join("dev", ann);
     assertRefused(await bob.c2c(["rooms", "visibility", "dev", "--set", "private"]), /member/);
     assertRefused(await ann.c2c(["rooms", "visibility", "dev", "--set", "invite_only"]), /gated/);
-    assertRefused(await ann.c2c(["rooms", "invite", "dev", "dan@0123456789ab"]), /dan@/);
+    assertRefused(await ann.c2c(["rooms", "invite", "dev", "dan@0123456789ab"]), /@host/);
     assertShape(await ann.json(["rooms", "visibility", "dev", "-s", "gated"]), { ok: true, visibility: "gated" });
     assertShape(await ann.json(["rooms", "visibility", "dev"]), {
       room_id: "dev",

@@ -47,6 +47,17 @@ scenario("--fail-if-queued exits 3 when the mail was only queued, and still keep
   assert.deepEqual(await (await Peer.register(world, "bob")).poll(), ["live", "dead"]);
 });
 
+scenario("mail for another host is only queued, and an address on this host is delivered", async (world) => {
+  const [ann, bob] = await peers(world, "ann", "bob");
+  assertShape(await ann.send("bob@0123456789ab", "far"), { delivery: { state: "queued" }, wake: { expected: false } });
+  assertShape(await ann.c2c(["send", "--fail-if-queued", "bob@0123456789ab", "far"]), {
+    code: 3,
+    stdout: /^queued -> /,
+  });
+  await ann.send(`bob@${(await ann.json(["host-id"])).host_id}`, "near");
+  assert.deepEqual(await bob.poll(), ["near"]);
+});
+
 scenario("a mistyped alias is refused with the nearest names", async (world) => {
   const [ann, reviewer] = await peers(world, "ann", "reviewer", "zookeeper");
   const result = await ann.c2c(["send", "reveiwer", "hi"]);

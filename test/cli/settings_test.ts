@@ -84,15 +84,18 @@ scenario("the receipt gives the policy's reason for not waking before any other"
   assertShape((await ann.send("bob", "hi")).wake, { expected: false, reason: /wakeOnDirect/ });
 });
 
-scenario("a chain of replies stops waking at maxHops, and the person gets one notice", async (world) => {
+scenario("a chain of replies stops waking at maxHops, and the person is told once of each peer", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");
   await ann.ok(["config", "set", "maxHops", "2", "--global"]);
   let receipt = await ann.send("bob", "hop 0");
   const held = [];
-  for (const [sender, to] of [[bob, "ann"], [ann, "bob"], [bob, "ann"]] as const) {
+  for (const [sender, to] of [[bob, "ann"], [ann, "bob"], [bob, "ann"], [ann, "bob"], [bob, "ann"]] as const) {
     receipt = await sender.send(to, "again", "--reply-to", receipt.message_id);
     held.push(/hop/i.test(receipt.wake.reason));
   }
-  assert.deepEqual(held, [false, true, true]);
-  assertShape(await ann.json(["peek-inbox", "--alias", "human"]), [{ from_alias: "c2c-system", content: /hop/i }]);
+  assert.deepEqual(held, [false, true, true, true, true]);
+  assertShape(await ann.json(["peek-inbox", "--alias", "human"]), [{ from_alias: "c2c-system", content: /bob.*hop/i }, {
+    from_alias: "c2c-system",
+    content: /ann.*hop/i,
+  }]);
 });

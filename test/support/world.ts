@@ -27,6 +27,15 @@ export async function until<T>(what: string, probe: () => T | Promise<T>, deadli
   throw new Error(`Gave up waiting for ${what}`);
 }
 
+/** Kills a child. Its status settles a moment after its end, so that cannot tell whether it is still there. */
+export function killIfRunning(child: Deno.ChildProcess) {
+  try {
+    child.kill("SIGKILL");
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw error;
+  }
+}
+
 /** A throwaway HOME with a cleared environment. Disposing of it ends what it started. */
 export class World {
   readonly dir = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "c2c-" }));
@@ -60,11 +69,9 @@ export class World {
       stdout: "piped",
       stderr: "piped",
     }).spawn();
-    let running = true;
-    const ended = child.status.then(() => running = false);
     this.defer(async () => {
-      if (running) child.kill("SIGKILL");
-      await ended;
+      killIfRunning(child);
+      await child.status;
     });
     return child;
   }
