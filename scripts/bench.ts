@@ -1,0 +1,21 @@
+// Measures a fresh build, or C2C_BIN. Names of parts may be given to run only those.
+import { join } from "node:path";
+import { latency } from "./bench/latency.ts";
+import { printRow, type Row } from "./bench/report.ts";
+import { startUp } from "./bench/start_up.ts";
+import { PROJECT, run } from "./bundle.ts";
+
+const PARTS: Record<string, (c2c: string) => Promise<Row[]>> = { "start-up": startUp, latency };
+
+const unknown = Deno.args.find((name) => !Object.hasOwn(PARTS, name));
+if (unknown) throw new Error(`There is no part "${unknown}": choose from ${Object.keys(PARTS).join(", ")}`);
+if (!Deno.env.has("C2C_BIN")) await run(Deno.execPath(), ["task", "build"]);
+const c2c = Deno.env.get("C2C_BIN") ?? join(PROJECT, "dist/c2c");
+
+printRow({ what: "WHAT", measured: "MEASURED", target: "TARGET" });
+for (const name of Deno.args.length > 0 ? Deno.args : Object.keys(PARTS)) {
+  for (const row of await PARTS[name]!(c2c)) {
+    printRow(row);
+    if (row.met === false) Deno.exitCode = 1;
+  }
+}

@@ -1,0 +1,50 @@
+import { join } from "node:path";
+import { RUN_BUNDLE } from "../bundle.ts";
+import { Bus, type Job } from "./bus.ts";
+import { percentile, type Row } from "./report.ts";
+
+const ROUNDS = 150;
+const WARM_UP_ROUNDS = 5;
+const BARE = "bare Deno, an empty program";
+const IDLE_HOOK = "a per-tool hook with no mail";
+const CROWDED = ", 100,000 stored";
+
+/** Times each command as a new process. All are run in turn, round after round, so that noise hits them alike. */
+export async function startUp(c2c: string): Promise<Row[]> {
+  await using empty = await Bus.open(c2c);
+  await using crowded = await Bus.open(c2c);
+  crowded.fill({ peers: 1000, messages: 100_000 });
+  const program = join(empty.home, "empty.js");
+  Deno.writeTextFileSync(program, "");
+
+  const samples = new Map<string, number[]>();
+  for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+    for (const [bus, suffix] of [[empty, ""], [crowded, CROWDED]] as const) {
+      const time = async (name: string, job: Job, expected?: string): Promise<void> => {
+        const ms = await bus.time(job, expected);
+        if (round >= 0) samples.set(name, [...samples.get(name) ?? [], ms]);
+      };
+      await time(BARE, { command: [Deno.execPath(), ...RUN_BUNDLE, program] });
+      await time(`send${suffix}`, bus.as("ann", "send", "bob", "hello"), "ok -> bob");
+      await time(`poll-inbox${suffix}`, bus.as("bob", "poll-inbox"), "[ann] hello");
+      await time(`whoami${suffix}`, bus.as("bob", "whoami"), "bob");
+      await bus.time(bus.as("ann", "send", "--session", "hooked", "hello"));
+      await time(IDLE_HOOK, bus.hook("quiet", "PostToolBatch")); // While another peer has mail waiting.
+      await time(`a hook with mail${suffix}`, bus.hook("hooked", "PostToolBatch"), "hello");
+    }
+  }
+
+  const median = (name: string): number => percentile(samples.get(name)!, 0.5);
+  const row = (what: string, { base, limit, unit }: { base: string; limit: number; unit: string }): Row => {
+    const ratio = median(what) / median(base);
+    const measured = `${median(what).toFixed(1)} ms, ${ratio.toFixed(2)} x ${unit}`;
+    return { what, measured, target: `at most ${limit} x`, met: ratio <= limit };
+  };
+  const commands = ["send", "poll-inbox", "whoami", "a hook with mail"];
+  return [
+    { what: BARE, measured: `${median(BARE).toFixed(1)} ms` },
+    ...commands.map((name) => row(name, { base: BARE, limit: 1.3, unit: "bare" })),
+    row(IDLE_HOOK, { base: BARE, limit: 0.15, unit: "bare" }),
+    ...commands.map((name) => row(`${name}${CROWDED}`, { base: name, limit: 1.1, unit: "empty" })),
+  ];
+}

@@ -1,0 +1,58 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { RUN_BUNDLE } from "../../scripts/bundle.ts";
+import { Hooked } from "../claude/hooked.ts";
+import { scenario } from "../support/checks.ts";
+import { Peer } from "../support/peer.ts";
+import { C2C, type RunOptions } from "../support/world.ts";
+
+// A compiled binary can preload nothing, so the probe goes into the bundle that it is compiled from.
+const BUNDLE = [dirname(C2C), fileURLToPath(new URL("../../dist", import.meta.url))]
+  .map((folder) => join(folder, "lib", "main.js")).find(existsSync);
+const PROBE = fileURLToPath(new URL("probe.js", import.meta.url));
+
+async function probed(peer: Peer, args: string[], options: RunOptions = {}) {
+  const env = { PROBE_FOLDER: peer.cwd, ...options.env };
+  const { stdout, stderr } = await peer.run([Deno.execPath(), ...RUN_BUNDLE, "--preload", PROBE, BUNDLE!, ...args], {
+    ...options,
+    env,
+  });
+  const output = stdout + stderr;
+  return { output, allowed: /^allowed: (.*)/.exec(output)?.[1] ?? output };
+}
+
+scenario(
+  "a hook that is handling mail can open no socket, start no program and write only c2c's files",
+  async (world) => {
+    const ann = await Peer.register(world, "ann");
+    const claude = new Hooked(world);
+    await ann.json(["send", "--session", claude.sessionId, "waiting for you"]);
+
+    // This run also registers the session, which takes git and ps.
+    const { output, allowed } = await probed(claude, ["hook", "claude"], claude.payload("UserPromptSubmit"));
+
+    assert.match(output, /waiting for you/);
+    assert.equal(allowed, "writeOwn");
+  },
+);
+
+scenario("polls and reads can do no more than a hook", async (world) => {
+  const [ann, bob] = [await Peer.register(world, "ann"), await Peer.register(world, "bob")];
+  for (const command of ["peek-inbox", "poll-inbox", "wait-inbox", "history", "read"]) {
+    const { message_id } = await ann.send("bob", "the body");
+    const { output, allowed } = await probed(bob, command === "read" ? [command, message_id] : [command]);
+    assert.match(output, /the body/);
+    assert.equal(allowed, "writeOwn", command);
+  }
+});
+
+scenario("send has no network and no files but c2c's, and install has no network", async (world) => {
+  const [ann] = [await Peer.register(world, "ann"), await Peer.register(world, "bob")];
+  assert.equal((await probed(ann, ["send", "bob", "hello"])).allowed, "program,regain,writeOwn");
+  assert.equal(
+    (await probed(ann, ["install", "claude"])).allowed,
+    "program,writeOutside,writeSettings,readOutside,regain,writeOwn",
+  );
+});
