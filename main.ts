@@ -1,3 +1,4 @@
 import { runCommandLine } from "./src/cli/run.ts";
 
-Deno.exit(await runCommandLine(Deno.args));
+// Not awaited: in the bundle, code that is loaded later imports this file, and would wait for it for ever.
+runCommandLine(Deno.args).then(Deno.exit);

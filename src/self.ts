@@ -30,3 +30,8 @@ export function selfCommand(): string[] {
   if (file.endsWith(".js")) return [`${dirname(dirname(file))}/c2c`];
   return [Deno.execPath(), "run", `--config=${dirname(file)}/deno.json`, ...LAUNCH_FLAGS, file];
 }
+
+/** The folder from which the bundle loads the rest of itself. */
+export function codeFolder(): string {
+  return dirname(decodeURIComponent(Deno.mainModule.slice("file://".length)));
+}
