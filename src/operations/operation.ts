@@ -1,12 +1,21 @@
 import type { Client } from "../delivery/client.ts";
+import type { Check } from "../doctor/check.ts";
 import { BadCombination } from "../errors.ts";
 import type { Context } from "../identity/context.ts";
 import type { Installer } from "../install/plan.ts";
 import * as v from "../schema.ts";
+import type { Launcher } from "../supervisor/launcher.ts";
 
 /** All that c2c knows of a client. */
 export interface KnownClient extends Client {
   installer?: () => Promise<Installer>;
+  launcher?: () => Promise<Launcher>;
+  checks?: () => Promise<readonly Check[]>;
+  /**
+   * What it tells its children about its session, which a managed agent must not inherit. A final `*` stands for any
+   * ending. A variable that satisfies `isShellOf` by itself need not be named.
+   */
+  identityVariables?: readonly string[];
 }
 
 /** The context in which operations run. */
