@@ -1,0 +1,228 @@
+// A plugin's end of `c2c attach`. It runs inside the agent, on Node or Bun, and depends on no package.
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { createInterface } from "node:readline";
+
+/** What `c2c install` settled on. */
+export interface Settings {
+  /** The command that starts c2c. */
+  command: string[];
+  brokerRoot?: string;
+}
+
+/** The parameters of `start`. */
+export interface Arrival {
+  session_id: string;
+  alias?: string;
+  parent_session_id?: string;
+  passing?: boolean;
+}
+
+/** The result of `start`. */
+export interface Identity {
+  alias: string;
+  session_id: string;
+  introduction: string;
+  shell_env: Record<string, string>;
+}
+
+/** Mail for the model. */
+export interface Parcel {
+  ids: string[];
+  text: string;
+  display: string;
+}
+
+/** One of c2c's tools. */
+export interface Tool {
+  name: string;
+  description: string;
+  input_schema: { properties: Record<string, object>; required?: string[] };
+  pre_approved: boolean;
+}
+
+/** What a link tells its plugin. */
+export interface Listener {
+  /** Mail is waiting that should start a turn. This repeats until one begins. */
+  wake(): void;
+  renamed?(identity: Identity): void;
+  /** Something that the person should know. One problem is told once. */
+  warn(text: string): void;
+}
+
+/** How to start c2c, and for whom. */
+export interface LinkOptions {
+  client: string;
+  settings: Settings;
+  cwd: string;
+  env: Record<string, string | undefined>;
+  listener: Listener;
+}
+
+interface Line {
+  id?: number;
+  result?: unknown;
+  error?: { message: string };
+  event?: string;
+}
+
+// Longer than c2c waits for a locked store.
+const ANSWER_DEADLINE_MS = 15_000;
+// The agent's own work waits for mail no longer than this.
+const PATIENCE_MS = 2000;
+const FIRST_RESTART_MS = 250;
+const SLOWEST_RESTART_MS = 30_000;
+
+/** The command that starts c2c: the user's choice, else the installed one if it is still there, else PATH's. */
+export function commandOf({ settings, env }: Pick<LinkOptions, "settings" | "env">): [string, ...string[]] {
+  const chosen = env.C2C_BIN || env.C2C_CLI_COMMAND;
+  const [program = "", ...args] = settings.command;
+  return !chosen && existsSync(program) ? [program, ...args] : [chosen || "c2c"];
+}
+
+/** Keeps one `c2c attach` running. If that dies, another takes up the same session. */
+export class Link {
+  /** Who the session is, once it has started. */
+  identity?: Identity;
+  listener: Listener;
+  readonly #options: LinkOptions;
+  readonly #waiting = new Map<number, (line: Line) => void>();
+  #child?: ChildProcessWithoutNullStreams;
+  #ended: Promise<void> = Promise.resolve();
+  #arrival?: Arrival;
+  #lastId = 0;
+  #lastWarning = "";
+  #failures = 0;
+  #restart?: ReturnType<typeof setTimeout>;
+  #isClosed = false;
+
+  constructor(options: LinkOptions) {
+    this.#options = options;
+    this.listener = options.listener;
+    this.#spawn();
+  }
+
+  /** Joins the bus, or goes on under another id. */
+  async start(arrival: Arrival): Promise<Identity | undefined> {
+    this.#arrival = arrival;
+    const identity = await this.attempt<Identity>("start", arrival);
+    if (identity) this.listener.renamed?.(this.identity = identity);
+    return identity;
+  }
+
+  /** Asks c2c, and throws if it refuses or does not answer. */
+  request<Result>(method: string, params: object = {}): Promise<Result> {
+    const child = this.#child;
+    if (!child) return Promise.reject(new Error(this.#lastWarning || "c2c is not running"));
+    const id = ++this.#lastId;
+    return new Promise((resolve, reject) => {
+      const deadline = setTimeout(() => child.kill("SIGKILL"), ANSWER_DEADLINE_MS);
+      this.#waiting.set(id, ({ result, error }) => {
+        clearTimeout(deadline);
+        this.#waiting.delete(id);
+        if (error) reject(new Error(error.message));
+        else resolve(result as Result);
+      });
+      child.stdin.write(`${JSON.stringify({ id, method, params })}\n`);
+    });
+  }
+
+  /** {@link request}, for where a failure must not reach the agent. The person is told instead. */
+  attempt<Result>(method: string, params?: object): Promise<Result | undefined> {
+    return this.request<Result>(method, params).catch((error) => void this.#warn(error.message));
+  }
+
+  /** Asks for mail, and gives it if there is any. What comes too late is offered again once the turn has ended. */
+  async fetch(method: "turn" | "take", params?: { origin: "person" | "wake" | "other" }): Promise<Parcel | undefined> {
+    if (!this.identity) return undefined;
+    const asked = this.attempt<Parcel>(method, params);
+    // Nobody waits for a wake, and one given up on would leave c2c believing in a turn that never ends.
+    const parcel = await (params?.origin === "wake" ? asked : within(PATIENCE_MS, asked));
+    return parcel?.ids.length ? parcel : undefined;
+  }
+
+  /** The tools that may run without the person's approval. */
+  async tools(): Promise<Tool[]> {
+    return (await this.attempt<Tool[]>("tools") ?? []).filter((tool) => tool.pre_approved);
+  }
+
+  /** Runs a tool, and gives its text for the model. A refusal is thrown. */
+  async runTool(name: string, args: unknown): Promise<string> {
+    const { text, is_error } = await this.request<{ text: string; is_error: boolean }>("tool", {
+      name,
+      arguments: args,
+    });
+    if (is_error) throw new Error(text);
+    return text;
+  }
+
+  /** Leaves the bus. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    clearTimeout(this.#restart);
+    this.#child?.stdin.end();
+    await within(PATIENCE_MS, this.#ended);
+  }
+
+  #spawn(): void {
+    const { client, cwd, env, settings } = this.#options;
+    const [program, ...args] = commandOf(this.#options);
+    const child = this.#child = spawn(program, [...args, "attach", client], {
+      cwd,
+      env: { ...(settings.brokerRoot && { C2C_MCP_BROKER_ROOT: settings.brokerRoot }), ...env },
+      // Outside the terminal's signals, so that it lives to record the end. It leaves when its input closes.
+      detached: true,
+    });
+    let lastWords = "";
+    createInterface({ input: child.stderr }).on("line", (line) => lastWords = line);
+    child.stdin.on("error", () => {}); // The exit that follows says more.
+    let partial = "";
+    // Not readline, which also ends a line at U+2028, and JSON leaves that unescaped.
+    child.stdout.setEncoding("utf8").on("data", (chunk: string) => {
+      const lines = chunk.split("\n");
+      lines[0] = partial + lines[0];
+      partial = lines.pop()!;
+      for (const line of lines) if (line.startsWith("{")) this.#receive(JSON.parse(line));
+    });
+    this.#ended = new Promise<string>((resolve) => {
+      child.on("error", ({ message }) => resolve(message));
+      child.on("close", () => resolve(lastWords));
+    }).then((cause) => this.#afterExit(cause));
+  }
+
+  #receive(line: Line): void {
+    if (line.id !== undefined) return this.#waiting.get(line.id)?.(line);
+    if (this.#isClosed) return;
+    if (line.event === "wake") this.listener.wake();
+    if (line.event === "renamed" && this.identity) {
+      Object.assign(this.identity, line);
+      this.listener.renamed?.(this.identity);
+    }
+  }
+
+  #afterExit(cause: string): void {
+    this.#child = undefined;
+    const message = `c2c has stopped${cause && ` (${cause})`}. Mail is kept. If it stays away, run \`c2c doctor\``;
+    for (const answer of [...this.#waiting.values()]) answer({ error: { message } });
+    if (this.#isClosed) return;
+    if (cause) this.#warn(message);
+    this.#restart = setTimeout(async () => {
+      this.#spawn();
+      if (this.#arrival && await this.start(this.#arrival)) this.#failures = 0;
+    }, Math.min(FIRST_RESTART_MS * 2 ** this.#failures++, SLOWEST_RESTART_MS));
+    this.#restart.unref();
+  }
+
+  #warn(text: string): void {
+    if (text !== this.#lastWarning && !this.#isClosed) this.listener.warn(text);
+    this.#lastWarning = text;
+  }
+}
+
+/** The outcome of `work`, or `undefined` if that takes longer than `ms`. */
+export function within<Result>(ms: number, work: Promise<Result>): Promise<Result | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(undefined), ms);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}

@@ -1,0 +1,117 @@
+import { heldByAgent, settleShown } from "../broker/inbox.ts";
+import { type Peer, peerById, updatePeer } from "../broker/peers.ts";
+import type { Store } from "../broker/store.ts";
+import type { Batch } from "../delivery/batch.ts";
+import { firstDue, spendWake } from "../delivery/due.ts";
+import { addressOf } from "../delivery/envelope.ts";
+import { beginTurn, creditPrompt, endTurn, handOver, takeBackHanded, textOf } from "../delivery/turns.ts";
+import { plainLine } from "../operations/inbox.ts";
+
+/** Mail for a model. An empty one has no ids. */
+export interface Parcel {
+  ids: string[];
+  /** For the model. */
+  text: string;
+  /** The same without its wrapping, for the person. */
+  display: string;
+}
+
+/** Who begins a turn: the person, c2c's `wake` event, or anything else. */
+export type Origin = "person" | "wake" | "other";
+
+const EMPTY: Parcel = { ids: [], text: "", display: "" };
+const WAKE_REPEAT_MS = 900;
+const FIRST_PAUSE_MS = 1000;
+const LONGEST_PAUSE_MS = 600_000;
+
+/** Takes one peer's mail through the turns that its harness reports. */
+export class Courier {
+  readonly #store: Store;
+  readonly #peerId: number;
+  readonly #limit: number;
+  /** Turns in a row that ended with mail unsettled. */
+  #failures = 0;
+  #quietUntil = 0;
+
+  constructor(store: Store, { peerId, limit }: { peerId: number; limit: number }) {
+    this.#store = store;
+    this.#peerId = peerId;
+    this.#limit = limit;
+  }
+
+  /** Whether to tell an idle harness now of mail that should wake it. */
+  shouldWake(): boolean {
+    if (performance.now() < this.#quietUntil) return false;
+    this.#quietUntil = performance.now() + WAKE_REPEAT_MS;
+    return true;
+  }
+
+  /** Begins a turn, and gives the mail for its start. A wake whose mail has gone begins none. */
+  turn(origin: Origin): Parcel {
+    const store = this.#store;
+    return this.#write((peer) => {
+      if (origin === "wake") {
+        const cause = peer.busy ? undefined : firstDue(store, peer, "idle");
+        if (!cause) return EMPTY;
+        beginTurn(store, peer, { origin: "pointer" });
+        spendWake(store, peer, cause);
+        return this.#handOver("turn");
+      }
+      if (origin === "person") creditPrompt(store, peer);
+      // A prompt that joins a running turn must leave what is in flight there.
+      if (!peer.busy) beginTurn(store, peer, { origin: origin === "person" ? "person" : "notification" });
+      return this.#handOver("turn");
+    });
+  }
+
+  /** The mail that may join a running turn. */
+  take(): Parcel {
+    const peer = peerById(this.#store, this.#peerId);
+    if (peer.busy && !firstDue(this.#store, peer, "tool")) return EMPTY; // With no write.
+    return this.#write(() => {
+      updatePeer(this.#store, peer.id, { busy: true });
+      return this.#handOver("tool");
+    });
+  }
+
+  /** Settles those of `ids` that the harness holds, and says which they were. */
+  settle(ids: readonly string[]): string[] {
+    const wanted = new Set(ids);
+    return this.#write((peer) => {
+      const copies = heldByAgent(this.#store, peer.id).filter(({ messageId }) => wanted.has(messageId));
+      settleShown(this.#store, copies);
+      return copies.map(({ messageId }) => messageId);
+    });
+  }
+
+  /** Ends the turn. What it left unsettled is offered again, ever more slowly, since the harness may be unable. */
+  idle(): void {
+    this.#write((peer) => {
+      const hasFailed = heldByAgent(this.#store, peer.id).length > 0;
+      if (!peer.busy && !hasFailed) return;
+      const pause = hasFailed ? Math.min(FIRST_PAUSE_MS * 2 ** this.#failures, LONGEST_PAUSE_MS) : 0;
+      this.#failures = hasFailed ? this.#failures + 1 : 0;
+      this.#quietUntil = performance.now() + pause;
+      takeBackHanded(this.#store, peer);
+      endTurn(this.#store, peer);
+    });
+  }
+
+  #handOver(moment: "turn" | "tool"): Parcel {
+    return parcelOf(handOver(this.#store, peerById(this.#store, this.#peerId), { moment, limit: this.#limit }));
+  }
+
+  #write<Result>(work: (peer: Peer) => Result): Result {
+    return this.#store.write(() => work(peerById(this.#store, this.#peerId)));
+  }
+}
+
+function parcelOf(batch: Batch): Parcel {
+  return {
+    ids: batch.items.map(({ copy }) => copy.messageId),
+    text: textOf(batch) ?? "",
+    display: batch.items.map(({ copy, body }) =>
+      plainLine({ from_alias: copy.fromAlias, to_alias: addressOf(copy), content: body })
+    ).join("\n"),
+  };
+}

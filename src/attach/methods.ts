@@ -1,0 +1,69 @@
+import { Refusal } from "../errors.ts";
+import { quoted } from "../names.ts";
+import { OPERATIONS } from "../operations/mod.ts";
+import { perform } from "../operations/operation.ts";
+import { callTool, TOOLS } from "../operations/tools.ts";
+import * as v from "../schema.ts";
+import type { Session } from "./session.ts";
+
+type Method = (session: Session, params: unknown) => unknown;
+
+const DEFAULT_PARCEL_CHARACTERS = 30_000;
+// Room for a preview and its wrapping.
+const SMALLEST_PARCEL_CHARACTERS = 2000;
+
+const NAMED_CALL = { name: v.string(), arguments: v.optional(v.record(v.string(), v.unknown()), {}) };
+
+/** What a harness may ask, by name. */
+export const METHODS: ReadonlyMap<string, Method> = new Map(Object.entries({
+  start: method({
+    session_id: v.string(),
+    alias: v.optional(v.string()),
+    parent_session_id: v.optional(v.string()),
+    passing: v.optional(v.boolean(), false),
+    max_chars: v.optional(
+      v.pipe(v.number(), v.safeInteger(), v.minValue(SMALLEST_PARCEL_CHARACTERS)),
+      DEFAULT_PARCEL_CHARACTERS,
+    ),
+  }, (session, arrival) => session.start(arrival)),
+
+  turn: method({ origin: v.picklist(["person", "wake", "other"]) }, ({ courier }, { origin }) => courier.turn(origin)),
+
+  take: method({}, ({ courier }) => courier.take()),
+
+  settle: method({ ids: v.array(v.string()) }, ({ courier }, { ids }) => ({ settled: courier.settle(ids) })),
+
+  idle: method({}, ({ courier }) => courier.idle()),
+
+  tools: method({}, () =>
+    TOOLS.map(({ name, description, inputSchema, isPreApproved }) => (
+      { name, description, input_schema: inputSchema, pre_approved: isPreApproved }
+    ))),
+
+  tool: method(NAMED_CALL, async (session, { name, arguments: args }) => {
+    const { text, reminder, isError } = await callTool(session.newCall(), name, args);
+    return { text: reminder ? `${text}\n\n${reminder}` : text, is_error: isError };
+  }),
+
+  call: method(NAMED_CALL, (session, { name, arguments: args }) => {
+    const operation = OPERATIONS.find((operation) => operation.tool && operation.name === name);
+    if (!operation) throw new Refusal(`There is no operation ${quoted(name)}: the method \`tools\` lists them`);
+    return perform(session.newCall(), operation, args);
+  }),
+}));
+
+function method<Fields extends v.ObjectEntries>(
+  fields: Fields,
+  run: (session: Session, params: v.InferOutput<v.ObjectSchema<Fields, undefined>>) => unknown,
+): Method {
+  const schema = v.object(fields);
+  return (session, params) => run(session, parsed(schema, params));
+}
+
+/** Checks part of a request, and refuses it with the name of the field that is wrong. */
+export function parsed<Schema extends v.GenericSchema>(schema: Schema, value: unknown): v.InferOutput<Schema> {
+  const result = v.safeParse(schema, value, { abortEarly: true });
+  if (result.success) return result.output;
+  const [issue] = result.issues;
+  throw new Refusal(`Cannot use ${v.getDotPath(issue) ?? "the request"}: ${issue.message.slice(0, 200)}`);
+}

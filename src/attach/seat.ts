@@ -1,0 +1,131 @@
+import { ring } from "../broker/doorbell.ts";
+import { unreadCount } from "../broker/inbox.ts";
+import { unlist } from "../broker/names.ts";
+import { addSessionId, type Peer, peerById } from "../broker/peers.ts";
+import { arrive } from "../delivery/arrival.ts";
+import type { Client } from "../delivery/client.ts";
+import { becomeReceiver } from "../delivery/receiver.ts";
+import type { Env } from "../env.ts";
+import { Refusal } from "../errors.ts";
+import { sha256Hex } from "../hash.ts";
+import { hasReceiver, retire } from "../identity/liveness.ts";
+import { parseSessionId } from "../names.ts";
+import type { Call } from "../operations/operation.ts";
+import { dirname } from "../paths.ts";
+import { selfCommand } from "../self.ts";
+
+/** The harness at the other end. */
+export interface Harness {
+  client: Client;
+  pid: number;
+}
+
+/** A session, as its harness reports it. */
+export interface Arrival {
+  session_id: string;
+  alias?: string;
+  parent_session_id?: string;
+  passing: boolean;
+}
+
+const ROUTE = "its plugin";
+const LONGEST_PARENT_ALIAS = 56;
+
+/** The place of one attached session on the bus: its peer, and the lock that makes this process its receiver. */
+export class Seat {
+  readonly peerId: number;
+  /** The base of every call that the session makes. */
+  readonly call: Call;
+  readonly #harness: Harness;
+  readonly #lock: Deno.FsFile;
+  readonly #isTemporary: boolean;
+
+  private constructor(outer: Call, harness: Harness, taken: { peer: Peer; lock: Deno.FsFile; isTemporary: boolean }) {
+    this.peerId = taken.peer.id;
+    this.#harness = harness;
+    this.#lock = taken.lock;
+    this.#isTemporary = taken.isTemporary;
+    // Whatever identity the harness inherited from an outer agent is not this session's.
+    const env = overriding(outer.env, {
+      C2C_MCP_CLIENT_TYPE: harness.client.name,
+      C2C_MCP_CLIENT_PID: String(harness.pid),
+      C2C_MCP_AUTO_REGISTER_ALIAS: undefined,
+    });
+    this.call = outer.fork({ sessionId: taken.peer.sessionId, peerId: taken.peer.id, env });
+  }
+
+  /** Registers a session. A new id carries on in `current`; one that c2c knows from before moves to its own peer. */
+  static async take(outer: Call, harness: Harness, arrival: Arrival & { current?: Seat }): Promise<Seat> {
+    const { current, passing } = arrival;
+    const { store } = outer;
+    const isAnothers = (id: string | undefined): boolean => {
+      const peer = id === undefined ? undefined : outer.peer(parseSessionId(id));
+      return peer !== undefined && peer.id !== current?.peerId && hasReceiver(store, peer);
+    };
+    // Two processes may have one conversation open, and neither may pull the mail from under the other.
+    const nativeId = isAnothers(arrival.session_id) ? `${arrival.session_id}-${harness.pid}` : arrival.session_id;
+    const parent = arrival.parent_session_id ? outer.peer(parseSessionId(arrival.parent_session_id)) : undefined;
+    const isLaunchersIdOwn = !parent && !isAnothers(outer.env("C2C_MCP_SESSION_ID"));
+    const isKnown = outer.peer(nativeId)?.listed;
+    const alias = parent ? subagentAlias(parent, nativeId) : arrival.alias;
+    const env = overriding(outer.env, {
+      ...(!isLaunchersIdOwn && { C2C_MCP_SESSION_ID: undefined }),
+      ...(alias && { C2C_MCP_AUTO_REGISTER_ALIAS: alias, C2C_MCP_AUTO_REGISTER_ALIAS_FROM_AUTO_GEN: parent && "1" }),
+      ...((isKnown || current) && { C2C_MCP_AUTO_REGISTER_ALIAS: undefined }), // It may have renamed itself since.
+    });
+    if (current && !outer.peer(nativeId)) addSessionId(store, current.peerId, nativeId);
+
+    const peer = arrive(outer.fork({ env }), harness.client, {
+      nativeId,
+      pid: harness.pid,
+      isStarting: true,
+      isPassing: passing && !parent,
+    });
+    if (!peer) throw new Refusal("This session is not to be registered: unset C2C_NO_AUTO_REGISTER to let it join");
+    if (peer.id === current?.peerId) return current;
+    const lock = await becomeReceiver(store, peer, ROUTE);
+    if (!lock) throw new Refusal(`${peer.alias} has a receiver already: end that, or start with another session_id`);
+    current?.leave();
+    return new Seat(outer, harness, { peer, lock, isTemporary: passing || parent !== undefined });
+  }
+
+  /** The peer as it stands. */
+  get peer(): Peer {
+    return peerById(this.call.store, this.peerId);
+  }
+
+  /** What the session's shells need in their environment, for a bare `c2c` there to be this one and this session. */
+  shellEnv(outer: Env, requestedId: string): Record<string, string> {
+    const { sessionId, nativeId } = this.peer;
+    const [program, ...args] = selfCommand();
+    const path = (outer("PATH") ?? "").split(":").filter(Boolean);
+    const isMisleading = nativeId !== requestedId || outer("C2C_MCP_SESSION_ID") || outer("C2C_MCP_CLIENT_TYPE");
+    const { named } = this.call.roots;
+    return {
+      ...(args.length === 0 && !path.includes(dirname(program!)) && { PATH: [...path, dirname(program!)].join(":") }),
+      ...(isMisleading && { C2C_MCP_SESSION_ID: sessionId, C2C_MCP_CLIENT_TYPE: this.#harness.client.name }),
+      ...(named && { C2C_MCP_BROKER_ROOT: named }),
+    };
+  }
+
+  /** Ends the session, unless another process has resumed it meanwhile. */
+  leave(): void {
+    using _ = this.#lock;
+    const { store } = this.call;
+    store.write(() => {
+      const { peer } = this;
+      if (peer.pid !== this.#harness.pid) return;
+      retire(store, peer);
+      if (this.#isTemporary && unreadCount(store, peer.id) === 0) unlist(store, peer);
+      ring(store, peer.id);
+    });
+  }
+}
+
+function subagentAlias(parent: Peer, sessionId: string): string {
+  return `${parent.alias.slice(0, LONGEST_PARENT_ALIAS)}-a${sha256Hex(sessionId).slice(0, 6)}`;
+}
+
+function overriding(env: Env, values: Record<string, string | undefined>): Env {
+  return (name) => Object.hasOwn(values, name) ? values[name] : env(name);
+}
