@@ -1,16 +1,25 @@
+import type { ClientWithCommands } from "../../cli/commands/attach.ts";
 import type { Env } from "../../env.ts";
-import type { KnownClient } from "../../operations/operation.ts";
+
+/** The folder of OpenCode's config for all projects. */
+export function openCodeFolder(env: Env): string {
+  return env("OPENCODE_CONFIG_DIR") ?? `${env("XDG_CONFIG_HOME") ?? `${env("HOME") ?? ""}/.config`}/opencode`;
+}
 
 function sessionIdIn(env: Env): string | undefined {
   return env("C2C_OPENCODE_SESSION_ID") ?? env("OPENCODE_SESSION_ID");
 }
 
 /** OpenCode. */
-export const opencode: KnownClient = {
+export const opencode: ClientWithCommands = {
   name: "opencode",
   title: "OpenCode",
   processNames: ["opencode"],
   isShellOf: (env) => sessionIdIn(env) !== undefined,
   sessionId: ({ env }) => sessionIdIn(env),
   shellOutputLimit: 10_000,
+  folder: openCodeFolder,
+  remedy: "run `c2c install opencode` in its project, then restart it",
+  installer: async () => (await import("./install.ts")).installer,
+  pluginCommands: async () => (await import("./commands.ts")).COMMANDS,
 };

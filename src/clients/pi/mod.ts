@@ -1,4 +1,10 @@
+import type { Env } from "../../env.ts";
 import type { KnownClient } from "../../operations/operation.ts";
+
+/** pi's own folder. */
+export function piFolder(env: Env): string {
+  return (env("PI_CODING_AGENT_DIR") ?? "~/.pi/agent").replace(/^~(?=\/|$)/, () => env("HOME") ?? "");
+}
 
 /** pi. */
 export const pi: KnownClient = {
@@ -10,4 +16,7 @@ export const pi: KnownClient = {
   sessionId: ({ env }) => env("PI_SESSION_ID") && `pi-${env("PI_SESSION_ID")}`,
   shellOutputLimit: 10_000,
   hasPollingPlugin: true,
+  folder: piFolder,
+  remedy: "run `c2c install pi`, then /reload there",
+  installer: async () => (await import("./install.ts")).installer,
 };

@@ -1,0 +1,70 @@
+// The part of OpenCode's plugin interface that c2c uses. Its own package cannot be imported offline.
+
+/** A conversation. `agent` and `model` are those of its last prompt. */
+export interface Session {
+  id: string;
+  parentID?: string;
+  agent?: string;
+  model?: { id: string; providerID: string; variant?: string };
+}
+
+/** A piece of a message. The model alone gets a `synthetic` one, and the person alone an `ignored` one. */
+export interface Part {
+  type: string;
+  id?: string;
+  sessionID?: string;
+  messageID?: string;
+  text?: string;
+  synthetic?: boolean;
+  ignored?: boolean;
+  metadata?: { c2c_ids?: string[] };
+}
+
+/** Who is to answer a prompt. */
+export interface Responder {
+  agent?: string;
+  model?: { providerID: string; modelID: string };
+  variant?: string;
+}
+
+/** Something that happened in any session. */
+export interface Event {
+  type: string;
+  properties: {
+    sessionID?: string;
+    status?: { type: string };
+    info?: { id: string; role?: string; parentID?: string };
+  };
+}
+
+/** A call does not throw for an HTTP error. */
+type Answer<Data> = Promise<{ data?: Data; error?: unknown }>;
+type Prompt = { path: { id: string }; body: Responder & { parts: Part[]; noReply?: boolean } };
+
+/** OpenCode's own API, in process. */
+export interface Client {
+  session: {
+    create(request: { body: { title: string } }): Answer<Session>;
+    get(request: { path: { id: string } }): Answer<Session>;
+    message(request: { path: { id: string; messageID: string } }): Answer<{ parts: Part[] }>;
+    prompt(request: Prompt): Answer<unknown>;
+    promptAsync(request: Prompt): Answer<unknown>;
+  };
+  tui: { showToast(request: { body: { title: string; message: string; variant: string } }): Answer<unknown> };
+}
+
+/** What a server plugin is given. */
+export interface PluginInput {
+  client: Client;
+  directory: string;
+  worktree: string;
+}
+
+/** What a TUI plugin is given. */
+export interface TuiApi {
+  route: {
+    current: { name: string; params?: { sessionID?: string } };
+    navigate(name: string, params: { sessionID: string }): void;
+  };
+  lifecycle: { onDispose(cleanup: () => void): void };
+}

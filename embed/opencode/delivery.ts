@@ -1,0 +1,221 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Link, type Parcel, within } from "../attach/link.ts";
+import type { Client, Event, Part, Responder, Session } from "./api.ts";
+import { Screen } from "./screen.ts";
+
+/** How OpenCode is running: with its terminal interface, for one prompt, or as a server for other programs. */
+export type Mode = "tui" | "run" | "server";
+
+/** A prompt that is about to be stored. */
+export interface Prompt {
+  message: { id: string; sessionID: string };
+  parts: Part[];
+}
+
+const SCREEN_START_MS = 15_000;
+const SCREEN_POLL_MS = 100;
+const SCREEN_ANSWER_MS = 2000;
+const HOOK_PATIENCE_MS = 3000;
+
+/** Carries one peer's mail into the session that the person is working in. Its steps run one at a time. */
+export class Delivery {
+  readonly #client: Client;
+  readonly #link: Link;
+  readonly #mode: Mode;
+  readonly #screen = new Screen();
+  readonly #busy = new Set<string>();
+  /** Made by this process, and not yet reported to c2c. */
+  readonly #created = new Set<string>();
+  #queue: Promise<unknown> = Promise.resolve();
+  #hasScreen = false;
+  #isWaking = false;
+  #isClosed = false;
+  #lastPrompted?: string;
+  /** The session whose turn c2c has been told of. */
+  #working?: string;
+  /** The messages of that turn that hold mail, and that the model has not yet been given. */
+  #carriers: string[] = [];
+
+  constructor(client: Client, { link, mode }: { link: Link; mode: Mode }) {
+    this.#client = client;
+    this.#link = link;
+    this.#mode = mode;
+  }
+
+  /** Joins the bus: as the peer of the session that OpenCode resumes, else under `formerId`, else as a new one. */
+  start(formerId: string | undefined): void {
+    this.#inTurn(async () => {
+      const resumed = this.#mode === "tui" ? await this.#firstSessionShown() : undefined;
+      const session_id = formerId ?? resumed ?? `opencode-${randomUUID()}`;
+      await this.#link.start({ session_id, passing: this.#mode === "run" });
+    });
+  }
+
+  /** Starts a turn with the waiting mail, in the session on screen. */
+  wake(): void {
+    if (this.#mode === "run" || this.#isWaking) return;
+    this.#isWaking = true;
+    this.#inTurn(() => this.#wake()).finally(() => this.#isWaking = false);
+  }
+
+  /** Adds the waiting mail to a person's prompt, and notes any prompt that carries some. */
+  async prompt({ message, parts }: Prompt): Promise<void> {
+    // The step that sends c2c's own prompt is waiting for this hook.
+    if (idsIn(parts).length > 0) return void this.#carriers.push(message.id);
+    const { sessionID } = message;
+    if (await this.isSubagent(sessionID)) return;
+    this.#lastPrompted = sessionID;
+    const origin = parts.every((part) => part.synthetic) ? "other" : "person";
+    const parcel = await within(
+      HOOK_PATIENCE_MS,
+      this.#inTurn(async () => {
+        await this.#turnTo(sessionID);
+        return await this.#link.fetch("turn", { origin });
+      }),
+    );
+    if (!parcel) return;
+    // Parts are ordered by id, and this one sorts last.
+    parts.push({
+      ...mailPart(parcel),
+      id: `prt_z${message.id.slice("msg_".length)}`,
+      sessionID,
+      messageID: message.id,
+    });
+    this.#carriers.push(message.id);
+    this.toast(parcel.display.slice(0, 200), "info");
+  }
+
+  /** Puts mail behind a tool's result, where the running turn finds it. */
+  async afterTool(sessionID: string): Promise<void> {
+    await within(
+      HOOK_PATIENCE_MS,
+      this.#inTurn(async () => {
+        const parcel = sessionID === this.#working ? await this.#link.fetch("take") : undefined;
+        const session = parcel && await this.#session(sessionID);
+        if (!session) return;
+        const body = { ...responderOf(session), parts: partsOf(parcel), noReply: true };
+        await this.#client.session.prompt({ path: { id: sessionID }, body });
+      }),
+    );
+  }
+
+  /** Follows what OpenCode reports. */
+  observe({ type, properties: { sessionID, status, info } }: Event): void {
+    if (!sessionID) return;
+    if (type === "session.created" && !info?.parentID) this.#created.add(sessionID);
+    if (type === "session.status" && status?.type !== "idle") this.#busy.add(sessionID);
+    if (type === "session.status" && status?.type === "idle") this.#busy.delete(sessionID);
+    if (sessionID !== this.#working) return;
+    const parentID = type === "message.updated" && info?.role === "assistant" ? info.parentID : undefined;
+    if (parentID) this.#settleUpTo(sessionID, parentID);
+    // A prompt that fails before its turn begins gives an error and nothing else.
+    if (["session.status", "session.error", "session.deleted"].includes(type) && !this.#busy.has(sessionID)) {
+      this.#inTurn(async () => sessionID === this.#working && await this.#endTurn());
+    }
+  }
+
+  async isSubagent(sessionID: string): Promise<boolean> {
+    return (await this.#session(sessionID))?.parentID !== undefined;
+  }
+
+  toast(message: string, variant: "info" | "warning"): void {
+    this.#client.tui.showToast({ body: { title: "c2c", message, variant } }).catch(() => {});
+  }
+
+  /** Finishes what is under way, so that mail that was answered is not offered again. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await within(HOOK_PATIENCE_MS, this.#queue);
+    this.#screen.close();
+  }
+
+  async #wake(): Promise<void> {
+    const view = this.#hasScreen ? await this.#screen.view(SCREEN_ANSWER_MS) : undefined;
+    if (this.#isClosed || (this.#hasScreen && !view)) return;
+    let session = await this.#rootOf(view ? view.sessionID : this.#lastPrompted);
+    if (session && this.#busy.has(session.id)) return;
+    if (!session) {
+      session = (await this.#client.session.create({ body: { title: "c2c mail" } })).data;
+      if (!session) return;
+      this.#created.add(this.#lastPrompted = session.id);
+      this.#screen.show(session.id);
+    }
+    await this.#turnTo(session.id);
+    const parcel = await this.#link.fetch("turn", { origin: "wake" });
+    if (!parcel) return;
+    const body = { ...(session.agent ? responderOf(session) : view?.responder), parts: partsOf(parcel) };
+    const { error } = await this.#client.session.promptAsync({ path: { id: session.id }, body })
+      .catch((error) => ({ error }));
+    if (!error) return;
+    await this.#endTurn();
+    this.toast(`OpenCode refused a prompt with mail, which is kept: ${JSON.stringify(error)}`, "warning");
+  }
+
+  async #turnTo(sessionID: string): Promise<void> {
+    if (this.#working && this.#working !== sessionID) await this.#endTurn();
+    // So that a later OpenCode that resumes this session is the same peer.
+    if (this.#created.delete(sessionID)) {
+      await this.#link.start({ session_id: sessionID, passing: this.#mode === "run" });
+    }
+    this.#working = sessionID;
+  }
+
+  async #endTurn(): Promise<void> {
+    this.#working = undefined;
+    this.#carriers = [];
+    await this.#link.attempt("idle");
+  }
+
+  /** The model is answering the message `parentID`, so it has been given that one and all before it. */
+  #settleUpTo(sessionID: string, parentID: string): void {
+    for (const messageID of this.#carriers.filter((id) => id <= parentID)) {
+      this.#inTurn(async () => {
+        const { data } = await this.#client.session.message({ path: { id: sessionID, messageID } });
+        await this.#link.attempt("settle", { ids: idsIn(data?.parts ?? []) });
+      });
+    }
+    this.#carriers = this.#carriers.filter((id) => id > parentID);
+  }
+
+  async #firstSessionShown(): Promise<string | undefined> {
+    const deadline = Date.now() + SCREEN_START_MS;
+    while (Date.now() < deadline && !this.#isClosed) {
+      const view = await this.#screen.view(SCREEN_POLL_MS);
+      this.#hasScreen ||= view !== undefined;
+      if (this.#lastPrompted || (view && !view.isResuming)) return this.#lastPrompted ?? view?.sessionID;
+      if (view) await sleep(SCREEN_POLL_MS);
+    }
+  }
+
+  async #rootOf(sessionID: string | undefined): Promise<Session | undefined> {
+    const session = sessionID ? await this.#session(sessionID) : undefined;
+    return session?.parentID ? await this.#rootOf(session.parentID) : session;
+  }
+
+  async #session(id: string): Promise<Session | undefined> {
+    return (await this.#client.session.get({ path: { id } })).data;
+  }
+
+  #inTurn<Result>(step: () => Promise<Result>): Promise<Result | undefined> {
+    const done = this.#queue.then(step).catch((error) => void this.toast(`${error}`, "warning"));
+    return this.#queue = done;
+  }
+}
+
+/** Left out, the agent would be `build`, even for a session in read-only `plan`. */
+function responderOf({ agent, model }: Session): Responder {
+  return { agent, model: model && { providerID: model.providerID, modelID: model.id }, variant: model?.variant };
+}
+
+function partsOf(parcel: Parcel): Part[] {
+  return [{ type: "text", text: `c2c mail\n${parcel.display}`, ignored: true }, mailPart(parcel)];
+}
+
+function mailPart({ text, ids }: Parcel): Part {
+  return { type: "text", text, synthetic: true, metadata: { c2c_ids: ids } };
+}
+
+function idsIn(parts: Part[]): string[] {
+  return parts.flatMap((part) => part.metadata?.c2c_ids ?? []);
+}

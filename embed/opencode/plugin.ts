@@ -1,0 +1,93 @@
+import { existsSync } from "node:fs";
+import process from "node:process";
+import { isMainThread } from "node:worker_threads";
+import { Link, type Settings, type Tool } from "../attach/link.ts";
+import type { Event, PluginInput } from "./api.ts";
+import { Delivery, type Mode, type Prompt } from "./delivery.ts";
+
+/** What `c2c install opencode` settled on. */
+export interface PluginSettings extends Settings {
+  isGlobal: boolean;
+}
+
+/** What the copies of this plugin in one process know of one folder. */
+interface Folder {
+  isServed: boolean;
+  /** OpenCode loads its plugins anew when its config changes, and the peer must stay the same. */
+  sessionId?: string;
+}
+
+const FOLDERS = Symbol.for("c2c.opencode.folders");
+const TAKES_MAIL = ["poll_inbox", "ack_inbox"];
+
+/** The module that OpenCode loads. */
+export function plugin(settings: PluginSettings): { id: string; server(input: PluginInput): Promise<object> } {
+  return { id: "c2c", server: (input) => hooks(input, settings) };
+}
+
+async function hooks(input: PluginInput, settings: PluginSettings): Promise<object> {
+  const folders = (globalThis as { [FOLDERS]?: Record<string, Folder> })[FOLDERS] ??= {};
+  const folder = folders[input.directory] ??= { isServed: false };
+  if (folder.isServed || (settings.isGlobal && hasProjectPlugin(input))) return {};
+  folder.isServed = true;
+
+  const link: Link = new Link({
+    client: "opencode",
+    settings,
+    cwd: input.directory,
+    env: process.env,
+    listener: {
+      wake: () => delivery.wake(),
+      renamed: ({ session_id }) => folder.sessionId = session_id,
+      warn: (text) => delivery.toast(text, "warning"),
+    },
+  });
+  const delivery = new Delivery(input.client, { link, mode: mode() });
+  delivery.start(folder.sessionId);
+  const tools = new Map((await link.tools()).map((tool) => [`c2c_${tool.name}`, tool]));
+
+  const definitionOf = ({ name, description, input_schema }: Tool): object => ({
+    description,
+    args: input_schema.properties,
+    async execute(args: unknown, { sessionID }: { sessionID: string }): Promise<string> {
+      if (TAKES_MAIL.includes(name) && await delivery.isSubagent(sessionID)) {
+        throw new Error("A subagent has no inbox: that mail is for the session that started you");
+      }
+      return await link.runTool(name, args);
+    },
+  });
+
+  return {
+    tool: Object.fromEntries([...tools].map(([id, tool]) => [id, definitionOf(tool)])),
+    // OpenCode takes every argument for a required one.
+    "tool.definition"({ toolID }: { toolID: string }, output: { jsonSchema?: object }): void {
+      if (tools.has(toolID)) output.jsonSchema = tools.get(toolID)!.input_schema;
+    },
+    event: ({ event }: { event: Event }) => delivery.observe(event),
+    "chat.message": (_: unknown, prompt: Prompt) => delivery.prompt(prompt),
+    "tool.execute.after": ({ sessionID }: { sessionID: string }) => delivery.afterTool(sessionID),
+    "experimental.chat.system.transform"(_: unknown, { system }: { system: string[] }): void {
+      if (link.identity) system.push(link.identity.introduction);
+    },
+    "shell.env"(_: unknown, { env }: { env: Record<string, string> }): void {
+      const { identity } = link;
+      if (identity) Object.assign(env, identity.shell_env, { C2C_OPENCODE_SESSION_ID: identity.session_id });
+    },
+    async dispose(): Promise<void> {
+      await delivery.close();
+      await link.close();
+      folder.isServed = false;
+    },
+  };
+}
+
+/** A project's own copy, be it upstream's, comes before the global one. */
+function hasProjectPlugin({ directory, worktree }: PluginInput): boolean {
+  return !process.env.OPENCODE_DISABLE_PROJECT_CONFIG &&
+    [directory, worktree].some((folder) => existsSync(`${folder}/.opencode/plugins/c2c.ts`));
+}
+
+function mode(): Mode {
+  if (!isMainThread) return "tui";
+  return process.argv.includes("run") ? "run" : "server";
+}

@@ -1,0 +1,86 @@
+import type { Link, Parcel } from "../attach/link.ts";
+import type { Context, CustomMessage, Pi } from "./api.ts";
+
+const MESSAGE_TYPE = "c2c";
+const AT_ONCE = { triggerTurn: true, deliverAs: "steer" } as const;
+
+/** Carries one peer's mail into one pi session. */
+export class Delivery {
+  readonly #pi: Pi;
+  readonly #link: Link;
+  readonly #context: Context;
+  /** The entries before this one hold no mail that is still to be settled. */
+  #entriesSeen: number;
+  /** c2c has been told of a turn, and not yet of its end. */
+  #isInTurn = false;
+  #isTyped = false;
+  #isStopped = false;
+
+  constructor(pi: Pi, { link, context }: { link: Link; context: Context }) {
+    this.#pi = pi;
+    this.#link = link;
+    this.#context = context;
+    this.#entriesSeen = context.sessionManager.getEntries().length;
+  }
+
+  /** Starts a turn with the waiting mail. During a compaction pi is not idle, and c2c will ask again. */
+  async wake(): Promise<void> {
+    if (this.#isStopped || this.#isInTurn || !this.#context.isIdle()) return;
+    this.#isInTurn = true;
+    const parcel = await this.#link.fetch("turn", { origin: "wake" });
+    if (this.#isStopped) return;
+    if (parcel) this.#pi.sendMessage(messageOf(parcel), AT_ONCE);
+    else this.#isInTurn = false;
+  }
+
+  /** Notes who is about to prompt. A prompt that is typed during a turn begins none, but shows a person at work. */
+  async input(source: string): Promise<void> {
+    this.#isTyped = source !== "extension";
+    if (!this.#isTyped || !this.#isInTurn || this.#context.isIdle()) return;
+    this.#steer(await this.#link.fetch("turn", { origin: "person" }));
+  }
+
+  /** Reports a turn that c2c did not ask for, and gives the mail that goes with its prompt. */
+  async begin(): Promise<CustomMessage | undefined> {
+    if (this.#isInTurn && !this.#isTyped) return undefined;
+    const origin = this.#isTyped ? "person" : "other";
+    this.#isInTurn = true;
+    this.#isTyped = false;
+    const parcel = await this.#link.fetch("turn", { origin });
+    return parcel && messageOf(parcel);
+  }
+
+  /** Puts mail behind the tools' results. Not sooner, since pi drops what is queued when Esc is pressed. */
+  async afterTools(): Promise<void> {
+    if (!this.#context.signal?.aborted) this.#steer(await this.#link.fetch("take"));
+  }
+
+  /** The model is answering, so it has been given the mail in the session's entries. */
+  settle(): void {
+    const entries = this.#context.sessionManager.getEntries();
+    const ids = entries.slice(this.#entriesSeen)
+      .flatMap(({ customType, details }) => customType === MESSAGE_TYPE ? details?.ids ?? [] : []);
+    this.#entriesSeen = entries.length;
+    if (ids.length > 0) this.#link.attempt("settle", { ids });
+  }
+
+  /** The turn is over. */
+  end(): void {
+    this.#isInTurn = this.#isTyped = false;
+    this.#entriesSeen = this.#context.sessionManager.getEntries().length;
+    this.#link.attempt("idle");
+  }
+
+  /** The session is being replaced, after which pi must not be called. */
+  stop(): void {
+    this.#isStopped = true;
+  }
+
+  #steer(parcel: Parcel | undefined): void {
+    if (parcel && !this.#isStopped) this.#pi.sendMessage(messageOf(parcel), AT_ONCE);
+  }
+}
+
+function messageOf({ text, ids }: Parcel): CustomMessage {
+  return { customType: MESSAGE_TYPE, content: text, display: true, details: { ids } };
+}

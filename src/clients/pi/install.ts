@@ -1,0 +1,29 @@
+import api from "../../../embed/pi/api.ts" with { type: "text" };
+import commands from "../../../embed/pi/commands.ts" with { type: "text" };
+import delivery from "../../../embed/pi/delivery.ts" with { type: "text" };
+import extension from "../../../embed/pi/extension.ts" with { type: "text" };
+import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
+import { pluginFiles } from "../../attach/plugin_files.ts";
+import type { Installer, InstallOptions, Plan } from "../../install/plan.ts";
+import { resolve } from "../../paths.ts";
+import { piFolder } from "./mod.ts";
+
+/** Sets pi up for every project. An extension inside a project would stop its start with a question of trust. */
+export const installer: Installer = { plan };
+
+function plan(options: InstallOptions): Plan {
+  const home = resolve(options.cwd, piFolder(options.env));
+  const folder = `${home}/extensions/c2c`;
+  return {
+    steps: [
+      ...pluginFiles({
+        client: "pi",
+        folder,
+        modules: { "api.ts": api, "commands.ts": commands, "delivery.ts": delivery, "extension.ts": extension },
+        entry: { path: `${folder}/index.ts`, factory: "extension", from: "./pi/extension.ts" },
+      }, options),
+      { type: "file", path: `${home}/skills/c2c/SKILL.md`, text: skill, ours: (text) => text === skill },
+    ],
+    notes: ["Start `pi` as you always do. A session that is running joins on /reload."],
+  };
+}
