@@ -1,6 +1,7 @@
 import { MACHINE_ID_FILE } from "./identity/host_id.ts";
 import type { Context } from "./identity/context.ts";
-import { programFile } from "./self.ts";
+import { isWithin } from "./paths.ts";
+import { codeFolder, programFile } from "./self.ts";
 
 /**
  * What a command may do.
@@ -22,12 +23,15 @@ export function narrow(access: Access, context: Context): void {
   const own = [roots.stateHome, roots.sessions, ...(roots.named ? [roots.named] : [])];
   const others = [
     programFile(),
+    codeFolder(),
     MACHINE_ID_FILE,
     defaultAliasFile(context),
     ...clients.flatMap((client) => client.folder?.(env) ?? []),
   ];
-  keepOnly("write", own);
-  keepOnly("read", [...own, ...others]);
+  // Deno counts connecting to a local socket as writing to it.
+  const sockets = access === "receiver" ? clients.flatMap((client) => client.socket?.(env) ?? []) : [];
+  keepOnly("write", [...own, ...sockets]);
+  keepOnly("read", [...own, ...sockets, ...others]);
 }
 
 /** Drops, for good, the right to start or signal programs, or to open sockets. */
@@ -42,6 +46,7 @@ export function defaultAliasFile({ env }: Context): string {
 
 // A path that was asked for by name stays granted when the grant on `/` goes.
 function keepOnly(name: "read" | "write", paths: readonly string[]): void {
-  for (const path of paths) Deno.permissions.requestSync({ name, path });
+  const outermost = paths.filter((path) => !paths.some((other) => other !== path && isWithin(path, other)));
+  for (const path of outermost) Deno.permissions.requestSync({ name, path });
   Deno.permissions.revokeSync({ name, path: "/" });
 }

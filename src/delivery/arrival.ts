@@ -1,8 +1,8 @@
 import { doorbellOf, lowerFlag } from "../broker/doorbell.ts";
 import { addSessionId, type Peer, peerById, peerBySession, peersInProcess, updatePeer } from "../broker/peers.ts";
-import { isOn } from "../env.ts";
+import { type Env, isOn } from "../env.ts";
 import { removeFile } from "../files.ts";
-import { type AgentProcess, describeProcess, findAgentProcess } from "../identity/agent_process.ts";
+import { type AgentProcess, describeProcess, findAgentProcess, isProcessOf } from "../identity/agent_process.ts";
 import type { Context } from "../identity/context.ts";
 import { livenessOf } from "../identity/liveness.ts";
 import { register } from "../identity/registration.ts";
@@ -10,6 +10,14 @@ import { Refusal } from "../errors.ts";
 import { parseSessionId } from "../names.ts";
 import type { Client, SessionFacts } from "./client.ts";
 import { startListening } from "./listening.ts";
+
+/** The variables by which a launcher tells c2c which session it has started. */
+export const IDENTITY_VARIABLES: readonly string[] = [
+  "C2C_MCP_SESSION_ID",
+  "C2C_MCP_CLIENT_PID",
+  "C2C_MCP_CLIENT_TYPE",
+  "C2C_MCP_AUTO_REGISTER_ALIAS",
+];
 
 /** The peer of a session whose hook or plugin is calling, if it is running as the store has it. Starts no program. */
 export function runningPeer(context: Context, session: SessionFacts): Peer | undefined {
@@ -22,9 +30,26 @@ export function runningPeer(context: Context, session: SessionFacts): Peer | und
 export function arrive(outer: Context, client: Client, session: SessionFacts): Peer | undefined {
   const running = session.isStarting ? undefined : runningPeer(outer, session);
   if (running) return running.retiredAt === null ? running : undefined;
+  const shared = sharedProcessOf(outer, client, session);
+  if (!shared) return enrol(outer, client, { ...session, process: processOf(outer, client, session) });
+  // Its variables are those of whichever terminal started it, and its other sessions are other terminals'.
+  const env: Env = (name) => IDENTITY_VARIABLES.includes(name) ? undefined : outer.env(name);
+  return enrol(outer.fork({ env }), client, { ...session, process: shared, isContinuation: false });
+}
 
+function processOf(context: Context, client: Client, { pid }: SessionFacts): AgentProcess | undefined {
+  return pid ? describeProcess(context, pid) : findAgentProcess(context, client);
+}
+
+function sharedProcessOf(context: Context, client: Client, { pid }: SessionFacts): AgentProcess | undefined {
+  if (!client.isSharedProcess) return undefined;
+  const host = pid ? context.processes.get(pid) : context.ancestors().find((process) => isProcessOf(client, process));
+  return host && client.isSharedProcess(host) ? describeProcess(context, host.pid) : undefined;
+}
+
+function enrol(outer: Context, client: Client, session: SessionFacts & { process?: AgentProcess }): Peer | undefined {
+  const { process } = session;
   const nativeId = parseSessionId(session.nativeId);
-  const process = session.pid ? describeProcess(outer, session.pid) : findAgentProcess(outer, client);
   const sessionId = launchersSessionId(outer, client, process) ?? nativeId;
   const context = outer.fork({ sessionId, cwd: session.cwd ?? outer.cwd });
   const { store, env } = context;
@@ -77,6 +102,12 @@ function registerUnderWantedAlias(...[context, broker, request]: Parameters<type
 
 /** Makes these the peer's current ids. The earlier ones still lead to it. */
 function adoptIds({ store }: Context, peer: Peer, ids: { sessionId: string; nativeId: string }): void {
+  const former = peerBySession(store, ids.nativeId);
+  if (former && former.id !== peer.id) {
+    // A launcher has taken up a conversation that was another peer's. Its hooks must find the new one.
+    const sessionId = former.sessionId === ids.nativeId ? `${ids.nativeId}-${former.id}` : undefined;
+    updatePeer(store, former.id, { sessionId, nativeId: null });
+  }
   if (ids.nativeId !== ids.sessionId) addSessionId(store, peer.id, ids.nativeId);
   if (peer.nativeId !== ids.nativeId) lowerFlag(store, peer);
   if (peer.sessionId !== ids.sessionId) {

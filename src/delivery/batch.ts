@@ -23,6 +23,8 @@ export interface Batch {
 export interface BatchOptions {
   /** The most characters it takes at once. */
   limit: number;
+  /** The limit is in UTF-8 bytes. */
+  countsBytes?: boolean;
   render: (copy: Copy, body: string) => string;
 }
 
@@ -30,17 +32,19 @@ const PREVIEW_CHARACTERS = 2000;
 const SEPARATOR_CHARACTERS = 2;
 
 /** The first messages that fit a limit. One that could never fit comes as a preview, with the way to read it all. */
-export function fitBatch(store: Store, copies: Iterable<Copy>, { limit, render }: BatchOptions): Batch {
+export function fitBatch(store: Store, copies: Iterable<Copy>, options: BatchOptions): Batch {
+  const { limit, countsBytes, render } = options;
+  const sizeOf = (text: string): number => countsBytes ? new TextEncoder().encode(text).length : text.length;
   const items: Item[] = [];
   let room = limit;
   for (const copy of copies) {
     const whole = bodyOf(store, copy.messageRow);
     if (whole === undefined) continue; // Ephemeral, and settled by someone else just now.
-    const isPreview = whole.length > limit || render(copy, whole).length > limit;
+    const isPreview = whole.length > limit || sizeOf(render(copy, whole)) > limit;
     const body = isPreview ? preview(copy, whole.slice(0, Math.min(PREVIEW_CHARACTERS, limit / 4))) : whole;
     const text = render(copy, body);
-    if (text.length > room && items.length > 0) return { items, hasMore: true };
-    room -= text.length + SEPARATOR_CHARACTERS;
+    if (sizeOf(text) > room && items.length > 0) return { items, hasMore: true };
+    room -= sizeOf(text) + SEPARATOR_CHARACTERS;
     items.push({ copy: { ...copy, previewed: isPreview && copy.ephemeral ? 1 : 0 }, body, isPreview, text });
   }
   return { items, hasMore: false };

@@ -2,6 +2,7 @@ import type { Peer } from "../broker/peers.ts";
 import type { Env } from "../env.ts";
 import type { ClientIdentity } from "../identity/client_identity.ts";
 import type { Context } from "../identity/context.ts";
+import type { Process } from "../identity/processes.ts";
 
 /** A coding agent, as delivery sees it. Its heavier parts load only when they are used. */
 export interface Client extends ClientIdentity {
@@ -16,6 +17,10 @@ export interface Client extends ClientIdentity {
   formerHookNames?: readonly string[];
   /** Where one MCP server serves several of its sessions: the one that makes a tool call, going by the call's `_meta`. */
   sessionIdOfToolCall?(meta: Record<string, unknown>): string | undefined;
+  /** Whether one of its processes serves several terminals, so that its variables are no one session's. */
+  isSharedProcess?(process: Process): boolean;
+  /** Why a session that has a receiver will not wake all the same, and what to do. */
+  obstacle?(peer: Peer): string | undefined;
 }
 
 /** A session, as its client's hook or plugin reports it. */
@@ -38,7 +43,12 @@ export type PromptOrigin = "person" | "pointer" | "notification";
 
 /** What a hook reports, in terms that fit every client. */
 export type HookEvent =
-  & { session: SessionFacts; turnId?: string }
+  & {
+    session: SessionFacts;
+    turnId?: string;
+    /** Replaces the peer's `clientState`, which is how a hook tells the waker something. */
+    clientState?: string;
+  }
   & (
     /** With `midTurn`, the context was rebuilt, but a running turn goes on. */
     | { type: "start"; midTurn?: boolean }
@@ -73,14 +83,23 @@ export interface HookCall {
 export interface HookAdapter {
   /** How many characters of a hook's text reach the model whole. */
   outputLimit: number;
+  /** That limit is in UTF-8 bytes. */
+  countsBytes?: boolean;
+  /** The client keeps no hook running, so any hook that finds no receiver starts one as a process of its own. */
+  detachesReceiver?: boolean;
   /** How often in a row a stop hook may keep a turn going. */
   maxExtensions: number;
   /** The event behind a call; `undefined` for one that must take no mail, such as a subagent's. */
   read(call: HookCall): HookEvent | undefined;
   /** What to print, if anything. */
   reply(call: HookCall, answer: HookAnswer): string | undefined;
-  /** The waker of a `listen` event; `undefined` if this session cannot be woken. */
-  waker(context: Context, peer: Peer): Waker | undefined;
+  /**
+   * The receiver's waker; `undefined` if this session cannot be woken. Programs and the network are given up only
+   * afterwards, so a connection or a held program that it opens here is all that it need keep.
+   */
+  waker(context: Context, peer: Peer): Waker | undefined | Promise<Waker | undefined>;
+  /** Asks the client about running sessions that no hook has reported. One that it cannot vouch for is left out. */
+  discover?(context: Context, nativeIds: readonly string[]): Promise<SessionFacts[]>;
 }
 
 /** How a wake went. `sent` is no proof of anything: only the hook that follows hands mail over. */
@@ -97,9 +116,11 @@ export interface Waker {
   /** What it needs besides the store. A receiver gives up the rest. */
   needs?: { programs?: boolean; network?: boolean };
   /** Whether the agent's process has ended. Asked every second. */
-  hasAgentGone(): boolean;
+  hasAgentGone(peer: Peer): boolean;
   /** Whether a turn that no hook has closed is over all the same, as after an interrupt. */
-  hasTurnEnded(): boolean;
+  hasTurnEnded(peer: Peer): boolean;
+  /** Whether to send no wake for now. Asked every second while mail waits. */
+  isHoldingBack?(peer: Peer): boolean;
   /** How long the client wants the next wake put off. */
   delayMs?(peer: Peer): number;
   wake(pointer: string, peer: Peer): Promise<WakeResult>;

@@ -41,6 +41,8 @@ export function forecast(
   if (liveness === "dead") {
     return { expected: false, reason: `${peer.alias} is offline; the mail waits until it starts again` };
   }
+  const obstacle = client?.obstacle?.(peer);
+  if (obstacle) return { expected: false, reason: `${peer.alias} will not wake: ${obstacle}` };
   // Between a wake and the hook that follows it, a session may have no receiver and need none.
   if (isWatched || (peer.wakeRoute !== null && (peer.wakePendingAt !== null || peer.busy))) {
     const how = peer.busy

@@ -13,13 +13,15 @@ import { beginTurn, confirmHanded, creditPrompt, endTurn, handOver, takeBackHand
 export interface Occasion {
   peer: Peer;
   event: Exclude<HookEvent, { type: "listen" }>;
-  adapter: Pick<HookAdapter, "outputLimit" | "maxExtensions">;
+  adapter: Pick<HookAdapter, "outputLimit" | "countsBytes" | "maxExtensions">;
 }
 
 /** Applies a hook's event to the store, inside a write, and gives what the model is to be told. */
 export function answerEvent(store: Store, { peer, event, adapter }: Occasion): HookAnswer {
+  const { outputLimit: limit, countsBytes } = adapter;
   const mailAt = (moment: Moment): string | undefined =>
-    textOf(handOver(store, peerById(store, peer.id), { moment, limit: adapter.outputLimit }));
+    textOf(handOver(store, peerById(store, peer.id), { moment, limit, countsBytes }));
+  updatePeer(store, peer.id, { clientState: event.clientState });
 
   switch (event.type) {
     case "start":

@@ -1,9 +1,12 @@
 import { collectUpstreamMail } from "../broker/doorbell.ts";
-import { peerById } from "../broker/peers.ts";
+import { type Peer, peerById } from "../broker/peers.ts";
 import type { Context } from "../identity/context.ts";
+import { hasReceiver } from "../identity/liveness.ts";
+import { DISCOVER } from "../identity/unreported.ts";
 import { giveUp } from "../sandbox.ts";
 import { arrive, runningPeer } from "./arrival.ts";
-import type { Client, HookAdapter, HookCall } from "./client.ts";
+import type { Client, HookAdapter, HookCall, HookEvent } from "./client.ts";
+import { RECEIVE, startReceiver } from "./detached.ts";
 import { answerEvent } from "./hook_events.ts";
 
 /** One run of a hook, and where its output goes. */
@@ -16,19 +19,19 @@ export interface HookRun extends HookCall {
 /** Runs a hook to its end, and gives its exit code. */
 export async function runHook(context: Context, run: HookRun): Promise<number> {
   const { client, adapter } = run;
+  if (run.args[0] === DISCOVER) return await (await import("./discovery.ts")).discover(context, run);
+  if (run.args[0] === RECEIVE) return await receive(context, run, context.peer(String(run.payload.session_id)));
   const event = adapter.read(run);
   if (!event) return 0;
   const arrived = event.type === "end" ? runningPeer(context, event.session) : arrive(context, client, event.session);
   if (!arrived) return 0;
+  if (event.type === "listen") return await receive(context, run, arrived);
+
   const { store } = context;
-
-  if (event.type === "listen") {
-    const waker = adapter.waker(context, arrived);
-    if (!waker) return 0;
-    const { runReceiver } = await import("./receiver.ts");
-    return await runReceiver(store, arrived, waker);
-  }
-
+  // Started now, while programs are allowed. It sets to work after the commit, so it never wakes for this hook's mail.
+  await using _receiver = adapter.detachesReceiver && callsForReceiver(event) && !hasReceiver(store, arrived)
+    ? startReceiver(client, arrived)
+    : undefined;
   giveUp("programs", "network");
   collectUpstreamMail(store, arrived.id);
   store.write(() => {
@@ -37,4 +40,14 @@ export async function runHook(context: Context, run: HookRun): Promise<number> {
     if (output) run.print(output);
   });
   return 0;
+}
+
+function callsForReceiver(event: HookEvent): boolean {
+  // A start in the course of a turn leaves it to that turn's next hook.
+  return event.type !== "end" && !event.session.isPassing && !(event.type === "start" && event.midTurn);
+}
+
+async function receive(context: Context, { adapter }: HookRun, peer: Peer | undefined): Promise<number> {
+  const waker = peer && await adapter.waker(context, peer);
+  return waker ? await (await import("./receiver.ts")).runReceiver(context.store, peer, waker) : 0;
 }

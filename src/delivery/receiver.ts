@@ -20,13 +20,20 @@ export async function runReceiver(store: Store, started: Peer, waker: Waker): Pr
   if (!waker.needs?.programs) giveUp("programs");
   if (!waker.needs?.network) giveUp("network");
   using lock = await becomeReceiver(store, started, waker.route);
-  if (!lock) return 0;
+  return lock ? await keepWaking(store, started, { waker }) : 0;
+}
 
+/** The loop of {@link runReceiver}, for a process that holds the lock already and has other work besides. */
+export async function keepWaking(
+  store: Store,
+  started: Peer,
+  { waker, signal }: { waker: Waker; signal?: AbortSignal },
+): Promise<number> {
   let isMailWaiting = false;
-  for await (const { cue, peer } of watchInbox(store, started)) {
+  for await (const { cue, peer } of watchInbox(store, started, { signal })) {
     if (peer.retiredAt !== null || peer.pid !== started.pid) return 0;
     try {
-      if (waker.hasAgentGone()) return retireUnlessRestarted(store, started);
+      if (waker.hasAgentGone(peer)) return retireUnlessRestarted(store, started);
       if (cue === "tick" && !isMailWaiting) continue;
       isMailWaiting = firstDue(store, peer, "idle") !== undefined;
       const result = isMailWaiting ? await wakeIfIdle(store, peer.id, waker) : undefined;
@@ -55,7 +62,8 @@ export async function becomeReceiver(store: Store, peer: Peer, route: string): P
 async function wakeIfIdle(store: Store, peerId: number, waker: Waker): Promise<WakeResult | undefined> {
   const isReady = (peer: Peer): boolean =>
     // A burst is one wake, and a working agent gets its mail from its own hooks.
-    (peer.wakePendingAt ?? 0) < now() - SECONDS_BEFORE_A_WAKE_IS_REPEATED && (!peer.busy || waker.hasTurnEnded());
+    (peer.wakePendingAt ?? 0) < now() - SECONDS_BEFORE_A_WAKE_IS_REPEATED &&
+    (!peer.busy || waker.hasTurnEnded(peer)) && !waker.isHoldingBack?.(peer);
   const before = peerById(store, peerId);
   if (!isReady(before)) return undefined;
   const delay = waker.delayMs?.(before) ?? 0;

@@ -14,9 +14,14 @@ const WAKES_REFUNDED_BY_A_NEIGHBOURS_PROMPT = 5;
 const MORE_MAIL = "More c2c mail is waiting; it follows after your next tool call or turn.";
 
 /** Leases to the agent as much due mail as fits, wrapped for its model. */
-export function handOver(store: Store, peer: Peer, { moment, limit }: { moment: Moment; limit: number }): Batch {
+export function handOver(
+  store: Store,
+  peer: Peer,
+  { moment, limit, countsBytes }: { moment: Moment; limit: number; countsBytes?: boolean },
+): Batch {
   const batch = fitBatch(store, dueMail(store, peer, moment), {
     limit: limit - MORE_MAIL.length - 2,
+    countsBytes,
     render: (copy, body) => envelope({ copy, body, replyCommand: replyCommandFor(store, copy) }),
   });
   lease(store, batch.items.map(({ copy }) => copy), "agent");

@@ -4,10 +4,16 @@ import { parseAlias, sameAlias } from "../names.ts";
 import { nearest } from "../nearest.ts";
 import type { Context } from "./context.ts";
 import { livenessOf } from "./liveness.ts";
+import { findUnreported } from "./unreported.ts";
 
-/** Brings in upstream's peers if nobody in the store has this alias. It writes, so call it before a transaction. */
+/**
+ * Looks beyond the store if nobody in it has this alias, or its holder has ended: upstream may know it, or a session
+ * may be running that has not reported in. It writes, so call it before a transaction.
+ */
 export function importIfUnknown(context: Context, alias: string): void {
-  if (peersNamed(context.store, alias).length === 0) context.importUpstream();
+  const holders = peersNamed(context.store, alias);
+  if (holders.length === 0) context.importUpstream();
+  if (holders.every(({ retiredAt }) => retiredAt !== null)) findUnreported(context);
 }
 
 /** The peer that an alias means: the one in the first of `brokerIds` that has it, else the only one anywhere. */

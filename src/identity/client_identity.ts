@@ -25,6 +25,10 @@ export interface ClientIdentity {
   sessionId(surroundings: Surroundings): string | undefined;
   /** Its process, where it tells its children that. */
   agentPid?(env: Env): number | undefined;
+  /** The ids of its sessions that may be running, as far as its files show. Every `list` asks, so it must be quick. */
+  runningSessions?(env: Env): string[];
+  /** The local socket through which a receiver may wake it. */
+  socket?(env: Env): string;
   /** Its own folder, which c2c may then read. */
   folder?(env: Env): string;
 }

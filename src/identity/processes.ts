@@ -6,11 +6,14 @@ export interface Process {
   parent: number;
   /** In whole seconds since the epoch. */
   startedAt: number;
-  /** Its command line, split at blanks. */
+  /** The start of its command line, split at blanks. */
   words: string[];
 }
 
 const MAX_ANCESTORS = 15;
+// Before the command line: pid, parent, state, and the five words of a time.
+const PS_COLUMNS = 8;
+const MAX_WORDS = 64;
 
 /** The processes of this machine at one moment. It comes from `ps`, since Deno guards `/proc` behind `--allow-all`. */
 export class ProcessTable {
@@ -20,7 +23,7 @@ export class ProcessTable {
   constructor() {
     const args = ["-A", "-ww", ...["pid=", "ppid=", "stat=", "lstart=", "args="].flatMap((column) => ["-o", column])];
     for (const line of outputOf("ps", { args, env: { TZ: "UTC0", LC_ALL: "C" } })?.split("\n") ?? []) {
-      const [pid, parent, state, ...rest] = line.trim().split(/\s+/, 10);
+      const [pid, parent, state, ...rest] = line.trim().split(/\s+/, PS_COLUMNS + MAX_WORDS);
       if (state?.startsWith("Z")) continue;
       const startedAt = Date.parse(`${rest.slice(0, 5).join(" ")} UTC`) / 1000;
       this.#byPid.set(Number(pid), { pid: Number(pid), parent: Number(parent), startedAt, words: rest.slice(5) });

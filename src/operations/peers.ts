@@ -1,8 +1,10 @@
 import { type Broker, brokerById, fingerprintOf } from "../broker/brokers.ts";
 import { listedPeers, type Peer } from "../broker/peers.ts";
+import { importRoot } from "../broker/upstream/root.ts";
 import { forecast } from "../delivery/forecast.ts";
 import { type Liveness, livenessOf } from "../identity/liveness.ts";
 import { NO_REPOSITORY } from "../identity/repository.ts";
+import { findUnreported } from "../identity/unreported.ts";
 import { isWithin } from "../paths.ts";
 import * as v from "../schema.ts";
 import { flag, optionalText, present, text } from "./fields.ts";
@@ -19,7 +21,8 @@ const LIVELIEST_FIRST: readonly Liveness[] = ["alive", "unknown", "dead"];
 
 /** The agents of one broker, or of all. A session in several brokers is checked once. */
 export function survey(call: Call, broker?: Broker): Surveyed[] {
-  if (!broker) call.importUpstream();
+  if (broker) importRoot(call.store, broker);
+  else call.importUpstream();
   const states = new Map<number, Liveness>();
   return listedPeers(call.store, broker?.id).map((peer) => {
     if (!states.has(peer.id)) states.set(peer.id, livenessOf(call, peer));
@@ -39,6 +42,7 @@ export const list = operation({
     match: optionalText("Only aliases that contain this"),
   }),
   run(call, { all, alive_only, global, match = "" }) {
+    findUnreported(call);
     const broker = global ? undefined : call.broker;
     const found = survey(call, broker).filter(({ peer, state }) =>
       peer.alias.toLowerCase().includes(match.toLowerCase()) &&
@@ -72,6 +76,7 @@ export const find = operation({
   description: "Search this repository and the machine-wide broker for an alias or a session id.",
   input: v.object({ pattern: text("Part of an alias, or a whole session id"), global: flag("Every repository too") }),
   run(call, { pattern, global }) {
+    findUnreported(call);
     const here = call.broker;
     const order = ({ peer, state }: Surveyed): string => `${LIVELIEST_FIRST.indexOf(state)}${peer.alias.toLowerCase()}`;
     return survey(call)
@@ -102,6 +107,7 @@ export const sessions = operation({
   description: "This repository's sessions, with client, folder and liveness.",
   input: v.object({}),
   run(call) {
+    findUnreported(call);
     return survey(call, call.broker).map(({ peer, state }) => ({
       session_id: peer.sessionId,
       alias: peer.alias,

@@ -1,4 +1,7 @@
 import type { KnownClient } from "../../operations/operation.ts";
+import { codexFolder, daemonSocket, isDaemon, threadsWorthAsking } from "./folder.ts";
+import { obstacleOf } from "./state.ts";
+import { OLDEST_WITH_QUEUE } from "./version.ts";
 
 /** Codex CLI. */
 export const codex: KnownClient = {
@@ -6,8 +9,18 @@ export const codex: KnownClient = {
   title: "Codex",
   processNames: ["codex"],
   isShellOf: (env) => env("CODEX_THREAD_ID") !== undefined,
-  sessionId: ({ env }) => env("CODEX_THREAD_ID"),
   // A subagent has a thread of its own, and its parent's session.
+  sessionId: ({ env }) => env("CODEX_SESSION_ID") ?? env("CODEX_THREAD_ID"),
   sessionIdOfToolCall: (meta) => [meta.sessionId, meta.threadId].find((id) => typeof id === "string"),
+  isSharedProcess: isDaemon,
+  runningSessions: threadsWorthAsking,
+  obstacle: obstacleOf,
+  folder: codexFolder,
+  socket: daemonSocket,
   shellOutputLimit: 10_000,
+  remedy: `run \`c2c install codex\`, then start Codex (${OLDEST_WITH_QUEUE} or later) again and type a prompt`,
+  hooks: async () => (await import("./hooks.ts")).adapter,
+  installer: async () => (await import("./install.ts")).installer,
+  launcher: async () => (await import("./launcher.ts")).launcher,
+  checks: async () => (await import("./checks.ts")).checks,
 };

@@ -1,0 +1,109 @@
+import { VERSION } from "../../self.ts";
+
+/** Where an app-server listens. */
+export type Endpoint = { socket: string } | { url: string; token: string };
+
+/** A thread, as far as c2c cares. */
+export interface Thread {
+  id: string;
+  cwd: string;
+  status: { type: "notLoaded" | "idle" | "active" | "systemError" };
+  ephemeral: boolean;
+  threadSource: string | null;
+  parentThreadId: string | null;
+}
+
+/** The server refused a request, did not answer it, or has gone. */
+export class AppServerError extends Error {}
+
+interface Message {
+  id?: number;
+  method?: string;
+  params?: { threadId?: string; status?: Thread["status"]; thread?: Thread };
+  result?: unknown;
+  error?: { message: string };
+}
+
+const PATIENCE_MS = 5000;
+
+/** Whether a thread is a person's conversation, and not a subagent or an errand of Codex's such as a title. */
+export function isConversation(thread: Thread): boolean {
+  return thread.threadSource === "user" && !thread.ephemeral && !thread.parentThreadId;
+}
+
+/** A connection to a Codex app-server. It subscribes to no thread, since that would keep the thread loaded. */
+export class AppServer implements Disposable {
+  /** Hears of each new thread, and of each change of a status. */
+  onStatus: (threadId: string, status: Thread["status"]["type"]) => void = () => {};
+  readonly #socket: WebSocket;
+  readonly #waiting = new Map<number, (answer: Message) => void>();
+  #lastId = 0;
+
+  private constructor(socket: WebSocket) {
+    this.#socket = socket;
+    socket.onmessage = ({ data }) => this.#hear(JSON.parse(data));
+    socket.onclose = () => this.#waiting.forEach((answer) => answer({ error: { message: "the connection closed" } }));
+  }
+
+  /** Connects and says hello. From then on it needs no permission for the network. */
+  static async connect(endpoint: Endpoint): Promise<AppServer> {
+    const socket = "socket" in endpoint
+      ? new WebSocket("ws://localhost/", {
+        client: Deno.createHttpClient({ proxy: { transport: "unix", path: endpoint.socket } }),
+      })
+      : new WebSocket(endpoint.url, { headers: { Authorization: `Bearer ${endpoint.token}` } });
+    const server = new AppServer(socket);
+    const deadline = setTimeout(() => socket.close(), PATIENCE_MS);
+    await new Promise((resolve) => socket.onopen = socket.onerror = resolve);
+    clearTimeout(deadline);
+    await server.request("initialize", {
+      clientInfo: { name: "c2c", version: VERSION },
+      capabilities: { experimentalApi: true }, // The queue is behind it.
+    });
+    socket.send(JSON.stringify({ method: "initialized" }));
+    return server;
+  }
+
+  get isOpen(): boolean {
+    return this.#socket.readyState === WebSocket.OPEN;
+  }
+
+  /** Calls a method, and gives its result. */
+  async request<Result>(method: string, params: object = {}): Promise<Result> {
+    if (!this.isOpen) throw new AppServerError("Cannot reach Codex's app-server");
+    const id = ++this.#lastId;
+    const { promise, resolve } = Promise.withResolvers<Message>();
+    const deadline = setTimeout(() => resolve({ error: { message: "no answer came" } }), PATIENCE_MS);
+    this.#waiting.set(id, resolve);
+    this.#socket.send(JSON.stringify({ id, method, params }));
+    const { result, error } = await promise;
+    clearTimeout(deadline);
+    this.#waiting.delete(id);
+    if (error) throw new AppServerError(`Codex failed at ${method}: ${error.message}`);
+    return result as Result;
+  }
+
+  /** The conversations that it has loaded. */
+  async conversations(): Promise<Thread[]> {
+    const { data } = await this.request<{ data: string[] }>("thread/loaded/list");
+    const reads = await Promise.allSettled(data.map((id) => this.thread(id))); // One may unload meanwhile.
+    return reads.flatMap((read) => read.status === "fulfilled" ? [read.value] : []).filter(isConversation);
+  }
+
+  /** One thread, loaded or not. */
+  async thread(threadId: string): Promise<Thread> {
+    return (await this.request<{ thread: Thread }>("thread/read", { threadId })).thread;
+  }
+
+  [Symbol.dispose](): void {
+    this.#socket.close();
+  }
+
+  #hear(message: Message): void {
+    const { id, method, params } = message;
+    // The server's own requests, such as for an approval, have ids too. They are the terminal's to answer.
+    if (method === undefined) this.#waiting.get(id!)?.(message);
+    if (method === "thread/started") this.onStatus(params!.thread!.id, params!.thread!.status.type);
+    if (method === "thread/status/changed") this.onStatus(params!.threadId!, params!.status!.type);
+  }
+}

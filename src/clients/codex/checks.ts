@@ -1,0 +1,52 @@
+import type { Check, Examination, Finding } from "../../doctor/check.ts";
+import { messageOf } from "../../errors.ts";
+import { outputOf } from "../../identity/run_program.ts";
+import { AppServer } from "./app_server.ts";
+import { daemonSocket } from "./folder.ts";
+import { isOurHandler } from "./install_hooks.ts";
+import { isQueueHelp, OLDEST_WITH_QUEUE } from "./version.ts";
+
+/** What `doctor` looks at for Codex, besides the drift of its files. */
+export const checks: readonly Check[] = [{ name: "codex-queue", run: checkQueue }, {
+  name: "codex-trust",
+  run: checkTrust,
+}];
+
+function checkQueue({ installations }: Examination): Finding[] {
+  const version = installations.length > 0 ? outputOf("codex", { args: ["--version"] }) : undefined;
+  if (version === undefined) return [];
+  if (isQueueHelp(outputOf("codex", { args: ["queue", "--help"] }))) {
+    return [{ status: "ok", message: `${version} has the queue through which c2c wakes it` }];
+  }
+  return [{
+    status: "failure",
+    code: "app-server-unavailable",
+    message: `${version} has no queue, so mail reaches it only while it works`,
+    remedy: `Upgrade Codex to ${OLDEST_WITH_QUEUE} or later`,
+  }];
+}
+
+/** Codex's own verdict, which also covers a hook that was switched off, and a release that hashes otherwise. */
+async function checkTrust({ context, installations }: Examination): Promise<Finding[]> {
+  if (installations.length === 0) return [];
+  // Only a daemon that runs already is asked: starting a server could reach out to other machines.
+  using server = await AppServer.connect({ socket: daemonSocket(context.env) }).catch(() => undefined);
+  if (!server) return [];
+  type Listing = { data: { hooks: { eventName: string; enabled: boolean; trustStatus: string }[] }[] };
+  let listing: Listing;
+  try {
+    listing = await server.request<Listing>("hooks/list", { cwds: [context.cwd] });
+  } catch (error) {
+    return [{ status: "warning", message: messageOf(error), remedy: "Type /hooks in Codex to see whether c2c's run" }];
+  }
+  const ours = listing.data.flatMap(({ hooks }) => hooks).filter(isOurHandler);
+  const idle = ours.filter(({ enabled, trustStatus }) => !enabled || trustStatus !== "trusted");
+  if (ours.length > 0 && idle.length === 0) return [{ status: "ok", message: "Codex trusts c2c's hooks" }];
+  const which = idle.length > 0 ? ` for ${idle.map(({ eventName }) => eventName).join(", ")}` : "";
+  return [{
+    status: "failure",
+    code: "UNTRUSTED",
+    message: `Codex does not run c2c's hooks${which}`,
+    remedy: "Run `c2c install codex`. If that changes nothing, type /hooks in Codex, and enable and trust them there",
+  }];
+}

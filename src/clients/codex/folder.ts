@@ -1,0 +1,47 @@
+import type { Env } from "../../env.ts";
+import { unlessMissing } from "../../errors.ts";
+import { namesIn } from "../../files.ts";
+import type { Process } from "../../identity/processes.ts";
+
+/** Codex's own folder. */
+export function codexFolder(env: Env): string {
+  return env("CODEX_HOME") ?? `${env("HOME") ?? ""}/.codex`;
+}
+
+/** The file in that folder whose rules let c2c's messaging commands run unasked. */
+export function rulesFile(folder: string): string {
+  return `${folder}/rules/c2c.rules`;
+}
+
+/** Where the shared daemon listens. */
+export function daemonSocket(env: Env): string {
+  return `${codexFolder(env)}/app-server-control/app-server-control.sock`;
+}
+
+/** Whether a process of Codex's is that daemon. */
+export function isDaemon({ words }: Process): boolean {
+  return words.includes("app-server") && words.includes("unix://");
+}
+
+/** The file that is locked by whichever process has a thread loaded. Codex does not document it. */
+export function threadLock(env: Env, threadId: string): string {
+  return `${codexFolder(env)}/thread-writer-locks/${threadId}.lock`;
+}
+
+/** Whether a live process holds the lock on a file. */
+export function isHeld(path: string): boolean {
+  using file = unlessMissing(() => Deno.openSync(path));
+  return file !== undefined && !file.tryLockSync(false);
+}
+
+/** The threads that some process has loaded, if there may be a daemon to ask about them. */
+export function threadsWorthAsking(env: Env): string[] {
+  try {
+    Deno.lstatSync(daemonSocket(env));
+    return namesIn(`${codexFolder(env)}/thread-writer-locks`)
+      .flatMap((name) => /^([\w-]+)\.lock$/.exec(name)?.[1] ?? [])
+      .filter((threadId) => isHeld(threadLock(env, threadId)));
+  } catch {
+    return []; // A folder that is missing, or that a sandbox hides, must not fail a `list`.
+  }
+}

@@ -1,0 +1,64 @@
+import { now } from "../../broker/store.ts";
+import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
+import { POINTER } from "../../delivery/envelope.ts";
+import type { ThreadState } from "./state.ts";
+import { isHeadless } from "./transcript.ts";
+
+/** Codex's hooks. */
+export const adapter: HookAdapter = {
+  // One byte more, and Codex cuts the middle out.
+  outputLimit: 10_000,
+  countsBytes: true,
+  maxExtensions: 5,
+  detachesReceiver: true,
+  read,
+  reply,
+  waker: async (context, peer) => await (await import("./waker.ts")).wakerFor(context, peer),
+  discover: async (context, threadIds) => await (await import("./discovery.ts")).discover(context, threadIds),
+};
+
+function read({ payload }: HookCall): HookEvent | undefined {
+  const field = (name: string): string | undefined => typeof payload[name] === "string" ? payload[name] : undefined;
+  const nativeId = field("session_id");
+  // A subagent has its parent's session id.
+  if (!nativeId || field("agent_id")) return undefined;
+  const name = field("hook_event_name"), transcript = field("transcript_path");
+  const session: SessionFacts = {
+    nativeId,
+    cwd: field("cwd"),
+    isStarting: name === "SessionStart",
+    isContinuation: field("source") === "clear",
+    isPassing: isHeadless(transcript),
+  };
+  const common = { session, turnId: field("turn_id") };
+  const noting = (state: ThreadState): string => JSON.stringify({ transcript, ...state });
+
+  switch (name) {
+    case "SessionStart":
+      // It fires as the first turn begins, and not at launch.
+      return { ...common, type: "start", midTurn: true };
+    case "UserPromptSubmit":
+      return {
+        ...common,
+        type: "prompt",
+        origin: field("prompt") === POINTER ? "pointer" : "person",
+        clientState: noting({}),
+      };
+    case "PostToolUse":
+      return { ...common, type: "tool" };
+    case "Stop":
+      return { ...common, type: "stop" };
+    case "Interrupt":
+      return { ...common, type: "abort", clientState: noting({ pausedAt: now() }) };
+    case "SessionEnd":
+      return { ...common, type: "end" };
+  }
+}
+
+function reply({ payload }: HookCall, { text, isStalePointer }: HookAnswer): string | undefined {
+  if (isStalePointer) return JSON.stringify({ decision: "block", reason: "c2c: that mail has been read already" });
+  if (!text) return undefined;
+  const hookEventName = payload.hook_event_name;
+  if (hookEventName === "Stop") return JSON.stringify({ decision: "block", reason: text });
+  return JSON.stringify({ hookSpecificOutput: { hookEventName, additionalContext: text } });
+}

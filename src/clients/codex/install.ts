@@ -1,0 +1,117 @@
+import instructions from "../../../embed/codex/instructions.md" with { type: "text" };
+import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
+import { IDENTITY_VARIABLES } from "../../delivery/arrival.ts";
+import { Roots } from "../../identity/roots.ts";
+import type { Edit, Installer, InstallOptions, Plan, Planned, Step } from "../../install/plan.ts";
+import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
+import { isWithin, resolve } from "../../paths.ts";
+import { shellCommand } from "../../shell.ts";
+import { codexFolder, rulesFile } from "./folder.ts";
+import { hookSteps } from "./install_hooks.ts";
+
+const RULES_HEADER = "# Written by `c2c install codex`. These do messaging only, and run outside the sandbox.\n";
+// Upstream's markers, so that its block is replaced.
+const MARKERS = {
+  begin: "<!-- c2c-managed:BEGIN codex-agents-md -->",
+  end: "<!-- c2c-managed:END codex-agents-md -->",
+};
+
+/** Sets Codex up, for every project. */
+export const installer: Installer = { plan };
+
+async function plan(options: InstallOptions): Promise<Plan> {
+  const { env, cwd, c2c, withMcp } = options;
+  const folder = resolve(cwd, codexFolder(env));
+  const config = `${folder}/config.toml`;
+  const writable = writableFolders(options);
+  const mcp = withMcp ? await mcpEdits(options) : [];
+  return {
+    steps: [
+      // The sandbox makes a folder writable only if it exists.
+      ...writable.map((path) => ({ type: "folder", path, mode: 0o700 } as const)),
+      (planned) => [{
+        type: "toml",
+        path: config,
+        edits: [...sandboxEdits(planned.parse(config, "toml"), writable, options), ...shellEdits(options), ...mcp],
+      }],
+      ...hookSteps(folder, options),
+      { type: "file", path: rulesFile(folder), text: rules(c2c), ours: (text) => text.startsWith(RULES_HEADER) },
+      (planned) => instructionSteps(planned, folder, options),
+      { type: "file", path: `${folder}/skills/c2c/SKILL.md`, text: skill, ours: (text) => text === skill },
+    ],
+    notes: [
+      "Start `codex` as you always do. A session that is running joins once you start it again.",
+      ...(c2c.length > 1
+        ? ["This c2c runs from source, so agents have no `c2c` to call: run `deno task install` first."]
+        : []),
+    ],
+  };
+}
+
+function writableFolders({ env, cwd, brokerRoot }: InstallOptions): string[] {
+  const { stateHome, sessions } = new Roots(env, cwd);
+  return [stateHome, ...[sessions, brokerRoot ?? stateHome].filter((root) => !isWithin(root, stateHome))];
+}
+
+/** For the commands that the rules do not match, such as one in a pipe. */
+function sandboxEdits(config: Record<string, unknown>, folders: string[], { home }: InstallOptions): Edit[] {
+  const paths = folders.map((path) => isWithin(path, home) ? `~${path.slice(home.length)}` : path);
+  const profile = config.default_permissions;
+  // A profile takes the place of the older setting. One that is built in, such as ":workspace", cannot be added to.
+  if (typeof profile === "string" && !profile.startsWith(":")) {
+    return paths.map((path) => ({ type: "set", at: ["permissions", profile, "filesystem", path], value: "write" }));
+  }
+  return [{ type: "items", at: ["sandbox_workspace_write", "writable_roots"], items: paths }];
+}
+
+/** The daemon gives every thread's shell the variables of the terminal that started it. To c2c, blank is unset. */
+function shellEdits({ brokerRoot }: InstallOptions): Edit[] {
+  const at = (name: string): string[] => ["shell_environment_policy", "set", name];
+  return [
+    ...IDENTITY_VARIABLES.map((name): Edit => (
+      { type: "set", at: at(name), value: "", ifAbsent: true, ours: (value) => value === "" }
+    )),
+    ...(brokerRoot ? [{ type: "set", at: at("C2C_MCP_BROKER_ROOT"), value: brokerRoot } satisfies Edit] : []),
+  ];
+}
+
+async function mcpEdits({ c2c: [command, ...args], brokerRoot }: InstallOptions): Promise<Edit[]> {
+  const { TOOLS } = await import("../../operations/tools.ts");
+  const approved = TOOLS.filter((tool) => tool.isPreApproved).map(({ name }) => [name, { approval_mode: "approve" }]);
+  return [{
+    type: "set",
+    at: ["mcp_servers", "c2c"],
+    value: {
+      command: command!,
+      args: [...args, "mcp"],
+      // Codex passes a server only a few of its own variables.
+      env_vars: ["C2C_STATE_HOME", "C2C_SESSIONS_BROKER_ROOT", "C2C_MCP_BROKER_ROOT", "CODEX_HOME"],
+      env: {
+        C2C_MCP_CLIENT_TYPE: "codex",
+        C2C_MCP_AUTO_JOIN_ROOMS: "swarm-lounge",
+        ...(brokerRoot && { C2C_MCP_BROKER_ROOT: brokerRoot }),
+      },
+      tools: Object.fromEntries(approved),
+    },
+    keep: ["enabled"],
+    ours: (server) => JSON.stringify(server).includes("c2c"),
+  }];
+}
+
+function rules(c2c: string[]): string {
+  const names = ["c2c", ...(c2c.length === 1 ? c2c : [])];
+  const commands = PRE_APPROVED_COMMANDS.map((command) => command.split(" "));
+  const byGroup = Map.groupBy(commands, (words) => words.slice(0, -1).join(" "));
+  return RULES_HEADER + [...byGroup.values()].map((members) => {
+    const pattern = [names, ...members[0]!.slice(0, -1), members.map((words) => words.at(-1))];
+    return `prefix_rule(pattern = ${JSON.stringify(pattern)}, decision = "allow")\n`;
+  }).join("");
+}
+
+function instructionSteps(planned: Planned, folder: string, { c2c }: InstallOptions): Step[] {
+  const where = c2c.length === 1 ? `- If the shell cannot find \`c2c\`, it is \`${shellCommand(c2c)}\`.\n` : "";
+  // While it says anything, Codex reads this file in place of the other.
+  const override = `${folder}/AGENTS.override.md`;
+  const files = [`${folder}/AGENTS.md`, ...(planned.read(override)?.trim() ? [override] : [])];
+  return files.map((path) => ({ type: "block", path, ...MARKERS, text: instructions + where }));
+}

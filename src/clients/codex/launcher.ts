@@ -1,0 +1,105 @@
+import { Refusal } from "../../errors.ts";
+import { exists } from "../../files.ts";
+import { sha256Hex } from "../../hash.ts";
+import { hasReceiver } from "../../identity/liveness.ts";
+import { outputOf } from "../../identity/run_program.ts";
+import { quoted } from "../../names.ts";
+import type { Delivery, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
+import { AppServer, AppServerError } from "./app_server.ts";
+import { codexFolder, rulesFile } from "./folder.ts";
+import { attend } from "./managed.ts";
+import { isQueueHelp, OLDEST_WITH_QUEUE } from "./version.ts";
+
+const TOKEN_VARIABLE = "C2C_CODEX_AUTH_TOKEN";
+const START_PATIENCE_MS = 30_000;
+
+/** Runs Codex's own terminal interface on an app-server that only it and c2c can reach. */
+export const launcher: Launcher = {
+  program: "codex",
+  flags: {
+    yolo: { help: "Run with no approvals and no sandbox" },
+    "thread-id": { value: "ID", help: "Go on with this Codex thread" },
+  },
+  prepare,
+  describe,
+};
+
+async function prepare(request: LaunchRequest): Promise<Launch> {
+  const { context, program, env, flags, resume } = request;
+  request.remember({ app_server_status: "starting" });
+  if (!exists(rulesFile(codexFolder(context.env)))) {
+    request.note("Codex has no hooks of c2c's, so it must fetch its own mail: run `c2c install codex`");
+  }
+  const named = flags["thread-id"] as string | undefined;
+  if (named !== undefined && !/^\w[\w-]*$/.test(named)) {
+    throw new Refusal(`Cannot use the thread id ${quoted(named)}: give the one that Codex prints as it quits`);
+  }
+  const wanted = named ?? resume?.nativeId;
+  if (!isQueueHelp(outputOf(program, { args: ["queue", "--help"], env }))) {
+    return withHooksOnly(request, { wanted, why: `it is older than ${OLDEST_WITH_QUEUE}: upgrade it` });
+  }
+
+  // The server gets only the hash, so the commands that the model runs there never see the token.
+  const token = crypto.randomUUID() + crypto.randomUUID();
+  const auth = ["--ws-auth", "capability-token", "--ws-token-sha256", sha256Hex(token)];
+  const helper = request.startHelper([program, "app-server", "--listen", "ws://127.0.0.1:0", ...auth], {
+    env: { C2C_MCP_CLIENT_PID: "" },
+  });
+  const url = (await helper.waitFor(/listening on: (ws:\/\/127\.0\.0\.1:\d+)\s/, START_PATIENCE_MS))?.[1];
+  const server = url ? await AppServer.connect({ url, token }).catch(unlessRefused) : undefined;
+  if (!url || !server) {
+    await helper.stop();
+    const lastWords = helper.output().trim().split("\n").at(-1);
+    return withHooksOnly(request, { wanted, why: `its app-server did not start${lastWords ? `: ${lastWords}` : ""}` });
+  }
+  request.signal.addEventListener("abort", () => server[Symbol.dispose]());
+
+  // A thread is stored only once it has had a turn.
+  const thread = wanted === undefined ? undefined : await server.thread(wanted).catch(unlessRefused);
+  if (named !== undefined && !thread) {
+    throw new Refusal(`Codex has no thread ${quoted(named)}: \`codex resume\` lists those that it has`);
+  }
+  const remote = ["--remote", url, "--remote-auth-token-env", TOKEN_VARIABLE];
+  return {
+    args: argumentsOf(request, { threadId: thread?.id, connection: remote }),
+    env: { [TOKEN_VARIABLE]: token },
+    ...await attend(request, server),
+  };
+}
+
+function withHooksOnly(request: LaunchRequest, { wanted, why }: { wanted?: string; why: string }): Launch {
+  request.note(`Codex gets its mail through hooks, which may not wake it, because ${why}`);
+  request.remember({ app_server_status: "failed-startup" });
+  // On the shared daemon, the hooks would not have this instance's variables.
+  const hasDaemon = outputOf(request.program, { args: ["--help"], env: request.env })?.includes("--no-daemon");
+  return { args: argumentsOf(request, { threadId: wanted, connection: hasDaemon ? ["--no-daemon"] : [] }) };
+}
+
+function argumentsOf(
+  { args, model, prompt, flags }: LaunchRequest,
+  { threadId, connection }: { threadId?: string; connection: string[] },
+): string[] {
+  return [
+    ...(threadId === undefined ? [] : ["resume", threadId]),
+    ...connection,
+    ...(model === undefined ? [] : [`--model=${model}`]),
+    ...(flags.yolo ? ["--dangerously-bypass-approvals-and-sandbox"] : []),
+    ...args,
+    ...(prompt === undefined ? [] : ["--", prompt]),
+  ];
+}
+
+function describe({ context, peer, state: { app_server_status } }: InstanceView): Delivery {
+  if (app_server_status === "online-attached") {
+    const delivery_mode = peer.nativeId === null ? "app-server (degraded: no thread loaded)" : "app-server";
+    return { delivery_mode, app_server_status };
+  }
+  if (!exists(rulesFile(codexFolder(context.env)))) return { delivery_mode: "unavailable", app_server_status };
+  const wakes = app_server_status === "failed-startup" && hasReceiver(context.store, peer);
+  return { delivery_mode: wakes ? "hooks+wake" : "hooks", app_server_status };
+}
+
+function unlessRefused(error: unknown): undefined {
+  if (error instanceof AppServerError) return undefined;
+  throw error;
+}

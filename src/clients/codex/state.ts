@@ -1,0 +1,33 @@
+import type { Peer } from "../../broker/peers.ts";
+
+/** What hooks and the receiver note about a thread. Each prompt starts it afresh. */
+export interface ThreadState {
+  /** The file in which Codex records the thread. */
+  transcript?: string;
+  /** When Esc paused its queue, in seconds since the epoch. */
+  pausedAt?: number;
+  /** What its receiver found to be in the way of a wake. */
+  obstacle?: string;
+}
+
+/** The route of a thread that is on no server within reach. */
+export const POLLED_QUEUE = "Codex's queue, which it looks at every 10 s";
+
+/** The route of a managed instance. */
+export const MANAGED_QUEUE = "Codex's queue, through its app-server";
+
+/** The notes on a peer's thread. */
+export function stateOf(peer: Peer): ThreadState {
+  return JSON.parse(peer.clientState ?? "{}");
+}
+
+/** Why a thread will not wake, if its notes tell. */
+export function obstacleOf(peer: Peer): string | undefined {
+  if (peer.wakeRoute === null) return undefined;
+  if (peer.wakeRoute === MANAGED_QUEUE && peer.nativeId === null) {
+    return "its terminal has no thread open yet; the mail follows once it has";
+  }
+  const { pausedAt, obstacle } = stateOf(peer);
+  const isStuck = pausedAt !== undefined && peer.wakeRoute === POLLED_QUEUE;
+  return isStuck ? "Esc has paused its queue until somebody types a prompt there" : obstacle;
+}

@@ -1,0 +1,27 @@
+import type { Peer } from "../broker/peers.ts";
+import { selfCommand } from "../self.ts";
+import type { Client } from "./client.ts";
+
+/** The word after `c2c hook CLIENT` that makes it the receiver of the session that its payload names. */
+export const RECEIVE = "--receive";
+
+/** Starts a peer's receiver, which outlives the caller and has its variables. It waits until this is disposed of. */
+export function startReceiver(client: Client, peer: Peer): AsyncDisposable | undefined {
+  const [program, ...args] = [...selfCommand(), "hook", client.name, RECEIVE];
+  let child: Deno.ChildProcess;
+  try {
+    // In a session of its own, since a client may end a hook's whole process group.
+    child = new Deno.Command(program!, { args, stdin: "piped", stdout: "null", stderr: "null", detached: true })
+      .spawn();
+  } catch {
+    return undefined; // The hook still has mail to hand over, and the next one tries again.
+  }
+  child.unref();
+  return {
+    async [Symbol.asyncDispose](): Promise<void> {
+      const writer = child.stdin.getWriter();
+      const payload = new TextEncoder().encode(JSON.stringify({ session_id: peer.sessionId }));
+      await writer.write(payload).then(() => writer.close()).catch(() => {});
+    },
+  };
+}

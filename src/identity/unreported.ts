@@ -1,0 +1,31 @@
+import { peerBySession } from "../broker/peers.ts";
+import { selfCommand } from "../self.ts";
+import type { ClientIdentity } from "./client_identity.ts";
+import type { Context } from "./context.ts";
+import { hasReceiver } from "./liveness.ts";
+import { outputOf } from "./run_program.ts";
+
+/** The word after `c2c hook CLIENT` that makes it register the client's unreported sessions. */
+export const DISCOVER = "--discover";
+
+/** The ids of a client's running sessions that have no receiver, except those that have left the bus. */
+export function unreportedSessions(context: Context, client: ClientIdentity): string[] {
+  return (client.runningSessions?.(context.env) ?? []).filter((nativeId) => {
+    const peer = peerBySession(context.store, nativeId);
+    return !peer?.nativeId || (peer.listed && !hasReceiver(context.store, peer));
+  });
+}
+
+/**
+ * Registers the sessions that run but have fired no hook yet. Asking a client takes the network, which the caller has
+ * given up, so another c2c does it. It writes, so call it before a transaction.
+ */
+export function findUnreported(context: Context): void {
+  for (const client of context.clients) {
+    if (unreportedSessions(context, client).length === 0) continue;
+    // They belong in this store, but each in the broker of its own repository.
+    const { storeFolder, stateHome } = context.roots;
+    const env = { C2C_MCP_BROKER_ROOT: storeFolder === stateHome ? "" : storeFolder };
+    outputOf("/bin/sh", { args: ["-c", 'echo {} | "$@"', "sh", ...selfCommand(), "hook", client.name, DISCOVER], env });
+  }
+}
