@@ -3,6 +3,7 @@ import type { Context, CustomMessage, Pi } from "./api.ts";
 
 const MESSAGE_TYPE = "c2c";
 const AT_ONCE = { triggerTurn: true, deliverAs: "steer" } as const;
+const IDLE_CHECK_MS = 1000;
 
 /** Carries one peer's mail into one pi session. */
 export class Delivery {
@@ -15,6 +16,7 @@ export class Delivery {
   #isInTurn = false;
   #isTyped = false;
   #isStopped = false;
+  #idleCheck?: ReturnType<typeof setInterval>;
 
   constructor(pi: Pi, { link, context }: { link: Link; context: Context }) {
     this.#pi = pi;
@@ -27,10 +29,11 @@ export class Delivery {
   async wake(): Promise<void> {
     if (this.#isStopped || this.#isInTurn || !this.#context.isIdle()) return;
     this.#isInTurn = true;
+    this.#isTyped = false;
     const parcel = await this.#link.fetch("turn", { origin: "wake" });
-    if (this.#isStopped) return;
-    if (parcel) this.#pi.sendMessage(messageOf(parcel), AT_ONCE);
-    else this.#isInTurn = false;
+    if (!parcel) return void (this.#isInTurn = false);
+    this.#steer(parcel);
+    this.#endOnceIdle();
   }
 
   /** Notes who is about to prompt. A prompt that is typed during a turn begins none, but shows a person at work. */
@@ -47,6 +50,7 @@ export class Delivery {
     this.#isInTurn = true;
     this.#isTyped = false;
     const parcel = await this.#link.fetch("turn", { origin });
+    this.#endOnceIdle();
     return parcel && messageOf(parcel);
   }
 
@@ -66,6 +70,7 @@ export class Delivery {
 
   /** The turn is over. */
   end(): void {
+    clearInterval(this.#idleCheck);
     this.#isInTurn = this.#isTyped = false;
     this.#entriesSeen = this.#context.sessionManager.getEntries().length;
     this.#link.attempt("idle");
@@ -74,10 +79,32 @@ export class Delivery {
   /** The session is being replaced, after which pi must not be called. */
   stop(): void {
     this.#isStopped = true;
+    clearInterval(this.#idleCheck);
+  }
+
+  /** A turn that fails before it begins ends with no event. */
+  #endOnceIdle(): void {
+    clearInterval(this.#idleCheck);
+    if (this.#isStopped) return;
+    this.#idleCheck = setInterval(() => {
+      if (isStale(this.#context)) this.stop();
+      else if (this.#context.isIdle()) this.end();
+    }, IDLE_CHECK_MS);
+    this.#idleCheck.unref();
   }
 
   #steer(parcel: Parcel | undefined): void {
     if (parcel && !this.#isStopped) this.#pi.sendMessage(messageOf(parcel), AT_ONCE);
+  }
+}
+
+/** Whether a session has been replaced or disposed of. */
+export function isStale(context: Context): boolean {
+  try {
+    context.isIdle();
+    return false;
+  } catch {
+    return true;
   }
 }
 

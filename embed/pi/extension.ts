@@ -2,7 +2,7 @@ import process from "node:process";
 import { Link, type Listener, type Settings } from "../attach/link.ts";
 import type { Context, Pi } from "./api.ts";
 import { registerCommands } from "./commands.ts";
-import { Delivery } from "./delivery.ts";
+import { Delivery, isStale } from "./delivery.ts";
 
 /** What outlives one run of the extension: pi runs it anew on /new, /resume and /reload, and for each subagent. */
 interface Shared {
@@ -78,8 +78,8 @@ async function join(
   const delivery = new Delivery(pi, { link, context });
   const listener: Listener = {
     wake() {},
-    renamed: ({ alias }) => ui.setStatus("c2c", `c2c: ${alias}`),
-    warn: (text) => ui.notify(text, "warning"),
+    renamed: ({ alias }) => isStale(context) || ui.setStatus("c2c", `c2c: ${alias}`),
+    warn: (text) => isStale(context) || ui.notify(text, "warning"),
   };
   link.listener = listener;
   // A subagent may also be a pi of its own, with no interface, that inherits its parent's variables.
@@ -116,15 +116,12 @@ async function registerTools(pi: Pi, link: Link): Promise<void> {
   }
 }
 
-/** A subagent's session may be disposed of with no event. Its context then throws. */
+/** A subagent's session may be disposed of with no event. */
 function closeOnceStale(link: Link, context: Context): void {
   const timer = setInterval(() => {
-    try {
-      context.isIdle();
-    } catch {
-      clearInterval(timer);
-      link.close();
-    }
+    if (!isStale(context)) return;
+    clearInterval(timer);
+    link.close();
   }, STALE_CHECK_MS);
   timer.unref();
 }

@@ -1,0 +1,128 @@
+import assert from "node:assert/strict";
+import { assertDiesCleanly, Conversation, step, WAKING } from "../attach/waking.ts";
+import type { ModelRequest } from "../rig/model.ts";
+import { needs } from "../rig/needs.ts";
+import { OpenCodeRig } from "../rig/opencode.ts";
+import { aliases } from "../support/checks.ts";
+import { type Json, Peer } from "../support/peer.ts";
+import { World } from "../support/world.ts";
+
+const NEEDS = needs("opencode", "tmux");
+
+async function setUp(world: World, ...installs: string[][]) {
+  const cwd = await world.repo();
+  const ann = await Peer.register(world, "ann", { cwd });
+  for (const flags of installs) await ann.ok(["install", "opencode", ...flags]);
+  return { cwd, ann, rig: new OpenCodeRig(world) };
+}
+
+function isPlanning({ fresh }: ModelRequest): boolean {
+  return /plan mode (is )?active/i.test(fresh);
+}
+
+Deno.test("OpenCode, started plainly with the plugin in both the project and the global folder", NEEDS, async (t) => {
+  await using world = new World();
+  const { cwd, ann, rig } = await setUp(world, [], ["--global"]);
+  // With no c2c on its PATH.
+  const opencode = await rig.start({ cwd, env: { PATH: "/usr/bin:/bin" } });
+  const { model } = opencode;
+  const talk = await Conversation.with(world, ann, opencode);
+
+  for (const [name, body] of Object.entries(WAKING)) await step(t, name, () => body(talk));
+  const firstSession = model.requests[0]!.sessionId;
+
+  await step(t, "tells the model which arguments are required", () => {
+    const { tools } = model.requests[0]!.body as Json;
+    const send = tools.find((tool: Json) => tool.function.name === "c2c_send");
+    assert.deepEqual(send.function.parameters.required, ["content"]);
+    return Promise.resolve();
+  });
+
+  await step(t, "gives a subagent none of the mail, and lets it write as its parent", async () => {
+    const task = { description: "Help", prompt: "the small task", subagent_type: "general" };
+    talk.on("delegate this", () => ({ tool: "task", input: task }));
+    talk.on("the small task", async () => {
+      await talk.send("for the parent");
+      return [{ tool: "c2c_poll_inbox", input: {} }, { shell: "c2c whoami" }];
+    });
+    await opencode.submit("delegate this");
+    assert.equal((await model.waitFor("for the parent")).sessionId, firstSession);
+    assert.ok((await model.waitFor("A subagent has no inbox")).fresh.includes(talk.alias));
+    await talk.untilIdle();
+  });
+
+  await step(t, "leaves a permission dialog alone, and wakes once it has been rejected", async () => {
+    talk.on("read outside", () => ({ tool: "read", input: { filePath: `${world.home}/private` } }));
+    await opencode.submit("read outside");
+    await opencode.waitFor("Permission required");
+    const receipt = await talk.send("yes, allow always");
+    await opencode.waitFor("Permission required");
+    assert.equal(await talk.stateOf(receipt), "stored");
+    await opencode.press("Escape");
+    await model.waitFor("yes, allow always");
+    await talk.untilSeen(receipt);
+    await talk.untilIdle();
+  });
+
+  await step(t, "wakes the session on screen, after /new and after /sessions", async () => {
+    await opencode.submit("/new");
+    await opencode.waitFor("Ask anything");
+    await opencode.submit("a second conversation");
+    const { sessionId } = await model.waitFor("a second conversation");
+    assert.notEqual(sessionId, firstSession);
+    await talk.untilIdle();
+    assert.equal((await talk.wake("for the second")).sessionId, sessionId);
+
+    await opencode.submit("/sessions");
+    await opencode.waitFor("Search");
+    await opencode.type("c2c mail");
+    await opencode.waitFor((screen) =>
+      !/Search/.test(screen) && !/Sessions[^]* ok {3,}\n[^]*(delete|rename)/.test(screen)
+    );
+    await opencode.press("Enter");
+    await opencode.waitFor("yes, allow always");
+    assert.equal((await talk.wake("for the first")).sessionId, firstSession);
+    assert.deepEqual(aliases(await ann.json(["list", "--all"])), ["ann", talk.alias]);
+  });
+
+  await step(t, "shows as dead after kill -9, and comes back for its mail with -c", async () => {
+    await assertDiesCleanly(talk);
+    await talk.send("while it was away");
+    const resumed = await rig.start({ cwd, args: ["-c"] });
+    assert.equal((await resumed.model.waitFor("while it was away")).sessionId, firstSession);
+  });
+});
+
+Deno.test("OpenCode wakes with the agent and the model that the person chose", NEEDS, async () => {
+  await using world = new World();
+  const { cwd, ann, rig } = await setUp(world, ["--global"]);
+  const opencode = await rig.start({ cwd, args: ["--agent", "plan", "--model", "mock/m2"] });
+  const talk = await Conversation.with(world, ann, opencode);
+  for (const body of ["on the home screen", "in the session"]) {
+    const request = await talk.wake(body);
+    assert.ok(isPlanning(request), request.fresh);
+    assert.equal((request.body as Json).model, "m2");
+  }
+
+  await opencode.press("Tab");
+  await opencode.submit("now build it");
+  await opencode.model.waitFor("now build it");
+  await talk.untilIdle();
+  assert.ok(!isPlanning(await talk.wake("after the switch")));
+
+  await opencode.submit("/exit");
+  await opencode.waitForExit();
+  assert.equal((await talk.row()).alive, false);
+});
+
+Deno.test("`opencode run` can write, and leaves no peer behind", NEEDS, async () => {
+  await using world = new World();
+  const { cwd, ann, rig } = await setUp(world, []);
+  const { code, stderr } = await rig.run("report", {
+    cwd,
+    script: ({ toolResults }) => toolResults.length > 0 ? "done" : { shell: "c2c send ann 'in passing'" },
+  });
+  assert.equal(code, 0, stderr);
+  assert.deepEqual(await ann.poll(), ["in passing"]);
+  assert.deepEqual(aliases(await ann.json(["list", "--all"])), ["ann"]);
+});
