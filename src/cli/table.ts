@@ -1,3 +1,4 @@
+import { CLIENTS } from "../clients/mod.ts";
 import type { Command } from "./command.ts";
 
 /** Loads the commands of one file, by their names. */
@@ -17,18 +18,27 @@ export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[
   { words: ["rooms"], load: () => import("./commands/rooms.ts") },
   { words: ["dnd", "pause", "config"], load: () => import("./commands/guards.ts") },
   { words: ["init", "install", "uninstall"], load: () => import("./commands/install.ts") },
+  {
+    words: ["start", "new", "resume"],
+    load: async () => ({ default: await (await import("./commands/start.ts")).startCommands() }),
+  },
+  { words: ["stop", "restart", "restart-self", "instances", "dev"], load: () => import("./commands/instances.ts") },
   { words: ["health", "status", "verify", "sweep", "host-id", "version"], load: () => import("./commands/upkeep.ts") },
   { words: ["demo"], load: () => import("./commands/demo.ts") },
+  { words: ["mcp"], load: () => import("./commands/mcp.ts") },
+  { words: ["attach", "oc-plugin"], load: () => import("./commands/attach.ts") },
   { words: ["hook"], load: () => import("./commands/hook.ts") },
 ];
 
 /** Other names of commands. */
 export const SYNONYMS: ReadonlyMap<string, readonly string[]> = new Map([
   ["peers", ["list"]],
+  ["serve", ["mcp"]],
   ["inbox", ["peek-inbox"]],
   ["room", ["rooms"]],
   ["my-rooms", ["rooms", "my-rooms"]],
   ["prune-rooms", ["rooms", "prune"]],
   ["--version", ["version"]],
   ["-V", ["version"]],
+  ...CLIENTS.filter(({ launcher }) => launcher).map(({ name }): [string, string[]] => [name, ["start", name]]),
 ]);

@@ -1,12 +1,13 @@
 import { makePrivateFolder } from "../files.ts";
 import { attempt } from "./_disk.ts";
 import { installOutcome } from "./_install.ts";
-import { manifestPath, readManifests } from "./_manifest.ts";
+import { manifestPath } from "./_manifest.ts";
 import { carryOut, changesOf, type Outcome, refuseReadOnly } from "./_outcome.ts";
 import { uninstallOutcome } from "./_uninstall.ts";
 import type { Change, Installation, Plan, Target } from "./plan.ts";
 
 export { renderDiff } from "./diff.ts";
+export { listInstallations } from "./installations.ts";
 export type * from "./plan.ts";
 
 /** What {@link install} would do. Any change that is not "unchanged" is drift. Writes nothing. */
@@ -27,13 +28,6 @@ export function previewUninstall(plan: Plan, target: Target): Change[] {
 /** Takes back what the manifest records or, if there is none, what the plan recognises. */
 export function uninstall(plan: Plan, target: Target): Change[] {
   return perform(target, () => uninstallOutcome(plan, target));
-}
-
-/** The installations recorded in a folder of manifests. */
-export function listInstallations(manifests: string): Installation[] {
-  return [...readManifests(manifests).values()].map(({ client, project, options }) => (
-    { manifests, client, project, options }
-  ));
 }
 
 function preview(outcome: Outcome): Change[] {

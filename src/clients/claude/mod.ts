@@ -25,4 +25,15 @@ export const claude: KnownClient = {
   hooks: async () => (await import("./hooks.ts")).adapter,
   formerHookNames: ["post-tool", "stop", ""],
   installer: async () => (await import("./install.ts")).installer,
+  launcher: async () => (await import("./launch.ts")).launcher,
+  identityVariables: [
+    "CLAUDECODE",
+    "CLAUDE_PID",
+    "CLAUDE_ENV_FILE",
+    "CLAUDE_PROJECT_DIR",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_SESSION_*",
+    "CLAUDE_CODE_MESSAGING_*",
+  ],
 };

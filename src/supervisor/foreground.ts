@@ -1,0 +1,86 @@
+import { messageOf, Refusal } from "../errors.ts";
+import type { Process } from "../identity/processes.ts";
+import { descendantsOf, endProcesses } from "./leftovers.ts";
+
+// Makes client and supervisor one job to the person's shell. Each line of input says that a child has changed state:
+// if the client has suspended itself, the supervisor is suspended too. The end of input says that the supervisor is
+// gone: then the client is ended. It is a process of its own because a run of `ps` is itself a child's change of state.
+const TETHER = `born() { ps -o lstart= -p "$1"; }
+client=$(born "$1"); supervisor=$(born "$2")
+same() { [ -n "$2" ] && [ "$(born "$1")" = "$2" ]; }
+while read -r _; do
+  case $(ps -o stat= -p "$1") in T*) same "$2" "$supervisor" && kill -STOP "$2" ;; esac
+done
+same "$1" "$client" && kill -TERM "$1" && kill -CONT "$1"
+tries=50; while [ $tries -gt 0 ] && same "$1" "$client"; do sleep 0.1; tries=$((tries - 1)); done
+same "$1" "$client" && kill -KILL "$1"`;
+
+/** A client on the supervisor's own terminal, in its process group, as if the person had started it. */
+export class Foreground {
+  /** Its exit code, which for a death by signal is 128 plus that signal's number. */
+  readonly exited: Promise<number>;
+  readonly #child: Deno.ChildProcess;
+
+  constructor([program, ...args]: readonly string[], options: { cwd: string; env: Record<string, string> }) {
+    const streams = { stdin: "inherit", stdout: "inherit", stderr: "inherit" } as const;
+    try {
+      this.#child = new Deno.Command(program!, { args, ...options, clearEnv: true, ...streams }).spawn();
+    } catch (cause) {
+      throw new Refusal(`Cannot start "${program}": ${messageOf(cause)}. Check that it runs by itself`, { cause });
+    }
+    this.exited = this.#tetherUntilExit();
+  }
+
+  get pid(): number {
+    return this.#child.pid;
+  }
+
+  /** Signals it, unless it has ended. Until a child is reaped, no other process can have its pid. */
+  signal(name: Deno.Signal): void {
+    try {
+      this.#child.kill(name);
+    } catch (error) {
+      if (!(error instanceof TypeError || error instanceof Deno.errors.NotFound)) throw error;
+    }
+  }
+
+  /** Asks it to end, kills it after `graceMs`, and ends what it leaves behind but for what `isShared` with others. */
+  async end({ graceMs, isShared }: { graceMs: number; isShared: (process: Process) => boolean }): Promise<void> {
+    const below = descendantsOf(this.pid, isShared);
+    this.signal("SIGTERM");
+    this.signal("SIGCONT");
+    const timer = setTimeout(() => this.signal("SIGKILL"), graceMs);
+    await this.exited.finally(() => clearTimeout(timer));
+    await endProcesses(below);
+  }
+
+  async #tetherUntilExit(): Promise<number> {
+    const args = ["-c", TETHER, "c2c-tether", `${this.pid}`, `${Deno.pid}`];
+    const tether = new Deno.Command("/bin/sh", { args, detached: true, stdin: "piped", stdout: "null", stderr: "null" })
+      .spawn();
+    const input = tether.stdin.getWriter();
+    const onChange = (): void => void input.write(new Uint8Array([10])).catch(() => {});
+    Deno.addSignalListener("SIGCHLD", onChange);
+    onChange();
+    const { code } = await this.#child.status;
+    Deno.removeSignalListener("SIGCHLD", onChange);
+    await input.close().catch(() => {}); // Somebody may have killed it.
+    await tether.status;
+    return code;
+  }
+}
+
+/** Notes the terminal's modes, and gives a function that puts them back after a client that could not. */
+export function saveTerminal(): () => void {
+  const stty = (argument: string): string => {
+    try {
+      const { stdout } = new Deno.Command("stty", { args: [argument], stdin: "inherit", stderr: "null" }).outputSync();
+      return new TextDecoder().decode(stdout).trim();
+    } catch (error) {
+      if (error instanceof Deno.errors.NotFound) return "";
+      throw error;
+    }
+  };
+  const modes = Deno.stdin.isTerminal() ? stty("-g") : "";
+  return () => void (modes && stty("-g") !== modes && stty(modes));
+}

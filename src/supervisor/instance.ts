@@ -1,0 +1,109 @@
+import { Refusal, unlessMissing } from "../errors.ts";
+import { namesIn, openPrivate, readText, writeDurably } from "../files.ts";
+import type { Context } from "../identity/context.ts";
+import { isFileNameSafe, quoted } from "../names.ts";
+import { resolve } from "../paths.ts";
+import * as v from "../schema.ts";
+import { sleep } from "../sleep.ts";
+
+const processSchema = v.optional(
+  v.object({ pid: v.number(), pidStart: v.nullable(v.number()), pidSpace: v.nullable(v.string()) }),
+);
+
+const recordSchema = v.object({
+  version: v.literal(1),
+  client: v.string(),
+  sessionId: v.string(),
+  alias: v.string(),
+  cwd: v.string(),
+  /** Only a root that was named; a default one is never stored. */
+  brokerRoot: v.optional(v.string()),
+  bin: v.optional(v.string()),
+  model: v.optional(v.string()),
+  args: v.array(v.string()),
+  /** Both belong to the conversation that a restart goes on with. */
+  nativeId: v.optional(v.string()),
+  state: v.record(v.string(), v.optional(v.string())),
+  supervisor: processSchema,
+  agent: processSchema,
+  startedAt: v.number(),
+});
+
+/** What is kept of a managed instance, also once it has stopped. */
+export type InstanceRecord = v.InferOutput<typeof recordSchema>;
+
+/** The folder of one managed instance. It lies outside the state home, which sandboxed agents may write. */
+export class Instance {
+  readonly folder: string;
+
+  constructor(context: Context, readonly name: string) {
+    if (!isFileNameSafe(name) || name.includes("..")) {
+      throw new Refusal(`Cannot use the name ${quoted(name)}: give letters, digits or ._- with no leading dot or ".."`);
+    }
+    this.folder = `${instancesFolder(context)}/${name}`;
+  }
+
+  /** Every instance that has been started, by name. */
+  static all(context: Context): Instance[] {
+    const folder = instancesFolder(context);
+    return namesIn(folder).filter((name) => isFileNameSafe(name) && !name.includes(".."))
+      .filter((name) => unlessMissing(() => Deno.statSync(`${folder}/${name}`))?.isDirectory)
+      .filter((name) => namesIn(`${folder}/${name}`).includes("instance.json"))
+      .map((name) => new Instance(context, name));
+  }
+
+  /** Whether a supervisor holds it. The lock goes with that process, however it ends. */
+  get isRunning(): boolean {
+    using file = unlessMissing(() => Deno.openSync(`${this.folder}/supervisor.lock`));
+    return file !== undefined && !file.tryLockSync(false);
+  }
+
+  /** Becomes its supervisor; `undefined` if it has one. */
+  async lock(): Promise<Deno.FsFile | undefined> {
+    const file = openPrivate(`${this.folder}/supervisor.lock`);
+    while (!file.tryLockSync(true)) {
+      if (this.isRunning) return void file.close();
+      await sleep(1); // Only somebody's `isRunning` was in the way.
+    }
+    return file;
+  }
+
+  /** Its record, if it has ever been started. */
+  read(): InstanceRecord | undefined {
+    const path = `${this.folder}/instance.json`, text = readText(path);
+    try {
+      return text === undefined ? undefined : v.parse(recordSchema, JSON.parse(text));
+    } catch (cause) {
+      throw new Refusal(`Cannot read "${path}": it is damaged, or from a newer c2c. Upgrade, or remove it`, { cause });
+    }
+  }
+
+  save(record: InstanceRecord): void {
+    writeDurably(`${this.folder}/instance.json`, new TextEncoder().encode(`${JSON.stringify(record, null, 2)}\n`));
+  }
+}
+
+/** The instances whose records can be read. The others are only remarked on, so that one spoils no listing. */
+export function recordedInstances(context: Context): { instance: Instance; record: InstanceRecord }[] {
+  return Instance.all(context).flatMap((instance) => {
+    try {
+      const record = instance.read();
+      return record ? [{ instance, record }] : [];
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      context.note(`warning: ${error.message}`);
+      return [];
+    }
+  });
+}
+
+/** A context in which an instance's peer can be found. */
+export function inBrokerOf<Known extends Context>(context: Known, { brokerRoot }: InstanceRecord): Known {
+  return context.fork({ env: (name) => name === "C2C_MCP_BROKER_ROOT" ? brokerRoot : context.env(name) }) as Known;
+}
+
+function instancesFolder({ env, cwd, roots }: Context): string {
+  const home = env("HOME");
+  const usual = home ? `${home}/.local/share/c2c/instances` : `${roots.stateHome}/instances`;
+  return resolve(cwd, env("C2C_INSTANCES_DIR") ?? usual);
+}

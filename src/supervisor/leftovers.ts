@@ -1,0 +1,83 @@
+import { ring } from "../broker/doorbell.ts";
+import { listedPeers, type Peer, peerById } from "../broker/peers.ts";
+import { unlessMissing } from "../errors.ts";
+import type { AgentProcess } from "../identity/agent_process.ts";
+import type { Context } from "../identity/context.ts";
+import { hasReceiver, retire } from "../identity/liveness.ts";
+import { type Process, ProcessTable } from "../identity/processes.ts";
+import { outputOf } from "../identity/run_program.ts";
+import { waitUntil } from "./wait.ts";
+
+const GRACE_MS = 3000;
+
+/** The process that was recorded, if it is still running. Another that has its pid by now is not it. */
+export function stillRunning(table: ProcessTable, recorded: AgentProcess | undefined): Process | undefined {
+  if (!recorded || recorded.pidSpace !== table.space) return undefined;
+  const process = table.get(recorded.pid);
+  return isSameStart(process, recorded.pidStart) ? process : undefined;
+}
+
+/** The processes below one, leaving out each that `except` picks and all below that. */
+export function descendantsOf(pid: number, except: (process: Process) => boolean): Process[] {
+  const pids = outputOf("ps", { args: ["-A", "-o", "pid="] })?.split("\n") ?? [], table = new ProcessTable();
+  const children = Map.groupBy(pids.flatMap((pid) => table.get(Number(pid)) ?? []), ({ parent }) => parent);
+  const below = (parent: number): Process[] =>
+    (children.get(parent) ?? []).filter((child) => !except(child)).flatMap((child) => [child, ...below(child.pid)]);
+  return below(pid);
+}
+
+/** Signals those of some processes that are still running, going by pid and start time. Gives them. */
+export function signalIfSame(processes: readonly Process[], signal: Deno.Signal): Process[] {
+  const running = survivors(processes);
+  for (const { pid } of running) {
+    try {
+      unlessMissing(() => Deno.kill(pid, signal));
+    } catch (error) {
+      if (!(error instanceof Deno.errors.PermissionDenied)) throw error; // It runs as another user, as under sudo.
+    }
+  }
+  return running;
+}
+
+/** Asks processes to end, and kills those that will not. */
+export async function endProcesses(processes: readonly Process[]): Promise<void> {
+  let left = processes;
+  for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+    left = signalIfSame(left, signal);
+    if (await waitUntil(() => survivors(left).length === 0, { timeoutMs: GRACE_MS, everyMs: 100 })) return;
+  }
+}
+
+/** The sessions that still have a receiver, though their agent is known to be gone. */
+export function orphanedReceivers({ store, processes }: Context): Peer[] {
+  const peers = new Map(listedPeers(store).map((peer) => [peer.id, peer]));
+  return [...peers.values()].filter((peer) => {
+    const { pid, pidStart, pidSpace, retiredAt } = peer;
+    if (pid === null || retiredAt !== null || pidSpace !== processes.space || !hasReceiver(store, peer)) return false;
+    const process = processes.get(pid);
+    return !process || (pidStart !== null && process.startedAt > pidStart + 1);
+  });
+}
+
+/** Records that sessions have ended, on which their receivers leave by themselves. No process is signalled. */
+export function dismiss({ store }: Context, peers: readonly Peer[]): void {
+  for (const peer of peers) {
+    store.write(() => {
+      // It may have started again since the caller looked.
+      if (peerById(store, peer.id).pid !== peer.pid) return;
+      retire(store, peer);
+      ring(store, peer.id);
+    });
+  }
+}
+
+function survivors(processes: readonly Process[]): Process[] {
+  if (processes.length === 0) return [];
+  const table = new ProcessTable();
+  return processes.filter(({ pid, startedAt }) => isSameStart(table.get(pid), startedAt));
+}
+
+// `ps` works a start time out from the clock, so two runs may differ by a second.
+function isSameStart(process: Process | undefined, startedAt: number | null): boolean {
+  return process !== undefined && startedAt !== null && Math.abs(process.startedAt - startedAt) <= 1;
+}

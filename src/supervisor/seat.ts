@@ -1,0 +1,79 @@
+import { lowerFlag } from "../broker/doorbell.ts";
+import { rememberedName } from "../broker/names.ts";
+import { holderOf, type Peer, peerById, updatePeer } from "../broker/peers.ts";
+import { now } from "../broker/store.ts";
+import type { Client } from "../delivery/client.ts";
+import { Refusal } from "../errors.ts";
+import { describeProcess } from "../identity/agent_process.ts";
+import { clientOfAlias, generateAlias } from "../identity/aliases.ts";
+import type { Context } from "../identity/context.ts";
+import { livenessOf } from "../identity/liveness.ts";
+import { register } from "../identity/registration.ts";
+import { sameAlias } from "../names.ts";
+import { Instance, type InstanceRecord } from "./instance.ts";
+
+/** An instance that somebody wants to start. */
+export interface Wish extends Pick<InstanceRecord, "client" | "bin" | "model" | "args"> {
+  alias?: string;
+  /** Begin a new conversation, even if the instance has had one. */
+  isFresh: boolean;
+}
+
+/** A name for an instance that was given none: the worktree's own if that is free, else a new one. */
+export function freeName(context: Context, client: string): string {
+  const { store } = context;
+  const remembered = rememberedName(store, { worktree: context.repository.worktree, client });
+  const holder = remembered && holderOf(store, context.broker.id, remembered);
+  const isFree = remembered && (!holder || livenessOf(context, holder) === "dead");
+  if (isFree && !new Instance(context, remembered).isRunning) return remembered;
+  const taken = Instance.all(context).map(({ name }) => name);
+  const name = generateAlias(context, client);
+  return taken.includes(name) ? `${name}${taken.length + 1}` : name;
+}
+
+/** The record of an instance that is about to start. It goes on from the last one of this client in this folder. */
+export function recordFor(context: Context, instance: Instance, { isFresh, ...wish }: Wish): InstanceRecord {
+  const last = instance.read();
+  const earlier = last?.client === wish.client && last.cwd === context.cwd ? last : undefined;
+  const peer = earlier && context.peer(earlier.sessionId);
+  if (peer && livenessOf(context, peer) === "alive") {
+    throw new Refusal(`The session of "${instance.name}" is running as ${peer.alias}: end it, or choose another name`);
+  }
+  const earlierAlias = peer?.listed ? peer.alias : earlier?.alias;
+  const alias = wish.alias ?? earlierAlias ?? instance.name;
+  const conversation = earlier && !isFresh && { nativeId: peer?.nativeId ?? earlier.nativeId, state: earlier.state };
+  return {
+    ...wish,
+    version: 1,
+    sessionId: earlier && sameAlias(alias, earlierAlias!) ? earlier.sessionId : unusedSessionId(context, instance),
+    alias,
+    cwd: context.cwd,
+    brokerRoot: context.roots.named,
+    state: {},
+    ...conversation,
+    startedAt: now(),
+  };
+}
+
+/** Makes an instance addressable before its client starts, and leaves its session for that client to claim. */
+export function registerAhead(context: Context<Client>, { sessionId, alias, client }: InstanceRecord): Peer {
+  const { store, broker } = context;
+  const process = describeProcess(context, Deno.pid);
+  const generated = clientOfAlias(context, alias)?.name === client;
+  const known = context.peer(sessionId);
+  // After a `c2c rename`, the session has the last word.
+  const request = { sessionId, client, process, ...(!known?.listed && { alias, generated }) };
+  void context.repository; // Asks git now, not while the store is locked.
+  return store.write(() => {
+    const peer = register(context, broker, request);
+    lowerFlag(store, peer);
+    updatePeer(store, peer.id, { nativeId: null, clientState: null });
+    return peerById(store, peer.id);
+  });
+}
+
+// Upstream's session id is the name, and scripts rely on that. It is not to be had if another session has had it.
+function unusedSessionId(context: Context, { name }: Instance): string {
+  const isTaken = name === "human" || context.peer(name) !== undefined;
+  return isTaken ? `${name.slice(0, 64)}-${crypto.randomUUID().slice(0, 8)}` : name;
+}

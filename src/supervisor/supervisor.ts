@@ -1,0 +1,174 @@
+import { type Peer, peerById } from "../broker/peers.ts";
+import type { Client } from "../delivery/client.ts";
+import { messageOf } from "../errors.ts";
+import { describeProcess } from "../identity/agent_process.ts";
+import { clientOfAlias } from "../identity/aliases.ts";
+import type { Context } from "../identity/context.ts";
+import { hasReceiver } from "../identity/liveness.ts";
+import { type Answer, Orders, type TakenOrder } from "./control.ts";
+import { INSTANCE_VARIABLE } from "./environment.ts";
+import { Foreground, saveTerminal } from "./foreground.ts";
+import { startHelper } from "./helper.ts";
+import type { Instance, InstanceRecord } from "./instance.ts";
+import type { Helper, Launch, Launcher, LaunchRequest } from "./launcher.ts";
+import { dismiss, stillRunning } from "./leftovers.ts";
+import { registerAhead } from "./seat.ts";
+import { SignalRelay } from "./signals.ts";
+import { waitUntil } from "./wait.ts";
+
+/** An instance whose lock this process holds, and how to run it. */
+export interface Charge extends Pick<LaunchRequest, "program" | "prompt" | "flags" | "env"> {
+  instance: Instance;
+  record: InstanceRecord;
+  launcher: Launcher;
+  /** Called once, when its peer is registered and its client has yet to start. */
+  onRegistered(peer: Peer): void;
+}
+
+const RECEIVER_PATIENCE_MS = 3000;
+
+/** Runs an instance's client on this terminal, again at each restart, and gives the exit code. */
+export async function supervise(context: Context<Client>, charge: Charge): Promise<number> {
+  using signals = new SignalRelay();
+  using orders = new Orders(charge.instance);
+  const restoreTerminal = saveTerminal();
+  for (let restart: TakenOrder | undefined;;) {
+    const { code, order } = await new Run(context, charge).toItsEnd({ signals, orders, restart });
+    if (!order) return code;
+    restoreTerminal();
+    if (order.action === "stop") return 0;
+    restart = order;
+  }
+}
+
+/** What outlasts one run. */
+interface Supervision {
+  signals: SignalRelay;
+  orders: Orders;
+  /** The order that this run answers. */
+  restart?: TakenOrder;
+}
+
+/** One run of a client, with its helpers. */
+class Run {
+  readonly #context: Context<Client>;
+  readonly #charge: Charge;
+  readonly #peer: Peer;
+  readonly #helpers: Helper[] = [];
+  readonly #ending = new AbortController();
+
+  constructor(context: Context<Client>, charge: Charge) {
+    this.#charge = charge;
+    this.#peer = registerAhead(context.fork(), charge.record);
+    this.#context = context.fork({ sessionId: this.#peer.sessionId });
+  }
+
+  async toItsEnd({ signals, orders, restart }: Supervision): Promise<{ code: number; order?: TakenOrder }> {
+    const { program, record } = this.#charge;
+    await using cleanup = new AsyncDisposableStack();
+    cleanup.defer(() => this.#finish());
+    signals.interrupted.addEventListener("abort", () => this.#stopHelpers(), { signal: this.#ending.signal });
+    const { pid, pidStart, pidSpace } = this.#peer;
+    this.#save({ alias: this.#peer.alias, supervisor: { pid: pid!, pidStart, pidSpace }, agent: undefined });
+    if (!restart) this.#charge.onRegistered(this.#peer);
+
+    const request = this.#request({ isRestart: restart !== undefined });
+    const launch = await this.#charge.launcher.prepare(request);
+    if (signals.interrupted.aborted) return { code: signals.interrupted.reason };
+    const env = { ...request.env, ...launch.env };
+    const client = signals.target = new Foreground([program, ...launch.args], { cwd: record.cwd, env });
+    cleanup.defer(() => void (signals.target = undefined));
+    this.#save({ agent: describeProcess(this.#context.fork(), client.pid) });
+    restart?.answer({ type: "restarted", pid: client.pid });
+    launch.accompany?.({ pid: client.pid }).catch((error) => this.#log(error));
+
+    for (let order; (order = await orders.next(client.exited));) {
+      const objection = order.action === "restart" && !order.force && await this.#objection(launch, order);
+      if (objection) {
+        order.answer(objection);
+        continue;
+      }
+      const { clients } = this.#context;
+      await client.end({
+        graceMs: order.patienceMs,
+        isShared: (process) => clients.some((known) => known.isSharedProcess?.(process)),
+      });
+      return { code: 0, order };
+    }
+    return { code: await client.exited };
+  }
+
+  #request({ isRestart }: { isRestart: boolean }): LaunchRequest {
+    const { instance, record, program, prompt, flags } = this.#charge;
+    const { alias, sessionId } = this.#peer, { nativeId, state, cwd } = record;
+    const env = {
+      ...this.#charge.env,
+      [INSTANCE_VARIABLE]: instance.name,
+      C2C_MCP_SESSION_ID: sessionId,
+      C2C_MCP_AUTO_REGISTER_ALIAS: alias,
+      ...(clientOfAlias(this.#context, alias) && { C2C_MCP_AUTO_REGISTER_ALIAS_FROM_AUTO_GEN: "1" }),
+    };
+    const hasPast = isRestart || nativeId !== undefined || Object.keys(state).length > 0;
+    return {
+      context: this.#context,
+      peer: this.#peer,
+      folder: instance.folder,
+      program,
+      args: record.args,
+      model: record.model,
+      prompt: isRestart ? undefined : prompt,
+      flags,
+      resume: hasPast ? { nativeId, state } : undefined,
+      env,
+      signal: this.#ending.signal,
+      startHelper: (command, options) => {
+        const log = `${instance.folder}/helper-${this.#helpers.length + 1}.log`;
+        this.#helpers.push(startHelper(command, { cwd, env: { ...env, ...options?.env }, log }));
+        return this.#helpers.at(-1)!;
+      },
+      remember: (changes) => this.#save({ state: { ...record.state, ...changes } }),
+      note: this.#context.note,
+    };
+  }
+
+  async #objection(launch: Launch, { patienceMs }: TakenOrder): Promise<Answer | undefined> {
+    const silence = Promise.withResolvers<undefined>();
+    const timer = setTimeout(() => silence.resolve(undefined), patienceMs);
+    try {
+      const isBusy = await Promise.race([launch.isBusy?.() ?? false, silence.promise]);
+      return isBusy === false ? undefined : { type: isBusy ? "busy" : "timeout" };
+    } catch (error) {
+      this.#log(error);
+      return { type: "timeout" };
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async #finish(): Promise<void> {
+    this.#ending.abort();
+    await this.#stopHelpers();
+    const context = this.#context.fork(), { store } = context;
+    const peer = peerById(store, this.#peer.id), { pid, pidStart, pidSpace } = peer;
+    this.#save({ nativeId: peer.nativeId ?? this.#charge.record.nativeId, agent: undefined });
+    // The person may have taken the conversation to another terminal, where it lives on.
+    if (pid !== null && pid !== Deno.pid && stillRunning(context.processes, { pid, pidStart, pidSpace })) return;
+    dismiss(context, [peer]);
+    await waitUntil(() => !hasReceiver(store, peer), { timeoutMs: RECEIVER_PATIENCE_MS });
+  }
+
+  #stopHelpers(): Promise<unknown> {
+    return Promise.all(this.#helpers.map((helper) => helper.stop()));
+  }
+
+  #save(changes: Partial<InstanceRecord>): void {
+    this.#charge.instance.save(Object.assign(this.#charge.record, changes));
+  }
+
+  // The screen is the client's.
+  #log(error: unknown): void {
+    const line = `${new Date().toISOString()} ${messageOf(error)}\n`;
+    Deno.writeTextFile(`${this.#charge.instance.folder}/supervisor.log`, line, { append: true, mode: 0o600 })
+      .catch(() => {});
+  }
+}
