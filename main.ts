@@ -1,4 +1,5 @@
+import { exitWith } from "./src/cli/exit.ts";
 import { runCommandLine } from "./src/cli/run.ts";
+import { COMMAND_FILES, SYNONYMS } from "./src/cli/table.ts";
 
-// Not awaited: in the bundle, code that is loaded later imports this file, and would wait for it for ever.
-runCommandLine(Deno.args).then(Deno.exit);
+exitWith(runCommandLine(Deno.args, { files: COMMAND_FILES, synonyms: SYNONYMS }));

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { latency } from "./bench/latency.ts";
 import { printRow, type Row } from "./bench/report.ts";
 import { startUp } from "./bench/start_up.ts";
-import { PROJECT, run } from "./bundle.ts";
+import { PROJECT, run } from "./run.ts";
 
 const PARTS: Record<string, (c2c: string) => Promise<Row[]>> = { "start-up": startUp, latency };
 

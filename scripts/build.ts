@@ -1,7 +1,10 @@
 // Builds `dist/c2c`, a launcher beside the bundle. Another folder may be given in place of `dist`.
-import { join, resolve } from "node:path";
-import { bundle, PROJECT, writeLauncher } from "./bundle.ts";
+import { dirname, join, resolve } from "node:path";
+import { launcherScript } from "../src/launcher_script.ts";
+import { bundle } from "./bundle.ts";
+import { PROJECT } from "./run.ts";
 
 const folder = resolve(Deno.args[0] ?? join(PROJECT, "dist"));
-await writeLauncher(join(folder, "c2c"), { deno: Deno.execPath(), entry: await bundle(folder) });
+const script = launcherScript({ deno: Deno.execPath(), lib: dirname(await bundle(folder)) });
+await Deno.writeTextFile(join(folder, "c2c"), script, { mode: 0o755 });
 console.log(`Built ${join(folder, "c2c")}`);

@@ -1,8 +1,7 @@
-// node:crypto takes 40 ms to import, and WebCrypto cannot be called from inside a transaction.
-import { sha256 } from "@noble/hashes/sha2.js";
-import { bytesToHex } from "@noble/hashes/utils.js";
+// node:crypto takes 40 ms to import, @noble/hashes 1 ms, and WebCrypto cannot be awaited inside a transaction.
+import { hash } from "fast-sha256";
 
 /** The SHA-256 of a text's UTF-8 bytes, in lowercase hex. */
 export function sha256Hex(text: string): string {
-  return bytesToHex(sha256(new TextEncoder().encode(text)));
+  return hash(new TextEncoder().encode(text)).toHex();
 }

@@ -27,7 +27,7 @@ export function programFile(): string {
 export function selfCommand(): string[] {
   const file = programFile();
   if (Deno.build.standalone) return [file];
-  if (file.endsWith(".js")) return [`${dirname(dirname(file))}/c2c`];
+  if (file.endsWith(".js")) return [`${file.slice(0, file.lastIndexOf("/lib/"))}/c2c`];
   return [Deno.execPath(), "run", `--config=${dirname(file)}/deno.json`, ...LAUNCH_FLAGS, file];
 }
 

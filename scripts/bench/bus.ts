@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { ensureBroker } from "../../src/broker/brokers.ts";
+import { takeLock } from "../../src/broker/locks.ts";
 import { post } from "../../src/broker/mail.ts";
 import { type Destination, insertMessage } from "../../src/broker/messages.ts";
 import { claimAlias } from "../../src/broker/names.ts";
@@ -70,6 +71,12 @@ export class Bus implements AsyncDisposable {
   /** The store, for setting the scene from outside what is measured. */
   store(): Store {
     return new Store(join(this.home, ".c2c"), { warn: console.error });
+  }
+
+  /** Takes the lock by which a peer's receiver shows that it is there. */
+  async actAsReceiverOf(sessionId: string): Promise<Disposable> {
+    using store = this.store();
+    return (await takeLock(store, { peerId: peerBySession(store, sessionId)!.id, role: "receiver" }))!;
   }
 
   /** Adds peers, and settled messages spread over them and over the four. */

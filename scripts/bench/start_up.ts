@@ -1,12 +1,17 @@
 import { join } from "node:path";
-import { RUN_BUNDLE } from "../bundle.ts";
+import { RUN_BUNDLE } from "../../src/launcher_script.ts";
 import { Bus, type Job } from "./bus.ts";
 import { percentile, type Row } from "./report.ts";
 
-const ROUNDS = 150;
+const ROUNDS = 100;
 const WARM_UP_ROUNDS = 5;
 const BARE = "bare Deno, an empty program";
 const IDLE_HOOK = "a per-tool hook with no mail";
+const FLOOR = "bare Deno and one durable commit";
+const UNWATCHED = "send to a peer with no receiver";
+const ONE_COMMIT = `import { DatabaseSync } from "node:sqlite";
+  new DatabaseSync("floor.db").exec(\`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+    CREATE TABLE IF NOT EXISTS mail (body); INSERT INTO mail VALUES ('hello')\`);`;
 const CROWDED = ", 100,000 stored";
 
 /** Times each command as a new process. All are run in turn, round after round, so that noise hits them alike. */
@@ -17,6 +22,12 @@ export async function startUp(c2c: string): Promise<Row[]> {
   const program = join(empty.home, "empty.js");
   Deno.writeTextFileSync(program, "");
 
+  const floor = join(empty.home, "floor.js");
+  Deno.writeTextFileSync(floor, ONE_COMMIT);
+  // Held here, as bob's receiver would hold them: a real one would wake, and compete for the cores.
+  using locks = new DisposableStack();
+  for (const bus of [empty, crowded]) locks.use(await bus.actAsReceiverOf("bob"));
+
   const samples = new Map<string, number[]>();
   for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
     for (const [bus, suffix] of [[empty, ""], [crowded, CROWDED]] as const) {
@@ -24,7 +35,9 @@ export async function startUp(c2c: string): Promise<Row[]> {
         const ms = await bus.time(job, expected);
         if (round >= 0) samples.set(name, [...samples.get(name) ?? [], ms]);
       };
-      await time(BARE, { command: [Deno.execPath(), ...RUN_BUNDLE, program] });
+      await time(BARE, { command: [Deno.execPath(), "run", program] });
+      await time(FLOOR, { command: [Deno.execPath(), ...RUN_BUNDLE, floor] });
+      await time(UNWATCHED, bus.as("bob", "send", "ann", "hello"), "ok -> ann");
       await time(`send${suffix}`, bus.as("ann", "send", "bob", "hello"), "ok -> bob");
       await time(`poll-inbox${suffix}`, bus.as("bob", "poll-inbox"), "[ann] hello");
       await time(`whoami${suffix}`, bus.as("bob", "whoami"), "bob");
@@ -43,7 +56,8 @@ export async function startUp(c2c: string): Promise<Row[]> {
   const commands = ["send", "poll-inbox", "whoami", "a hook with mail"];
   return [
     { what: BARE, measured: `${median(BARE).toFixed(1)} ms` },
-    ...commands.map((name) => row(name, { base: BARE, limit: 1.3, unit: "bare" })),
+    { ...row(FLOOR, { base: BARE, limit: 0, unit: "bare" }), target: undefined, met: undefined },
+    ...[...commands, UNWATCHED].map((name) => row(name, { base: BARE, limit: 1.3, unit: "bare" })),
     row(IDLE_HOOK, { base: BARE, limit: 0.15, unit: "bare" }),
     ...commands.map((name) => row(`${name}${CROWDED}`, { base: name, limit: 1.1, unit: "empty" })),
   ];

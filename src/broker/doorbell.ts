@@ -49,6 +49,7 @@ export function collectUpstreamMail(store: Store, peerId: number): void {
     (unlessMissing(() => Deno.statSync(doorbellOf(peer)).size) ?? 0) > LONGEST_DOORBELL;
   // A root outside the usual ones is unreadable from a process that was not told of it.
   const isReadable = (peer: Peer): boolean =>
+    peer.brokerKind !== "sessions" ||
     Deno.permissions.querySync({ name: "read", path: peer.brokerRoot }).state === "granted";
   if (registrationsOf(store, peerId).filter(isReadable).some(isUpstreams)) ring(store, peerId);
 }

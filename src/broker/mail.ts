@@ -1,6 +1,7 @@
 import { Refusal } from "../errors.ts";
 import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "./bodies.ts";
 import { ring } from "./doorbell.ts";
+import { recordHighWater } from "./high_water.ts";
 import { unreadCount } from "./inbox.ts";
 import { type Destination, type Draft, insertMessage, type Message } from "./messages.ts";
 import type { Store } from "./store.ts";
@@ -28,6 +29,15 @@ export function post(store: Store, draft: Draft, destinations: readonly Destinat
       if (draft.topic) dropOutdated(store, peerId, message);
       ring(store, peerId);
     }
+    if (draft.topic && destinations.length === 0) store.run("DELETE FROM messages WHERE id = ?", message.messageRow);
+    const count = store.latestCopyId();
+    store.afterCommit(() => {
+      try {
+        recordHighWater(store.path, count);
+      } catch {
+        // The mail is stored, so the send has succeeded.
+      }
+    });
     return message;
   });
 }

@@ -172,11 +172,6 @@ export function copiesOf(store: Store, message: Message): Copy[] {
   return store.all<Copy>(`${SELECT_COPIES} WHERE messageRow = ?`, message.messageRow);
 }
 
-/** The newest copy's id, from which {@link copiesAfter} can follow new mail. */
-export function latestCopyId(store: Store): number {
-  return store.get<{ id: number | null }>("SELECT max(id) AS id FROM copies")!.id ?? 0;
-}
-
 /** The next copies stored after `id`, for anyone and in any state. */
 export function copiesAfter(store: Store, id: number): Copy[] {
   return store.all<Copy>(`${SELECT_COPIES} WHERE copies.id > ? ORDER BY copies.id LIMIT 500`, id);

@@ -1,8 +1,9 @@
 import { DatabaseSync, type StatementSync } from "node:sqlite";
 import { unlessMissing } from "../errors.ts";
 import { exists, makePrivateFolder, removeFile, syncPath } from "../files.ts";
+import { highWaterFile, readHighWater } from "./high_water.ts";
 import { MIGRATIONS } from "./migrations.ts";
-import { damagedStore, explainStoreError, StoreError } from "./store_errors.ts";
+import { damagedStore, explainStoreError, lostMail, StoreError } from "./store_errors.ts";
 
 /** A value for a `?` in a statement. */
 export type Parameter = string | number | boolean | Uint8Array | null | undefined;
@@ -54,6 +55,13 @@ export class Store implements Disposable {
     });
     this.#execute(`PRAGMA busy_timeout = ${options.patienceMs ?? 10_000}; PRAGMA synchronous = FULL`);
     if (this.format() < MIGRATIONS.length) this.write(() => migrate(this.#database, this.format()));
+    const missing = this.#explaining(() => readHighWater(this.path)) - this.latestCopyId();
+    if (missing > 0) throw lostMail(this.path, missing);
+  }
+
+  /** The id of the newest copy of any message. It never goes down. */
+  latestCopyId(): number {
+    return this.get<{ id: number | null }>("SELECT max(id) AS id FROM copies")!.id ?? 0;
   }
 
   /** The first row of a query. */
@@ -169,6 +177,7 @@ function createStore(folder: string, path: string): void {
     database.exec("PRAGMA journal_mode = WAL");
     database.close();
     syncPath(draft);
+    removeFile(highWaterFile(path));
     Deno.linkSync(draft, path);
     syncPath(folder);
   } catch (error) {

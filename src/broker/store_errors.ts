@@ -1,4 +1,5 @@
 import { messageOf, Refusal } from "../errors.ts";
+import { highWaterFile } from "./high_water.ts";
 
 /** The store could not be read or written. Whatever was being done has not been done. */
 export class StoreError extends Refusal {}
@@ -8,6 +9,14 @@ export function damagedStore(path: string, detail: string): StoreError {
   return new StoreError(
     `The store "${path}" is damaged (${detail}). c2c left it as it is: restore it from a backup or with ` +
       `sqlite3's ".recover", or move it and its -wal and -shm files aside to start afresh`,
+  );
+}
+
+/** Says that mail which was committed is no longer in the store. */
+export function lostMail(path: string, count: number): StoreError {
+  return new StoreError(
+    `The store "${path}" is damaged: its newest ${count} message(s) are gone, as when its -wal file is lost or an ` +
+      `older copy is put back. Restore both files together, or delete "${highWaterFile(path)}" to go on without them`,
   );
 }
 

@@ -3,11 +3,11 @@ import { quoted } from "../names.ts";
 import { nearest } from "../nearest.ts";
 import { type Command, COMMON_FLAGS, type Flags } from "./command.ts";
 import { columns } from "./render.ts";
-import { COMMAND_FILES } from "./table.ts";
+import type { CommandTable } from "./run.ts";
 
 /** What `c2c --help` prints. */
-export async function overview(): Promise<string> {
-  const files = await Promise.all(COMMAND_FILES.map(({ load }) => load()));
+export async function overview(table: CommandTable): Promise<string> {
+  const files = await Promise.all(table.files.map(({ load }) => load()));
   const rows = files.flatMap((file) => Object.entries(file.default)).filter(([name]) => !name.includes(" "))
     .map(([name, { summary }]) => [`  ${name}`, summary]);
   return [

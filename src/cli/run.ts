@@ -6,22 +6,28 @@ import { narrow } from "../sandbox.ts";
 import type { Command, Invocation } from "./command.ts";
 import { parseArguments, type Parsed } from "./parse.ts";
 import { isSystemError, note, print } from "./streams.ts";
-import { COMMAND_FILES, SYNONYMS } from "./table.ts";
+import type { Loader } from "./table.ts";
+
+/** The commands that a program knows. The bundles of the hot commands know only their own. */
+export interface CommandTable {
+  files: readonly { words: readonly string[]; load: Loader }[];
+  synonyms?: ReadonlyMap<string, readonly string[]>;
+}
 
 /** Runs one command line, and gives its exit code. */
-export async function runCommandLine(argv: readonly string[]): Promise<number> {
+export async function runCommandLine(argv: readonly string[], table: CommandTable): Promise<number> {
   let isJson = false;
   try {
-    const [first = "help", ...rest] = argv;
+    const [first = await commandOfLink(), ...rest] = argv;
     if (["help", "--help", "-h"].includes(first)) {
-      if (rest.length > 0 && !rest[0]!.startsWith("-")) return await runCommandLine([...rest, "--help"]);
-      print(await (await import("./help.ts")).overview());
+      if (rest.length > 0 && !rest[0]!.startsWith("-")) return await runCommandLine([...rest, "--help"], table);
+      print(await (await import("./help.ts")).overview(table));
       return 0;
     }
     // Clients read a hook's exit code as an order, so it has a front end of its own that never fails.
     if (first === "hook" && !rest.includes("--help")) return await (await import("./hook.ts")).runHookCommand(rest);
 
-    const { name, words, siblings } = await findCommand([...SYNONYMS.get(first) ?? [first], ...rest]);
+    const { name, words, siblings } = await findCommand([...table.synonyms?.get(first) ?? [first], ...rest], table);
     const parsed = parseArguments(siblings[name]!, { name, words });
     isJson = parsed.flags.json === true;
     if (!parsed.flags.help) return await invoke(siblings[name]!, parsed);
@@ -32,16 +38,26 @@ export async function runCommandLine(argv: readonly string[]): Promise<number> {
   }
 }
 
+/** Upstream's configs start the MCP server as `c2c-mcp-server`, which is a link to a compiled c2c. */
+async function commandOfLink(): Promise<string> {
+  return Deno.build.standalone && (await import("node:process")).argv0.endsWith("c2c-mcp-server") ? "mcp" : "help";
+}
+
 async function findCommand(
   [first = "", ...rest]: readonly string[],
+  { files }: CommandTable,
 ): Promise<{ name: string; words: string[]; siblings: Record<string, Command> }> {
-  const file = COMMAND_FILES.find(({ words }) => words.includes(first));
-  if (!file) throw (await import("./help.ts")).unknownCommand(first, COMMAND_FILES.flatMap(({ words }) => words));
+  const file = files.find(({ words }) => words.includes(first));
+  if (!file) throw (await import("./help.ts")).unknownCommand(first, files.flatMap(({ words }) => words));
   const siblings = (await file.load()).default;
-  const at = rest.findIndex((word) => !word.startsWith("-") || word === "--");
-  const longName = `${first} ${rest[at]}`;
-  if (at >= 0 && Object.hasOwn(siblings, longName)) return { name: longName, words: rest.toSpliced(at, 1), siblings };
   const subcommands = Object.keys(siblings).filter((name) => name.startsWith(`${first} `));
+  // Options may come before the subcommand, so it is the first word that is not one and does not follow one.
+  const isSubcommand = (word: string): boolean => subcommands.includes(`${first} ${word}`);
+  const at = rest.findIndex((word, index) =>
+    isSubcommand(word) || word === "--" || (!word.startsWith("-") && !rest[index - 1]?.startsWith("-"))
+  );
+  const longName = `${first} ${rest[at]}`;
+  if (at >= 0 && isSubcommand(rest[at]!)) return { name: longName, words: rest.toSpliced(at, 1), siblings };
   if (at === 0 && subcommands.length > 0 && !siblings[first]!.operands) {
     throw (await import("./help.ts")).unknownCommand(longName, subcommands);
   }

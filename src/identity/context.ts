@@ -119,7 +119,7 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
     if (named) return this.#open(this.roots.placeOf(named));
     const sessionId = this.statedSessionId;
     const home = sessionId ? peerBySession(this.store, sessionId) : undefined;
-    if (home?.brokerKind === "repo" && home.listed) return this.#open(brokerById(this.store, home.brokerId));
+    if (home?.brokerKind === "repo" && home.listed) return brokerById(this.store, home.brokerId);
     const { fingerprint, path } = this.repository;
     return this.#open({ root: this.roots.ofRepository(fingerprint), kind: "repo", repoPath: path });
   }

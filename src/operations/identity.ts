@@ -4,7 +4,6 @@ import { holderOf, HUMAN, type Peer, peerBySession } from "../broker/peers.ts";
 import { Refusal } from "../errors.ts";
 import { unknownAlias } from "../identity/addressing.ts";
 import { registerCaller, requireCaller, requireSameClient, requireSessionId } from "../identity/caller.ts";
-import { livenessOf } from "../identity/liveness.ts";
 import * as registration from "../identity/registration.ts";
 import { parseAlias } from "../names.ts";
 import * as v from "../schema.ts";
@@ -77,7 +76,7 @@ export const whoami = operation({
   run(call) {
     const peer = requireCaller(call);
     requireSameClient(call, peer);
-    return { session_id: peer.sessionId, alias: peer.alias, alive: ALIVE[livenessOf(call, peer, { quick: true })] };
+    return { session_id: peer.sessionId, alias: peer.alias, alive: peer.retiredAt === null };
   },
 });
 

@@ -1,7 +1,7 @@
 import { bodyOf } from "../../broker/bodies.ts";
 import { collectUpstreamMail } from "../../broker/doorbell.ts";
 import { available, unread } from "../../broker/inbox.ts";
-import { copiesAfter, copiesOf, type Copy, latestCopyId } from "../../broker/messages.ts";
+import { copiesAfter, copiesOf, type Copy } from "../../broker/messages.ts";
 import { type Peer, peerById } from "../../broker/peers.ts";
 import { conditionsOf, decisionOn, spendWake } from "../../delivery/due.ts";
 import { startListening } from "../../delivery/listening.ts";
@@ -40,7 +40,7 @@ export class Follower {
   #lastOverheard = 0;
 
   constructor(readonly call: Call, readonly options: FollowOptions) {
-    this.#cursor = latestCopyId(call.store);
+    this.#cursor = call.store.latestCopyId();
     if (options.peer) startListening(call.store, options.peer);
   }
 

@@ -1,0 +1,36 @@
+import { LAUNCH_FLAGS } from "./self.ts";
+import { shellCommand } from "./shell.ts";
+
+/** The commands that agents run all day, by the part of the bundle that holds only them. */
+export const HOT_COMMANDS: Record<string, readonly string[]> = {
+  send: ["send", "send-all"],
+  inbox: ["poll-inbox", "peek-inbox"],
+  identity: ["whoami"],
+  hook: ["hook"],
+};
+
+/** The part of the bundle that holds every command. */
+export const EVERYTHING = "all";
+
+/** How Deno runs a bundle: it needs no config, package or network, and must not look for any in the caller's folder. */
+export const RUN_BUNDLE: readonly string[] = [
+  "run",
+  "--no-config",
+  "--no-lock",
+  "--no-npm",
+  "--no-remote",
+  ...LAUNCH_FLAGS,
+];
+
+/** The script that starts `deno` on the bundle in `lib`, both by absolute path. */
+export function launcherScript({ deno, lib }: { deno: string; lib: string }): string {
+  const routes = Object.entries(HOT_COMMANDS).map(([part, words]) => `${words.join("|")}) c2c_part=${part} ;;`);
+  return [
+    "#!/bin/sh",
+    'case $0 in *c2c-mcp-server) set -- mcp "$@" ;; esac',
+    `c2c_part=${EVERYTHING}`,
+    `[ "$2" = --help ] || case $1 in ${routes.join(" ")} esac`,
+    `DENO_NO_UPDATE_CHECK=1 exec ${shellCommand([deno, ...RUN_BUNDLE, lib])}/$c2c_part/main.js "$@"`,
+    "",
+  ].join("\n");
+}
