@@ -89,6 +89,8 @@ export interface HookAdapter {
   detachesReceiver?: boolean;
   /** How often in a row a stop hook may keep a turn going. */
   maxExtensions: number;
+  /** A stop hook does so only for a session that has no receiver to start a new turn. */
+  prefersNewTurn?: boolean;
   /** The event behind a call; `undefined` for one that must take no mail, such as a subagent's. */
   read(call: HookCall): HookEvent | undefined;
   /** What to print, if anything. */

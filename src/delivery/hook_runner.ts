@@ -28,14 +28,17 @@ export async function runHook(context: Context, run: HookRun): Promise<number> {
   if (event.type === "listen") return await receive(context, run, arrived);
 
   const { store } = context;
+  const isWatched = adapter.detachesReceiver && hasReceiver(store, arrived);
   // Started now, while programs are allowed. It sets to work after the commit, so it never wakes for this hook's mail.
-  await using _receiver = adapter.detachesReceiver && callsForReceiver(event) && !hasReceiver(store, arrived)
+  await using _receiver = adapter.detachesReceiver && !isWatched && callsForReceiver(event)
     ? startReceiver(client, arrived)
     : undefined;
   giveUp("programs", "network");
   collectUpstreamMail(store, arrived.id);
+  const limits = adapter.prefersNewTurn && isWatched ? { ...adapter, maxExtensions: 0 } : adapter;
   store.write(() => {
-    const output = adapter.reply(run, answerEvent(store, { peer: peerById(store, arrived.id), event, adapter }));
+    const answer = answerEvent(store, { peer: peerById(store, arrived.id), event, adapter: limits });
+    const output = adapter.reply(run, answer);
     // Printed before the commit: if the hook dies here, no lease is left that a later hook would take for delivered.
     if (output) run.print(output);
   });

@@ -10,6 +10,8 @@ export const adapter: HookAdapter = {
   outputLimit: 10_000,
   countsBytes: true,
   maxExtensions: 5,
+  // A turn that a hook keeps going has its answer folded away, under the words "Blocked by hook".
+  prefersNewTurn: true,
   detachesReceiver: true,
   read,
   reply,
