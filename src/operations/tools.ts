@@ -6,6 +6,7 @@ import { livenessOf } from "../identity/liveness.ts";
 import { parseSessionId, quoted } from "../names.ts";
 import { OPERATIONS } from "./mod.ts";
 import { type Call, type Operation, perform } from "./operation.ts";
+import type { Receipt } from "./send.ts";
 
 /** An operation as it is offered to a model. */
 export interface Tool {
@@ -47,7 +48,7 @@ export async function callTool(call: Call, name: string, args: Record<string, un
       DEFAULT_OUTPUT_LIMIT;
     const operation = OPERATIONS.find((operation) => operation.name === name)!;
     const result = await perform(call, operation, { ...input, max_chars });
-    const text = inertJson(result);
+    const text = inertJson(name === "send" ? asQueued(result as Receipt) : result);
     const isOwnWords = "content" in tool.inputSchema.properties;
     return { text, isError: false, ...(!isOwnWords && text.includes('"content":') && { reminder: REMINDER }) };
   } catch (error) {
@@ -75,6 +76,11 @@ function inputOf({ inputSchema }: Tool, args: Record<string, unknown>): Record<s
       args[key] === null || args[key] === undefined ? [] : [[key, coerce(args[key], type)]]
     ),
   );
+}
+
+/** Upstream's tool says `queued` where its command says `delivered`. */
+function asQueued(receipt: Receipt): Receipt {
+  return receipt.delivery.state === "delivered" ? { ...receipt, delivery: { state: "queued" } } : receipt;
 }
 
 function requireOwnSession(call: Call, sessionId: unknown): void {

@@ -1,0 +1,16 @@
+import { isOn } from "../../env.ts";
+import type { McpPush } from "../../mcp/push.ts";
+import { outputOf } from "../../identity/run_program.ts";
+
+const LAUNCH_FLAG = /\s--(dangerously-load-development-)?channels[ =].*\bc2c\b/;
+
+/** Claude Code's channels. */
+export const channel: McpPush = {
+  capability: "claude/channel",
+  isChosen({ env }) {
+    const choice = env("C2C_MCP_CHANNEL_DELIVERY");
+    if (choice !== undefined) return isOn(choice);
+    return LAUNCH_FLAG.test(outputOf("ps", { args: ["-ww", "-o", "args=", "-p", `${Deno.ppid}`] }) ?? "");
+  },
+  notification: (content, meta) => ({ method: "notifications/claude/channel", params: { content, meta } }),
+};

@@ -1,0 +1,75 @@
+import { type Peer, peersInProcess } from "../broker/peers.ts";
+import { isOn } from "../env.ts";
+import { Refusal } from "../errors.ts";
+import { findCaller, registerCaller } from "../identity/caller.ts";
+import { describeProcess } from "../identity/agent_process.ts";
+import { type Call, perform } from "../operations/operation.ts";
+import { joinRoom } from "../operations/rooms/membership.ts";
+
+/** Tells, call by call, which session is using the server: one server may serve several, or outlive a session id. */
+export class McpCallers {
+  /** For a client that tells nothing: the id that it registered under, or one made for it. */
+  #ownId = `mcp-${crypto.randomUUID()}`;
+  #parentStart?: number | null;
+  readonly #welcomed = new Set<string>();
+
+  constructor(readonly root: Call) {}
+
+  /** Whether the server was told to join the bus before anything is called. */
+  get joinsAtOnce(): boolean {
+    return ["C2C_MCP_AUTO_REGISTER_ALIAS", "C2C_MCP_AUTO_JOIN_ROOMS"].some((name) => this.root.env(name));
+  }
+
+  /** The context of one tool call. `claimedId` is what a client with no identity of its own registers as. */
+  callFor(meta: Record<string, unknown> = {}, claimedId?: string): Call {
+    const known = this.knownSessionId(meta);
+    if (!known && claimedId) this.#ownId = claimedId;
+    return this.root.fork({ sessionId: known ?? this.#ownId });
+  }
+
+  /** The session that the call, the environment or the parent process names. */
+  knownSessionId(meta: Record<string, unknown> = {}): string | undefined {
+    const { clients, env } = this.root;
+    const perCall = clients.map((client) => client.sessionIdOfToolCall?.(meta)).find(Boolean);
+    return perCall ?? env("C2C_MCP_SESSION_ID") ?? this.#parentsSession()?.sessionId ?? this.root.statedSessionId;
+  }
+
+  /** Registers a session at its first call, and joins the rooms that the environment names. */
+  welcome(call: Call): Peer | undefined {
+    const sessionId = call.statedSessionId!;
+    if (this.#welcomed.has(sessionId) || isOn(call.env("C2C_NO_AUTO_REGISTER"))) return;
+    const known = findCaller(call);
+    const peer = known?.listed && (known.nativeId || known.pid === Deno.ppid) ? known : registerAnyhow(call);
+    this.#welcomed.add(sessionId);
+    for (const room_id of call.env("C2C_MCP_AUTO_JOIN_ROOMS")?.split(",").map((name) => name.trim()) ?? []) {
+      if (room_id) orNote(call, () => perform(call, joinRoom, { room_id, history_limit: 0 }));
+    }
+    return peer;
+  }
+
+  // The variable that a client set when it started the server goes stale when the user changes conversation.
+  #parentsSession(): Peer | undefined {
+    const sessions = peersInProcess(this.root.store, Deno.ppid).filter((peer) =>
+      peer.nativeId && peer.retiredAt === null
+    );
+    if (sessions.length === 0) return undefined;
+    this.#parentStart ??= describeProcess(this.root, Deno.ppid).pidStart;
+    return sessions.find(({ pidStart }) => pidStart === this.#parentStart);
+  }
+}
+
+/** The configured alias is shared by every session of a project, so only the first of them can have it. */
+function registerAnyhow(call: Call): Peer {
+  const { env } = call;
+  return orNote(call, () => registerCaller(call)) ??
+    registerCaller(call.fork({ env: (name) => name === "C2C_MCP_AUTO_REGISTER_ALIAS" ? undefined : env(name) }));
+}
+
+function orNote<Result>(call: Call, action: () => Result): Result | undefined {
+  try {
+    return action();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    call.note(error.message);
+  }
+}

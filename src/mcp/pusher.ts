@@ -1,0 +1,33 @@
+import type { Peer } from "../broker/peers.ts";
+import { addressOf, envelope, replyCommandFor } from "../delivery/envelope.ts";
+import { watchInbox } from "../delivery/inbox_watch.ts";
+import { hasReceiver } from "../identity/liveness.ts";
+import { Follower } from "../operations/monitor/follower.ts";
+import type { Call } from "../operations/operation.ts";
+
+/** Where pushes go, and until when. */
+export interface PushOptions {
+  push: (text: string, meta: Record<string, string>) => Promise<void>;
+  signal: AbortSignal;
+}
+
+/** Pushes each message that should wake a session, once. It stays unread: a push may be dropped without a sign. */
+export async function pushMail(call: Call, first: Peer, { push, signal }: PushOptions): Promise<void> {
+  const { store } = call;
+  let follower: Follower | undefined;
+  for await (const { cue, peer } of watchInbox(store, first, { signal })) {
+    if (cue === "tick") continue;
+    // Hooks wake it and prove delivery too, so where they do, a push would only double the mail.
+    if (hasReceiver(store, peer) || peer.wakeRoute !== null) continue;
+    follower ??= new Follower(call, { peer, wakeOnly: true, drain: false });
+    for (const { copy, body } of follower.next()) {
+      const letter = envelope({ copy, body, replyCommand: replyCommandFor(store, copy) });
+      await push(`${letter}\nIt stays unread until you pass its id to the ack_inbox tool.`, {
+        from: copy.fromAlias,
+        to: addressOf(copy),
+        ts: `${copy.ts}`,
+        message_id: copy.messageId,
+      });
+    }
+  }
+}
