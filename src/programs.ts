@@ -1,4 +1,6 @@
 import type { Env } from "./env.ts";
+import { unlessMissing } from "./errors.ts";
+import { selfCommand } from "./self.ts";
 
 /** Whether a file can be run. */
 export function isProgram(path: string): boolean {
@@ -14,4 +16,10 @@ export function isProgram(path: string): boolean {
 export function programsOnPath(name: string, env: Env): string[] {
   const folders = new Set(env("PATH")?.split(":").filter((folder) => folder.startsWith("/")));
   return [...folders].map((folder) => `${folder.replace(/\/$/, "")}/${name}`).filter(isProgram);
+}
+
+/** Whether a path leads, through whatever links, to the c2c that is running. */
+export function isThisProgram(path: string | undefined): boolean {
+  const real = (file: string): string => unlessMissing(() => Deno.realPathSync(file)) ?? file;
+  return path !== undefined && real(path) === real(selfCommand().at(-1)!);
 }

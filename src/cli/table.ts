@@ -23,6 +23,8 @@ export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[
     load: async () => ({ default: await (await import("./commands/start.ts")).startCommands() }),
   },
   { words: ["stop", "restart", "restart-self", "instances", "dev"], load: () => import("./commands/instances.ts") },
+  { words: ["doctor"], load: async () => ({ default: await (await import("./commands/doctor.ts")).doctorCommands() }) },
+  { words: ["ping"], load: () => import("./commands/ping.ts") },
   { words: ["health", "status", "verify", "sweep", "host-id", "version"], load: () => import("./commands/upkeep.ts") },
   { words: ["demo"], load: () => import("./commands/demo.ts") },
   { words: ["mcp"], load: () => import("./commands/mcp.ts") },

@@ -53,6 +53,7 @@ export function installOutcome(plan: Plan, installation: Installation): Outcome 
     version: 1,
     client: installation.client,
     project: installation.project,
+    profile: installation.profile,
     options: { cwd, c2c, withMcp, global, alias, brokerRoot },
     receipts,
     folders: [...new Set([...survey.manifest?.folders ?? [], ...inherited, ...made])],

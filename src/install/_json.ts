@@ -1,7 +1,7 @@
 import { getNodeValue, type Node, parseTree, printParseErrorCode, visit } from "jsonc-parser";
 import { addItem, type List, removeItem } from "./_lists.ts";
 import { MAX_DEPTH, type Syntax, SyntaxProblem, tooDeep } from "./_syntax.ts";
-import { indentAt, insertAt, type Span, splice } from "./_text.ts";
+import { indentAt, insertAt, lineNumber, type Span, splice } from "./_text.ts";
 import { type KeyPath, nest } from "./_values.ts";
 
 const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
@@ -19,9 +19,11 @@ export const json: Syntax = {
       onArrayBegin: enter,
       onObjectEnd: leave,
       onArrayEnd: leave,
-      onError(code, _offset, _length, line): void {
+      onError(code, offset): void {
+        // What is missing at the end is missing from the last line that holds anything.
+        const line = lineNumber(text, Math.min(offset, text.trimEnd().length));
         const words = printParseErrorCode(code).replace(/\B[A-Z]/g, " $&").toLowerCase();
-        throw new SyntaxProblem(`it is not valid JSON (${words})`, line + 1);
+        throw new SyntaxProblem(`it is not valid JSON (${words})`, line);
       },
     }, LENIENT);
     const root = parseTree(text, [], LENIENT);

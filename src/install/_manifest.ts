@@ -22,6 +22,7 @@ export interface Manifest {
   version: 1;
   client: string;
   project?: string;
+  profile?: string;
   options: SavedOptions;
   /** While an install is under way a path has two, the newer last, since a crash may leave either one true. */
   receipts: Receipt[];
@@ -35,14 +36,16 @@ const schema = v.object({
   version: v.literal(1),
   client: v.string(),
   project: v.optional(v.string()),
+  profile: v.optional(v.string()),
   options: v.object({ cwd: v.string(), c2c: v.array(v.string()), withMcp: v.boolean(), global: v.boolean() }),
   receipts: v.array(v.object({ steps, original: entry, written: entry })),
   folders: v.array(v.string()),
 });
 
 /** Where an installation's manifest is kept. */
-export function manifestPath({ manifests, client, project }: Target): string {
-  const digest = project && sha256Hex(realPath(project)).slice(0, 16);
+export function manifestPath({ manifests, client, project, profile }: Target): string {
+  const place = project ?? profile;
+  const digest = place && sha256Hex(realPath(place)).slice(0, 16);
   return `${manifests}/${encodeURIComponent(client)}${digest ? `@${digest}` : ""}.json`;
 }
 

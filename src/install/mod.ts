@@ -1,10 +1,11 @@
-import { makePrivateFolder } from "../files.ts";
+import { makePrivateFolder, readText } from "../files.ts";
+import { Config } from "./_config.ts";
 import { attempt } from "./_disk.ts";
 import { installOutcome } from "./_install.ts";
 import { manifestPath } from "./_manifest.ts";
 import { carryOut, changesOf, type Outcome, refuseReadOnly } from "./_outcome.ts";
 import { uninstallOutcome } from "./_uninstall.ts";
-import type { Change, Installation, Plan, Target } from "./plan.ts";
+import type { Change, ConfigStep, Installation, Plan, Target } from "./plan.ts";
 
 export { renderDiff } from "./diff.ts";
 export { listInstallations } from "./installations.ts";
@@ -28,6 +29,14 @@ export function previewUninstall(plan: Plan, target: Target): Change[] {
 /** Takes back what the manifest records or, if there is none, what the plan recognises. */
 export function uninstall(plan: Plan, target: Target): Change[] {
   return perform(target, () => uninstallOutcome(plan, target));
+}
+
+/** The content of a config that c2c only reads; `{}` if it is missing or empty. */
+export function readConfig(path: string, type: ConfigStep["type"]): Record<string, unknown> {
+  return new Config(attempt("read", path, () => readText(path)) ?? "", { path, type }).get([]) as Record<
+    string,
+    unknown
+  >;
 }
 
 function preview(outcome: Outcome): Change[] {

@@ -5,6 +5,8 @@ export interface Installer {
   /** It installs into the project around the caller, unless `global` is asked for. */
   isPerProject?: boolean;
   plan(options: InstallOptions): Plan | Promise<Plan>;
+  /** For one that is not per project: what `withMcp` puts in the project at `cwd`, unless `global` is asked for. */
+  projectPlan?(options: InstallOptions): Plan | Promise<Plan>;
 }
 
 /** Everything that a plan may depend on. */
@@ -156,6 +158,8 @@ export interface Target {
   client: string;
   /** The project's folder, for a project-level install. */
   project?: string;
+  /** The client's folder, where a variable has moved it: each such profile is installed into by itself. */
+  profile?: string;
 }
 
 /** The options that a manifest remembers, so that the same plan can be made again. */

@@ -1,28 +1,28 @@
 import { rememberName } from "../broker/names.ts";
+import type { InstallationState } from "../doctor/check.ts";
 import { Refusal } from "../errors.ts";
+import { exists } from "../files.ts";
 import { checkNewAlias } from "../identity/aliases.ts";
+import { repositoryAt } from "../identity/repository.ts";
 import * as engine from "../install/mod.ts";
 import { quoted } from "../names.ts";
 import { resolve } from "../paths.ts";
+import { isProgram } from "../programs.ts";
 import * as v from "../schema.ts";
 import { selfCommand } from "../self.ts";
 import { flag, optionalText, text } from "./fields.ts";
-import { type Call, operation } from "./operation.ts";
+import { type InstallReport, reportOf } from "./install_report.ts";
+import { homeOf, installationAt, installationsOf, isInOtherProfile, placeOf, targetOf } from "./installations.ts";
+import { type Call, type KnownClient, operation } from "./operation.ts";
 
-/** What an install or an uninstall did, or would do. It leaves out files' contents, which may hold secrets. */
-export interface InstallReport {
-  ok: true;
-  client: string;
-  dry_run: boolean;
-  changes: { path: string; action: engine.Change["action"]; note?: string }[];
-  notes: string[];
-  /** Only for a dry run. */
-  diff?: string;
-}
+const TARGET_FIELDS = {
+  client: text("The client's name"),
+  dry_run: flag("Only show what would change"),
+  global: flag("For every project, where a client has the choice"),
+  target_dir: optionalText("The project, in place of the worktree around the caller"),
+};
 
-const TARGET_FIELDS = { client: text("The client's name"), dry_run: flag("Only show what would change") };
-
-/** Sets a client up. */
+/** Sets a client up. What an earlier install was asked for still holds. */
 export const install = operation({
   name: "install",
   description: "Set a client up so that its sessions join the bus and wake for mail.",
@@ -31,18 +31,37 @@ export const install = operation({
     alias: optionalText("The alias of its next session in this worktree"),
     broker_root: optionalText("A broker for all its sessions, in place of each repository's"),
     with_mcp: flag("Also give it c2c's MCP server"),
-    global: flag("For every project, where a client has the choice"),
+    c2c: v.optional(v.array(v.string()), selfCommand),
   }),
-  async run(call, { client, dry_run, alias, broker_root, with_mcp, global }): Promise<InstallReport> {
+  async run(call, { client: name, dry_run, alias, broker_root, with_mcp, global, target_dir, c2c }) {
+    const { client, installer } = await installerOf(call, name);
     if (alias !== undefined) checkNewAlias(call, alias);
-    const brokerRoot = broker_root === undefined ? undefined : resolve(call.cwd, broker_root);
-    const options = { ...optionsOf(call), alias, brokerRoot, withMcp: with_mcp, global };
-    const plan = await planFor(call, client, options);
-    const changes = (dry_run ? engine.previewInstall : engine.install)(plan, { ...targetOf(call, client), options });
+    const worktree = projectOf(call, target_dir);
+    if (!exists(worktree)) throw new Refusal(`Cannot install into "${worktree}": there is no such folder`);
+    const [forUser, forProject] = [targetOf(call, client), targetOf(call, client, worktree)];
+    const hasProjectPart = installer.projectPlan && ((with_mcp && !global) || installationAt(call, forProject));
+    const targets = installer.isPerProject && !global ? [forProject] : [forUser, ...hasProjectPart ? [forProject] : []];
+
+    const wanted = await Promise.all(targets.map(async (target) => {
+      const saved = installationAt(call, target)?.options;
+      const options: engine.SavedOptions = {
+        cwd: target.project ?? call.cwd,
+        c2c,
+        withMcp: with_mcp || Boolean(saved?.withMcp),
+        global: !target.project && (global || Boolean(saved?.withMcp && saved.global)),
+        alias: alias ?? saved?.alias,
+        brokerRoot: broker_root === undefined ? saved?.brokerRoot : resolve(call.cwd, broker_root),
+      };
+      const installation = { ...target, options };
+      return { installation, plan: await planOf(call, installation) };
+    }));
+    // Previewed first in any case, so that a refusal in one part comes before anything is written for another.
+    let changes = wanted.flatMap(({ plan, installation }) => engine.previewInstall(plan, installation));
+    if (!dry_run) changes = wanted.flatMap(({ plan, installation }) => engine.install(plan, installation));
     if (alias !== undefined && !dry_run) {
-      rememberName(call.store, { worktree: call.repository.worktree, client }, alias);
+      rememberName(call.store, { worktree: repositoryAt(worktree).worktree, client: name }, alias);
     }
-    return { ...reportOf(changes, dry_run), client, notes: plan.notes };
+    return reportOf(changes, { client: name, dry_run, notes: wanted.flatMap(({ plan }) => plan.notes) });
   },
 });
 
@@ -50,36 +69,72 @@ export const install = operation({
 export const uninstall = operation({
   name: "uninstall",
   description: "Remove what install added to a client. Mail is kept.",
-  input: v.object(TARGET_FIELDS),
-  async run(call, { client, dry_run }): Promise<InstallReport> {
-    const plan = await planFor(call, client, optionsOf(call));
-    const changes = (dry_run ? engine.previewUninstall : engine.uninstall)(plan, targetOf(call, client));
-    return { ...reportOf(changes, dry_run), client, notes: [] };
+  input: v.object({ ...TARGET_FIELDS, everywhere: flag("In every project and profile") }),
+  async run(call, { client: name, dry_run, global, target_dir, everywhere }): Promise<InstallReport> {
+    const { client, installer } = await installerOf(call, name);
+    const recorded = installationsOf(call).filter((installation) => installation.client === name);
+    const [forUser, forProject] = [targetOf(call, client), targetOf(call, client, projectOf(call, target_dir))];
+    let targets: engine.Target[];
+    if (everywhere) targets = recorded;
+    else if (installer.isPerProject) {
+      const isOnlyGlobal = !target_dir && !installationAt(call, forProject) && installationAt(call, forUser);
+      targets = [global || isOnlyGlobal ? forUser : forProject];
+    } else {
+      // Without the hooks, a project's part is of no use. One with no record may be upstream's.
+      const unrecorded = installer.projectPlan && !installationAt(call, forProject) ? [forProject] : [];
+      targets = [forUser, ...recorded.filter(({ project }) => project), ...unrecorded];
+    }
+
+    const wanted = await Promise.all(targets.map(async (target) => {
+      const cwd = target.project ?? call.cwd;
+      const fallback = { cwd, c2c: selfCommand(), withMcp: true, global: !target.project };
+      const options = { ...installationAt(call, target)?.options ?? fallback, cwd };
+      return { target, plan: await planOf(call, { ...target, options }) };
+    }));
+    let changes = wanted.flatMap(({ plan, target }) => engine.previewUninstall(plan, target));
+    if (!dry_run) changes = wanted.flatMap(({ plan, target }) => engine.uninstall(plan, target));
+    const left = dry_run ? [] : installationsOf(call).filter((installation) => installation.client === name);
+    const notes = left.map((installation) => `Still installed: ${placeOf(call, installation)}`);
+    return reportOf(changes, { client: name, dry_run, notes });
   },
 });
 
-function optionsOf({ env, cwd, roots }: Call): engine.InstallOptions {
-  const home = env("HOME");
-  if (!home) throw new Refusal("Cannot find the clients' settings: set HOME");
-  return { env, home, cwd, stateHome: roots.stateHome, c2c: selfCommand(), withMcp: false, global: false };
+/** The installations that the environment selects, each compared with what it would be made as now. */
+export function inspectInstallations(call: Call): Promise<InstallationState[]> {
+  const current = installationsOf(call).filter((installation) =>
+    !isInOtherProfile(call, installation) && exists(installation.project ?? "/")
+  );
+  return Promise.all(current.map(async (saved): Promise<InstallationState> => {
+    const withCommand = (c2c: string[]): engine.Installation => ({ ...saved, options: { ...saved.options, c2c } });
+    const renewed = withCommand(selfCommand());
+    const repair = async (): Promise<void> => void engine.install(await planOf(call, renewed), renewed);
+    // That another c2c is asking is no drift, as long as the one that the client calls is still there.
+    const expected = isProgram(saved.options.c2c[0] ?? "") ? saved : renewed;
+    try {
+      const changes = engine.previewInstall(await planOf(call, expected), expected);
+      return { ...saved, drift: changes.filter(({ action }) => action !== "unchanged"), repair };
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      return { ...saved, drift: [], problem: error.message, repair };
+    }
+  }));
 }
 
-function targetOf(call: Call, client: string): engine.Target {
-  return { manifests: `${call.roots.stateHome}/installs`, client };
+async function installerOf(call: Call, name: string): Promise<{ client: KnownClient; installer: engine.Installer }> {
+  const client = call.client(name);
+  if (client?.installer) return { client, installer: await client.installer() };
+  const known = call.clients.filter(({ installer }) => installer).map(({ name }) => name);
+  throw new Refusal(`There is no installer for ${quoted(name)}: choose ${known.join(", ")}, self or all`);
 }
 
-async function planFor(call: Call, name: string, options: engine.InstallOptions): Promise<engine.Plan> {
-  const installer = await call.client(name)?.installer?.();
-  if (installer) return await installer.plan(options);
-  const known = call.clients.filter((client) => client.installer).map((client) => client.name);
-  throw new Refusal(`There is no installer for ${quoted(name)}: choose ${known.join(", ")}`);
+async function planOf(call: Call, { client, project, options }: engine.Installation): Promise<engine.Plan> {
+  const { installer } = await installerOf(call, client);
+  const whole = { ...options, env: call.env, home: homeOf(call), stateHome: call.roots.stateHome };
+  return await (project && installer.projectPlan ? installer.projectPlan(whole) : installer.plan(whole));
 }
 
-function reportOf(changes: engine.Change[], isDryRun: boolean): Omit<InstallReport, "client" | "notes"> {
-  return {
-    ok: true,
-    dry_run: isDryRun,
-    changes: changes.map(({ path, action, note }) => ({ path, action, note })),
-    diff: isDryRun ? engine.renderDiff(changes) : undefined,
-  };
+function projectOf(call: Call, folder: string | undefined): string {
+  if (folder === undefined) return call.repository.worktree;
+  const path = resolve(call.cwd, folder);
+  return exists(path) ? Deno.realPathSync(path) : path;
 }

@@ -2,7 +2,6 @@ import { configGet, configSet, dndStatus, pause, setDnd } from "./guards.ts";
 import { deregister, register, rename, whoami } from "./identity.ts";
 import { ackInbox, history, peekInbox, pollInbox } from "./inbox.ts";
 import { init } from "./init.ts";
-import { install, uninstall } from "./install.ts";
 import { read, trace } from "./message.ts";
 import type { Operation } from "./operation.ts";
 import { find, list, sessions } from "./peers.ts";
@@ -13,12 +12,15 @@ import { roomHistory, sendRoom } from "./rooms/posting.ts";
 import { send, sendAll } from "./send.ts";
 import { health, status, sweep, verify } from "./upkeep.ts";
 
-/** All that c2c can do. A command imports only its own operation, so that it starts quickly. */
+/**
+ * All that c2c can do on the bus. What sets up, starts or examines clients is for the command line alone. A command
+ * imports only its own operation, so that it starts quickly.
+ */
 export const OPERATIONS: readonly Operation[] = [
   ...[register, deregister, rename, whoami, init, list, find, sessions],
   ...[send, sendAll, pollInbox, peekInbox, ackInbox, history, read, trace],
   ...[joinRoom, leaveRoom, createRoom, deleteRoom, setRoomVisibility, sendRoom, roomHistory],
   ...[allRooms, listRooms, myRooms, roomMembers, roomVisibility, pruneRooms],
   ...[sendRoomInvite, knockRoom, listRoomKnocks, approveRoomKnock, denyRoomKnock],
-  ...[setDnd, dndStatus, pause, configGet, configSet, health, status, verify, sweep, install, uninstall],
+  ...[setDnd, dndStatus, pause, configGet, configSet, health, status, verify, sweep],
 ];

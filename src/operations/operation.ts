@@ -3,6 +3,7 @@ import type { Check } from "../doctor/check.ts";
 import { BadCombination } from "../errors.ts";
 import type { Context } from "../identity/context.ts";
 import type { Installer } from "../install/plan.ts";
+import type { McpPush } from "../mcp/push.ts";
 import * as v from "../schema.ts";
 import type { Launcher } from "../supervisor/launcher.ts";
 
@@ -10,6 +11,7 @@ import type { Launcher } from "../supervisor/launcher.ts";
 export interface KnownClient extends Client {
   installer?: () => Promise<Installer>;
   launcher?: () => Promise<Launcher>;
+  mcpPush?: () => Promise<McpPush>;
   checks?: () => Promise<readonly Check[]>;
   /**
    * What it tells its children about its session, which a managed agent must not inherit. A final `*` stands for any

@@ -12,7 +12,7 @@ import { dismiss, orphanedReceivers } from "../supervisor/leftovers.ts";
 import { freeName, recordFor } from "../supervisor/seat.ts";
 import { supervise } from "../supervisor/supervisor.ts";
 import { flag, optionalText, text } from "./fields.ts";
-import { installationsOf } from "./installations.ts";
+import { isInstalledHere } from "./installations.ts";
 import { requireInstance } from "./instances.ts";
 import { type Call, type KnownClient, operation, perform } from "./operation.ts";
 import { joinRoom } from "./rooms/membership.ts";
@@ -74,7 +74,7 @@ export const start = operation({
       onRegistered({ sessionId, alias }) {
         for (const room_id of rooms) perform(call.fork({ sessionId }), joinRoom, { room_id, history_limit: 0 });
         call.note(`Starting ${client.title} as ${alias}${alias === name ? "" : ` (instance ${name})`}`);
-        if (client.installer && !installationsOf(call).some((installed) => installed.client === client.name)) {
+        if (client.installer && !isInstalledHere(call, client)) {
           call.note(`warning: c2c is not installed in ${client.title}: run \`c2c install ${client.name}\``);
         }
       },

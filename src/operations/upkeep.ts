@@ -10,7 +10,11 @@ import { Refusal } from "../errors.ts";
 import { exists, removeFile } from "../files.ts";
 import { type Liveness, livenessOf } from "../identity/liveness.ts";
 import * as v from "../schema.ts";
-import { type Call, operation } from "./operation.ts";
+import { selfCommand } from "../self.ts";
+import { dismiss, orphanedReceivers } from "../supervisor/leftovers.ts";
+import { installationsOf, placeOf } from "./installations.ts";
+import { instances } from "./instances.ts";
+import { type Call, operation, perform } from "./operation.ts";
 import { survey } from "./peers.ts";
 import { roomSummary } from "./rooms/listing.ts";
 
@@ -41,7 +45,7 @@ export const health = operation({
       unread: peers.reduce((sum, { peer }) => sum + unreadCount(store, peer.id), 0),
       rooms: roomsIn(store, broker.id).length,
       relay: { status: "gray", message: "no relay is configured" },
-      plugins: [] as { status: string; message: string }[],
+      plugins: pluginsOf(call),
     };
   },
 });
@@ -51,14 +55,14 @@ export const status = operation({
   name: "status",
   description: "Who is running, how much each has sent and received, and the rooms.",
   input: v.object({}),
-  run(call) {
+  async run(call) {
     const peers = traffic(call);
     const running = peers.filter(({ state }) => state !== "dead").map(({ state: _, ...row }) => row);
     return {
       alive_peers: running,
       dead_peer_count: peers.length - running.length,
       total_peer_count: peers.length,
-      managed_instances: [] as object[],
+      managed_instances: await perform(call, instances, {}),
       rooms: roomsIn(call.store, call.broker.id).map((room) => roomSummary(call, room)),
       overall_goal_met: running.length > 0 && running.every((peer) => peer.goal_met),
     };
@@ -91,6 +95,7 @@ export const sweep = operation({
     const graceSeconds = Number(call.env("C2C_OFFLINE_MAIL_TTL_S") ?? DEFAULT_OFFLINE_MAIL_SECONDS);
     if (!(graceSeconds >= 0)) throw new Refusal("Cannot use C2C_OFFLINE_MAIL_TTL_S: set it to a number of seconds");
     for (const peer of listedPeers(store, broker.id)) collectUpstreamMail(store, peer.id);
+    dismiss(call, orphanedReceivers(call));
     return store.write(() => {
       const dead = listedPeers(store, broker.id).filter((peer) => livenessOf(call, peer) === "dead");
       const dropped = dead.filter(({ id }) => (newestUnreadAt(store, id) ?? -Infinity) <= now() - graceSeconds);
@@ -108,6 +113,21 @@ export const sweep = operation({
     });
   },
 });
+
+/** Goes by c2c's own records. Reading the clients' files is left to `doctor`. */
+function pluginsOf(call: Call): { status: "green" | "yellow" | "red"; message: string }[] {
+  try {
+    return installationsOf(call).map((installation) => {
+      const command = installation.options.c2c.join(" "), place = placeOf(call, installation);
+      return command === selfCommand().join(" ")
+        ? { status: "green", message: `${place}: installed` }
+        : { status: "yellow", message: `${place}: installed for another c2c, ${command}. Run \`c2c doctor\`` };
+    });
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return [{ status: "red", message: error.message }];
+  }
+}
 
 interface Traffic {
   alias: string;

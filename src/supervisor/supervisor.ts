@@ -32,7 +32,8 @@ export async function supervise(context: Context<Client>, charge: Charge): Promi
   using signals = new SignalRelay();
   using orders = new Orders(charge.instance);
   const restoreTerminal = saveTerminal();
-  for (let restart: TakenOrder | undefined;;) {
+  let restart: TakenOrder | undefined;
+  while (true) {
     const { code, order } = await new Run(context, charge).toItsEnd({ signals, orders, restart });
     if (!order) return code;
     restoreTerminal();

@@ -1,11 +1,26 @@
-import { Refusal } from "../../errors.ts";
+import { BadCombination, Refusal } from "../../errors.ts";
 import * as initOperation from "../../operations/init.ts";
 import * as operations from "../../operations/install.ts";
+import {
+  type CombinedReport,
+  installAll,
+  installSelf,
+  uninstallAll,
+  uninstallSelf,
+} from "../../operations/install_all.ts";
+import type { InstallReport } from "../../operations/install_report.ts";
 import { perform } from "../../operations/operation.ts";
-import { command } from "../command.ts";
-import { columns } from "../render.ts";
+import { command, type Invocation } from "../command.ts";
+import { columns, orElse } from "../render.ts";
+import { print } from "../streams.ts";
 
 const DRY_RUN_FLAG = { "dry-run": { also: ["-n"], help: "Show what would change, and change nothing" } } as const;
+
+const PLACE_FLAGS = {
+  global: { help: "For every project, where a client has the choice" },
+  "target-dir": { value: "DIR", also: ["-t"], help: "The project, in place of the worktree around you" },
+  dest: { value: "DIR", help: "With `self` or `all`: the program's folder (~/.local/bin)" },
+} as const;
 
 const init = command({
   summary: "Register this session and join a room, in one step",
@@ -36,41 +51,100 @@ const init = command({
 });
 
 const install = command({
-  summary: "Set a client up, so that its sessions join and wake by themselves",
-  operands: "CLIENT",
+  summary: "Set up the clients on this machine, or one, so that their sessions join and wake by themselves",
+  operands: "[CLIENT|self|all]",
   flags: {
     ...DRY_RUN_FLAG,
-    alias: { value: "ALIAS", also: ["-a"], help: "The alias of its next session in this worktree" },
+    yes: { also: ["-y"], help: "Do not ask first" },
+    "with-mcp": { help: "Also give the client c2c's MCP server" },
+    ...PLACE_FLAGS,
+    alias: { value: "ALIAS", also: ["-a"], help: "The alias of the client's next session in this worktree" },
     "broker-root": { value: "DIR", also: ["-b"], help: "One broker for all its sessions, not each repository's" },
-    global: { help: "For every project, where a client has the choice" },
+    "with-clients": { help: "With `all`: the clients on this machine, besides the program" },
   },
+  examples: ["c2c install", "c2c install CLIENT --with-mcp --dry-run", "c2c install self --dest ~/bin"],
   access: "setup",
-  async run({ call, flags, operands, reply }) {
-    const { alias, global, "dry-run": dry_run, "broker-root": broker_root } = flags;
-    reply(
-      await perform(call, operations.install, { client: operands[0]!, dry_run, alias, broker_root, global }),
-      reportLines,
-    );
+  async run(invocation) {
+    const { call, flags, operands: [what], reply } = invocation;
+    const { alias, global, dest, "dry-run": dry_run, "with-mcp": with_mcp } = flags;
+    if (what !== undefined && what !== "self" && what !== "all") {
+      refuseFlags(flags, { names: ["dest", "with-clients"], what: "a client" });
+      const places = { broker_root: flags["broker-root"], target_dir: flags["target-dir"] };
+      const input = { client: what, dry_run, alias, global, with_mcp, ...places };
+      return reply(await perform(call, operations.install, input), reportLines);
+    }
+    const forOneClient = ["alias", "broker-root", "target-dir"];
+    if (what === "self") {
+      refuseFlags(flags, { names: [...forOneClient, "with-mcp", "with-clients", "global"], what });
+      return reply(perform(call, installSelf, { dry_run, dest }), reportLines);
+    }
+    refuseFlags(flags, { names: forOneClient, what: "several clients" });
+    const input = { dest, with_mcp, with_clients: !what || flags["with-clients"], self_if_needed: !what };
+    if (!what && !dry_run && !flags.yes) {
+      const plan = await perform(call, installAll, { ...input, dry_run: true });
+      if (plan.components.some((part) => part.ok && changeLines(part).length > 0)) requireConsent(plan, flags.json);
+    }
+    return replyWithAll(invocation, await perform(call, installAll, { ...input, dry_run }));
   },
 });
 
 const uninstall = command({
   summary: "Remove what install added; mail is kept",
-  operands: "CLIENT",
-  flags: DRY_RUN_FLAG,
+  operands: "CLIENT|self|all",
+  flags: { ...DRY_RUN_FLAG, ...PLACE_FLAGS },
   access: "setup",
-  async run({ call, flags, operands, reply }) {
-    reply(await perform(call, operations.uninstall, { client: operands[0]!, dry_run: flags["dry-run"] }), reportLines);
+  async run(invocation) {
+    const { call, flags, operands: [what], reply } = invocation;
+    const { global, dest, "dry-run": dry_run, "target-dir": target_dir } = flags;
+    if (what === "all") return replyWithAll(invocation, await perform(call, uninstallAll, { dry_run, dest }));
+    if (what === "self") return reply(perform(call, uninstallSelf, { dry_run, dest: dest ?? target_dir }), reportLines);
+    refuseFlags(flags, { names: ["dest"], what: "a client" });
+    reply(await perform(call, operations.uninstall, { client: what!, dry_run, global, target_dir }), reportLines);
   },
 });
 
-function reportLines({ changes, notes, diff, dry_run }: operations.InstallReport): string[] {
+function refuseFlags(flags: Record<string, unknown>, { names, what }: { names: string[]; what: string }): void {
+  const given = names.find((name) => flags[name]);
+  if (given) throw new BadCombination(`--${given} means nothing for ${what}: leave it out`);
+}
+
+function requireConsent(plan: CombinedReport, isJson: boolean): void {
+  const parts = plan.components.flatMap((
+    part,
+  ) => [`${part.client}:`, ...indented(part.ok ? changeLines(part) : [part.error])]);
+  if (!isJson) print(parts.join("\n"));
+  if (isJson || !Deno.stdin.isTerminal()) {
+    throw new Refusal("Nothing was changed, since there is nobody to ask: add --yes", { json: { ...plan, ok: false } });
+  }
+  if (!confirm("Make these changes? (`c2c install --dry-run` shows them line by line)")) {
+    throw new Refusal("Nothing was changed. `c2c install CLIENT` sets up one client alone");
+  }
+}
+
+function replyWithAll({ reply, call }: Pick<Invocation, "reply" | "call">, report: CombinedReport): number {
+  reply(report, ({ components, notes }) => [
+    ...components.filter((part) => part.ok).flatMap((part) =>
+      part.dry_run ? [`${part.client}:`, ...reportLines(part)] : [`${part.client}:`, ...indented(reportLines(part))]
+    ),
+    ...notes,
+  ]);
+  for (const part of report.components) if (!part.ok) call.note(`error: ${part.client}: ${part.error}`);
+  return report.ok ? 0 : 1;
+}
+
+function reportLines(report: InstallReport): string[] {
+  const lines = changeLines(report);
+  if (lines.length === 0) return ["Nothing to change."];
+  return report.dry_run ? [report.diff ?? "", ...lines] : [...lines, ...report.notes];
+}
+
+function changeLines({ changes, dry_run }: InstallReport): string[] {
   const changed = changes.filter(({ action, note }) => action !== "unchanged" || note);
-  if (changed.length === 0) return ["Nothing to change."];
-  const lines = columns(
-    changed.map(({ action, path, note }) => [dry_run ? `would ${action}` : action, path, note ?? ""]),
-  );
-  return dry_run ? [diff ?? "", ...lines] : [...lines, ...notes];
+  return columns(changed.map(({ action, path, note }) => [dry_run ? `would ${action}` : action, path, note ?? ""]));
+}
+
+function indented(lines: string[]): string[] {
+  return orElse(lines, "Nothing to change.").map((line) => `  ${line}`);
 }
 
 export default { init, install, uninstall };

@@ -19,16 +19,21 @@ const health = command({
         ["unread:", report.unread],
         ["rooms:", report.rooms],
         ["relay:", report.relay.message],
+        ...report.plugins.map(({ message }) => ["plugin:", message]),
       ]));
   },
 });
 
 const status = command({
   summary: "Show who is running, their traffic, and the rooms",
-  run({ call, reply }) {
-    reply(perform(call, operations.status, {}), ({ alive_peers, dead_peer_count, rooms }) => [
+  access: "setup",
+  async run({ call, reply }) {
+    reply(await perform(call, operations.status, {}), ({ alive_peers, dead_peer_count, managed_instances, rooms }) => [
       `${alive_peers.length} running, ${dead_peer_count} ended`,
       ...trafficLines(alive_peers),
+      ...columns(
+        managed_instances.map((row) => [`instance ${row.name}:`, row.client, row.delivery_mode, `pid ${row.pid}`]),
+      ),
       ...rooms.map(({ room_id, member_count, alive_count }) =>
         `room ${room_id}: ${alive_count} of ${member_count} running`
       ),

@@ -6,6 +6,7 @@ import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
 import { dirname, isWithin, resolve } from "../../paths.ts";
 import { shellCommand } from "../../shell.ts";
 import { LISTEN } from "./hooks.ts";
+import { serverEntry, toolRules, userServersFile } from "./install_mcp.ts";
 import { claudeFolder } from "./mod.ts";
 
 // The longest that a timer of 2^31 ms can hold: 24 days. The hook after it starts another receiver.
@@ -16,13 +17,16 @@ const PATH_MARK = "# puts c2c on the PATH";
 const OURS = /\bhook claude\b|c2c'? hook\b|c2c-(inbox|stop|session|post-tool)[\w-]*/;
 
 /** Sets Claude Code up, for every project. */
-export const installer: Installer = { plan };
+export const installer: Installer = { plan, projectPlan };
 
-function plan(options: InstallOptions): Plan {
-  const { env, cwd, c2c, brokerRoot } = options;
+async function plan(options: InstallOptions): Promise<Plan> {
+  const { env, cwd, c2c, brokerRoot, withMcp, global } = options;
   const folder = resolve(cwd, claudeFolder(env));
   const writable = writableFolders(options);
-  const rules = PRE_APPROVED_COMMANDS.map((command) => `Bash(c2c ${command} *)`);
+  const rules = [
+    ...PRE_APPROVED_COMMANDS.map((command) => `Bash(c2c ${command} *)`),
+    ...withMcp ? await toolRules() : [],
+  ];
   const edits: Edit[] = [
     ...Object.entries(handlersByEvent(c2c)).map(([event, hooks]): Edit => (
       {
@@ -47,6 +51,7 @@ function plan(options: InstallOptions): Plan {
       ...writable.map((path) => ({ type: "folder", path, mode: 0o700 } as const)),
       { type: "json", path: `${folder}/settings.json`, edits },
       { type: "file", path: `${folder}/skills/c2c/SKILL.md`, text: skill, ours: (text) => text === skill },
+      ...(withMcp && global ? [serverEntry(userServersFile(options), options)] : []),
     ],
     notes: [
       "Start `claude` as you always do. A session that is running joins at its next prompt.",
@@ -54,6 +59,13 @@ function plan(options: InstallOptions): Plan {
         ? ["This c2c runs from source, so agents have no `c2c` to call: run `deno task install` first."]
         : []),
     ],
+  };
+}
+
+function projectPlan(options: InstallOptions): Plan {
+  return {
+    steps: [serverEntry(`${options.cwd}/.mcp.json`, options)],
+    notes: ["The MCP server is off until you approve it: Claude Code asks when it next starts in this project."],
   };
 }
 

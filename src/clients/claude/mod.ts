@@ -26,6 +26,8 @@ export const claude: KnownClient = {
   formerHookNames: ["post-tool", "stop", ""],
   installer: async () => (await import("./install.ts")).installer,
   launcher: async () => (await import("./launch.ts")).launcher,
+  mcpPush: async () => (await import("./channel.ts")).channel,
+  checks: async () => (await import("./checks.ts")).checks,
   identityVariables: [
     "CLAUDECODE",
     "CLAUDE_PID",

@@ -1,0 +1,63 @@
+import { CLIENTS } from "../../clients/mod.ts";
+import { inertLine } from "../../delivery/escape.ts";
+import * as operations from "../../operations/doctor.ts";
+import { perform } from "../../operations/operation.ts";
+import { type Command, command } from "../command.ts";
+import { parseCount } from "../parse.ts";
+import { columns } from "../render.ts";
+
+const deliveryMode = command({
+  summary: "Count a peer's recent mail: sent to be pushed, or as deferrable",
+  flags: {
+    alias: { value: "ALIAS", also: ["-a"], help: "The peer, if not you" },
+    last: { value: "N", help: "How many messages to count (1000)" },
+  },
+  run({ call, flags, reply }) {
+    const input = { alias: flags.alias, last: parseCount("--last", flags.last) };
+    reply(perform(call, operations.deliveryMode, input), (counts) =>
+      columns(
+        [
+          { ...counts, alias: `to ${counts.alias}` },
+          ...counts.by_sender.map((row) => ({ ...row, alias: `  from ${row.alias}` })),
+        ]
+          .map(({ alias, push, deferrable }) => [alias, `push ${push}`, `deferrable ${deferrable}`]),
+      ));
+  },
+});
+
+/** `doctor` and its subcommands. They are made on demand, since clients add their own. */
+export async function doctorCommands(): Promise<Record<string, Command>> {
+  const checks = (await Promise.all(CLIENTS.map(async (client) => await client.checks?.() ?? []))).flat();
+  const named = checks.flatMap(({ name, summary }) => summary ? [[`doctor ${name}`, examination(summary, name)]] : []);
+  return {
+    doctor: examination("Find what keeps mail from arriving, and say what to do about it"),
+    "doctor hooks": examination("Only the clients' hooks and plugins, and the sessions that are deaf", "hooks"),
+    "doctor delivery-mode": deliveryMode,
+    ...Object.fromEntries(named),
+  };
+}
+
+function examination(summary: string, only?: string): Command {
+  return command({
+    summary,
+    flags: {
+      fix: { help: "Mend what c2c can mend by itself" },
+      rearm: { help: "Start the receivers that running sessions lack" },
+    },
+    access: "open",
+    async run({ call, flags: { fix, rearm }, reply }) {
+      const report = await perform(call, operations.doctor, { only, fix, rearm });
+      reply(report, ({ findings, fixed }) => [
+        ...fixed.map((message) => line("FIXED", message)),
+        ...findings.flatMap((
+          { code, message, remedy },
+        ) => [line(code, message), ...remedy ? [line("", `-> ${remedy}`)] : []]),
+      ]);
+      return report.ok ? 0 : 1;
+    },
+  });
+}
+
+function line(code: string, text: string): string {
+  return `${code.padEnd(8)} ${inertLine(text)}`;
+}

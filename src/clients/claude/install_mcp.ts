@@ -1,0 +1,34 @@
+import type { InstallOptions, Step } from "../../install/plan.ts";
+import { DEFAULT_ROOM } from "../../operations/init.ts";
+import { resolve } from "../../paths.ts";
+
+/** The file that holds the servers of every project. It lies beside Claude Code's folder, unless that has moved. */
+export function userServersFile({ env, home, cwd }: InstallOptions): string {
+  return `${resolve(cwd, env("CLAUDE_CONFIG_DIR") ?? home)}/.claude.json`;
+}
+
+/** Lists c2c's MCP server in a file. Whether it is approved or switched off is kept elsewhere, and left alone. */
+export function serverEntry(path: string, { c2c: [command, ...args], alias, brokerRoot }: InstallOptions): Step {
+  const env = {
+    C2C_MCP_AUTO_JOIN_ROOMS: DEFAULT_ROOM,
+    ...(alias && { C2C_MCP_AUTO_REGISTER_ALIAS: alias }),
+    ...(brokerRoot && { C2C_MCP_BROKER_ROOT: brokerRoot }),
+  };
+  return {
+    type: "json",
+    path,
+    edits: [{
+      type: "set",
+      at: ["mcpServers", "c2c"],
+      value: { type: "stdio", command: command!, args: [...args, "mcp"], env },
+      keep: ["disabled", "enabled"],
+      ours: (server) => /c2c/i.test(JSON.stringify(server)),
+    }],
+  };
+}
+
+/** The permission rules for the tools that do messaging only. */
+export async function toolRules(): Promise<string[]> {
+  const { TOOLS } = await import("../../operations/tools.ts");
+  return TOOLS.filter(({ isPreApproved }) => isPreApproved).map(({ name }) => `mcp__c2c__${name}`);
+}

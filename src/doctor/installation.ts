@@ -1,0 +1,43 @@
+import { isProgram } from "../programs.ts";
+import { selfCommand } from "../self.ts";
+import { shellCommand } from "../shell.ts";
+import type { Finding, InstallationState } from "./check.ts";
+
+const MAX_PATHS_NAMED = 3;
+
+/** Whether an installation is as this c2c would make it. `place` names it for people. */
+export function judgeInstallation(installation: InstallationState, place: string): Finding {
+  const { client, project, options: { c2c, global, withMcp }, drift, problem, repair: fix } = installation;
+  const where = project ? ["--target-dir", project] : global ? ["--global"] : [];
+  const command = shellCommand(["c2c", "install", client, ...where, ...withMcp ? ["--with-mcp"] : []]);
+  const mendable = { remedy: `Run \`c2c doctor --fix\`, or \`${command}\``, fix };
+  if (problem) {
+    return {
+      status: "failure",
+      code: "UNREADABLE",
+      message: `${place}: ${problem}`,
+      remedy: `Then run \`${command}\``,
+    };
+  }
+  if (!isProgram(c2c[0] ?? "")) {
+    return { status: "failure", code: "MOVED", message: `${place} calls ${c2c[0]}, which is gone`, ...mendable };
+  }
+  if (drift.length > 0) {
+    const isMissing = drift.every(({ action }) => action === "create");
+    const paths = drift.filter(({ kind }) => kind !== "folder" || drift.every(({ kind }) => kind === "folder"))
+      .map(({ path }) => path);
+    const more = paths.length > MAX_PATHS_NAMED ? ` and ${paths.length - MAX_PATHS_NAMED} more` : "";
+    const what = isMissing ? "lacks" : "differs from what this c2c writes, in";
+    const message = `${place} ${what} ${paths.slice(0, MAX_PATHS_NAMED).join(", ")}${more}`;
+    return { status: "failure", code: isMissing ? "MISSING" : "DRIFT", message, ...mendable };
+  }
+  if (c2c.join("\0") !== selfCommand().join("\0")) {
+    return {
+      status: "warning",
+      code: "OTHER",
+      message: `${place} calls another c2c, ${shellCommand(c2c)}`,
+      ...mendable,
+    };
+  }
+  return { status: "ok", message: `${place} is set up` };
+}

@@ -1,0 +1,113 @@
+import { Refusal } from "../errors.ts";
+import { applySteps, installedCommand, ownFolder, programSteps, removalSteps } from "../install/program.ts";
+import { resolve } from "../paths.ts";
+import { isThisProgram, programsOnPath } from "../programs.ts";
+import * as v from "../schema.ts";
+import { selfCommand } from "../self.ts";
+import { flag, optionalText } from "./fields.ts";
+import { install, uninstall } from "./install.ts";
+import { type InstallReport, reportOf } from "./install_report.ts";
+import { clientsOnThisMachine, homeOf, installationsOf } from "./installations.ts";
+import { type Call, operation, perform } from "./operation.ts";
+
+/** What came of several installs or uninstalls. One that is refused does not stop the others. */
+export interface CombinedReport {
+  ok: boolean;
+  dry_run: boolean;
+  components: (InstallReport | { ok: false; client: string; error: string })[];
+  notes: string[];
+}
+
+const PROGRAM_FIELDS = {
+  dry_run: flag("Only show what would change"),
+  dest: optionalText("The folder of the program, in place of ~/.local/bin"),
+};
+
+/** Copies the running c2c to where shells find it. */
+export const installSelf = operation({
+  name: "install_self",
+  description: "Copy this c2c into a folder on the PATH.",
+  input: v.object(PROGRAM_FIELDS),
+  run(call, { dry_run, dest }): InstallReport {
+    const folder = destinationOf(call, dest), steps = programSteps(folder);
+    if (!dry_run) applySteps(steps);
+    const isOnPath = call.env("PATH")?.split(":").some((entry) => resolve("/", entry) === folder);
+    const [first = `${folder}/c2c`] = programsOnPath("c2c", call.env);
+    const notes = !isOnPath
+      ? [`${folder} is not on your PATH: add it in your shell's profile.`]
+      : first === `${folder}/c2c`
+      ? []
+      : [`${first} comes first on your PATH: remove it, or put ${folder} before it.`];
+    return reportOf(steps, { client: "self", dry_run, notes });
+  },
+});
+
+/** Removes the copy that {@link installSelf} made. */
+export const uninstallSelf = operation({
+  name: "uninstall_self",
+  description: "Remove the installed c2c program. Mail is kept.",
+  input: v.object(PROGRAM_FIELDS),
+  run(call, { dry_run, dest }): InstallReport {
+    const steps = removalSteps(destinationOf(call, dest ?? ownFolder()));
+    const notes = installationsOf(call).length > 0
+      ? ["Clients are still set up to call c2c: install it again, or remove their parts with `c2c uninstall all`."]
+      : [];
+    if (!dry_run) applySteps(steps);
+    return reportOf(steps, { client: "self", dry_run, notes });
+  },
+});
+
+/** Installs the program, the clients on this machine, or both. */
+export const installAll = operation({
+  name: "install_all",
+  description: "Install c2c itself, and set up each client on this machine for all projects.",
+  input: v.object({
+    ...PROGRAM_FIELDS,
+    with_clients: flag("Also set up the clients"),
+    with_mcp: flag("Also give them c2c's MCP server"),
+    self_if_needed: flag("Copy the program only if shells would not find this one"),
+  }),
+  async run(call, { dry_run, dest, with_clients, with_mcp, self_if_needed }): Promise<CombinedReport> {
+    const isFound = selfCommand().length > 1 || isThisProgram(programsOnPath("c2c", call.env)[0]);
+    const withSelf = !self_if_needed || dest !== undefined || !isFound;
+    const components: CombinedReport["components"] = withSelf ? [perform(call, installSelf, { dry_run, dest })] : [];
+    const c2c = withSelf ? installedCommand(destinationOf(call, dest)) : selfCommand();
+    const clients = with_clients ? clientsOnThisMachine(call) : [];
+    for (const { name: client } of clients) {
+      components.push(await tried(client, perform(call, install, { client, dry_run, with_mcp, global: true, c2c })));
+    }
+    const known = call.clients.filter(({ installer }) => installer).map(({ name }) => name).join(", ");
+    const remark = with_clients
+      ? `Found none of ${known} on this machine. \`c2c install CLIENT\` sets one up all the same.`
+      : "No client was touched: `c2c install` sets up those on this machine.";
+    return { ok: components.every(({ ok }) => ok), dry_run, components, notes: clients.length > 0 ? [] : [remark] };
+  },
+});
+
+/** Takes back every recorded installation, and then the program. */
+export const uninstallAll = operation({
+  name: "uninstall_all",
+  description: "Remove c2c from every client, and then the program. Mail is kept.",
+  input: v.object(PROGRAM_FIELDS),
+  async run(call, { dry_run, dest }): Promise<CombinedReport> {
+    const components: CombinedReport["components"] = [];
+    for (const client of new Set(installationsOf(call).map(({ client }) => client))) {
+      components.push(await tried(client, perform(call, uninstall, { client, dry_run, everywhere: true })));
+    }
+    const ok = components.every(({ ok }) => ok);
+    // A client that could not be cleared still calls the program, and the next attempt needs it too.
+    if (ok) components.push({ ...perform(call, uninstallSelf, { dry_run, dest }), notes: [] });
+    return { ok, dry_run, components, notes: [`Mail is kept in ${call.roots.stateHome}.`] };
+  },
+});
+
+function destinationOf(call: Call, dest: string | undefined): string {
+  return resolve(call.cwd, dest ?? `${homeOf(call)}/.local/bin`);
+}
+
+function tried(client: string, report: Promise<InstallReport>): Promise<CombinedReport["components"][number]> {
+  return report.catch((error) => {
+    if (!(error instanceof Refusal)) throw error;
+    return { ok: false, client, error: error.message };
+  });
+}
