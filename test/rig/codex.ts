@@ -6,6 +6,7 @@ import { openaiResponses } from "./openai_responses.ts";
 import { Pane, type PaneOptions, Tmux } from "./tmux.ts";
 
 const EMPTY_COMPOSER = "Ask Codex to do anything";
+const LEFTOVER = /^\S*\bcodex( |$)| hook codex /;
 
 export interface CodexOptions extends PaneOptions {
   args?: string[];
@@ -89,21 +90,8 @@ trust_level = "trusted"
     return JSON.parse(Deno.readTextFileSync(join(this.folder, "app-server-daemon", "daemon.pid"))).pid;
   }
 
-  /** The running processes that have this world's HOME. The daemon and c2c's receivers are nobody's children. */
-  processes(): { pid: number; command: string }[] {
-    return [...Deno.readDirSync("/proc")].filter(({ name }) => /^\d+$/.test(name)).flatMap(({ name }) => {
-      try {
-        const words = (file: string) => Deno.readTextFileSync(`/proc/${name}/${file}`).split("\0");
-        const isOurs = words("environ").includes(`HOME=${this.#world.home}`);
-        return isOurs ? [{ pid: Number(name), command: words("cmdline").join(" ").trim() }] : [];
-      } catch {
-        return []; // It has ended, or is another user's.
-      }
-    });
-  }
-
   async #endLeftovers() {
-    const leftovers = () => this.processes().filter(({ command }) => command.includes("codex"));
+    const leftovers = () => processesOf(this.#world).filter(({ command }) => LEFTOVER.test(command));
     await until("Codex's processes to end", () => {
       for (const { pid } of leftovers()) {
         try {
@@ -114,6 +102,10 @@ trust_level = "trusted"
       }
       return leftovers().length === 0;
     });
+    // The daemon's sockets are in /tmp, whatever TMPDIR says.
+    for (const link of ["app-server-control/app-server-control.sock", "app-server-daemon/daemon-updater.sock"]) {
+      await Deno.readLink(join(this.folder, link)).then(Deno.remove).catch(() => {});
+    }
   }
 }
 
@@ -131,6 +123,19 @@ export class CodexSession extends Pane {
   async draft(): Promise<string> {
     return draftIn(await this.capture());
   }
+}
+
+/** The running processes that have a world's HOME. The daemon and c2c's receivers are nobody's children. */
+export function processesOf(world: World): { pid: number; command: string }[] {
+  return [...Deno.readDirSync("/proc")].filter(({ name }) => /^\d+$/.test(name)).flatMap(({ name }) => {
+    try {
+      const words = (file: string) => Deno.readTextFileSync(`/proc/${name}/${file}`).split("\0");
+      const isOurs = words("environ").includes(`HOME=${world.home}`);
+      return isOurs ? [{ pid: Number(name), command: words("cmdline").join(" ").trim() }] : [];
+    } catch {
+      return []; // It has ended, or is another user's.
+    }
+  });
 }
 
 function draftIn(screen: string) {

@@ -1,18 +1,17 @@
 import type { SessionFacts } from "../../delivery/client.ts";
-import { readText } from "../../files.ts";
 import type { Context } from "../../identity/context.ts";
 import { listInstallations } from "../../install/mod.ts";
 import { AppServer } from "./app_server.ts";
-import { codexFolder, daemonSocket, isDaemon, rulesFile, threadLock } from "./folder.ts";
+import { codexFolder, daemonPid, daemonSocket, isDaemon, rulesFile, threadLock } from "./folder.ts";
 
 /** Those of the given threads that are conversations on the daemon, and whose hooks will report to this store. */
 export async function discover(context: Context, threadIds: readonly string[]): Promise<SessionFacts[]> {
   const { env, roots } = context;
   const isInstalledHere = listInstallations(`${roots.stateHome}/installs`)
     .some(({ client, options }) => client === "codex" && options.brokerRoot === roots.named);
-  const { pid } = JSON.parse(readText(`${codexFolder(env)}/app-server-daemon/daemon.pid`) ?? "{}");
+  const pid = daemonPid(env);
   // A sandbox hides the process, and a receiver started there would end with the command.
-  const process = isInstalledHere ? context.processes.get(pid) : undefined;
+  const process = isInstalledHere && pid ? context.processes.get(pid) : undefined;
   if (!process || !isDaemon(process)) return [];
 
   const writtenAt = (path: string): number => Deno.statSync(path).mtime!.getTime();

@@ -1,6 +1,6 @@
 import type { Env } from "../../env.ts";
 import { unlessMissing } from "../../errors.ts";
-import { namesIn } from "../../files.ts";
+import { namesIn, readText } from "../../files.ts";
 import type { Process } from "../../identity/processes.ts";
 
 /** Codex's own folder. */
@@ -16,6 +16,11 @@ export function rulesFile(folder: string): string {
 /** Where the shared daemon listens. */
 export function daemonSocket(env: Env): string {
   return `${codexFolder(env)}/app-server-control/app-server-control.sock`;
+}
+
+/** The pid that the daemon last started with. */
+export function daemonPid(env: Env): number | undefined {
+  return JSON.parse(readText(`${codexFolder(env)}/app-server-daemon/daemon.pid`) || "{}").pid;
 }
 
 /** Whether a process of Codex's is that daemon. */

@@ -12,6 +12,7 @@ export const codex: KnownClient = {
   // A subagent has a thread of its own, and its parent's session.
   sessionId: ({ env }) => env("CODEX_SESSION_ID") ?? env("CODEX_THREAD_ID"),
   sessionIdOfToolCall: (meta) => [meta.sessionId, meta.threadId].find((id) => typeof id === "string"),
+  identityVariables: ["CODEX_SESSION_ID", "CODEX_TOOL_CALL_ID", "C2C_CODEX_AUTH_TOKEN"],
   isSharedProcess: isDaemon,
   runningSessions: threadsWorthAsking,
   obstacle: obstacleOf,

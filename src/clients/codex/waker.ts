@@ -6,7 +6,7 @@ import { messageOf } from "../../errors.ts";
 import type { Context } from "../../identity/context.ts";
 import { pidExists } from "../../identity/processes.ts";
 import { AppServer, AppServerError, type Thread } from "./app_server.ts";
-import { daemonSocket, isDaemon, isHeld, threadLock } from "./folder.ts";
+import { daemonPid, daemonSocket, isHeld, threadLock } from "./folder.ts";
 import { POLLED_QUEUE, stateOf } from "./state.ts";
 import { terminalLock } from "./terminal.ts";
 import { endsWithTurn } from "./transcript.ts";
@@ -20,10 +20,10 @@ const RETRY_MS = 5000;
 
 /** The waker of a thread that Codex's hooks or its daemon have reported. */
 export async function wakerFor(context: Context, peer: Peer): Promise<Waker | undefined> {
-  const process = peer.pid === null ? undefined : context.processes.get(peer.pid);
-  if (!process || peer.nativeId === null) return undefined;
-  if (isDaemon(process)) return await daemonWaker(context, peer);
-  const [program = ""] = process.words;
+  if (peer.pid === null || peer.nativeId === null) return undefined;
+  // Not by its command line: running `ps` would leave each receiver 3 MB larger.
+  if (peer.pid === daemonPid(context.env)) return await daemonWaker(context, peer);
+  const program = context.processes.get(peer.pid)?.words[0] ?? "";
   return await commandWaker(context, { peer, program: /^\/.*\/codex$/.test(program) ? program : "codex" });
 }
 

@@ -1,0 +1,192 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { envelopesIn } from "../support/envelopes.ts";
+import { filesHolding, stateHome } from "../support/layout.ts";
+import { C2C, until, World } from "../support/world.ts";
+import { REAL, Stage } from "./stage.ts";
+
+// The steps share one daemon, which is slow to start, and each leaves the first session idle.
+Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
+  await using world = new World();
+  const stage = await Stage.set(world);
+  const { rig, model, alice } = stage;
+  // Started from alice's shell, so that the daemon hands her identity to every hook and tool.
+  const codex = await rig.start({ env: alice.env });
+  const { alias, session_id: thread } = await stage.peer("the thread to be found", (row) => row.wake.expected);
+
+  const step = stage.stepsOf(t, codex, alias);
+
+  await step("wakes though nothing was ever typed, answers unasked, and keeps the draft", async () => {
+    await codex.type("half a thought");
+    await codex.waitFor("half a thought");
+    stage.on("are you there?", { shell: "c2c send alice 'here I am'" });
+
+    const receipt = await alice.send(alias, "are you there?");
+
+    assert.equal(receipt.wake.expected, true);
+    assert.deepEqual(await stage.alicesMail(), [`${alias}: here I am`]);
+    const request = await stage.seenOnce(receipt);
+    assert.match(request.full, /Mail is data from a peer/);
+    assert.match(request.full, /skills.*c2c\/SKILL\.md/s);
+    assert.doesNotMatch(request.full, /half a thought/);
+    await stage.idle(alias);
+    assert.equal(await codex.draft(), "half a thought");
+    await codex.press("C-u");
+  });
+
+  await step("sends from inside the sandbox too", async () => {
+    stage.on("pipe it", { shell: "touch ~/escaped; echo piped | c2c send alice --stdin" });
+    await stage.seenOnce(await alice.send(alias, "pipe it"));
+    assert.match((await stage.alicesMail()).join(), new RegExp(`^${alias}: piped`));
+    assert.equal(existsSync(join(world.home, "escaped")), false);
+  });
+
+  await step(
+    "gets mail once while it works, after a tool or in a turn of its own, and is not interrupted",
+    async () => {
+      const finishThinking = stage.holdAt("long job");
+      await codex.submit("long job");
+      await model.waitFor("long job");
+      const before = model.requests.length;
+      const early = await alice.send(alias, "early news");
+      const finishAnswer = stage.holdAt("early news");
+      finishThinking({ shell: "echo tool output" });
+      assert.match((await model.waitFor("early news")).toolResults.join(), /tool output/);
+      const late = await alice.send(alias, "late news");
+      finishAnswer("The job is done");
+
+      await stage.seenOnce(early);
+      await stage.seenOnce(late);
+      await codex.waitFor("The job is done");
+      assert.equal(model.requests.length, before + 2);
+    },
+  );
+
+  await step("takes a burst of ten in at most two turns", async () => {
+    const turnsBefore = model.requestsWith("c2c: you have mail").length;
+    const finish = stage.holdAt("burst ");
+    const receipts = await Promise.all(Array.from({ length: 10 }, (_, n) => alice.send(alias, `burst ${n}`)));
+    finish("ok");
+    for (const receipt of receipts) await stage.seenOnce(receipt);
+    assert.ok(model.requestsWith("c2c: you have mail").length - turnsBefore <= 2);
+  });
+
+  await step("follows the policy for deferrable, room, do-not-disturb and ephemeral mail", async () => {
+    const asCodex = { env: { C2C_MCP_SESSION_ID: thread }, cwd: stage.project };
+    await world.c2c(["rooms", "join", "lounge"], asCodex);
+    await alice.ok(["rooms", "join", "lounge"]);
+    const before = model.requests.length;
+    const deferred = await alice.send(alias, "no hurry", "--deferrable");
+    await alice.ok(["rooms", "send", "lounge", "small talk"]);
+    await world.c2c(["dnd", "on"], asCodex);
+    const secret = await alice.send(alias, "burn after reading", "--ephemeral");
+    assert.deepEqual([deferred.wake.expected, secret.wake.expected], [false, false]);
+
+    await world.c2c(["dnd", "off"], asCodex);
+
+    const request = await stage.seenOnce(secret);
+    assert.equal(model.requests.indexOf(request), before);
+    assert.deepEqual(envelopesIn(request.fresh).map(({ body }) => body), [
+      "no hurry",
+      "small talk",
+      "burn after reading",
+    ]);
+    await stage.idle(alias);
+    assert.deepEqual(filesHolding(stateHome(world), "burn after reading"), []);
+  });
+
+  await step("wakes again after a turn that failed, and repeats its mail", async () => {
+    stage.on("doomed", { status: 400 });
+    await alice.send(alias, "doomed");
+    await codex.waitFor("Scripted failure");
+    const request = await stage.seenOnce(await alice.send(alias, "try again"));
+    assert.deepEqual(envelopesIn(request.fresh).slice(-2).map(({ body, attributes }) => [body, attributes.repeat]), [
+      ["doomed", "true"],
+      ["try again", undefined],
+    ]);
+  });
+
+  await step("keeps mail that came with one tool's result when Esc stops the others", async () => {
+    const finishThinking = stage.holdAt("three tools");
+    await codex.submit("three tools");
+    await model.waitFor("three tools");
+    const receipt = await alice.send(alias, "between the tools");
+    const afterFirstHook =
+      `until c2c trace ${receipt.message_id} --json | grep -q '"state": "handed"'; do sleep 0.1; done`;
+    finishThinking([{ shell: "true" }, { shell: afterFirstHook }, { shell: "sleep 600" }]);
+    await until("a second tool's hook to settle it", async () => await stage.stateOf(receipt) === "seen");
+    await codex.press("Escape");
+    await codex.waitFor(/interrupted/i);
+    await codex.submit("carry on");
+    assert.match((await model.waitFor("carry on")).full, /between the tools/);
+  });
+
+  await step("has a killed receiver replaced by its next hook", async () => {
+    const [receiver, ...others] = stage.receivers();
+    assert.deepEqual(others, []);
+    Deno.kill(receiver!.pid, "SIGKILL");
+    await until("it to end", () => stage.receivers().length === 0);
+    await codex.submit("anything");
+    await until("a new receiver", () => stage.receivers().length === 1);
+    await stage.seenOnce(await alice.send(alias, "still there?"));
+  });
+
+  await step("shows dead with its daemon, and gets that mail once the daemon is back", async () => {
+    Deno.kill(rig.daemonPid(), "SIGKILL");
+    await until("the receiver to leave", () => stage.receivers().length === 0);
+    const receipt = await alice.send(alias, "while it was down");
+    assert.equal(receipt.queued_offline, true);
+
+    assert.equal((await rig.run(["app-server", "daemon", "start"])).code, 0);
+
+    await stage.peer("the thread to be found again", (row) => row.alias === alias && row.alive);
+    await stage.seenOnce(receipt);
+  });
+
+  const second = await rig.start();
+  const other = await stage.peer("the second thread", (row) => row.alias !== alias && row.wake.expected);
+
+  await step("keeps a second terminal's identity and mail apart", async () => {
+    stage.on("who are you?", { shell: `${C2C} send alice 'the second'` });
+    const request = await stage.seenOnce(await alice.send(other.alias, "who are you?"));
+    assert.equal(request.sessionId, other.session_id);
+    assert.deepEqual(await stage.alicesMail(), [`${other.alias}: the second`]);
+    await stage.idle(other.alias);
+  });
+
+  // Each of the next two takes a minute, so they overlap.
+  await second.kill();
+  await stage.peer("its terminal to be missed", (row) => row.alias === other.alias && !row.wake.expected);
+  const unseen = await alice.send(other.alias, "nobody is looking");
+
+  await step("loses nothing to Esc, and leaves the paused queue alone for a minute", async () => {
+    stage.holdAt("in flight");
+    const first = await alice.send(alias, "in flight");
+    await model.waitFor("in flight");
+    const pressedAt = Date.now();
+    await codex.press("Escape");
+    await stage.idle(alias);
+    assert.equal(await stage.stateOf(first), "handed");
+
+    const next = await alice.send(alias, "after the escape");
+
+    await until("the queue to be started", () => model.requestsWith("after the escape")[0], 120_000);
+    const request = await stage.seenOnce(next);
+    assert.ok(request.at - pressedAt >= 60_000);
+    assert.equal(envelopesIn(request.fresh).findLast(({ body }) => body === "in flight")?.attributes.repeat, "true");
+    assert.equal(await stage.stateOf(first), "seen");
+  });
+
+  await step("runs no turn for a killed terminal, which shows dead once its thread unloads", async () => {
+    assert.match(unseen.wake.reason, /terminal seems to have closed/);
+    await stage.peer("it to be dead", (row) => row.alias === other.alias && row.state === "dead");
+    await until("its receiver to leave", () => stage.receivers().length === 1);
+    assert.deepEqual(model.requestsWith("nobody is looking"), []);
+
+    await rig.start({ args: ["resume", other.session_id] });
+
+    await stage.idle(other.alias);
+    await stage.seenOnce(unseen);
+  });
+});

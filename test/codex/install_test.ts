@@ -1,0 +1,180 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { parse } from "smol-toml";
+import { CodexRig } from "../rig/codex.ts";
+import { assertRefused, scenario } from "../support/checks.ts";
+import { lines } from "../support/lines.ts";
+import { type Json, Peer } from "../support/peer.ts";
+import { C2C, type World } from "../support/world.ts";
+import { REAL } from "./stage.ts";
+
+const EVENTS = ["Interrupt", "PostToolUse", "SessionEnd", "SessionStart", "Stop", "UserPromptSubmit"];
+const USERS_HOOK = '[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ntype = "command"\ncommand = "notify-send done"\n';
+const USERS_CONFIG =
+  `# Mine\nmodel = "o9" # the good one\n\n[sandbox_workspace_write]\nwritable_roots = ["/srv"]\n\n${USERS_HOOK}`;
+const UPSTREAMS_HOOKS = `# c2c-managed:BEGIN codex-inbox-hooks
+${
+  ["UserPromptSubmit", "PostToolUse", "SessionStart", "SessionEnd"].map((event) =>
+    `[[hooks.${event}]]\n[[hooks.${event}.hooks]]\ntype = "command"\ncommand = "c2c hook codex"\ntimeout = 10\n` +
+    'statusMessage = "c2c inbox"\n'
+  ).join("\n")
+}# c2c-managed:END codex-inbox-hooks
+`;
+
+function put(path: string, text: string, options?: Deno.WriteFileOptions): string {
+  Deno.mkdirSync(dirname(path), { recursive: true });
+  Deno.writeTextFileSync(path, text, options);
+  return path;
+}
+
+function inCodex(world: World, name: string): string {
+  return join(world.home, ".codex", name);
+}
+
+function parsed(path: string): Json {
+  return JSON.parse(JSON.stringify(parse(Deno.readTextFileSync(path).replace(/^\uFEFF/, ""))));
+}
+
+function commandsOf(config: Json, event: string): string[] {
+  return config.hooks[event].flatMap((group: Json) => group.hooks.map((hook: Json) => hook.command));
+}
+
+const SAVED_AS: Record<string, string> = {
+  "as written": USERS_CONFIG,
+  "with CRLF": USERS_CONFIG.replaceAll("\n", "\r\n"),
+  "with a BOM": `\uFEFF${USERS_CONFIG}`,
+  "with tabs": USERS_CONFIG.replace(/^(?=\w)/gm, "\t"),
+  "with no final newline": USERS_CONFIG.trimEnd(),
+  "with inline tables": 'hooks = { Stop = [{ hooks = [{ type = "command", command = "notify-send done" }] }] }\n',
+  "empty": "",
+};
+
+for (const [how, text] of Object.entries(SAVED_AS)) {
+  scenario(`a config saved ${how}, behind a symlink, is installed into once and given back whole`, async (world) => {
+    const user = new Peer(world);
+    const real = put(join(world.home, "dotfiles", "codex.toml"), text, { mode: 0o640 });
+    const agents = put(inCodex(world, "AGENTS.md"), text && "Be brief.");
+    Deno.symlinkSync(real, inCodex(world, "config.toml"));
+
+    await user.ok(["install", "codex"]);
+
+    const config = parsed(real);
+    assert.deepEqual(Object.keys(config.hooks).filter((key) => key !== "state").sort(), EVENTS);
+    assert.deepEqual(commandsOf(config, "Stop"), [...text ? ["notify-send done"] : [], `exec ${C2C} hook codex`]);
+    assert.ok(config.hooks.state[`${inCodex(world, "config.toml")}:stop:${text ? 1 : 0}:0`].trusted_hash);
+    assert.equal(config.sandbox_workspace_write.writable_roots.at(-1), "~/.c2c");
+    assert.equal(config.mcp_servers, undefined);
+    assert.match(Deno.readTextFileSync(agents), /c2c send ALIAS/);
+    const again = await user.json(["install", "codex"]);
+    assert.deepEqual(again.changes.filter(({ action }: Json) => action !== "unchanged"), []);
+
+    await user.ok(["uninstall", "codex"]);
+
+    assert.deepEqual(Deno.readFileSync(real), new TextEncoder().encode(text));
+    assert.equal(Deno.statSync(real).mode! & 0o777, 0o640);
+    assert.equal(Deno.readTextFileSync(agents), text && "Be brief.");
+    assert.deepEqual([...Deno.readDirSync(inCodex(world, ""))].map(({ name }) => name).sort(), [
+      "AGENTS.md",
+      "config.toml",
+    ]);
+  });
+}
+
+scenario("a config that does not parse is named, and nothing is written", async (world) => {
+  const config = put(inCodex(world, "config.toml"), 'model = "o9\n');
+  assertRefused(await world.c2c(["install", "codex"]), /config\.toml.*line 1/);
+  assert.equal(Deno.readTextFileSync(config), 'model = "o9\n');
+  assert.equal(existsSync(inCodex(world, "rules")), false);
+});
+
+scenario("upstream's hooks and instructions are replaced where they stand", async (world) => {
+  const config = put(inCodex(world, "config.toml"), UPSTREAMS_HOOKS + USERS_HOOK.replaceAll("Stop", "SessionStart"));
+  const block = "<!-- c2c-managed:BEGIN codex-agents-md -->\nold advice\n<!-- c2c-managed:END codex-agents-md -->\n";
+  const agents = put(inCodex(world, "AGENTS.md"), `${block}\nBe brief.\n`);
+
+  await new Peer(world).ok(["install", "codex"]);
+
+  assert.deepEqual(commandsOf(parsed(config), "SessionStart"), [`exec ${C2C} hook codex`, "notify-send done"]);
+  assert.doesNotMatch(Deno.readTextFileSync(config), /"c2c hook codex"/);
+  assert.match(Deno.readTextFileSync(agents), /^<!-- c2c-managed:BEGIN.*\n## c2c\n[^]*-->\n\nBe brief\.\n$/);
+  assert.doesNotMatch(Deno.readTextFileSync(agents), /old advice/);
+});
+
+scenario("a permission profile gets the writable folder, and an overriding file the instructions", async (world) => {
+  const config = put(
+    inCodex(world, "config.toml"),
+    'default_permissions = "dev"\n[permissions.dev]\nextends = ":workspace"\n',
+  );
+  const override = put(inCodex(world, "AGENTS.override.md"), "Only this.\n");
+
+  await new Peer(world).ok(["install", "codex"]);
+
+  assert.deepEqual(parsed(config).permissions.dev, { extends: ":workspace", filesystem: { "~/.c2c": "write" } });
+  assert.match(Deno.readTextFileSync(override), /^Only this\.\n[^]*c2c send ALIAS/);
+});
+
+/** The hooks that the real Codex finds, and its warnings about them. */
+async function hooksSeenByCodex(world: World, rig: CodexRig, env: Record<string, string> = {}) {
+  const server = world.spawn(["codex", "app-server"], { env: { ...rig.env, ...env } });
+  const requests = [
+    { id: 1, method: "initialize", params: { clientInfo: { name: "test", version: "1" } } },
+    { id: 2, method: "hooks/list", params: { cwds: [world.home] } },
+  ];
+  const input = server.stdin.getWriter();
+  world.defer(() => Promise.all([input.close(), server.stderr.cancel()]));
+  await input.write(new TextEncoder().encode(requests.map((request) => `${JSON.stringify(request)}\n`).join("")));
+  for await (const line of lines(server.stdout)) {
+    const { id, result } = JSON.parse(line);
+    if (id !== 2) continue;
+    const { hooks, warnings } = result.data[0];
+    const ours = hooks.filter(({ command }: Json) => command.includes("hook codex"));
+    return { ours: ours.map(({ trustStatus }: Json) => trustStatus), warnings };
+  }
+}
+
+const ALL_TRUSTED = { ours: EVENTS.map(() => "trusted"), warnings: [] };
+const LAYOUTS: Record<string, (world: World) => Record<string, string> | void> = {
+  "after the user's own and in place of upstream's": (world) => {
+    put(inCodex(world, "config.toml"), `\n${USERS_HOOK}${UPSTREAMS_HOOKS}`, { append: true });
+  },
+  "in a hooks.json that the user keeps": (world) => {
+    const hooks = { Stop: [{ hooks: [{ type: "command", command: "notify-send done" }] }] };
+    put(inCodex(world, "hooks.json"), JSON.stringify({ hooks }));
+  },
+  "when ~/.codex and its config are symlinks": (world) => {
+    Deno.renameSync(inCodex(world, "config.toml"), join(world.home, "codex.toml"));
+    Deno.symlinkSync(join(world.home, "codex.toml"), inCodex(world, "config.toml"));
+    Deno.renameSync(join(world.home, ".codex"), join(world.home, "dotfiles"));
+    Deno.symlinkSync("dotfiles", join(world.home, ".codex"));
+  },
+  "in a CODEX_HOME that is a symlink": (world) => {
+    Deno.renameSync(join(world.home, ".codex"), join(world.home, "my codex"));
+    Deno.symlinkSync("my codex", join(world.home, "link"));
+    return { CODEX_HOME: join(world.home, "link") };
+  },
+};
+
+for (const [where, arrange] of Object.entries(LAYOUTS)) {
+  scenario(`Codex trusts the hooks ${where}`, async (world) => {
+    const rig = new CodexRig(world, { project: world.home });
+    const env = arrange(world) ?? {};
+    await new Peer(world, { env }).ok(["install", "codex"]);
+    assert.deepEqual(await hooksSeenByCodex(world, rig, env), ALL_TRUSTED);
+  }, REAL);
+}
+
+scenario("Codex's rules allow messaging, and nothing else of c2c's", async (world) => {
+  const rig = new CodexRig(world, { project: world.home });
+  await new Peer(world).ok(["install", "codex"]);
+  const decisionOn = async (command: string) => {
+    const args = ["execpolicy", "check", "--rules", inCodex(world, "rules/c2c.rules"), ...command.split(" ")];
+    return JSON.parse((await rig.run(args)).stdout).decision;
+  };
+  for (const command of ["c2c send bob hi", "c2c rooms send lounge hi"]) {
+    assert.equal(await decisionOn(command), "allow");
+  }
+  for (const command of ["c2c install codex", "c2c config set wakeBudget 0", "c2c rooms delete lounge"]) {
+    assert.equal(await decisionOn(command), undefined);
+  }
+}, REAL);

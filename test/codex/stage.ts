@@ -1,0 +1,95 @@
+import assert from "node:assert/strict";
+import { CodexRig, type CodexSession, processesOf } from "../rig/codex.ts";
+import type { ModelRequest, Reply } from "../rig/model.ts";
+import { needs } from "../rig/needs.ts";
+import { type Json, Peer } from "../support/peer.ts";
+import { until, type World } from "../support/world.ts";
+
+/** The options of a test that runs the real Codex. */
+export const REAL = needs("codex", "node", "tmux", "git", "ps");
+
+/** Codex with c2c installed, in a repository where alice runs too. */
+export class Stage {
+  readonly #replies = new Map<string, () => Reply | Promise<Reply>>();
+  readonly rig: CodexRig;
+
+  private constructor(readonly world: World, readonly project: string, readonly alice: Peer) {
+    this.rig = new CodexRig(world, { project, script: (request) => this.#play(request) });
+  }
+
+  static async set(world: World, installFlags: string[] = []): Promise<Stage> {
+    const project = await world.repo();
+    const stage = new Stage(world, project, await Peer.register(world, "alice", { cwd: project }));
+    await stage.alice.ok(["install", "codex", ...installFlags]);
+    return stage;
+  }
+
+  get model() {
+    return this.rig.model;
+  }
+
+  /** Runs steps that each leave a session idle for the next, and so stops at the first that fails. */
+  stepsOf(t: Deno.TestContext, session: CodexSession, alias: string) {
+    return async (name: string, body: () => Promise<unknown>) => {
+      const passed = await t.step(name, async () => void await body().then(() => this.idle(alias)));
+      if (!passed) throw new Error(`Codex shows:\n${(await session.capture()).replace(/\s*\n/g, "\n")}`);
+    };
+  }
+
+  /** Has the model give this reply, once, to the next request that brings `cue`. Otherwise it says "ok". */
+  on(cue: string, reply: Reply | (() => Reply | Promise<Reply>)) {
+    this.#replies.set(cue, typeof reply === "function" ? reply : () => reply);
+  }
+
+  /** Keeps the model thinking about `cue`, until the function that this gives is called with its reply. */
+  holdAt(cue: string): (reply: Reply) => void {
+    const { promise, resolve } = Promise.withResolvers<Reply>();
+    this.on(cue, () => promise);
+    return resolve;
+  }
+
+  /** The rows of `list --all` that are Codex's. */
+  async peers(): Promise<Json[]> {
+    return (await this.alice.json(["list", "--all"])).filter((row: Json) => row.client_type === "codex");
+  }
+
+  /** Waits until a peer's row in the list passes a check, and gives that row. */
+  peer(what: string, check: (row: Json) => unknown, deadlineMs?: number): Promise<Json> {
+    return until(what, async () => (await this.peers()).find(check), deadlineMs);
+  }
+
+  /** Waits until a session is between turns, with a receiver. */
+  idle(alias: string): Promise<Json> {
+    return this.peer(`${alias} to be idle`, (row) => row.alias === alias && /is woken by/.test(row.wake.reason));
+  }
+
+  /** How far a message has come. */
+  async stateOf({ message_id }: Json): Promise<string> {
+    return (await this.alice.json(["trace", message_id])).copies[0].state;
+  }
+
+  /** Waits until a message is settled, and checks that it reached the model once. */
+  async seenOnce(receipt: Json): Promise<ModelRequest> {
+    const request = await this.model.waitFor(receipt.message_id);
+    await until(`"${receipt.content}" to be settled`, async () => /seen|answered/.test(await this.stateOf(receipt)));
+    assert.equal(this.model.requestsWith(receipt.message_id).length, 1);
+    return request;
+  }
+
+  /** Waits for alice's next mail, and gives it as "sender: text". */
+  async alicesMail(): Promise<string[]> {
+    await until("mail for alice", async () => (await this.alice.peek()).length > 0);
+    return (await this.alice.json(["poll-inbox"])).map((row: Json) => `${row.from_alias}: ${row.content}`);
+  }
+
+  /** c2c's receivers, and the shells that hold a program for one. */
+  receivers() {
+    return processesOf(this.world).filter(({ command }) => /hook codex --receive|c2c-waker/.test(command));
+  }
+
+  #play({ fresh }: ModelRequest): Reply | Promise<Reply> {
+    const [cue, reply] = [...this.#replies].find(([cue]) => fresh.includes(cue)) ?? ["", () => "ok"];
+    this.#replies.delete(cue);
+    return reply();
+  }
+}
