@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Link, type Parcel, within } from "../attach/link.ts";
 import type { Client, Event, Part, Responder, Session } from "./api.ts";
-import { Screen } from "./screen.ts";
+import { Screen, type View } from "./screen.ts";
 
 /** How OpenCode is running: with its terminal interface, for one prompt, or as a server for other programs. */
 export type Mode = "tui" | "run" | "server";
@@ -17,6 +17,7 @@ const SCREEN_START_MS = 15_000;
 const SCREEN_POLL_MS = 100;
 const SCREEN_ANSWER_MS = 2000;
 const HOOK_PATIENCE_MS = 3000;
+const TURN_START_MS = 10_000;
 
 /** Carries one peer's mail into the session that the person is working in. Its steps run one at a time. */
 export class Delivery {
@@ -34,6 +35,8 @@ export class Delivery {
   #lastPrompted?: string;
   /** The session whose turn c2c has been told of. */
   #working?: string;
+  /** Runs until that turn has begun. A prompt may fail, or ask for no answer, with no word that it is over. */
+  #startDeadline?: ReturnType<typeof setTimeout>;
   /** The messages of that turn that hold mail, and that the model has not yet been given. */
   #carriers: string[] = [];
 
@@ -66,7 +69,7 @@ export class Delivery {
     const { sessionID } = message;
     if (await this.isSubagent(sessionID)) return;
     this.#lastPrompted = sessionID;
-    const origin = parts.every((part) => part.synthetic) ? "other" : "person";
+    const origin = parts.every((part) => part.synthetic || part.ignored) ? "other" : "person";
     const parcel = await within(
       HOOK_PATIENCE_MS,
       this.#inTurn(async () => {
@@ -109,10 +112,10 @@ export class Delivery {
     if (sessionID !== this.#working) return;
     const parentID = type === "message.updated" && info?.role === "assistant" ? info.parentID : undefined;
     if (parentID) this.#settleUpTo(sessionID, parentID);
-    // A prompt that fails before its turn begins gives an error and nothing else.
-    if (["session.status", "session.error", "session.deleted"].includes(type) && !this.#busy.has(sessionID)) {
-      this.#inTurn(async () => sessionID === this.#working && await this.#endTurn());
-    }
+    if (type !== "session.status") return;
+    if (this.#busy.has(sessionID)) this.#cancelDeadline();
+    // After Esc the end is reported twice, and the second time it may already be another turn's start.
+    else if (!this.#startDeadline) this.#endTurnOf(sessionID);
   }
 
   async isSubagent(sessionID: string): Promise<boolean> {
@@ -127,11 +130,12 @@ export class Delivery {
   async close(): Promise<void> {
     this.#isClosed = true;
     await within(HOOK_PATIENCE_MS, this.#queue);
+    this.#cancelDeadline();
     this.#screen.close();
   }
 
   async #wake(): Promise<void> {
-    const view = this.#hasScreen ? await this.#screen.view(SCREEN_ANSWER_MS) : undefined;
+    const view = this.#mode === "tui" ? await this.#view() : undefined;
     if (this.#isClosed || (this.#hasScreen && !view)) return;
     let session = await this.#rootOf(view ? view.sessionID : this.#lastPrompted);
     if (session && this.#busy.has(session.id)) return;
@@ -159,9 +163,28 @@ export class Delivery {
       await this.#link.start({ session_id: sessionID, passing: this.#mode === "run" });
     }
     this.#working = sessionID;
+    this.#cancelDeadline();
+    if (this.#busy.has(sessionID)) return;
+    this.#startDeadline = setTimeout(() => {
+      this.#cancelDeadline();
+      this.#endTurnOf(sessionID);
+    }, TURN_START_MS);
+  }
+
+  #cancelDeadline(): void {
+    clearTimeout(this.#startDeadline);
+    this.#startDeadline = undefined;
+  }
+
+  #endTurnOf(sessionID: string): void {
+    this.#inTurn(async () => {
+      // The next turn may have come first.
+      if (sessionID === this.#working && !this.#startDeadline && !this.#busy.has(sessionID)) await this.#endTurn();
+    });
   }
 
   async #endTurn(): Promise<void> {
+    this.#cancelDeadline();
     this.#working = undefined;
     this.#carriers = [];
     await this.#link.attempt("idle");
@@ -181,11 +204,16 @@ export class Delivery {
   async #firstSessionShown(): Promise<string | undefined> {
     const deadline = Date.now() + SCREEN_START_MS;
     while (Date.now() < deadline && !this.#isClosed) {
-      const view = await this.#screen.view(SCREEN_POLL_MS);
-      this.#hasScreen ||= view !== undefined;
+      const view = await this.#view();
       if (this.#lastPrompted || (view && !view.isResuming)) return this.#lastPrompted ?? view?.sessionID;
       if (view) await sleep(SCREEN_POLL_MS);
     }
+  }
+
+  async #view(): Promise<View | undefined> {
+    const view = await this.#screen.view(this.#hasScreen ? SCREEN_ANSWER_MS : SCREEN_POLL_MS);
+    this.#hasScreen ||= view !== undefined;
+    return view;
   }
 
   async #rootOf(sessionID: string | undefined): Promise<Session | undefined> {

@@ -18,7 +18,7 @@ interface Folder {
 }
 
 const FOLDERS = Symbol.for("c2c.opencode.folders");
-const TAKES_MAIL = ["poll_inbox", "ack_inbox"];
+const TAKES_MAIL = ["c2c_poll_inbox", "c2c_ack_inbox"];
 
 /** The module that OpenCode loads. */
 export function plugin(settings: PluginSettings): { id: string; server(input: PluginInput): Promise<object> } {
@@ -49,12 +49,7 @@ async function hooks(input: PluginInput, settings: PluginSettings): Promise<obje
   const definitionOf = ({ name, description, input_schema }: Tool): object => ({
     description,
     args: input_schema.properties,
-    async execute(args: unknown, { sessionID }: { sessionID: string }): Promise<string> {
-      if (TAKES_MAIL.includes(name) && await delivery.isSubagent(sessionID)) {
-        throw new Error("A subagent has no inbox: that mail is for the session that started you");
-      }
-      return await link.runTool(name, args);
-    },
+    execute: (args: unknown) => link.runTool(name, args),
   });
 
   return {
@@ -65,9 +60,16 @@ async function hooks(input: PluginInput, settings: PluginSettings): Promise<obje
     },
     event: ({ event }: { event: Event }) => delivery.observe(event),
     "chat.message": (_: unknown, prompt: Prompt) => delivery.prompt(prompt),
+    // Here, since the MCP server's tools have the same names.
+    async "tool.execute.before"({ tool, sessionID }: { tool: string; sessionID: string }): Promise<void> {
+      if (TAKES_MAIL.includes(tool) && await delivery.isSubagent(sessionID)) {
+        throw new Error("A subagent has no inbox: that mail is for the session that started you");
+      }
+    },
     "tool.execute.after": ({ sessionID }: { sessionID: string }) => delivery.afterTool(sessionID),
     "experimental.chat.system.transform"(_: unknown, { system }: { system: string[] }): void {
-      if (link.identity) system.push(link.identity.introduction);
+      // Joined to the last, since some models take only one system message.
+      if (link.identity) system.push([...system.splice(-1), link.identity.introduction].join("\n\n"));
     },
     "shell.env"(_: unknown, { env }: { env: Record<string, string> }): void {
       const { identity } = link;

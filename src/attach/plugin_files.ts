@@ -8,23 +8,31 @@ export interface PluginSource {
   folder: string;
   /** The text of each module in `embed/<client>/`, by its name. */
   modules: Record<string, string>;
-  /** The file that the client loads: it hands the settings to the function `factory`, which it imports `from`. */
-  entry: { path: string; factory: string; from: string; settings?: object };
+  entry: {
+    /** The file that the client loads. */
+    path: string;
+    /** The function that it hands the settings to, and where it imports that from. */
+    factory: string;
+    from: string;
+    settings?: object;
+    /** Recognises another plugin at that path, which this one replaces for good. */
+    isFormer?: (text: string) => boolean;
+  };
 }
 
+/** What of an installation a plugin is told. */
+export type PluginOptions = Pick<InstallOptions, "c2c" | "brokerRoot">;
+
 /** The files of a plugin, with the entry last: the client must not find it before the rest. */
-export function pluginFiles({ client, folder, modules, entry }: PluginSource, options: InstallOptions): FileStep[] {
-  const mark = `// Written by \`c2c install ${client}\`, which will overwrite any change.\n`;
-  const file = (path: string, text: string): FileStep => (
-    { type: "file", path, text: mark + text, ours: (old) => old.startsWith(mark.trimEnd()) }
-  );
+export function pluginFiles({ client, folder, modules, entry }: PluginSource, options: PluginOptions): FileStep[] {
+  const mark = `// Written by \`c2c install ${client}\`, which will overwrite any change.`;
+  const ours = (text: string): boolean => text.includes(mark) || Boolean(entry.isFormer?.(text));
+  const file = (path: string, text: string): FileStep => ({ type: "file", path, text: `${mark}\n${text}`, ours });
+  const { path, factory, from } = entry;
   const settings = JSON.stringify({ command: options.c2c, brokerRoot: options.brokerRoot, ...entry.settings });
   return [
     file(`${folder}/attach/link.ts`, link),
     ...Object.entries(modules).map(([name, text]) => file(`${folder}/${client}/${name}`, text)),
-    file(
-      entry.path,
-      `import { ${entry.factory} } from "${entry.from}";\n\nexport default ${entry.factory}(${settings});\n`,
-    ),
+    file(path, `import { ${factory} } from ${JSON.stringify(from)};\n\nexport default ${factory}(${settings});\n`),
   ];
 }

@@ -145,6 +145,16 @@ scenario("attach keeps its alias under a new id, and gives a twin and a subagent
   assert.deepEqual(aliases(await ann.json(["list", "--all"])), ["ann", "bob"]);
 });
 
+scenario("attach moves to the peer of a session that it resumes, and ends the one that it had", async (world) => {
+  const [ann] = await peers(world, "ann");
+  await (await Harness.start(world, "old")).close();
+  await ann.send("old", "kept for it");
+  const harness = await Harness.start(world, "bob");
+  assertShape(await harness.ask("start", { session_id: "old-session", alias: "bob" }), { alias: "old" });
+  assert.equal((await harness.wake()).display, "[ann] kept for it");
+  assert.deepEqual([await aliveOf(ann, "old"), await aliveOf(ann, "bob")], [true, false]);
+});
+
 scenario("attach leaves when its parent is killed, even if its input stays open", async (world) => {
   const [ann] = await peers(world, "ann");
   const bob = await Harness.start(world, "bob");

@@ -157,6 +157,7 @@ export const WAKING: Record<string, (talk: Conversation) => Promise<void>> = {
     await talk.agent.model.waitFor("sent into a thought");
     await Promise.all([talk.untilSeen(first), talk.untilSeen(second)]);
     await talk.untilIdle();
+    assert.equal(talk.timesSeen("sent into a thought"), 1);
   },
 
   async "keeps a note and a room post for the next turn, and wakes for a mention"(talk) {

@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { assertDiesCleanly, Conversation, step, WAKING } from "../attach/waking.ts";
 import type { ModelRequest } from "../rig/model.ts";
-import { needs } from "../rig/needs.ts";
+import { needs, toolPath } from "../rig/needs.ts";
 import { OpenCodeRig } from "../rig/opencode.ts";
 import { aliases } from "../support/checks.ts";
 import { type Json, Peer } from "../support/peer.ts";
-import { World } from "../support/world.ts";
+import { C2C, World } from "../support/world.ts";
 
 const NEEDS = needs("opencode", "tmux");
 
@@ -74,11 +75,9 @@ Deno.test("OpenCode, started plainly with the plugin in both the project and the
     assert.equal((await talk.wake("for the second")).sessionId, sessionId);
 
     await opencode.submit("/sessions");
-    await opencode.waitFor("Search");
+    await opencode.waitFor("● ok");
     await opencode.type("c2c mail");
-    await opencode.waitFor((screen) =>
-      !/Search/.test(screen) && !/Sessions[^]* ok {3,}\n[^]*(delete|rename)/.test(screen)
-    );
+    await opencode.waitFor((screen) => !screen.includes("● ok") && /Today.*\n.*c2c mail/.test(screen));
     await opencode.press("Enter");
     await opencode.waitFor("yes, allow always");
     assert.equal((await talk.wake("for the first")).sessionId, firstSession);
@@ -93,9 +92,9 @@ Deno.test("OpenCode, started plainly with the plugin in both the project and the
   });
 });
 
-Deno.test("OpenCode wakes with the agent and the model that the person chose", NEEDS, async () => {
+Deno.test("OpenCode wakes with the chosen agent and model, and is one peer with its MCP server", NEEDS, async () => {
   await using world = new World();
-  const { cwd, ann, rig } = await setUp(world, ["--global"]);
+  const { cwd, ann, rig } = await setUp(world, ["--global", "--with-mcp"]);
   const opencode = await rig.start({ cwd, args: ["--agent", "plan", "--model", "mock/m2"] });
   const talk = await Conversation.with(world, ann, opencode);
   for (const body of ["on the home screen", "in the session"]) {
@@ -110,9 +109,33 @@ Deno.test("OpenCode wakes with the agent and the model that the person chose", N
   await talk.untilIdle();
   assert.ok(!isPlanning(await talk.wake("after the switch")));
 
+  talk.on("go quiet", () => ({ tool: "c2c_set_dnd", input: { on: true } }));
+  await talk.send("go quiet");
+  await opencode.waitFor("Permission required");
+  await opencode.press("Enter");
+  await opencode.model.waitFor('"dnd":true');
+  assert.match((await talk.row()).wake.reason, /do-not-disturb/);
+  assert.deepEqual(aliases(await ann.json(["list", "--all"])), ["ann", talk.alias]);
+
   await opencode.submit("/exit");
   await opencode.waitForExit();
   assert.equal((await talk.row()).alive, false);
+});
+
+Deno.test("`c2c start opencode` lends the plugin, and a restart goes on in the same session", NEEDS, async () => {
+  await using world = new World();
+  const { cwd, ann, rig } = await setUp(world);
+  const command = [C2C, "start", "opencode", "-n", "boss", "--bin", toolPath("opencode"), "--prompt=--kick off"];
+  const { model } = await rig.start({ cwd, command });
+  const { sessionId } = await model.waitFor("--kick off");
+  await ann.send("boss", "before the restart");
+  assert.equal((await model.waitFor("before the restart")).sessionId, sessionId);
+  await ann.ok(["restart", "boss", "--force"]);
+  await ann.send("boss", "after the restart");
+  assert.equal((await model.waitFor("after the restart")).sessionId, sessionId);
+  assert.deepEqual(aliases(await ann.json(["list", "--all"])), ["ann", "boss"]);
+  assert.ok(!existsSync(`${cwd}/.opencode`));
+  await ann.ok(["stop", "boss"]);
 });
 
 Deno.test("`opencode run` can write, and leaves no peer behind", NEEDS, async () => {

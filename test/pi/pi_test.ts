@@ -89,6 +89,11 @@ Deno.test("pi takes C2C_PI_ALIAS and C2C_BIN, and its subagents are peers of the
   assert.doesNotMatch((await pi.model.waitFor("for the parent")).full, /for the subagent/);
   await until("the subagent to leave", async () => (await ann.json(["list", "--all"])).length === 2);
 
+  // A pi of its own, with the variables of the parent's shell.
+  const PI_SESSION_ID = (await talk.row()).session_id.replace(/^pi-/, "");
+  const { model } = await rig.print("a task", { cwd, env: { ...env, PI_SESSION_ID } });
+  assert.match(model.requests[0]!.full, /You are "lead-a[0-9a-f]{6}"/);
+
   assert.deepEqual((await ann.json(["rooms", "list"])).map((room: Json) => room.room_id).sort(), ["one", "two"]);
 });
 

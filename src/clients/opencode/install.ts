@@ -3,13 +3,17 @@ import delivery from "../../../embed/opencode/delivery.ts" with { type: "text" }
 import plugin from "../../../embed/opencode/plugin.ts" with { type: "text" };
 import screen from "../../../embed/opencode/screen.ts" with { type: "text" };
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
-import { pluginFiles } from "../../attach/plugin_files.ts";
-import type { DerivedStep, Installer, InstallOptions, Plan, Planned } from "../../install/plan.ts";
-import { resolve } from "../../paths.ts";
+import { pluginFiles, type PluginOptions } from "../../attach/plugin_files.ts";
+import { unlessMissing } from "../../errors.ts";
+import type { Edit, FileStep, Installer, InstallOptions, LinkStep, Plan, Planned, Step } from "../../install/plan.ts";
+import { DEFAULT_ROOM } from "../../operations/init.ts";
+import { TOOLS } from "../../operations/tools.ts";
+import { dirname, resolve } from "../../paths.ts";
 import { openCodeFolder } from "./mod.ts";
-import { isUpstreamsPlugin, PLUGIN_FILE } from "./upstream.ts";
+import { isUpstreamsPlugin, PLUGIN_FILE } from "./plugin_file.ts";
 
-const SCREEN_PLUGIN = "./c2c/opencode/screen.ts";
+/** The TUI plugin, as `tui.json` names it. */
+export const SCREEN_PLUGIN = "./c2c/opencode/screen.ts";
 
 /** Sets OpenCode up, for one project or for all. */
 export const installer: Installer = { isPerProject: true, plan };
@@ -17,27 +21,16 @@ export const installer: Installer = { isPerProject: true, plan };
 function plan(options: InstallOptions): Plan {
   const { cwd, env, global } = options;
   const folder = global ? resolve(cwd, openCodeFolder(env)) : `${cwd}/.opencode`;
-  const files = pluginFiles({
-    client: "opencode",
-    folder: `${folder}/c2c`,
-    modules: { "api.ts": api, "delivery.ts": delivery, "plugin.ts": plugin, "screen.ts": screen },
-    entry: {
-      path: `${folder}/${PLUGIN_FILE}`,
-      factory: "plugin",
-      from: "../c2c/opencode/plugin.ts",
-      settings: { isGlobal: global },
-    },
-  }, options);
   return {
     steps: [
-      ...files.map((file) => ({ ...file, ours: (text: string) => file.ours!(text) || isUpstreamsPlugin(text) })),
+      ...openCodeFiles(folder, options),
       (planned) => [{
         type: "json",
         path: configFile(planned, `${folder}/tui`),
         edits: [{ type: "items", at: ["plugin"], items: [SCREEN_PLUGIN], ours: (item) => item === SCREEN_PLUGIN }],
       }],
       { type: "file", path: `${folder}/skills/c2c/SKILL.md`, text: skill, ours: (text) => text === skill },
-      ...(options.withMcp ? [mcpEntry(folder, options)] : []),
+      (planned) => mcpSteps(planned, { folder, options }),
     ],
     notes: [
       `Start \`opencode\` as you always do${global ? "" : ` in ${cwd}`}. One that is running joins when it restarts.`,
@@ -45,22 +38,58 @@ function plan(options: InstallOptions): Plan {
   };
 }
 
-function mcpEntry(folder: string, { c2c, brokerRoot }: InstallOptions): DerivedStep {
-  const environment = { C2C_MCP_CLIENT_TYPE: "opencode", ...(brokerRoot && { C2C_MCP_BROKER_ROOT: brokerRoot }) };
-  return (planned) => [{
-    type: "json",
-    path: configFile(planned, `${folder}/opencode`),
-    edits: [{
-      type: "set",
-      at: ["mcp", "c2c"],
-      value: { type: "local", command: [...c2c, "mcp"], environment, enabled: true },
-      keep: ["enabled"],
-      ours: (entry) => /c2c/.test(`${(entry as { command?: unknown } | null)?.command}`),
-    }],
-  }];
+/** The plugin, as it lies in a config folder. */
+export function openCodeFiles(folder: string, options: PluginOptions & { global: boolean }): (FileStep | LinkStep)[] {
+  const path = `${folder}/${PLUGIN_FILE}`;
+  // Upstream links to the plugin in its checkout, which is not c2c's to write over.
+  const entry = isLink(path) ? `${folder}/c2c/entry.ts` : path;
+  const files = pluginFiles({
+    client: "opencode",
+    folder: `${folder}/c2c`,
+    modules: { "api.ts": api, "delivery.ts": delivery, "plugin.ts": plugin, "screen.ts": screen },
+    entry: {
+      path: entry,
+      factory: "plugin",
+      // An import starts from where a file really is. A relative one lets the project move.
+      from: `${isLink(dirname(path)) ? folder : ".."}/c2c/opencode/plugin.ts`,
+      settings: { isGlobal: options.global },
+      isFormer: isUpstreamsPlugin,
+    },
+  }, options);
+  return entry === path ? files : [...files, { type: "link", path, target: entry }];
+}
+
+function mcpSteps(planned: Planned, { folder, options }: { folder: string; options: InstallOptions }): Step[] {
+  if (!options.withMcp) return [];
+  const { c2c, brokerRoot } = options;
+  const path = configFile(planned, `${folder}/opencode`);
+  const environment = {
+    C2C_MCP_CLIENT_TYPE: "opencode",
+    C2C_MCP_AUTO_JOIN_ROOMS: DEFAULT_ROOM,
+    ...(brokerRoot && { C2C_MCP_BROKER_ROOT: brokerRoot }),
+  };
+  const server: Edit = {
+    type: "set",
+    at: ["mcp", "c2c"],
+    value: { type: "local", command: [...c2c, "mcp"], environment, enabled: true },
+    keep: ["enabled"],
+    ours: (entry) => JSON.stringify(entry).includes("c2c"),
+  };
+  // OpenCode runs any MCP tool unasked. A single word in place of the table is the user's rule for everything.
+  const guarded = typeof planned.parse(path, "json").permission === "string"
+    ? []
+    : TOOLS.filter((tool) => !tool.isPreApproved);
+  const questions = guarded.map(({ name }): Edit => (
+    { type: "set", at: ["permission", `c2c_${name}`], value: "ask", ifAbsent: true, ours: (rule) => rule === "ask" }
+  ));
+  return [{ type: "json", path, edits: [server, ...questions] }];
 }
 
 /** OpenCode reads both spellings, and the one with comments wins. */
 function configFile(planned: Planned, stem: string): string {
   return planned.read(`${stem}.jsonc`) === undefined ? `${stem}.json` : `${stem}.jsonc`;
+}
+
+function isLink(path: string): boolean {
+  return unlessMissing(() => Deno.lstatSync(path).isSymlink) ?? false;
 }

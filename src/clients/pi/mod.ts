@@ -19,4 +19,6 @@ export const pi: KnownClient = {
   folder: piFolder,
   remedy: "run `c2c install pi`, then /reload there",
   installer: async () => (await import("./install.ts")).installer,
+  checks: async () => (await import("./checks.ts")).checks,
+  identityVariables: ["PI_CODING_AGENT", "PI_SESSION_FILE", "C2C_PI_ALIAS"],
 };

@@ -1,0 +1,51 @@
+import { peerById } from "../../broker/peers.ts";
+import { Refusal } from "../../errors.ts";
+import { makePrivateFolder, writeDurably } from "../../files.ts";
+import { dirname } from "../../paths.ts";
+import { selfCommand } from "../../self.ts";
+import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
+import { openCodeFiles, SCREEN_PLUGIN } from "./install.ts";
+import { findPlugins, PLUGIN_FILE } from "./plugin_file.ts";
+
+const CHOOSES_A_SESSION = /^(-c|--continue|-s|--session(=.*)?)$/;
+
+/** Runs OpenCode as a managed instance. Its plugin does the delivering. */
+export const launcher: Launcher = {
+  program: "opencode",
+  flags: { agent: { value: "NAME", help: "The OpenCode agent to begin with, such as plan" } },
+  prepare,
+};
+
+function prepare(request: LaunchRequest): Launch {
+  const { context, peer, args, model, prompt, flags, resume } = request;
+  // Until its first prompt OpenCode has no session, and the plugin reports an id of its own making.
+  const isResumed = resume?.nativeId?.startsWith("ses") && !args.some((arg) => CHOOSES_A_SESSION.test(arg));
+  const options = { session: isResumed ? resume?.nativeId : undefined, model, agent: flags.agent, prompt };
+  return {
+    args: [...Object.entries(options).flatMap(([name, value]) => value ? [`--${name}=${value}`] : []), ...args],
+    env: findPlugins(context).length > 0 ? {} : lendPlugin(request),
+    isBusy: () => Boolean(peerById(context.store, peer.id).busy),
+  };
+}
+
+/** Gives this one run the plugin, without writing into the project or the user's config. */
+function lendPlugin({ folder, env }: LaunchRequest): Record<string, string> {
+  const configs = [
+    { variable: "OPENCODE_CONFIG", path: `${folder}/opencode.json`, plugin: `./${PLUGIN_FILE}` },
+    { variable: "OPENCODE_TUI_CONFIG", path: `${folder}/tui.json`, plugin: SCREEN_PLUGIN },
+  ];
+  const taken = configs.find(({ variable, path }) => env[variable] && env[variable] !== path);
+  if (taken) {
+    throw new Refusal(`Cannot give OpenCode its plugin while ${taken.variable} is set: run \`c2c install opencode\``);
+  }
+  const files = [
+    ...openCodeFiles(folder, { c2c: selfCommand(), global: true }),
+    ...configs.map(({ path, plugin }) => ({ path, text: JSON.stringify({ plugin: [plugin] }) })),
+  ];
+  for (const file of files) {
+    if (!("text" in file)) continue;
+    makePrivateFolder(dirname(file.path));
+    writeDurably(file.path, new TextEncoder().encode(file.text));
+  }
+  return Object.fromEntries(configs.map(({ variable, path }) => [variable, path]));
+}
