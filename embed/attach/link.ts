@@ -141,6 +141,18 @@ export class Link {
     return parcel?.ids.length ? parcel : undefined;
   }
 
+  /** Joins the rooms in a list with commas. */
+  async joinRooms(list: string = ""): Promise<void> {
+    for (const room_id of this.identity ? list.match(/[^,\s]+/g) ?? [] : []) {
+      await this.attempt("call", { name: "join_room", arguments: { room_id, history_limit: 0 } });
+    }
+  }
+
+  /** Why the session has not started, if that is known. */
+  get problem(): string | undefined {
+    return this.identity ? undefined : this.#lastWarning || undefined;
+  }
+
   /** The tools that may run without the person's approval. */
   async tools(): Promise<Tool[]> {
     return (await this.attempt<Tool[]>("tools") ?? []).filter((tool) => tool.pre_approved);

@@ -50,7 +50,11 @@ export interface Client {
     prompt(request: Prompt): Answer<unknown>;
     promptAsync(request: Prompt): Answer<unknown>;
   };
-  tui: { showToast(request: { body: { title: string; message: string; variant: string } }): Answer<unknown> };
+  tui: {
+    showToast(
+      request: { body: { title: string; message: string; variant: string; duration: number } },
+    ): Answer<unknown>;
+  };
 }
 
 /** What a server plugin is given. */

@@ -17,6 +17,7 @@ const SCREEN_START_MS = 15_000;
 const SCREEN_POLL_MS = 100;
 const SCREEN_ANSWER_MS = 2000;
 const HOOK_PATIENCE_MS = 3000;
+const TOAST_MS = { info: 5000, warning: 30_000 };
 const TURN_START_MS = 10_000;
 
 /** Carries one peer's mail into the session that the person is working in. Its steps run one at a time. */
@@ -47,11 +48,12 @@ export class Delivery {
   }
 
   /** Joins the bus: as the peer of the session that OpenCode resumes, else under `formerId`, else as a new one. */
-  start(formerId: string | undefined): void {
+  start({ formerId, rooms }: { formerId?: string; rooms?: string }): void {
     this.#inTurn(async () => {
       const resumed = this.#mode === "tui" ? await this.#firstSessionShown() : undefined;
       const session_id = formerId ?? resumed ?? `opencode-${randomUUID()}`;
       await this.#link.start({ session_id, passing: this.#mode === "run" });
+      if (this.#mode !== "run") await this.#link.joinRooms(rooms);
     });
   }
 
@@ -68,6 +70,8 @@ export class Delivery {
     if (idsIn(parts).length > 0) return void this.#carriers.push(message.id);
     const { sessionID } = message;
     if (await this.isSubagent(sessionID)) return;
+    // A failure at launch came before there was a screen to show it on.
+    if (!this.#lastPrompted && this.#link.problem) this.toast(this.#link.problem, "warning");
     this.#lastPrompted = sessionID;
     const origin = parts.every((part) => part.synthetic || part.ignored) ? "other" : "person";
     const parcel = await within(
@@ -123,7 +127,9 @@ export class Delivery {
   }
 
   toast(message: string, variant: "info" | "warning"): void {
-    this.#client.tui.showToast({ body: { title: "c2c", message, variant } }).catch(() => {});
+    this.#client.tui.showToast({ body: { title: "c2c", message, variant, duration: TOAST_MS[variant] } }).catch(
+      () => {},
+    );
   }
 
   /** Finishes what is under way, so that mail that was answered is not offered again. */

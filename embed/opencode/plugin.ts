@@ -8,6 +8,8 @@ import { Delivery, type Mode, type Prompt } from "./delivery.ts";
 /** What `c2c install opencode` settled on. */
 export interface PluginSettings extends Settings {
   isGlobal: boolean;
+  /** To join at launch, separated by commas. */
+  rooms?: string;
 }
 
 /** What the copies of this plugin in one process know of one folder. */
@@ -43,7 +45,7 @@ async function hooks(input: PluginInput, settings: PluginSettings): Promise<obje
     },
   });
   const delivery = new Delivery(input.client, { link, mode: mode() });
-  delivery.start(folder.sessionId);
+  delivery.start({ formerId: folder.sessionId, rooms: process.env.C2C_MCP_AUTO_JOIN_ROOMS ?? settings.rooms });
   const tools = new Map((await link.tools()).map((tool) => [`c2c_${tool.name}`, tool]));
 
   const definitionOf = ({ name, description, input_schema }: Tool): object => ({

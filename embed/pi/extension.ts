@@ -95,9 +95,7 @@ async function join(
     Object.assign(process.env, identity?.shell_env, { PI_SESSION_ID: nativeId });
     registerCommands(pi, { link, settings });
   }
-  for (const room_id of (isMain && hasUI && env.C2C_PI_AUTO_JOIN_ROOMS?.match(/[^,\s]+/g)) || []) {
-    await link.attempt("call", { name: "join_room", arguments: { room_id } });
-  }
+  if (isMain && hasUI) await link.joinRooms(env.C2C_PI_AUTO_JOIN_ROOMS);
   await registerTools(pi, link);
   // `pi -p` ends with its one turn. A wake that throws has found the session gone, and c2c offers its mail again.
   if (hasUI || !isMain) listener.wake = () => void delivery.wake().catch(() => link.attempt("idle"));

@@ -4,7 +4,7 @@ import { assertDiesCleanly, Conversation, step, WAKING } from "../attach/waking.
 import type { ModelRequest } from "../rig/model.ts";
 import { needs, toolPath } from "../rig/needs.ts";
 import { OpenCodeRig } from "../rig/opencode.ts";
-import { aliases } from "../support/checks.ts";
+import { aliases, assertShape } from "../support/checks.ts";
 import { type Json, Peer } from "../support/peer.ts";
 import { C2C, World } from "../support/world.ts";
 
@@ -109,6 +109,7 @@ Deno.test("OpenCode wakes with the chosen agent and model, and is one peer with 
   await talk.untilIdle();
   assert.ok(!isPlanning(await talk.wake("after the switch")));
 
+  assertShape(await ann.json(["rooms", "members", "swarm-lounge"]), [{ alias: talk.alias }]);
   talk.on("go quiet", () => ({ tool: "c2c_set_dnd", input: { on: true } }));
   await talk.send("go quiet");
   await opencode.waitFor("Permission required");
@@ -136,6 +137,15 @@ Deno.test("`c2c start opencode` lends the plugin, and a restart goes on in the s
   assert.deepEqual(aliases(await ann.json(["list", "--all"])), ["ann", "boss"]);
   assert.ok(!existsSync(`${cwd}/.opencode`));
   await ann.ok(["stop", "boss"]);
+});
+
+Deno.test("OpenCode works on when c2c cannot be started, and says so", NEEDS, async () => {
+  await using world = new World();
+  const { cwd, rig } = await setUp(world, []);
+  const opencode = await rig.start({ cwd, env: { C2C_BIN: `${world.dir}/missing` } });
+  await opencode.submit("work without it");
+  await opencode.waitFor("c2c has stopped");
+  await opencode.model.waitFor("work without it");
 });
 
 Deno.test("`opencode run` can write, and leaves no peer behind", NEEDS, async () => {

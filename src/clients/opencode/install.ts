@@ -39,7 +39,10 @@ function plan(options: InstallOptions): Plan {
 }
 
 /** The plugin, as it lies in a config folder. */
-export function openCodeFiles(folder: string, options: PluginOptions & { global: boolean }): (FileStep | LinkStep)[] {
+export function openCodeFiles(
+  folder: string,
+  options: PluginOptions & { global: boolean; withMcp?: boolean },
+): (FileStep | LinkStep)[] {
   const path = `${folder}/${PLUGIN_FILE}`;
   // Upstream links to the plugin in its checkout, which is not c2c's to write over.
   const entry = isLink(path) ? `${folder}/c2c/entry.ts` : path;
@@ -52,7 +55,8 @@ export function openCodeFiles(folder: string, options: PluginOptions & { global:
       factory: "plugin",
       // An import starts from where a file really is. A relative one lets the project move.
       from: `${isLink(dirname(path)) ? folder : ".."}/c2c/opencode/plugin.ts`,
-      settings: { isGlobal: options.global },
+      // The MCP server starts before the plugin has a session for it to join with.
+      settings: { isGlobal: options.global, rooms: options.withMcp ? DEFAULT_ROOM : undefined },
       isFormer: isUpstreamsPlugin,
     },
   }, options);
