@@ -11,7 +11,12 @@ export const MAX_UNREAD = 10_000;
 
 /** Whether a peer can take no more mail until it reads some. */
 export function isInboxFull(store: Store, peerId: number): boolean {
-  return unreadCount(store, peerId) >= MAX_UNREAD;
+  // Counting takes as long as the inbox is, so it is done only when the ids leave room for that many.
+  const { oldest } = store.get<{ oldest: number | null }>(
+    "SELECT min(id) AS oldest FROM copies WHERE peerId = ? AND seenAt IS NULL",
+    peerId,
+  )!;
+  return oldest !== null && store.latestCopyId() - oldest + 1 >= MAX_UNREAD && unreadCount(store, peerId) >= MAX_UNREAD;
 }
 
 /** Stores a message for each destination and, once that is on the disk, rings their doorbells. */

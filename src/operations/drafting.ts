@@ -79,7 +79,7 @@ export function dispatch(store: Store, request: Dispatch): Sent {
   const earlier = input.key === undefined ? undefined : messageByKey(store, sender.id, input.key);
   if (earlier) requireSameMessage(store, earlier, { ...request, body });
   const message = earlier ?? post(store, draftOf(store, request, body), destinationsOf(store, request));
-  updatePeer(store, sender.id, { lastActiveAt: now() });
+  if (now() - sender.lastActiveAt > 1) updatePeer(store, sender.id, { lastActiveAt: now() });
 
   const decisions = new Map<number, Decision>();
   for (const copy of copiesOf(store, message)) {
@@ -119,12 +119,12 @@ function draftOf(store: Store, { sender, input, kind, room }: Dispatch, body: st
 }
 
 function destinationsOf(store: Store, { sender, recipients, isAddressed }: Dispatch): Destination[] {
-  const senderHome = peerById(store, sender.id).brokerId;
+  const homeOf = (peer: Peer): number => (peer.brokerKind === "sessions" ? peerById(store, peer.id) : peer).brokerId;
   return recipients.map((peer) => ({
     peerId: peer.id,
     brokerId: peer.brokerId,
     toAlias: peer.alias,
-    reach: sender.alias === HUMAN || peerById(store, peer.id).brokerId === senderHome ? "repo" : "host",
+    reach: sender.alias === HUMAN || homeOf(peer) === homeOf(sender) ? "repo" : "host",
     addressed: isAddressed?.(peer) ?? true,
   }));
 }

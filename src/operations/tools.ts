@@ -44,17 +44,19 @@ export async function callTool(call: Call, name: string, args: Record<string, un
     }
     const input = inputOf(tool, args);
     requireOwnSession(call, input.session_id);
-    const max_chars = (call.shellClient ?? call.client(findCaller(call)?.client))?.shellOutputLimit ??
-      DEFAULT_OUTPUT_LIMIT;
     const operation = OPERATIONS.find((operation) => operation.name === name)!;
-    const result = await perform(call, operation, { ...input, max_chars });
-    const text = inertJson(name === "send" ? asQueued(result as Receipt) : result);
     const isOwnWords = "content" in tool.inputSchema.properties;
+    const result = await perform(call, operation, isOwnWords ? input : { ...input, max_chars: outputLimit(call) });
+    const text = inertJson(name === "send" ? asQueued(result as Receipt) : result);
     return { text, isError: false, ...(!isOwnWords && text.includes('"content":') && { reminder: REMINDER }) };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return { text: inert(error.message), isError: true };
   }
+}
+
+function outputLimit(call: Call): number {
+  return (call.shellClient ?? call.client(findCaller(call)?.client))?.shellOutputLimit ?? DEFAULT_OUTPUT_LIMIT;
 }
 
 function toolOf({ name, description, tool, input }: Operation): Tool {

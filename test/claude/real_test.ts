@@ -69,7 +69,7 @@ scenario("two idle Claude Code sessions in two worktrees wake for each other's m
   const [question] = answerer.model.requestsWith("six times seven");
   assert.equal(envelopesIn(question.fresh)[0].attributes.from, asker.alias);
   assert.match(question.fresh, new RegExp(`You are "${answerer.alias}" on c2c`));
-  assert.match(question.full, /c2c: Message the other coding agents/, "the skill is offered");
+  assert.match(asker.model.requests[0].full, /c2c: Message the other coding agents/, "the skill is offered");
   assert.equal(asker.model.requestsWith("It is 42").length, 1);
   assert.equal(await answerer.draft(), "half a thought");
   assert.equal(answerer.model.requestsWith("half a thought").length, 0);

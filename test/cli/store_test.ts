@@ -157,3 +157,13 @@ scenario("a read-only store can be peeked at, and refuses a poll or a send with 
   });
   assert.deepEqual(await bob.poll(), ["precious"]);
 }, needs("unshare"));
+
+scenario("mail that went with a damaged log does not pass for an empty inbox", async (world) => {
+  const [ann, bob] = await peers(world, "ann", "bob");
+  const log = `${storePath(world)}-wal`;
+  // A send that happens to empty the log leaves nothing in it to damage.
+  do await ann.send("bob", "confirmed"); while (Deno.statSync(log).size === 0);
+  Deno.writeFileSync(log, Deno.readFileSync(log).fill(7, 0, 200));
+
+  assertRefused(await bob.c2c(["poll-inbox"]), /damaged.*message\(s\) are gone/);
+});
