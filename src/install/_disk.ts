@@ -95,8 +95,8 @@ export function writeEntry(path: string, entry: Entry | undefined): void {
   });
 }
 
-// Deno.symlink needs read and write permissions with no scope, which c2c is never started with.
-function makeLink(target: string, path: string): void {
+/** Makes a link. `Deno.symlink` needs read and write permissions with no scope, which c2c is never started with. */
+export function makeLink(target: string, path: string): void {
   const args = ["-c", 'command -p ln -s -- "$1" "$2"', "sh", target, path];
   const { success, stderr } = new Deno.Command("/bin/sh", { args }).outputSync();
   if (!success) throw new Error(new TextDecoder().decode(stderr).trim());

@@ -36,7 +36,11 @@ Deno.test("Every kind of step is applied, upgraded and taken back", () => {
   assert.deepEqual(namesIn(home.path("")), ["A.md", "c.json", "new", "skills", "state"]);
   assert.deepEqual(["c.json", "skills/c2c/run", "state/deep"].map((n) => modeOf(home.path(n))), [0o664, 0o777, 0o700]);
   assert.equal(modeOf(`${installation.manifests}/one.json`), 0o600);
-  assert.deepEqual(listInstallations(installation.manifests), [{ ...installation, project: undefined }]);
+  assert.deepEqual(listInstallations(installation.manifests), [{
+    ...installation,
+    project: undefined,
+    profile: undefined,
+  }]);
   assert.deepEqual(previewUninstall(everything(home), installation), uninstall(everything(home), installation));
   assert.deepEqual([home.tree(), listInstallations(installation.manifests)], [before, []]);
 });

@@ -1,10 +1,10 @@
 import { Refusal, unlessMissing } from "../errors.ts";
 import { exists, namesIn, readText, removeFile, syncPath, writeDurably } from "../files.ts";
 import { sha256Hex } from "../hash.ts";
+import { launcherScript } from "../launcher_script.ts";
 import { basename, dirname } from "../paths.ts";
-import { programFile, selfCommand } from "../self.ts";
-import { shellCommand } from "../shell.ts";
-import { attempt } from "./_disk.ts";
+import { codeFolder, selfCommand } from "../self.ts";
+import { attempt, makeLink } from "./_disk.ts";
 import type { Change } from "./plan.ts";
 
 // Beside `c2c`, a bundle gets `.c2c-runtime/{c2c, lib/}`. Each build and each Deno has its own name under `lib`, so
@@ -62,13 +62,11 @@ function binarySteps(folder: string): ProgramStep[] {
 }
 
 function bundleSteps(folder: string): ProgramStep[] {
-  const script = Deno.readTextFileSync(selfCommand()[0]!), code = codeNamedIn(script);
+  const code = dirname(codeFolder());
   const files = filesBelow(code), lib = `${folder}/${RUNTIME}/lib`, launcher = `${folder}/${RUNTIME}/c2c`;
   const digest = sha256Hex(files.map((file) => `${file}\0${readText(`${code}/${file}`)}`).join("\0"));
   const [deno, newCode] = [`${lib}/deno-${Deno.version.deno}`, `${lib}/${digest.slice(0, 12)}`];
-  // This build's own launcher with two paths changed, so that the two cannot come to differ.
-  const text = script.split(shellCommand([Deno.execPath()]))
-    .map((part) => part.replaceAll(shellCommand([code]), () => shellCommand([newCode]))).join(shellCommand([deno]));
+  const text = launcherScript({ deno, lib: newCode });
   const old = linkTarget(launcher) ? undefined : readText(launcher);
   const unused = namesIn(lib).filter((name) => ![text, old].some((script) => script?.includes(`/lib/${name}`)));
   return [
@@ -85,14 +83,6 @@ function bundleSteps(folder: string): ProgramStep[] {
     ]),
     ...link(`${folder}/c2c`, `${RUNTIME}/c2c`),
   ];
-}
-
-/** The folder of the bundle's code: the innermost one around the running file that its launcher names. */
-function codeNamedIn(script: string): string {
-  for (let folder = dirname(programFile()); folder.includes("/lib"); folder = dirname(folder)) {
-    if ([folder, Deno.execPath()].every((path) => script.includes(shellCommand([path])))) return folder;
-  }
-  throw new Refusal(`Cannot copy this c2c: "${selfCommand()[0]}" is not its launcher. Run \`deno task install\``);
 }
 
 function filesBelow(folder: string): string[] {
@@ -114,7 +104,7 @@ function copy(source: string, path: string): ProgramStep[] {
 
 function link(path: string, target: string): ProgramStep[] {
   if (linkTarget(path) === target) return [];
-  return [{ ...replacement(path, "link", (draft) => Deno.symlinkSync(target, draft)), after: target }];
+  return [{ ...replacement(path, "link", (draft) => makeLink(target, draft)), after: target }];
 }
 
 /** Made beside its place and renamed into it, so that a program that is running, or starting, never sees half. */

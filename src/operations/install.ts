@@ -48,7 +48,7 @@ export const install = operation({
         cwd: target.project ?? call.cwd,
         c2c,
         withMcp: with_mcp || Boolean(saved?.withMcp),
-        global: !target.project && (global || Boolean(saved?.withMcp && saved.global)),
+        global: !target.project && Boolean(installer.isPerProject || (global && with_mcp) || saved?.global),
         alias: alias ?? saved?.alias,
         brokerRoot: broker_root === undefined ? saved?.brokerRoot : resolve(call.cwd, broker_root),
       };

@@ -68,8 +68,10 @@ export const stop = operation({
       leaveOrder(instance, { action: "stop", force: true, patienceMs });
       const supervisor = [stillRunning(call.processes, record.supervisor) ?? []].flat();
       const hasEnded = (timeoutMs: number): Promise<boolean> => waitUntil(() => !instance.isRunning, { timeoutMs });
-      signalIfSame(supervisor, "SIGCONT"); // It may be suspended.
-      if (!await hasEnded(patienceMs + STOP_MARGIN_MS)) signalIfSame(supervisor, "SIGKILL");
+      // It may be suspended, and is so again each time that its client touches the terminal from the background.
+      const deadline = performance.now() + patienceMs + STOP_MARGIN_MS;
+      while (!await hasEnded(300) && performance.now() < deadline) signalIfSame(supervisor, "SIGCONT");
+      if (instance.isRunning) signalIfSame(supervisor, "SIGKILL");
       if (!await hasEnded(1000)) {
         throw new Refusal(`"${instance.name}" does not stop, and its process is out of reach: end it in its terminal`);
       }

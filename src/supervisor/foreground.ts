@@ -1,5 +1,6 @@
 import { messageOf, Refusal } from "../errors.ts";
 import type { Process } from "../identity/processes.ts";
+import { outputOf } from "../identity/run_program.ts";
 import { descendantsOf, endProcesses } from "./leftovers.ts";
 
 // Makes client and supervisor one job to the person's shell. Each line of input says that a child has changed state:
@@ -82,5 +83,9 @@ export function saveTerminal(): () => void {
     }
   };
   const modes = Deno.stdin.isTerminal() ? stty("-g") : "";
-  return () => void (modes && stty("-g") !== modes && stty(modes));
+  // From the background the terminal is somebody else's, and setting its modes would suspend this process.
+  const isInForeground = (): boolean => /\+/.test(outputOf("ps", { args: ["-o", "stat=", "-p", `${Deno.pid}`] }) ?? "");
+  return () => {
+    if (modes && isInForeground()) stty(modes);
+  };
 }

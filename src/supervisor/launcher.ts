@@ -40,6 +40,8 @@ export interface LaunchRequest {
   model?: string;
   /** The kickoff prompt. A restart has none. */
   prompt?: string;
+  /** It follows another run of the same command, so a conversation that `args` choose is no longer the one. */
+  isRestart: boolean;
   /** What was given for {@link Launcher.flags}. */
   flags: Record<string, string | boolean | undefined>;
   /** The conversation to go on with: absent for `new`, `--new-session` and a first start. */

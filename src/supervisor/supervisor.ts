@@ -118,6 +118,7 @@ class Run {
       args: record.args,
       model: record.model,
       prompt: isRestart ? undefined : prompt,
+      isRestart,
       flags,
       resume: hasPast ? { nativeId, state } : undefined,
       env,

@@ -3,14 +3,17 @@ import { resolve } from "../../paths.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { claudeFolder } from "./mod.ts";
 
-const CHOOSES_A_CONVERSATION = /^(-c|--continue|-r|--resume|--session-id|--from-pr)(=|$)/;
+const CHOOSES_A_CONVERSATION = /^(-c|--continue|-r|--resume|--session-id|--from-pr|--fork-session)(=|$)/;
+const TAKES_A_VALUE = ["-r", "--resume", "--session-id", "--from-pr"];
 
 /** Runs Claude Code as it is: the installed hooks do the waking. */
 export const launcher: Launcher = { program: "claude", prepare };
 
 function prepare(request: LaunchRequest): Launch {
-  const { args, model, prompt } = request;
-  const conversation = args.some((word) => CHOOSES_A_CONVERSATION.test(word)) ? undefined : savedConversation(request);
+  const { model, prompt, isRestart } = request;
+  const saved = savedConversation(request);
+  const args = isRestart && saved ? withoutChoice(request.args) : request.args;
+  const conversation = args.some((word) => CHOOSES_A_CONVERSATION.test(word)) ? undefined : saved;
   return {
     args: [
       ...(conversation ? ["--resume", conversation] : []),
@@ -20,6 +23,12 @@ function prepare(request: LaunchRequest): Launch {
       ...(prompt ? [...(args.includes("--") ? [] : ["--"]), prompt] : []),
     ],
   };
+}
+
+function withoutChoice(args: readonly string[]): string[] {
+  const isValueOfChoice = (word: string, index: number): boolean =>
+    !word.startsWith("-") && TAKES_A_VALUE.includes(args[index - 1] ?? "");
+  return args.filter((word, index) => !CHOOSES_A_CONVERSATION.test(word) && !isValueOfChoice(word, index));
 }
 
 /** A session that had no turn has no transcript, and Claude Code exits if asked to resume it. */
