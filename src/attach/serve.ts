@@ -11,7 +11,7 @@ import { Session } from "./session.ts";
 /** The two ends of the pipe, and whose it is. */
 export interface Connection {
   clientName: string;
-  input: ReadableStream<Uint8Array>;
+  input: AsyncIterable<Uint8Array>;
   /** Writes a line whole, or throws. */
   print: (line: string) => void;
 }
@@ -32,7 +32,7 @@ export async function serve(call: Call, { clientName, input, print }: Connection
   emit({ event: "ready", protocol: PROTOCOL, version: VERSION });
 
   const answerEach = async (): Promise<void> => {
-    for await (const line of lines(input)) {
+    for await (const line of lines(input as ReadableStream<Uint8Array>)) {
       if (!line.trim()) continue;
       const answer = await answerTo(session, line);
       emit(answer);

@@ -14,9 +14,15 @@ const attach = command({
   examples: [`echo '{"id":1,"method":"tools"}' | c2c attach myharness`],
   async run({ call, operands }) {
     const { serve } = await import("../../attach/serve.ts");
-    await serve(call, { clientName: operands[0]!.toLowerCase(), input: Deno.stdin.readable, print });
+    await serve(call, { clientName: operands[0]!.toLowerCase(), input: stdinChunks(), print });
   },
 });
+
+// Not `Deno.stdin.readable`, which costs several MB more once requests flow.
+async function* stdinChunks(): AsyncGenerator<Uint8Array> {
+  const buffer = new Uint8Array(64 * 1024);
+  for (let count; (count = await Deno.stdin.read(buffer)) !== null;) yield buffer.subarray(0, count);
+}
 
 const pluginCommands = await Promise.all(CLIENTS.map((client: ClientWithCommands) => client.pluginCommands?.()));
 
