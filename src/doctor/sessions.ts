@@ -31,7 +31,7 @@ export function judgeSessions(context: Context<Client>): Finding[] {
     })),
     ...running.flatMap(({ peer, liveness }) => judgeSession(context, peer, liveness) ?? []),
   ];
-  return findings.length > 0 ? findings : [{ status: "ok", message: `None of ${running.length} running is deaf` }];
+  return findings.length > 0 ? findings : [{ status: "ok", message: `No session is deaf (${running.length} running)` }];
 }
 
 /** Starts the receivers that running sessions lack, where that can be done from outside. Gives those sessions. */
