@@ -1,4 +1,4 @@
-import { basename, dirname } from "../paths.ts";
+import { basename, dirname, isWithin, resolve } from "../paths.ts";
 import type { Flag, Store } from "./store.ts";
 
 /** A scope of names and rooms. `person` holds only the inbox of `human`. */
@@ -27,7 +27,7 @@ export function ensureBroker(store: Store, place: BrokerPlace): Broker {
   store.run(
     `INSERT INTO brokers (root, kind, repoPath) VALUES (?, ?, ?)
      ON CONFLICT (root) DO UPDATE SET repoPath = coalesce(repoPath, excluded.repoPath)`,
-    place.root,
+    storedRoot(store, place.root),
     place.kind,
     place.repoPath,
   );
@@ -36,12 +36,14 @@ export function ensureBroker(store: Store, place: BrokerPlace): Broker {
 
 /** The broker whose root is `root`, if the store knows it. */
 export function brokerAt(store: Store, root: string): Broker | undefined {
-  return store.get<Broker>("SELECT * FROM brokers WHERE root = ?", root);
+  const broker = store.get<Broker>("SELECT * FROM brokers WHERE root = ?", storedRoot(store, root));
+  return broker && { ...broker, root };
 }
 
 /** The broker with this id. */
 export function brokerById(store: Store, id: number): Broker {
-  return store.get<Broker>("SELECT * FROM brokers WHERE id = ?", id)!;
+  const broker = store.get<Broker>("SELECT * FROM brokers WHERE id = ?", id)!;
+  return { ...broker, root: resolve(store.folder, broker.root) };
 }
 
 /** The fingerprint of a repository's broker, which names the folder above its root. */
@@ -60,4 +62,9 @@ export function isPausedFor(store: Store, peerId: number): boolean {
     "SELECT 1 FROM registrations JOIN brokers ON id = brokerId WHERE peerId = ? AND paused",
     peerId,
   ) !== undefined;
+}
+
+/** A root in the store's own folder is kept relative to it, so that the folder can be moved or mounted elsewhere. */
+function storedRoot({ folder }: Store, root: string): string {
+  return isWithin(root, folder) ? `.${root.slice(folder.length)}` : root;
 }

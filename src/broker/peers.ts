@@ -1,3 +1,4 @@
+import { resolve } from "../paths.ts";
 import { type BrokerKind, ensureBroker } from "./brokers.ts";
 import { type Flag, now, type Parameter, type Store } from "./store.ts";
 
@@ -62,10 +63,16 @@ export type PeerChanges = { [Key in keyof PeerRecord]?: PeerRecord[Key] extends 
 const SELECT_PEERS = `SELECT peers.*, brokerId, root AS brokerRoot, kind AS brokerKind, alias, listed, registeredAt
   FROM registrations JOIN peers ON peers.id = peerId JOIN brokers ON brokers.id = brokerId`;
 
+function selectPeers(store: Store, condition: string, parameter: Parameter): Peer[] {
+  const peers = store.all<Peer>(`${SELECT_PEERS} WHERE ${condition}`, parameter);
+  for (const peer of peers) peer.brokerRoot = resolve(store.folder, peer.brokerRoot);
+  return peers;
+}
+
 /** Every registration of a peer, its home first: that is the first repository it joined. */
 export function registrationsOf(store: Store, peerId: number): Peer[] {
   const isAway = (peer: Peer): number => Number(peer.brokerKind === "sessions");
-  return store.all<Peer>(`${SELECT_PEERS} WHERE peerId = ?`, peerId)
+  return selectPeers(store, "peerId = ?", peerId)
     .sort((a, b) => b.listed - a.listed || isAway(a) - isAway(b) || a.registeredAt - b.registeredAt);
 }
 
@@ -84,7 +91,7 @@ export function peerBySession(store: Store, sessionId: string, root?: string): P
 
 /** Who answers to an alias, in any broker. */
 export function peersNamed(store: Store, alias: string): Peer[] {
-  return store.all<Peer>(`${SELECT_PEERS} WHERE alias = ? AND listed`, alias);
+  return selectPeers(store, "alias = ? AND listed", alias);
 }
 
 /** Who answers to an alias in one broker. */
@@ -94,8 +101,9 @@ export function holderOf(store: Store, brokerId: number, alias: string): Peer | 
 
 /** The agents listed in one broker, or in all, oldest first. */
 export function listedPeers(store: Store, brokerId?: number): Peer[] {
-  return store.all<Peer>(
-    `${SELECT_PEERS} WHERE listed AND kind != 'person' AND brokerId = coalesce(?, brokerId) ORDER BY registeredAt`,
+  return selectPeers(
+    store,
+    "listed AND kind != 'person' AND brokerId = coalesce(?, brokerId) ORDER BY registeredAt",
     brokerId,
   );
 }

@@ -28,9 +28,9 @@ const READING_FIELDS = {
 /** A message as a line of a poll's text. No body can pass for the start of another message. */
 export function plainLine(row: Pick<MessageRow, "from_alias" | "to_alias" | "content" | "repeat">): string {
   const [, room] = row.to_alias.split("#");
-  const marks = `${room ? `(in ${room}) ` : ""}${row.repeat ? "(repeat) " : ""}`;
+  const marks = `${room ? ` (in the room ${room})` : ""}${row.repeat ? " (a repeat)" : ""}`;
   const body = inert(row.content).replace(/\n(?=\[[^\]\s]{1,90}\] )/g, "\n  ");
-  return `${inertLine(`[${row.from_alias}] ${marks}`)}${body}`;
+  return `[${inertLine(row.from_alias)}] ${body}${inertLine(marks)}`;
 }
 
 /** Leases the first of `copies` that fit to this command. They are settled once the reply has been delivered. */

@@ -167,3 +167,17 @@ scenario("mail that went with a damaged log does not pass for an empty inbox", a
 
   assertRefused(await bob.c2c(["poll-inbox"]), /damaged.*message\(s\) are gone/);
 });
+
+scenario("a state home that has been moved keeps its mail, and rings its doorbells in the new place", async (world) => {
+  const [ann, bob] = await peers(world, "ann", "bob");
+  await ann.send("bob", "before");
+  const moved = `${world.dir}/moved`;
+  Deno.mkdirSync(moved);
+  Deno.renameSync(stateHome(world), `${moved}/c2c`);
+  world.env.C2C_STATE_HOME = moved;
+
+  assert.equal((await ann.ok(["send", "--json", "bob", "after"])).stderr, "");
+
+  assert.deepEqual(await bob.poll(), ["before", "after"]);
+  assert.throws(() => Deno.statSync(repoRoot(world)), Deno.errors.NotFound);
+});
