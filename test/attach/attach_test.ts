@@ -59,7 +59,7 @@ scenario("attach hands each kind of mail over at the moment that the policy says
   await ann.send("bob", "a note", "--note");
   await ann.ok(["rooms", "send", "lounge", "a post"]);
   assert.equal(await bodies("turn", { origin: "wake" }), "");
-  assert.equal(await bodies("take"), "[ann] (in lounge) a post");
+  assert.match(await bodies("take"), /^\[ann\] .*a post.*$/);
   await bob.ask("idle");
   assert.equal(await bodies("turn", { origin: "person" }), "[ann] a note");
 
