@@ -1,15 +1,17 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { assertShape } from "../support/checks.ts";
 import { envelopesIn } from "../support/envelopes.ts";
 import { filesHolding, stateHome } from "../support/layout.ts";
+import type { Json } from "../support/peer.ts";
 import { C2C, until, World } from "../support/world.ts";
 import { REAL, Stage } from "./stage.ts";
 
 // The steps share one daemon, which is slow to start, and each leaves the first session idle.
 Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
   await using world = new World();
-  const stage = await Stage.set(world);
+  const stage = await Stage.set(world, ["--with-mcp"]);
   const { rig, model, alice } = stage;
   // Started from alice's shell, so that the daemon hands her identity to every hook and tool.
   const codex = await rig.start({ env: alice.env });
@@ -153,6 +155,28 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
     assert.equal(request.sessionId, other.session_id);
     assert.deepEqual(await stage.alicesMail(), [`${other.alias}: the second`]);
     await stage.idle(other.alias);
+  });
+
+  await step("sends under each terminal's own name through the MCP server that they share, unasked", async () => {
+    for (const name of [alias, other.alias]) {
+      stage.on("use the tool", { tool: "mcp__c2c.send", input: { to_alias: "alice", content: "by tool" } });
+      await stage.seenOnce(await alice.send(name, "use the tool"));
+      assert.deepEqual(await stage.alicesMail(), [`${name}: by tool`]);
+      await stage.idle(name);
+    }
+    assert.equal((await alice.json(["list", "--all", "--global"])).length, 3);
+  });
+
+  await step("has doctor report Codex's own verdict on the hooks", async () => {
+    const doctor = async () => JSON.parse((await alice.c2c(["doctor", "hooks", "--json"], { env: rig.env })).stdout);
+    const verdicts = async () => (await doctor()).findings.filter(({ check }: Json) => check.startsWith("codex-"));
+    assertShape(await verdicts(), [{ status: "ok", message: /queue/ }, { status: "ok", message: /trusts/ }]);
+    const path = join(rig.folder, "config.toml"), config = Deno.readTextFileSync(path);
+
+    Deno.writeTextFileSync(path, config.replace(':stop:0:0"]\n', "$&enabled = false\n"));
+
+    assertShape(await verdicts(), [{ status: "ok" }, { status: "failure", message: /hooks for stop$/ }]);
+    Deno.writeTextFileSync(path, config);
   });
 
   // Each of the next two takes a minute, so they overlap.

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parse } from "smol-toml";
 import { CodexRig } from "../rig/codex.ts";
-import { assertRefused, scenario } from "../support/checks.ts";
+import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { lines } from "../support/lines.ts";
 import { type Json, Peer } from "../support/peer.ts";
 import { C2C, type World } from "../support/world.ts";
@@ -112,6 +112,50 @@ scenario("a permission profile gets the writable folder, and an overriding file 
 
   assert.deepEqual(parsed(config).permissions.dev, { extends: ":workspace", filesystem: { "~/.c2c": "write" } });
   assert.match(Deno.readTextFileSync(override), /^Only this\.\n[^]*c2c send ALIAS/);
+});
+
+scenario("--with-mcp replaces upstream's server, keeps it switched off, and approves messaging only", async (world) => {
+  const user = new Peer(world);
+  const text = '[mcp_servers.c2c]\ncommand = "c2c-mcp-server"\nenabled = false\n[mcp_servers.c2c.env]\nOLD = "1"\n';
+  const config = put(inCodex(world, "config.toml"), text);
+
+  await user.ok(["install", "codex", "--with-mcp", "--alias", "bob"]);
+
+  const { tools, ...server } = parsed(config).mcp_servers.c2c;
+  assertShape(server, {
+    command: C2C,
+    args: ["mcp"],
+    enabled: false,
+    env: { C2C_MCP_AUTO_REGISTER_ALIAS: "bob", C2C_MCP_AUTO_JOIN_ROOMS: "swarm-lounge", OLD: undefined },
+  });
+  assertShape(tools, { send: { approval_mode: "approve" }, set_dnd: undefined });
+  await user.ok(["uninstall", "codex"]);
+  assert.equal(Deno.readTextFileSync(config), text);
+});
+
+scenario("doctor mends a server whose program is gone, and a hook whose trust has drifted", async (world) => {
+  const user = new Peer(world);
+  await user.ok(["install", "codex"]);
+  const config = inCodex(world, "config.toml");
+  put(config, `${USERS_HOOK}${Deno.readTextFileSync(config)}\n[mcp_servers.c2c]\ncommand = "/gone/c2c-mcp-server"\n`);
+  const sick = await user.c2c(["doctor", "hooks"]);
+  assert.equal(sick.code, 1);
+  assert.match(sick.stdout, /DRIFT.*config\.toml/);
+
+  await user.ok(["doctor", "hooks", "--fix"]);
+
+  const { hooks, mcp_servers } = parsed(config);
+  assert.deepEqual(Object.keys(hooks.state).filter((key) => key.includes(":stop:")), [`${config}:stop:1:0`]);
+  assert.equal(mcp_servers?.c2c, undefined);
+});
+
+scenario("doctor names a Codex that is too old to be woken", async (world) => {
+  const old = put(join(world.dir, "bin", "codex"), "#!/bin/sh\necho codex-cli 0.144.1\n", { mode: 0o755 });
+  const user = new Peer(world, { env: { PATH: `${dirname(old)}:${world.env.PATH}` } });
+  await user.ok(["install", "codex"]);
+  const { code, stdout } = await user.c2c(["doctor", "hooks"]);
+  assert.equal(code, 1);
+  assert.match(stdout, /app-server-unavailable.*0\.144\.1[^]*Upgrade Codex/);
 });
 
 /** The hooks that the real Codex finds, and its warnings about them. */

@@ -1,21 +1,23 @@
 import type { Check, Examination, Finding } from "../../doctor/check.ts";
 import { messageOf } from "../../errors.ts";
 import { outputOf } from "../../identity/run_program.ts";
+import { programsOnPath } from "../../programs.ts";
 import { AppServer } from "./app_server.ts";
 import { daemonSocket } from "./folder.ts";
 import { isOurHandler } from "./install_hooks.ts";
 import { isQueueHelp, OLDEST_WITH_QUEUE } from "./version.ts";
 
 /** What `doctor` looks at for Codex, besides the drift of its files. */
-export const checks: readonly Check[] = [{ name: "codex-queue", run: checkQueue }, {
-  name: "codex-trust",
-  run: checkTrust,
-}];
+export const checks: readonly Check[] = [
+  { name: "codex-queue", run: checkQueue },
+  { name: "codex-trust", run: checkTrust },
+];
 
-function checkQueue({ installations }: Examination): Finding[] {
-  const version = installations.length > 0 ? outputOf("codex", { args: ["--version"] }) : undefined;
-  if (version === undefined) return [];
-  if (isQueueHelp(outputOf("codex", { args: ["queue", "--help"] }))) {
+function checkQueue({ context, installations }: Examination): Finding[] {
+  const [program] = programsOnPath("codex", context.env);
+  if (!program || installations.length === 0) return [];
+  const version = outputOf(program, { args: ["--version"] }) || program;
+  if (isQueueHelp(outputOf(program, { args: ["queue", "--help"] }))) {
     return [{ status: "ok", message: `${version} has the queue through which c2c wakes it` }];
   }
   return [{

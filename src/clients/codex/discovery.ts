@@ -2,7 +2,7 @@ import type { SessionFacts } from "../../delivery/client.ts";
 import type { Context } from "../../identity/context.ts";
 import { listInstallations } from "../../install/mod.ts";
 import { AppServer } from "./app_server.ts";
-import { codexFolder, daemonPid, daemonSocket, isDaemon, rulesFile, threadLock } from "./folder.ts";
+import { codexFolder, daemonPid, daemonSocket, isDaemon, rulesFile, threadLock, writtenAt } from "./folder.ts";
 
 /** Those of the given threads that are conversations on the daemon, and whose hooks will report to this store. */
 export async function discover(context: Context, threadIds: readonly string[]): Promise<SessionFacts[]> {
@@ -14,10 +14,10 @@ export async function discover(context: Context, threadIds: readonly string[]): 
   const process = isInstalledHere && pid ? context.processes.get(pid) : undefined;
   if (!process || !isDaemon(process)) return [];
 
-  const writtenAt = (path: string): number => Deno.statSync(path).mtime!.getTime();
+  const installedAt = writtenAt(rulesFile(codexFolder(env))) ?? Infinity;
   // A thread keeps the hooks that it was loaded with.
   const hasHooks = (id: string): boolean =>
-    context.peer(id)?.nativeId === id || writtenAt(threadLock(env, id)) >= writtenAt(rulesFile(codexFolder(env)));
+    context.peer(id)?.nativeId === id || (writtenAt(threadLock(env, id)) ?? 0) >= installedAt;
   using server = await AppServer.connect({ socket: daemonSocket(env) });
   return (await server.conversations()).filter(({ id }) => threadIds.includes(id) && hasHooks(id))
     .map(({ id, cwd }) => ({ nativeId: id, cwd, pid }));

@@ -39,6 +39,20 @@ export function isHeld(path: string): boolean {
   return file !== undefined && !file.tryLockSync(false);
 }
 
+/** {@link isHeld} for a lock that is asked about every second, until its first no. The file stays open meanwhile. */
+export function watchLock(path: string): () => boolean {
+  let file = unlessMissing(() => Deno.openSync(path));
+  return () => {
+    if (file?.tryLockSync(false)) file = void file.close();
+    return file !== undefined;
+  };
+}
+
+/** When a file was last written, in milliseconds since the epoch. For a lock, that is when it was made. */
+export function writtenAt(path: string): number | undefined {
+  return unlessMissing(() => Deno.statSync(path).mtime?.getTime());
+}
+
 /** The threads that some process has loaded, if there may be a daemon to ask about them. */
 export function threadsWorthAsking(env: Env): string[] {
   try {

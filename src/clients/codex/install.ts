@@ -8,6 +8,7 @@ import { isWithin, resolve } from "../../paths.ts";
 import { shellCommand } from "../../shell.ts";
 import { codexFolder, rulesFile } from "./folder.ts";
 import { hookSteps } from "./install_hooks.ts";
+import { danglingServerEdits, serverEdit } from "./install_mcp.ts";
 
 const RULES_HEADER = "# Written by `c2c install codex`. These do messaging only, and run outside the sandbox.\n";
 // Upstream's markers, so that its block is replaced.
@@ -24,16 +25,17 @@ async function plan(options: InstallOptions): Promise<Plan> {
   const folder = resolve(cwd, codexFolder(env));
   const config = `${folder}/config.toml`;
   const writable = writableFolders(options);
-  const mcp = withMcp ? await mcpEdits(options) : [];
+  const server = withMcp ? await serverEdit(options) : undefined;
   return {
     steps: [
       // The sandbox makes a folder writable only if it exists.
       ...writable.map((path) => ({ type: "folder", path, mode: 0o700 } as const)),
-      (planned) => [{
-        type: "toml",
-        path: config,
-        edits: [...sandboxEdits(planned.parse(config, "toml"), writable, options), ...shellEdits(options), ...mcp],
-      }],
+      (planned) => {
+        const present = planned.parse(config, "toml");
+        const mcp = server ? [server] : danglingServerEdits(present, options);
+        const edits = [...sandboxEdits(present, writable, options), ...shellEdits(options), ...mcp];
+        return [{ type: "toml", path: config, edits }];
+      },
       ...hookSteps(folder, options),
       { type: "file", path: rulesFile(folder), text: rules(c2c), ours: (text) => text.startsWith(RULES_HEADER) },
       (planned) => instructionSteps(planned, folder, options),
@@ -73,29 +75,6 @@ function shellEdits({ brokerRoot }: InstallOptions): Edit[] {
     )),
     ...(brokerRoot ? [{ type: "set", at: at("C2C_MCP_BROKER_ROOT"), value: brokerRoot } satisfies Edit] : []),
   ];
-}
-
-async function mcpEdits({ c2c: [command, ...args], brokerRoot }: InstallOptions): Promise<Edit[]> {
-  const { TOOLS } = await import("../../operations/tools.ts");
-  const approved = TOOLS.filter((tool) => tool.isPreApproved).map(({ name }) => [name, { approval_mode: "approve" }]);
-  return [{
-    type: "set",
-    at: ["mcp_servers", "c2c"],
-    value: {
-      command: command!,
-      args: [...args, "mcp"],
-      // Codex passes a server only a few of its own variables.
-      env_vars: ["C2C_STATE_HOME", "C2C_SESSIONS_BROKER_ROOT", "C2C_MCP_BROKER_ROOT", "CODEX_HOME"],
-      env: {
-        C2C_MCP_CLIENT_TYPE: "codex",
-        C2C_MCP_AUTO_JOIN_ROOMS: "swarm-lounge",
-        ...(brokerRoot && { C2C_MCP_BROKER_ROOT: brokerRoot }),
-      },
-      tools: Object.fromEntries(approved),
-    },
-    keep: ["enabled"],
-    ours: (server) => JSON.stringify(server).includes("c2c"),
-  }];
 }
 
 function rules(c2c: string[]): string {

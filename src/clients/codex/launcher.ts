@@ -8,6 +8,7 @@ import type { Delivery, InstanceView, Launch, Launcher, LaunchRequest } from "..
 import { AppServer, AppServerError } from "./app_server.ts";
 import { codexFolder, rulesFile } from "./folder.ts";
 import { attend } from "./managed.ts";
+import { NO_THREAD } from "./state.ts";
 import { isQueueHelp, OLDEST_WITH_QUEUE } from "./version.ts";
 
 const TOKEN_VARIABLE = "C2C_CODEX_AUTH_TOKEN";
@@ -91,7 +92,7 @@ function argumentsOf(
 
 function describe({ context, peer, state: { app_server_status } }: InstanceView): Delivery {
   if (app_server_status === "online-attached") {
-    const delivery_mode = peer.nativeId === null ? "app-server (degraded: no thread loaded)" : "app-server";
+    const delivery_mode = peer.nativeId === null ? NO_THREAD : "app-server";
     return { delivery_mode, app_server_status };
   }
   if (!exists(rulesFile(codexFolder(context.env)))) return { delivery_mode: "unavailable", app_server_status };

@@ -16,6 +16,9 @@ export const POLLED_QUEUE = "Codex's queue, which it looks at every 10 s";
 /** The route of a managed instance. */
 export const MANAGED_QUEUE = "Codex's queue, through its app-server";
 
+/** Upstream's words for a managed instance whose terminal has no thread open. */
+export const NO_THREAD = "app-server (degraded: no thread loaded)";
+
 /** The notes on a peer's thread. */
 export function stateOf(peer: Peer): ThreadState {
   return JSON.parse(peer.clientState ?? "{}");
@@ -25,7 +28,7 @@ export function stateOf(peer: Peer): ThreadState {
 export function obstacleOf(peer: Peer): string | undefined {
   if (peer.wakeRoute === null) return undefined;
   if (peer.wakeRoute === MANAGED_QUEUE && peer.nativeId === null) {
-    return "its terminal has no thread open yet; the mail follows once it has";
+    return `it is at "${NO_THREAD}", and the mail follows once its terminal opens one`;
   }
   const { pausedAt, obstacle } = stateOf(peer);
   const isStuck = pausedAt !== undefined && peer.wakeRoute === POLLED_QUEUE;

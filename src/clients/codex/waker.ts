@@ -6,9 +6,9 @@ import { messageOf } from "../../errors.ts";
 import type { Context } from "../../identity/context.ts";
 import { pidExists } from "../../identity/processes.ts";
 import { AppServer, AppServerError, type Thread } from "./app_server.ts";
-import { daemonPid, daemonSocket, isHeld, threadLock } from "./folder.ts";
+import { daemonPid, daemonSocket, threadLock, watchLock, writtenAt } from "./folder.ts";
 import { POLLED_QUEUE, stateOf } from "./state.ts";
-import { terminalLock } from "./terminal.ts";
+import { guessTerminal } from "./terminal.ts";
 import { endsWithTurn } from "./transcript.ts";
 import { isQueueHelp } from "./version.ts";
 
@@ -60,19 +60,19 @@ async function daemonWaker({ store, env }: Context, first: Peer): Promise<Waker>
   status ??= read.status.type;
 
   const queue = queueWaker(store, server);
-  let terminal = terminalLock(env, threadId);
+  let isTerminalOpen = guessTerminal(env, writtenAt(threadLock(env, threadId)) ?? 0);
   let unattendedSince: number | undefined;
   /** A thread runs queued turns for a while after its terminal has gone, where nobody would see them. */
   function watchTerminal(peer: Peer): void {
-    if (terminal && !isHeld(terminal)) {
+    if (isTerminalOpen?.() === false) {
       noteObstacle(store, peer, "its terminal seems to have closed; the mail waits for `codex resume`");
-      [terminal, unattendedSince] = [undefined, now()];
+      [isTerminalOpen, unattendedSince] = [undefined, now()];
     } else if (unattendedSince !== undefined) {
       if (status === "active") unattendedSince = now();
       // A prompt clears the note, and shows that somebody is there after all.
       if (stateOf(peerById(store, peer.id)).obstacle && now() < unattendedSince + SECONDS_TO_UNLOAD) return;
       noteObstacle(store, peer, undefined);
-      unattendedSince = undefined;
+      [isTerminalOpen, unattendedSince] = [guessTerminal(env, Date.now()), undefined];
     }
   }
   return {
@@ -95,7 +95,12 @@ async function commandWaker(
 ): Promise<Waker | undefined> {
   const queue = holdProgram([program, "queue"]);
   if (!isQueueHelp((await queue(["--help"])).output)) return undefined;
-  const hasLock = ({ nativeId }: Peer): boolean => isHeld(threadLock(env, nativeId!));
+  let watched: { threadId: string; isLoaded: () => boolean } | undefined;
+  function hasLock({ nativeId }: Peer): boolean {
+    const threadId = nativeId!; // Another one after /clear.
+    if (watched?.threadId !== threadId) watched = { threadId, isLoaded: watchLock(threadLock(env, threadId)) };
+    return watched.isLoaded();
+  }
   const showsLock = hasLock(peer);
   return {
     route: POLLED_QUEUE,

@@ -1,0 +1,33 @@
+import type { Edit, InstallOptions } from "../../install/plan.ts";
+import { DEFAULT_ROOM } from "../../operations/init.ts";
+import { isProgram, programsOnPath } from "../../programs.ts";
+
+const AT = ["mcp_servers", "c2c"];
+
+/** Lists c2c's MCP server, with the tools that do messaging only approved. */
+export async function serverEdit({ c2c: [command, ...args], alias, brokerRoot }: InstallOptions): Promise<Edit> {
+  const { TOOLS } = await import("../../operations/tools.ts");
+  const approved = TOOLS.filter((tool) => tool.isPreApproved).map(({ name }) => [name, { approval_mode: "approve" }]);
+  const value = {
+    command: command!,
+    args: [...args, "mcp"],
+    // Codex passes a server only a few of its own variables, and it must find the same store as the hooks.
+    env_vars: ["C2C_STATE_HOME", "C2C_SESSIONS_BROKER_ROOT", "C2C_MCP_BROKER_ROOT", "CODEX_HOME"],
+    env: {
+      C2C_MCP_CLIENT_TYPE: "codex",
+      C2C_MCP_AUTO_JOIN_ROOMS: DEFAULT_ROOM,
+      ...(alias && { C2C_MCP_AUTO_REGISTER_ALIAS: alias }),
+      ...(brokerRoot && { C2C_MCP_BROKER_ROOT: brokerRoot }),
+    },
+    tools: Object.fromEntries(approved),
+  };
+  return { type: "set", at: AT, value, keep: ["enabled"], ours: (server) => JSON.stringify(server).includes("c2c") };
+}
+
+/** Removes an entry whose program is gone, which Codex would complain of at each start. */
+export function danglingServerEdits(config: Record<string, unknown>, { env }: InstallOptions): Edit[] {
+  const { command } = { ...(config.mcp_servers as { c2c?: { command?: unknown } } | undefined)?.c2c };
+  if (typeof command !== "string" || !command.includes("c2c")) return [];
+  const isThere = command.includes("/") ? isProgram(command) : programsOnPath(command, env).length > 0;
+  return isThere ? [] : [{ type: "unset", at: AT, ours: () => true }];
+}
