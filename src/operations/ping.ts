@@ -1,14 +1,18 @@
-import { copiesOf, type Copy, requireMessage } from "../broker/messages.ts";
-import { humanPeer, type Peer, peerById } from "../broker/peers.ts";
+import { post } from "../broker/mail.ts";
+import { copiesOf, type Copy, type Message, SYSTEM } from "../broker/messages.ts";
+import { type Peer, peerById } from "../broker/peers.ts";
+import { now } from "../broker/store.ts";
+import { conditionsOf } from "../delivery/due.ts";
 import { forecast } from "../delivery/forecast.ts";
+import { decide } from "../delivery/policy.ts";
+import { Refusal } from "../errors.ts";
 import { importIfUnknown, requirePeerNamed } from "../identity/addressing.ts";
 import { findCaller } from "../identity/caller.ts";
 import { livenessOf } from "../identity/liveness.ts";
 import * as v from "../schema.ts";
 import { sleep } from "../sleep.ts";
 import { text } from "./fields.ts";
-import { type Call, operation, perform } from "./operation.ts";
-import { send } from "./send.ts";
+import { type Call, operation } from "./operation.ts";
 
 /** How far a ping came. Each step's time counts from the moment at which it was sent. */
 export interface PingReport {
@@ -31,6 +35,7 @@ interface Observation {
 }
 
 const BODY = "This is `c2c ping`, a test that mail wakes you. It needs no answer: end your turn.";
+const PING = { topic: null, deferred: 0, hop: 0, addressed: 1, previewed: 0, free: false } as const;
 const LOOK_EVERY_MS = 5;
 
 /** Proves that mail wakes a session, by waking it. */
@@ -41,34 +46,45 @@ export const ping = operation({
   async run(call, { alias: given, timeout }): Promise<PingReport> {
     importIfUnknown(call, given);
     const before = requirePeerNamed(call, given, [call.broker.id]), { alias } = before;
-    const outlook = forecast(call, before, { liveness: livenessOf(call, before) });
+    if (findCaller(call)?.id === before.id) throw new Refusal(`Cannot ping yourself (${alias}): you are awake`);
+    const reach = before.brokerId === call.broker.id ? "repo" : "host";
+    const decision = decide({ ...PING, reach }, conditionsOf(call.store, before));
+    const outlook = forecast(call, before, { liveness: livenessOf(call, before), decision });
     if (outlook.expected === false) return { ok: false, alias, steps: [], reason: outlook.reason };
 
-    const sender = findCaller(call)?.listed ? call : call.fork({ peerId: humanPeer(call.store).id });
-    const sentAt = Date.now() / 1000;
-    const { message_id, wake } = perform(sender, send, { to_alias: given, content: BODY, ephemeral: true });
-    const storedAt = Date.now() / 1000;
-    const seen = await follow(call, before, { messageId: message_id!, timeout: wake.expected === false ? 0 : timeout });
+    const sentAt = now();
+    const message = post(call.store, { fromAlias: SYSTEM, kind: "direct", body: BODY, ephemeral: true }, [
+      { peerId: before.id, brokerId: before.brokerId, toAlias: alias, reach, addressed: true },
+    ]);
+    const storedAt = now();
+    const seen = await follow(call, before, { message, timeout });
     const times = { stored: storedAt, woken: seen.wokenAt, handed: seen.copy.handedAt, seen: seen.copy.seenAt };
     const steps = (Object.keys(times) as (keyof typeof times)[]).filter((step) => times[step])
       .map((step) => ({ step, ms: Math.round((times[step]! - sentAt) * 1000) }));
-    const reason = wake.expected === false ? wake.reason : shortfall(before, seen);
-    return { ok: !reason, alias, message_id, route: seen.peer.wakeRoute ?? undefined, steps, reason };
+    const reason = shortfall(before, seen);
+    return {
+      ok: !reason,
+      alias,
+      message_id: message.messageId,
+      route: seen.peer.wakeRoute ?? undefined,
+      steps,
+      reason,
+    };
   },
 });
 
 async function follow(
   { store }: Call,
   before: Peer,
-  { messageId, timeout }: { messageId: string; timeout: number },
+  { message, timeout }: { message: Message; timeout: number },
 ): Promise<Observation> {
-  const message = requireMessage(store, messageId), deadline = performance.now() + timeout * 1000;
+  const deadline = performance.now() + timeout * 1000;
   let wokenAt: number | undefined, isPersons = false, hasTurned = false;
   for (;; await sleep(LOOK_EVERY_MS)) {
     const copy = copiesOf(store, message)[0]!, peer = peerById(store, copy.peerId);
     if ((peer.wakePendingAt ?? 0) >= message.ts) wokenAt ??= peer.wakePendingAt!;
-    // A wake leaves no lasting mark, and may have come and gone between two looks. The turn that it began does.
-    hasTurned ||= !before.busy && (Boolean(peer.busy) || peer.turnId !== before.turnId);
+    // A whole turn may pass between two looks, but the wake that it spent stays counted.
+    hasTurned ||= !before.busy && (Boolean(peer.busy) || peer.wakesSpent > before.wakesSpent);
     isPersons ||= Boolean(peer.busy && peer.personTurn);
     if (copy.seenAt !== null || peer.retiredAt !== null || performance.now() >= deadline) {
       return { copy, peer, wokenAt, beganTurn: hasTurned && !isPersons };
@@ -83,7 +99,7 @@ function shortfall({ alias, busy }: Peer, { copy, peer, wokenAt, beganTurn }: Ob
     return `${alias} took it ${how}, which proves delivery but no wake: ping again when it is idle`;
   }
   if (peer.retiredAt !== null) return `${alias} ended before it took the ping`;
-  const more = "`c2c trace` follows it from here, and --timeout waits longer";
+  const more = "It stays in the inbox; --timeout waits longer";
   if (copy.handedAt !== null) return `${alias} was handed the ping, but its model has not answered. ${more}`;
   if (wokenAt) return `${alias} was sent a wake, but began no turn: close any dialog that is open there. ${more}`;
   if (peer.busy) return `${alias} is in a turn, and has not come to take it. ${more}`;

@@ -29,6 +29,7 @@ scenario("ping gives the reason, and sends nothing, where no wake can come", asy
   await bob.ok(["dnd", "on"]);
   assertRefused(await ann.c2c(["ping", "bob"]), /do-not-disturb/);
   assertRefused(await ann.c2c(["ping", "nobody"]), /not registered/);
+  assertRefused(await ann.c2c(["ping", "ann"]), /yourself/);
   assert.deepEqual(await bob.peek(), []);
 });
 
