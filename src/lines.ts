@@ -4,7 +4,7 @@ import { Refusal } from "./errors.ts";
 const MAX_LINE_CHARACTERS = 16 * 1024 * 1024;
 
 /** The lines of a stream of UTF-8, without their ends. */
-export async function* lines(stream: ReadableStream<Uint8Array>): AsyncGenerator<string> {
+export async function* lines(stream: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
   const decoder = new TextDecoder();
   let partial = "";
   for await (const chunk of stream) {

@@ -12,7 +12,7 @@ export const MIGRATIONS: readonly string[] = [
      lastActiveAt REAL NOT NULL, retiredAt REAL, listening INT NOT NULL DEFAULT 0, dndSince REAL, dndUntil REAL,
      wakeRoute TEXT, busy INT NOT NULL DEFAULT 0, turnId TEXT, personTurn INT NOT NULL DEFAULT 0,
      extensions INT NOT NULL DEFAULT 0, wakesSpent INT NOT NULL DEFAULT 0, wakePendingAt REAL,
-     guardReported INT NOT NULL DEFAULT 0, clientState TEXT);
+     guardReported INT NOT NULL DEFAULT 0, clientState TEXT, wakeObstacle TEXT);
    CREATE TABLE other_session_ids (sessionId TEXT PRIMARY KEY, peerId INT NOT NULL) WITHOUT ROWID;
    CREATE TABLE registrations (
      peerId INT NOT NULL, brokerId INT NOT NULL, alias TEXT NOT NULL COLLATE NOCASE, listed INT NOT NULL,

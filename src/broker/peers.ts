@@ -40,6 +40,8 @@ export interface PeerRecord {
   wakesSpent: number;
   /** When a wake was sent that has not yet begun a turn. */
   wakePendingAt: number | null;
+  /** Why the latest wake could not be sent. */
+  wakeObstacle: string | null;
   /** The person has been told that a guard is holding its mail back. */
   guardReported: Flag;
   /** JSON that only its client's own code reads. */

@@ -29,6 +29,7 @@ export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[
   { words: ["demo"], load: () => import("./commands/demo.ts") },
   { words: ["mcp"], load: () => import("./commands/mcp.ts") },
   { words: ["attach", "oc-plugin"], load: () => import("./commands/attach.ts") },
+  { words: ["deliver", "deliver-watch"], load: () => import("./commands/deliver.ts") },
   { words: ["hook"], load: () => import("./commands/hook.ts") },
 ];
 

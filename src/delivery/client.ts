@@ -3,6 +3,7 @@ import type { Env } from "../env.ts";
 import type { ClientIdentity } from "../identity/client_identity.ts";
 import type { Context } from "../identity/context.ts";
 import type { Process } from "../identity/processes.ts";
+import type { ScreenReader } from "./pane/screen.ts";
 
 /** A coding agent, as delivery sees it. Its heavier parts load only when they are used. */
 export interface Client extends ClientIdentity {
@@ -13,6 +14,8 @@ export interface Client extends ClientIdentity {
   /** What to do about a session of it that nothing can wake. */
   remedy?: string;
   hooks?: () => Promise<HookAdapter>;
+  /** How to read its screen, if it may be woken by typing into its pane. */
+  screen?: () => Promise<ScreenReader>;
   /** Words after `c2c hook` that upstream wrote into its configs, and that must still lead to its hooks. */
   formerHookNames?: readonly string[];
   /** Where one MCP server serves several of its sessions: the one that makes a tool call, going by the call's `_meta`. */
@@ -109,7 +112,8 @@ export type WakeResult =
   | { type: "sent" }
   /** Sent by ending this process with `code`. The client's next hook starts a new receiver. */
   | { type: "exit"; code: number }
-  | { type: "retry"; afterMs: number };
+  /** `reason` is what `trace` and receipts then say. */
+  | { type: "retry"; afterMs: number; reason?: string };
 
 /** Starts a turn in one idle session. */
 export interface Waker {

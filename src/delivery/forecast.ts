@@ -6,7 +6,9 @@ import type { Context } from "../identity/context.ts";
 import { hasMonitor, hasReceiver, type Liveness } from "../identity/liveness.ts";
 import type { Client } from "./client.ts";
 import { conditionsOf } from "./due.ts";
+import { PANE_ROUTE } from "./pane/nudge.ts";
 import { decide, type Decision } from "./policy.ts";
+import { settingsFor } from "./settings.ts";
 
 /** Whether mail will wake its recipient, and if not, why and what to do. `null` is for when c2c cannot know. */
 export interface Forecast {
@@ -41,7 +43,7 @@ export function forecast(
   if (liveness === "dead") {
     return { expected: false, reason: `${peer.alias} is offline; the mail waits until it starts again` };
   }
-  const obstacle = client?.obstacle?.(peer);
+  const obstacle = client?.obstacle?.(peer) ?? (isWatched ? receiversObstacle(store, peer) : undefined);
   if (obstacle) return { expected: false, reason: `${peer.alias} will not wake: ${obstacle}` };
   // Between a wake and the hook that follows it, a session may have no receiver and need none.
   if (isWatched || (peer.wakeRoute !== null && (peer.wakePendingAt !== null || peer.busy))) {
@@ -56,6 +58,13 @@ export function forecast(
   if (peer.alias === HUMAN) return { expected: false, reason: "the person reads it with `c2c poll-inbox`" };
   const remedy = client?.remedy ?? "it must run `c2c poll-inbox`, or keep `c2c monitor --wake` running";
   return { expected: false, reason: `${peer.alias} has no receiver to wake it: ${remedy}` };
+}
+
+function receiversObstacle(store: Store, peer: Peer): string | undefined {
+  if (peer.wakeRoute === PANE_ROUTE && !settingsFor(store, peer.id).paneNudge) {
+    return "only typing into its pane could wake it, and paneNudge is off";
+  }
+  return peer.wakeObstacle && !peer.busy ? `${peer.wakeObstacle}. Its receiver keeps trying` : undefined;
 }
 
 /** Tells the person, once until they next type there, that a guard is keeping a session from waking. */

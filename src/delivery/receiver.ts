@@ -36,6 +36,7 @@ export async function keepWaking(
       if (waker.hasAgentGone(peer)) return retireUnlessRestarted(store, started);
       if (cue === "tick" && !isMailWaiting) continue;
       isMailWaiting = firstDue(store, peer, "idle") !== undefined;
+      if (!isMailWaiting && peer.wakeObstacle !== null) updatePeer(store, peer.id, { wakeObstacle: null });
       const result = isMailWaiting ? await wakeIfIdle(store, peer.id, waker) : undefined;
       if (result?.type === "exit") return result.code;
       if (result?.type === "retry") await sleep(result.afterMs);
@@ -79,7 +80,13 @@ async function wakeIfIdle(store: Store, peerId: number, waker: Waker): Promise<W
   });
   if (!peer) return undefined;
   const result = await waker.wake(POINTER, peer);
-  if (result.type === "retry") updatePeer(store, peerId, { wakePendingAt: null, wakesSpent: peer.wakesSpent });
+  if (result.type === "retry") {
+    updatePeer(store, peerId, {
+      wakePendingAt: null,
+      wakesSpent: peer.wakesSpent,
+      wakeObstacle: result.reason ?? null,
+    });
+  } else if (peer.wakeObstacle !== null) updatePeer(store, peerId, { wakeObstacle: null });
   return result;
 }
 

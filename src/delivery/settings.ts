@@ -13,6 +13,8 @@ export interface Settings {
   maxHops: number;
   /** How many wakes may pass without a person's prompt; 0 is no limit. */
   wakeBudget: number;
+  /** Type into the session's pane, where nothing else can wake it. */
+  paneNudge: boolean;
 }
 
 /** The settings that hold until someone changes them. */
@@ -22,6 +24,7 @@ export const DEFAULT_SETTINGS: Settings = {
   wakeFrom: "paired",
   maxHops: 6,
   wakeBudget: 50,
+  paneNudge: true,
 };
 
 /** The settings in force for a peer, or for any peer that has none of its own. */

@@ -36,6 +36,7 @@ const SETTING_FORMS: { [Key in keyof Settings]: SettingForm<Settings[Key]> } = {
   },
   maxHops: WHOLE_NUMBER,
   wakeBudget: WHOLE_NUMBER,
+  paneNudge: SWITCH,
 };
 
 /** Turns do-not-disturb on or off. */

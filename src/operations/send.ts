@@ -6,6 +6,7 @@ import { importIfUnknown, requirePeerNamed } from "../identity/addressing.ts";
 import { requireSender } from "../identity/caller.ts";
 import { hostId } from "../identity/host_id.ts";
 import { livenessOf } from "../identity/liveness.ts";
+import { findUnreported } from "../identity/unreported.ts";
 import { parseAlias, parseSessionId, sameAlias } from "../names.ts";
 import * as v from "../schema.ts";
 import { byRoomInInbox, dispatch, LETTER_FIELDS, type Sent } from "./drafting.ts";
@@ -74,6 +75,7 @@ export const sendAll = operation({
     const { store } = call;
     const sender = requireSender(call, input.from_alias);
     const brokerId = call.broker.id;
+    findUnreported(call);
     return store.write(() => {
       const others = listedPeers(store, brokerId).filter(({ id, alias }) =>
         id !== sender.id && !input.exclude_aliases.some((excluded) => sameAlias(excluded, alias))

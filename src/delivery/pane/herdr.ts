@@ -1,0 +1,36 @@
+import type { Env } from "../../env.ts";
+import { holdProgram } from "../held_program.ts";
+import type { Look, Terminal } from "./terminal.ts";
+
+/** The herdr pane that the variables name. herdr itself tells which agent is in it, and in what state. */
+export function herdrPane(env: Env, client: string): Terminal | undefined {
+  const pane = env("HERDR_PANE_ID");
+  if (!pane || pane.startsWith("-")) return undefined;
+  const herdr = holdProgram([env("HERDR_BIN_PATH") ?? "herdr"]); // It finds its socket in the same variables.
+
+  return {
+    name: "herdr",
+    async look(): Promise<Look> {
+      const { agent, agent_status: status } = agentIn((await herdr(["agent", "get", pane])).output);
+      if (agent !== client) return { obstacle: "herdr does not find it in the pane that it inherited" };
+      if (status !== "idle" && status !== "done") return { obstacle: `herdr says that it is ${status}` };
+      const { code, output } = await herdr(["pane", "read", pane, "--source", "visible", "--ansi"]);
+      return code === 0 ? { capture: output } : { obstacle: "herdr cannot read its pane" };
+    },
+    // Not `agent prompt`, which presses Enter without a second look.
+    async paste(line): Promise<void> {
+      await herdr(["pane", "send-text", pane, line]);
+    },
+    async press(key, times = 1): Promise<void> {
+      await herdr(["pane", "send-keys", pane, ...Array<string>(times).fill(key)]);
+    },
+  };
+}
+
+function agentIn(answer: string): { agent?: string; agent_status?: string } {
+  try {
+    return JSON.parse(answer).result.agent ?? {};
+  } catch {
+    return {};
+  }
+}

@@ -1,0 +1,10 @@
+/** The one line that c2c ever types. It holds no peer's text, and nothing that a shell would act on. */
+export const NUDGE = "c2c mail is waiting. If none is shown here, run c2c poll-inbox";
+
+/** The route of a session that is woken by {@link NUDGE}. */
+export const PANE_ROUTE = "a line typed into its pane";
+
+/** Whether a prompt, or a draft that the screen has wrapped, is c2c's line and nothing else. */
+export function isNudge(text: string): boolean {
+  return text.replace(/\s/g, "") === NUDGE.replace(/\s/g, "");
+}

@@ -1,0 +1,12 @@
+/** A look at a pane: its text with SGR attributes, or why keys must not be sent to it. */
+export type Look = { capture: string } | { obstacle: string };
+
+/** One pane of a terminal multiplexer, which an agent is thought to run in. */
+export interface Terminal {
+  /** The multiplexer's name. */
+  name: string;
+  look(): Promise<Look>;
+  /** Puts one line into the pane without sending it. */
+  paste(line: string): Promise<void>;
+  press(key: "enter" | "backspace", times?: number): Promise<void>;
+}

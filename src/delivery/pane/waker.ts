@@ -1,0 +1,77 @@
+import { type Peer, peerById } from "../../broker/peers.ts";
+import type { Context } from "../../identity/context.ts";
+import { sleep } from "../../sleep.ts";
+import type { Waker, WakeResult } from "../client.ts";
+import { watchProcess } from "../process_watch.ts";
+import { settingsFor } from "../settings.ts";
+import { herdrPane } from "./herdr.ts";
+import { isNudge, NUDGE, PANE_ROUTE } from "./nudge.ts";
+import { parseScreen, type ScreenReader } from "./screen.ts";
+import type { Terminal } from "./terminal.ts";
+import { tmuxPane } from "./tmux.ts";
+
+// An Enter that comes with the text counts as part of the paste.
+const PAUSE_BEFORE_ENTER_MS = 350;
+const LOOKS_FOR_THE_PASTED_LINE = 6;
+const FIRST_RETRY_MS = 500;
+const LONGEST_RETRY_MS = 4000;
+
+type Composer = { draft: string } | { obstacle: string };
+
+/**
+ * The wake of last resort: it types one fixed line, and only when it is sure that nothing else would take the keys.
+ * Gives `undefined` for a session that is in no pane. Programs may be given up once it is made.
+ */
+export function paneWaker(context: Context, peer: Peer, reader: ScreenReader): Waker | undefined {
+  const { store, env } = context;
+  if (peer.pid === null) return undefined;
+  // With both, herdr is the outer terminal.
+  const terminal = tmuxPane(env, peer.pid) ?? herdrPane(env, peer.client ?? "");
+  if (!terminal) return undefined;
+  let retryMs = FIRST_RETRY_MS;
+
+  return {
+    route: PANE_ROUTE,
+    hasAgentGone: watchProcess(peer.pid),
+    hasTurnEnded: () => false, // A dialog is as silent as an idle prompt, so only a hook can tell.
+    isHoldingBack: ({ id }) => !settingsFor(store, id).paneNudge,
+    async wake(): Promise<WakeResult> {
+      const reason = await nudge(terminal, { reader, isIdle: () => !peerById(store, peer.id).busy });
+      const afterMs = retryMs;
+      retryMs = reason ? Math.min(retryMs * 2, LONGEST_RETRY_MS) : FIRST_RETRY_MS;
+      return reason ? { type: "retry", afterMs, reason } : { type: "sent" };
+    },
+  };
+}
+
+/** Sends the line, or says why not. */
+async function nudge(
+  terminal: Terminal,
+  { reader, isIdle }: { reader: ScreenReader; isIdle: () => boolean },
+): Promise<string | undefined> {
+  let composer = await readComposer(terminal, reader);
+  if ("obstacle" in composer) return composer.obstacle;
+  // The line may be there from a try that was cut short.
+  if (composer.draft !== "" && !isNudge(composer.draft)) return "a draft is in its composer";
+  if (composer.draft === "") await terminal.paste(NUDGE);
+
+  for (let look = 0; look < LOOKS_FOR_THE_PASTED_LINE; look++) {
+    await sleep(PAUSE_BEFORE_ENTER_MS);
+    composer = await readComposer(terminal, reader);
+    if ("obstacle" in composer) return composer.obstacle;
+    if (composer.draft !== "") break; // A slow client has not drawn it yet.
+  }
+  if (!isNudge(composer.draft)) return "its composer does not hold just c2c's line, so Enter was not pressed";
+  if (isIdle()) return void await terminal.press("enter");
+  await terminal.press("backspace", NUDGE.length);
+  return "it began a turn meanwhile";
+}
+
+async function readComposer(terminal: Terminal, reader: ScreenReader): Promise<Composer> {
+  const look = await terminal.look();
+  if ("obstacle" in look) return look;
+  const screen = parseScreen(look.capture);
+  if (reader.dialog.test(screen.lines.join("\n"))) return { obstacle: "a dialog is open in its pane" };
+  const draft = reader.draft(screen);
+  return draft === undefined ? { obstacle: `its composer is not to be seen in its ${terminal.name} pane` } : { draft };
+}
