@@ -22,3 +22,27 @@ export function parseMoment(text: string): number {
     `Cannot read ${quoted(text)} as a time: write 30m, 7d, 2026-01-31T09:00:00Z or epoch seconds`,
   );
 }
+
+/** Reads a delay (`10m`, `in 30s`) or an ISO time, local unless it has an offset, as seconds since the epoch. */
+export function parseFutureMoment(text: string): number {
+  const now = Date.now() / 1000;
+  const delay = /^(?:in +)?([\d.]+[a-z]*)$/i.exec(text.trim())?.[1];
+  const time = delay ? now + parseDuration(delay) : isoTime(text.trim());
+  const example = "write a delay such as 10m, or a time such as 2031-01-31T09:00";
+  if (!(time < now + 100 * 365 * 86400)) throw new BadCombination(`Cannot read ${quoted(text)} as a time: ${example}`);
+  if (time < now - 60) throw new BadCombination(`The time ${quoted(text)} has passed: ${example}`);
+  return time;
+}
+
+/** Stricter than `Date.parse`, which takes February the 31st for a day in March. */
+function isoTime(text: string): number {
+  try {
+    const hasOffset = /[T ].*(Z|[+-]\d\d(:?\d\d)?)$/i.test(text);
+    const moment = hasOffset
+      ? Temporal.Instant.from(text)
+      : Temporal.PlainDateTime.from(text).toZonedDateTime(Temporal.Now.timeZoneId());
+    return moment.epochMilliseconds / 1000;
+  } catch {
+    return NaN;
+  }
+}

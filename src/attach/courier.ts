@@ -4,6 +4,7 @@ import type { Store } from "../broker/store.ts";
 import type { Batch } from "../delivery/batch.ts";
 import { firstDue, spendWake } from "../delivery/due.ts";
 import { addressOf } from "../delivery/envelope.ts";
+import { remindOfAsks } from "../delivery/obligations.ts";
 import { beginTurn, creditPrompt, endTurn, handOver, takeBackHanded, textOf } from "../delivery/turns.ts";
 import { plainLine } from "../operations/inbox.ts";
 
@@ -93,8 +94,14 @@ export class Courier {
       this.#failures = hasFailed ? this.#failures + 1 : 0;
       this.#quietUntil = performance.now() + pause;
       takeBackHanded(this.#store, peer);
+      if (!hasFailed) remindOfAsks(this.#store, peer);
       endTurn(this.#store, peer);
     });
+  }
+
+  /** Records why the harness cannot start a turn, or that it can again. */
+  setObstacle(reason?: string): void {
+    updatePeer(this.#store, this.#peerId, { wakeObstacle: reason ?? null });
   }
 
   #handOver(moment: "turn" | "tool"): Parcel {

@@ -35,6 +35,11 @@ export const METHODS: ReadonlyMap<string, Method> = new Map(Object.entries({
 
   idle: method({}, ({ courier }) => courier.idle()),
 
+  obstacle: method(
+    { reason: v.optional(v.pipe(v.string(), v.maxLength(500))) },
+    ({ courier }, { reason }) => courier.setObstacle(reason),
+  ),
+
   tools: method({}, () =>
     TOOLS.map(({ name, description, inputSchema, isPreApproved }) => (
       { name, description, input_schema: inputSchema, pre_approved: isPreApproved }

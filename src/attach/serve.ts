@@ -32,7 +32,7 @@ export async function serve(call: Call, { clientName, input, print }: Connection
   emit({ event: "ready", protocol: PROTOCOL, version: VERSION });
 
   const answerEach = async (): Promise<void> => {
-    for await (const line of lines(input as ReadableStream<Uint8Array>)) {
+    for await (const line of lines(input)) {
       if (!line.trim()) continue;
       const answer = await answerTo(session, line);
       emit(answer);

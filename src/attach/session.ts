@@ -2,6 +2,7 @@ import type { Peer } from "../broker/peers.ts";
 import { firstDue } from "../delivery/due.ts";
 import { POINTER } from "../delivery/envelope.ts";
 import { watchInbox } from "../delivery/inbox_watch.ts";
+import { standingBusiness } from "../delivery/obligations.ts";
 import { Refusal } from "../errors.ts";
 import type { Call } from "../operations/operation.ts";
 import { Courier } from "./courier.ts";
@@ -41,11 +42,14 @@ export class Session implements Disposable {
     this.#started?.watch.abort();
     const courier = new Courier(seat.call.store, { peerId: seat.peerId, limit: arrival.max_chars });
     courier.idle();
+    courier.setObstacle();
     const watch = new AbortController();
     this.#started = { seat, courier, watch };
     // From a timer, so that no event comes before the answer.
     setTimeout(() => this.#watch(seat, courier, watch.signal).catch(this.#outlet.close));
-    return { ...identityOf(seat.peer), shell_env: seat.shellEnv(this.#call.env, arrival.session_id) };
+    const identity = identityOf(seat.peer);
+    identity.introduction += standingBusiness(seat.call.store, seat.peer);
+    return { ...identity, shell_env: seat.shellEnv(this.#call.env, arrival.session_id) };
   }
 
   get courier(): Courier {

@@ -2,6 +2,7 @@ import { forgetSettledEphemerals } from "./bodies.ts";
 import { hasReaders } from "./locks.ts";
 import { type Copy, SELECT_COPIES } from "./messages.ts";
 import { now, type Store } from "./store.ts";
+import { endFulfilledWaits } from "./waits.ts";
 
 /** How far a copy has come. */
 export type CopyState = "stored" | "handed" | "seen" | "answered";
@@ -95,6 +96,7 @@ export function settle(store: Store, copies: readonly Copy[]): void {
         id,
       );
     }
+    endFulfilledWaits(store, copies);
     if (copies.some((copy) => copy.ephemeral)) store.afterCommit(() => forgetSettledEphemerals(store));
   });
 }

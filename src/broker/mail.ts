@@ -3,7 +3,7 @@ import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "./bodies.ts";
 import { ring } from "./doorbell.ts";
 import { recordHighWater } from "./high_water.ts";
 import { unreadCount } from "./inbox.ts";
-import { type Destination, type Draft, insertMessage, type Message } from "./messages.ts";
+import { type Destination, type Draft, insertCopy, insertMessage, type Message } from "./messages.ts";
 import type { Store } from "./store.ts";
 
 /** How many unread messages one peer may have. */
@@ -23,12 +23,7 @@ export function isInboxFull(store: Store, peerId: number): boolean {
 export function post(store: Store, draft: Draft, destinations: readonly Destination[]): Message {
   if (encodeBody(draft.body).length > MAX_BODY_BYTES) throw oversizeBody();
   return store.write(() => {
-    const full = destinations.find(({ peerId }) => isInboxFull(store, peerId));
-    if (full) {
-      throw new Refusal(
-        `${full.toAlias} has reached the limit of ${MAX_UNREAD} unread messages: send again once it has read some`,
-      );
-    }
+    for (const to of destinations) requireRoom(store, to);
     const message = insertMessage(store, draft, destinations);
     for (const { peerId } of destinations) {
       if (draft.topic) dropOutdated(store, peerId, message);
@@ -45,6 +40,20 @@ export function post(store: Store, draft: Draft, destinations: readonly Destinat
     });
     return message;
   });
+}
+
+/** Gives one more recipient a copy of a stored message. Call it inside a write. */
+export function addCopy(store: Store, message: Message, to: Destination): void {
+  requireRoom(store, to);
+  insertCopy(store, message.messageRow, to);
+  ring(store, to.peerId);
+}
+
+function requireRoom(store: Store, { peerId, toAlias }: Destination): void {
+  if (!isInboxFull(store, peerId)) return;
+  throw new Refusal(
+    `${toAlias} has reached the limit of ${MAX_UNREAD} unread messages: send again once it has read some`,
+  );
 }
 
 function dropOutdated(store: Store, peerId: number, newer: Message): void {

@@ -11,6 +11,9 @@ export type MessageKind = "direct" | "broadcast" | "room";
 /** A mark of urgency, which also prefixes the body. */
 export type Tag = "fail" | "blocking" | "urgent";
 
+/** What a message is for, beyond its words. An `answer` ends a wait of its recipient's, such as for an ask. */
+export type Intent = "ask" | "answer" | "reminder";
+
 /** How far away a sender is, nearest first. */
 export type Reach = "repo" | "host" | "paired" | "unpaired";
 
@@ -27,6 +30,11 @@ export interface Message {
   /** Set on status chatter and room notices: a newer message on the same topic replaces an unread one. */
   topic: string | null;
   replyTo: string | null;
+  /** The id of the first message in its chain of replies; `null` for that one. */
+  conversationId: string | null;
+  intent: Intent | null;
+  /** Waking for it spends no budget. */
+  free: Flag;
   hop: number;
   /** Sent as a note or as deferrable. */
   deferred: Flag;
@@ -40,6 +48,7 @@ export interface Copy extends Message {
   peerId: number;
   brokerId: number;
   toAlias: string;
+  senderClient: string | null;
   reach: Reach;
   /** It names this recipient, or is a broadcast or a tagged post. */
   addressed: Flag;
@@ -65,10 +74,13 @@ export interface Draft {
   topic?: string;
   key?: string;
   replyTo?: string;
+  conversationId?: string;
+  intent?: Intent;
+  free?: boolean;
   hop?: number;
   deferred?: boolean;
   ephemeral?: boolean;
-  /** Only imported mail brings its own id and time. */
+  /** Imported mail brings its own id and time, and a schedule its own id. */
   messageId?: string;
   ts?: number;
 }
@@ -85,11 +97,12 @@ export interface Destination {
 }
 
 const MESSAGE_COLUMNS = "messageId, ts, senderId, fromAlias, kind, room, tag, topic, replyTo, hop, deferred, " +
-  "ephemeral, bytes";
+  "ephemeral, bytes, conversationId, intent, free";
 
 /** The start of a query for {@link Copy} rows. */
 export const SELECT_COPIES =
-  `SELECT copies.*, ${MESSAGE_COLUMNS} FROM copies CROSS JOIN messages ON messages.id = messageRow`;
+  `SELECT copies.*, ${MESSAGE_COLUMNS}, (SELECT client FROM peers WHERE id = senderId) AS senderClient
+   FROM copies CROSS JOIN messages ON messages.id = messageRow`;
 
 const SELECT_MESSAGES = `SELECT id AS messageRow, ${MESSAGE_COLUMNS} FROM messages`;
 
@@ -115,27 +128,28 @@ export function insertMessage(store: Store, draft: Draft, destinations: readonly
     deferred: (draft.deferred ? 1 : 0) as Flag,
     ephemeral: (draft.ephemeral ? 1 : 0) as Flag,
     bytes: body.length,
+    conversationId: draft.conversationId ?? null,
+    intent: draft.intent ?? null,
+    free: (draft.free ? 1 : 0) as Flag,
   };
   const { id } = store.run(
-    `INSERT INTO messages (${Object.keys(facts).join()}, key, body) VALUES (${"?,".repeat(14)}?)`,
+    `INSERT INTO messages (${Object.keys(facts).join()}, key, body) VALUES (${
+      "?,".repeat(Object.keys(facts).length)
+    }?,?)`,
     ...Object.values(facts),
     draft.key,
     draft.ephemeral ? null : body,
   );
   if (draft.ephemeral) keepEphemeral(store, id, body);
-  for (const to of destinations) {
-    store.run(
-      "INSERT INTO copies (messageRow, peerId, brokerId, toAlias, reach, addressed, seenAt) VALUES (?,?,?,?,?,?,?)",
-      id,
-      to.peerId,
-      to.brokerId,
-      to.toAlias,
-      to.reach,
-      to.addressed,
-      to.seenAt,
-    );
-  }
+  for (const to of destinations) insertCopy(store, id, to);
   return { messageRow: id, ...facts };
+}
+
+/** Adds one recipient's copy to the current write. It checks no limit and rings no doorbell. */
+export function insertCopy(store: Store, messageRow: number, to: Destination): void {
+  const sql =
+    "INSERT INTO copies (messageRow, peerId, brokerId, toAlias, reach, addressed, seenAt) VALUES (?,?,?,?,?,?,?)";
+  store.run(sql, messageRow, to.peerId, to.brokerId, to.toAlias, to.reach, to.addressed, to.seenAt);
 }
 
 /** pi's plugin takes equal bodies with equal times for one message, so two in one millisecond are set apart. */

@@ -40,4 +40,22 @@ export const MIGRATIONS: readonly string[] = [
      PRIMARY KEY (roomId, standing, alias)) WITHOUT ROWID;
    CREATE TABLE room_posts (roomId INT NOT NULL, ts REAL NOT NULL, fromAlias TEXT NOT NULL, body BLOB NOT NULL);
    CREATE INDEX room_posts_by_time ON room_posts (roomId, ts);`,
+
+  `ALTER TABLE messages ADD intent TEXT;
+   ALTER TABLE messages ADD conversationId TEXT;
+   ALTER TABLE messages ADD free INT NOT NULL DEFAULT 0;
+   UPDATE messages SET free = 1 WHERE fromAlias = 'human';
+   ALTER TABLE peers ADD task TEXT;
+   ALTER TABLE peers ADD turnStartedAt REAL;
+   CREATE TABLE asks (
+     messageRow INTEGER PRIMARY KEY, askerId INT NOT NULL, holderId INT NOT NULL, expiresAt REAL NOT NULL,
+     delegations INT NOT NULL DEFAULT 0, remindedAt REAL, absenceTold INT NOT NULL DEFAULT 0, outcome TEXT);
+   CREATE INDEX open_asks ON asks (expiresAt, holderId, askerId) WHERE outcome IS NULL;
+   CREATE TABLE waits (
+     peerId INT, id TEXT, sender TEXT, replyTo TEXT, conversationId TEXT, armedAt REAL NOT NULL,
+     PRIMARY KEY (peerId, id)) WITHOUT ROWID;
+   CREATE TABLE schedules (
+     id TEXT PRIMARY KEY, name TEXT, ownerId INT NOT NULL, targetId INT NOT NULL, kind TEXT NOT NULL,
+     enabled INT NOT NULL, dueAt REAL NOT NULL, cron TEXT, timeZone TEXT, everySeconds REAL,
+     onlyWhenIdle INT NOT NULL, lastMessageId TEXT, text BLOB NOT NULL);`,
 ];

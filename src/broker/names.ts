@@ -30,6 +30,9 @@ export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt
       id,
       id,
     ).changes;
+    if (!store.get("SELECT 1 FROM registrations WHERE peerId = ? AND listed", id)) {
+      passOnBusiness(store, { from: id, to: peerId });
+    }
   }
   store.run(
     `INSERT INTO registrations VALUES (?, ?, ?, 1, ?)
@@ -41,6 +44,15 @@ export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt
     registeredAt ?? now(),
   );
   return moved;
+}
+
+/** What a session owed, awaited and had scheduled goes with its last alias. */
+function passOnBusiness(store: Store, { from, to }: { from: number; to: number }): void {
+  const columns = [["asks", "holderId"], ["asks", "askerId"], ["waits", "peerId"], ["schedules", "ownerId"], [
+    "schedules",
+    "targetId",
+  ]];
+  for (const [table, column] of columns) store.run(`UPDATE ${table} SET ${column} = ? WHERE ${column} = ?`, to, from);
 }
 
 /** Takes a peer off a broker's list. Its unread mail waits for it, or for whoever takes its alias next. */

@@ -33,6 +33,9 @@ export interface PeerRecord {
   busy: Flag;
   /** The client's id for the latest turn. */
   turnId: string | null;
+  turnStartedAt: number | null;
+  /** What it says that it is working on. */
+  task: string | null;
   /** A person began the running turn. */
   personTurn: Flag;
   /** How often mail has kept the running turn going. */

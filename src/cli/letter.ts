@@ -25,11 +25,8 @@ export async function letterFrom(
 ): Promise<LetterInput> {
   const tags = (["fail", "blocking", "urgent"] as const).filter((tag) => flags[tag]);
   if (tags.length > 1) throw new BadCombination("Give only one of --fail, --blocking and --urgent");
-  if (flags.stdin && words.length > 0) {
-    throw new BadCombination("Give the message as arguments or with --stdin, not both");
-  }
+  const content = await textFrom(flags, words);
   if (!flags.stdin && words.length === 0) throw new BadCombination("The message is missing: give its text, or --stdin");
-  const content = flags.stdin ? await bodyFromStdin() : words.join(" ");
   if (!flags.stdin && !flags["no-warn-substitution"] && /\$\(|`/.test(content)) {
     note("hint: $(...) and backticks are sent as text, with no substitution; --stdin keeps a shell away from them");
   }
@@ -37,7 +34,10 @@ export async function letterFrom(
   return { content, from_alias, tag: tags[0], note: isNote, deferrable, reply_to, key };
 }
 
-async function bodyFromStdin(): Promise<string> {
+/** The text that a command line gives, as words or on its standard input. */
+export async function textFrom(flags: { stdin: boolean }, words: readonly string[]): Promise<string> {
+  if (!flags.stdin) return words.join(" ");
+  if (words.length > 0) throw new BadCombination("Give the message as arguments or with --stdin, not both");
   const bytes = await readStdin(MAX_BODY_BYTES);
   if (!bytes) throw oversizeBody();
   try {

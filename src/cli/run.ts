@@ -73,6 +73,7 @@ async function invoke(command: Command, { flags, operands }: Parsed): Promise<nu
     atTerminal: Deno.stdin.isTerminal() || Deno.stderr.isTerminal(),
   });
   narrow(command.access ?? "mail", call);
+  for (const client of CLIENTS) await client.onCommand?.(call);
   if (call.roots.obsolete) {
     note(`warning: ignoring C2C_MCP_BROKER_ROOT=${call.roots.obsolete}, which is in the old layout: unset it`);
   }

@@ -56,7 +56,9 @@ function enrol(outer: Context, client: Client, session: SessionFacts & { process
   const known = context.peer(sessionId);
   if (!known && !session.isContinuation && isOn(env("C2C_NO_AUTO_REGISTER"))) return undefined;
   // A second process that resumes a running session must not pull it from under the first.
-  if (known && session.isPassing && known.pid !== process?.pid && livenessOf(context, known) === "alive") return;
+  const isRival = known && session.isPassing &&
+    (known.pid !== process?.pid || (known.nativeId ?? nativeId) !== nativeId);
+  if (isRival && livenessOf(context, known) === "alive") return;
   const repositoryBroker = context.broker;
 
   return store.write(() => {
@@ -64,7 +66,9 @@ function enrol(outer: Context, client: Client, session: SessionFacts & { process
       ? peersInProcess(store, process.pid).find((peer) => isRunOf(peer, client, process) && peer.retiredAt === null)
       : undefined;
     if (predecessor) addSessionId(store, predecessor.id, sessionId);
-    const request = { sessionId, client: client.name, process, passing: session.isPassing };
+    // Like a passing session, such a one takes up no name that it finds.
+    const passing = session.isPassing || (client.keepsItsPrefix && sessionId === nativeId);
+    const request = { sessionId, client: client.name, process, passing };
     const peer = registerUnderWantedAlias(context, predecessor ? context.broker : repositoryBroker, request);
     adoptIds(context, peer, { sessionId, nativeId });
     if (!session.isPassing) startListening(store, peer);

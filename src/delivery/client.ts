@@ -22,6 +22,10 @@ export interface Client extends ClientIdentity {
   sessionIdOfToolCall?(meta: Record<string, unknown>): string | undefined;
   /** Whether one of its processes serves several terminals, so that its variables are no one session's. */
   isSharedProcess?(process: Process): boolean;
+  /** Unless a launcher has named it, a session gets a generated alias, and none that it inherits or finds. */
+  keepsItsPrefix?: boolean;
+  /** Runs before every command but a hook, for what the client tells only to its shells. It must not fail. */
+  onCommand?(context: Context): Promise<void> | undefined;
   /** Why a session that has a receiver will not wake all the same, and what to do. */
   obstacle?(peer: Peer): string | undefined;
 }
@@ -49,15 +53,18 @@ export type HookEvent =
   & {
     session: SessionFacts;
     turnId?: string;
+    /** c2c's own words for the model, put before any mail. At a stop they keep the turn going. */
+    advice?: string;
     /** Replaces the peer's `clientState`, which is how a hook tells the waker something. */
     clientState?: string;
   }
   & (
     /** With `midTurn`, the context was rebuilt, but a running turn goes on. */
     | { type: "start"; midTurn?: boolean }
-    | { type: "prompt"; origin: PromptOrigin }
-    /** Tools have run, so the model has answered every request before this. */
-    | { type: "tool" }
+    /** With `isMute`, this hook's text reaches no model. `carries` names the messages that the prompt itself holds. */
+    | { type: "prompt"; isMute?: boolean; carries?: readonly string[]; origin: PromptOrigin }
+    /** Tools have run, so the model has answered every request before this, unless `isNoProof` says otherwise. */
+    | { type: "tool"; isNoProof?: boolean }
     | { type: "stop" }
     /** The turn failed or was interrupted, which proves nothing about what the model saw. */
     | { type: "abort" }
@@ -96,6 +103,12 @@ export interface HookAdapter {
   prefersNewTurn?: boolean;
   /** The event behind a call; `undefined` for one that must take no mail, such as a subagent's. */
   read(call: HookCall): HookEvent | undefined;
+  /** Completes what a payload says of its session, while programs may still run; `undefined` turns the call away. */
+  identify?(context: Context, session: SessionFacts): SessionFacts | undefined;
+  /** Corrects an event by what the store knows of its session. It runs inside the write. */
+  refine?(context: Context, peer: Peer, event: HookEvent): HookEvent;
+  /** Records the end of a turn that fired no hook, from the client's own log. For a receiver, every second. */
+  catchUp?(context: Context, peer: Peer): void;
   /** What to print, if anything. */
   reply(call: HookCall, answer: HookAnswer): string | undefined;
   /**

@@ -1,8 +1,9 @@
 import { isPausedFor } from "../broker/brokers.ts";
 import { available } from "../broker/inbox.ts";
 import type { Copy } from "../broker/messages.ts";
-import { HUMAN, type Peer, updatePeer } from "../broker/peers.ts";
+import { type Peer, updatePeer } from "../broker/peers.ts";
 import { now, type Store } from "../broker/store.ts";
+import { fulfils, type Wait, waitsOf } from "../broker/waits.ts";
 import { type Conditions, decide, type Decision, isDue, type Moment } from "./policy.ts";
 import { settingsFor } from "./settings.ts";
 
@@ -12,8 +13,9 @@ export function isDoNotDisturb(peer: Peer): boolean {
 }
 
 /** A peer's side of the wake policy, as it stands. */
-export function conditionsOf(store: Store, peer: Peer): Conditions {
+export function conditionsOf(store: Store, peer: Peer): Conditions & { waits: Wait[] } {
   return {
+    waits: waitsOf(store, peer.id),
     ...settingsFor(store, peer.id),
     doNotDisturb: isDoNotDisturb(peer),
     paused: isPausedFor(store, peer.id),
@@ -22,8 +24,9 @@ export function conditionsOf(store: Store, peer: Peer): Conditions {
 }
 
 /** What the policy says of one stored copy. */
-export function decisionOn(copy: Copy, conditions: Conditions): Decision {
-  return decide({ ...copy, free: isFree(copy) }, conditions);
+export function decisionOn(copy: Copy, conditions: Conditions & { waits: Wait[] }): Decision {
+  const awaited = copy.intent === "answer" || conditions.waits.some((wait) => fulfils(copy, wait));
+  return decide({ ...copy, free: Boolean(copy.free), awaited }, conditions);
 }
 
 /** The mail that may be handed to a peer at this moment, oldest first. */
@@ -41,9 +44,5 @@ export function firstDue(store: Store, peer: Peer, moment: Moment): Copy | undef
 
 /** Counts one wake against a peer's budget, unless the message that causes it is free. */
 export function spendWake(store: Store, peer: Peer, cause: Copy): void {
-  if (!isFree(cause)) updatePeer(store, peer.id, { wakesSpent: peer.wakesSpent + 1 });
-}
-
-function isFree(copy: Copy): boolean {
-  return copy.fromAlias === HUMAN;
+  if (!cause.free) updatePeer(store, peer.id, { wakesSpent: peer.wakesSpent + 1 });
 }

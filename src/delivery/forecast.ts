@@ -1,5 +1,4 @@
-import { isInboxFull, post } from "../broker/mail.ts";
-import { SYSTEM } from "../broker/messages.ts";
+import { notify } from "../broker/notices.ts";
 import { HUMAN, humanPeer, type Peer, updatePeer } from "../broker/peers.ts";
 import type { Store } from "../broker/store.ts";
 import type { Context } from "../identity/context.ts";
@@ -64,17 +63,13 @@ function receiversObstacle(store: Store, peer: Peer): string | undefined {
   if (peer.wakeRoute === PANE_ROUTE && !settingsFor(store, peer.id).paneNudge) {
     return "only typing into its pane could wake it, and paneNudge is off";
   }
-  return peer.wakeObstacle && !peer.busy ? `${peer.wakeObstacle}. Its receiver keeps trying` : undefined;
+  return peer.wakeObstacle && !peer.busy ? peer.wakeObstacle : undefined;
 }
 
 /** Tells the person, once until they next type there, that a guard is keeping a session from waking. */
 export function reportGuard(store: Store, peer: Peer, decision: Decision): void {
   if (!decision.guarded || peer.guardReported || peer.alias === HUMAN) return;
-  const { id: peerId, brokerId } = humanPeer(store);
-  if (isInboxFull(store, peerId)) return;
   const body = `Mail no longer wakes ${peer.alias}: ${decision.reason}. Nothing is lost; a prompt there delivers it.`;
-  post(store, { fromAlias: SYSTEM, kind: "direct", body }, [
-    { peerId, brokerId, toAlias: HUMAN, reach: "repo", addressed: true },
-  ]);
+  notify(store, humanPeer(store).id, { body });
   updatePeer(store, peer.id, { guardReported: true });
 }

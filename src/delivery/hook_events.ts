@@ -1,26 +1,35 @@
 import { lowerFlag, raiseFlag, ring } from "../broker/doorbell.ts";
-import { unreadCount } from "../broker/inbox.ts";
+import { available, lease, unreadCount } from "../broker/inbox.ts";
 import { unlist } from "../broker/names.ts";
 import { type Peer, peerById, updatePeer } from "../broker/peers.ts";
 import type { Store } from "../broker/store.ts";
 import { retire } from "../identity/liveness.ts";
 import type { HookAdapter, HookAnswer, HookEvent } from "./client.ts";
 import { firstDue, spendWake } from "./due.ts";
+import { remindOfAsks, standingBusiness } from "./obligations.ts";
 import type { Moment } from "./policy.ts";
 import { beginTurn, confirmHanded, creditPrompt, endTurn, handOver, takeBackHanded, textOf } from "./turns.ts";
+
+// Put before the id of a turn that is still owed the mail that its prompt's hook could not carry.
+const OWED = "owed:";
 
 /** An event, with the session it is about and the limits of its client. */
 export interface Occasion {
   peer: Peer;
-  event: Exclude<HookEvent, { type: "listen" }>;
+  event: HookEvent;
   adapter: Pick<HookAdapter, "outputLimit" | "countsBytes" | "maxExtensions">;
 }
 
 /** Applies a hook's event to the store, inside a write, and gives what the model is to be told. */
 export function answerEvent(store: Store, { peer, event, adapter }: Occasion): HookAnswer {
-  const { outputLimit: limit, countsBytes } = adapter;
-  const mailAt = (moment: Moment): string | undefined =>
-    textOf(handOver(store, peerById(store, peer.id), { moment, limit, countsBytes }));
+  const { countsBytes } = adapter, { advice } = event;
+  const limit = adapter.outputLimit - (advice ? advice.length + 2 : 0);
+  const mailAt = (moment: Moment): string | undefined => {
+    const mail = textOf(handOver(store, peerById(store, peer.id), { moment, limit, countsBytes }));
+    return advice && mail ? `${advice}\n\n${mail}` : advice ?? mail;
+  };
+  const isOwed = peer.turnId?.startsWith(OWED) === true;
+  const turnId = isOwed ? peer.turnId!.slice(OWED.length) : peer.turnId;
   updatePeer(store, peer.id, { clientState: event.clientState });
 
   switch (event.type) {
@@ -29,10 +38,11 @@ export function answerEvent(store: Store, { peer, event, adapter }: Occasion): H
       takeBackHanded(store, peer);
       if (!event.midTurn) updatePeer(store, peer.id, { busy: false, wakePendingAt: null });
       ring(store, peer.id);
-      return { text: introduction(peer) };
+      return { text: introduction(peer) + standingBusiness(store, peer) };
 
     case "prompt": {
       if (event.origin === "person") creditPrompt(store, peer);
+      if (event.isMute) return beginMuteTurn(store, peer, event);
       if (peer.busy && event.turnId !== undefined && event.turnId === peer.turnId) {
         // It joins a running turn, perhaps while a tool runs, whose hook would then pass for proof of delivery.
         updatePeer(store, peer.id, { wakePendingAt: null });
@@ -47,22 +57,25 @@ export function answerEvent(store: Store, { peer, event, adapter }: Occasion): H
     }
 
     case "tool":
-      confirmHanded(store, peer);
-      if (!peer.busy || (event.turnId ?? peer.turnId) !== peer.turnId) {
-        updatePeer(store, peer.id, { busy: true, turnId: event.turnId });
+      if (!event.isNoProof) confirmHanded(store, peer);
+      if (!peer.busy || (event.turnId ?? turnId) !== peer.turnId) {
+        updatePeer(store, peer.id, { busy: true, turnId: event.turnId ?? turnId });
       }
-      return { text: mailAt("tool") };
+      return { text: mailAt(isOwed ? "turn" : "tool") };
 
     case "stop": {
       confirmHanded(store, peer);
-      const cause = peer.extensions < adapter.maxExtensions ? firstDue(store, peer, "idle") : undefined;
-      if (!cause) {
+      remindOfAsks(store, peer);
+      if (isOwed) updatePeer(store, peer.id, { turnId });
+      const mayGoOn = peer.extensions < adapter.maxExtensions;
+      const cause = mayGoOn ? firstDue(store, peer, isOwed ? "turn" : "idle") : undefined;
+      if (!cause && !(mayGoOn && advice)) {
         lowerFlag(store, peer);
         endTurn(store, peer);
         return {};
       }
-      const text = mailAt("tool");
-      spendWake(store, peer, cause);
+      const text = mailAt(isOwed ? "turn" : "tool");
+      if (cause && !isOwed) spendWake(store, peer, cause);
       updatePeer(store, peer.id, { busy: true, personTurn: false, extensions: peer.extensions + 1 });
       return { text };
     }
@@ -77,7 +90,26 @@ export function answerEvent(store: Store, { peer, event, adapter }: Occasion): H
       ring(store, peer.id); // So that its receiver leaves.
       store.afterCommit(() => lowerFlag(store, peer));
       return {};
+
+    case "listen":
+      return {};
   }
+}
+
+/** Begins a turn whose hook can tell the model nothing. What is due waits for the first hook that can. */
+function beginMuteTurn(store: Store, peer: Peer, event: HookEvent & { type: "prompt" }): HookAnswer {
+  beginTurn(store, peer, event);
+  const carried = new Set(event.carries);
+  if (carried.size > 0) {
+    lease(store, available(store, peer.id).filter(({ messageId }) => carried.has(messageId)).toArray(), "agent");
+  }
+  // No receiver has counted a wake that came from a monitor.
+  const cause = event.origin === "notification" ? firstDue(store, peer, "idle") : undefined;
+  if (cause) spendWake(store, peer, cause);
+  const isOwed = firstDue(store, peerById(store, peer.id), "turn") !== undefined;
+  if (isOwed) updatePeer(store, peer.id, { turnId: OWED + (event.turnId ?? "") });
+  if (isOwed || carried.size > 0) raiseFlag(store, peer);
+  return {};
 }
 
 function introduction(peer: Peer): string {

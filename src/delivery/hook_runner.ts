@@ -8,6 +8,7 @@ import { arrive, runningPeer } from "./arrival.ts";
 import type { Client, HookAdapter, HookCall, HookEvent } from "./client.ts";
 import { RECEIVE, startReceiver } from "./detached.ts";
 import { answerEvent } from "./hook_events.ts";
+import { runTimers } from "./timers.ts";
 
 /** One run of a hook, and where its output goes. */
 export interface HookRun extends HookCall {
@@ -21,10 +22,10 @@ export async function runHook(context: Context, run: HookRun): Promise<number> {
   const { client, adapter } = run;
   if (run.args[0] === DISCOVER) return await (await import("./discovery.ts")).discover(context, run);
   if (run.args[0] === RECEIVE) return await receive(context, run, context.peer(String(run.payload.session_id)));
-  const event = adapter.read(run);
-  if (!event) return 0;
+  const event = eventOf(context, run);
+  if (!event) return sayNothing(run);
   const arrived = event.type === "end" ? runningPeer(context, event.session) : arrive(context, client, event.session);
-  if (!arrived) return 0;
+  if (!arrived) return sayNothing(run);
   if (event.type === "listen") return await receive(context, run, arrived);
 
   const { store } = context;
@@ -35,13 +36,33 @@ export async function runHook(context: Context, run: HookRun): Promise<number> {
     : undefined;
   giveUp("programs", "network");
   collectUpstreamMail(store, arrived.id);
+  await runTimers(store);
   const limits = adapter.prefersNewTurn && isWatched ? { ...adapter, maxExtensions: 0 } : adapter;
   store.write(() => {
-    const answer = answerEvent(store, { peer: peerById(store, arrived.id), event, adapter: limits });
+    const peer = peerById(store, arrived.id);
+    const answer = answerEvent(store, {
+      peer,
+      event: adapter.refine?.(context, peer, event) ?? event,
+      adapter: limits,
+    });
     const output = adapter.reply(run, answer);
     // Printed before the commit: if the hook dies here, no lease is left that a later hook would take for delivered.
     if (output) run.print(output);
   });
+  return 0;
+}
+
+function eventOf(context: Context, run: HookRun): HookEvent | undefined {
+  const event = run.adapter.read(run);
+  if (!event || !run.adapter.identify) return event;
+  const session = run.adapter.identify(context, event.session);
+  return session && { ...event, session };
+}
+
+// Some clients want an answer from every hook.
+function sayNothing(run: HookRun): number {
+  const output = run.adapter.reply(run, {});
+  if (output) run.print(output);
   return 0;
 }
 

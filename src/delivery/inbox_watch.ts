@@ -1,7 +1,8 @@
 import { collectUpstreamMail, doorbellOf } from "../broker/doorbell.ts";
 import { type Peer, peerById } from "../broker/peers.ts";
-import type { Store } from "../broker/store.ts";
+import { now, type Store } from "../broker/store.ts";
 import { basename } from "../paths.ts";
+import { runTimers } from "./timers.ts";
 import { type Cue, cues, type WatchOptions } from "./watch.ts";
 
 /** {@link cues} for one peer, each with the peer as it then stands. A `tick` repeats the last one without a query. */
@@ -13,10 +14,13 @@ export async function* watchInbox(
   let peer = first;
   // By name, since the system may report the folder with its links resolved.
   const isDoorbell = (path: string): boolean => basename(path) === basename(doorbellOf(peer));
-  for await (const cue of cues([first.brokerRoot], { ...options, isDoorbell })) {
+  let dueAt = Infinity;
+  for await (const given of cues([first.brokerRoot], { ...options, isDoorbell })) {
+    const cue = given === "tick" && now() >= dueAt ? "slow" : given;
     if (cue !== "tick") {
       store.format();
       collectUpstreamMail(store, first.id);
+      dueAt = await runTimers(store);
       peer = peerById(store, first.id, first.brokerRoot);
     }
     yield { cue, peer };

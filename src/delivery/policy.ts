@@ -69,7 +69,7 @@ export function decide(message: MessageFacts, recipient: Conditions): Decision {
   if (message.addressed && recipient.wakeOnDirect) {
     return { verdict: "wake", reason: "it is addressed to the recipient" };
   }
-  const why = message.addressed ? "wakeOnDirect is off" : "it does not mention the recipient";
+  const why = message.addressed ? "wakeOnDirect is off" : "it does not name the recipient";
   return { verdict: "along", reason: `${why}, so it arrives once the recipient is working` };
 }
 

@@ -29,12 +29,13 @@ export async function keepWaking(
   started: Peer,
   { waker, signal }: { waker: Waker; signal?: AbortSignal },
 ): Promise<number> {
-  let isMailWaiting = false;
+  let isMailWaiting = false, route: string | undefined;
   for await (const { cue, peer } of watchInbox(store, started, { signal })) {
     if (peer.retiredAt !== null || peer.pid !== started.pid) return 0;
     try {
       if (waker.hasAgentGone(peer)) return retireUnlessRestarted(store, started);
       if (cue === "tick" && !isMailWaiting) continue;
+      if (route !== waker.route) updatePeer(store, peer.id, { wakeRoute: route = waker.route });
       isMailWaiting = firstDue(store, peer, "idle") !== undefined;
       if (!isMailWaiting && peer.wakeObstacle !== null) updatePeer(store, peer.id, { wakeObstacle: null });
       const result = isMailWaiting ? await wakeIfIdle(store, peer.id, waker) : undefined;

@@ -51,6 +51,7 @@ export function beginTurn(store: Store, peer: Peer, turn: { origin: PromptOrigin
   updatePeer(store, peer.id, {
     busy: true,
     turnId: turn.turnId ?? null,
+    turnStartedAt: now(),
     personTurn: turn.origin === "person",
     extensions: 0,
     wakePendingAt: null,

@@ -101,7 +101,11 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
     const fallback = readDefaultSession(broker, this.note);
     if (!fallback) return undefined;
     const peers = listedPeers(this.store, broker.id);
-    const isAlone = peers.length === 1 && peers[0]!.sessionId === fallback;
+    // Between clients there is no doubt: another's session is never this shell's, nor a rival for it.
+    const owner = this.shellClient && peers.find(({ sessionId }) => sessionId === fallback)?.client;
+    if (owner && owner !== this.shellClient!.name) return undefined;
+    const rivals = peers.filter(({ client }) => !owner || client === owner);
+    const isAlone = rivals.length === 1 && rivals[0]!.sessionId === fallback;
     return isAlone || isOn(this.env("C2C_ALLOW_DEFAULT_SESSION")) ? parseSessionId(fallback) : undefined;
   }
 

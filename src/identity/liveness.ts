@@ -1,3 +1,4 @@
+import { reportAbsence } from "../broker/asks.ts";
 import { heldByAgent, release } from "../broker/inbox.ts";
 import { isLocked } from "../broker/locks.ts";
 import { countFailedCheck, type Peer, updatePeer } from "../broker/peers.ts";
@@ -46,6 +47,7 @@ export function retire(store: Store, peer: Peer): void {
   store.write(() => {
     updatePeer(store, peer.id, { retiredAt: now(), busy: false, wakePendingAt: null });
     release(store, heldByAgent(store, peer.id));
+    reportAbsence(store, peer.id);
   });
 }
 
@@ -64,7 +66,9 @@ function checkProcess(context: Context, { pid, pidStart, pidSpace }: Peer): Live
 function recordFailedCheck(store: Store, peer: Peer): void {
   try {
     store.write(() => {
-      if (countFailedCheck(store, peer) >= FAILED_CHECKS_TO_RETIRE) retire(store, peer);
+      const failures = countFailedCheck(store, peer);
+      if (failures >= FAILED_CHECKS_TO_RETIRE) retire(store, peer);
+      else if (failures > 0) reportAbsence(store, peer.id);
     });
   } catch (error) {
     if (!(error instanceof StoreError)) throw error; // Looking at peers must work on a store that cannot be written.

@@ -1,3 +1,4 @@
+import { setAbsenceTold } from "../broker/asks.ts";
 import type { Broker } from "../broker/brokers.ts";
 import { ring } from "../broker/doorbell.ts";
 import { heldByAgent, release } from "../broker/inbox.ts";
@@ -123,5 +124,6 @@ function revive(context: Context, peer: Peer, process: AgentProcess | undefined)
       wakeRoute: null,
     });
   }
+  setAbsenceTold(store, peer.id, false);
   updatePeer(store, peer.id, { ...process, retiredAt: null, failedChecks: 0, lastActiveAt: now() });
 }

@@ -1,10 +1,11 @@
+import { type Ask, askOf, closeAsk, type Outcome } from "../broker/asks.ts";
 import { bodyOf, encodeBody } from "../broker/bodies.ts";
 import { markAnswered } from "../broker/inbox.ts";
 import { isInboxFull, post } from "../broker/mail.ts";
 import {
   copiesOf,
   type Destination,
-  type Draft,
+  type Intent,
   isStatusChatter,
   type Message,
   messageByKey,
@@ -12,6 +13,7 @@ import {
   requireMessage,
   type Tag,
 } from "../broker/messages.ts";
+import { addressedTo } from "../broker/notices.ts";
 import { HUMAN, type Peer, peerById, updatePeer } from "../broker/peers.ts";
 import { now, type Store } from "../broker/store.ts";
 import { conditionsOf, decisionOn } from "../delivery/due.ts";
@@ -59,6 +61,9 @@ export interface Dispatch {
   recipients: readonly Peer[];
   /** Whether a recipient is spoken to; by default all are. */
   isAddressed?: (peer: Peer) => boolean;
+  intent?: Intent;
+  /** How it closes the ask that it replies to; by default, as answered. */
+  outcome?: Outcome;
 }
 
 /** A message that is on the disk. */
@@ -78,7 +83,7 @@ export function dispatch(store: Store, request: Dispatch): Sent {
   const body = `${input.tag ? TAG_PREFIXES[input.tag] : ""}${input.content}`;
   const earlier = input.key === undefined ? undefined : messageByKey(store, sender.id, input.key);
   if (earlier) requireSameMessage(store, earlier, { ...request, body });
-  const message = earlier ?? post(store, draftOf(store, request, body), destinationsOf(store, request));
+  const message = earlier ?? postAnew(store, request, body);
   if (now() - sender.lastActiveAt > 1) updatePeer(store, sender.id, { lastActiveAt: now() });
 
   const decisions = new Map<number, Decision>();
@@ -97,12 +102,14 @@ export function byRoomInInbox(store: Store, peers: readonly Peer[]): { open: Pee
   return { open: peers.filter((peer) => !full.includes(peer)), full };
 }
 
-function draftOf(store: Store, { sender, input, kind, room }: Dispatch, body: string): Draft {
+function postAnew(store: Store, request: Dispatch, body: string): Message {
+  const { sender, input, kind, room } = request;
   const parent = input.reply_to === undefined ? undefined : requireMessage(store, input.reply_to);
   const answered = parent && copiesOf(store, parent).find(({ peerId }) => peerId === sender.id);
   if (answered) markAnswered(store, answered);
-  const isPersonsDoing = sender.alias === HUMAN || sender.personTurn;
-  return {
+  const ask = parent && askAnsweredBy(store, parent, request);
+  const isFromPerson = sender.alias === HUMAN;
+  const message = post(store, {
     senderId: sender.id,
     fromAlias: sender.alias,
     kind,
@@ -112,19 +119,34 @@ function draftOf(store: Store, { sender, input, kind, room }: Dispatch, body: st
     key: input.key,
     topic: isStatusChatter(body) ? `status ${sender.alias}` : undefined,
     replyTo: parent?.messageId,
-    hop: parent && !isPersonsDoing ? parent.hop + 1 : 0,
+    conversationId: parent && (parent.conversationId ?? parent.messageId),
+    intent: ask ? "answer" : request.intent,
+    free: isFromPerson,
+    hop: parent && !isFromPerson && !sender.personTurn ? parent.hop + 1 : 0,
     deferred: input.note || input.deferrable,
     ephemeral: input.ephemeral,
-  };
+  }, destinationsOf(store, request));
+  if (ask) closeAsk(store, ask, request.outcome ?? "acked");
+  return message;
+}
+
+/** A holder's plain reply to the asker answers its ask too. A note is only word of progress. */
+function askAnsweredBy(store: Store, parent: Message, { sender, input, kind, recipients }: Dispatch): Ask | undefined {
+  const ask = parent.intent === "ask" ? askOf(store, parent) : undefined;
+  const isAnswer = kind === "direct" && !input.note && !input.deferrable && ask?.outcome === null &&
+    ask.holderId === sender.id && ask.askerId === recipients[0]!.id;
+  return isAnswer ? ask : undefined;
+}
+
+/** Where a sender's message to a peer goes, and from how far it comes. */
+export function destinationFor(store: Store, { sender, peer }: { sender: Peer; peer: Peer }): Destination {
+  const homeOf = (peer: Peer): number => (peer.brokerKind === "sessions" ? peerById(store, peer.id) : peer).brokerId;
+  return { ...addressedTo(peer), reach: sender.alias === HUMAN || homeOf(peer) === homeOf(sender) ? "repo" : "host" };
 }
 
 function destinationsOf(store: Store, { sender, recipients, isAddressed }: Dispatch): Destination[] {
-  const homeOf = (peer: Peer): number => (peer.brokerKind === "sessions" ? peerById(store, peer.id) : peer).brokerId;
   return recipients.map((peer) => ({
-    peerId: peer.id,
-    brokerId: peer.brokerId,
-    toAlias: peer.alias,
-    reach: sender.alias === HUMAN || homeOf(peer) === homeOf(sender) ? "repo" : "host",
+    ...destinationFor(store, { sender, peer }),
     addressed: isAddressed?.(peer) ?? true,
   }));
 }

@@ -16,8 +16,8 @@ import { inboxOwner } from "./inbox_owner.ts";
 import { type MessageRow, messageRow } from "./message_row.ts";
 import { type Call, operation } from "./operation.ts";
 
-// Far above real use, and far below the longest string that V8 can make of the reply.
-const MAX_POLL_CHARACTERS = 64 * 1024 * 1024;
+/** The most that one reply holds: far above real use, and far below the longest string that V8 can make. */
+export const MAX_POLL_CHARACTERS = 64 * 1024 * 1024;
 
 const READING_FIELDS = {
   from: optionalText("Only mail from this alias"),
@@ -26,9 +26,10 @@ const READING_FIELDS = {
 };
 
 /** A message as a line of a poll's text. No body can pass for the start of another message. */
-export function plainLine(row: Pick<MessageRow, "from_alias" | "to_alias" | "content" | "repeat">): string {
+export function plainLine(row: Pick<MessageRow, "from_alias" | "to_alias" | "content" | "repeat" | "ask_id">): string {
   const [, room] = row.to_alias.split("#");
-  const marks = `${room ? ` (in the room ${room})` : ""}${row.repeat ? " (a repeat)" : ""}`;
+  const marks = `${room ? ` (in the room ${room})` : ""}${row.repeat ? " (a repeat)" : ""}` +
+    (row.ask_id ? ` (an ask: answer it with c2c ack ${row.ask_id} "...")` : "");
   const body = inert(row.content).replace(/\n(?=\[[^\]\s]{1,90}\] )/g, "\n  ");
   return `[${inertLine(row.from_alias)}] ${body}${inertLine(marks)}`;
 }
@@ -126,7 +127,8 @@ export const history = operation({
   },
 });
 
-function readerOf({ max_chars, as_text }: { max_chars: number; as_text: boolean }): BatchOptions {
+/** How a caller with this limit takes mail. */
+export function readerOf({ max_chars, as_text }: { max_chars: number; as_text: boolean }): BatchOptions {
   const render: BatchOptions["render"] = (copy, body) => {
     const row = { ...messageRow(copy, body, "delivered"), repeat: true } as const;
     return as_text ? plainLine(row) : JSON.stringify(row);
@@ -138,7 +140,8 @@ function* sentBy(alias: string | undefined, copies: Iterable<Copy>): Generator<C
   for (const copy of copies) if (alias === undefined || sameAlias(copy.fromAlias, alias)) yield copy;
 }
 
-function rowsOf(call: Call, { items, hasMore }: Batch, state: "delivered" | "queued"): MessageRow[] {
+/** A batch as JSON. */
+export function rowsOf(call: Call, { items, hasMore }: Batch, state: "delivered" | "queued"): MessageRow[] {
   if (hasMore) call.note("More mail is waiting than fits in one reply: poll again for the rest");
   return items.map(({ copy, body, isPreview }) => ({
     ...messageRow(copy, body, state),

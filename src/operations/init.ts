@@ -42,5 +42,6 @@ function earlierSession(call: Call, alias: string | undefined): string | undefin
   const { broker } = call;
   const sessionId = readDefaultSession(broker, call.note);
   const peer = listedPeers(call.store, broker.id).find((peer) => peer.sessionId === sessionId);
-  return peer && sameAlias(alias ?? peer.alias, peer.alias) ? sessionId : undefined;
+  const isAnothersShell = call.shellClient !== undefined && peer?.client !== call.shellClient.name;
+  return peer && !isAnothersShell && sameAlias(alias ?? peer.alias, peer.alias) ? sessionId : undefined;
 }

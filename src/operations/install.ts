@@ -1,6 +1,6 @@
 import { rememberName } from "../broker/names.ts";
 import type { InstallationState } from "../doctor/check.ts";
-import { Refusal } from "../errors.ts";
+import { BadCombination, Refusal } from "../errors.ts";
 import { exists } from "../files.ts";
 import { checkNewAlias } from "../identity/aliases.ts";
 import { repositoryAt } from "../identity/repository.ts";
@@ -31,10 +31,14 @@ export const install = operation({
     alias: optionalText("The alias of its next session in this worktree"),
     broker_root: optionalText("A broker for all its sessions, in place of each repository's"),
     with_mcp: flag("Also give it c2c's MCP server"),
+    gateway: flag("Let mail start turns in its chat gateway"),
     c2c: v.optional(v.array(v.string()), selfCommand),
   }),
-  async run(call, { client: name, dry_run, alias, broker_root, with_mcp, global, target_dir, c2c }) {
+  async run(call, { client: name, dry_run, alias, broker_root, with_mcp, gateway, global, target_dir, c2c }) {
     const { client, installer } = await installerOf(call, name);
+    if (gateway && !installer.hasGateway) {
+      throw new BadCombination(`--gateway means nothing for ${client.title}: leave it out`);
+    }
     if (alias !== undefined) checkNewAlias(call, alias);
     const worktree = projectOf(call, target_dir);
     if (!exists(worktree)) throw new Refusal(`Cannot install into "${worktree}": there is no such folder`);
@@ -49,6 +53,7 @@ export const install = operation({
         c2c,
         withMcp: with_mcp || Boolean(saved?.withMcp),
         global: !target.project && Boolean(installer.isPerProject || (global && with_mcp) || saved?.global),
+        gateway: gateway || saved?.gateway,
         alias: alias ?? saved?.alias,
         brokerRoot: broker_root === undefined ? saved?.brokerRoot : resolve(call.cwd, broker_root),
       };

@@ -15,6 +15,9 @@ export interface MessageRow {
   to_alias: string;
   source: "local";
   in_reply_to?: string;
+  conversation_id?: string;
+  /** It is an ask, which `ack` or `decline` closes under this id. */
+  ask_id?: string;
   delivery?: { state: string; warning?: string };
   /** It has been handed over before, with no sign that it arrived. */
   repeat?: true;
@@ -23,7 +26,10 @@ export interface MessageRow {
 }
 
 /** The part of a copy that its row shows. */
-export type RowFacts = Pick<Copy, "messageId" | "ts" | "fromAlias" | "toAlias" | "room" | "replyTo">;
+export type RowFacts = Pick<
+  Copy,
+  "messageId" | "ts" | "fromAlias" | "toAlias" | "room" | "replyTo" | "conversationId" | "intent"
+>;
 
 /** A copy as JSON, in a delivery state or without one. */
 export function messageRow(copy: RowFacts, content: string, state?: string): MessageRow {
@@ -38,6 +44,11 @@ export function messageRow(copy: RowFacts, content: string, state?: string): Mes
     from_alias: copy.fromAlias,
     to_alias: addressOf(copy),
     source: "local",
-    ...present({ in_reply_to: copy.replyTo, delivery: state ? { state } : null }),
+    ...present({
+      in_reply_to: copy.replyTo,
+      conversation_id: copy.conversationId,
+      ask_id: copy.intent === "ask" ? copy.messageId : null,
+      delivery: state ? { state } : null,
+    }),
   };
 }

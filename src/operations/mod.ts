@@ -1,3 +1,5 @@
+import { ack, ask, decline, delegate, listAsks } from "./asks.ts";
+import { autoWake, notifyPeer, peers } from "./familiar_names.ts";
 import { configGet, configSet, dndStatus, pause, setDnd } from "./guards.ts";
 import { deregister, register, rename, whoami } from "./identity.ts";
 import { ackInbox, history, peekInbox, pollInbox } from "./inbox.ts";
@@ -5,12 +7,15 @@ import { init } from "./init.ts";
 import { read, trace } from "./message.ts";
 import type { Operation } from "./operation.ts";
 import { find, list, sessions } from "./peers.ts";
+import { setTask } from "./presence.ts";
 import { approveRoomKnock, denyRoomKnock, knockRoom, listRoomKnocks, sendRoomInvite } from "./rooms/invitations.ts";
 import { allRooms, listRooms, myRooms, pruneRooms, roomMembers, roomVisibility } from "./rooms/listing.ts";
 import { createRoom, deleteRoom, joinRoom, leaveRoom, setRoomVisibility } from "./rooms/membership.ts";
 import { roomHistory, sendRoom } from "./rooms/posting.ts";
+import * as schedules from "./schedules.ts";
 import { send, sendAll } from "./send.ts";
 import { health, status, sweep, verify } from "./upkeep.ts";
+import { listWaits, waitForMessage } from "./waits.ts";
 
 /**
  * All that c2c can do on the bus. What sets up, starts or examines clients is for the command line alone. A command
@@ -19,6 +24,8 @@ import { health, status, sweep, verify } from "./upkeep.ts";
 export const OPERATIONS: readonly Operation[] = [
   ...[register, deregister, rename, whoami, init, list, find, sessions],
   ...[send, sendAll, pollInbox, peekInbox, ackInbox, history, read, trace],
+  ...[ask, ack, decline, delegate, listAsks, waitForMessage, listWaits, setTask, notifyPeer, peers, autoWake],
+  ...Object.values(schedules),
   ...[joinRoom, leaveRoom, createRoom, deleteRoom, setRoomVisibility, sendRoom, roomHistory],
   ...[allRooms, listRooms, myRooms, roomMembers, roomVisibility, pruneRooms],
   ...[sendRoomInvite, knockRoom, listRoomKnocks, approveRoomKnock, denyRoomKnock],

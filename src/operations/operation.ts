@@ -1,5 +1,7 @@
+import type { Peer } from "../broker/peers.ts";
 import type { Client } from "../delivery/client.ts";
 import type { Check } from "../doctor/check.ts";
+import type { Env } from "../env.ts";
 import { BadCombination } from "../errors.ts";
 import type { Context } from "../identity/context.ts";
 import type { Installer } from "../install/plan.ts";
@@ -12,6 +14,8 @@ export interface KnownClient extends Client {
   installer?: () => Promise<Installer>;
   launcher?: () => Promise<Launcher>;
   mcpPush?: () => Promise<McpPush>;
+  /** What a running session is doing, where the client shows more than its hooks tell. */
+  activity?(peer: Peer, env: Env): "idle" | "busy" | "waiting_for_approval" | undefined;
   checks?: () => Promise<readonly Check[]>;
   /**
    * What it tells its children about its session, which a managed agent must not inherit. A final `*` stands for any

@@ -10,6 +10,7 @@ import * as v from "../schema.ts";
 import { flag, optionalText, present, text } from "./fields.ts";
 import { ALIVE } from "./identity.ts";
 import { type Call, operation } from "./operation.ts";
+import { presenceReader } from "./presence.ts";
 
 /** A registration, and whether its session runs. */
 export interface Surveyed {
@@ -33,7 +34,7 @@ export function survey(call: Call, broker?: Broker): Surveyed[] {
 /** Who can be written to. */
 export const list = operation({
   name: "list",
-  description: "The agents that you can write to, and whether a message would wake each.",
+  description: "The agents that you can write to: what each is doing, and whether a message would wake it.",
   tool: "preApproved",
   input: v.object({
     all: flag("Include sessions that have ended"),
@@ -54,6 +55,7 @@ export const list = operation({
     if (shown.length < found.length) {
       call.note(`${found.length - shown.length} more registered outside this folder: \`c2c list --all\` shows them`);
     }
+    const presenceOf = presenceReader(call);
     return shown.map(({ peer, state }) => {
       const place = global ? brokerById(call.store, peer.brokerId) : undefined;
       return {
@@ -63,6 +65,7 @@ export const list = operation({
         state,
         registered_at: peer.registeredAt,
         ...present({ pid: peer.pid, client_type: peer.client, cwd: peer.cwd, role: peer.role }),
+        ...presenceOf(peer, state !== "dead"),
         wake: forecast(call, peer, { liveness: state }),
         ...(place && { repo_fp: fingerprintOf(place) ?? place.kind, repo_path: place.repoPath ?? place.root }),
       };

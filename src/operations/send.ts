@@ -1,18 +1,16 @@
-import { ensureBroker } from "../broker/brokers.ts";
-import { ensureInbox, listedPeers, type Peer } from "../broker/peers.ts";
+import { listedPeers, type Peer } from "../broker/peers.ts";
 import { type Forecast, forecast } from "../delivery/forecast.ts";
 import { BadCombination, Refusal } from "../errors.ts";
-import { importIfUnknown, requirePeerNamed } from "../identity/addressing.ts";
 import { requireSender } from "../identity/caller.ts";
-import { hostId } from "../identity/host_id.ts";
 import { livenessOf } from "../identity/liveness.ts";
 import { findUnreported } from "../identity/unreported.ts";
-import { parseAlias, parseSessionId, sameAlias } from "../names.ts";
+import { sameAlias } from "../names.ts";
 import * as v from "../schema.ts";
 import { byRoomInInbox, dispatch, LETTER_FIELDS, type Sent } from "./drafting.ts";
 import { flag, optionalText, present } from "./fields.ts";
 import { type MessageRow, messageRow } from "./message_row.ts";
 import { type Call, operation } from "./operation.ts";
+import { lookUp, lookUpSession, OUTBOX_SESSION_ID } from "./recipient.ts";
 
 /** What `send` says once a message is on the disk. */
 export interface Receipt extends Omit<MessageRow, "to_alias"> {
@@ -25,9 +23,6 @@ export interface Receipt extends Omit<MessageRow, "to_alias"> {
   wake: Forecast;
 }
 
-/** The inbox in which mail for other machines waits. */
-export const OUTBOX_SESSION_ID = "c2c-outbox";
-
 const NO_RELAY = "no relay is configured, so it stays in this machine's outbox";
 
 /** Writes to one peer. */
@@ -36,7 +31,7 @@ export const send = operation({
   description: "Send a message to another agent. It wakes the recipient if that is idle, and waits if it is offline.",
   tool: "preApproved",
   input: v.object({
-    to_alias: optionalText("The recipient's alias"),
+    to_alias: optionalText("The recipient's alias, or a kind of agent if only one of that kind is running"),
     to_session_id: optionalText("The recipient's session id, in place of its alias"),
     ephemeral: flag("Keep no trace of the body once it has been read"),
     ...LETTER_FIELDS,
@@ -48,14 +43,17 @@ export const send = operation({
     }
     const sender = requireSender(call, input.from_alias);
     const findRecipient = input.to_alias === undefined
-      ? bySession(call, input.to_session_id!)
-      : byAddress(call, sender, input.to_alias);
+      ? lookUpSession(call, input.to_session_id!)
+      : lookUp(call, sender, input.to_alias);
     const { recipient, sent } = store.write(() => {
-      const recipient = findRecipient();
+      const { peer: recipient, isByName } = findRecipient();
       if (recipient.id === sender.id && recipient.alias === sender.alias) {
         throw new Refusal(`Cannot send to yourself (${sender.alias}): \`c2c list\` shows the other agents`);
       }
-      return { recipient, sent: dispatch(store, { sender, input, kind: "direct", recipients: [recipient] }) };
+      return {
+        recipient,
+        sent: dispatch(store, { sender, input, kind: "direct", recipients: [recipient], isAddressed: () => isByName }),
+      };
     });
     const { to_alias, ...receipt } = receiptOf(call, recipient, sent);
     return input.to_session_id ? { ...receipt, target_session_id: input.to_session_id } : { ...receipt, to_alias };
@@ -95,28 +93,8 @@ export const sendAll = operation({
   },
 });
 
-// Each of these prepares what it can, and leaves the lookup itself for inside the write: an alias may change hands.
-
-function bySession(call: Call, sessionId: string): () => Peer {
-  const { store, roots } = call;
-  call.peer(parseSessionId(sessionId));
-  const root = roots.storeFolder === roots.stateHome ? roots.sessions : roots.storeFolder;
-  return () => ensureInbox(store, sessionId, ensureBroker(store, roots.placeOf(root)).id);
-}
-
-function byAddress(call: Call, sender: Peer, address: string): () => Peer {
-  const [, alias = address, host] = /^(.*)@([0-9a-f]{12,16})$/.exec(address) ?? [];
-  parseAlias(alias);
-  if (host && host !== hostId().host_id) {
-    const findOutbox = bySession(call, OUTBOX_SESSION_ID);
-    return () => ({ ...findOutbox(), alias: address });
-  }
-  const brokerIds = [call.broker.id, sender.brokerId];
-  importIfUnknown(call, alias);
-  return () => requirePeerNamed(call, alias, brokerIds);
-}
-
-function receiptOf(call: Call, recipient: Peer, { message, body, isDuplicate, decisions }: Sent): Receipt {
+/** What a sender is told of a message that is on the disk. */
+export function receiptOf(call: Call, recipient: Peer, { message, body, isDuplicate, decisions }: Sent): Receipt {
   const row = {
     ...messageRow({ ...message, toAlias: recipient.alias }, body),
     queued: true as const,

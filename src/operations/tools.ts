@@ -1,5 +1,6 @@
 import { toJsonSchema } from "@valibot/to-json-schema";
 import { inert } from "../delivery/escape.ts";
+import { runTimers } from "../delivery/timers.ts";
 import { Refusal } from "../errors.ts";
 import { findCaller } from "../identity/caller.ts";
 import { livenessOf } from "../identity/liveness.ts";
@@ -44,8 +45,9 @@ export async function callTool(call: Call, name: string, args: Record<string, un
     }
     const input = inputOf(tool, args);
     requireOwnSession(call, input.session_id);
-    const operation = OPERATIONS.find((operation) => operation.name === name)!;
     const isOwnWords = "content" in tool.inputSchema.properties;
+    if (!isOwnWords) await runTimers(call.store);
+    const operation = OPERATIONS.find((operation) => operation.name === name)!;
     const result = await perform(call, operation, isOwnWords ? input : { ...input, max_chars: outputLimit(call) });
     const text = inertJson(name === "send" ? asQueued(result as Receipt) : result);
     return { text, isError: false, ...(!isOwnWords && text.includes('"content":') && { reminder: REMINDER }) };

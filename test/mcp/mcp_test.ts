@@ -54,6 +54,23 @@ scenario("the official MCP client lists and calls every tool", async (world) => 
   assertShape(await bob.call("set_dnd", { on: true, until_epoch: 4e9 }), { ok: true, dnd: true });
   assertShape(await bob.call("dnd_status"), { dnd: true, dnd_until: 4e9 });
 
+  const carolPeer = await Peer.register(world, "carol");
+  const asked = await ann.call("ask", { peer_name: "bob", query: "Review it?" });
+  assertShape(await bob.call("asks"), [{ message_id: asked.message_id }]);
+  assertShape(await bob.call("ack", { correlation_id: asked.message_id, message: "Fine" }), { outcome: "acked" });
+  assertShape(await ann.call("wait_for_message", { reply_to: asked.message_id }), { message: { content: "Fine" } });
+  const correlation_id = (await ann.call("ask", { peer_name: "carol", query: "And this?" })).message_id;
+  assertShape(await ann.call("delegate", { correlation_id, peer_name: "bob" }), { holder: "bob" });
+  assertShape(await bob.call("decline", { correlation_id, reason: "No time" }), { outcome: "declined" });
+  await ann.call("notify_peer", { peer_name: "carol", message: "Never mind" });
+  assert.deepEqual(await carolPeer.poll(), ["Never mind"]);
+  const { schedule_id } = await ann.call("schedule_create", { to_peer: "bob", text: "Later", fire_at: "1h" });
+  assertShape(await bob.call("schedule_list"), [{ schedule_id }]);
+  assertShape(await ann.call("schedule_delete", { schedule_id }), { deleted: true });
+  assertShape(await ann.call("auto_wake", { enabled: true }), { key: "autoWake", value: true });
+  await ann.call("set_task", { task: "Leading" });
+  assertShape(await bob.call("peers", { match: "ann" }), [{ task: "Leading" }]);
+
   const room = { room_id: "dev" };
   await ann.call("create_room", { ...room, visibility: "private" });
   assert.deepEqual(await bob.call("list_rooms"), []);

@@ -1,4 +1,5 @@
 import { inert, inertLine } from "../../delivery/escape.ts";
+import { runTimers } from "../../delivery/timers.ts";
 import { parseDuration } from "../../duration.ts";
 import { BadCombination, messageOf, Refusal } from "../../errors.ts";
 import * as operations from "../../operations/inbox.ts";
@@ -94,7 +95,7 @@ async function poll(invocation: Poll): Promise<number> {
   if ((flags.timeout ?? flags["poll-interval"]) !== undefined) {
     throw new BadCombination("--timeout and --poll-interval need --wait");
   }
-  reply(look(ownerOf(invocation.call, flags), flags), render);
+  reply(await look(ownerOf(invocation.call, flags), flags), render);
   return 0;
 }
 
@@ -108,10 +109,10 @@ async function pollUntilMail({ call: outer, flags, reply }: Poll): Promise<numbe
     const call = ownerOf(outer, flags);
     const isDoorbell = (path: string): boolean => path.endsWith(`${owner ? `/${owner.sessionId}` : ""}.inbox.json`);
     const signal = AbortSignal.timeout(Math.min(seconds * 1000, 2 ** 31 - 1));
-    let rows = look(call, flags);
+    let rows = await look(call, flags);
     if (rows.length === 0) {
       for await (const _ of cues([root], { isDoorbell, signal, tickMs })) {
-        if ((rows = look(call, flags)).length > 0) break;
+        if ((rows = await look(call, flags)).length > 0) break;
       }
     }
     reply(rows, render);
@@ -123,7 +124,8 @@ async function pollUntilMail({ call: outer, flags, reply }: Poll): Promise<numbe
   }
 }
 
-function look(call: Call, flags: Poll["flags"]): MessageRow[] {
+async function look(call: Call, flags: Poll["flags"]): Promise<MessageRow[]> {
+  await runTimers(call.store);
   // A client cuts long output short, and what it cut would be settled unseen.
   const client = flags.json ? undefined : call.shellClient ?? call.client(inboxOwner(call)?.client);
   const max_chars = client && Math.floor(client.shellOutputLimit * SHARE_OF_THE_LIMIT_FOR_MAIL);

@@ -57,6 +57,7 @@ const install = command({
     ...DRY_RUN_FLAG,
     yes: { also: ["-y"], help: "Do not ask first" },
     "with-mcp": { help: "Also give the client c2c's MCP server" },
+    gateway: { help: "Let mail start turns in the client's chat gateway, where it has one" },
     ...PLACE_FLAGS,
     alias: { value: "ALIAS", also: ["-a"], help: "The alias of the client's next session in this worktree" },
     "broker-root": { value: "DIR", also: ["-b"], help: "One broker for all its sessions, not each repository's" },
@@ -70,10 +71,10 @@ const install = command({
     if (what !== undefined && what !== "self" && what !== "all") {
       refuseFlags(flags, { names: ["dest", "with-clients"], what: "a client" });
       const places = { broker_root: flags["broker-root"], target_dir: flags["target-dir"] };
-      const input = { client: what, dry_run, alias, global, with_mcp, ...places };
+      const input = { client: what, dry_run, alias, global, with_mcp, gateway: flags.gateway, ...places };
       return reply(await perform(call, operations.install, input), reportLines);
     }
-    const forOneClient = ["alias", "broker-root", "target-dir"];
+    const forOneClient = ["alias", "broker-root", "target-dir", "gateway"];
     if (what === "self") {
       refuseFlags(flags, { names: [...forOneClient, "with-mcp", "with-clients", "global"], what });
       return reply(perform(call, installSelf, { dry_run, dest }), reportLines);

@@ -1,5 +1,7 @@
 import { doorbellOf } from "../../broker/doorbell.ts";
 import type { Peer } from "../../broker/peers.ts";
+import { now } from "../../broker/store.ts";
+import { runTimers } from "../../delivery/timers.ts";
 import { unlessMissing } from "../../errors.ts";
 import { cues } from "../../delivery/watch.ts";
 import { BrokerEvents } from "../../operations/monitor/broker_events.ts";
@@ -50,6 +52,7 @@ const monitor = command({
     let seat = peer && await MonitorSeat.take(call.store, peer, flags);
     let follower = new Follower(call, { ...options, peer });
     let isReady = false;
+    let dueAt = Infinity;
     const isDoorbell = (path: string): boolean =>
       peer && !everyone ? basename(path) === basename(doorbellOf(peer)) : path.endsWith(".inbox.json");
     const roots = [...new Set([broker.root, peer?.brokerRoot ?? broker.root])];
@@ -58,7 +61,8 @@ const monitor = command({
       isReady = true;
       if (hasReasonToLeave() || seat?.isDisplaced()) return;
       for (const event of events?.next() ?? []) output.event(event);
-      if (cue === "tick" && peer) continue;
+      if (cue === "tick" && peer && now() < dueAt) continue;
+      dueAt = await runTimers(call.store);
 
       const current = subject.find();
       if (current && current.id !== peer?.id) {

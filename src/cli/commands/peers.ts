@@ -1,5 +1,7 @@
 import { perform } from "../../operations/operation.ts";
 import * as operations from "../../operations/peers.ts";
+import { setTask } from "../../operations/presence.ts";
+import { basename } from "../../paths.ts";
 import { command } from "../command.ts";
 import { columns } from "../render.ts";
 
@@ -18,16 +20,28 @@ const list = command({
     reply(flags.relay ? { peers, relay_error: "no relay is configured" } : peers, () => {
       if (peers.length === 0) return "No peers. Start an agent after `c2c install`, or run `c2c init` in one.";
       return columns([
-        ["ALIAS", "CLIENT", "STATE", ...(global ? ["REPOSITORY"] : []), "WAKES"],
-        ...peers.map(({ alias, client_type, state, repo_path, wake }) => [
-          alias,
-          client_type,
-          state,
-          ...(global ? [repo_path] : []),
+        ["ALIAS", "CLIENT", "STATE", "BRANCH", global ? "REPOSITORY" : "WORKTREE", "UNREAD", "ASKS", "TASK", "WAKES"],
+        ...peers.map(({ wake, ...peer }) => [
+          peer.alias,
+          peer.client_type,
+          peer.activity ? `${peer.state}, ${peer.activity.replaceAll("_", " ")}` : peer.state,
+          peer.branch,
+          global ? peer.repo_path : peer.worktree && basename(peer.worktree),
+          peer.unread,
+          peer.open_asks,
+          peer.task,
           wake.expected ? "yes" : `${wake.expected === null ? "perhaps" : "no"}: ${wake.reason}`,
         ]),
       ]);
     });
+  },
+});
+
+const task = command({
+  summary: "Say in one line what you are working on, for `list`; with no text, clear it",
+  operands: "[TEXT...]",
+  run({ call, operands, reply }) {
+    reply(perform(call, setTask, { task: operands.join(" ") }), ({ task }) => task ? "task set" : "task cleared");
   },
 });
 
@@ -62,4 +76,4 @@ const sessions = command({
   },
 });
 
-export default { list, find, sessions };
+export default { list, task, find, sessions };

@@ -1,10 +1,20 @@
 import type { Env } from "../../env.ts";
+import { readText } from "../../files.ts";
 import { parsePid } from "../../identity/processes.ts";
 import type { KnownClient } from "../../operations/operation.ts";
 
 /** Claude Code's own folder. */
 export function claudeFolder(env: Env): string {
   return env("CLAUDE_CONFIG_DIR") ?? `${env("HOME") ?? ""}/.claude`;
+}
+
+/** What Claude Code says that a session is doing, in an undocumented file. Neither Esc nor a dialog fires a hook. */
+export function statusOf(pid: number | null, env: Env): { status?: string; waitingFor?: string } {
+  try {
+    return { ...JSON.parse(readText(`${claudeFolder(env)}/sessions/${pid}.json`) ?? "{}") };
+  } catch {
+    return {};
+  }
 }
 
 function sessionIdIn(env: Env): string | undefined {
@@ -22,6 +32,10 @@ export const claude: KnownClient = {
   folder: claudeFolder,
   shellOutputLimit: 30_000,
   remedy: "run `c2c install claude`, then type a prompt there. Only its terminal interface can be woken",
+  activity({ pid }, env) {
+    const { status, waitingFor } = statusOf(pid, env);
+    return waitingFor === "permission prompt" ? "waiting_for_approval" : status === "idle" ? "idle" : undefined;
+  },
   hooks: async () => (await import("./hooks.ts")).adapter,
   formerHookNames: ["post-tool", "stop", ""],
   installer: async () => (await import("./install.ts")).installer,

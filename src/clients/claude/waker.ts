@@ -1,9 +1,8 @@
 import { type Peer, updatePeer } from "../../broker/peers.ts";
 import type { Waker } from "../../delivery/client.ts";
-import { readText } from "../../files.ts";
 import type { Context } from "../../identity/context.ts";
 import { pidExists } from "../../identity/processes.ts";
-import { claudeFolder } from "./mod.ts";
+import { statusOf } from "./mod.ts";
 
 // An `asyncRewake` hook that exits with this code starts a turn, with its stderr as the prompt.
 const EXIT_TO_WAKE = 2;
@@ -20,7 +19,8 @@ export function rewakeWaker(context: Context, { pid }: Peer): Waker {
     route: "a background hook",
     needs: { programs: isBehindShell },
     hasAgentGone: () => Deno.ppid !== parent || (isBehindShell && !pidExists(pid)),
-    hasTurnEnded: () => !isAtWork(`${claudeFolder(context.env)}/sessions/${pid}.json`),
+    // Where the status cannot be read the answer is yes, since a wake that comes too early is merely queued.
+    hasTurnEnded: () => !["busy", "waiting"].includes(statusOf(pid, context.env).status ?? ""),
     delayMs: (peer) => quickWakes(peer) < QUICK_WAKES_IN_A_ROW ? 0 : AGE_OF_A_SLOW_WAKE_MS + 10 - performance.now(),
     wake(pointer, peer) {
       const isQuick = performance.now() < AGE_OF_A_SLOW_WAKE_MS;
@@ -29,16 +29,4 @@ export function rewakeWaker(context: Context, { pid }: Peer): Waker {
       return Promise.resolve({ type: "exit", code: EXIT_TO_WAKE });
     },
   };
-}
-
-/**
- * Esc fires no hook, so only this undocumented file shows that a turn is over. Where it cannot be read the answer is
- * no, since a wake that comes too early is merely queued.
- */
-function isAtWork(sessionFile: string): boolean {
-  try {
-    return ["busy", "waiting"].includes(JSON.parse(readText(sessionFile) ?? "{}").status);
-  } catch {
-    return false;
-  }
 }

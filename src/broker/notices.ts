@@ -1,0 +1,19 @@
+import { isInboxFull, post } from "./mail.ts";
+import { type Destination, type Draft, SYSTEM } from "./messages.ts";
+import { type Peer, peerById } from "./peers.ts";
+import type { Store } from "./store.ts";
+
+/** A peer, as the one whom a message is meant for. */
+export function addressedTo({ id, brokerId, alias }: Peer): Destination {
+  return { peerId: id, brokerId, toAlias: alias, reach: "repo", addressed: true };
+}
+
+/** Sends a peer a notice of c2c's own. A full inbox goes without it. */
+export function notify(
+  store: Store,
+  peerId: number,
+  notice: Pick<Draft, "body" | "intent" | "replyTo" | "deferred">,
+): void {
+  if (isInboxFull(store, peerId)) return;
+  post(store, { fromAlias: SYSTEM, kind: "direct", ...notice }, [addressedTo(peerById(store, peerId))]);
+}

@@ -1,0 +1,65 @@
+import { decodeBody, encodeBody } from "./bodies.ts";
+import type { Flag, Store } from "./store.ts";
+
+/** Mail with a due time. With neither `cron` nor `everySeconds` it fires once. */
+export interface Schedule {
+  id: string;
+  /** What its owner calls it, if it was made with `schedule set`. */
+  name: string | null;
+  ownerId: number;
+  targetId: number;
+  kind: "notify" | "ask";
+  text: string;
+  enabled: Flag;
+  /** The next slot. */
+  dueAt: number;
+  cron: string | null;
+  /** The zone of `cron`. */
+  timeZone: string | null;
+  everySeconds: number | null;
+  /** A slot that finds the target working is skipped. */
+  onlyWhenIdle: Flag;
+  /** The message of its latest firing. */
+  lastMessageId: string | null;
+}
+
+/** Adds a schedule, or replaces the one with its id. */
+export function saveSchedule(store: Store, schedule: Schedule): void {
+  const row = { ...schedule, text: encodeBody(schedule.text) };
+  const columns = Object.keys(row);
+  store.run(
+    `INSERT OR REPLACE INTO schedules (${columns.join()}) VALUES (${columns.map(() => "?").join()})`,
+    ...Object.values(row),
+  );
+}
+
+/** Removes a schedule. What it has already sent stays. */
+export function deleteSchedule(store: Store, { id }: Schedule): void {
+  store.run("DELETE FROM schedules WHERE id = ?", id);
+}
+
+/** The schedules that a peer made or that are aimed at it; with no peer, all. Soonest first. */
+export function schedulesOf(store: Store, peerId?: number): Schedule[] {
+  return select(store, "coalesce(? IN (ownerId, targetId), 1)", peerId);
+}
+
+/** The schedules whose slot has come. */
+export function schedulesDueBy(store: Store, time: number): Schedule[] {
+  return select(store, "enabled AND dueAt <= ?", time);
+}
+
+/** When a schedule or an ask's expiry next calls for something to be done. */
+export function nextDueAt(store: Store): number {
+  const { slot, expiry } = store.get<{ slot: number | null; expiry: number | null }>(
+    `SELECT (SELECT min(dueAt) FROM schedules WHERE enabled) AS slot,
+       (SELECT min(expiresAt) FROM asks WHERE outcome IS NULL) AS expiry`,
+  )!;
+  return Math.min(slot ?? Infinity, expiry ?? Infinity);
+}
+
+function select(store: Store, condition: string, value: number | undefined): Schedule[] {
+  return store.all<Omit<Schedule, "text"> & { text: Uint8Array }>(
+    `SELECT * FROM schedules WHERE ${condition} ORDER BY NOT enabled, dueAt`,
+    value,
+  ).map((row) => ({ ...row, text: decodeBody(row.text) }));
+}

@@ -1,0 +1,94 @@
+import { parseDuration } from "../../duration.ts";
+import * as operations from "../../operations/asks.ts";
+import { plainLine } from "../../operations/inbox.ts";
+import { perform } from "../../operations/operation.ts";
+import { command } from "../command.ts";
+import { LETTER_FLAGS, letterFrom, textFrom } from "../letter.ts";
+import { columns, dateAndClock, orElse } from "../render.ts";
+import { note } from "../streams.ts";
+
+const { note: _note, deferrable: _deferrable, "reply-to": _replyTo, ...ASK_LETTER_FLAGS } = LETTER_FLAGS;
+const STDIN_FLAG = { stdin: LETTER_FLAGS.stdin };
+
+const ask = command({
+  summary: "Ask an agent, several (A,B) or human; it stays open until answered, and the answer wakes you",
+  operands: "TO [MESSAGE...]",
+  flags: {
+    ...ASK_LETTER_FLAGS,
+    wait: { help: "Block until it is answered; exit 1 if it is not" },
+    timeout: { value: "DURATION", help: "How long to block (110s, which is also the most)" },
+    expires: { value: "DURATION", help: "For how long it stays open (24h)" },
+  },
+  examples: ['c2c ask reviewer "Please review the branch fix-login"'],
+  async run({ call, flags, operands: [peer_name, ...words], reply }) {
+    const letter = await letterFrom({ ...flags, note: false, deferrable: false, "reply-to": undefined }, words);
+    const seconds = (text?: string): number | undefined =>
+      text === undefined ? undefined : Math.ceil(parseDuration(text));
+    const result = await perform(call, operations.ask, {
+      ...letter,
+      peer_name: peer_name!,
+      query: letter.content,
+      wait: flags.wait,
+      timeout_sec: seconds(flags.timeout),
+      expires_sec: seconds(flags.expires),
+    });
+    reply(
+      result,
+      ({ asks }) => asks.map(({ to, message_id, answer }) => answer ? plainLine(answer) : `asked ${to}: ${message_id}`),
+    );
+    for (const { wake, answer, to } of flags.json ? [] : result.asks) {
+      if (!answer && wake.expected === false) note(`note: stored, but no wake: ${wake.reason}`);
+      if (!answer && flags.wait) {
+        note(`note: ${to} has not answered yet; the ask stays open, and its answer will wake you`);
+      }
+    }
+    return result.asks.some(({ outcome }) => outcome === "open" || outcome === "expired") ? 1 : 0;
+  },
+});
+
+const ack = command({
+  summary: "Answer an ask that you hold, which closes it",
+  operands: "ID [MESSAGE...]",
+  flags: STDIN_FLAG,
+  async run({ call, flags, operands: [id, ...words], reply }) {
+    const receipt = perform(call, operations.ack, { correlation_id: id!, message: await textFrom(flags, words) });
+    reply(receipt, ({ to }) => `answered ${to}`);
+  },
+});
+
+const decline = command({
+  summary: "Close an ask that you hold as not done, and say why",
+  operands: "ID [MESSAGE...]",
+  flags: STDIN_FLAG,
+  async run({ call, flags, operands: [id, ...words], reply }) {
+    const receipt = perform(call, operations.decline, { correlation_id: id!, reason: await textFrom(flags, words) });
+    reply(receipt, ({ to }) => `declined, and told ${to}`);
+  },
+});
+
+const delegate = command({
+  summary: "Give an open ask that you hold, or that you made, to another agent",
+  operands: "ID TO [MESSAGE...]",
+  run({ call, operands: [id, to, ...words], reply }) {
+    const result = perform(call, operations.delegate, { correlation_id: id!, peer_name: to!, note: words.join(" ") });
+    reply(result, ({ holder }) => `delegated to ${holder}`);
+  },
+});
+
+const asks = command({
+  summary: "Show the open asks that you hold, and those that you are waiting on",
+  async run({ call, reply }) {
+    reply(await perform(call, operations.listAsks, {}), (rows) =>
+      orElse(
+        columns(rows.map(({ message_id, role, from, holder, holder_state, ts, content }) => [
+          message_id,
+          role === "holder" ? `from ${from}` : `with ${holder}${holder_state === "dead" ? " (offline)" : ""}`,
+          dateAndClock(ts),
+          content,
+        ])),
+        "(no open asks)",
+      ));
+  },
+});
+
+export default { ask, ack, decline, delegate, asks };

@@ -1,0 +1,70 @@
+import { now, type Store } from "../broker/store.ts";
+import { makePrivateFolder, namesIn, readText, removeFile, writeDurably } from "../files.ts";
+import { sleep } from "../sleep.ts";
+
+// Verdicts are files beside the store and no rows in it, so that nothing which handles mail can make one.
+
+const LOOK_EVERY_MS = 200;
+
+/** A tool call that waits for a person. */
+export interface PendingApproval {
+  token: string;
+  alias: string;
+  action: string;
+  /** In seconds since the epoch. */
+  expires_at: number;
+}
+
+/** What the person said. */
+export interface Verdict {
+  isAllowed: boolean;
+  reason: string;
+}
+
+/** An open request, which disposing withdraws. */
+export interface ApprovalRequest extends Disposable {
+  token: string;
+  /** `undefined` if the time runs out. */
+  verdict(): Promise<Verdict | undefined>;
+}
+
+/** Records that a tool call waits. Its token is new, so no earlier verdict can answer it. */
+export function askForApproval(
+  store: Store,
+  { alias, action, timeoutMs }: { alias: string; action: string; timeoutMs: number },
+): ApprovalRequest {
+  const token = `ka_${crypto.randomUUID().slice(0, 8)}`, path = `${folderOf(store)}/${token}`;
+  const pending: PendingApproval = { token, alias, action, expires_at: now() + timeoutMs / 1000 };
+  makePrivateFolder(folderOf(store));
+  write(`${path}.pending`, pending);
+  return {
+    token,
+    async verdict(): Promise<Verdict | undefined> {
+      for (; now() < pending.expires_at; await sleep(LOOK_EVERY_MS)) {
+        const text = readText(`${path}.verdict`);
+        if (text) return JSON.parse(text);
+      }
+    },
+    [Symbol.dispose]: () => [`${path}.pending`, `${path}.verdict`].forEach(removeFile),
+  };
+}
+
+/** The requests whose time has not run out. */
+export function pendingApprovals(store: Store): PendingApproval[] {
+  return namesIn(folderOf(store)).filter((name) => name.endsWith(".pending"))
+    .flatMap((name): PendingApproval[] => JSON.parse(readText(`${folderOf(store)}/${name}`) ?? "[]"))
+    .filter(({ expires_at }) => expires_at > now());
+}
+
+/** Answers the request with this token, which must be one of {@link pendingApprovals}. */
+export function giveVerdict(store: Store, token: string, verdict: Verdict): void {
+  write(`${folderOf(store)}/${token}.verdict`, verdict);
+}
+
+function folderOf(store: Store): string {
+  return `${store.folder}/approvals`;
+}
+
+function write(path: string, value: PendingApproval | Verdict): void {
+  writeDurably(path, new TextEncoder().encode(JSON.stringify(value)));
+}

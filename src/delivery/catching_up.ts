@@ -1,0 +1,14 @@
+import { peerById } from "../broker/peers.ts";
+import type { Context } from "../identity/context.ts";
+import type { HookAdapter, Waker } from "./client.ts";
+
+/** A waker that also notices, every second, the end of a turn that fired no hook. */
+export function catchingUp(context: Context, waker: Waker, { catchUp }: Pick<HookAdapter, "catchUp">): Waker {
+  return {
+    ...waker,
+    hasAgentGone(peer): boolean {
+      catchUp?.(context, peerById(context.store, peer.id));
+      return waker.hasAgentGone(peer);
+    },
+  };
+}

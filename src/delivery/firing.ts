@@ -1,0 +1,56 @@
+import { askOf, DEFAULT_ASK_SECONDS, expireAsks, openAsk } from "../broker/asks.ts";
+import { isInboxFull, post } from "../broker/mail.ts";
+import { copiesOf, messageById } from "../broker/messages.ts";
+import { addressedTo } from "../broker/notices.ts";
+import { peerById } from "../broker/peers.ts";
+import { deleteSchedule, saveSchedule, type Schedule, schedulesDueBy } from "../broker/schedules.ts";
+import { now, type Store } from "../broker/store.ts";
+import { slotAfter } from "./slots.ts";
+
+const RETRY_SECONDS = 60;
+
+/** Does all that is due. Sending a slot and moving on from it are one write, so no crash or rival can double it. */
+export function fireDue(store: Store): void {
+  store.write(() => {
+    expireAsks(store);
+    const time = now();
+    for (const schedule of schedulesDueBy(store, time)) {
+      const next = slotAfter(schedule, time);
+      if (isInboxFull(store, schedule.targetId)) {
+        saveSchedule(store, { ...schedule, dueAt: next ?? time + RETRY_SECONDS });
+        continue;
+      }
+      const lastMessageId = isWorthSending(store, schedule) ? send(store, schedule) : schedule.lastMessageId;
+      if (next === undefined) deleteSchedule(store, schedule);
+      else saveSchedule(store, { ...schedule, dueAt: next, lastMessageId });
+    }
+  });
+}
+
+/** Firings must not pile up on a target that is away, and bury its other mail. */
+function isWorthSending(store: Store, { lastMessageId, targetId, onlyWhenIdle }: Schedule): boolean {
+  if (onlyWhenIdle && peerById(store, targetId).busy) return false;
+  const last = lastMessageId === null ? undefined : messageById(store, lastMessageId);
+  return !last ||
+    (copiesOf(store, last).every(({ seenAt }) => seenAt !== null) && askOf(store, last)?.outcome !== null);
+}
+
+function send(store: Store, { id, dueAt, ownerId, targetId, kind, text }: Schedule): string {
+  const [owner, target] = [peerById(store, ownerId), peerById(store, targetId)];
+  const message = post(store, {
+    messageId: `${id}-${Math.round(dueAt * 1000)}`,
+    senderId: ownerId,
+    fromAlias: owner.alias,
+    kind: "direct",
+    body: text,
+    intent: kind === "ask" ? "ask" : undefined,
+    free: true,
+  }, [{
+    ...addressedTo(target),
+    reach: owner.brokerId === target.brokerId || owner.brokerKind === "person" ? "repo" : "host",
+  }]);
+  if (kind === "ask") {
+    openAsk(store, message, { askerId: ownerId, holderId: targetId, expiresAt: now() + DEFAULT_ASK_SECONDS });
+  }
+  return message.messageId;
+}

@@ -1,0 +1,20 @@
+import { unlessMissing } from "../errors.ts";
+
+/** The last `bytes` of a client's log, or nothing if it is missing or lies where c2c may not read. */
+export function tailOf(path: string | undefined, bytes: number): string {
+  return partOf(path, { bytes, from: "end" });
+}
+
+/** The same for its start. */
+export function headOf(path: string | undefined, bytes: number): string {
+  return partOf(path, { bytes, from: "start" });
+}
+
+function partOf(path: string | undefined, { bytes, from }: { bytes: number; from: "start" | "end" }): string {
+  const isReadable = path !== undefined && Deno.permissions.querySync({ name: "read", path }).state === "granted";
+  using file = isReadable ? unlessMissing(() => Deno.openSync(path)) : undefined;
+  if (!file) return "";
+  const { size } = file.statSync(), buffer = new Uint8Array(Math.min(size, bytes));
+  if (from === "end") file.seekSync(size - buffer.length, Deno.SeekMode.Start);
+  return new TextDecoder().decode(buffer.subarray(0, file.readSync(buffer) ?? 0));
+}

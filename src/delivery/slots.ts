@@ -1,0 +1,39 @@
+import { Cron } from "croner";
+import type { Schedule } from "../broker/schedules.ts";
+import { messageOf, Refusal } from "../errors.ts";
+import { quoted } from "../names.ts";
+
+/** How a schedule repeats. */
+export type Recurrence = Pick<Schedule, "cron" | "timeZone" | "everySeconds" | "dueAt">;
+
+/** The first slot after `time`; `undefined` if there is none. Slots that were missed are passed over. */
+export function slotAfter({ cron, timeZone, everySeconds, dueAt }: Recurrence, time: number): number | undefined {
+  if (everySeconds !== null) return dueAt + (Math.floor((time - dueAt) / everySeconds) + 1) * everySeconds;
+  if (cron === null) return undefined;
+  const pattern = new Cron(cron, { timezone: timeZone ?? undefined });
+  // In the hour that a change of clocks repeats, the library answers with that hour's first pass, which is over.
+  for (let from = time; from < time + 2 * 3600; from += 60) {
+    const slot = pattern.nextRun(new Date(from * 1000));
+    if (!slot || slot.getTime() / 1000 > time) return slot ? slot.getTime() / 1000 : undefined;
+  }
+}
+
+/** The first slot of a cron expression after `time`. It refuses one that is malformed or never comes. */
+export function firstCronSlot(cron: string, { timeZone, time }: { timeZone: string; time: number }): number {
+  try {
+    new Intl.DateTimeFormat("en", { timeZone });
+  } catch {
+    throw new Refusal(`Cannot use the time zone ${quoted(timeZone)}: write one such as Europe/Berlin or UTC`);
+  }
+  let problem = "it has no slot to come";
+  try {
+    if (!/^(@[a-z]+|[^\s:]{1,200}( +[^\s:]{1,200}){4})$/.test(cron)) throw new Error("it needs five fields");
+    const slot = slotAfter({ cron, timeZone, everySeconds: null, dueAt: time }, time);
+    if (slot !== undefined) return slot;
+  } catch (error) {
+    problem = messageOf(error).replace(/^CronPattern: /, "").slice(0, 120);
+  }
+  throw new Refusal(
+    `Cannot use the cron expression ${quoted(cron)} (${problem}): write "0 9 * * 1-5" for 9:00 on weekdays, or @hourly`,
+  );
+}

@@ -1,0 +1,60 @@
+import { ensureBroker } from "../broker/brokers.ts";
+import { ensureInbox, listedPeers, type Peer, peersNamed } from "../broker/peers.ts";
+import { Refusal } from "../errors.ts";
+import { importIfUnknown, requirePeerNamed, unknownAlias } from "../identity/addressing.ts";
+import { hostId } from "../identity/host_id.ts";
+import { livenessOf } from "../identity/liveness.ts";
+import { parseAlias, parseSessionId } from "../names.ts";
+import type { Call } from "./operation.ts";
+
+// Each lookup prepares what it can, and leaves the rest for inside the write: an alias may change hands.
+
+/** The inbox in which mail for other machines waits. */
+export const OUTBOX_SESSION_ID = "c2c-outbox";
+
+/** Whom an address means. */
+export interface Addressee {
+  peer: Peer;
+  /** Otherwise the address was only its kind of agent. */
+  isByName: boolean;
+}
+
+/** Looks up a session by its id. One that c2c has not met gets an inbox. */
+export function lookUpSession(call: Call, sessionId: string): () => Addressee {
+  const { store, roots } = call;
+  call.peer(parseSessionId(sessionId));
+  const root = roots.storeFolder === roots.stateHome ? roots.sessions : roots.storeFolder;
+  return () => ({ peer: ensureInbox(store, sessionId, ensureBroker(store, roots.placeOf(root)).id), isByName: true });
+}
+
+/** Looks up an alias, an `alias@host`, or a kind of agent such as `codex`. */
+export function lookUp(call: Call, sender: Peer, address: string): () => Addressee {
+  const [, alias = address, host] = /^(.*)@([0-9a-f]{12,16})$/.exec(address) ?? [];
+  parseAlias(alias);
+  if (host && host !== hostId().host_id) {
+    const findOutbox = lookUpSession(call, OUTBOX_SESSION_ID);
+    return () => ({ peer: { ...findOutbox().peer, alias: address }, isByName: true });
+  }
+  const brokerIds = [call.broker.id, sender.brokerId] as const;
+  importIfUnknown(call, alias);
+  return () => {
+    const kind = call.client(alias.toLowerCase())?.name;
+    const isByName = !kind || peersNamed(call.store, alias).length > 0;
+    return {
+      peer: isByName
+        ? requirePeerNamed(call, alias, brokerIds)
+        : onlyOfKind(call, { kind, sender, brokerId: brokerIds[0] }),
+      isByName,
+    };
+  };
+}
+
+function onlyOfKind(call: Call, { kind, sender, brokerId }: { kind: string; sender: Peer; brokerId: number }): Peer {
+  const running = listedPeers(call.store, brokerId)
+    .filter((peer) => peer.client === kind && peer.id !== sender.id && livenessOf(call, peer) !== "dead");
+  if (running.length === 0) throw unknownAlias(call, kind);
+  if (running.length === 1) return running[0]!;
+  throw new Refusal(
+    `Several ${kind} sessions are running here. Name one of: ${running.map(({ alias }) => alias).join(", ")}`,
+  );
+}
