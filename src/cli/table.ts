@@ -33,6 +33,10 @@ export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[
   { words: ["mcp"], load: () => import("./commands/mcp.ts") },
   { words: ["attach", "oc-plugin"], load: () => import("./commands/attach.ts") },
   { words: ["deliver", "deliver-watch"], load: () => import("./commands/deliver.ts") },
+  {
+    words: ["approval-list", "approval-reply", "approval-request"],
+    load: () => import("./commands/approvals.ts"),
+  },
   { words: ["hook"], load: () => import("./commands/hook.ts") },
 ];
 

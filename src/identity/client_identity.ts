@@ -21,6 +21,8 @@ export interface ClientIdentity {
   sharesItsPrefix?: boolean;
   /** Whether this environment is that of one of its shells. It must rest on positive evidence. */
   isShellOf(env: Env): boolean;
+  /** For a client whose shells name no session: a sign that the caller's is worth seeking among the ancestors. */
+  mayBeShellOf?(env: Env): boolean;
   /** The session that one of its shells belongs to. */
   sessionId(surroundings: Surroundings): string | undefined;
   /** Its process, where it tells its children that. */

@@ -4,6 +4,7 @@ import { Store } from "../broker/store.ts";
 import { importRoot } from "../broker/upstream/root.ts";
 import { type Env, isOn, processEnv } from "../env.ts";
 import { parseSessionId } from "../names.ts";
+import { sessionAbove } from "./ancestry.ts";
 import type { ClientIdentity, Surroundings } from "./client_identity.ts";
 import { readDefaultSession } from "./default_session.ts";
 import { type Process, ProcessTable } from "./processes.ts";
@@ -39,6 +40,7 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
   #opened: { store?: Store } = {};
   #repository?: Repository;
   #processes?: ProcessTable;
+  #above: { found?: { peer?: Peer } } = {};
   #shellClient?: { value?: Client };
 
   constructor(readonly options: ContextOptions<Client>) {
@@ -54,6 +56,7 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
     const fork = new Context({ ...this.options, cwd: this.cwd, ...changes });
     if (fork.roots.storeFolder === this.roots.storeFolder) fork.#opened = this.#opened;
     if (fork.cwd === this.cwd) fork.#repository = this.#repository;
+    if (fork.env === this.env) fork.#above = this.#above;
     fork.afterReply = this.afterReply;
     return fork;
   }
@@ -89,7 +92,8 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
 
   /** The session id that the caller gave, or that its client did. */
   get statedSessionId(): string | undefined {
-    const id = this.options.sessionId ?? this.env("C2C_MCP_SESSION_ID") ?? this.shellClient?.sessionId(this);
+    const id = this.options.sessionId ?? this.#sessionAbove?.sessionId ?? this.env("C2C_MCP_SESSION_ID") ??
+      this.shellClient?.sessionId(this);
     return id === undefined ? undefined : parseSessionId(id);
   }
 
@@ -143,7 +147,12 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
     return ensureBroker(this.store, place);
   }
 
+  get #sessionAbove(): Peer | undefined {
+    return (this.#above.found ??= { peer: sessionAbove(this) }).peer;
+  }
+
   #detectClient(): Client | undefined {
+    if (this.#sessionAbove) return this.client(this.#sessionAbove.client);
     const stated = this.env("C2C_MCP_CLIENT_TYPE");
     if (stated) return this.client(stated.toLowerCase());
     const present = this.clients.filter((client) => client.isShellOf(this.env));

@@ -3,7 +3,14 @@ import { assertShape, scenario } from "../support/checks.ts";
 import { Peer, peers } from "../support/peer.ts";
 import { until } from "../support/world.ts";
 
-const DEFAULTS = { autoWake: false, wakeOnDirect: true, wakeFrom: "paired", maxHops: 6, wakeBudget: 50 };
+const DEFAULTS = {
+  autoWake: false,
+  wakeOnDirect: true,
+  wakeFrom: "paired",
+  maxHops: 6,
+  wakeBudget: 50,
+  paneNudge: true,
+};
 
 scenario("do-not-disturb stops waking, says so to the sender, and still lets a poll through", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");
