@@ -81,7 +81,8 @@ export function answerEvent(store: Store, { peer, event, adapter }: Occasion): H
     }
 
     case "abort":
-      endTurn(store, peer);
+      // A client may report it off the turn, when the next one has begun.
+      if (!event.turnId || !turnId || event.turnId === turnId) endTurn(store, peer);
       return {};
 
     case "end":
