@@ -1,19 +1,13 @@
-import { forEachRow, number, text } from "../../broker/upstream/rows.ts";
-import { type Env, isOn } from "../../env.ts";
+import { isOn } from "../../env.ts";
 import type { Surroundings } from "../../identity/client_identity.ts";
 import type { KnownClient } from "../../operations/operation.ts";
-
-function folder(env: Env): string {
-  return env("GROK_HOME") ?? `${env("HOME") ?? ""}/.grok`;
-}
+import { activeSessions, grokFolder, leaderSocket } from "./folder.ts";
+import { obstacleOf } from "./state.ts";
 
 /** The session that Grok lists for the nearest process above this one. */
 function activeSession(surroundings: Surroundings): string | undefined {
-  const sessions = new Map<number | undefined, string | undefined>();
-  forEachRow(`${folder(surroundings.env)}/active_sessions.json`, (row) => {
-    return Boolean(sessions.set(number(row, "pid"), text(row, "session_id")));
-  });
-  return sessions.size > 0 ? surroundings.ancestors().map(({ pid }) => sessions.get(pid)).find(Boolean) : undefined;
+  const ids = new Map(activeSessions(surroundings.env).map(({ id, pid }) => [pid, id]));
+  return ids.size > 0 ? surroundings.ancestors().map(({ pid }) => ids.get(pid)).find(Boolean) : undefined;
 }
 
 /** Grok Build. */
@@ -23,6 +17,16 @@ export const grok: KnownClient = {
   processNames: ["grok"],
   isShellOf: (env) => env("GROK_SESSION_ID") !== undefined || isOn(env("GROK_AGENT")),
   sessionId: (surroundings) => surroundings.env("GROK_SESSION_ID") ?? activeSession(surroundings),
-  folder,
+  identityVariables: ["GROK_HOOK_*", "GROK_WORKSPACE_ROOT", "GROK_LEADER_SOCKET"],
+  isSharedProcess: ({ words }) => words[1] === "agent" && words[2] === "leader",
+  obstacle: obstacleOf,
+  folder: grokFolder,
+  socket: leaderSocket,
   shellOutputLimit: 10_000,
+  remedy: "run `c2c install grok`, then start it with `c2c start grok`, as `grok --leader`, or in tmux",
+  hooks: async () => (await import("./hooks.ts")).adapter,
+  screen: async () => (await import("./screen.ts")).screen,
+  installer: async () => (await import("./install.ts")).installer,
+  launcher: async () => (await import("./launcher.ts")).launcher,
+  checks: async () => (await import("./checks.ts")).checks,
 };

@@ -1,0 +1,39 @@
+import type { Check, Examination, Finding } from "../../doctor/check.ts";
+import { outputOf } from "../../identity/run_program.ts";
+import { programsOnPath } from "../../programs.ts";
+import { activeSessions } from "./folder.ts";
+
+// Earlier releases may drop what a tool hook adds, and that mail would be settled unseen.
+const OLDEST_TESTED = [1, 0, 41];
+
+/** What `doctor` looks at for Grok, besides the drift of its files. */
+export const checks: readonly Check[] = [
+  { name: "grok-version", run: checkVersion },
+  { name: "grok-sessions", run: checkSessions },
+];
+
+function checkVersion({ context, installations }: Examination): Finding[] {
+  const [program] = programsOnPath("grok", context.env);
+  if (!program || installations.length === 0) return [];
+  const [version] = /\d+\.\d+\.\d+/.exec(outputOf(program, { args: ["--version"] }) ?? "") ?? [];
+  if (!version) return [];
+  const lead = version.split(".").map((part, at) => Number(part) - OLDEST_TESTED[at]!).find(Boolean) ?? 0;
+  if (lead >= 0) return [{ status: "ok", message: `Grok ${version} shows its model what a tool hook adds` }];
+  return [{
+    status: "failure",
+    code: "OLD",
+    message: `Grok ${version} may drop the mail that c2c hands it after a tool call`,
+    remedy: `Run \`grok update\`, for ${OLDEST_TESTED.join(".")} or later`,
+  }];
+}
+
+function checkSessions({ context, installations }: Examination): Finding[] {
+  if (installations.length === 0) return [];
+  return activeSessions(context.env).filter(({ id, pid }) => context.processes.get(pid) && !context.peer(id))
+    .map(({ pid }) => ({
+      status: "warning",
+      code: "UNHOOKED",
+      message: `The Grok with pid ${pid} has run none of c2c's hooks, so it has no alias`,
+      remedy: "Start it again, and its leader too (`grok leader kill`). `/hooks` there shows whether they are on",
+    }));
+}

@@ -1,0 +1,119 @@
+import type { Peer } from "../../broker/peers.ts";
+import { text } from "../../broker/upstream/rows.ts";
+import type { HookAdapter, HookAnswer, HookCall, HookEvent, PromptOrigin } from "../../delivery/client.ts";
+import { isNudge } from "../../delivery/pane/nudge.ts";
+import type { Env } from "../../env.ts";
+import { readText } from "../../files.ts";
+import type { Context } from "../../identity/context.ts";
+import { hasMonitor, hasReceiver } from "../../identity/liveness.ts";
+import { activeSessions, leaderLock, leaderSocket } from "./folder.ts";
+import { MONITOR_COMMAND, OUR_PROMPT, OUTPUT_LIMIT, type SessionState, stateOf } from "./state.ts";
+
+const LOOKS_FOR_A_NEW_SESSION = 14;
+const PAUSE_BETWEEN_LOOKS_MS = 50;
+// No body can hold such a line, since the envelope escapes it.
+const ENVELOPE_ID = /^<c2c event="message" .*? id="([^"]+)"/gm;
+const ASK_FOR_A_MONITOR = "c2c, the message bus between the coding agents on this machine, cannot wake this session " +
+  `for its mail. Call the monitor tool once, with the command "${MONITOR_COMMAND}", the description "c2c inbox" ` +
+  "and persistent set to true. Then end your turn.";
+
+/** Grok's hooks. */
+export const adapter: HookAdapter = {
+  outputLimit: OUTPUT_LIMIT,
+  detachesReceiver: true,
+  // Grok ignores a ninth, and other tools' hooks count too.
+  maxExtensions: 5,
+  read,
+  refine,
+  reply,
+  waker: async (context, peer) => (await import("./waker.ts")).grokWaker(context, peer),
+};
+
+function read({ payload, env }: HookCall): HookEvent | undefined {
+  const field = (name: string): string | undefined => text(payload, name);
+  const nativeId = field("session_id") ?? field("sessionId"), name = field("hook_event_name");
+  if (!nativeId || field("subagentType")) return undefined;
+  const isStarting = name === "SessionStart";
+  // Under a leader, the ancestors and variables are those of whichever terminal started it.
+  const pid = terminalOf(nativeId, { env, looks: isStarting ? LOOKS_FOR_A_NEW_SESSION : 1 });
+  const isPassing = pid === undefined;
+  const session = { nativeId, pid, cwd: field("cwd"), isStarting, isContinuation: isStarting, isPassing };
+  const turnId = field("promptId"), common = { session, turnId };
+
+  switch (name) {
+    case "SessionStart":
+      // Under `grok -p` it may come after the prompt, and even after the end.
+      return isPassing ? undefined : { ...common, type: "start", midTurn: field("source") === "compact" };
+    case "UserPromptSubmit": {
+      const prompt = field("prompt") ?? "", origin = originOf(prompt, turnId ?? "");
+      const carries = origin === "pointer" ? Array.from(prompt.matchAll(ENVELOPE_ID), ([, id]) => id!) : [];
+      return { ...common, type: "prompt", origin, isMute: true, carries };
+    }
+    case "PostToolUse":
+      return { ...common, type: "tool" };
+    case "Stop":
+      // One more fires at exit, and its output is thrown away.
+      return field("reason") === "end_turn" ? { ...common, type: "stop" } : undefined;
+    case "StopCancelled":
+    case "StopFailure":
+      return { ...common, type: "abort" };
+    case "Notification":
+      // It also follows the few endings of a turn that fire no hook.
+      return field("notificationType") === "idle_prompt" ? { ...common, type: "abort" } : undefined;
+    case "SessionEnd":
+      return { ...common, type: "end" };
+  }
+}
+
+/** A terminal lists a new session at about the time that its first hook runs. */
+function terminalOf(nativeId: string, { env, looks }: { env: Env; looks: number }): number | undefined {
+  for (let look = 1;; look++) {
+    const pid = activeSessions(env).findLast(({ id }) => id === nativeId)?.pid;
+    if (pid !== undefined || look === looks) return pid;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, PAUSE_BETWEEN_LOOKS_MS);
+  }
+}
+
+function originOf(prompt: string, promptId: string): PromptOrigin {
+  if (promptId.startsWith(OUR_PROMPT) || isNudge(prompt)) return "pointer";
+  // A typed prompt has a bare UUID, and Grok's own have a word before theirs.
+  return /^[\da-f]{8}-|^$/.test(promptId) ? "person" : "notification";
+}
+
+function refine(context: Context, peer: Peer, event: HookEvent): HookEvent {
+  const state = stateOf(peer), { nativeId } = event.session;
+  const noting = (changes: SessionState): string => JSON.stringify({ ...state, ...changes });
+  switch (event.type) {
+    case "start": {
+      const isLed = Number(readText(leaderLock(leaderSocket(context.env)))) === Deno.ppid;
+      // A prompt that was given at launch may be reported first.
+      const midTurn = event.midTurn || (Boolean(peer.busy) && state.prompted === nativeId);
+      const isFirst = peer.wakeRoute === null && state.prompted !== nativeId;
+      return { ...event, midTurn, clientState: noting({ isLed, isFirst, wasAsked: false }) };
+    }
+    case "prompt":
+      return { ...event, clientState: noting({ prompted: nativeId, isFirst: false, hasToolRun: false }) };
+    case "tool":
+      // The calls of one batch each fire the hook, and the model sees what they add only after the last.
+      return { ...event, isNoProof: state.hasToolRun, clientState: noting({ hasToolRun: true }) };
+    case "stop": {
+      const asks = !state.wasAsked && !event.session.isPassing && isOutOfReach(context, peer);
+      const clientState = noting({ hasToolRun: false, wasAsked: state.wasAsked || asks });
+      return { ...event, clientState, advice: asks ? ASK_FOR_A_MONITOR : undefined };
+    }
+    default:
+      return event;
+  }
+}
+
+function isOutOfReach({ env, store }: Context, peer: Peer): boolean {
+  const mayHaveRoute = stateOf(peer).isLed || env("TMUX") || env("HERDR_PANE_ID");
+  return !mayHaveRoute && !hasReceiver(store, peer) && !hasMonitor(store, peer);
+}
+
+// A stale pointer is let through: a blocked prompt opens a dialog, and holds up the queue behind it.
+function reply({ payload }: HookCall, { text: additionalContext }: HookAnswer): string | undefined {
+  const hookEventName = payload.hook_event_name;
+  if (!additionalContext || hookEventName === "SessionStart") return undefined;
+  return JSON.stringify({ hookSpecificOutput: { hookEventName, additionalContext } });
+}

@@ -1,0 +1,84 @@
+import { exists, namesIn, removeFile } from "../../files.ts";
+import { sha256Hex } from "../../hash.ts";
+import { hasReceiver } from "../../identity/liveness.ts";
+import { resolve } from "../../paths.ts";
+import type { Delivery, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
+import { waitUntil } from "../../supervisor/wait.ts";
+import { grokFolder, leaderLock } from "./folder.ts";
+import { LEADER_ROUTE } from "./state.ts";
+
+const START_PATIENCE_MS = 20_000;
+const CHOOSES_A_CONVERSATION = /^(-[crs]|--(continue|resume|session-id|fork-session))(=|$)/;
+const TAKES_A_VALUE = ["-r", "--resume", "-s", "--session-id"];
+const RULES_OUT_OUR_LEADER = /^--(no-leader|leader-socket|sandbox)(=|$)/;
+
+/** Runs Grok on a leader of its own, whose hooks and tools then have this instance's variables. */
+export const launcher: Launcher = { program: "grok", prepare, describe };
+
+async function prepare(request: LaunchRequest): Promise<Launch> {
+  const { model, prompt, isRestart } = request;
+  const args = isRestart ? withoutChoice(request.args) : request.args;
+  const socket = args.some((word) => RULES_OUT_OUR_LEADER.test(word)) ? undefined : await startLeader(request);
+  const saved = savedConversation(request);
+  // A chosen id also skips the welcome screen, on which a woken turn would not show.
+  const conversation = saved ? ["--resume", saved] : ["--session-id", crypto.randomUUID()];
+  return {
+    args: [
+      ...(args.some((word) => CHOOSES_A_CONVERSATION.test(word)) ? [] : conversation),
+      ...leaderArguments(args, socket),
+      ...(model ? ["--model", model] : []),
+      ...args,
+      ...(prompt ? [...(args.includes("--") ? [] : ["--"]), prompt] : []),
+    ],
+    env: socket ? { GROK_LEADER_SOCKET: socket } : {},
+  };
+}
+
+// Without a leader of its own it must not join the shared one, where its hooks would have another terminal's variables.
+function leaderArguments(args: readonly string[], socket: string | undefined): string[] {
+  const isDecided = args.some((word) => /^--(no-leader|leader|leader-socket)(=|$)/.test(word));
+  return isDecided ? [] : [socket ? "--leader" : "--no-leader"];
+}
+
+async function startLeader(request: LaunchRequest): Promise<string | undefined> {
+  const { program, folder, signal } = request;
+  // Where `grok leader list` finds it, and short, as a socket's path must be.
+  const socket = `${folderOf(request)}/leader-c2c-${sha256Hex(folder).slice(0, 8)}.sock`;
+  const tidy = (): void => [socket, leaderLock(socket)].forEach(removeFile);
+  tidy();
+  const flags = ["--no-exit-on-disconnect", "--relay-on-demand", "--no-auto-update"];
+  const helper = request.startHelper([program, "agent", "leader", ...flags], { env: { GROK_LEADER_SOCKET: socket } });
+  let hasEnded = false;
+  helper.ended.then(() => hasEnded = true);
+  signal.addEventListener("abort", tidy);
+  await waitUntil(() => hasEnded || exists(socket), { timeoutMs: START_PATIENCE_MS });
+  if (!hasEnded && exists(socket)) return socket;
+  await helper.stop();
+  const lastWords = helper.output().trim().split("\n").at(-1);
+  request.note(
+    `Only its pane or a monitor can wake Grok, since its leader did not start${lastWords && `: ${lastWords}`}`,
+  );
+}
+
+function withoutChoice(args: readonly string[]): string[] {
+  const isValueOfChoice = (word: string, index: number): boolean =>
+    !word.startsWith("-") && TAKES_A_VALUE.includes(args[index - 1] ?? "");
+  return args.filter((word, index) => !CHOOSES_A_CONVERSATION.test(word) && !isValueOfChoice(word, index));
+}
+
+/** Grok would ask its server for a conversation that is not on the disk. */
+function savedConversation(request: LaunchRequest): string | undefined {
+  const id = request.resume?.nativeId, sessions = `${folderOf(request)}/sessions`;
+  const holdsIt = (name: string): boolean =>
+    Deno.statSync(`${sessions}/${name}`).isDirectory && exists(`${sessions}/${name}/${id}`);
+  return id && namesIn(sessions).some(holdsIt) ? id : undefined;
+}
+
+function folderOf({ context }: LaunchRequest): string {
+  return resolve(context.cwd, grokFolder(context.env));
+}
+
+function describe({ context, peer }: InstanceView): Delivery {
+  if (!hasReceiver(context.store, peer)) return { delivery_mode: peer.nativeId === null ? "unavailable" : "hooks" };
+  return { delivery_mode: peer.wakeRoute === LEADER_ROUTE ? "leader" : "hooks+wake" };
+}

@@ -1,0 +1,41 @@
+import type { Peer } from "../../broker/peers.ts";
+
+/** What Grok's hooks note for each other and for the receiver. */
+export interface SessionState {
+  /** A leader runs it, and not its own terminal. */
+  isLed?: boolean;
+  /** The conversation that has had the latest prompt. */
+  prompted?: string;
+  /** It began as a new conversation in a terminal that has had no other. */
+  isFirst?: boolean;
+  /** A tool hook has run since the prompt or the last stop. */
+  hasToolRun?: boolean;
+  /** Its model has been asked to arm a monitor. */
+  wasAsked?: boolean;
+}
+
+/** How the id of a prompt that c2c sends begins. */
+export const OUR_PROMPT = "c2c-";
+
+/** The most characters of a hook's text that Grok passes on. */
+export const OUTPUT_LIMIT = 10_000;
+
+/** A monitor that prints no mail: Grok cuts its lines at 500 characters, and attaches each file that they name. */
+export const MONITOR_COMMAND = "c2c monitor --wake --pointer";
+
+/** The notes on a session. */
+export function stateOf(peer: Peer): SessionState {
+  return JSON.parse(peer.clientState ?? "{}");
+}
+
+/** The route of a session that a leader runs. */
+export const LEADER_ROUTE = "its leader's socket";
+
+/** The route of such a session while it is on the welcome screen, and in no pane. */
+export const WELCOME_ROUTE = "its leader's socket, after its first prompt";
+
+/** Why a session will not wake, if its route tells. */
+export function obstacleOf({ wakeRoute }: Peer): string | undefined {
+  if (wakeRoute !== WELCOME_ROUTE) return undefined;
+  return "it is on its welcome screen, where a turn would not show. Type a prompt there, or use `c2c start grok`";
+}

@@ -1,0 +1,84 @@
+import { bodyOf } from "../../broker/bodies.ts";
+import { release } from "../../broker/inbox.ts";
+import type { Copy } from "../../broker/messages.ts";
+import { type Peer, peerById } from "../../broker/peers.ts";
+import type { Store } from "../../broker/store.ts";
+import type { Waker, WakeResult } from "../../delivery/client.ts";
+import { dueMail } from "../../delivery/due.ts";
+import { POINTER } from "../../delivery/envelope.ts";
+import { paneWaker } from "../../delivery/pane/waker.ts";
+import { watchProcess } from "../../delivery/process_watch.ts";
+import { handOver, textOf } from "../../delivery/turns.ts";
+import type { Context } from "../../identity/context.ts";
+import { outputOf } from "../../identity/run_program.ts";
+import { leaderSocket } from "./folder.ts";
+import { Leader, LeaderError } from "./leader.ts";
+import { screen } from "./screen.ts";
+import { LEADER_ROUTE, OUTPUT_LIMIT, stateOf, WELCOME_ROUTE } from "./state.ts";
+
+const RETRY_MS = 3000;
+const MORE_THAN_A_PROMPT_HOLDS = 50;
+// Grok reads each file that a prompt names in one of these ways, and asks nobody.
+const ATTACHES_A_FILE = /@|\[Image|file:\/\//i;
+const SKIPS_THE_WELCOME = /^(-[scr]|--(session-id|continue|resume))(=|$)/;
+
+/** Wakes a session through its leader if it has one, and else through its pane. */
+export function grokWaker(context: Context, started: Peer): Waker | undefined {
+  const { store, env } = context;
+  if (!stateOf(started).isLed || started.pid === null) return paneWaker(context, started, screen);
+
+  // On the welcome screen, a prompt from the leader would run unseen, and so would a request for approval.
+  let isWelcoming = !context.processes.get(started.pid)?.words.some((word) => SKIPS_THE_WELCOME.test(word));
+  const isOnWelcome = (): boolean => isWelcoming &&= stateOf(peerById(store, started.id)).isFirst === true;
+  const pane = isOnWelcome() ? paneWaker(inPaneOf(context, started.pid), started, screen) : undefined;
+  let leader: Leader | undefined;
+
+  return {
+    get route(): string {
+      return isOnWelcome() ? pane?.route ?? WELCOME_ROUTE : LEADER_ROUTE;
+    },
+    needs: { network: true },
+    hasAgentGone: pane?.hasAgentGone ?? watchProcess(started.pid),
+    hasTurnEnded: () => false,
+    isHoldingBack: (peer) => isOnWelcome() ? !pane || pane.isHoldingBack?.(peer) === true : leader?.isOpen === true,
+    async wake(pointer, peer): Promise<WakeResult> {
+      if (pane && isOnWelcome()) return await pane.wake(pointer, peer);
+      try {
+        leader = await Leader.connect(leaderSocket(env));
+        await leader.prompt(peer.nativeId!, mailFor(store, peer));
+        return { type: "sent" };
+      } catch (error) {
+        if (!(error instanceof LeaderError)) throw error;
+        return { type: "retry", afterMs: RETRY_MS, reason: error.message };
+      }
+    },
+  };
+}
+
+/**
+ * The mail that the prompt carries, or the pointer if it is safer with the hooks. Only that prompt's own hook leases
+ * it, so no other turn can settle it; should one take it first, it comes as a repeat.
+ */
+function mailFor(store: Store, { id }: Peer): string {
+  return store.write(() => {
+    const peer = peerById(store, id);
+    const isForHooks = ({ ephemeral, fromAlias, messageRow }: Copy): boolean =>
+      Boolean(ephemeral) || ATTACHES_A_FILE.test(`${fromAlias} ${bodyOf(store, messageRow)}`);
+    if (dueMail(store, peer, "turn").take(MORE_THAN_A_PROMPT_HOLDS).some(isForHooks)) return POINTER;
+    const batch = handOver(store, peer, { moment: "turn", limit: OUTPUT_LIMIT });
+    release(store, batch.items.map(({ copy }) => copy));
+    return textOf(batch) ?? POINTER;
+  });
+}
+
+/** A leader's variables name the pane of the terminal that started it, so the session's own is sought on that server. */
+function inPaneOf(context: Context, pid: number): Context {
+  const socket = context.env("TMUX")?.replace(/,\d+,-?\d+$/, "");
+  const tty = outputOf("ps", { args: ["-o", "tty=", "-p", `${pid}`] });
+  const panes = socket && outputOf("tmux", { args: ["-S", socket, "list-panes", "-aF", "#{pane_id} #{pane_tty}"] });
+  const pane = panes?.split("\n").find((line) => line.endsWith(` /dev/${tty}`))?.split(" ")[0];
+  // herdr is left out, since there nothing would show that the pane is another session's.
+  const env = (name: string): string | undefined =>
+    name === "TMUX_PANE" ? pane : name.startsWith("HERDR_") ? undefined : context.env(name);
+  return context.fork({ env });
+}

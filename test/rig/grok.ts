@@ -1,0 +1,126 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { until, type World } from "../support/world.ts";
+import { type Script, ScriptedModel, type WireFormat } from "./model.ts";
+import { toolPath } from "./needs.ts";
+import { openai } from "./openai.ts";
+import { Pane, type PaneOptions, Tmux } from "./tmux.ts";
+
+/** The composer: a prompt sign and the draft, in a box. */
+const INPUT_BOX = /╭─.*\n\s*│ ❯([^╰]*)╰/;
+const SHELL_TOOL = "run_terminal_command";
+const MAX_SESSIONS = 8;
+
+const chat = openai({ shellTool: SHELL_TOOL });
+const wire: WireFormat = {
+  path: chat.path,
+  parse(body, headers) {
+    const request = chat.parse(body, headers);
+    // A title and a line for its dashboard are errands that repeat the user's text.
+    const isErrand = (body as { tools?: unknown[] }).tools?.length === 1 ||
+      request?.fresh.includes("ultra-short dashboard line");
+    return isErrand ? undefined : request;
+  },
+  render(answer, body) {
+    if (typeof answer === "string") return chat.render(answer, body);
+    const described = answer.map((call) =>
+      "shell" in call ? { tool: SHELL_TOOL, input: { command: call.shell, description: "A command" } } : call
+    );
+    return chat.render(described, body);
+  },
+};
+
+export interface GrokOptions extends PaneOptions {
+  /** Plays this session's model. The default answers "ok". */
+  script?: Script;
+  args?: string[];
+  /** What stands for `grok` in the command, such as `c2c start grok --bin … --`. */
+  command?: string[];
+}
+
+/** Real Grok sessions that share the world's HOME, each with a scripted model of its own. */
+export class GrokRig {
+  readonly tmux: Tmux;
+  readonly folder: string;
+  readonly #world: World;
+  readonly #models: ScriptedModel[];
+  #started = 0;
+
+  /** Make it before `c2c install grok`, which adds to the config that this writes. */
+  constructor(world: World, tmux = new Tmux(world)) {
+    this.#world = world;
+    this.tmux = tmux;
+    this.folder = join(world.home, ".grok");
+    // All at once, since a leader reads the config only as it starts.
+    this.#models = Array.from({ length: MAX_SESSIONS }, () => new ScriptedModel(world, wire));
+    const models = this.#models.map(({ url }, index) =>
+      `[model.m${index}]\nmodel = "m${index}"\nbase_url = "${url}/v1"\napi_key = "dummy"\ncontext_window = 200000\n`
+    );
+    const config = ["[cli]\nauto_update = false\n", '[models]\ndefault = "m0"\n', ...models].join("\n");
+    Deno.mkdirSync(this.folder, { recursive: true });
+    Deno.writeTextFileSync(join(this.folder, "config.toml"), config);
+    world.defer(() => this.stopLeader());
+  }
+
+  /** Starts the TUI and waits for its composer. */
+  async start(options: GrokOptions = {}): Promise<GrokSession> {
+    const { model, command, cwd, env } = this.#prepare(options);
+    const pane = await this.tmux.open(command, { cwd, env });
+    await pane.waitFor(INPUT_BOX);
+    return new GrokSession(pane, model);
+  }
+
+  /** Runs `grok -p PROMPT` to its end. */
+  async print(prompt: string, options: GrokOptions = {}) {
+    const { model, command, cwd, env } = this.#prepare(options);
+    return { ...await this.#world.run([...command, "-p", prompt], { cwd, env }), model };
+  }
+
+  /** Ends the leader that a session of this world has started, which outlives every terminal. */
+  async stopLeader() {
+    const path = join(this.folder, "leader.lock");
+    if (!existsSync(path)) return;
+    using lock = Deno.openSync(path);
+    if (lock.tryLockSync(false)) return;
+    Deno.kill(Number(Deno.readTextFileSync(path)), "SIGKILL");
+    await until("the leader to end", () => lock.tryLockSync(false));
+  }
+
+  #prepare({ script, args = [], command = [toolPath("grok")], cwd = this.#world.home, env }: GrokOptions) {
+    const index = this.#started++, model = this.#models[index]!;
+    if (script) model.script = script;
+    return {
+      model,
+      cwd,
+      command: [...command, "--model", `m${index}`, ...args],
+      env: { TERM: "xterm-256color", SHELL: "/bin/bash", ...env },
+    };
+  }
+}
+
+/** One Grok TUI and the model behind it. */
+export class GrokSession extends Pane {
+  constructor(pane: Pane, readonly model: ScriptedModel) {
+    super(pane.tmux, pane.id, pane.pid);
+  }
+
+  /** Types one line, a prompt or a slash command, and sends it. */
+  async submit(line: string) {
+    await this.type(line);
+    await this.waitFor((screen) => withoutSpaces(draftIn(screen)).includes(withoutSpaces(line)));
+    await this.press("Enter");
+  }
+
+  /** The unsent text in the composer, or the suggestion that an empty one shows. */
+  async draft(): Promise<string> {
+    return draftIn(await this.waitFor(INPUT_BOX));
+  }
+}
+
+function draftIn(screen: string) {
+  return screen.match(INPUT_BOX)?.[1]?.replaceAll("│", "").trim() ?? "";
+}
+
+function withoutSpaces(text: string) {
+  return text.replace(/\s/g, "");
+}
