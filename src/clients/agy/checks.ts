@@ -1,0 +1,51 @@
+import { listedPeers } from "../../broker/peers.ts";
+import { isRow } from "../../broker/upstream/rows.ts";
+import type { Check, Examination, Finding } from "../../doctor/check.ts";
+import { readText } from "../../files.ts";
+import { livenessOf } from "../../identity/liveness.ts";
+import { hooksFile } from "./install.ts";
+
+/** What `doctor` looks at for agy, besides the drift of its files. */
+export const checks: readonly Check[] = [
+  { name: "agy-hooks", run: checkHooksLoad },
+  { name: "agy-alias", run: checkAliases },
+];
+
+function checkHooksLoad({ context, installations }: Examination): Finding[] {
+  const path = hooksFile(context), text = installations.length > 0 ? readText(path) : undefined;
+  if (text === undefined) return [];
+  const flaw = flawIn(text);
+  if (!flaw) return [{ status: "ok", message: `${path} has none of the flaws for which agy drops it` }];
+  return [{
+    status: "failure",
+    code: "DISABLED",
+    message: `${path} ${flaw}, so agy runs no hook at all`,
+    remedy: "Mend that, then start agy again",
+  }];
+}
+
+function flawIn(text: string): string | undefined {
+  let flaw: string | undefined;
+  try {
+    const groups = JSON.parse(text, (_key, value) => {
+      if (!isRow(value) || typeof value.command !== "string") return value;
+      if (!Number.isInteger(value.timeout ?? 0)) flaw = "has a timeout that is no whole number";
+      if ((value.type ?? "command") !== "command") flaw = 'has a command whose type is not "command"';
+      return value;
+    });
+    return isRow(groups) && "enabled" in groups ? 'has "enabled" at its top level' : flaw;
+  } catch {
+    return "is not strict JSON, which allows no comment or trailing comma";
+  }
+}
+
+function checkAliases({ context }: Examination): Finding[] {
+  return listedPeers(context.store).filter(({ client, alias }) => client === "agy" && !/^agy-/i.test(alias))
+    .filter((peer) => livenessOf(context, peer, { readOnly: true }) !== "dead")
+    .map(({ alias }) => ({
+      status: "warning",
+      code: "ALIAS",
+      message: `The agy session "${alias}" has an alias that does not start with "agy-"`,
+      remedy: "If you did not choose that name, it was inherited from another agent: start it with `c2c start agy`",
+    }));
+}

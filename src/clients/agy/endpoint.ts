@@ -1,0 +1,68 @@
+import { ring } from "../../broker/doorbell.ts";
+import { type Peer, peerBySession } from "../../broker/peers.ts";
+import { isRow, number, rowsIn, text } from "../../broker/upstream/rows.ts";
+import { messageOf } from "../../errors.ts";
+import { makePrivateFolder, removeFile, writeDurably } from "../../files.ts";
+import type { Context } from "../../identity/context.ts";
+import { isFileNameSafe } from "../../names.ts";
+
+/** How to reach the server of one launch of agy. Releases before 1.2 have no token. */
+export interface Endpoint {
+  address: string;
+  token: string;
+}
+
+const LOOPBACK = /^(localhost|127\.0\.0\.1|\[::1\]):\d{1,5}$/;
+const TOKEN = /^[!-~]{0,1024}$/;
+
+/** The private folder of what c2c keeps on a conversation. */
+export function conversationFolder({ roots }: Context, conversation: string): string {
+  return `${roots.storeFolder}/agy/${conversation}`;
+}
+
+/** The endpoint that a session's present launch has handed over. */
+export function endpointOf(context: Context, peer: Peer): Endpoint | undefined {
+  const [row] = peer.nativeId === null ? [] : rowsIn(fileOf(context, peer.nativeId));
+  if (!isRow(row) || number(row, "pid") !== peer.pid || (row.pid_start ?? null) !== peer.pidStart) return undefined;
+  return usable(text(row, "ls_address"), text(row, "csrf_token"));
+}
+
+/** Drops an endpoint that does not work, or whose agy has gone. */
+export function forgetEndpoint(context: Context, { nativeId }: Peer): void {
+  if (nativeId !== null) removeFile(fileOf(context, nativeId));
+}
+
+/** Keeps the endpoint in the caller's variables, unless they are those of an outer agy's conversation. */
+export function keepEndpoint(context: Context, peer: Peer): void {
+  const { env, store } = context, { nativeId, pid, pidStart } = peer;
+  const endpoint = usable(env("ANTIGRAVITY_LS_ADDRESS"), env("ANTIGRAVITY_CSRF_TOKEN"));
+  if (!endpoint || nativeId === null || (env("ANTIGRAVITY_CONVERSATION_ID") ?? nativeId) !== nativeId) return;
+  const known = endpointOf(context, peer);
+  // A hook may get the address without the token.
+  if (known?.address === endpoint.address && [known.token, ""].includes(endpoint.token)) return;
+  const { address: ls_address, token: csrf_token } = endpoint;
+  const row = { ls_address, conversation_id: nativeId, csrf_token, pid, pid_start: pidStart };
+  makePrivateFolder(conversationFolder(context, nativeId));
+  writeDurably(fileOf(context, nativeId), new TextEncoder().encode(`${JSON.stringify(row)}\n`));
+  ring(store, peer.id);
+}
+
+/** The same for a command that agy runs, which is the only place where it shows its token. */
+export function keepShellsEndpoint(context: Context): void {
+  const conversation = context.env("ANTIGRAVITY_CONVERSATION_ID");
+  if (!conversation || !isFileNameSafe(conversation)) return;
+  try {
+    const peer = peerBySession(context.store, conversation);
+    if (peer) context.store.write(() => keepEndpoint(context, peer));
+  } catch (error) {
+    context.note(`warning: mail may not wake this session: ${messageOf(error)}`);
+  }
+}
+
+function usable(address = "", token = ""): Endpoint | undefined {
+  return LOOPBACK.test(address) && TOKEN.test(token) ? { address, token } : undefined;
+}
+
+function fileOf(context: Context, conversation: string): string {
+  return `${conversationFolder(context, conversation)}/agy-env.json`;
+}

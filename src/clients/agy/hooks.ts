@@ -1,0 +1,117 @@
+import { type Peer, peerBySession, peersInProcess } from "../../broker/peers.ts";
+import { text } from "../../broker/upstream/rows.ts";
+import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
+import { POINTER } from "../../delivery/envelope.ts";
+import { isNudge } from "../../delivery/pane/nudge.ts";
+import { exists, openPrivate } from "../../files.ts";
+import { isProcessOf } from "../../identity/agent_process.ts";
+import type { Context } from "../../identity/context.ts";
+import type { Process } from "../../identity/processes.ts";
+import { isFileNameSafe } from "../../names.ts";
+import { conversationFolder, endpointOf, keepEndpoint } from "./endpoint.ts";
+import { agy } from "./mod.ts";
+
+const NORMAL_ENDINGS = [undefined, "NO_TOOL_CALL", "model_stop"];
+
+interface SessionState {
+  /** The last hook was a stop, so the model has yet to see whatever that gave it. */
+  isAfterStop?: boolean;
+  /** The conversation and launch whose model has been asked for the token. */
+  asked?: string;
+}
+
+/** agy's hooks. */
+export const adapter: HookAdapter = {
+  // agy states no limits, so these are the lowest of any other client.
+  outputLimit: 10_000,
+  maxExtensions: 5,
+  detachesReceiver: true,
+  read,
+  identify,
+  refine,
+  reply,
+  waker: async (context, peer) => (await import("./waker.ts")).agyWaker(context, peer),
+};
+
+/** Whether a process is `agy -p`, which has no screen to wake. */
+export function isHeadless({ words }: Process): boolean {
+  // A kickoff prompt's words are among these too.
+  const options = words.slice(
+    0,
+    words.includes("--prompt-interactive") ? words.indexOf("--prompt-interactive") : undefined,
+  );
+  return options.some((word) => /^(-p|--print|--prompt)(=|$)/.test(word));
+}
+
+function read(call: HookCall): HookEvent | undefined {
+  const { payload } = call;
+  const nativeId = text(payload, "conversationId");
+  if (!nativeId || !isFileNameSafe(nativeId)) return undefined;
+  // Hooks run in the folder of hooks.json.
+  const cwd = text(payload, "cwd") ?? [payload.workspacePaths].flat().find((path) => typeof path === "string");
+  const session = { nativeId, cwd };
+  switch (eventName(call)) {
+    case "SessionStart":
+      // It fires with the first prompt, and not at launch.
+      return { type: "start", session: { ...session, isStarting: true } };
+    case "PreInvocation": {
+      const input = text(payload, "lastUserInput") ?? "";
+      // It cannot drop a turn, so a wake counts as its own notice, whose mail may have gone.
+      return { type: "prompt", session, origin: input.includes(POINTER) || isNudge(input) ? "notification" : "person" };
+    }
+    case "Stop":
+      return { type: NORMAL_ENDINGS.includes(text(payload, "terminationReason")) ? "stop" : "abort", session };
+  }
+}
+
+/** No payload says that a launch is new, or that a conversation is a subagent's. */
+function identify(context: Context, session: SessionFacts): SessionFacts | undefined {
+  const { store } = context, marker = `${conversationFolder(context, session.nativeId)}/subagent`;
+  const known = peerBySession(store, session.nativeId);
+  const isCurrent = known?.nativeId === session.nativeId && known.retiredAt === null;
+  if (isCurrent && known.pid === Deno.ppid) return session;
+  if (exists(marker)) return undefined;
+  const process = context.ancestors().find((ancestor) => isProcessOf(agy, ancestor));
+  if (!process) return session;
+  const isItsRun = (peer: Peer): boolean => peer.pid === process.pid && peer.pidStart === process.startedAt;
+  if (isCurrent && isItsRun(known)) return session;
+  // A person opens another conversation between turns, and a subagent begins in the course of one.
+  if (!known && peersInProcess(store, process.pid).some((peer) => isItsRun(peer) && peer.busy)) {
+    return void openPrivate(marker).close();
+  }
+  const isPassing = isHeadless(process);
+  return { ...session, pid: process.pid, isStarting: true, isContinuation: true, isPassing };
+}
+
+function refine(context: Context, peer: Peer, event: HookEvent): HookEvent {
+  keepEndpoint(context, peer);
+  const state: SessionState = JSON.parse(peer.clientState ?? "{}");
+  const noting = (changes: SessionState): string => JSON.stringify({ asked: state.asked, ...changes });
+  if (event.type !== "prompt") return { ...event, clientState: noting({ isAfterStop: event.type === "stop" }) };
+  // The one hook comes before every request to the model, so only the store knows whether a turn is running.
+  if (peer.busy) return { type: "tool", session: event.session, isNoProof: state.isAfterStop, clientState: noting({}) };
+
+  const launch = `${peer.nativeId} ${peer.pid}`;
+  const asks = state.asked !== launch && !event.session.isPassing && !endpointOf(context, peer)?.token;
+  return {
+    ...event,
+    origin: peer.wakePendingAt === null ? event.origin : "notification",
+    advice: asks ? askForToken(peer) : undefined,
+    clientState: noting({ asked: launch }),
+  };
+}
+
+function askForToken({ alias }: Peer): string {
+  return `You are "${alias}" on c2c, the message bus between the coding agents on this machine. ` +
+    "Run `c2c whoami` once in this turn: that lets its mail wake you while you are idle.";
+}
+
+function reply(call: HookCall, { text: message }: HookAnswer): string {
+  const name = eventName(call);
+  if (message && name === "PreInvocation") return JSON.stringify({ injectSteps: [{ userMessage: message }] });
+  return JSON.stringify(message && name === "Stop" ? { decision: "continue", reason: message } : {});
+}
+
+function eventName({ args, payload }: HookCall): string | undefined {
+  return args[0] ?? text(payload, "hookEventName");
+}

@@ -1,0 +1,59 @@
+import { peerById } from "../../broker/peers.ts";
+import { hasReceiver } from "../../identity/liveness.ts";
+import { selfCommand } from "../../self.ts";
+import { sleep } from "../../sleep.ts";
+import type { Delivery, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
+import { NO_ROUTE, SIDECAR_VARIABLE } from "./mod.ts";
+import { AGENTAPI_ROUTE, PROGRAM_VARIABLE } from "./waker.ts";
+
+// A fresh agy has no conversation to wake, and each launch has a new token, which only a command of its own can pass on.
+const BOOTSTRAP = "Run `c2c whoami` once, so that mail from other agents can wake you. Then end your turn.";
+const GIVES_A_PROMPT = /^(-[ip]|--(prompt-interactive|prompt|print))(=|$)/;
+const CHOOSES_A_CONVERSATION = /^(-c|--continue|--conversation)(=|$)/;
+const LOOK_MS = 250;
+const LONGEST_PAUSE_MS = 30_000;
+
+/** Runs agy with a first prompt, and `c2c deliver-watch` beside it. */
+export const launcher: Launcher = { program: "agy", prepare, describe };
+
+function prepare(request: LaunchRequest): Launch {
+  const { model, prompt, resume, isRestart, peer } = request;
+  const saved = resume?.nativeId;
+  const args = isRestart && saved ? withoutChoice(request.args) : request.args;
+  const has = (option: RegExp): boolean => args.some((word) => option.test(word));
+  return {
+    args: [
+      ...(saved && !has(CHOOSES_A_CONVERSATION) ? ["--conversation", saved] : []),
+      ...(model ? ["--model", model] : []),
+      ...args,
+      // With a prompt of the person's, the first hook asks for that command.
+      ...(has(GIVES_A_PROMPT) ? [] : ["--prompt-interactive", prompt ?? BOOTSTRAP]),
+    ],
+    env: { [SIDECAR_VARIABLE]: peer.sessionId },
+    accompany: () => keepSidecar(request),
+  };
+}
+
+function withoutChoice(args: readonly string[]): string[] {
+  return args.filter((word, index) => !CHOOSES_A_CONVERSATION.test(word) && args[index - 1] !== "--conversation");
+}
+
+/** Starts the sidecar once a hook has named the conversation, and again whenever it ends. */
+async function keepSidecar({ context: { store }, peer, program, signal, startHelper }: LaunchRequest): Promise<void> {
+  const command = [...selfCommand(), "deliver-watch", "--session-id", peer.sessionId];
+  for (let pauseMs = LOOK_MS; !signal.aborted; await sleep(pauseMs)) {
+    if (peerById(store, peer.id).nativeId === null || hasReceiver(store, peer)) continue;
+    const startedAt = performance.now();
+    const sidecar = startHelper(command, { env: { [PROGRAM_VARIABLE]: program } });
+    await sidecar.ended;
+    await sidecar.stop();
+    pauseMs = performance.now() - startedAt > LONGEST_PAUSE_MS ? LOOK_MS : Math.min(pauseMs * 2, LONGEST_PAUSE_MS);
+  }
+}
+
+function describe({ context, peer }: InstanceView): Delivery {
+  if (peer.nativeId === null) return { delivery_mode: "unavailable" };
+  const isWatched = hasReceiver(context.store, peer);
+  if (isWatched && peer.wakeRoute === AGENTAPI_ROUTE) return { delivery_mode: "agentapi" };
+  return { delivery_mode: isWatched && peer.wakeRoute !== NO_ROUTE ? "hooks+wake" : "hooks" };
+}

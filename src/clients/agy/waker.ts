@@ -1,0 +1,54 @@
+import { type Peer, peerById } from "../../broker/peers.ts";
+import type { Waker, WakeResult } from "../../delivery/client.ts";
+import { paneWaker } from "../../delivery/pane/waker.ts";
+import { watchProcess } from "../../delivery/process_watch.ts";
+import type { Context } from "../../identity/context.ts";
+import { holdAgentApi } from "./agentapi.ts";
+import { endpointOf, forgetEndpoint } from "./endpoint.ts";
+import { isHeadless } from "./hooks.ts";
+import { NO_ROUTE, SIDECAR_VARIABLE } from "./mod.ts";
+import { screen } from "./screen.ts";
+
+/** The route of a session that has handed over its endpoint. */
+export const AGENTAPI_ROUTE = "agentapi";
+
+/** Tells a managed instance's receiver which agy that instance runs. */
+export const PROGRAM_VARIABLE = "C2C_AGY_PROGRAM";
+
+const FIRST_RETRY_MS = 1000;
+const LONGEST_RETRY_MS = 16_000;
+
+/** Wakes a session's own conversation through `agy agentapi` once it has handed over its token, and else its pane. */
+export function agyWaker(context: Context, started: Peer): Waker | undefined {
+  const { env, store } = context;
+  const process = started.pid === null ? undefined : context.processes.get(started.pid);
+  if (!process || isHeadless(process) || env(SIDECAR_VARIABLE) === started.sessionId) return undefined;
+  const sendPointer = holdAgentApi(env(PROGRAM_VARIABLE) ?? "agy");
+  const pane = paneWaker(context, started, screen);
+  const hasGone = pane?.hasAgentGone ?? watchProcess(process.pid);
+  let retryMs = FIRST_RETRY_MS;
+
+  return {
+    get route(): string {
+      return endpointOf(context, peerById(store, started.id)) ? AGENTAPI_ROUTE : pane?.route ?? NO_ROUTE;
+    },
+    hasAgentGone(peer): boolean {
+      if (!hasGone(peer)) return false;
+      if (endpointOf(context, peer)) forgetEndpoint(context, peer);
+      return true;
+    },
+    hasTurnEnded: () => false,
+    isHoldingBack: (peer) => !endpointOf(context, peer) && (!pane || pane.isHoldingBack?.(peer) === true),
+    async wake(pointer, peer): Promise<WakeResult> {
+      const endpoint = endpointOf(context, peer);
+      if (!endpoint) return await pane?.wake(pointer, peer) ?? { type: "retry", afterMs: 0 };
+      const outcome = await sendPointer(peer.nativeId!, endpoint), afterMs = retryMs;
+      retryMs = outcome === "failed" ? Math.min(retryMs * 2, LONGEST_RETRY_MS) : FIRST_RETRY_MS;
+      // A pointer that did not arrive after all is sent again in a minute.
+      if (outcome === "sent" || outcome === "unknown") return { type: "sent" };
+      if (outcome === "refused") forgetEndpoint(context, peer);
+      // Not its own words, which may hold the token.
+      return { type: "retry", afterMs, reason: "`agy agentapi send-message` fails" };
+    },
+  };
+}
