@@ -23,7 +23,7 @@ function checkQueue({ context, installations }: Examination): Finding[] {
   return [{
     status: "failure",
     code: "app-server-unavailable",
-    message: `${version} has no queue, so mail reaches it only while it works`,
+    message: `${version} has no queue, so only a line typed into a tmux or herdr pane can wake it`,
     remedy: `Upgrade Codex to ${OLDEST_WITH_QUEUE} or later`,
   }];
 }

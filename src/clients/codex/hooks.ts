@@ -1,6 +1,7 @@
 import { now } from "../../broker/store.ts";
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
 import { POINTER } from "../../delivery/envelope.ts";
+import { isNudge } from "../../delivery/pane/nudge.ts";
 import type { ThreadState } from "./state.ts";
 import { isHeadless } from "./transcript.ts";
 
@@ -43,7 +44,7 @@ function read({ payload }: HookCall): HookEvent | undefined {
       return {
         ...common,
         type: "prompt",
-        origin: field("prompt") === POINTER ? "pointer" : "person",
+        origin: field("prompt") === POINTER || isNudge(field("prompt") ?? "") ? "pointer" : "person",
         clientState: noting({}),
       };
     case "PostToolUse":

@@ -21,7 +21,9 @@ export const codex: KnownClient = {
   shellOutputLimit: 10_000,
   remedy: `run \`c2c install codex\`, then start Codex (${OLDEST_WITH_QUEUE} or later) again and type a prompt`,
   hooks: async () => (await import("./hooks.ts")).adapter,
+  screen: async () => (await import("./screen.ts")).reader,
   installer: async () => (await import("./install.ts")).installer,
+  headless: ["codex", "exec", "-"],
   launcher: async () => (await import("./launcher.ts")).launcher,
   checks: async () => (await import("./checks.ts")).checks,
 };

@@ -2,11 +2,13 @@ import { type Peer, peerById, updatePeer } from "../../broker/peers.ts";
 import { now, type Store } from "../../broker/store.ts";
 import type { Waker, WakeResult } from "../../delivery/client.ts";
 import { holdProgram } from "../../delivery/held_program.ts";
+import { paneWaker } from "../../delivery/pane/waker.ts";
 import { messageOf } from "../../errors.ts";
 import type { Context } from "../../identity/context.ts";
 import { pidExists } from "../../identity/processes.ts";
 import { AppServer, AppServerError, type Thread } from "./app_server.ts";
 import { daemonPid, daemonSocket, threadLock, watchLock, writtenAt } from "./folder.ts";
+import { reader } from "./screen.ts";
 import { POLLED_QUEUE, stateOf } from "./state.ts";
 import { guessTerminal } from "./terminal.ts";
 import { endsWithTurn } from "./transcript.ts";
@@ -24,7 +26,14 @@ export async function wakerFor(context: Context, peer: Peer): Promise<Waker | un
   // Not by its command line: running `ps` would leave each receiver 3 MB larger.
   if (peer.pid === daemonPid(context.env)) return await daemonWaker(context, peer);
   const program = context.processes.get(peer.pid)?.words[0] ?? "";
-  return await commandWaker(context, { peer, program: /^\/.*\/codex$/.test(program) ? program : "codex" });
+  return await commandWaker(context, { peer, program: /^\/.*\/codex$/.test(program) ? program : "codex" }) ??
+    typingWaker(context, peer);
+}
+
+/** For a Codex that is too old to have a queue. */
+function typingWaker(context: Context, peer: Peer): Waker | undefined {
+  const waker = paneWaker(context, peer, reader);
+  return waker && { ...waker, hasTurnEnded: (peer) => endsWithTurn(stateOf(peer).transcript) };
 }
 
 /** Wakes whichever thread a peer has, through the queue of the server that has it loaded. */

@@ -36,14 +36,19 @@ export function parseScreen(capture: string): Screen {
 
 /**
  * Reads the lowest composer of the usual shape: a line that starts with `sign`, in a box or between rules, and all
- * lines down to the box's end.
+ * lines down to the box's end. With more than `footerLines` of text below it, it is a part of the conversation.
  */
-export function boxedDraft({ lines, solidLines }: Screen, sign: string): string | undefined {
+export function boxedDraft(
+  { lines, solidLines }: Screen,
+  sign: string,
+  { footerLines = Infinity }: { footerLines?: number } = {},
+): string | undefined {
   const isEdge = (line: string | undefined): boolean => /^\s*[╭╰┌└]?[─━▄▀]{3}/.test(line ?? "");
   const inner = (line: string): string => line.replace(/^\s*[│┃]?\s*/, "");
   const first = lines.findLastIndex((line, at) => inner(line).startsWith(sign) && isEdge(lines[at - 1]));
   const end = lines.findIndex((line, at) => at > first && isEdge(line));
   if (first < 0 || end < 0) return undefined;
+  if (lines.slice(end + 1).filter((line) => line.trim()).length > footerLines) return undefined;
   const typed = solidLines.slice(first, end);
   typed[0] = typed[0]!.slice(lines[first]!.indexOf(sign) + sign.length);
   return typed.map((line) => line.replace(/^\s*[│┃]|[│┃]\s*$/g, "").trim()).join("\n").trim();

@@ -1,5 +1,5 @@
-/** A look at a pane: its text with SGR attributes, or why keys must not be sent to it. */
-export type Look = { capture: string } | { obstacle: string };
+/** A look at a pane: its text with SGR attributes and whether a person is at it, or why it must get no keys. */
+export type Look = { capture: string; isInUse?: boolean } | { obstacle: string };
 
 /** One pane of a terminal multiplexer, which an agent is thought to run in. */
 export interface Terminal {

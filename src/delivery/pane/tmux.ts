@@ -1,34 +1,39 @@
+import { now } from "../../broker/store.ts";
 import type { Env } from "../../env.ts";
 import { holdProgram } from "../held_program.ts";
 import type { Look, Terminal } from "./terminal.ts";
 
-const STATE = "#{pane_id} #{pid} #{pane_tty} #{pane_dead} #{pane_in_mode} #{pane_input_off} #{pane_synchronized}";
+const STATE = "#{pane_tty} #{pane_id} #{pane_dead} #{pane_in_mode} #{pane_input_off} #{pane_synchronized} " +
+  "#{?#{&&:#{session_attached},#{&&:#{window_active},#{pane_active}}},#{session_activity},0}";
 // As bytes, since tmux may encode a key's name in a way that the client did not ask for.
 const KEY_BYTES = { enter: "0d", backspace: "7f" };
+// A person who has just pressed a key may be about to write. tmux gives the time in whole seconds.
+const SECONDS_OF_QUIET = 3;
 
-/** The tmux pane that the variables name. They are inherited, so each look checks that the agent is really there. */
+/** The agent's pane, on the server that the variables name. `TMUX_PANE` may be inherited, so its terminal decides. */
 export function tmuxPane(env: Env, agentPid: number): Terminal | undefined {
-  const [, socket, serverPid] = /^(.+),(\d+),-?\d+$/.exec(env("TMUX") ?? "") ?? [];
-  const target = env("TMUX_PANE") ?? env("C2C_TMUX_LOCATION");
-  if (!socket || !target) return undefined;
+  const socket = /^(.+),\d+,-?\d+$/.exec(env("TMUX") ?? "")?.[1];
+  if (!socket) return undefined;
   const tmux = holdProgram(["tmux", "-u", "-S", socket]);
   const agentState = holdProgram(["ps", "-o", "stat=", "-o", "tty=", "-p", `${agentPid}`]);
-  let pane = target;
+  let pane = "";
 
   return {
     name: "tmux",
     async look(): Promise<Look> {
-      const { output } = await tmux(["display", "-p", "-t", target, STATE]);
-      const [id = "", pid, tty, isDead, isInMode, isInputOff, isSynchronized] = output.split(" ");
-      if (!id.startsWith("%") || pid !== serverPid || isDead !== "0") return { obstacle: "its tmux pane is gone" };
-      const [state = "", agentTty] = (await agentState([])).output.trim().split(/\s+/);
-      if (`/dev/${agentTty}` !== tty) return { obstacle: "it is not running in the tmux pane that it inherited" };
+      const [agent, panes] = await Promise.all([agentState([]), tmux(["list-panes", "-a", "-F", STATE])]);
+      if (panes.code !== 0) return { obstacle: "its tmux pane is gone" };
+      const [state = "", tty] = agent.output.trim().split(/\s+/);
+      const [, id, , isInMode, isInputOff, isSynchronized, lastKey] = panes.output.split("\n")
+        .map((row) => row.split(" ")).find(([paneTty, , isDead]) => paneTty === `/dev/${tty}` && isDead === "0") ?? [];
+      if (!id) return { obstacle: "it is not running in the tmux pane that it inherited" };
       if (!state.includes("+") || /^[TZ]/.test(state)) return { obstacle: "it is not in the foreground of its pane" };
       if (isInMode !== "0") return { obstacle: "its pane is in copy mode" };
       if (isInputOff !== "0") return { obstacle: "its pane takes no input" };
       if (isSynchronized !== "0") return { obstacle: "its pane is synchronized with others" };
       pane = id;
-      return { capture: (await tmux(["capture-pane", "-p", "-e", "-t", pane])).output };
+      const { output } = await tmux(["capture-pane", "-p", "-e", "-t", pane]);
+      return { capture: output, isInUse: now() < Number(lastKey) + SECONDS_OF_QUIET };
     },
     async paste(line): Promise<void> {
       // As a paste, so that a dialog which opens just now takes none of its letters for a hotkey.

@@ -16,7 +16,7 @@ const LOOKS_FOR_THE_PASTED_LINE = 6;
 const FIRST_RETRY_MS = 500;
 const LONGEST_RETRY_MS = 4000;
 
-type Composer = { draft: string } | { obstacle: string };
+type Composer = { draft: string; isInUse?: boolean } | { obstacle: string };
 
 /**
  * The wake of last resort: it types one fixed line, and only when it is sure that nothing else would take the keys.
@@ -28,6 +28,7 @@ export function paneWaker(context: Context, peer: Peer, reader: ScreenReader): W
   // With both, herdr is the outer terminal.
   const terminal = tmuxPane(env, peer.pid) ?? herdrPane(env, peer.client ?? "");
   if (!terminal) return undefined;
+  const pauseMs = Math.max(Number(env("C2C_WAKE_ENTER_DELAY_S")) * 1000 || 0, PAUSE_BEFORE_ENTER_MS);
   let retryMs = FIRST_RETRY_MS;
 
   return {
@@ -36,7 +37,7 @@ export function paneWaker(context: Context, peer: Peer, reader: ScreenReader): W
     hasTurnEnded: () => false, // A dialog is as silent as an idle prompt, so only a hook can tell.
     isHoldingBack: ({ id }) => !settingsFor(store, id).paneNudge,
     async wake(): Promise<WakeResult> {
-      const reason = await nudge(terminal, { reader, isIdle: () => !peerById(store, peer.id).busy });
+      const reason = await nudge(terminal, { reader, pauseMs, isIdle: () => !peerById(store, peer.id).busy });
       const afterMs = retryMs;
       retryMs = reason ? Math.min(retryMs * 2, LONGEST_RETRY_MS) : FIRST_RETRY_MS;
       return reason ? { type: "retry", afterMs, reason } : { type: "sent" };
@@ -47,16 +48,18 @@ export function paneWaker(context: Context, peer: Peer, reader: ScreenReader): W
 /** Sends the line, or says why not. */
 async function nudge(
   terminal: Terminal,
-  { reader, isIdle }: { reader: ScreenReader; isIdle: () => boolean },
+  { reader, isIdle, pauseMs }: { reader: ScreenReader; isIdle: () => boolean; pauseMs: number },
 ): Promise<string | undefined> {
   let composer = await readComposer(terminal, reader);
   if ("obstacle" in composer) return composer.obstacle;
   // The line may be there from a try that was cut short.
   if (composer.draft !== "" && !isNudge(composer.draft)) return "a draft is in its composer";
+  if (composer.isInUse) return "somebody has just pressed a key in its pane";
+  if (!isIdle()) return "it began a turn meanwhile";
   if (composer.draft === "") await terminal.paste(NUDGE);
 
   for (let look = 0; look < LOOKS_FOR_THE_PASTED_LINE; look++) {
-    await sleep(PAUSE_BEFORE_ENTER_MS);
+    await sleep(pauseMs);
     composer = await readComposer(terminal, reader);
     if ("obstacle" in composer) return composer.obstacle;
     if (composer.draft !== "") break; // A slow client has not drawn it yet.
@@ -73,5 +76,6 @@ async function readComposer(terminal: Terminal, reader: ScreenReader): Promise<C
   const screen = parseScreen(look.capture);
   if (reader.dialog.test(screen.lines.join("\n"))) return { obstacle: "a dialog is open in its pane" };
   const draft = reader.draft(screen);
-  return draft === undefined ? { obstacle: `its composer is not to be seen in its ${terminal.name} pane` } : { draft };
+  if (draft === undefined) return { obstacle: `its composer is not to be seen in its ${terminal.name} pane` };
+  return { draft, isInUse: look.isInUse };
 }
