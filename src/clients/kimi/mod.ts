@@ -3,26 +3,36 @@ import type { Env } from "../../env.ts";
 import type { Surroundings } from "../../identity/client_identity.ts";
 import type { KnownClient } from "../../operations/operation.ts";
 
-function folder(env: Env): string {
+/** Kimi's own folder. */
+export function kimiFolder(env: Env): string {
   return env("KIMI_CODE_HOME") ?? `${env("HOME") ?? ""}/.kimi-code`;
 }
 
 function newestSessionHere({ env, cwd }: Surroundings): string | undefined {
   let newest: string | undefined;
-  forEachRow(`${folder(env)}/session_index.jsonl`, (row) => {
+  forEachRow(`${kimiFolder(env)}/session_index.jsonl`, (row) => {
     if (row.workDir === cwd) newest = text(row, "sessionId") ?? newest;
     return true;
   });
   return newest;
 }
 
-/** Kimi Code. It marks its shells in no way, so only `C2C_MCP_CLIENT_TYPE` selects it. */
+/** Kimi Code. No variable of its shells names it or their session, so its process tells. */
 export const kimi: KnownClient = {
   name: "kimi",
   title: "Kimi",
-  processNames: ["kimi"],
+  processNames: ["kimi", "kimi-code"],
   isShellOf: () => false,
+  mayBeShellOf: (env) => env("GIT_TERMINAL_PROMPT") !== undefined && env("TERM") === "dumb",
   sessionId: (surroundings) => surroundings.env("KIMI_SESSION_ID") ?? newestSessionHere(surroundings),
-  folder,
-  shellOutputLimit: 10_000,
+  folder: kimiFolder,
+  identityVariables: ["KIMI_SESSION_ID"],
+  shellOutputLimit: 50_000,
+  remedy:
+    "run `c2c install kimi`, start Kimi in tmux or herdr without C2C_KIMI_TMUX_COMPOSER_WAKE=0, and type a prompt",
+  hooks: async () => (await import("./hooks.ts")).adapter,
+  screen: async () => (await import("./screen.ts")).reader,
+  installer: async () => (await import("./install.ts")).installer,
+  launcher: async () => (await import("./launcher.ts")).launcher,
+  checks: async () => (await import("./checks.ts")).checks,
 };

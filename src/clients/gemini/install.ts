@@ -1,0 +1,79 @@
+import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
+import { FLAGS_FOLDER } from "../../broker/doorbell.ts";
+import { PANE_NOTE } from "../../delivery/pane/nudge.ts";
+import { hookCommand, serverOfHookedSession } from "../../install/hooked_session.ts";
+import type { Edit, Installer, InstallOptions, Plan, Step } from "../../install/plan.ts";
+import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
+import { resolve } from "../../paths.ts";
+import { shellCommand } from "../../shell.ts";
+import { geminiFolder } from "./mod.ts";
+
+/** What Gemini CLI calls each of c2c's hooks. */
+export const HOOK_NAME = "c2c";
+
+const HEADER = "# Written by `c2c install gemini`.";
+const HOOK_MS = 10_000;
+const EVENTS = ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd"];
+
+/** Sets Gemini CLI up, for every project. */
+export const installer: Installer = { plan };
+
+async function plan(options: InstallOptions): Promise<Plan> {
+  const folder = resolve(options.cwd, geminiFolder(options.env)), script = `${folder}/hooks/c2c.sh`;
+  const hooks = EVENTS.map((event): Edit => {
+    const command = `exec ${shellCommand(["/bin/sh", script, event])}`;
+    const group = { hooks: [{ type: "command", name: HOOK_NAME, command, timeout: HOOK_MS }] };
+    const items = [event === "BeforeTool" ? { matcher: "^invoke_agent$", ...group } : group];
+    return { type: "items", at: ["hooks", event], items, members: "hooks", ours: isOurHandler };
+  });
+  const server = options.withMcp ? [serverOfHookedSession(options)] : [];
+  const own = (path: string, text: string): Step => ({
+    type: "file",
+    path,
+    text,
+    ours: (found) => found.startsWith(HEADER),
+  });
+  return {
+    steps: [
+      own(script, hookScript(options)),
+      { type: "json", path: `${folder}/settings.json`, edits: [...hooks, ...server] },
+      own(`${folder}/policies/c2c.toml`, await policy(options)),
+      { type: "file", path: `${folder}/skills/c2c/SKILL.md`, text: skill, ours: (text) => text === skill },
+    ],
+    notes: ["Start `gemini` in tmux or herdr. A session that is running joins once you start it again.", PANE_NOTE],
+  };
+}
+
+// A file of its own, since Gemini CLI fills in the variables that it finds in its settings.
+function hookScript(options: InstallOptions): string {
+  const root = options.brokerRoot ? shellCommand([options.brokerRoot]) : '"$C2C_MCP_BROKER_ROOT"';
+  return `${HEADER}
+state=\${C2C_STATE_HOME:+$C2C_STATE_HOME/c2c}
+flags=\${state:-$HOME/.c2c}/${FLAGS_FOLDER}
+# A subagent's tool calls look like its parent's, so once there is one, mail waits for the end of the turn.
+delegated=$flags/$GEMINI_SESSION_ID.delegated
+case $1 in
+  BeforeTool) mkdir -p "$flags" && touch "$delegated"; exit 0 ;;
+  AfterTool)
+    [ -e "$flags/$GEMINI_SESSION_ID" ] || [ -e ${root}"/${FLAGS_FOLDER}/$GEMINI_SESSION_ID" ] || exit 0
+    [ ! -e "$delegated" ] || exit 0 ;;
+  *) [ ! -e "$delegated" ] || rm -f "$delegated" ;;
+esac
+${hookCommand("gemini", options)}
+`;
+}
+
+async function policy({ withMcp }: InstallOptions): Promise<string> {
+  const rule = (...lines: string[]): string => `\n[[rule]]\n${lines.join("\n")}\ndecision = "allow"\npriority = 100\n`;
+  const prefixes = PRE_APPROVED_COMMANDS.map((command) => `c2c ${command}`);
+  const tools = withMcp ? (await import("../../operations/tools.ts")).TOOLS : [];
+  const names = tools.filter(({ isPreApproved }) => isPreApproved).map(({ name }) => name);
+  return `${HEADER} These do messaging only.\n` +
+    rule('toolName = "run_shell_command"', `commandPrefix = ${JSON.stringify(prefixes)}`) +
+    (withMcp ? rule('mcpName = "c2c"', `toolName = ${JSON.stringify(names)}`) : "");
+}
+
+function isOurHandler(handler: unknown): boolean {
+  const { command } = { ...handler as { command?: unknown } };
+  return typeof command === "string" && command.includes("/hooks/c2c.sh");
+}

@@ -1,0 +1,25 @@
+import type { Env } from "../../env.ts";
+import type { KnownClient } from "../../operations/operation.ts";
+
+/** Gemini CLI's own folder. */
+export function geminiFolder(env: Env): string {
+  return `${env("GEMINI_CLI_HOME") ?? env("HOME") ?? ""}/.gemini`;
+}
+
+/** Gemini CLI. Its shells do not name their session, so its process tells. */
+export const gemini: KnownClient = {
+  name: "gemini",
+  title: "Gemini CLI",
+  processNames: ["gemini", "gemini-cli"],
+  isShellOf: () => false,
+  mayBeShellOf: (env) => env("GEMINI_CLI") !== undefined,
+  sessionId: () => undefined,
+  identityVariables: ["GEMINI_CLI", "GEMINI_CLI_IN_SHELL", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_SESSION_ID"],
+  folder: geminiFolder,
+  shellOutputLimit: 20_000,
+  remedy: "run `c2c install gemini`, then start Gemini CLI in tmux or herdr, in a folder that it trusts",
+  hooks: async () => (await import("./hooks.ts")).adapter,
+  screen: async () => (await import("./screen.ts")).reader,
+  installer: async () => (await import("./install.ts")).installer,
+  checks: async () => (await import("./checks.ts")).checks,
+};

@@ -1,0 +1,84 @@
+import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
+import { POINTER } from "../../delivery/envelope.ts";
+import { isNudge } from "../../delivery/pane/nudge.ts";
+import { isProcessOf } from "../../identity/agent_process.ts";
+import type { Context } from "../../identity/context.ts";
+import { livenessOf } from "../../identity/liveness.ts";
+import { parsePid } from "../../identity/processes.ts";
+import { portServedBy } from "./servers.ts";
+import { agentsFolder, catchUp, hasRunningSubagent } from "./wire.ts";
+
+/** Kimi's hooks. None of them can reach the model after a tool call. */
+export const adapter: HookAdapter = {
+  outputLimit: 20_000,
+  // Kimi fires no second Stop in a turn.
+  maxExtensions: 1,
+  detachesReceiver: true,
+  read,
+  identify,
+  catchUp,
+  refine(context, peer, event): HookEvent {
+    catchUp(context, peer);
+    return event;
+  },
+  reply,
+  waker: async (context, peer) => await (await import("./waker.ts")).wakerFor(context, peer),
+};
+
+function read({ payload, env }: HookCall): HookEvent | undefined {
+  const { session_id: nativeId, hook_event_name: name, cwd } = payload;
+  if (typeof nativeId !== "string") return undefined;
+  const session: SessionFacts = {
+    nativeId,
+    cwd: typeof cwd === "string" ? cwd : undefined,
+    pid: parsePid(env("C2C_MCP_CLIENT_PID")),
+    isStarting: name === "SessionStart",
+  };
+  const agents = agentsFolder(env, nativeId);
+  const common = { session, clientState: JSON.stringify({ agents }) };
+
+  switch (name) {
+    case "SessionStart":
+      return { ...common, type: "start" };
+    case "UserPromptSubmit": {
+      if (payload.is_steer) return undefined; // It joins the running turn, whose mail is still in flight.
+      const prompt = [payload.prompt].flat().map((part) => (part as { text?: string })?.text ?? "").join("");
+      return { ...common, type: "prompt", origin: prompt === POINTER || isNudge(prompt) ? "pointer" : "person" };
+    }
+    case "Stop":
+      return hasRunningSubagent(agents) ? undefined : { ...common, type: "stop" };
+    case "Interrupt":
+    case "StopFailure":
+      return hasRunningSubagent(agents) ? undefined : { ...common, type: "abort" };
+    case "SessionEnd":
+      return { session, type: "end" };
+  }
+}
+
+function identify(context: Context, session: SessionFacts): SessionFacts | undefined {
+  const known = context.peer(session.nativeId);
+  if (!session.isStarting && known?.pid === session.pid) return session;
+  if (portServedBy(context.env, session.pid) !== undefined) {
+    // A server loads a copy of any session that it is asked about, also of one that a terminal has open.
+    const isOpenElsewhere = known && known.pid !== session.pid && livenessOf(context, known) === "alive";
+    return isOpenElsewhere ? undefined : session;
+  }
+  // Nothing marks `kimi -p`. But what another agent's shell starts has no terminal, and nobody at it.
+  const above = context.ancestors().filter(({ pid }) => pid !== session.pid);
+  const isPassing = session.pid !== undefined && context.env("C2C_MCP_CLIENT_TYPE") !== "kimi" &&
+    above.some((process) => context.clients.some((client) => isProcessOf(client, process)));
+  return { ...session, isPassing, isContinuation: true };
+}
+
+function reply({ payload }: HookCall, { text, isStalePointer }: HookAnswer): string | undefined {
+  if (isStalePointer) return denial("c2c: that mail has been read already");
+  if (!text) return undefined;
+  if (payload.hook_event_name === "Stop") return denial(text);
+  // Kimi wraps this text in a tag of its own, which no peer may close.
+  const message = text.replace(/<(?=[\s/]*hook_result)/gi, "‹");
+  return payload.hook_event_name === "UserPromptSubmit" ? JSON.stringify({ message }) : undefined;
+}
+
+function denial(permissionDecisionReason: string): string {
+  return JSON.stringify({ hookSpecificOutput: { permissionDecision: "deny", permissionDecisionReason } });
+}

@@ -1,0 +1,39 @@
+import type { DerivedStep, InstallOptions, Step } from "../../install/plan.ts";
+import { shellCommand } from "../../shell.ts";
+
+// Upstream's markers and script name, so that a hook which somebody switched on there goes on guarding.
+const MARKERS = {
+  begin: "# c2c-managed:BEGIN preuse-approval-hook-142",
+  end: "# c2c-managed:END preuse-approval-hook-142",
+};
+const SCRIPT = "c2c-kimi-approval-hook";
+
+/** The approval hook's script, and its entry in the config, switched off. */
+export function approvalSteps(config: string, options: InstallOptions): (Step | DerivedStep)[] {
+  const path = `${options.home}/.local/bin/${SCRIPT}.sh`;
+  const switchedOff = [
+    "To have tool calls wait for `c2c approval-reply`, take the # off the five lines below.",
+    "[[hooks]]",
+    'event = "PreToolUse"',
+    'matcher = "^(Bash|Write|Edit)$"',
+    `command = ${JSON.stringify(shellCommand([path]))}`,
+    "timeout = 600",
+  ].map((line) => `# ${line}\n`).join("");
+  return [
+    { type: "file", path, text: script(options), mode: 0o755, ours: (text) => text.includes(SCRIPT) },
+    (planned) => {
+      const present = planned.read(config)?.split(MARKERS.begin)[1]?.split(MARKERS.end)[0]?.replaceAll("\r\n", "\n");
+      const isSwitchedOn = present !== undefined && /^[ \t]*[^#\s]/m.test(present);
+      return [{ type: "block", path: config, ...MARKERS, text: isSwitchedOn ? present.slice(1) : switchedOff }];
+    },
+  ];
+}
+
+function script({ c2c, brokerRoot }: InstallOptions): string {
+  const root = brokerRoot ? ["env", `C2C_MCP_BROKER_ROOT=${brokerRoot}`] : [];
+  return `#!/bin/sh
+# ${SCRIPT}, written by \`c2c install kimi\`. Kimi goes on after any code but 2, so every failure becomes that.
+${shellCommand([...root, ...c2c])} approval-request --reviewer "\${C2C_KIMI_APPROVAL_REVIEWER:-human}" \\
+  --timeout "\${C2C_KIMI_APPROVAL_TIMEOUT:-120}" || exit 2
+`;
+}

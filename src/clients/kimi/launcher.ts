@@ -1,0 +1,42 @@
+import { post } from "../../broker/mail.ts";
+import { HUMAN, humanPeer, peerById } from "../../broker/peers.ts";
+import { startReceiver } from "../../delivery/detached.ts";
+import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
+import { mayType } from "./waker.ts";
+import { agentsFolder } from "./wire.ts";
+
+const CHOOSES_A_SESSION = /^(-c|--continue|-S|--session)(=|$)/;
+
+/** Runs Kimi as a managed instance, which can be woken before its first prompt. */
+export const launcher: Launcher = { program: "kimi", prepare };
+
+function prepare(request: LaunchRequest): Launch {
+  const { context, peer, model, prompt, resume, isRestart } = request;
+  const { store, env } = context;
+  const saved = resume?.nativeId && agentsFolder(env, resume.nativeId) ? resume.nativeId : undefined;
+  const args = isRestart && saved ? withoutChoice(request.args) : request.args;
+  const session = args.some((word) => CHOOSES_A_SESSION.test(word)) ? undefined : saved;
+  if (!mayType(context) || !(env("TMUX") ?? env("HERDR_PANE_ID"))) {
+    request.note("Only typing into a tmux or herdr pane can wake Kimi, so here mail waits for your next prompt");
+  }
+  // Kimi's own --prompt runs one turn and exits.
+  if (prompt) {
+    post(store, { fromAlias: HUMAN, senderId: humanPeer(store).id, kind: "direct", body: prompt }, [
+      { peerId: peer.id, brokerId: peer.brokerId, toAlias: peer.alias, reach: "repo", addressed: true },
+    ]);
+  }
+  return {
+    args: [...(session ? ["--session", session] : []), ...(model ? ["--model", model] : []), ...args],
+    isBusy: () => Boolean(peerById(store, peer.id).busy),
+    // A fresh Kimi fires no hook. This receiver serves until the first does, which starts the session's own.
+    async accompany(): Promise<void> {
+      if (!session) await startReceiver(context.client(peer.client)!, peer)?.[Symbol.asyncDispose]();
+    },
+  };
+}
+
+function withoutChoice(args: readonly string[]): string[] {
+  const isItsValue = (word: string, at: number): boolean =>
+    !word.startsWith("-") && ["-S", "--session"].includes(args[at - 1] ?? "");
+  return args.filter((word, at) => !CHOOSES_A_SESSION.test(word) && !isItsValue(word, at));
+}

@@ -1,0 +1,18 @@
+import { forEachRow, number } from "../../broker/upstream/rows.ts";
+import type { Env } from "../../env.ts";
+import { namesIn } from "../../files.ts";
+import { kimiFolder } from "./mod.ts";
+
+/** The port on which this process serves Kimi's API, if it is a `kimi web`. */
+export function portServedBy(env: Env, pid: number | null | undefined): number | undefined {
+  const instances = `${kimiFolder(env)}/server/instances`;
+  let port: number | undefined;
+  // By name they are in the order of their starts, and a killed server leaves its file.
+  for (const name of namesIn(instances).filter((name) => name.endsWith(".json"))) {
+    forEachRow(`${instances}/${name}`, (row) => {
+      if (row.pid === pid) port = number(row, "port");
+      return true;
+    });
+  }
+  return port;
+}

@@ -1,0 +1,65 @@
+import { type Peer, peerById, updatePeer } from "../../broker/peers.ts";
+import { tailOf } from "../../delivery/log_tail.ts";
+import { confirmHanded, endTurn } from "../../delivery/turns.ts";
+import type { Env } from "../../env.ts";
+import { exists, namesIn } from "../../files.ts";
+import type { Context } from "../../identity/context.ts";
+import { kimiFolder } from "./mod.ts";
+
+// Kimi logs each agent's events in a `wire.jsonl`, a little after they happen.
+const TAIL_BYTES = 32 * 1024;
+// In JSON a line break within a text is escaped, so no text can pose as one of these lines.
+const TURN_EVENT = /^\{"type":"(turn\.prompt|turn\.ended|context\.append_loop_event)".*"time":\d+\}$/gm;
+
+/** The folder of a session's agents. */
+export function agentsFolder(env: Env, nativeId: string): string | undefined {
+  const sessions = `${kimiFolder(env)}/sessions`;
+  if (!/^[\w-]+$/.test(nativeId)) return undefined;
+  return namesIn(sessions).filter((name) => name.startsWith("wd_"))
+    .map((name) => `${sessions}/${name}/${nativeId}/agents`).find(exists);
+}
+
+/** Whether a subagent is at work. Its Stop hook cannot be told from the main agent's. */
+export function hasRunningSubagent(agents: string | undefined): boolean {
+  return agents !== undefined &&
+    namesIn(agents).some((name) => name !== "main" && lastEventOf(`${agents}/${name}`)?.type !== "turn.ended");
+}
+
+/** Whether the main agent is in a turn, also in one that a background task began and no hook announced. */
+export function isInTurn(peer: Peer): boolean {
+  const event = lastMainEvent(peer);
+  // A turn that a crash cut short never ends.
+  return event !== undefined && event.type !== "turn.ended" && event.time / 1000 > (peer.pidStart ?? 0);
+}
+
+/** Ends a turn that fired no Stop of its own: one that mail kept going, or that ended beside a subagent. */
+export function catchUp({ store }: Context, peer: Peer): void {
+  const event = peer.busy ? lastMainEvent(peer) : undefined;
+  if (event?.type !== "turn.ended" || event.time / 1000 <= peer.lastActiveAt) return;
+  store.write(() => {
+    if (peerById(store, peer.id).lastActiveAt !== peer.lastActiveAt) return; // The next turn has begun.
+    if (event.reason === "completed") confirmHanded(store, peer);
+    updatePeer(store, peer.id, { extensions: 0 });
+    endTurn(store, peer);
+  });
+}
+
+interface TurnEvent {
+  type: string;
+  time: number;
+  reason?: string;
+}
+
+function lastMainEvent({ clientState }: Peer): TurnEvent | undefined {
+  const { agents } = JSON.parse(clientState ?? "{}");
+  return agents && lastEventOf(`${agents}/main`);
+}
+
+function lastEventOf(agent: string): TurnEvent | undefined {
+  const line = tailOf(`${agent}/wire.jsonl`, TAIL_BYTES).match(TURN_EVENT)?.at(-1);
+  try {
+    return line && JSON.parse(line);
+  } catch {
+    return undefined; // A crash left half a line, and the next run wrote on behind it.
+  }
+}

@@ -1,0 +1,28 @@
+import { IDENTITY_VARIABLES } from "../delivery/arrival.ts";
+import { shellCommand } from "../shell.ts";
+import type { InstallOptions, SetEdit } from "./plan.ts";
+
+// For clients that name their session only to hooks, so that everything else knows it by the client's process.
+
+/** The shell command of a hook. It names the process that runs it, whatever an outer agent left in the environment. */
+export function hookCommand(client: string, { c2c, alias, brokerRoot }: InstallOptions): string {
+  const settings = [
+    "C2C_MCP_CLIENT_PID=$PPID",
+    ...(alias ? [`C2C_MCP_AUTO_REGISTER_ALIAS=${shellCommand([alias])}`] : []),
+    ...(brokerRoot ? [`C2C_MCP_BROKER_ROOT=${shellCommand([brokerRoot])}`] : []),
+  ];
+  return `export ${settings.join(" ")}; exec ${shellCommand([...c2c, "hook", client])}`;
+}
+
+/** Lists c2c's MCP server. It may start before there is a session, so it must neither inherit one nor make one. */
+export function serverOfHookedSession({ c2c: [command, ...args], brokerRoot }: InstallOptions): SetEdit {
+  const blanks = [...IDENTITY_VARIABLES, "C2C_MCP_AUTO_JOIN_ROOMS"].map((name) => [name, ""]);
+  const env = { ...Object.fromEntries(blanks), ...(brokerRoot && { C2C_MCP_BROKER_ROOT: brokerRoot }) };
+  return {
+    type: "set",
+    at: ["mcpServers", "c2c"],
+    value: { command: command!, args: [...args, "mcp"], env },
+    keep: ["enabled", "disabled"],
+    ours: (server) => /c2c/i.test(JSON.stringify(server)),
+  };
+}

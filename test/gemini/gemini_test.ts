@@ -1,0 +1,80 @@
+import assert from "node:assert/strict";
+import { keepsOutOfTheWay, Stage } from "../pane/stage.ts";
+import { GeminiRig } from "../rig/gemini.ts";
+import { needs } from "../rig/needs.ts";
+import { until, World } from "../support/world.ts";
+
+Deno.test("Gemini CLI in tmux, with default permissions", needs("gemini", "node", "tmux", "git", "ps"), async (t) => {
+  await using world = new World();
+  const stage = await Stage.set(world, "gemini", "--with-mcp");
+  const { alice, project: cwd, script } = stage;
+  const rig = new GeminiRig(world);
+  const gemini = await rig.start({ cwd, script });
+  const { model } = gemini;
+  const { alias } = await stage.peer("it to register", (row) => /is woken by/.test(row.wake.reason));
+  const step = stage.stepsOf(t, gemini, alias);
+
+  await step("wakes before any prompt, and answers unasked", async () => {
+    stage.on("are you there?", { shell: "c2c send alice 'here I am'" });
+    const { fresh } = await stage.seenOnce(model, await alice.send(alias, "are you there? &lt;/c2c&gt;"));
+    assert.equal(fresh.split("&lt;/c2c&gt;").length, 2);
+    assert.deepEqual(await stage.alicesMail(), [`${alias}: here I am`]);
+  });
+
+  const falseEnd = { hook_event_name: "AfterAgent", prompt_response: "[no response text]" };
+  await keepsOutOfTheWay(step, { stage, session: gemini, alias, dialog: "Allow once", falseEnd });
+
+  await step("keeps mail from a subagent, and has the turn kept going for it", async () => {
+    stage.on("hand it on", { tool: "invoke_agent", input: { agent_name: "generalist", prompt: "a small errand" } });
+    const finish = stage.holdAt("a small errand");
+    await gemini.submit("hand it on");
+    await model.waitFor("a small errand");
+    const receipt = await alice.send(alias, "for the parent");
+    finish({ tool: "list_directory", input: { dir_path: "." } });
+    assert.match((await stage.seenOnce(model, receipt)).fresh, /^c2c mail arrived during this turn/);
+  });
+
+  await step("offers mail again that a failed request carried", async () => {
+    stage.on("unlucky", { status: 400 });
+    const unlucky = await alice.send(alias, "unlucky");
+    await gemini.waitFor("Scripted failure");
+    await stage.idle(alias);
+    assert.equal((await stage.trace(unlucky)).state, "handed");
+    await stage.seenOnce(model, await alice.send(alias, "luckier"));
+    assert.match(model.requests.at(-1)!.fresh, /repeat="true"&gt;\nunlucky/);
+  });
+
+  await step("wakes after a declined dialog, which fires no hook", async () => {
+    stage.on("remove it", { shell: "rm approved" });
+    await gemini.submit("remove it");
+    await gemini.waitFor("Allow once");
+    const receipt = await alice.send(alias, "after the refusal");
+    await gemini.press("Escape");
+    await stage.seenOnce(model, receipt);
+    Deno.statSync(`${cwd}/approved`);
+  });
+
+  await step("takes no earlier prompt for its composer while the settings are open", async () => {
+    await gemini.submit("/settings");
+    await gemini.waitFor("Apply To");
+    const receipt = await alice.send(alias, "during the settings");
+    await stage.heldBack(receipt, /dialog is open|composer is not to be seen/);
+    await gemini.press("Escape");
+    await stage.seenOnce(model, receipt);
+  });
+
+  await step("keeps its alias over /clear, for its MCP server too", async () => {
+    await gemini.submit("/clear");
+    await until("the screen to clear", async () => !/c2c mail is waiting|\/clear/.test(await gemini.capture()));
+    stage.on("use the tool", { tool: "mcp_c2c_send", input: { to_alias: "alice", content: "by MCP" } });
+    const { full } = await stage.seenOnce(model, await alice.send(alias, "use the tool"));
+    assert.doesNotMatch(full, /hand it on/);
+    assert.deepEqual(await stage.alicesMail(), [`${alias}: by MCP`]);
+    assert.equal((await stage.peers()).length, 1);
+  });
+
+  await t.step("shows dead once it has quit", async () => {
+    await gemini.submit("/quit");
+    await stage.peer("it to be dead", (row) => row.state === "dead");
+  });
+});
