@@ -9,7 +9,7 @@ import type { Store } from "./store.ts";
  */
 export interface PeerLock {
   peerId: number;
-  role: "receiver" | "monitor" | "reader";
+  role: "receiver" | "monitor" | "reader" | "job";
 }
 
 function pathOf(store: Store, { peerId, role }: PeerLock): string {

@@ -11,8 +11,8 @@ export type MessageKind = "direct" | "broadcast" | "room";
 /** A mark of urgency, which also prefixes the body. */
 export type Tag = "fail" | "blocking" | "urgent";
 
-/** What a message is for, beyond its words. An `answer` ends a wait of its recipient's, such as for an ask. */
-export type Intent = "ask" | "answer" | "reminder";
+/** What a message is for, beyond its words. Its recipient is waiting for an ask's `answer` or a job's `result`. */
+export type Intent = "ask" | "answer" | "result" | "reminder";
 
 /** How far away a sender is, nearest first. */
 export type Reach = "repo" | "host" | "paired" | "unpaired";

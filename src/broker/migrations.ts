@@ -57,5 +57,9 @@ export const MIGRATIONS: readonly string[] = [
    CREATE TABLE schedules (
      id TEXT PRIMARY KEY, name TEXT, ownerId INT NOT NULL, targetId INT NOT NULL, kind TEXT NOT NULL,
      enabled INT NOT NULL, dueAt REAL NOT NULL, cron TEXT, timeZone TEXT, everySeconds REAL,
-     onlyWhenIdle INT NOT NULL, lastMessageId TEXT, text BLOB NOT NULL);`,
+     onlyWhenIdle INT NOT NULL, lastMessageId TEXT, text BLOB NOT NULL);
+   CREATE TABLE jobs (
+     peerId INTEGER PRIMARY KEY, id TEXT NOT NULL, parentId INT NOT NULL, depth INT NOT NULL, client TEXT NOT NULL,
+     summary TEXT NOT NULL, startedAt REAL NOT NULL, deadline REAL NOT NULL, checkAt REAL NOT NULL,
+     isCancelled INT NOT NULL DEFAULT 0, state TEXT NOT NULL DEFAULT 'running', endedAt REAL, resultId TEXT);`,
 ];

@@ -48,7 +48,10 @@ export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt
 
 /** What a session owed, awaited and had scheduled goes with its last alias. */
 function passOnBusiness(store: Store, { from, to }: { from: number; to: number }): void {
-  const columns = [["asks", "holderId"], ["asks", "askerId"], ["waits", "peerId"], ["schedules", "ownerId"], [
+  const columns = [["asks", "holderId"], ["asks", "askerId"], ["waits", "peerId"], ["jobs", "parentId"], [
+    "schedules",
+    "ownerId",
+  ], [
     "schedules",
     "targetId",
   ]];

@@ -48,13 +48,13 @@ export function schedulesDueBy(store: Store, time: number): Schedule[] {
   return select(store, "enabled AND dueAt <= ?", time);
 }
 
-/** When a schedule or an ask's expiry next calls for something to be done. */
+/** When a schedule, an ask's expiry or the check of a job next calls for something to be done. */
 export function nextDueAt(store: Store): number {
-  const { slot, expiry } = store.get<{ slot: number | null; expiry: number | null }>(
-    `SELECT (SELECT min(dueAt) FROM schedules WHERE enabled) AS slot,
-       (SELECT min(expiresAt) FROM asks WHERE outcome IS NULL) AS expiry`,
-  )!;
-  return Math.min(slot ?? Infinity, expiry ?? Infinity);
+  return store.get<{ time: number | null }>(
+    `SELECT min(time) AS time FROM (
+       SELECT dueAt AS time FROM schedules WHERE enabled UNION ALL SELECT min(expiresAt) FROM asks WHERE outcome IS NULL
+       UNION ALL SELECT checkAt FROM jobs WHERE state = 'running')`,
+  )!.time ?? Infinity;
 }
 
 function select(store: Store, condition: string, value: number | undefined): Schedule[] {

@@ -1,5 +1,6 @@
 import type { Peer } from "../broker/peers.ts";
 import { now } from "../broker/store.ts";
+import { POINTER } from "../delivery/envelope.ts";
 import { inertLine } from "../delivery/escape.ts";
 import { messageRow } from "../operations/message_row.ts";
 import type { BrokerEvent } from "../operations/monitor/broker_events.ts";
@@ -13,10 +14,11 @@ const NO_RELAY = "off (no relay is configured)";
 
 /** Prints what `c2c monitor` sees, as upstream's lines or as its JSON events. */
 export class MonitorOutput {
-  constructor(readonly style: { json: boolean; snippet: boolean; drain: boolean }) {}
+  constructor(readonly style: { json: boolean; snippet: boolean; pointer: boolean; drain: boolean }) {}
 
   ready(subject: Subject, peer: Peer | undefined): void {
     const alias = peer?.alias ?? subject.name ?? null;
+    if (this.style.pointer) return; // Any line would start a turn.
     if (!this.style.json) return note(`Watching the mail of ${alias ?? "everyone"}`);
     this.#json("monitor.ready", {
       alias,
@@ -45,6 +47,7 @@ export class MonitorOutput {
   }
 
   messages(sightings: readonly Sighting[], me: Peer | undefined): void {
+    if (this.style.pointer) return print(POINTER);
     if (this.style.json) {
       for (const { copy, body } of sightings) {
         // A monitor that only looks cannot tell a repeat from the handing-over that is going on.

@@ -25,7 +25,8 @@ export function conditionsOf(store: Store, peer: Peer): Conditions & { waits: Wa
 
 /** What the policy says of one stored copy. */
 export function decisionOn(copy: Copy, conditions: Conditions & { waits: Wait[] }): Decision {
-  const awaited = copy.intent === "answer" || conditions.waits.some((wait) => fulfils(copy, wait));
+  const awaited = copy.intent === "answer" || copy.intent === "result" ||
+    conditions.waits.some((wait) => fulfils(copy, wait));
   return decide({ ...copy, free: Boolean(copy.free), awaited }, conditions);
 }
 

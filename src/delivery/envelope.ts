@@ -59,7 +59,7 @@ export function addressOf(copy: Pick<Copy, "toAlias" | "room">): string {
 /** The command that reaches a message's sender, and not a namesake of it in another repository. */
 export function replyCommandFor(store: Store, copy: Copy): string[] | undefined {
   const operand = (word: string): string[] => word.startsWith("-") ? ["--", word] : [word];
-  if (copy.fromAlias === SYSTEM) return undefined;
+  if (copy.fromAlias === SYSTEM || copy.intent === "result") return undefined;
   if (copy.intent === "ask") return ["c2c", "ack", copy.messageId];
   if (copy.senderId === copy.peerId) return undefined; // A schedule of its own.
   // A reply counts a hop, so one is asked for only where the sender is waiting for it.

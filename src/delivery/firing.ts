@@ -1,4 +1,5 @@
 import { askOf, DEFAULT_ASK_SECONDS, expireAsks, openAsk } from "../broker/asks.ts";
+import { failLostJobs } from "../broker/jobs.ts";
 import { isInboxFull, post } from "../broker/mail.ts";
 import { copiesOf, messageById } from "../broker/messages.ts";
 import { addressedTo } from "../broker/notices.ts";
@@ -13,6 +14,7 @@ const RETRY_SECONDS = 60;
 export function fireDue(store: Store): void {
   store.write(() => {
     expireAsks(store);
+    failLostJobs(store);
     const time = now();
     for (const schedule of schedulesDueBy(store, time)) {
       const next = slotAfter(schedule, time);

@@ -9,7 +9,7 @@ import { BadCombination, Refusal } from "../errors.ts";
 import { findCaller, requireSender } from "../identity/caller.ts";
 import { livenessOf } from "../identity/liveness.ts";
 import * as v from "../schema.ts";
-import { destinationFor, dispatch, LETTER_FIELDS, type LetterInput } from "./drafting.ts";
+import { destinationFor, dispatch, LETTER_FIELDS, type LetterInput, requireReachable } from "./drafting.ts";
 import { count, flag, optionalText, present, text } from "./fields.ts";
 import type { MessageRow } from "./message_row.ts";
 import { type Call, operation } from "./operation.ts";
@@ -127,6 +127,7 @@ export const delegate = operation({
         ({ holderId, askerId }) => [holderId, askerId].includes(caller.id),
       );
       const { peer: holder } = requireAskable(find(), peerById(store, open.askerId));
+      requireReachable(store, { sender: caller, peer: holder });
       const message = requireMessage(store, open.messageId);
       if (holder.id === open.holderId || copiesOf(store, message).some(({ peerId }) => peerId === holder.id)) {
         throw new Refusal(`${holder.alias} has held this ask already: choose another agent, or decline it`);

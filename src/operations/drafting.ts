@@ -1,6 +1,7 @@
 import { type Ask, askOf, closeAsk, type Outcome } from "../broker/asks.ts";
 import { bodyOf, encodeBody } from "../broker/bodies.ts";
 import { markAnswered } from "../broker/inbox.ts";
+import { mayWrite } from "../broker/jobs.ts";
 import { isInboxFull, post } from "../broker/mail.ts";
 import {
   copiesOf,
@@ -108,6 +109,7 @@ function postAnew(store: Store, request: Dispatch, body: string): Message {
   const answered = parent && copiesOf(store, parent).find(({ peerId }) => peerId === sender.id);
   if (answered) markAnswered(store, answered);
   const ask = parent && askAnsweredBy(store, parent, request);
+  if (!ask) { for (const peer of request.recipients) requireReachable(store, { sender, peer }); }
   const isFromPerson = sender.alias === HUMAN;
   const message = post(store, {
     senderId: sender.id,
@@ -136,6 +138,14 @@ function askAnsweredBy(store: Store, parent: Message, { sender, input, kind, rec
   const isAnswer = kind === "direct" && !input.note && !input.deferrable && ask?.outcome === null &&
     ask.holderId === sender.id && ask.askerId === recipients[0]!.id;
   return isAnswer ? ask : undefined;
+}
+
+/** Refuses a job's mail to anyone outside its family. */
+export function requireReachable(store: Store, { sender, peer }: { sender: Peer; peer: Peer }): void {
+  if (mayWrite(store, { senderId: sender.id, peerId: peer.id })) return;
+  throw new Refusal(
+    `A job writes only to its parent and its siblings, and ${peer.alias} is neither: put it in your result`,
+  );
 }
 
 /** Where a sender's message to a peer goes, and from how far it comes. */

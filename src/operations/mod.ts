@@ -1,9 +1,11 @@
+import { CLIENTS } from "../clients/mod.ts";
 import { ack, ask, decline, delegate, listAsks } from "./asks.ts";
 import { autoWake, notifyPeer, peers } from "./familiar_names.ts";
 import { configGet, configSet, dndStatus, pause, setDnd } from "./guards.ts";
 import { deregister, register, rename, whoami } from "./identity.ts";
 import { ackInbox, history, peekInbox, pollInbox } from "./inbox.ts";
 import { init } from "./init.ts";
+import { cancelJob, listJobs, spawnTools } from "./jobs.ts";
 import { read, trace } from "./message.ts";
 import type { Operation } from "./operation.ts";
 import { find, list, sessions } from "./peers.ts";
@@ -18,7 +20,7 @@ import { health, status, sweep, verify } from "./upkeep.ts";
 import { listWaits, waitForMessage } from "./waits.ts";
 
 /**
- * All that c2c can do on the bus. What sets up, starts or examines clients is for the command line alone. A command
+ * All that c2c can do on the bus. What sets up, manages or examines clients is for the command line alone. A command
  * imports only its own operation, so that it starts quickly.
  */
 export const OPERATIONS: readonly Operation[] = [
@@ -26,6 +28,7 @@ export const OPERATIONS: readonly Operation[] = [
   ...[send, sendAll, pollInbox, peekInbox, ackInbox, history, read, trace],
   ...[ask, ack, decline, delegate, listAsks, waitForMessage, listWaits, setTask, notifyPeer, peers, autoWake],
   ...Object.values(schedules),
+  ...[...spawnTools(CLIENTS), listJobs, cancelJob],
   ...[joinRoom, leaveRoom, createRoom, deleteRoom, setRoomVisibility, sendRoom, roomHistory],
   ...[allRooms, listRooms, myRooms, roomMembers, roomVisibility, pruneRooms],
   ...[sendRoomInvite, knockRoom, listRoomKnocks, approveRoomKnock, denyRoomKnock],

@@ -16,6 +16,8 @@ export interface KnownClient extends Client {
   mcpPush?: () => Promise<McpPush>;
   /** What a running session is doing, where the client shows more than its hooks tell. */
   activity?(peer: Peer, env: Env): "idle" | "busy" | "waiting_for_approval" | undefined;
+  /** The command that runs it with no terminal on a prompt from stdin, and prints its last answer. It widens nothing. */
+  headless?: readonly string[];
   checks?: () => Promise<readonly Check[]>;
   /**
    * What it tells its children about its session, which a managed agent must not inherit. A final `*` stands for any

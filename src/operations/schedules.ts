@@ -9,6 +9,7 @@ import { BadCombination, Refusal } from "../errors.ts";
 import { requireSender } from "../identity/caller.ts";
 import { parseAlias, quoted } from "../names.ts";
 import * as v from "../schema.ts";
+import { requireReachable } from "./drafting.ts";
 import { flag, optionalText, present, text } from "./fields.ts";
 import { type Call, operation } from "./operation.ts";
 import { lookUp } from "./recipient.ts";
@@ -75,6 +76,7 @@ export const scheduleCreate = operation({
       : (await slots()).firstCronSlot(cron.trim(), { timeZone: timeZone!, time: now() });
     const owner = requireSender(call);
     const target = to_peer === undefined ? owner : lookUp(call, owner, to_peer)().peer;
+    requireReachable(call.store, { sender: owner, peer: target });
     if (!target.listed) throw new Refusal(`Cannot schedule mail for ${target.alias}: it is on another machine`);
     const fields = { ownerId: owner.id, targetId: target.id, kind, text, dueAt, cron: cron?.trim() ?? null, timeZone };
     return save(call, { ...BLANK, id: newId(), ...fields });

@@ -1,3 +1,4 @@
+import { mayWrite } from "../broker/jobs.ts";
 import { listedPeers, type Peer } from "../broker/peers.ts";
 import { type Forecast, forecast } from "../delivery/forecast.ts";
 import { BadCombination, Refusal } from "../errors.ts";
@@ -76,7 +77,8 @@ export const sendAll = operation({
     findUnreported(call);
     return store.write(() => {
       const others = listedPeers(store, brokerId).filter(({ id, alias }) =>
-        id !== sender.id && !input.exclude_aliases.some((excluded) => sameAlias(excluded, alias))
+        id !== sender.id && mayWrite(store, { senderId: sender.id, peerId: id }) &&
+        !input.exclude_aliases.some((excluded) => sameAlias(excluded, alias))
       );
       const dead = others.filter((peer) => livenessOf(call, peer, { quick: true }) === "dead");
       const { open, full } = byRoomInInbox(store, others.filter((peer) => !dead.includes(peer)));

@@ -5,6 +5,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { Hooked } from "../claude/hooked.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { bodiesIn } from "../support/envelopes.ts";
+import { standInForJobs } from "../support/jobs.ts";
 import { Peer } from "../support/peer.ts";
 import { C2C, until, type World } from "../support/world.ts";
 
@@ -30,6 +31,7 @@ async function connect(world: World, peer: Peer, command = [C2C, "mcp"]) {
 }
 
 scenario("the official MCP client lists and calls every tool", async (world) => {
+  standInForJobs(world);
   const ann = await connect(world, new Peer(world));
   const bobPeer = new Peer(world);
   const bob = await connect(world, bobPeer);
@@ -70,6 +72,17 @@ scenario("the official MCP client lists and calls every tool", async (world) => 
   assertShape(await ann.call("auto_wake", { enabled: true }), { key: "autoWake", value: true });
   await ann.call("set_task", { task: "Leading" });
   assertShape(await bob.call("peers", { match: "ann" }), [{ task: "Leading" }]);
+
+  for (const client of ["claude", "codex", "opencode"]) {
+    const { job_id, alias } = await ann.call(`spawn_${client}`, {
+      prompt: client === "codex" ? "sleep 600" : "echo 42",
+    });
+    if (client === "codex") await ann.call("cancel_job", { job_id });
+    else {assertShape(await ann.call("wait_for_message", { from: client, mode: "block" }), {
+        message: { from_alias: alias },
+      });}
+  }
+  await until("the jobs to end", async () => (await ann.call("jobs")).every(({ state }) => state !== "running"));
 
   const room = { room_id: "dev" };
   await ann.call("create_room", { ...room, visibility: "private" });

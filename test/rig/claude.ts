@@ -38,7 +38,7 @@ export class ClaudeRig {
 
   /** Starts the TUI and waits for its input box. */
   async start(options: ClaudeOptions = {}): Promise<ClaudeSession> {
-    const { model, command, cwd, env } = await this.#prepare(options);
+    const { model, command, cwd, env } = await this.prepare(options);
     const pane = await this.tmux.open(command, { cwd, env });
     await pane.waitFor(INPUT_BOX);
     return new ClaudeSession(pane, model);
@@ -46,11 +46,12 @@ export class ClaudeRig {
 
   /** Runs `claude -p PROMPT` to its end. */
   async print(prompt: string, options: ClaudeOptions = {}) {
-    const { model, command, cwd, env } = await this.#prepare(options);
+    const { model, command, cwd, env } = await this.prepare(options);
     return { ...await this.#world.run([...command, "-p", prompt], { cwd, env }), model };
   }
 
-  async #prepare({ script, args = [], cwd = this.#world.home, env }: ClaudeOptions) {
+  /** A model, and the command and variables that start Claude Code against it. */
+  async prepare({ script, args = [], cwd = this.#world.home, env }: ClaudeOptions) {
     const model = new ScriptedModel(this.#world, anthropic, script);
     await this.#answerOnboarding(cwd);
     const temp = join(this.#world.dir, "tmp");

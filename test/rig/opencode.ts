@@ -24,7 +24,7 @@ export class OpenCodeRig {
 
   /** Starts the TUI and waits for its input box. */
   async start(options: OpenCodeOptions = {}): Promise<OpenCodeSession> {
-    const { model, command, cwd, env } = this.#prepare(options);
+    const { model, command, cwd, env } = this.prepare(options);
     const pane = await this.tmux.open(command, { cwd, env });
     await pane.waitFor("ctrl+p commands");
     return new OpenCodeSession(pane, model);
@@ -32,11 +32,12 @@ export class OpenCodeRig {
 
   /** Runs `opencode run PROMPT` to its end. */
   async run(prompt: string, options: OpenCodeOptions = {}) {
-    const { model, command, cwd, env } = this.#prepare(options);
+    const { model, command, cwd, env } = this.prepare(options);
     return { ...await this.#world.run([...command, "run", prompt], { cwd, env }), model };
   }
 
-  #prepare({ script, args = [], command = [toolPath("opencode")], cwd = this.#world.home, env }: OpenCodeOptions) {
+  /** A model, and the command and variables that start OpenCode against it. */
+  prepare({ script, args = [], command = [toolPath("opencode")], cwd = this.#world.home, env }: OpenCodeOptions) {
     const model = new ScriptedModel(this.#world, openai({ sessionHeader: "x-opencode-session-id" }), script);
     const mock = {
       npm: "@ai-sdk/openai-compatible",

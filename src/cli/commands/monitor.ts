@@ -2,7 +2,7 @@ import { doorbellOf } from "../../broker/doorbell.ts";
 import type { Peer } from "../../broker/peers.ts";
 import { now } from "../../broker/store.ts";
 import { runTimers } from "../../delivery/timers.ts";
-import { unlessMissing } from "../../errors.ts";
+import { BadCombination, unlessMissing } from "../../errors.ts";
 import { cues } from "../../delivery/watch.ts";
 import { BrokerEvents } from "../../operations/monitor/broker_events.ts";
 import { Follower } from "../../operations/monitor/follower.ts";
@@ -27,6 +27,7 @@ const monitor = command({
     all: { help: "Also the mail of everyone else in this repository" },
     "include-self": { help: "With --all, also what you send" },
     snippet: { help: "Cut bodies short, and fold a burst into one line" },
+    pointer: { help: "Print one fixed line for each burst, and nothing that a peer wrote" },
     drains: { help: "Also say when an inbox is emptied" },
     sweeps: { help: "Also say when a peer is taken off the list" },
     live: { help: "Also say when peers start or end, and join or leave rooms" },
@@ -39,6 +40,7 @@ const monitor = command({
     ...BROKER_ROOT_FLAG,
   },
   async run({ call, flags }) {
+    if (flags.pointer && flags.drain) throw new BadCombination("--pointer shows no mail, so it cannot --drain it");
     const { broker } = call;
     const subject = subjectOf(call, flags);
     if (!flags.live) giveUp("programs"); // Telling who is alive takes `ps`.

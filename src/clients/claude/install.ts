@@ -86,10 +86,11 @@ function handlersByEvent(c2c: string[]): Record<string, Json[]> {
     `[ -e "\${s:-$HOME/.c2c}/${flag}" ] || [ -e "$C2C_MCP_BROKER_ROOT/${flag}" ] || exit 0`;
   // The permission rules match a bare `c2c`, so the agent's shell must find it.
   const exportLine = `export PATH="$PATH":${shellCommand([dirname(c2c[0]!)])}`;
+  // With defaults, since another client that reads these hooks complains of any variable that is unset.
   const onPath = {
     type: "command",
-    command: `command -v c2c >/dev/null || [ -z "$CLAUDE_ENV_FILE" ] || ` +
-      `printf '%s\\n' ${shellCommand([exportLine])} >>"$CLAUDE_ENV_FILE" ${PATH_MARK}`,
+    command: `command -v c2c >/dev/null || [ -z "\${CLAUDE_ENV_FILE:-}" ] || ` +
+      `printf '%s\\n' ${shellCommand([exportLine])} >>"\${CLAUDE_ENV_FILE:-}" ${PATH_MARK}`,
   };
   return {
     SessionStart: [hook, receiver, ...(c2c.length === 1 ? [onPath] : [])],

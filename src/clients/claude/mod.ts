@@ -36,6 +36,7 @@ export const claude: KnownClient = {
     const { status, waitingFor } = statusOf(pid, env);
     return waitingFor === "permission prompt" ? "waiting_for_approval" : status === "idle" ? "idle" : undefined;
   },
+  headless: ["claude", "-p"],
   hooks: async () => (await import("./hooks.ts")).adapter,
   formerHookNames: ["post-tool", "stop", ""],
   installer: async () => (await import("./install.ts")).installer,

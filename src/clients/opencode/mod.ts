@@ -21,6 +21,7 @@ export const opencode: ClientWithCommands = {
   folder: openCodeFolder,
   remedy: "run `c2c install opencode` in its project, then restart it",
   installer: async () => (await import("./install.ts")).installer,
+  headless: ["opencode", "run"],
   launcher: async () => (await import("./launcher.ts")).launcher,
   checks: async () => (await import("./checks.ts")).checks,
   identityVariables: ["OPENCODE", "OPENCODE_PID", "AGENT"],

@@ -1,0 +1,97 @@
+import assert from "node:assert/strict";
+import { dirname } from "node:path";
+import { ClaudeRig } from "../rig/claude.ts";
+import { CodexRig } from "../rig/codex.ts";
+import { needs, toolPath } from "../rig/needs.ts";
+import { OpenCodeRig } from "../rig/opencode.ts";
+import { Tmux } from "../rig/tmux.ts";
+import { scenario } from "../support/checks.ts";
+import { envelopesIn } from "../support/envelopes.ts";
+import { Peer } from "../support/peer.ts";
+import { until, type World } from "../support/world.ts";
+
+const REAL = needs("claude", "codex", "opencode", "node", "tmux", "git", "ps");
+
+async function setUp(world: World) {
+  const cwd = await world.repo();
+  const tmux = new Tmux(world);
+  const rigs = {
+    claude: new ClaudeRig(world, tmux),
+    codex: new CodexRig(world, { project: cwd, tmux }),
+    opencode: new OpenCodeRig(world, tmux),
+  };
+  const tester = await Peer.register(world, "tester", { cwd, env: { PATH: rigs.codex.env.PATH } });
+  for (const client of Object.keys(rigs)) await tester.ok(["install", client, "--global"]);
+  const rowOf = (client: string) =>
+    until(
+      `${client} to be wakeable`,
+      async () => (await tester.json(["list"])).find((row) => row.client_type === client && row.wake.expected),
+    );
+  return { cwd, rigs, tester, rowOf };
+}
+
+/** A model that answers each ask as its envelope says. */
+const reviewer = (verdict: string) => ({ fresh }) => {
+  const ask = envelopesIn(fresh).find(({ attributes }) => attributes.kind === "ask");
+  return ask ? { shell: `${ask.replyCommand} "${verdict}"` } : "Review sent";
+};
+
+scenario(
+  "Claude asks Codex and wakes with the answer; with Codex killed, it wakes with that and delegates to OpenCode",
+  async (world) => {
+    const { cwd, rigs, rowOf } = await setUp(world);
+    const codex = await rigs.codex.start({ args: ["-c", "features.daemon_auto_start=false"] });
+    await codex.submit("Hello");
+    const codexRow = await rowOf("codex");
+    rigs.codex.model.script = reviewer("Codex approves");
+    const opencode = await rigs.opencode.start({ cwd, script: reviewer("OpenCode approves") });
+    const opencodeAlias = (await rowOf("opencode")).alias;
+    const claude = await rigs.claude.start({
+      cwd,
+      script({ fresh }) {
+        const [mail] = envelopesIn(fresh);
+        const delegation = /c2c delegate \S+/.exec(mail?.body ?? "");
+        if (delegation) return { shell: `${delegation[0]} ${opencodeAlias}` };
+        if (mail) return `Heard: ${mail.body}`;
+        return fresh.includes("Get a review") ? { shell: `c2c ask ${codexRow.alias} "Please review"` } : "Waiting";
+      },
+    });
+
+    await claude.submit("Get a review");
+    await claude.waitFor("Heard: Codex approves");
+    await codex.waitFor("Review sent");
+
+    const reached = Promise.withResolvers<void>();
+    rigs.codex.model.script = () => new Promise(() => reached.resolve());
+    await claude.submit("Get a review again");
+    await reached.promise;
+    Deno.kill(codexRow.pid, "SIGKILL");
+
+    await claude.model.waitFor("has ended without answering");
+    await claude.waitFor("Heard: OpenCode approves");
+    await opencode.waitFor("Review sent");
+  },
+  REAL,
+);
+
+scenario("each real client runs a job as a peer, and its last answer comes back", async (world) => {
+  const { cwd, rigs, tester } = await setUp(world);
+  const script = ({ toolResults }) =>
+    toolResults.length > 0 ? "The answer is 42" : { shell: "c2c send tester halfway" };
+  rigs.codex.model.script = script;
+  const withPath = (tool, { env }) => ({ ...env, PATH: `${dirname(toolPath(tool))}:${world.env.PATH}` });
+  rigs.claude.mergeSettings({ permissions: { defaultMode: "default" } });
+  const environments = {
+    claude: withPath("claude", await rigs.claude.prepare({ cwd, script })),
+    codex: rigs.codex.env,
+    opencode: withPath("opencode", rigs.opencode.prepare({ cwd, script })),
+  };
+
+  for (const [client, env] of Object.entries(environments)) {
+    const { job_id, alias } = await tester.json(["spawn", client, "Compute it"], { env });
+
+    await until(`${client}'s job to end`, async () => (await tester.json(["jobs"])).at(-1).state !== "running");
+    const mail = (await tester.json(["poll-inbox"])).map((row) => [row.from_alias, row.content]);
+    assert.deepEqual(mail, [[alias, "halfway"], [alias, `The job ${job_id} is done.\n\nThe answer is 42`]]);
+  }
+}, REAL);
