@@ -1,12 +1,23 @@
+import type { Env } from "../../env.ts";
 import type { KnownClient } from "../../operations/operation.ts";
 
-/** Hermes. Its plugin names the session in `C2C_MCP_SESSION_ID`. */
+/** Hermes's own folder. Each of its profiles is one. */
+export function hermesFolder(env: Env): string {
+  return env("HERMES_HOME") ?? `${env("HOME")}/.hermes`;
+}
+
+/** Hermes Agent. */
 export const hermes: KnownClient = {
   name: "hermes",
   title: "Hermes",
   processNames: ["hermes"],
-  isShellOf: () => false,
-  sessionId: () => undefined,
+  isShellOf: (env) => env("HERMES_SESSION_ID") !== undefined,
+  sessionId: ({ env }) => env("HERMES_SESSION_ID"),
   shellOutputLimit: 10_000,
   hasPollingPlugin: true,
+  folder: hermesFolder,
+  remedy: "run `c2c install hermes`, then restart it",
+  installer: async () => (await import("./install.ts")).installer,
+  checks: async () => (await import("./checks.ts")).checks,
+  identityVariables: ["HERMES_SESSION_*", "HERMES_AGENT"],
 };

@@ -1,0 +1,32 @@
+import type { Check, Examination, Finding } from "../../doctor/check.ts";
+import { exists, readText } from "../../files.ts";
+import { resolve } from "../../paths.ts";
+import { MARK } from "./install.ts";
+import { hermesFolder } from "./mod.ts";
+import { stickyProfile } from "./profile.ts";
+
+/** What `doctor` looks at for Hermes, besides the drift of its files and the sessions that cannot wake. */
+export const checks: readonly Check[] = [
+  { name: "hermes-profile", run: checkProfile },
+  { name: "hermes-other-plugin", run: checkOtherPlugin },
+];
+
+function checkProfile({ context, installations }: Examination): Finding[] {
+  const profile = stickyProfile(resolve(context.cwd, hermesFolder(context.env)));
+  if (installations.length === 0 || !profile || exists(`${profile.folder}/plugins/c2c/plugin.yaml`)) return [];
+  return [{
+    status: "warning",
+    message: `Hermes starts in its profile "${profile.name}", which lacks c2c's plugin`,
+    remedy: `Run \`${profile.command}\``,
+  }];
+}
+
+function checkOtherPlugin({ context }: Examination): Finding[] {
+  const folder = `${resolve(context.cwd, hermesFolder(context.env))}/plugins/c2c`;
+  if (readText(`${folder}/__init__.py`)?.includes(MARK) ?? true) return [];
+  return [{
+    status: "warning",
+    message: `${folder} holds another c2c's plugin, which polls and knows no do-not-disturb or wake budget`,
+    remedy: "Run `c2c install hermes`",
+  }];
+}

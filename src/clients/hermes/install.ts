@@ -1,0 +1,70 @@
+import entry from "../../../embed/hermes/__init__.py" with { type: "text" };
+import commands from "../../../embed/hermes/commands.py" with { type: "text" };
+import hermes from "../../../embed/hermes/hermes.py" with { type: "text" };
+import link from "../../../embed/hermes/link.py" with { type: "text" };
+import plugin from "../../../embed/hermes/plugin.py" with { type: "text" };
+import program from "../../../embed/hermes/program.py" with { type: "text" };
+import session from "../../../embed/hermes/session.py" with { type: "text" };
+import tools from "../../../embed/hermes/tools.py" with { type: "text" };
+import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
+import type { Edit, FileStep, Installer, InstallOptions, Plan } from "../../install/plan.ts";
+import { TOOLS } from "../../operations/tools.ts";
+import { resolve } from "../../paths.ts";
+import { VERSION } from "../../self.ts";
+import { hermesFolder } from "./mod.ts";
+import { stickyProfile } from "./profile.ts";
+
+/** Heads each file of the plugin. */
+export const MARK = "Written by `c2c install hermes`, which will overwrite any change.";
+
+/** Sets up one of Hermes's profiles, for every project. */
+export const installer: Installer = { plan, hasGateway: true };
+
+function plan(options: InstallOptions): Plan {
+  const home = resolve(options.cwd, hermesFolder(options.env)), profile = stickyProfile(home);
+  return {
+    steps: [
+      ...pluginFiles(`${home}/plugins/c2c`, options),
+      { type: "file", path: `${home}/skills/c2c/SKILL.md`, text: skill, ours: (text) => text === skill },
+      { type: "yaml", path: `${home}/config.yaml`, edits: configEdits(options) },
+    ],
+    notes: [
+      "Start `hermes` as you always do. A session that is running joins when you restart it.",
+      ...(options.gateway ? ["Where Hermes allows it, mail now starts turns whose answers go to your chats."] : []),
+      ...(options.withMcp ? ["Hermes gets no MCP server: the plugin gives it the same tools."] : []),
+      ...(profile ? [`Hermes starts in its profile "${profile.name}": run \`${profile.command}\` too.`] : []),
+    ],
+  };
+}
+
+// The manifest comes last: Hermes must not find it before the rest.
+function pluginFiles(folder: string, options: InstallOptions): FileStep[] {
+  const file = (name: string, text: string): FileStep => (
+    { type: "file", path: `${folder}/${name}`, text, ours: (old) => old.includes(MARK) }
+  );
+  const modules = { commands, hermes, link, plugin, program, session, tools, __init__: entry };
+  const settings = {
+    note: MARK,
+    command: options.c2c,
+    broker_root: options.brokerRoot ?? null,
+    gateway: Boolean(options.gateway),
+    tools: TOOLS.map(({ name, description, inputSchema, isPreApproved }) => (
+      { name, description, input_schema: inputSchema, pre_approved: isPreApproved }
+    )),
+  };
+  return [
+    file("settings.json", `${JSON.stringify(settings)}\n`),
+    ...Object.entries(modules).map(([name, text]) => file(`${name}.py`, `# ${MARK}\n${text}`)),
+    file("plugin.yaml", `# ${MARK}\nname: c2c\nversion: "${VERSION}"\ndescription: Mail between coding agents\n`),
+  ];
+}
+
+function configEdits({ gateway }: InstallOptions): Edit[] {
+  const ours = (name: unknown): boolean => name === "c2c";
+  const grant: Edit = { type: "set", at: ["plugins", "entries", "c2c", "allow_gateway_injection"], value: true };
+  return [
+    { type: "items", at: ["plugins", "enabled"], items: ["c2c"], ours },
+    { type: "items", at: ["plugins", "disabled"], items: [], ours }, // That list outranks the other.
+    ...(gateway ? [grant] : []),
+  ];
+}

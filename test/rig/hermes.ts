@@ -1,0 +1,95 @@
+import { dirname, join } from "node:path";
+import { C2C, type World } from "../support/world.ts";
+import { type Script, ScriptedModel } from "./model.ts";
+import { toolPath } from "./needs.ts";
+import { openai } from "./openai.ts";
+import { Pane, type PaneOptions, Tmux } from "./tmux.ts";
+
+export interface HermesOptions extends PaneOptions {
+  /** Plays this session's model. The default answers "ok". */
+  script?: Script;
+  args?: string[];
+}
+
+const CONFIG = `model:
+  provider: custom
+  base_url: \${SCRIPTED_MODEL_URL}
+  api_key: dummy
+  default: m1
+  context_length: 256000
+security:
+  tirith_enabled: false # It would be downloaded.
+  allow_lazy_installs: false
+`;
+
+/** Real Hermes sessions that share the world's HOME, each with a scripted model of its own. */
+export class HermesRig {
+  readonly tmux: Tmux;
+  readonly config: string;
+  readonly #world: World;
+
+  /** Sets Hermes up, before or after `c2c install hermes`. */
+  constructor(world: World, tmux = new Tmux(world)) {
+    this.#world = world;
+    this.tmux = tmux;
+    this.config = join(world.home, ".hermes", "config.yaml");
+    Deno.mkdirSync(dirname(this.config), { recursive: true });
+    Deno.writeTextFileSync(this.config, CONFIG, { append: true });
+    // Its shell is a login shell, for which Debian sets the PATH anew.
+    Deno.writeTextFileSync(join(world.home, ".profile"), `PATH="${dirname(C2C)}:$PATH"\n`, { append: true });
+  }
+
+  /** Starts the classic interface and waits for its prompt. */
+  async start(options: HermesOptions = {}): Promise<HermesSession> {
+    const session = await this.launch(options);
+    await session.waitFor(/^❯/m);
+    return session;
+  }
+
+  /** Starts Hermes in a pane, and waits for nothing. */
+  async launch(options: HermesOptions = {}): Promise<HermesSession> {
+    const { model, command, cwd, env } = this.#prepare(options);
+    return new HermesSession(await this.tmux.open(command, { cwd, env }), model);
+  }
+
+  /** Runs `hermes -z PROMPT` to its end. */
+  async print(prompt: string, options: HermesOptions = {}) {
+    const { model, command, cwd, env } = this.#prepare(options);
+    return { ...await this.#world.run([...command, "-z", prompt], { cwd, env }), model };
+  }
+
+  #prepare({ script, args = [], cwd = this.#world.home, env }: HermesOptions) {
+    const model = new ScriptedModel(this.#world, openai({ shellTool: "terminal" }), script);
+    return {
+      model,
+      cwd,
+      command: [toolPath("hermes"), ...args],
+      env: {
+        SCRIPTED_MODEL_URL: `${model.url}/v1`,
+        TERM: "xterm-256color",
+        SHELL: "/bin/bash",
+        TMPDIR: this.#world.dir,
+        ...env,
+      },
+    };
+  }
+}
+
+/** One Hermes and the model behind it. */
+export class HermesSession extends Pane {
+  constructor(pane: Pane, readonly model: ScriptedModel) {
+    super(pane.tmux, pane.id, pane.pid);
+  }
+
+  /** Types one line, a prompt or a slash command, and sends it. */
+  async submit(line: string) {
+    await this.type(line);
+    await this.waitFor((screen) => screen.slice(screen.lastIndexOf("❯")).includes(line.trim()));
+    await this.press("Enter");
+  }
+
+  /** Stops the running turn. */
+  async interrupt() {
+    await this.press("C-c");
+  }
+}
