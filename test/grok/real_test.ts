@@ -92,7 +92,6 @@ scenario("a leader wakes each of its Groks with the mail, past a draft and never
   await first.waitFor("Read [during the dialog]");
   assert.ok(existsSync(join(repo, "precious")));
   assertSeenOnce(first, "a note", "Before any prompt?", "Look at @secret.txt", long, "during the dialog");
-  assert.doesNotMatch(await first.capture(), /hook.*(failed|not executed)/i);
   assert.deepEqual((await tester.json(["list"])).map(({ alias }) => alias).sort(), [
     ...[first.alias, second.alias].sort(),
     "tester",
@@ -111,6 +110,7 @@ scenario("a plain Grok is woken through its pane, but not past a draft, copy mod
   await untilSeen(await tester.send(grok.alias, "Before any prompt?"));
   await untilAnswer("Before any prompt?");
   await untilWake(grok.alias, /woken by a line typed/);
+  assert.doesNotMatch(await grok.waitFor("c2c mail is waiting"), /hook.*failed/);
 
   await grok.type("half a thought");
   await grok.waitFor("half a thought");
@@ -217,3 +217,40 @@ scenario("c2c start grok runs it on a leader of its own, which restarts and ends
   assert.deepEqual(leaderFiles(), []);
   assert.doesNotMatch((await world.run(["ps", "-o", "args=", "-p", leader])).stdout, /agent leader/);
 }, REAL);
+
+scenario(
+  "c2c start grok does without a leader that would ignore --deny, and a subagent takes no mail",
+  async (world) => {
+    const { repo, rig, tester, untilSeen } = await setUp(world);
+    const command = [C2C, "start", "grok", "-n", "careful", "--bin", toolPath("grok"), "--"];
+    let parents;
+    const grok = await rig.start({
+      cwd: repo,
+      command,
+      args: ["--deny", "Bash(ls *)"],
+      async script({ fresh }) {
+        if (fresh.includes("List it")) return { shell: "ls -d precious" };
+        if (fresh.includes("Delegate")) {
+          return {
+            tool: "spawn_subagent",
+            input: { prompt: "Be the child", description: "A task", background: false },
+          };
+        }
+        if (!fresh.endsWith("Be the child")) return "Done";
+        parents = await tester.send("careful", "for the parent");
+        return { shell: "pwd" };
+      },
+    });
+    await untilSeen(await tester.send("careful", "List it"));
+    const { toolResults } = grok.model.requests.find(({ toolResults }) => toolResults.length > 0)!;
+    assert.match(toolResults[0], /denied/i);
+
+    await grok.submit("Delegate");
+    await grok.waitFor(DIALOG);
+    await grok.press("2");
+
+    assert.match((await grok.model.waitFor("for the parent")).full, /<user_query>\nDelegate/);
+    await untilSeen(parents);
+  },
+  REAL,
+);

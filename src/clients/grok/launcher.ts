@@ -10,7 +10,8 @@ import { LEADER_ROUTE } from "./state.ts";
 const START_PATIENCE_MS = 20_000;
 const CHOOSES_A_CONVERSATION = /^(-[crs]|--(continue|resume|session-id|fork-session))(=|$)/;
 const TAKES_A_VALUE = ["-r", "--resume", "-s", "--session-id"];
-const RULES_OUT_OUR_LEADER = /^--(no-leader|leader-socket|sandbox)(=|$)/;
+// A leader ignores some of its terminal's options without a word, `--deny` among them, so only these may go with one.
+const SUITS_A_LEADER = /^(-m|--(model|leader|always-approve|fullscreen|minimal|no-alt-screen)?)(=|$)/;
 
 /** Runs Grok on a leader of its own, whose hooks and tools then have this instance's variables. */
 export const launcher: Launcher = { program: "grok", prepare, describe };
@@ -18,7 +19,11 @@ export const launcher: Launcher = { program: "grok", prepare, describe };
 async function prepare(request: LaunchRequest): Promise<Launch> {
   const { model, prompt, isRestart } = request;
   const args = isRestart ? withoutChoice(request.args) : request.args;
-  const socket = args.some((word) => RULES_OUT_OUR_LEADER.test(word)) ? undefined : await startLeader(request);
+  const unsuited = args.find((word) =>
+    word.startsWith("-") && !SUITS_A_LEADER.test(word) && !CHOOSES_A_CONVERSATION.test(word)
+  );
+  if (unsuited) request.note(`Only its pane or a monitor can wake Grok, since a leader may ignore ${unsuited}`);
+  const socket = unsuited ? undefined : await startLeader(request);
   const saved = savedConversation(request);
   // A chosen id also skips the welcome screen, on which a woken turn would not show.
   const conversation = saved ? ["--resume", saved] : ["--session-id", crypto.randomUUID()];
