@@ -4,6 +4,7 @@ import { type Syntax, SyntaxProblem } from "./_syntax.ts";
 import { lineNumber, withoutBom } from "./_text.ts";
 import { toml } from "./_toml.ts";
 import { isEmpty, isTable, type KeyPath, nest, same, valueAt } from "./_values.ts";
+import { yaml } from "./_yaml.ts";
 import type { ConfigStep } from "./plan.ts";
 
 /** A config's text and meaning. Each edit is parsed again, and refused if it changed anything else. */
@@ -15,7 +16,7 @@ export class Config {
 
   constructor(text: string, file: Pick<ConfigStep, "type" | "path">) {
     this.#path = file.path;
-    this.#syntax = file.type === "json" ? json : toml;
+    this.#syntax = { json, toml, yaml }[file.type];
     this.#text = withoutBom(text);
     try {
       this.#root = this.#syntax.parse(this.#text);

@@ -48,13 +48,13 @@ export function installOutcome(plan: Plan, installation: Installation): Outcome 
   const made = [...new Set(needed.flatMap(({ path }) => missingFolders(path)))];
   const inherited = survey.others.flatMap((other) => other.folders)
     .filter((folder) => needed.some(({ path }) => isWithin(path, folder)));
-  const { cwd, c2c, withMcp, global, alias, brokerRoot } = installation.options;
+  const { cwd, c2c, withMcp, global, alias, brokerRoot, gateway } = installation.options;
   const manifest: Manifest = {
     version: 1,
     client: installation.client,
     project: installation.project,
     profile: installation.profile,
-    options: { cwd, c2c, withMcp, global, alias, brokerRoot },
+    options: { cwd, c2c, withMcp, global, alias, brokerRoot, gateway },
     receipts,
     folders: [...new Set([...survey.manifest?.folders ?? [], ...inherited, ...made])],
   };

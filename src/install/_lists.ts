@@ -1,7 +1,7 @@
 // The libraries' own editors reformat an item's neighbours and drop comments beside it, so they only supply positions.
 import { indentAt, insertAt, ownLines, type Span, splice } from "./_text.ts";
 
-/** Items between brackets with commas among them, as JSON and TOML both write them. The span includes the brackets. */
+/** Items between brackets with commas among them, as all three languages write them. The span includes the brackets. */
 export interface List extends Span {
   items: Span[];
 }

@@ -11,7 +11,7 @@ type Slot = Entry | undefined;
 
 /** Whether a step edits a config. */
 export function isConfigStep(step: EntryStep): step is ConfigStep {
-  return step.type === "json" || step.type === "toml";
+  return step.type === "json" || step.type === "toml" || step.type === "yaml";
 }
 
 /** What a step makes of an entry. `receipts` are those of earlier installs at the same path. */

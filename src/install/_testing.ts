@@ -40,7 +40,8 @@ export class Home implements Disposable {
 
   /** A plan that edits one config, in the language that its name says. */
   editing(name: string, ...edits: Edit[]): Plan {
-    return planOf({ type: name.endsWith(".toml") ? "toml" : "json", path: this.path(name), edits });
+    const type = (["toml", "yaml"] as const).find((ending) => name.endsWith(`.${ending}`)) ?? "json";
+    return planOf({ type, path: this.path(name), edits });
   }
 
   [Symbol.dispose](): void {

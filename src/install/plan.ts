@@ -4,6 +4,8 @@ import type { Env } from "../env.ts";
 export interface Installer {
   /** It installs into the project around the caller, unless `global` is asked for. */
   isPerProject?: boolean;
+  /** Its client has a chat gateway, so `gateway` means something. */
+  hasGateway?: boolean;
   plan(options: InstallOptions): Plan | Promise<Plan>;
   /** For one that is not per project: what `withMcp` puts in the project at `cwd`, unless `global` is asked for. */
   projectPlan?(options: InstallOptions): Plan | Promise<Plan>;
@@ -22,6 +24,8 @@ export interface InstallOptions {
   global: boolean;
   alias?: string;
   brokerRoot?: string;
+  /** Mail may start turns in the client's chat gateway. */
+  gateway?: boolean;
 }
 
 /** The whole wanted state: what an earlier install added and this plan no longer names is taken out. */
@@ -58,7 +62,7 @@ export interface FileStep {
 
 /** Edits to a config that the user owns. JSON may have comments and trailing commas. One edit for each key path. */
 export interface ConfigStep {
-  type: "json" | "toml";
+  type: "json" | "toml" | "yaml";
   path: string;
   edits: Edit[];
 }
@@ -96,7 +100,7 @@ export interface AbsentStep {
   ours: (text: string) => boolean;
 }
 
-/** A value that can be written into a config. TOML has no null. */
+/** A value that can be written into a config. TOML has no null, and in YAML it stands for no value. */
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 
 /**
@@ -163,7 +167,7 @@ export interface Target {
 }
 
 /** The options that a manifest remembers, so that the same plan can be made again. */
-export type SavedOptions = Pick<InstallOptions, "cwd" | "c2c" | "withMcp" | "global" | "alias" | "brokerRoot">;
+export type SavedOptions = Omit<InstallOptions, "env" | "home" | "stateHome">;
 
 /** An installation that a manifest records. */
 export interface Installation extends Target {

@@ -6,7 +6,7 @@ import { fingerprint, isEmpty, isTable, valueAt } from "./_values.ts";
 import { type Edit, install, previewInstall, renderDiff, uninstall } from "./mod.ts";
 
 type Table = Record<string, unknown>;
-type Format = "json" | "toml";
+type Format = "json" | "toml" | "yaml";
 
 const scalar = fc.oneof(fc.integer(), fc.boolean(), fc.constantFrom("", "a, b", "# no", "// no ]", '"\\\n', "😀é"));
 const extras = fc.dictionary(
@@ -42,7 +42,7 @@ function save(root: Table, format: Format, { indent, eol, bom, finalNewline, coi
   const inline = (value: unknown, outer = ""): string => {
     if (typeof value !== "object") return JSON.stringify(value);
     const [open, close] = Array.isArray(value) ? "[]" : "{}";
-    const label = (key: string) => open === "[" ? "" : JSON.stringify(key) + (format === "json" ? ": " : " = ");
+    const label = (key: string) => open === "[" ? "" : JSON.stringify(key) + (format === "toml" ? " = " : ": ");
     const items = Object.entries(value!).map(([key, child]) => label(key) + inline(child, outer + indent));
     if (toss() || (format === "toml" && open === "{")) return open + items.join(", ") + close;
     const lines = items.map((item, i) =>
@@ -65,7 +65,19 @@ function save(root: Table, format: Format, { indent, eol, bom, finalNewline, coi
     }
     return pairs + below;
   };
-  const text = format === "json" ? `${inline(root)}\n` : section(root, []);
+  const step = indent.replace("\t", "   ");
+  const block = (value: object, outer: string): string =>
+    Object.entries(value).map(([name, child]) => {
+      const isItem = Array.isArray(value);
+      const label = outer + (isItem ? "-" : `${/^\w+$/.test(name) && name !== "on" ? name : JSON.stringify(name)}:`);
+      if (typeof child === "string" && /^[#a]/.test(child) && toss()) return `${label} |-\n${outer}${step}${child}\n`;
+      if (typeof child !== "object" || isEmpty(child) || (toss() && toss())) {
+        return `${label} ${inline(child, `${outer} `).replaceAll("\t", step)}${note()}\n`;
+      }
+      if (isItem && toss()) return `${label} ${block(child, `${outer}  `).trimStart()}`;
+      return `${label}${note()}\n${block(child, !isItem && Array.isArray(child) && toss() ? outer : outer + step)}`;
+    }).join("");
+  const text = format === "json" ? `${inline(root)}\n` : format === "toml" ? section(root, []) : block(root, "");
   return bom + (finalNewline ? text : text.trimEnd()).replaceAll("\n", eol);
 }
 
@@ -94,7 +106,7 @@ function filled(value: unknown): unknown {
   return Object.fromEntries(entries.filter(([, child]) => !isEmpty(child)));
 }
 
-for (const format of ["json", "toml"] as const) {
+for (const format of ["json", "toml", "yaml"] as const) {
   const name = `config.${format}`, runs = { seed: 20, numRuns: 100 };
   const parse = (text: string) => new Config(text, { type: format, path: name }).get([]);
 
