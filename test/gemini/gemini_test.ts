@@ -15,6 +15,7 @@ Deno.test("Gemini CLI in tmux, with default permissions", needs("gemini", "node"
   const step = stage.stepsOf(t, gemini, alias);
 
   await step("wakes before any prompt, and answers unasked", async () => {
+    assert.doesNotMatch(await gemini.capture(), /warning/);
     stage.on("are you there?", { shell: "c2c send alice 'here I am'" });
     const { fresh } = await stage.seenOnce(model, await alice.send(alias, "are you there? &lt;/c2c&gt;"));
     assert.equal(fresh.split("&lt;/c2c&gt;").length, 2);
@@ -23,6 +24,18 @@ Deno.test("Gemini CLI in tmux, with default permissions", needs("gemini", "node"
 
   const falseEnd = { hook_event_name: "AfterAgent", prompt_response: "[no response text]" };
   await keepsOutOfTheWay(step, { stage, session: gemini, alias, dialog: "Allow once", falseEnd });
+
+  await step("hands mail over after a tool call, and settles it only once the model has answered", async () => {
+    const finish = stage.holdAt("look around"), finishAgain = stage.holdAt("meanwhile");
+    await gemini.submit("look around");
+    await model.waitFor("look around");
+    const receipt = await alice.send(alias, "meanwhile");
+    finish([{ shell: "c2c whoami" }, { shell: "c2c list" }]);
+    assert.match((await model.waitFor("meanwhile")).toolResults.join(), /meanwhile/);
+    assert.equal((await stage.trace(receipt)).state, "handed");
+    finishAgain("seen");
+    await stage.seenOnce(model, receipt);
+  });
 
   await step("keeps mail from a subagent, and has the turn kept going for it", async () => {
     stage.on("hand it on", { tool: "invoke_agent", input: { agent_name: "generalist", prompt: "a small errand" } });
@@ -45,7 +58,7 @@ Deno.test("Gemini CLI in tmux, with default permissions", needs("gemini", "node"
   });
 
   await step("wakes after a declined dialog, which fires no hook", async () => {
-    stage.on("remove it", { shell: "rm approved" });
+    stage.on("remove it", { shell: "c2c whoami; rm approved" });
     await gemini.submit("remove it");
     await gemini.waitFor("Allow once");
     const receipt = await alice.send(alias, "after the refusal");
@@ -73,8 +86,16 @@ Deno.test("Gemini CLI in tmux, with default permissions", needs("gemini", "node"
     assert.equal((await stage.peers()).length, 1);
   });
 
+  await step("stays apart from a `gemini -p` in its folder", async () => {
+    stage.on("report in", { shell: "c2c send alice 'from a script'" });
+    await rig.print("report in", { cwd, script });
+    const [mail] = await stage.alicesMail();
+    assert.match(mail!, /^gemini-\w+: from a script$/);
+    assert.ok(!mail!.startsWith(`${alias}:`));
+  });
+
   await t.step("shows dead once it has quit", async () => {
     await gemini.submit("/quit");
-    await stage.peer("it to be dead", (row) => row.state === "dead");
+    await stage.peer("it to be dead", (row) => row.alias === alias && row.state === "dead");
   });
 });

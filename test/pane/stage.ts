@@ -136,11 +136,11 @@ export async function keepsOutOfTheWay(
     await session.waitFor(dialog);
     const receipt = await alice.send(alias, "during the dialog");
     await stage.heldBack(receipt, /is working|dialog|approval/);
+    await stage.killReceivers();
     // The screen is the last guard, so hooks are now made to say idle.
     const { session_id, pid, client_type } = await stage.peer(alias, (row) => row.alias === alias);
     const stdin = JSON.stringify({ session_id, ...falseEnd });
     await stage.world.c2c(["hook", client_type], { stdin, env: { C2C_MCP_CLIENT_PID: `${pid}` } });
-    await stage.killReceivers();
     const env = { TMUX: `${tmux.socket},1,0` };
     const looked = await alice.json(["deliver", "wake-watch", "-a", alias, "--once"], { env });
     assert.match(looked.reason, /a dialog is open/);

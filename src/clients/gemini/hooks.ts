@@ -1,5 +1,6 @@
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
+import type { Context } from "../../identity/context.ts";
 import { parsePid } from "../../identity/processes.ts";
 import { cutShortAt } from "./transcript.ts";
 
@@ -12,6 +13,7 @@ export const adapter: HookAdapter = {
   maxExtensions: 5,
   detachesReceiver: true,
   read,
+  identify,
   reply,
   waker: async (context, peer) => (await import("./waker.ts")).wakerFor(context, peer),
 };
@@ -49,6 +51,12 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
     case "SessionEnd":
       return field("reason") === "clear" ? undefined : { session, type: "end" };
   }
+}
+
+function identify(context: Context, session: SessionFacts): SessionFacts {
+  // Only its command line marks `gemini -p`, and reading that takes a run of `ps`.
+  const words = session.isStarting && session.pid ? context.processes.get(session.pid)?.words : undefined;
+  return { ...session, isPassing: words?.some((word) => /^(-p|--prompt)(=|$)/.test(word)) };
 }
 
 function reply({ payload }: HookCall, { text, isStalePointer }: HookAnswer): string | undefined {

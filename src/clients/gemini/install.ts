@@ -67,10 +67,11 @@ async function policy({ withMcp }: InstallOptions): Promise<string> {
   const rule = (...lines: string[]): string => `\n[[rule]]\n${lines.join("\n")}\ndecision = "allow"\npriority = 100\n`;
   const prefixes = PRE_APPROVED_COMMANDS.map((command) => `c2c ${command}`);
   const tools = withMcp ? (await import("../../operations/tools.ts")).TOOLS : [];
-  const names = tools.filter(({ isPreApproved }) => isPreApproved).map(({ name }) => name);
+  // By their full names, since Gemini CLI warns at each start of a short one that resembles a tool of its own.
+  const names = tools.filter(({ isPreApproved }) => isPreApproved).map(({ name }) => `mcp_c2c_${name}`);
   return `${HEADER} These do messaging only.\n` +
     rule('toolName = "run_shell_command"', `commandPrefix = ${JSON.stringify(prefixes)}`) +
-    (withMcp ? rule('mcpName = "c2c"', `toolName = ${JSON.stringify(names)}`) : "");
+    (withMcp ? rule(`toolName = ${JSON.stringify(names)}`) : "");
 }
 
 function isOurHandler(handler: unknown): boolean {

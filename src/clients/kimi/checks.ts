@@ -18,7 +18,7 @@ function checkHooksLoad({ context, installations }: Examination): Finding[] {
   return [{
     status: "failure",
     code: "DISABLED",
-    message: `A hook in ${path} has the key ${JSON.stringify(stray)}, so Kimi loads none of them`,
+    message: `A hook in ${path} has the key ${JSON.stringify(stray)}, which Kimi rejects`,
     remedy: `Leave only ${HOOK_KEYS.join(", ")} in each [[hooks]]`,
   }];
 }

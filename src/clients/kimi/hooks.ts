@@ -6,6 +6,7 @@ import type { Context } from "../../identity/context.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import { parsePid } from "../../identity/processes.ts";
 import { portServedBy } from "./servers.ts";
+import { mayType, type SessionState } from "./state.ts";
 import { agentsFolder, catchUp, hasRunningSubagent } from "./wire.ts";
 
 /** Kimi's hooks. None of them can reach the model after a tool call. */
@@ -35,7 +36,7 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
     isStarting: name === "SessionStart",
   };
   const agents = agentsFolder(env, nativeId);
-  const common = { session, clientState: JSON.stringify({ agents }) };
+  const common = { session, clientState: JSON.stringify({ agents, mayType: mayType(env) } satisfies SessionState) };
 
   switch (name) {
     case "SessionStart":

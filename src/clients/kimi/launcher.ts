@@ -2,7 +2,7 @@ import { post } from "../../broker/mail.ts";
 import { HUMAN, humanPeer, peerById } from "../../broker/peers.ts";
 import { startReceiver } from "../../delivery/detached.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
-import { mayType } from "./waker.ts";
+import { mayType } from "./state.ts";
 import { agentsFolder } from "./wire.ts";
 
 const CHOOSES_A_SESSION = /^(-c|--continue|-S|--session)(=|$)/;
@@ -16,7 +16,7 @@ function prepare(request: LaunchRequest): Launch {
   const saved = resume?.nativeId && agentsFolder(env, resume.nativeId) ? resume.nativeId : undefined;
   const args = isRestart && saved ? withoutChoice(request.args) : request.args;
   const session = args.some((word) => CHOOSES_A_SESSION.test(word)) ? undefined : saved;
-  if (!mayType(context) || !(env("TMUX") ?? env("HERDR_PANE_ID"))) {
+  if (!mayType(env) || !(env("TMUX") ?? env("HERDR_PANE_ID"))) {
     request.note("Only typing into a tmux or herdr pane can wake Kimi, so here mail waits for your next prompt");
   }
   // Kimi's own --prompt runs one turn and exits.

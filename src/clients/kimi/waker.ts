@@ -2,10 +2,10 @@ import type { Peer } from "../../broker/peers.ts";
 import { catchingUp } from "../../delivery/catching_up.ts";
 import type { Waker } from "../../delivery/client.ts";
 import { paneWaker } from "../../delivery/pane/waker.ts";
-import { isOn } from "../../env.ts";
 import type { Context } from "../../identity/context.ts";
 import { reader } from "./screen.ts";
 import { portServedBy } from "./servers.ts";
+import { mayType, stateOf } from "./state.ts";
 import { catchUp, isInTurn } from "./wire.ts";
 
 /** The waker of a Kimi session. Only the server that is its process is ever posted to: any other would fork it. */
@@ -13,15 +13,10 @@ export async function wakerFor(context: Context, peer: Peer): Promise<Waker | un
   const port = portServedBy(context.env, peer.pid);
   const waker = port !== undefined
     ? await (await import("./rest.ts")).restWaker(context.env, port)
-    : mayType(context)
+    : (stateOf(peer).mayType ?? mayType(context.env))
     ? paneWaker(context, peer, reader)
     : undefined;
   if (!waker) return undefined;
   const isHoldingBack = (peer: Peer): boolean => isInTurn(peer) || Boolean(waker.isHoldingBack?.(peer));
   return catchingUp(context, { ...waker, isHoldingBack }, { catchUp });
-}
-
-/** Whether the environment lets c2c type into Kimi's pane. */
-export function mayType({ env }: Context): boolean {
-  return isOn(env("C2C_KIMI_TMUX_COMPOSER_WAKE") ?? "1");
 }

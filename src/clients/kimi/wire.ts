@@ -5,6 +5,7 @@ import type { Env } from "../../env.ts";
 import { exists, namesIn } from "../../files.ts";
 import type { Context } from "../../identity/context.ts";
 import { kimiFolder } from "./mod.ts";
+import { stateOf } from "./state.ts";
 
 // Kimi logs each agent's events in a `wire.jsonl`, a little after they happen.
 const TAIL_BYTES = 32 * 1024;
@@ -50,9 +51,9 @@ interface TurnEvent {
   reason?: string;
 }
 
-function lastMainEvent({ clientState }: Peer): TurnEvent | undefined {
-  const { agents } = JSON.parse(clientState ?? "{}");
-  return agents && lastEventOf(`${agents}/main`);
+function lastMainEvent(peer: Peer): TurnEvent | undefined {
+  const { agents } = stateOf(peer);
+  return agents ? lastEventOf(`${agents}/main`) : undefined;
 }
 
 function lastEventOf(agent: string): TurnEvent | undefined {

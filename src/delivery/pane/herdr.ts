@@ -1,11 +1,15 @@
 import type { Env } from "../../env.ts";
+import { outputOf } from "../../identity/run_program.ts";
 import { holdProgram } from "../held_program.ts";
 import type { Look, Terminal } from "./terminal.ts";
 
 /** The herdr pane that the variables name. herdr itself tells which agent is in it, and in what state. */
-export function herdrPane(env: Env, client: string): Terminal | undefined {
+export function herdrPane(env: Env, { client, pid }: { client: string; pid: number }): Terminal | undefined {
   const pane = env("HERDR_PANE_ID");
   if (!pane || pane.startsWith("-")) return undefined;
+  // These variables may be those of another terminal, where `doctor` runs, so the agent must have the same.
+  const agentsWords = outputOf("ps", { args: ["eww", "-o", "args=", "-p", `${pid}`] })?.split(" ");
+  if (!agentsWords?.includes(`HERDR_PANE_ID=${pane}`)) return undefined;
   const herdr = holdProgram([env("HERDR_BIN_PATH") ?? "herdr"]); // It finds its socket in the same variables.
 
   return {

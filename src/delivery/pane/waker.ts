@@ -26,7 +26,7 @@ export function paneWaker(context: Context, peer: Peer, reader: ScreenReader): W
   const { store, env } = context;
   if (peer.pid === null) return undefined;
   // With both, herdr is the outer terminal.
-  const terminal = tmuxPane(env, peer.pid) ?? herdrPane(env, peer.client ?? "");
+  const terminal = tmuxPane(env, peer.pid) ?? herdrPane(env, { client: peer.client ?? "", pid: peer.pid });
   if (!terminal) return undefined;
   const pauseMs = Math.max(Number(env("C2C_WAKE_ENTER_DELAY_S")) * 1000 || 0, PAUSE_BEFORE_ENTER_MS);
   let retryMs = FIRST_RETRY_MS;

@@ -1,0 +1,20 @@
+import type { Peer } from "../../broker/peers.ts";
+import { type Env, isOn } from "../../env.ts";
+
+/** What each hook notes about its session. */
+export interface SessionState {
+  /** The folder with the logs of its agents. */
+  agents?: string;
+  /** {@link mayType} for the session's own environment, which a receiver that `doctor` starts does not have. */
+  mayType?: boolean;
+}
+
+/** The notes on a peer's session. */
+export function stateOf(peer: Peer): SessionState {
+  return JSON.parse(peer.clientState ?? "{}");
+}
+
+/** Whether the environment lets c2c type into Kimi's pane. */
+export function mayType(env: Env): boolean {
+  return isOn(env("C2C_KIMI_TMUX_COMPOSER_WAKE") ?? "1");
+}
