@@ -132,6 +132,7 @@ Deno.test("Hermes inside another agent, with no c2c at first", NEEDS, async (t) 
   const { cwd, ann, rig } = await setUp(world);
   const late = join(world.dir, "late-c2c"), settings = `${world.home}/.hermes/plugins/c2c/settings.json`;
   put(settings, Deno.readTextFileSync(settings).replace(C2C, "/moved/c2c"));
+  put(rig.config, Deno.readTextFileSync(rig.config).replace(" nudge_interval: 0", " nudge_interval: 1"));
   const wishes = { C2C_MCP_AUTO_REGISTER_ALIAS: "hermes lead", C2C_MCP_AUTO_JOIN_ROOMS: "one, two" };
   const env = { ...ann.env, ...wishes, C2C_MCP_CLIENT_TYPE: "codex", PATH: "/usr/bin:/bin", C2C_BIN: late };
   const hermes = await rig.start({
@@ -148,6 +149,20 @@ Deno.test("Hermes inside another agent, with no c2c at first", NEEDS, async (t) 
     assert.match(await toolResult(talk, { shell: "c2c whoami" }), /hermes-lead/);
     assert.deepEqual(aliases(await ann.json(["list", "--all"])), ["ann", "hermes-lead"]);
     assert.deepEqual((await ann.json(["rooms", "list"])).map((room: Json) => room.room_id).sort(), ["one", "two"]);
+  });
+
+  await step(t, "gives no mail to the hidden agent that reviews a turn", async () => {
+    let receipt: Json;
+    talk.on("worth a review", async () => {
+      receipt = await talk.send("not for the reviewer", "--note");
+      return "ok";
+    });
+    await talk.wake("worth a review");
+    const review = await until("the review", () => {
+      return hermes.model.requestsWith("Review the conversation").find(({ full }) => full.includes("worth a review"));
+    });
+    assert.ok(!review.full.includes("not for the reviewer"));
+    assert.equal(await talk.stateOf(receipt), "stored");
   });
 
   await step(t, "`hermes -z` can write, and leaves no peer behind", async () => {

@@ -17,6 +17,10 @@ const CONFIG = `model:
   api_key: dummy
   default: m1
   context_length: 256000
+memory:
+  nudge_interval: 0 # No hidden reviews among the requests.
+skills:
+  creation_nudge_interval: 0
 security:
   tirith_enabled: false # It would be downloaded.
   allow_lazy_installs: false
@@ -77,6 +81,8 @@ export class HermesRig {
 
 /** One Hermes and the model behind it. */
 export class HermesSession extends Pane {
+  #mayInterrupt?: Promise<unknown>;
+
   constructor(pane: Pane, readonly model: ScriptedModel) {
     super(pane.tmux, pane.id, pane.pid);
   }
@@ -90,6 +96,10 @@ export class HermesSession extends Pane {
 
   /** Stops the running turn. */
   async interrupt() {
+    // A second Ctrl+C within two seconds of the first would end Hermes.
+    await this.#mayInterrupt;
     await this.press("C-c");
+    await this.waitFor("Interrupt");
+    this.#mayInterrupt = new Promise((resolve) => setTimeout(resolve, 2500));
   }
 }
