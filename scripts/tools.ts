@@ -48,6 +48,12 @@ function pinnedPath(tool: Tool, source: Exclude<Source, { apt: string }>): strin
   return join(prefixOf(tool, source.version), ..."npm" in source ? ["node_modules", source.npm] : [], source.bin);
 }
 
+/** The version to which a program from npm or PyPI is pinned. */
+export function pinnedVersion(tool: Tool): string | undefined {
+  const source: Source = TOOLS[tool];
+  return "version" in source ? source.version : undefined;
+}
+
 /** Gives the command line that installs the program. */
 export function installLine(tool: Tool): string {
   const source: Source = TOOLS[tool];

@@ -10,6 +10,8 @@ export const LAUNCH_FLAGS: readonly string[] = [
   "--allow-run",
   "--allow-net",
   "--allow-sys",
+  // c2c's time goes into SQLite, and the optimising compilers would add 10 MB to every receiver that has been busy.
+  "--v8-flags=--no-maglev,--no-opt,--optimize-for-size",
 ];
 
 /** The release. */

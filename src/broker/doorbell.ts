@@ -7,7 +7,7 @@ import { importInbox, isEmptyInbox } from "./upstream/inbox_file.ts";
 /** The folder, beside a store, of the flags that tell a shell whether a session's tool hook has work to do. */
 export const FLAGS_FOLDER = "flags";
 
-// A doorbell is `[]` and blanks. Their number cycles, since Hermes's plugin compares sizes as well as times.
+// A doorbell is `[]` and blanks. Their number cycles, since one of upstream's plugins compares sizes as well as times.
 const LONGEST_DOORBELL = 18;
 
 /** The file that changes whenever mail arrives for a peer. */

@@ -106,7 +106,7 @@ export const SELECT_COPIES =
 
 const SELECT_MESSAGES = `SELECT id AS messageRow, ${MESSAGE_COLUMNS} FROM messages`;
 
-/** Whether a body is the line with which pi's plugin tells everyone that it is idle or working. */
+/** Whether a body is the line with which one of upstream's plugins tells everyone that it is idle or working. */
 export function isStatusChatter(body: string): boolean {
   return /^<c2c event="status"[^<>]*\/>$/.test(body);
 }
@@ -152,7 +152,7 @@ export function insertCopy(store: Store, messageRow: number, to: Destination): v
   store.run(sql, messageRow, to.peerId, to.brokerId, to.toAlias, to.reach, to.addressed, to.seenAt);
 }
 
-/** pi's plugin takes equal bodies with equal times for one message, so two in one millisecond are set apart. */
+/** A plugin of upstream's takes equal bodies and times for one message, so two in a millisecond are set apart. */
 function nextTimestamp(store: Store): number {
   const time = now();
   const latest = store.get<{ ts: number }>("SELECT ts FROM messages ORDER BY id DESC LIMIT 1")?.ts ?? 0;

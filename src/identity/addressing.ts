@@ -35,7 +35,7 @@ export function requirePeerNamed(context: Context, alias: string, brokerIds: rea
   );
 }
 
-/** pi's plugin tries its next broker only on this wording, and no other error may use it. */
+/** A plugin of upstream's tries its next broker only on this wording, and no other error may use it. */
 export function unknownAlias(context: Context, alias: string): Refusal {
   const guesses = nearest(alias, listedPeers(context.store).map((peer) => peer.alias));
   const hint = guesses.length > 0 ? `Did you mean ${guesses.join(", ")}? ` : "";

@@ -5,7 +5,7 @@ import { outputOf } from "./run_program.ts";
 /** The file that {@link hostId} must be allowed to read. */
 export const MACHINE_ID_FILE = "/etc/machine-id";
 
-/** This machine's name on a relay. pi's plugin computes it too, and the two must agree. */
+/** This machine's name on a relay. A plugin of upstream's computes it too, and the two must agree. */
 export function hostId(): { host_id: string; kind: string; value: string } {
   const sources: Record<string, () => string | undefined> = {
     // Deno guards /sys behind --allow-all.

@@ -98,7 +98,7 @@ function requireFree(
   const { store } = context;
   const holder = holderOf(store, claim.brokerId, claim.alias);
   if (!holder || holder.id === claim.peerId || livenessOf(context, holder) === "dead") return;
-  // A process that starts a new session, as pi does on /new, may pass its alias on.
+  // A process that starts a new session, as for a new conversation, may pass its alias on.
   const isOwnProcess = holder.pid === claim.process?.pid && holder.pidStart === claim.process.pidStart;
   const isUnproven = holder.pid === null && !hasMonitor(store, holder);
   if ((isOwnProcess || isUnproven) && !hasReceiver(store, holder)) return;

@@ -13,7 +13,7 @@ export interface BrokerChoice {
 export class Roots {
   /** The folder of the user's one store. */
   readonly stateHome: string;
-  /** The root of the machine-wide broker. pi's plugin computes this too, so `C2C_STATE_HOME` does not move it. */
+  /** The root of the machine-wide broker. A plugin computes this too, so `C2C_STATE_HOME` does not move it. */
   readonly sessions: string;
   /** The root that a flag or a variable names, in place of the repository's. */
   readonly named?: string;

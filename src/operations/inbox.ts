@@ -63,9 +63,8 @@ export const pollInbox = operation({
   input: v.object(READING_FIELDS),
   run(call, { from, ...size }): MessageRow[] {
     const { store } = call;
-    const peer = inboxOwner(call);
+    const peer = ownerWithAllMail(call);
     if (!peer) return [];
-    collectUpstreamMail(store, peer.id);
     startListening(store, peer);
     const copies = (): Iterable<Copy> => sentBy(from, inbox.available(store, peer.id));
     return rowsOf(call, take(call, peer, { ...readerOf(size), copies }), "delivered");
@@ -80,9 +79,8 @@ export const peekInbox = operation({
   input: v.object(READING_FIELDS),
   run(call, { from, ...size }): MessageRow[] {
     const { store } = call;
-    const peer = inboxOwner(call);
+    const peer = ownerWithAllMail(call);
     if (!peer) return [];
-    collectUpstreamMail(store, peer.id);
     return rowsOf(call, fitBatch(store, sentBy(from, inbox.unread(store, peer.id)), readerOf(size)), "queued");
   },
 });
@@ -134,6 +132,12 @@ export function readerOf({ max_chars, as_text }: { max_chars: number; as_text: b
     return as_text ? plainLine(row) : JSON.stringify(row);
   };
   return { limit: Math.min(max_chars, MAX_POLL_CHARACTERS), render };
+}
+
+function ownerWithAllMail(call: Call): Peer | undefined {
+  const peer = inboxOwner(call);
+  if (peer) collectUpstreamMail(call.store, peer.id);
+  return peer;
 }
 
 function* sentBy(alias: string | undefined, copies: Iterable<Copy>): Generator<Copy> {

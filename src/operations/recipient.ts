@@ -27,7 +27,7 @@ export function lookUpSession(call: Call, sessionId: string): () => Addressee {
   return () => ({ peer: ensureInbox(store, sessionId, ensureBroker(store, roots.placeOf(root)).id), isByName: true });
 }
 
-/** Looks up an alias, an `alias@host`, or a kind of agent such as `codex`. */
+/** Looks up an alias, an `alias@host`, or a kind of agent, which is a client's name. */
 export function lookUp(call: Call, sender: Peer, address: string): () => Addressee {
   const [, alias = address, host] = /^(.*)@([0-9a-f]{12,16})$/.exec(address) ?? [];
   parseAlias(alias);

@@ -16,7 +16,7 @@ import { MAX_POLL_CHARACTERS, readerOf, rowsOf, take } from "./inbox.ts";
 import type { MessageRow } from "./message_row.ts";
 import { type Call, operation } from "./operation.ts";
 
-/** The longest that a call blocks. Claude Code moves a tool call to the background at 120 s. */
+/** The longest that a call blocks. A client may move a tool call to the background at 120 s. */
 export const MAX_BLOCK_SECONDS = 110;
 
 const MAX_WAITS = 100;

@@ -30,7 +30,7 @@ export function subjectOf(call: Call, { alias, all }: { alias?: string; all: boo
       const matches = peersNamed(store, name);
       return matches.every(({ id }) => id === matches[0]!.id) ? matches[0] : undefined;
     };
-    // OpenCode's plugin gives a session id here. A peer that has renamed itself is still followed.
+    // One of upstream's plugins gives a session id here. A peer that has renamed itself is still followed.
     const find = (): Peer | undefined =>
       latest = holderOf(store, broker.id, name) ?? (latest && peerById(store, latest.id, broker.root)) ??
         peerBySession(store, name, broker.root) ?? anywhere();
