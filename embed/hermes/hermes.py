@@ -1,6 +1,8 @@
 """All that the plugin knows of Hermes. Nothing is imported from it, and a private name may be missing."""
 
 import inspect
+import os
+import shlex
 import sys
 import threading
 from collections.abc import Callable
@@ -130,6 +132,16 @@ def chat_key_of(gateway: Any, event: Any) -> str:
     """The same for a message that has begun no turn."""
     read = getattr(gateway, "_session_key_for_source", None)
     return str(read(event.source)) if read else ""
+
+
+def export_to_shells(variables: dict[str, str]) -> None:
+    """Hermes replays its first shell's variables in every later one, so after /resume they name the wrong session."""
+    os.environ.update(variables)
+    for shell in list(getattr(sys.modules.get("tools.terminal_tool"), "_active_environments", {}).values()):
+        path = getattr(shell, "_snapshot_path", "")
+        if os.path.isfile(path):
+            with open(path, "a", encoding="utf-8") as snapshot:
+                snapshot.writelines(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
 
 
 def is_review() -> bool:

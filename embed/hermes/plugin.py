@@ -1,14 +1,14 @@
 """Leads each of Hermes's hooks to the session that it is about."""
 
+import contextlib
 import json
 import logging
-import os
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from .hermes import Chat, Context, Host, Terminal, chat_key, chat_key_of, is_review
+from .hermes import Chat, Context, Host, Terminal, chat_key, chat_key_of, export_to_shells, is_review
 from .program import SETTINGS, C2cError, disown_inherited_identity
 from .session import Session, Turn
 
@@ -66,7 +66,6 @@ class Plugin:
             return None
         session = self._session_for(session_id, details.get("platform") or "")
         mail = session.begin_turn(Turn(details.get("turn_id") or "", session_id), str(user_message))
-        self._export(session)
         introduction = session.identity.get("introduction", "")
         history = details.get("conversation_history") or []
         is_known = any(introduction in str(message.get("api_content", "")) for message in history)
@@ -78,6 +77,8 @@ class Plugin:
 
     def _note_answer(self, *, turn_id: str = "", **_: object) -> None:
         if session := self._running(turn_id):
+            # Just before tools run, since each reviewer or subagent puts its own id into the process's variables.
+            self._export(session)
             session.note_answer()
 
     def _note_failure(self, *, turn_id: str = "", **_: object) -> None:
@@ -143,7 +144,10 @@ class Plugin:
     def _export(self, session: Session) -> None:
         # Elsewhere, several sessions share the process's variables.
         if session.host is self._terminal:
-            os.environ.update(session.identity.get("shell_env", {}))
+            # A login shell makes its own PATH.
+            wanted = {name: value for name, value in session.identity.get("shell_env", {}).items() if name != "PATH"}
+            with contextlib.suppress(OSError):
+                export_to_shells(wanted | {"HERMES_SESSION_ID": session.conversation})
 
     def _watch(self) -> None:
         while True:

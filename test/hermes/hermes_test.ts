@@ -110,7 +110,8 @@ Deno.test("Hermes, started plainly after `c2c install hermes`", NEEDS, async (t)
     const { fresh, full } = await talk.wake("after the new session");
     assert.ok(fresh.includes("a note from before") && fresh.includes(`You are "${talk.alias}"`));
     assert.ok(!full.includes("first question"));
-    assert.ok((await toolResult(talk, { shell: "c2c whoami" })).includes(talk.alias));
+    const { output } = JSON.parse(await toolResult(talk, { shell: "c2c whoami; echo $HERMES_SESSION_ID" }));
+    assert.ok(output.includes(talk.alias) && output.endsWith(`\n${(await talk.row()).session_id}`), output);
     assert.deepEqual(aliases(await ann.json(["list", "--all"])), ["ann", talk.alias]);
   });
 
