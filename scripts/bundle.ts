@@ -7,6 +7,10 @@ import { compiledEagerly } from "./eager.ts";
 import { EVERYTHING, HOT_COMMANDS } from "../src/launcher_script.ts";
 import { PROJECT, run } from "./run.ts";
 
+// `deno bundle` puts the first in code that every command shares, where it would triple the time to start.
+const EAGER_REQUIRE = /import \{ createRequire .*"node:module";\s*var __require = .*;/;
+const LAZY_REQUIRE = "var __require = (name) => process.getBuiltinModule(name);";
+
 /**
  * Bundles c2c into `folder/lib`, and gives the path of its entry. Each group of hot commands gets a program of its
  * own there, in one file: every further file would cost it a millisecond or more.
@@ -59,10 +63,12 @@ async function regroup(input: string, { dir, build }: { dir: string; build: stri
     logLevel: "silent",
     plugins: [{
       name: "c2c",
-      transform: (code) => code.replace(BUILD, build),
+      transform: (code) => code.replace(BUILD, build).replace(EAGER_REQUIRE, LAZY_REQUIRE),
       // Before it runs anything, Deno reads every file that a literal `import("…")` names.
       renderDynamicImport: () => ({ left: "import(String(", right: "))" }),
-      async renderChunk(source, { isEntry }) {
+      async renderChunk(source, { isEntry, imports }) {
+        const slow = imports.find((name) => name !== "node:sqlite");
+        if (isEntry && slow) throw new Error(`${input} would import ${slow} at every start: load that with import()`);
         // Not `minifySyntax`, which inlines a `using` variable that is read once, and so never disposes of it.
         const { code } = await transform(source, { minifyWhitespace: true, minifyIdentifiers: true, format: "esm" });
         return isEntry ? compiledEagerly(code) : code;

@@ -11,7 +11,7 @@ export const LAUNCH_FLAGS: readonly string[] = [
   "--allow-net",
   "--allow-sys",
   // c2c's time goes into SQLite, and the optimising compilers would add 10 MB to every receiver that has been busy.
-  "--v8-flags=--no-maglev,--no-opt,--optimize-for-size",
+  "--v8-flags=--no-maglev,--no-opt",
 ];
 
 /** The release. */
