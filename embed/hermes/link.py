@@ -1,9 +1,11 @@
 """One `c2c attach` process."""
 
+import atexit
 import contextlib
 import json
 import logging
 import queue
+import subprocess
 import threading
 from collections.abc import Callable
 from typing import IO, Any, cast
@@ -12,6 +14,7 @@ from . import program
 from .program import C2cError
 
 _ANSWER_SECONDS = 15
+_GOODBYE_SECONDS = 3
 _log = logging.getLogger(__name__)
 
 
@@ -26,6 +29,7 @@ class Link:
         self._input = cast("IO[bytes]", self._process.stdin)
         for reader in (self._read_lines, self._read_remarks):
             threading.Thread(target=reader, name="c2c-link", daemon=True).start()
+        atexit.register(self._finish)
 
     def request(self, method: str, **params: object) -> dict[str, Any]:
         try:
@@ -49,6 +53,12 @@ class Link:
         with contextlib.suppress(OSError):
             self._input.close()
 
+    def _finish(self) -> None:
+        # So that the session is free for a Hermes that resumes it at once.
+        self.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_GOODBYE_SECONDS)
+
     def _read_lines(self) -> None:
         try:
             with cast("IO[bytes]", self._process.stdout) as lines:
@@ -60,6 +70,7 @@ class Link:
             self._answers.put(None)
             self.close()
             self._process.wait()
+            atexit.unregister(self._finish)
 
     def _read_remarks(self) -> None:
         with cast("IO[bytes]", self._process.stderr) as lines:

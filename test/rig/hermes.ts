@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { C2C, type World } from "../support/world.ts";
+import { C2C, until, type World } from "../support/world.ts";
 import { type Script, ScriptedModel } from "./model.ts";
 import { toolPath } from "./needs.ts";
 import { openai } from "./openai.ts";
@@ -25,6 +25,10 @@ security:
   tirith_enabled: false # It would be downloaded.
   allow_lazy_installs: false
 `;
+
+async function ps(...args: string[]): Promise<string> {
+  return new TextDecoder().decode((await new Deno.Command("ps", { args: ["-ww", ...args] }).output()).stdout);
+}
 
 /** Real Hermes sessions that share the world's HOME, each with a scripted model of its own. */
 export class HermesRig {
@@ -53,7 +57,14 @@ export class HermesRig {
   /** Starts Hermes in a pane, and waits for nothing. */
   async launch(options: HermesOptions = {}): Promise<HermesSession> {
     const { model, command, cwd, env } = this.#prepare(options);
-    return new HermesSession(await this.tmux.open(command, { cwd, env }), model);
+    const pane = await this.tmux.open(command, { cwd, env });
+    // Its c2c still writes as it leaves, so the world's folder has to wait for that.
+    this.#world.defer(async () => {
+      const pids = (await ps("-o", "pid=,args=", "--ppid", String(pane.pid))).match(/\d+(?= .* attach hermes$)/gm);
+      await pane.stop();
+      if (pids) await until("c2c to leave", async () => !/^[^Z\s]/m.test(await ps("-o", "stat=", "-p", pids.join())));
+    });
+    return new HermesSession(pane, model);
   }
 
   /** Runs `hermes -z PROMPT` to its end. */
