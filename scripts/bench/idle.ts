@@ -4,6 +4,8 @@ import { sleep } from "../../src/sleep.ts";
 import { Bus, postTo } from "./bus.ts";
 import type { Row } from "./report.ts";
 
+// V8 collects garbage a few times in the first minute, and then no more.
+const SETTLING_SECONDS = 60;
 const IDLE_SECONDS = 30;
 const MESSAGES = 10_000;
 const LIMIT_MB = 45;
@@ -21,7 +23,7 @@ export async function idle(c2c: string): Promise<Row[]> {
     { what: "a hook's receiver", sessionId: "quiet", pid: bus.start(bus.hook("quiet", "Stop", 1)).pid },
     { what: "attach", sessionId: "bob", pid: attach.pid },
   ];
-  await sleep(IDLE_SECONDS * 1000 / 2); // V8 tidies up after a start.
+  await sleep(SETTLING_SECONDS * 1000);
   const cpuBefore = receivers.map(({ pid }) => cpuSeconds(pid));
   await sleep(IDLE_SECONDS * 1000);
   const rows = receivers.flatMap(({ what, pid }, index): Row[] => {
