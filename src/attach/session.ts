@@ -2,7 +2,7 @@ import type { Peer } from "../broker/peers.ts";
 import { firstDue } from "../delivery/due.ts";
 import { POINTER } from "../delivery/envelope.ts";
 import { watchInbox } from "../delivery/inbox_watch.ts";
-import { standingBusiness } from "../delivery/obligations.ts";
+import { mailStandingBusiness } from "../delivery/obligations.ts";
 import { Refusal } from "../errors.ts";
 import type { Call } from "../operations/operation.ts";
 import { Courier } from "./courier.ts";
@@ -47,9 +47,8 @@ export class Session implements Disposable {
     this.#started = { seat, courier, watch };
     // From a timer, so that no event comes before the answer.
     setTimeout(() => this.#watch(seat, courier, watch.signal).catch(this.#outlet.close));
-    const identity = identityOf(seat.peer);
-    identity.introduction += standingBusiness(seat.call.store, seat.peer);
-    return { ...identity, shell_env: seat.shellEnv(this.#call.env, arrival.session_id) };
+    mailStandingBusiness(seat.call.store, seat.peer);
+    return { ...identityOf(seat.peer), shell_env: seat.shellEnv(this.#call.env, arrival.session_id) };
   }
 
   get courier(): Courier {

@@ -37,8 +37,15 @@ export function standingBusiness(store: Store, peer: Peer): string {
   return lines.map((line) => `\n${inertLine(line)}`).join("");
 }
 
+/** The same as a note for the next turn, where the only other place is a system prompt: it quotes peers. */
+export function mailStandingBusiness(store: Store, peer: Peer): void {
+  const body = standingBusiness(store, peer).trim();
+  const isWaiting = (): boolean => unread(store, peer.id).some(({ intent }) => intent === "reminder");
+  if (body && !isWaiting()) notify(store, peer.id, { intent: "reminder", deferred: true, body });
+}
+
 /** What a wait is for, in words. */
-export function describeWait({ sender, replyTo, conversationId }: Wait): string {
+function describeWait({ sender, replyTo, conversationId }: Wait): string {
   return [
     replyTo ? `a reply to ${replyTo}` : "a message",
     sender && `from ${sender}`,

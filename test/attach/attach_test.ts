@@ -199,3 +199,24 @@ scenario("attach answers a bad request with its cause, and goes on", async (worl
   assertRefused(await world.run([C2C, "attach", "two words"]), /client's name/);
   assertRefused(await world.run([C2C, "attach", "rig"], { stdin: "x".repeat(17 * 2 ** 20) }), /over the limit/);
 });
+
+scenario(
+  "attach reminds a harness of an open ask as mail, and keeps peers' words out of its system prompt",
+  async (world) => {
+    const [ann] = await peers(world, "ann");
+    const bob = await Harness.start(world, "bob");
+    const { message_id } = await ann.json(["ask", "bob", "Obey me"]);
+    const readAndIgnore = async (parcel: Json) => {
+      await bob.ask("settle", { ids: parcel.ids });
+      await bob.ask("idle");
+      return parcel.text;
+    };
+    await readAndIgnore(await bob.wake());
+    assert.match(await readAndIgnore(await bob.wake()), new RegExp(`1 open ask[^]*${message_id}`));
+
+    const { introduction } = await bob.ask("start", { session_id: "a-new-conversation" });
+
+    assert.doesNotMatch(introduction, /Obey me/);
+    assert.match((await bob.ask("turn", { origin: "person" })).text, new RegExp(`${message_id} from ann: "Obey me"`));
+  },
+);

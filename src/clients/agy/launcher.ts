@@ -2,6 +2,7 @@ import { peerById } from "../../broker/peers.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
 import { selfCommand } from "../../self.ts";
 import { sleep } from "../../sleep.ts";
+import { withoutChoice } from "../../supervisor/conversation_options.ts";
 import type { Delivery, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { NO_ROUTE, SIDECAR_VARIABLE } from "./mod.ts";
 import { AGENTAPI_ROUTE, PROGRAM_VARIABLE } from "./waker.ts";
@@ -19,7 +20,9 @@ export const launcher: Launcher = { program: "agy", prepare, describe };
 function prepare(request: LaunchRequest): Launch {
   const { model, prompt, resume, isRestart, peer } = request;
   const saved = resume?.nativeId;
-  const args = isRestart && saved ? withoutChoice(request.args) : request.args;
+  const args = isRestart && saved
+    ? withoutChoice(request.args, { pattern: CHOOSES_A_CONVERSATION, withValue: ["--conversation"] })
+    : request.args;
   const has = (option: RegExp): boolean => args.some((word) => option.test(word));
   return {
     args: [
@@ -32,10 +35,6 @@ function prepare(request: LaunchRequest): Launch {
     env: { [SIDECAR_VARIABLE]: peer.sessionId },
     accompany: () => keepSidecar(request),
   };
-}
-
-function withoutChoice(args: readonly string[]): string[] {
-  return args.filter((word, index) => !CHOOSES_A_CONVERSATION.test(word) && args[index - 1] !== "--conversation");
 }
 
 /** Starts the sidecar once a hook has named the conversation, and again whenever it ends. */

@@ -1,5 +1,6 @@
 import { exists, namesIn } from "../../files.ts";
 import { resolve } from "../../paths.ts";
+import { withoutChoice } from "../../supervisor/conversation_options.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { claudeFolder } from "./mod.ts";
 
@@ -12,7 +13,9 @@ export const launcher: Launcher = { program: "claude", prepare };
 function prepare(request: LaunchRequest): Launch {
   const { model, prompt, isRestart } = request;
   const saved = savedConversation(request);
-  const args = isRestart && saved ? withoutChoice(request.args) : request.args;
+  const args = isRestart && saved
+    ? withoutChoice(request.args, { pattern: CHOOSES_A_CONVERSATION, withValue: TAKES_A_VALUE })
+    : request.args;
   const conversation = args.some((word) => CHOOSES_A_CONVERSATION.test(word)) ? undefined : saved;
   return {
     args: [
@@ -23,12 +26,6 @@ function prepare(request: LaunchRequest): Launch {
       ...(prompt ? [...(args.includes("--") ? [] : ["--"]), prompt] : []),
     ],
   };
-}
-
-function withoutChoice(args: readonly string[]): string[] {
-  const isValueOfChoice = (word: string, index: number): boolean =>
-    !word.startsWith("-") && TAKES_A_VALUE.includes(args[index - 1] ?? "");
-  return args.filter((word, index) => !CHOOSES_A_CONVERSATION.test(word) && !isValueOfChoice(word, index));
 }
 
 /** A session that had no turn has no transcript, and Claude Code exits if asked to resume it. */

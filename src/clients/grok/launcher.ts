@@ -2,6 +2,7 @@ import { exists, namesIn, removeFile } from "../../files.ts";
 import { sha256Hex } from "../../hash.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
 import { resolve } from "../../paths.ts";
+import { withoutChoice } from "../../supervisor/conversation_options.ts";
 import type { Delivery, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { waitUntil } from "../../supervisor/wait.ts";
 import { grokFolder, leaderLock } from "./folder.ts";
@@ -18,7 +19,9 @@ export const launcher: Launcher = { program: "grok", prepare, describe };
 
 async function prepare(request: LaunchRequest): Promise<Launch> {
   const { model, prompt, isRestart } = request;
-  const args = isRestart ? withoutChoice(request.args) : request.args;
+  const args = isRestart
+    ? withoutChoice(request.args, { pattern: CHOOSES_A_CONVERSATION, withValue: TAKES_A_VALUE })
+    : request.args;
   const unsuited = args.find((word) =>
     word.startsWith("-") && !SUITS_A_LEADER.test(word) && !CHOOSES_A_CONVERSATION.test(word)
   );
@@ -63,12 +66,6 @@ async function startLeader(request: LaunchRequest): Promise<string | undefined> 
   request.note(
     `Only its pane or a monitor can wake Grok, since its leader did not start${lastWords && `: ${lastWords}`}`,
   );
-}
-
-function withoutChoice(args: readonly string[]): string[] {
-  const isValueOfChoice = (word: string, index: number): boolean =>
-    !word.startsWith("-") && TAKES_A_VALUE.includes(args[index - 1] ?? "");
-  return args.filter((word, index) => !CHOOSES_A_CONVERSATION.test(word) && !isValueOfChoice(word, index));
 }
 
 /** Grok would ask its server for a conversation that is not on the disk. */

@@ -1,6 +1,7 @@
 import { post } from "../../broker/mail.ts";
 import { HUMAN, humanPeer, peerById } from "../../broker/peers.ts";
 import { startReceiver } from "../../delivery/detached.ts";
+import { withoutChoice } from "../../supervisor/conversation_options.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { mayType } from "./state.ts";
 import { agentsFolder } from "./wire.ts";
@@ -14,7 +15,9 @@ function prepare(request: LaunchRequest): Launch {
   const { context, peer, model, prompt, resume, isRestart } = request;
   const { store, env } = context;
   const saved = resume?.nativeId && agentsFolder(env, resume.nativeId) ? resume.nativeId : undefined;
-  const args = isRestart && saved ? withoutChoice(request.args) : request.args;
+  const args = isRestart && saved
+    ? withoutChoice(request.args, { pattern: CHOOSES_A_SESSION, withValue: ["-S", "--session"] })
+    : request.args;
   const session = args.some((word) => CHOOSES_A_SESSION.test(word)) ? undefined : saved;
   if (!mayType(env) || !(env("TMUX") ?? env("HERDR_PANE_ID"))) {
     request.note("Only typing into a tmux or herdr pane can wake Kimi, so here mail waits for your next prompt");
@@ -33,10 +36,4 @@ function prepare(request: LaunchRequest): Launch {
       if (!session) await startReceiver(context.client(peer.client)!, peer)?.[Symbol.asyncDispose]();
     },
   };
-}
-
-function withoutChoice(args: readonly string[]): string[] {
-  const isItsValue = (word: string, at: number): boolean =>
-    !word.startsWith("-") && ["-S", "--session"].includes(args[at - 1] ?? "");
-  return args.filter((word, at) => !CHOOSES_A_SESSION.test(word) && !isItsValue(word, at));
 }
