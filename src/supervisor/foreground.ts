@@ -6,11 +6,13 @@ import { descendantsOf, endProcesses } from "./leftovers.ts";
 // Makes client and supervisor one job to the person's shell. Each line of input says that a child has changed state:
 // if the client has suspended itself, the supervisor is suspended too. The end of input says that the supervisor is
 // gone: then the client is ended. It is a process of its own because a run of `ps` is itself a child's change of state.
+// Ctrl-Z suspends both and `fg` may come at any moment, so only a client that stays stopped on its own counts.
 const TETHER = `born() { ps -o lstart= -p "$1"; }
 client=$(born "$1"); supervisor=$(born "$2")
 same() { [ -n "$2" ] && [ "$(born "$1")" = "$2" ]; }
+stopped() { case $(ps -o stat= -p "$1") in T*) ;; *) return 1 ;; esac; }
 while read -r _; do
-  case $(ps -o stat= -p "$1") in T*) same "$2" "$supervisor" && kill -STOP "$2" ;; esac
+  stopped "$1" && same "$2" "$supervisor" && ! stopped "$2" && stopped "$1" && kill -STOP "$2"
 done
 same "$1" "$client" && kill -TERM "$1" && kill -CONT "$1"
 tries=50; while [ $tries -gt 0 ] && same "$1" "$client"; do sleep 0.1; tries=$((tries - 1)); done

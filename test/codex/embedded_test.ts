@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { processesOf } from "../rig/codex.ts";
+import { processesOf } from "../support/processes.ts";
 import { envelopesIn } from "../support/envelopes.ts";
 import { until, World } from "../support/world.ts";
 import { REAL, Stage } from "./stage.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { parse } from "smol-toml";
-import { processesOf } from "../rig/codex.ts";
+import { processesOf } from "../support/processes.ts";
 import { scenario } from "../support/checks.ts";
 import { bodiesIn } from "../support/envelopes.ts";
 import { Host } from "../support/host.ts";

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { type CodexSession, processesOf } from "../rig/codex.ts";
+import { type CodexSession } from "../rig/codex.ts";
+import { processesOf } from "../support/processes.ts";
 import { needs } from "../rig/needs.ts";
 import { Tmux } from "../rig/tmux.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { CodexRig, type CodexSession, processesOf } from "../rig/codex.ts";
+import { CodexRig, type CodexSession } from "../rig/codex.ts";
+import { processesOf } from "../support/processes.ts";
 import type { ModelRequest, Reply } from "../rig/model.ts";
 import { needs } from "../rig/needs.ts";
 import { type Json, Peer } from "../support/peer.ts";

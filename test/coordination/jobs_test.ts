@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Hooked } from "../claude/hooked.ts";
-import { processesOf } from "../rig/codex.ts";
+import { processesOf } from "../support/processes.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { envelopesIn } from "../support/envelopes.ts";
 import { standInForJobs } from "../support/jobs.ts";

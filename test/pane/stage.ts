@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { processesOf } from "../rig/codex.ts";
+import { processesOf } from "../support/processes.ts";
 import type { ModelRequest, Reply, ScriptedModel } from "../rig/model.ts";
 import type { Pane } from "../rig/tmux.ts";
 import { type Json, Peer } from "../support/peer.ts";

@@ -1,4 +1,5 @@
 import { dirname, join } from "node:path";
+import { killAll, processesOf } from "../support/processes.ts";
 import { until, type World } from "../support/world.ts";
 import { type Script, ScriptedModel } from "./model.ts";
 import { toolPath } from "./needs.ts";
@@ -92,16 +93,7 @@ trust_level = "trusted"
 
   async #endLeftovers() {
     const leftovers = () => processesOf(this.#world).filter(({ command }) => LEFTOVER.test(command));
-    await until("Codex's processes to end", () => {
-      for (const { pid } of leftovers()) {
-        try {
-          Deno.kill(pid, "SIGKILL");
-        } catch (error) {
-          if (!(error instanceof Deno.errors.NotFound)) throw error;
-        }
-      }
-      return leftovers().length === 0;
-    });
+    await until("Codex's processes to end", () => killAll(leftovers()));
     // The daemon's sockets are in /tmp, whatever TMPDIR says.
     for (const link of ["app-server-control/app-server-control.sock", "app-server-daemon/daemon-updater.sock"]) {
       await Deno.readLink(join(this.folder, link)).then(Deno.remove).catch(() => {});
@@ -123,19 +115,6 @@ export class CodexSession extends Pane {
   async draft(): Promise<string> {
     return draftIn(await this.capture());
   }
-}
-
-/** The running processes that have a world's HOME. The daemon and c2c's receivers are nobody's children. */
-export function processesOf(world: World): { pid: number; command: string }[] {
-  return [...Deno.readDirSync("/proc")].filter(({ name }) => /^\d+$/.test(name)).flatMap(({ name }) => {
-    try {
-      const words = (file: string) => Deno.readTextFileSync(`/proc/${name}/${file}`).split("\0");
-      const isOurs = words("environ").includes(`HOME=${world.home}`);
-      return isOurs ? [{ pid: Number(name), command: words("cmdline").join(" ").trim() }] : [];
-    } catch {
-      return []; // It has ended, or is another user's.
-    }
-  });
 }
 
 function draftIn(screen: string) {

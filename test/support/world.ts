@@ -1,5 +1,6 @@
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { killAll, processesOf } from "./processes.ts";
 
 /** The program under test. */
 export const C2C = Deno.env.get("C2C_BIN") ?? fileURLToPath(new URL("../../dist/c2c", import.meta.url));
@@ -50,7 +51,11 @@ export class World {
 
   constructor() {
     Deno.mkdirSync(this.home);
-    this.defer(() => Deno.remove(this.dir, { recursive: true }));
+    this.defer(async () => {
+      // One that is still on its way out would write into the folder as that is removed.
+      await until("this world's processes to end", () => killAll(processesOf(this)));
+      await Deno.remove(this.dir, { recursive: true });
+    });
   }
 
   /** Runs `cleanup` when the world ends, newest first. */
