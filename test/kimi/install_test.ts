@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
+import { NUDGE } from "../../src/delivery/pane/nudge.ts";
 import { scenario } from "../support/checks.ts";
 import { type Json, Peer } from "../support/peer.ts";
 import type { World } from "../support/world.ts";
@@ -48,4 +49,19 @@ scenario("an approval hook that was switched on stays on, and doctor finds a key
   assert.equal(hooksIn(path).filter(({ event }) => event === "PreToolUse").length, 1);
   saveConfig(world, Deno.readTextFileSync(path).replace('"say done"', '"say done"\nasync = true'));
   assert.match((await user.c2c(["doctor"])).stdout, /DISABLED.*"async"/);
+});
+
+scenario("a nudge whose mail has gone is not blocked, since Kimi would then run no further prompt", async (world) => {
+  const kimi = new Peer(world);
+  const payload = {
+    hook_event_name: "UserPromptSubmit",
+    session_id: "session_1",
+    cwd: kimi.cwd,
+    prompt: [{ text: NUDGE }],
+  };
+
+  const { stdout } = await kimi.ok(["hook", "kimi"], { stdin: JSON.stringify(payload) });
+
+  assert.equal((await kimi.json(["whoami"])).session_id, kimi.sessionId);
+  assert.equal(stdout, "");
 });

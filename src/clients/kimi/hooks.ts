@@ -71,8 +71,8 @@ function identify(context: Context, session: SessionFacts): SessionFacts | undef
   return { ...session, isPassing, isContinuation: true };
 }
 
-function reply({ payload }: HookCall, { text, isStalePointer }: HookAnswer): string | undefined {
-  if (isStalePointer) return denial("c2c: that mail has been read already");
+// A stale pointer is let through: after a blocked prompt, Kimi was seen to queue the next ones and never run them.
+function reply({ payload }: HookCall, { text }: HookAnswer): string | undefined {
   if (!text) return undefined;
   if (payload.hook_event_name === "Stop") return denial(text);
   // Kimi wraps this text in a tag of its own, which no peer may close.
