@@ -35,9 +35,7 @@ export function insertJob(
   store: Store,
   job: Omit<Job, "startedAt" | "isCancelled" | "state" | "endedAt" | "resultId">,
 ): void {
-  const row = { ...job, startedAt: now(), checkAt: now() + CHECK_SECONDS };
-  const columns = Object.keys(row);
-  store.run(`INSERT INTO jobs (${columns.join()}) VALUES (${columns.map(() => "?").join()})`, ...Object.values(row));
+  store.insert("jobs", { ...job, startedAt: now(), checkAt: now() + CHECK_SECONDS });
   ring(store, job.parentId); // So that its receiver learns when to check.
 }
 

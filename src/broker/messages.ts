@@ -132,14 +132,7 @@ export function insertMessage(store: Store, draft: Draft, destinations: readonly
     intent: draft.intent ?? null,
     free: (draft.free ? 1 : 0) as Flag,
   };
-  const { id } = store.run(
-    `INSERT INTO messages (${Object.keys(facts).join()}, key, body) VALUES (${
-      "?,".repeat(Object.keys(facts).length)
-    }?,?)`,
-    ...Object.values(facts),
-    draft.key,
-    draft.ephemeral ? null : body,
-  );
+  const id = store.insert("messages", { ...facts, key: draft.key, body: draft.ephemeral ? null : body });
   if (draft.ephemeral) keepEphemeral(store, id, body);
   for (const to of destinations) insertCopy(store, id, to);
   return { messageRow: id, ...facts };

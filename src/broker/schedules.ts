@@ -25,12 +25,7 @@ export interface Schedule {
 
 /** Adds a schedule, or replaces the one with its id. */
 export function saveSchedule(store: Store, schedule: Schedule): void {
-  const row = { ...schedule, text: encodeBody(schedule.text) };
-  const columns = Object.keys(row);
-  store.run(
-    `INSERT OR REPLACE INTO schedules (${columns.join()}) VALUES (${columns.map(() => "?").join()})`,
-    ...Object.values(row),
-  );
+  store.insert("schedules", { ...schedule, text: encodeBody(schedule.text) }, { replace: true });
 }
 
 /** Removes a schedule. What it has already sent stays. */

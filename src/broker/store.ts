@@ -80,6 +80,13 @@ export class Store implements Disposable {
     return { id: Number(result.lastInsertRowid), changes: Number(result.changes) };
   }
 
+  /** Adds a row whose columns are the keys of `row`, and gives its id. `replace` is for one whose key may be taken. */
+  insert(table: string, row: Record<string, Parameter>, { replace = false } = {}): number {
+    const columns = Object.keys(row);
+    const into = `INTO ${table} (${columns.join()}) VALUES (${columns.map(() => "?").join()})`;
+    return this.run(`${replace ? "REPLACE" : "INSERT"} ${into}`, ...Object.values(row)).id;
+  }
+
   /** Does `work` whole or not at all, as the only writer. It is on the disk when this returns. Calls may nest. */
   write<T>(work: () => T): T {
     if (this.#afterCommit) return work();
