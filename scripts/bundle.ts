@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { transform } from "esbuild";
 import { rollup } from "rollup";
 import { BUILT_SCRIPT, pageScript } from "../src/dashboard/script.ts";
@@ -72,6 +72,8 @@ async function regroup(
     logLevel: "silent",
     plugins: [{
       name: "c2c",
+      // Rollup's own resolver lists the whole folder for every import, which would take most of the build's time.
+      resolveId: (source, importer) => importer && join(dirname(importer), source),
       transform: (code) => fillIn(code).replace(EAGER_REQUIRE, LAZY_REQUIRE),
       // Before it runs anything, Deno reads every file that a literal `import("…")` names.
       renderDynamicImport: () => ({ left: "import(String(", right: "))" }),
