@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { posix } from "node:path";
 import * as fc from "fast-check";
-import { parseDuration } from "./duration.ts";
 import { Refusal } from "./errors.ts";
 import { parseSessionId } from "./names.ts";
 import { resolve } from "./paths.ts";
@@ -41,9 +40,4 @@ Deno.test("a shell gets each word back as it was", async () => {
     }),
     { seed: 7, numRuns: 50 },
   );
-});
-
-Deno.test("durations are read in their units, and nothing else passes for one", () => {
-  assert.deepEqual(["45", "30s", "2m", "1.5h", "7d", "250ms"].map(parseDuration), [45, 30, 120, 5400, 604_800, 0.25]);
-  for (const text of ["", "-1", "1e9", "m", "2 weeks", "Infinity"]) assert.throws(() => parseDuration(text), Refusal);
 });

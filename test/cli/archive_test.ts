@@ -49,6 +49,10 @@ scenario("purge removes what is read and old from every file, and nothing that i
 
   assertRefused(await ann.c2c(["purge"]), /--older-than 30d/, 2);
   assertRefused(await ann.c2c(["purge", "--older-than", "30"]), /unit/, 2);
+  for (const age of ["6M", "6m"]) {
+    assertRefused(await ann.c2c(["purge", "--older-than", age]), /6min for minutes, or 180d for months/, 2);
+  }
+  assertRefused(await ann.c2c(["export", "--since", "2026"]), /2026-01-31/, 2);
   assertShape(await ann.json(["purge", "--older-than", "1d"]), { messages: 0, room_posts: 0, kept_messages: 0 });
   const counts = { messages: 4, room_posts: 1, kept_messages: 4 };
   assertShape(await ann.json([...PURGE_ALL, "--dry-run"]), counts);

@@ -1,4 +1,4 @@
-import { parseDuration, parseMoment } from "../../duration.ts";
+import { parseAge, parseMoment } from "../../duration.ts";
 import { BadCombination } from "../../errors.ts";
 import * as operations from "../../operations/archive.ts";
 import { perform } from "../../operations/operation.ts";
@@ -28,9 +28,8 @@ const purge = command({
   examples: ["c2c purge --older-than 30d --dry-run", "c2c export > mail.jsonl && c2c purge --older-than 30d"],
   async run({ call, flags: { "older-than": age = "", "dry-run": dry_run }, reply }) {
     giveUp("programs");
-    // Elsewhere a bare 30 is seconds, and here it would be meant as days.
-    if (!/[a-z]$/i.test(age)) throw new BadCombination("Say how old, with a unit: `c2c purge --older-than 30d`");
-    const result = await perform(call, operations.purge, { older_than_sec: parseDuration(age), dry_run });
+    if (age === "") throw new BadCombination("Say how old, with a unit: `c2c purge --older-than 30d`");
+    const result = await perform(call, operations.purge, { older_than_sec: parseAge(age), dry_run });
     reply(result, ({ messages, room_posts, jobs, kept_messages, kept_worktrees }) => [
       `${dry_run ? "Would remove" : "Removed"} ${counted(messages, "message")}, ` +
       `${counted(room_posts, "room post")} and ${counted(jobs, "job")}.`,
