@@ -1,5 +1,5 @@
 import { unlessMissing } from "./errors.ts";
-import { dirname } from "./paths.ts";
+import { basename, dirname, resolve } from "./paths.ts";
 
 /** Whether anything is at `path`. */
 export function exists(path: string): boolean {
@@ -14,6 +14,23 @@ export function namesIn(folder: string): string[] {
 /** A file's text without a byte order mark, or `undefined` if there is no such file. */
 export function readText(path: string): string | undefined {
   return unlessMissing(() => new TextDecoder().decode(Deno.readFileSync(path)));
+}
+
+/** Where `path` leads, through links whose targets may not exist yet. */
+export function realPath(path: string): string {
+  const real = unlessMissing(() => Deno.realPathSync(path));
+  if (real !== undefined) return real;
+  const entry = resolve(realPath(dirname(path)), basename(path));
+  const target = unlessMissing(() => Deno.readLinkSync(entry));
+  return target === undefined ? entry : realPath(resolve(dirname(entry), target));
+}
+
+/**
+ * The size of an open file, which this leaves positioned at its end. `file.stat()` would check Deno's permissions again,
+ * against the real path, and so fail for a file that was reached through a link.
+ */
+export function seekToEnd(file: Deno.FsFile): number {
+  return file.seekSync(0, Deno.SeekMode.End);
 }
 
 /** Removes a file if it is there. */

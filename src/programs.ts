@@ -1,5 +1,5 @@
 import type { Env } from "./env.ts";
-import { unlessMissing } from "./errors.ts";
+import { realPath } from "./files.ts";
 import { selfCommand } from "./self.ts";
 
 /** Whether a file can be run. */
@@ -20,6 +20,5 @@ export function programsOnPath(name: string, env: Env): string[] {
 
 /** Whether a path leads, through whatever links, to the c2c that is running. */
 export function isThisProgram(path: string | undefined): boolean {
-  const real = (file: string): string => unlessMissing(() => Deno.realPathSync(file)) ?? file;
-  return path !== undefined && real(path) === real(selfCommand().at(-1)!);
+  return path !== undefined && realPath(path) === realPath(selfCommand().at(-1)!);
 }

@@ -81,3 +81,7 @@ Deno.test("SQL is only in the broker and the relay's storage, but for reading a 
 Deno.test("the command line and the dashboard reach the store only through operations", () => {
   assert.deepEqual(filesWith(/\bcall\.store\b/).filter((file) => /^(cli|dashboard)\//.test(file)), []);
 });
+
+Deno.test("no open file is asked for its status or given times, which Deno refuses behind a link", () => {
+  assert.deepEqual(filesWith(/(?<!Deno|`file)\.(stat|utime)(Sync)?\(/), []);
+});

@@ -1,4 +1,5 @@
 import { unlessMissing } from "../errors.ts";
+import { seekToEnd } from "../files.ts";
 
 /** The last `bytes` of a client's log, or nothing if it is missing or lies where c2c may not read. */
 export function tailOf(path: string | undefined, bytes: number): string {
@@ -22,7 +23,7 @@ function isReadable(path: string | undefined): path is string {
 function partOf(path: string | undefined, { bytes, from }: { bytes: number; from: "start" | "end" }): string {
   using file = isReadable(path) ? unlessMissing(() => Deno.openSync(path)) : undefined;
   if (!file) return "";
-  const { size } = file.statSync(), buffer = new Uint8Array(Math.min(size, bytes));
-  if (from === "end") file.seekSync(size - buffer.length, Deno.SeekMode.Start);
+  const size = seekToEnd(file), buffer = new Uint8Array(Math.min(size, bytes));
+  file.seekSync(from === "end" ? size - buffer.length : 0, Deno.SeekMode.Start);
   return new TextDecoder().decode(buffer.subarray(0, file.readSync(buffer) ?? 0));
 }

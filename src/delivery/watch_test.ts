@@ -9,7 +9,8 @@ Deno.test("one doorbell is heard while it is written, replaced, removed and made
   const makeAgain = () => (remove(), write());
   const removeFolder = () => Deno.removeSync(folder, { recursive: true });
   // No tick comes in time to cover for a watch that has gone deaf.
-  const signal = AbortSignal.timeout(60_000), isDoorbell = (path: string) => path.endsWith("/bell");
+  const givenUp = new AbortController(), deadline = setTimeout(() => givenUp.abort(), 60_000);
+  const { signal } = givenUp, isDoorbell = (path: string) => path.endsWith("/bell");
   const heard = cues([folder], { only, isDoorbell, signal, tickMs: 600_000 });
   let next = heard.next();
   for (const change of [write, write, replace, write, makeAgain, write, remove, write, removeFolder, write, write]) {
@@ -18,6 +19,7 @@ Deno.test("one doorbell is heard while it is written, replaced, removed and made
     change();
     assert.equal((await next).value, "ring", change.name);
   }
+  clearTimeout(deadline);
   await heard.return(undefined);
   removeFolder();
 });

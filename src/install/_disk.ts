@@ -1,5 +1,5 @@
 import { messageOf, Refusal, unlessMissing } from "../errors.ts";
-import { exists, namesIn, removeFile, syncPath, writeDurably } from "../files.ts";
+import { exists, namesIn, realPath as followLinks, removeFile, syncPath, writeDurably } from "../files.ts";
 import { basename, dirname, resolve } from "../paths.ts";
 import { lineNumber } from "./_text.ts";
 
@@ -30,12 +30,7 @@ export function attempt<T>(verb: string, path: string, action: () => T): T {
 
 /** Where a write to `path` would land, through links whose targets may not exist yet. */
 export function realPath(path: string): string {
-  return attempt("read", path, () => {
-    const real = unlessMissing(() => Deno.realPathSync(path));
-    if (real !== undefined) return real;
-    const entry = entryPath(path), target = unlessMissing(() => Deno.readLinkSync(entry));
-    return target === undefined ? entry : realPath(resolve(dirname(entry), target));
-  });
+  return attempt("read", path, () => followLinks(path));
 }
 
 /** Like {@link realPath}, but a link at `path` itself is not followed. */

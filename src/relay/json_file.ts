@@ -1,5 +1,5 @@
-import { messageOf, Refusal, unlessMissing } from "../errors.ts";
-import { makePrivateFolder, readText, writeDurably } from "../files.ts";
+import { messageOf, Refusal } from "../errors.ts";
+import { makePrivateFolder, readText, realPath, writeDurably } from "../files.ts";
 import { dirname } from "../paths.ts";
 import * as v from "../schema.ts";
 
@@ -27,6 +27,5 @@ export function readJsonFile<Schema extends v.GenericSchema>(
 /** Replaces a JSON file that only this user may read, through any link to it. */
 export function writeJsonFile(path: string, value: unknown): void {
   makePrivateFolder(dirname(path));
-  const target = unlessMissing(() => Deno.realPathSync(path)) ?? path;
-  writeDurably(target, new TextEncoder().encode(`${JSON.stringify(value, null, 2)}\n`));
+  writeDurably(realPath(path), new TextEncoder().encode(`${JSON.stringify(value, null, 2)}\n`));
 }

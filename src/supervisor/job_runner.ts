@@ -5,7 +5,7 @@ import { type Peer, peerById } from "../broker/peers.ts";
 import { now } from "../broker/store.ts";
 import { cues } from "../delivery/watch.ts";
 import { messageOf } from "../errors.ts";
-import { makePrivateFolder, readText, writeDurably } from "../files.ts";
+import { makePrivateFolder, readText, seekToEnd, writeDurably } from "../files.ts";
 import type { Context } from "../identity/context.ts";
 import { retire } from "../identity/liveness.ts";
 import { basename } from "../paths.ts";
@@ -110,7 +110,7 @@ function environmentOf(
 /** The last bytes of a file as text, with its path if there is more. */
 function endOf(path: string, limit: number): string {
   using file = Deno.openSync(path, { read: true, write: true, create: true });
-  const { size } = file.statSync();
+  const size = seekToEnd(file);
   const bytes = new Uint8Array(Math.min(size, limit));
   file.seekSync(size - bytes.length, Deno.SeekMode.Start);
   file.readSync(bytes);

@@ -5,6 +5,7 @@ import { processesOf } from "../support/processes.ts";
 import { scenario } from "../support/checks.ts";
 import { bodiesIn } from "../support/envelopes.ts";
 import { Host } from "../support/host.ts";
+import { moveBehindLink } from "../support/layout.ts";
 import { type Json, Peer } from "../support/peer.ts";
 import { until, type World } from "../support/world.ts";
 
@@ -45,6 +46,20 @@ scenario("a subagent's hooks leave its parent's mail", async (world) => {
   assert.equal(await fire("UserPromptSubmit", { turn_id: "t1", prompt: "help", agent_id: "a1" }), undefined);
   assert.equal(await fire("PostToolUse", { turn_id: "t1", agent_id: "a1" }), undefined);
   assert.deepEqual(bodiesOf(await fire("PostToolUse", { turn_id: "t0" })), ["for the parent"]);
+});
+
+scenario("the hooks read Codex's transcripts where its folder is a link, by either path", async (world) => {
+  const folder = moveBehindLink(world, join(world.home, ".codex"));
+  const { alice, fire } = await hooked(world);
+  Deno.writeTextFileSync(join(folder, "own.jsonl"), '{"source":"cli"}\n');
+  Deno.writeTextFileSync(join(folder, "review.jsonl"), '{"source":{"subagent":"review"}}\n');
+  for (const spelling of [folder, Deno.realPathSync(folder)]) {
+    const prompt = (file: string) => fire("UserPromptSubmit", { prompt: "go", transcript_path: join(spelling, file) });
+    await alice.send("bob", spelling);
+    assert.equal(await prompt("review.jsonl"), undefined);
+    assert.deepEqual(bodiesOf(await prompt("own.jsonl")), [spelling]);
+    await fire("Stop");
+  }
 });
 
 scenario("a pointer whose mail has gone costs no model call", async (world) => {

@@ -48,3 +48,12 @@ export function pathsUnder(folder: string): string[] {
 export function filesHolding(folder: string, text: string): string[] {
   return pathsUnder(folder).filter((path) => Deno.lstatSync(path).isFile && Deno.readTextFileSync(path).includes(text));
 }
+
+/** Moves a folder elsewhere in the world, making it if need be, and leaves a link in its place. It gives `path`. */
+export function moveBehindLink(world: World, path: string): string {
+  const target = join(Deno.makeTempDirSync({ dir: world.dir }), "target");
+  Deno.mkdirSync(path, { recursive: true });
+  Deno.renameSync(path, target);
+  Deno.symlinkSync(target, path);
+  return path;
+}

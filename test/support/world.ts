@@ -39,7 +39,7 @@ export function killIfRunning(child: Deno.ChildProcess) {
 
 /** A throwaway HOME with a cleared environment. Disposing of it ends what it started. */
 export class World {
-  readonly dir = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "c2c-" }));
+  readonly dir = Deno.makeTempDirSync({ prefix: "c2c-" });
   readonly home = join(this.dir, "home");
   readonly env: Record<string, string> = {
     HOME: this.home,

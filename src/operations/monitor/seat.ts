@@ -2,6 +2,7 @@ import { askHolderToLeave, takeLock } from "../../broker/locks.ts";
 import type { Peer } from "../../broker/peers.ts";
 import type { Store } from "../../broker/store.ts";
 import { Refusal } from "../../errors.ts";
+import { seekToEnd } from "../../files.ts";
 import { sleep } from "../../sleep.ts";
 
 const DISPLACE_ATTEMPTS = 100;
@@ -31,7 +32,7 @@ export class MonitorSeat {
 
   /** Whether another monitor has asked for the seat. */
   isDisplaced(): boolean {
-    return this.#lock.statSync().size > 0;
+    return seekToEnd(this.#lock) > 0;
   }
 
   leave(): void {

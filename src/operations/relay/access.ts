@@ -1,4 +1,4 @@
-import { unlessMissing } from "../../errors.ts";
+import { realPath } from "../../files.ts";
 import { dirname, resolve } from "../../paths.ts";
 import { RelayClient } from "../../relay/client.ts";
 import { findRelay, readRelayConfig, type RelayAddress } from "../../relay/config.ts";
@@ -43,7 +43,7 @@ export function narrowToRelay(call: Call, others: readonly string[] = []): void 
     ...places.map(({ config }) => unlessRefused(() => readRelayConfig(config).ca_bundle)),
   ];
   // Their folders, since a file is replaced by way of a draft beside it, or beside what it links to.
-  const folders = files.flatMap((path) => [path, unlessMissing(() => Deno.realPathSync(path)) ?? path]).map(dirname);
+  const folders = files.flatMap((path) => [path, realPath(path)]).map(dirname);
   keepFiles({
     write: [roots.stateHome, roots.sessions, roots.named ?? roots.stateHome, ...folders, ...others],
     read: bundles.flatMap((path) => path ? [resolve(cwd, path)] : []),

@@ -37,28 +37,40 @@ export async function stopConnector(store: Store): Promise<void> {
 /** The right to be a store's one connector. */
 export class ConnectorLock implements Disposable {
   readonly #file: Deno.FsFile;
+  readonly #inode: number | undefined;
 
-  private constructor(readonly path: string, file: Deno.FsFile) {
+  private constructor(readonly path: string, { file, inode }: { file: Deno.FsFile; inode: number | undefined }) {
     this.#file = file;
+    this.#inode = inode;
   }
 
   /** Gives `undefined` if another has it, or if no connector is wanted. */
   static async take(store: Store): Promise<ConnectorLock | undefined> {
     const path = connectorLockFile(store);
+    // By path, since `file.stat()` is refused behind a link. The second look shows that it is the open file's inode.
+    const inode = inodeAt(path);
     const file = unlessMissing(() => Deno.openSync(path));
+    if (inodeAt(path) !== inode) {
+      file?.close();
+      return await ConnectorLock.take(store);
+    }
     while (file && !file.tryLockSync(true)) {
       if (connectorState(store) === "running") return void file.close();
       await sleep(1); // Only somebody's look at the lock was in the way.
     }
-    return file && new ConnectorLock(path, file);
+    return file && new ConnectorLock(path, { file, inode });
   }
 
   /** Whether the connector has been told to leave, or its store has been removed. */
   isWithdrawn(): boolean {
-    return unlessMissing(() => Deno.statSync(this.path).ino) !== this.#file.statSync().ino;
+    return inodeAt(this.path) !== this.#inode;
   }
 
   [Symbol.dispose](): void {
     this.#file.close();
   }
+}
+
+function inodeAt(path: string): number | undefined {
+  return unlessMissing(() => Deno.statSync(path).ino) ?? undefined;
 }

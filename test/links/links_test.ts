@@ -1,0 +1,57 @@
+// Each link here is the test's own, so that these hold however the tests are started.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { Harness } from "../attach/harness.ts";
+import { assertShape, scenario } from "../support/checks.ts";
+import { moveBehindLink, stateHome } from "../support/layout.ts";
+import { Monitor } from "../support/monitor.ts";
+import { Peer, peers } from "../support/peer.ts";
+import { Machine, Relay } from "../support/relay.ts";
+import { until, type World } from "../support/world.ts";
+
+const LINKED = {
+  "HOME": (world: World) => world.home,
+  "the state home": stateHome,
+  "a folder in the state home": (world: World) => join(stateHome(world), "locks"),
+};
+
+scenario("the demo runs with TMPDIR behind a link, as on every Mac", async (world) => {
+  const TMPDIR = moveBehindLink(world, join(world.dir, "tmp"));
+
+  const { code, stdout, stderr } = await world.c2c(["demo"], { env: { TMPDIR } });
+
+  assert.deepEqual([code, stderr], [0, ""]);
+  assert.match(stdout, /ann wakes and reads it/);
+});
+
+for (const [what, pathIn] of Object.entries(LINKED)) {
+  scenario(`a monitor shows mail, and makes way for another, where ${what} is a link`, async (world) => {
+    moveBehindLink(world, pathIn(world));
+    const [ann, bob] = await peers(world, "ann", "bob");
+    const first = await Monitor.start(bob);
+
+    await ann.send("bob", "through the link");
+
+    assert.deepEqual(await first.bodiesUpTo("through the link"), ["through the link"]);
+    await Monitor.start(bob, "--force");
+    assert.equal(await first.ended, 0);
+  });
+}
+
+scenario("the connector carries mail, and stops, where HOME or its own folder is a link", async (world) => {
+  const relay = await Relay.start(world);
+  const [laptop, server] = [new Machine(world, "laptop"), new Machine(world, "server")];
+  moveBehindLink(laptop.world, laptop.world.home);
+  moveBehindLink(server.world, join(stateHome(server.world), "relay"));
+  for (const machine of [laptop, server]) await machine.ok(["relay", "setup", "--url", relay.url]);
+  await laptop.pairWith(server);
+  const ann = await Peer.register(laptop.world, "ann"), bob = await Harness.start(server.world, "bob");
+
+  await ann.send("bob@server", "through the link");
+
+  assertShape(await bob.wake(), { text: /through the link/ });
+  for (const machine of [laptop, server]) {
+    await machine.ok(["relay", "disconnect"]);
+    await until("the connector to leave", () => machine.connectors().length === 0);
+  }
+});
