@@ -3,7 +3,7 @@ import { hearFromChildren } from "../children.ts";
 /** What a program prints, or `undefined` if it fails, is not installed or may no longer be started. */
 export function outputOf(
   program: string,
-  options: { args: string[]; env?: Record<string, string> },
+  options: { args: string[]; env?: Record<string, string>; clearEnv?: boolean },
 ): string | undefined {
   hearFromChildren();
   try {

@@ -5,7 +5,7 @@ import { type Peer, updatePeer } from "../broker/peers.ts";
 import { waitsOf } from "../broker/waits.ts";
 import { Refusal } from "../errors.ts";
 import { requireSender } from "../identity/caller.ts";
-import { outputOf } from "../identity/run_program.ts";
+import { git } from "../identity/git.ts";
 import * as v from "../schema.ts";
 import { present, text } from "./fields.ts";
 import { type Call, operation } from "./operation.ts";
@@ -45,7 +45,7 @@ export function presenceReader(call: Call): (peer: Peer, isRunning: boolean) => 
   const branches = new Map<string, string | undefined>();
   const branchOf = (worktree: string): string | undefined => {
     if (!branches.has(worktree)) {
-      branches.set(worktree, outputOf("git", { args: ["-C", worktree, "branch", "--show-current"] }));
+      branches.set(worktree, git(worktree, ["branch", "--show-current"]));
     }
     return branches.get(worktree) || undefined;
   };

@@ -1,5 +1,6 @@
 import { IDENTITY_VARIABLES } from "../delivery/arrival.ts";
 import type { ClientIdentity } from "../identity/client_identity.ts";
+import { withoutRepository } from "../identity/git.ts";
 
 /** A client, with the variables that it names as its sessions'. */
 export type ScrubbedClient = ClientIdentity & { identityVariables?: readonly string[] };
@@ -14,7 +15,7 @@ const OWN_VARIABLES = [
   INSTANCE_VARIABLE,
 ];
 
-/** `variables` without those that say which agent's shell this is. Settings and keys stay. */
+/** `variables` without those that say which agent's shell, or which git command's hook, this is. Settings and keys stay. */
 export function withoutIdentity(
   variables: Record<string, string>,
   clients: readonly ScrubbedClient[],
@@ -23,5 +24,6 @@ export function withoutIdentity(
   const isIdentity = (name: string, value: string): boolean =>
     patterns.some((pattern) => pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : name === pattern) ||
     clients.some((client) => client.isShellOf((asked) => asked === name ? value : undefined));
-  return Object.fromEntries(Object.entries(variables).filter(([name, value]) => !isIdentity(name, value)));
+  const entries = Object.entries(withoutRepository(variables));
+  return Object.fromEntries(entries.filter(([name, value]) => !isIdentity(name, value)));
 }

@@ -1,5 +1,6 @@
 import { Refusal } from "../errors.ts";
-import { outputOf } from "../identity/run_program.ts";
+import { git } from "../identity/git.ts";
+import { matchesSnapshot, type Snapshot, snapshotOf } from "./folder_snapshot.ts";
 
 /** A worktree that was made for one job. */
 export interface JobWorktree {
@@ -8,15 +9,13 @@ export interface JobWorktree {
   branch: string;
   /** The commit that it began at. */
   base: string;
-}
-
-function git(folder: string, ...args: string[]): string | undefined {
-  return outputOf("git", { args: ["-C", folder, ...args] });
+  /** Its files and its index before the job began; `undefined` if they could not be read. */
+  start: { files: Snapshot; index: string | undefined } | undefined;
 }
 
 /** The commit that a folder's worktree is at. It refuses a folder from which no worktree can be made. */
 export function requireHead(folder: string): string {
-  const head = git(folder, "rev-parse", "--verify", "HEAD");
+  const head = git(folder, ["rev-parse", "--verify", "HEAD"]);
   if (head) return head;
   throw new Refusal(`Cannot make a worktree from "${folder}": run this in a git repository that has a commit`);
 }
@@ -24,17 +23,47 @@ export function requireHead(folder: string): string {
 /** Checks out the repository's present commit on a new branch. */
 export function addWorktree(repository: string, { path, branch }: { path: string; branch: string }): JobWorktree {
   const base = requireHead(repository);
-  if (git(repository, "worktree", "add", "--quiet", "-b", branch, path, base) !== undefined) {
-    return { repository, path, branch, base };
+  // Git goes on writing a reflog that exists, so every commit of the job's leaves a trace, whatever the settings.
+  const add = ["-c", "core.logAllRefUpdates=true", "worktree", "add", "--quiet", "-b", branch, path, base];
+  if (git(repository, add) === undefined) {
+    throw new Refusal(`git could not make the worktree "${path}" on the branch ${branch}`);
   }
-  throw new Refusal(`git could not make the worktree "${path}" on the branch ${branch}`);
+  const start = unlessUnreadable(() => ({ files: snapshotOf(path), index: indexOf(path) }));
+  return { repository, path, branch, base, start };
 }
 
 /** Removes a worktree in which nothing was done. Otherwise it stays, and this says where the work is. */
-export function leaveWorktree({ repository, path, branch, base }: JobWorktree): string | undefined {
-  const isUntouched = git(path, "status", "--porcelain", "--ignored") === "" &&
-    [git(path, "rev-parse", "HEAD"), git(path, "rev-parse", branch)].every((commit) => commit === base);
-  if (!isUntouched) return `Its work is in the worktree ${path}, on the branch ${branch}.`;
-  git(repository, "worktree", "remove", path);
-  git(repository, "branch", "-D", branch);
+export function leaveWorktree(worktree: JobWorktree): string | undefined {
+  const { repository, path, branch, base } = worktree;
+  if (!unlessUnreadable(() => isUntouched(worktree))) {
+    return `Its work is in the worktree ${path}, on the branch ${branch}.`;
+  }
+  // Forced, since a filter or a line-ending setting can make git take a fresh checkout for a changed one.
+  if (git(repository, ["worktree", "remove", "--force", path]) === undefined) {
+    return `It changed nothing, but git would not remove the worktree ${path}, on the branch ${branch}.`;
+  }
+  git(repository, ["update-ref", "-d", `refs/heads/${branch}`, base]);
+}
+
+/** Compares the files themselves: settings, filters and flags in the index can each hide a change from `git status`. */
+function isUntouched({ path, branch, base, start }: JobWorktree): boolean {
+  // The files come first, so that git never runs where the job has replaced the `.git` file.
+  if (!start || !matchesSnapshot(path, start.files)) return false;
+  const refs = ["HEAD", `refs/heads/${branch}`];
+  const visited = [git(path, ["rev-parse", ...refs]), git(path, ["rev-list", "--walk-reflogs", ...refs, "--"])];
+  return start.index !== undefined && indexOf(path) === start.index &&
+    visited.every((commits) => commits?.split("\n").every((commit) => commit === base));
+}
+
+function indexOf(path: string): string | undefined {
+  return git(path, ["-c", "core.quotePath=true", "ls-files", "--stage", "--abbrev=40"]);
+}
+
+/** A worktree that cannot be read in full cannot be shown to hold no work. */
+function unlessUnreadable<Value>(read: () => Value): Value | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
 }
