@@ -117,6 +117,11 @@ export class RelayClient {
     const answer = response.ok && outcome?.ok ? v.safeParse(schema, json) : undefined;
     if (answer?.success) return answer.output;
     const failure = { status: response.status, retryAfterMs: retryAfterMs(response.headers.get("Retry-After")) };
+    if (outcome?.error_code === "bad_token" && this.address.isTokenWithheld) {
+      const message = `${this.address.url} wants a token, and the one that is set is for another URL: give --token, ` +
+        "or save both with `c2c relay setup --url URL --token-file FILE`";
+      throw new RelayError(message, { ...failure, code: "bad_token" });
+    }
     if (outcome?.ok === false) {
       const message = outcome.error?.slice(0, 500) ?? `The relay refused the request (HTTP ${response.status})`;
       throw new RelayError(message, { ...failure, code: outcome.error_code?.slice(0, 64) ?? "refused" });

@@ -16,6 +16,8 @@ export type RelayConfig = v.InferOutput<typeof CONFIG>;
 export interface RelayAddress {
   url: string;
   token?: string;
+  /** There is a token at hand, but for another URL. */
+  isTokenWithheld?: boolean;
   /** A file of certificates to trust besides the usual ones. */
   caBundle?: string;
 }
@@ -25,10 +27,12 @@ export function readRelayConfig(path: string): RelayConfig {
   return readJsonFile(path, { schema: CONFIG, remedy: "mend it, or remove it and run `c2c relay setup`" }) ?? {};
 }
 
-/** Merges settings into a config file, and gives all that it then holds. */
+/** Merges settings into a config file, and gives all that it then holds. A token does not move to another URL. */
 export function saveRelayConfig(path: string, { url, token, caBundle }: Partial<RelayAddress>): RelayConfig {
+  const saved = readRelayConfig(path);
+  if (url !== undefined && saved.url && !isSameRelay(saved.url, url)) delete saved.token;
   const config = {
-    ...readRelayConfig(path),
+    ...saved,
     ...url === undefined ? {} : { url: parseRelayUrl(url) },
     ...token === undefined ? {} : { token: parseToken(token) },
     ...caBundle === undefined ? {} : { ca_bundle: caBundle },
@@ -37,7 +41,10 @@ export function saveRelayConfig(path: string, { url, token, caBundle }: Partial<
   return config;
 }
 
-/** The relay to use: by what was given, else by the environment, else by the config file. */
+/**
+ * The relay to use: by what was given, else by the environment, else by the config file. A token from either of those two
+ * goes only to the URL that is set with it or, if there is none, to the URL in the other.
+ */
 export function findRelay(
   configPath: string,
   { env, given = {} }: { env: Env; given?: Partial<RelayAddress> },
@@ -45,12 +52,23 @@ export function findRelay(
   const config = readRelayConfig(configPath);
   const url = given.url ?? env("C2C_RELAY_URL") ?? config.url;
   if (!url) return undefined;
-  const token = given.token ?? env("C2C_RELAY_TOKEN") ?? config.token;
+  const tokens = [
+    { token: given.token, owner: url },
+    { token: env("C2C_RELAY_TOKEN"), owner: env("C2C_RELAY_URL") ?? (config.url || url) },
+    { token: config.token || undefined, owner: config.url || (env("C2C_RELAY_URL") ?? "") },
+  ].filter(({ token }) => token !== undefined);
+  const token = tokens.find(({ owner }) => isSameRelay(owner, url))?.token;
   return {
     url: parseRelayUrl(url),
     token: token ? parseToken(token) : undefined,
+    isTokenWithheld: token === undefined && tokens.length > 0,
     caBundle: given.caBundle ?? env("C2C_RELAY_CA_BUNDLE") ?? config.ca_bundle ?? undefined,
   };
+}
+
+function isSameRelay(a: string, b: string): boolean {
+  const [first, second] = [a, b].map((url) => URL.parse(url.trim())?.href.replace(/\/+$/, ""));
+  return first !== undefined && first === second;
 }
 
 /** Checks a relay's URL, and takes any final slash off. It is not quoted, since it may hold a password. */

@@ -1,7 +1,13 @@
 import { realPath } from "../../files.ts";
 import { dirname, resolve } from "../../paths.ts";
 import { RelayClient } from "../../relay/client.ts";
-import { findRelay, readRelayConfig, type RelayAddress } from "../../relay/config.ts";
+import {
+  findRelay,
+  readRelayConfig,
+  type RelayAddress,
+  type RelayConfig,
+  saveRelayConfig,
+} from "../../relay/config.ts";
 import { relayFiles } from "../../relay/files.ts";
 import { keyPairOf, readIdentity } from "../../relay/identity.ts";
 import { signerOf } from "../../relay/keys.ts";
@@ -20,6 +26,15 @@ export type RelayInput = v.InferOutput<v.ObjectSchema<typeof RELAY_FIELDS, undef
 /** The relay that a call means, if any is named. */
 export function relayOf(call: Call, given: Partial<RelayAddress> = {}): RelayAddress | undefined {
   return findRelay(relayFiles(call).config, { env: call.env, given });
+}
+
+/** Saves settings in a config file, and says so if that costs the token of the relay that was there before. */
+export function saveRelay(call: Call, path: string, address: Partial<RelayAddress>): RelayConfig {
+  const before = readRelayConfig(path), saved = saveRelayConfig(path, address);
+  if (before.token && saved.token === undefined) {
+    call.note("The saved token was for the old URL, and is dropped: `c2c relay setup --token-file FILE` saves another");
+  }
+  return saved;
 }
 
 /** A client for the relay that a call means. It signs if there is an identity, and makes none. */

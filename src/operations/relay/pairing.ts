@@ -4,7 +4,7 @@ import { now } from "../../broker/store.ts";
 import { BadCombination, Refusal } from "../../errors.ts";
 import { hostId } from "../../identity/host_id.ts";
 import { quoted } from "../../names.ts";
-import { findRelay, readRelayConfig, saveRelayConfig } from "../../relay/config.ts";
+import { findRelay, readRelayConfig } from "../../relay/config.ts";
 import { ringConnector, startConnector, stopConnector } from "../../relay/connector/lock.ts";
 import { createIdentity, readIdentity } from "../../relay/identity.ts";
 import { openInvitation, saveInvitation } from "../../relay/invitations.ts";
@@ -16,7 +16,7 @@ import * as v from "../../schema.ts";
 import { sleep } from "../../sleep.ts";
 import { count, optionalText, text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
-import { RELAY_FIELDS, type RelayInput } from "./access.ts";
+import { RELAY_FIELDS, type RelayInput, saveRelay } from "./access.ts";
 import { type MachineRow, machineRow } from "./machines.ts";
 
 const NAME = optionalText("What the other machine is to call this one");
@@ -147,7 +147,7 @@ async function prepare(
     saved.url !== address.url || (saved.token ?? undefined) !== address.token ||
     (saved.ca_bundle ?? undefined) !== address.caBundle
   ) {
-    saveRelayConfig(files.config, address);
+    saveRelay(call, files.config, address);
     call.note(`Saved the relay's settings in ${files.config}`);
     await stopConnector(store);
     if (pairedMachines(store).length > 0) startConnector(store);

@@ -2,7 +2,7 @@ import { Store } from "../../broker/store.ts";
 import { BadCombination, Refusal } from "../../errors.ts";
 import { exists } from "../../files.ts";
 import { resolve } from "../../paths.ts";
-import { readRelayConfig, saveRelayConfig } from "../../relay/config.ts";
+import { readRelayConfig } from "../../relay/config.ts";
 import { startConnector, stopConnector } from "../../relay/connector/lock.ts";
 import { relayFiles } from "../../relay/files.ts";
 import { createIdentity, type Identity, requireIdentity } from "../../relay/identity.ts";
@@ -10,7 +10,7 @@ import { connectorState } from "../../relay/presence.ts";
 import * as v from "../../schema.ts";
 import { flag, optionalText } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
-import { RELAY_FIELDS } from "./access.ts";
+import { RELAY_FIELDS, saveRelay } from "./access.ts";
 
 const PATH = optionalText("The key's file, if not the usual one");
 
@@ -48,7 +48,7 @@ export const setUpRelay = operation({
       throw new BadCombination("Give --url, --token, --token-file or --ca-bundle to save, or --show");
     }
     const path = relayFiles(call).config;
-    const saved = saveRelayConfig(path, { url, token, caBundle: ca_bundle && resolve(call.cwd, ca_bundle) });
+    const saved = saveRelay(call, path, { url, token, caBundle: ca_bundle && resolve(call.cwd, ca_bundle) });
     await restartConnector(call);
     return { ok: true, path, url: saved.url ?? null, has_token: Boolean(saved.token) };
   },
