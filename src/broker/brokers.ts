@@ -51,11 +51,6 @@ export function fingerprintOf(broker: BrokerPlace): string | undefined {
   return broker.kind === "repo" ? basename(dirname(broker.root)) : undefined;
 }
 
-/** What two machines' brokers have in common if they are for the same repository. */
-export function scopeOf(broker: BrokerPlace): string {
-  return fingerprintOf(broker) ?? broker.kind;
-}
-
 /** Stops or resumes waking for everyone in a broker. */
 export function setPaused(store: Store, broker: Broker, paused: boolean): void {
   store.run("UPDATE brokers SET paused = ? WHERE id = ?", paused, broker.id);

@@ -42,7 +42,7 @@ export interface RosterEntry {
   state: "alive" | "unknown";
   activity: string | null;
   task: string | null;
-  /** Its repository's fingerprint, which clones of one remote share. */
+  /** Its repository's fingerprint, which clones of one origin share. Without an origin it starts `local-`. */
   repo_fp: string;
   wake: { expected: boolean | null; reason: string };
 }

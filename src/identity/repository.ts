@@ -1,9 +1,12 @@
 import { sha256Hex } from "../hash.ts";
 import { basename, dirname } from "../paths.ts";
-import { outputOf } from "./run_program.ts";
+import { git } from "./git.ts";
 
 /** The fingerprint of everywhere that is in no repository. */
 export const NO_REPOSITORY = "default";
+
+const HOST_OF_URL = /^(?!file:)[a-z][\w+.-]*:\/\/(?:[^/]*@)?(\[[^\]]*\]|[^/:]+)/i;
+const HOST_OF_SCP_FORM = /^(?:[^/:]*@)?(\[[^\]]*\]|[^/:]+):/;
 
 /** The repository around a folder. */
 export interface Repository {
@@ -17,10 +20,30 @@ export interface Repository {
 
 /** Asks git. A registered session's broker is in the store, so this is off the paths that must be quick. */
 export function repositoryAt(folder: string): Repository {
-  const git = (...args: string[]): string | undefined => outputOf("git", { args: ["-C", folder, ...args] });
-  const paths = git("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir");
+  const paths = git(folder, ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]);
   const [worktree, gitFolder] = paths?.split("\n") ?? [];
   if (!worktree || !gitFolder) return { fingerprint: NO_REPOSITORY, worktree: folder };
   const path = basename(gitFolder) === ".git" ? dirname(gitFolder) : gitFolder;
-  return { fingerprint: sha256Hex(git("config", "--get", "remote.origin.url") || path).slice(0, 12), path, worktree };
+  return { fingerprint: fingerprintFor(originAt(folder) || path), path, worktree };
+}
+
+/** Whether a fingerprint is that of a folder's origin, and that names the same project on every machine. */
+export function isHostedOrigin(fingerprint: string, folder: string): boolean {
+  const origin = originAt(folder);
+  return origin !== undefined && fingerprintFor(origin) === fingerprint && isHosted(origin);
+}
+
+/** The fingerprint of an origin's URL, or of the path of a repository that has none. */
+export function fingerprintFor(originOrPath: string): string {
+  return sha256Hex(originOrPath).slice(0, 12);
+}
+
+/** Whether a remote is on a server: `scheme://host/path` or `host:path`, and neither a local path nor loopback. */
+export function isHosted(remote: string): boolean {
+  const host = (remote.includes("://") ? HOST_OF_URL : HOST_OF_SCP_FORM).exec(remote)?.[1];
+  return host !== undefined && !/^(localhost|127(\.\d+){3}|\[::1\])$/i.test(host);
+}
+
+function originAt(folder: string): string | undefined {
+  return git(folder, ["config", "--get", "remote.origin.url"]);
 }

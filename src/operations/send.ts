@@ -1,4 +1,4 @@
-import { type Broker, scopeOf } from "../broker/brokers.ts";
+import { type Broker, fingerprintOf } from "../broker/brokers.ts";
 import { mayWrite } from "../broker/jobs.ts";
 import { pairedMachines, remotePeer, rosterOf } from "../broker/machines.ts";
 import { isStatusChatter } from "../broker/messages.ts";
@@ -9,6 +9,7 @@ import { type Forecast, forecast } from "../delivery/forecast.ts";
 import { BadCombination, Refusal } from "../errors.ts";
 import { requireSender } from "../identity/caller.ts";
 import { livenessOf } from "../identity/liveness.ts";
+import { isHostedOrigin } from "../identity/repository.ts";
 import { findUnreported } from "../identity/unreported.ts";
 import { sameAlias } from "../names.ts";
 import { keepConnected } from "../relay/presence.ts";
@@ -82,8 +83,9 @@ export const sendAll = operation({
     const sender = requireSender(call, input.from_alias);
     const { broker } = call;
     findUnreported(call);
+    const reachesAfar = !input.local && !isStatusChatter(input.content) && isSharedAfar(store, { broker, sender });
     return store.write(() => {
-      const afar = input.local || isStatusChatter(input.content) ? [] : peersAfar(store, broker);
+      const afar = reachesAfar ? peersAfar(store, broker) : [];
       if (afar.length > 0) store.afterCommit(() => keepConnected(store));
       const others = [...listedPeers(store, broker.id), ...afar].filter(({ id, alias }) =>
         id !== sender.id && mayWrite(store, { senderId: sender.id, peerId: id }) &&
@@ -104,10 +106,17 @@ export const sendAll = operation({
   },
 });
 
+/** Whether a broker stands for one project on all machines. Equal paths, or both being outside git, prove nothing. */
+function isSharedAfar(store: Store, { broker, sender }: { broker: Broker; sender: Peer }): boolean {
+  const fingerprint = fingerprintOf(broker);
+  if (!fingerprint || pairedMachines(store).length === 0) return false;
+  return [sender.worktree, broker.repoPath].some((folder) => folder && isHostedOrigin(fingerprint, folder));
+}
+
 /** The agents that paired machines last said were running in their clones of a repository. */
 function peersAfar(store: Store, broker: Broker): Peer[] {
   return pairedMachines(store).flatMap((machine) =>
-    rosterOf(machine).filter(({ repo_fp }) => repo_fp === scopeOf(broker)).map(({ alias, session_id }) => {
+    rosterOf(machine).filter(({ repo_fp }) => repo_fp === fingerprintOf(broker)).map(({ alias, session_id }) => {
       const peer = remotePeer(store, machine, alias);
       updatePeer(store, peer.id, { clientState: session_id });
       return peer;

@@ -1,5 +1,5 @@
 import { askOf, reportAbsence } from "../../broker/asks.ts";
-import { brokerById, scopeOf } from "../../broker/brokers.ts";
+import { type Broker, brokerById, fingerprintOf } from "../../broker/brokers.ts";
 import { type Machine, pairedMachines, type RosterEntry } from "../../broker/machines.ts";
 import { copiesOf, type Message } from "../../broker/messages.ts";
 import { listedPeers, type Peer, peerById } from "../../broker/peers.ts";
@@ -9,6 +9,7 @@ import { DIRECT_MESSAGE, forecast, reportGuard } from "../../delivery/forecast.t
 import { decide } from "../../delivery/policy.ts";
 import { Refusal } from "../../errors.ts";
 import { livenessOf } from "../../identity/liveness.ts";
+import { fingerprintFor, NO_REPOSITORY } from "../../identity/repository.ts";
 import { runConnector } from "../../relay/connector/connector.ts";
 import { startConnector, stopConnector, wantConnector } from "../../relay/connector/lock.ts";
 import { MAX_ROSTER, ROSTER } from "../../relay/packets.ts";
@@ -111,6 +112,13 @@ function roster(call: Call): RosterEntry[] {
       wake: forecast(call, peer, { liveness, decision }),
     }];
   }).filter((entry) => v.is(ROSTER, [entry])).slice(-MAX_ROSTER);
+}
+
+/** A broker's fingerprint. One that has no origin is marked, so that no machine can take it for a project of its own. */
+function scopeOf(broker: Broker): string {
+  const fingerprint = fingerprintOf(broker);
+  const isLocal = [undefined, NO_REPOSITORY, broker.repoPath && fingerprintFor(broker.repoPath)].includes(fingerprint);
+  return isLocal ? `local-${fingerprint ?? broker.kind}` : fingerprint!;
 }
 
 async function answer(

@@ -72,7 +72,7 @@ function receiveMail(reception: Reception, machine: Machine, mail: MailItem): vo
   const { store } = reception;
   const giveBack = (reason: string): void =>
     enqueue(store, machine.id, { type: "returned", id: mail.id, to: mail.to.alias, reason });
-  const recipient = recipientOf(reception, mail.to);
+  const recipient = recipientOf(reception, mail.to, { staysInRepository: mail.kind === "broadcast" });
   if (typeof recipient === "string") return giveBack(recipient);
   if (encodeBody(mail.body).length > MAX_BODY_BYTES) return giveBack("it is too large");
   const sender = mail.from.session === null ? undefined : remotePeer(store, machine, mail.from.alias);
@@ -112,15 +112,18 @@ function receiveMail(reception: Reception, machine: Machine, mail: MailItem): vo
   reception.onStored(message, recipient);
 }
 
-/** The peer that another machine means, or why there is none. */
-function recipientOf({ store, isRunning }: Reception, { alias, session }: MailItem["to"]): Peer | string {
+/** The peer that another machine means, or why there is none. A broadcast is never for a namesake in another project. */
+function recipientOf(
+  { store, isRunning }: Reception,
+  { alias, session }: MailItem["to"],
+  { staysInRepository = false } = {},
+): Peer | string {
   if (sameAlias(alias, HUMAN)) return humanPeer(store);
-  const namesakes = [...new Set(peersNamed(store, alias).map(({ id }) => id))].map((id) => peerById(store, id));
+  const meant = session === null ? undefined : peerBySession(store, session);
+  const named = peersNamed(store, alias).filter(({ brokerId }) => !staysInRepository || brokerId === meant?.brokerId);
+  const namesakes = [...new Set(named.map(({ id }) => id))].map((id) => peerById(store, id));
   if (namesakes.length === 1) return namesakes[0]!;
-  if (namesakes.length === 0) {
-    const renamed = session === null ? undefined : peerBySession(store, session);
-    return renamed?.listed ? renamed : "nobody there has that alias";
-  }
+  if (namesakes.length === 0) return meant?.listed ? meant : "nobody there has that alias";
   const running = namesakes.filter(isRunning);
   const candidates = running.length > 0 ? running : namesakes;
   return candidates.find(({ sessionId }) => sessionId === session) ??
