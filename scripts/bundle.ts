@@ -5,7 +5,7 @@ import { BUILT_SCRIPT, pageScript } from "../src/dashboard/script.ts";
 import { exists } from "../src/files.ts";
 import { BUILD } from "../src/self.ts";
 import { compiledEagerly } from "./eager.ts";
-import { EVERYTHING, HOT_COMMANDS } from "../src/launcher_script.ts";
+import { CACHE_SUFFIX, EVERYTHING, HOT_COMMANDS } from "../src/launcher_script.ts";
 import { PROJECT, run } from "./run.ts";
 
 // `deno bundle` puts the first in code that every command shares, where it would triple the time to start.
@@ -28,7 +28,7 @@ export async function bundle(folder: string): Promise<string> {
     for (const part of parts) await Deno.writeTextFile(join(work, `${part}.ts`), entrySource(part));
     const flags = ["--quiet", "--config=deno.json", "--code-splitting", `--outdir=${join(work, "js")}`];
     await run(Deno.execPath(), ["bundle", ...flags, ...parts.map((part) => join(work, `${part}.ts`))]);
-    await Deno.remove(lib, { recursive: true }).catch(() => {});
+    for (const old of [lib, lib + CACHE_SUFFIX]) await Deno.remove(old, { recursive: true }).catch(() => {});
     for (const part of parts) {
       // `attach` starts once and stays, so the memory of code that it never calls counts for more than its start.
       await regroup(join(work, "js", `${part}.js`), { dir: join(lib, part), fillIn, isEager: part !== "attach" });
@@ -45,8 +45,9 @@ export async function bundle(folder: string): Promise<string> {
 
 function entrySource(part: string): string {
   const source = (file: string): string => JSON.stringify(join(PROJECT, file));
-  if (part === EVERYTHING) return `import ${source("main.ts")};`;
-  const exit = `import { exitWith } from ${source("src/cli/exit.ts")};`;
+  const first = `import ${source("src/deno_dir.ts")};`;
+  if (part === EVERYTHING) return `${first} import ${source("main.ts")};`;
+  const exit = `${first} import { exitWith } from ${source("src/cli/exit.ts")};`;
   if (part === "hook") {
     const adapters = [...Deno.readDirSync(join(PROJECT, "src/clients"))].filter(({ isDirectory }) => isDirectory)
       .map(({ name }) => `src/clients/${name}/hooks.ts`).filter((file) => exists(join(PROJECT, file))).sort();

@@ -14,8 +14,10 @@ const TARGETS = [
 
 /** Compiles a bundle for one platform. It throws where Deno cannot download that platform's runtime. */
 export async function compile(entry: string, { target, output }: { target: string; output: string }): Promise<void> {
-  const flags = ["--no-config", "--no-lock", "--no-check", ...LAUNCH_FLAGS, `--include=${dirname(entry)}`];
-  await run(Deno.execPath(), ["compile", ...flags, `--target=${target}`, `--output=${output}`, entry]);
+  // The binary's cache would be a file in TMPDIR, where a sandboxed agent or another user could put bytecode for a hook.
+  const flags = ["--no-config", "--no-lock", "--no-check", "--no-code-cache", ...LAUNCH_FLAGS];
+  const files = [`--include=${dirname(entry)}`, `--output=${output}`, entry];
+  await run(Deno.execPath(), ["compile", ...flags, `--target=${target}`, ...files]);
 }
 
 async function compileRelease(targets: readonly string[]): Promise<void> {

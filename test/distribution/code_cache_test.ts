@@ -1,0 +1,56 @@
+// Deno runs whatever bytecode its cache holds, so a cache must be as hard to write as the program itself.
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { PROJECT } from "../../scripts/run.ts";
+import { scenario } from "../support/checks.ts";
+import { standInForJobs } from "../support/jobs.ts";
+import { pathsUnder } from "../support/layout.ts";
+import { C2C } from "../support/world.ts";
+import { succeed, useInstalled, User } from "./installed.ts";
+
+const cachesIn = (folder: string) => pathsUnder(folder).filter((path) => /code_cache_v\d+$/.test(path));
+
+scenario("the binary is compiled without a code cache", async (world) => {
+  const [entry, output] = [join(world.dir, "lib/main.js"), join(world.dir, "c2c")];
+  Deno.mkdirSync(join(world.dir, "lib"));
+  Deno.writeTextFileSync(entry, "");
+  const script = `import { compile } from "./scripts/compile.ts";
+    await compile(${JSON.stringify(entry)}, { target: Deno.build.target, output: ${JSON.stringify(output)} });`;
+
+  // Deno stands in for the runtime that it would download. What the binary is told at its start is the same.
+  const { success, stderr } = await new Deno.Command(Deno.execPath(), {
+    args: ["eval", script],
+    cwd: PROJECT,
+    env: { DENORT_BIN: Deno.execPath() },
+  }).output();
+
+  assert.ok(success, new TextDecoder().decode(stderr));
+  const settings = /\{"argv":\[\][^\0]*/.exec(new TextDecoder("latin1").decode(Deno.readFileSync(output)))![0];
+  assert.match(settings, /"code_cache_key":null/);
+});
+
+scenario("the bundle's cache lies beside its code, whatever the environment names, and goes with it", async (world) => {
+  await succeed(world, [C2C, "install", "self"]);
+  useInstalled(world);
+  const writable = join(world.dir, "writable");
+  Deno.mkdirSync(writable);
+
+  for (const env of [{}, { DENO_DIR: writable }, { XDG_CACHE_HOME: writable }, { TMPDIR: writable }]) {
+    await new User(world, { env }).ok(["register"]);
+  }
+
+  assert.deepEqual(pathsUnder(writable), []);
+  assert.match(cachesIn(world.home).join(), /^[^,]*\/\.local\/bin\/\.c2c-runtime\/lib\/[\da-f]{12}\.cache\/[^,]*$/);
+  await new User(world).ok(["uninstall", "self"]);
+  assert.ok(!existsSync(join(world.home, ".local/bin/.c2c-runtime")));
+});
+
+scenario("a program that c2c starts gets the user's own DENO_DIR, or none", async (world) => {
+  standInForJobs(world);
+  for (const [env, expected] of [[{ DENO_DIR: "/the user's" }, "DENO_DIR=/the user's"], [{}, "none"]] as const) {
+    const ann = new User(world, { env });
+    await ann.ok(["spawn", "claude", "env | grep DENO_DIR || echo none"]);
+    assert.equal((await ann.json(["wait-inbox"]))[0].content.split("\n\n")[1], expected);
+  }
+});
