@@ -6,6 +6,11 @@ export function exists(path: string): boolean {
   return unlessMissing(() => Deno.statSync(path)) !== undefined;
 }
 
+/** Whether a file was last written before a time, in seconds since the epoch. */
+export function isOlderThan(path: string, time: number): boolean {
+  return (unlessMissing(() => Deno.statSync(path).mtime?.getTime()) ?? Infinity) < time * 1000;
+}
+
 /** The names in a folder, sorted; none if it does not exist. */
 export function namesIn(folder: string): string[] {
   return unlessMissing(() => Array.from(Deno.readDirSync(folder), (entry) => entry.name).sort()) ?? [];
@@ -38,9 +43,26 @@ export function removeFile(path: string): void {
   unlessMissing(() => Deno.removeSync(path));
 }
 
-/** Makes a folder, and those above it, that only this user can enter. */
+/**
+ * Makes a folder, and those above it, that only this user can enter. A new folder's name is synced where this process
+ * may read its parent, since a power cut that took the name would take every durable file below it.
+ */
 export function makePrivateFolder(path: string): void {
+  const parents: string[] = [];
+  for (let folder = path; mayRead(dirname(folder)) && !exists(folder); folder = dirname(folder)) {
+    parents.push(dirname(folder));
+  }
   Deno.mkdirSync(path, { recursive: true, mode: 0o700 });
+  try {
+    for (const parent of parents) unlessMissing(() => syncPath(parent));
+  } catch (error) {
+    if (!(error instanceof Deno.errors.PermissionDenied)) throw error;
+  }
+}
+
+/** Whether this process has kept the permission to read a path. */
+export function mayRead(path: string): boolean {
+  return Deno.permissions.querySync({ name: "read", path }).state === "granted";
 }
 
 /** Opens a file that only this user can read, making it and its folder if need be. */

@@ -1,5 +1,5 @@
 import { messageOf, unlessMissing } from "../errors.ts";
-import { openPrivate, removeFile } from "../files.ts";
+import { mayRead, openPrivate, removeFile } from "../files.ts";
 import { type Peer, registrationsOf } from "./peers.ts";
 import type { Store } from "./store.ts";
 import { importInbox, isEmptyInbox } from "./upstream/inbox_file.ts";
@@ -48,9 +48,7 @@ export function collectUpstreamMail(store: Store, peerId: number): void {
   const isUpstreams = (peer: Peer): boolean =>
     (unlessMissing(() => Deno.statSync(doorbellOf(peer)).size) ?? 0) > LONGEST_DOORBELL;
   // A root outside the usual ones is unreadable from a process that was not told of it.
-  const isReadable = (peer: Peer): boolean =>
-    peer.brokerKind !== "sessions" ||
-    Deno.permissions.querySync({ name: "read", path: peer.brokerRoot }).state === "granted";
+  const isReadable = (peer: Peer): boolean => peer.brokerKind !== "sessions" || mayRead(peer.brokerRoot);
   if (registrationsOf(store, peerId).filter(isReadable).some(isUpstreams)) ring(store, peerId);
 }
 

@@ -1,6 +1,7 @@
-import { DatabaseSync } from "node:sqlite";
+import type { DatabaseSync } from "node:sqlite";
 import { messageOf } from "../errors.ts";
 import { exists, openPrivate } from "../files.ts";
+import { openDatabase } from "./database.ts";
 import type { Store } from "./store.ts";
 import { explainStoreError, StoreError } from "./store_errors.ts";
 
@@ -25,10 +26,10 @@ export function inSideFile<T>(store: Store, file: SideFile, work: (database: Dat
   const path = pathOfSideFile(store, file);
   try {
     if (!exists(path)) openPrivate(path).close();
-    const database = new DatabaseSync(path);
+    // It has no write-ahead log, where deleted text would linger.
+    const database = openDatabase(path, { isDurable: false, patienceMs: file.patienceMs });
     try {
-      // No write-ahead log, where deleted text would linger.
-      database.exec(`PRAGMA busy_timeout = ${file.patienceMs}; PRAGMA secure_delete = ON; BEGIN IMMEDIATE`);
+      database.exec("BEGIN IMMEDIATE");
       database.exec(file.schema);
       const result = work(database);
       database.exec("COMMIT");

@@ -1,6 +1,7 @@
-import { DatabaseSync, type StatementSync } from "node:sqlite";
+import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { unlessMissing } from "../errors.ts";
 import { exists, makePrivateFolder, removeFile, syncPath } from "../files.ts";
+import { emptyLog, openDatabase } from "./database.ts";
 import { highWaterFile, readHighWater } from "./high_water.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { damagedStore, explainStoreError, lostMail, StoreError } from "./store_errors.ts";
@@ -51,9 +52,8 @@ export class Store implements Disposable {
       if (size === undefined) createStore(folder, this.path);
       // SQLite would take an empty file for a new database, and delete the log beside it.
       if (size === 0) throw damagedStore(this.path, "the file is empty");
-      return new DatabaseSync(this.path);
+      return openDatabase(this.path, { isDurable: true, patienceMs: options.patienceMs ?? 10_000 });
     });
-    this.#execute(`PRAGMA busy_timeout = ${options.patienceMs ?? 10_000}; PRAGMA synchronous = FULL`);
     if (this.format() < MIGRATIONS.length) this.write(() => migrate(this.#database, this.format()));
     const missing = this.#explaining(() => readHighWater(this.path)) - this.latestCopyId();
     if (missing > 0) throw lostMail(this.path, missing);
@@ -131,11 +131,20 @@ export class Store implements Disposable {
     if (verdict !== "ok") throw damagedStore(this.path, verdict.replaceAll("\n", " "));
   }
 
+  /** Lends the connection, for work on the file as a whole. */
+  withDatabase<T>(work: (database: DatabaseSync) => T): T {
+    return this.#explaining(() => work(this.#database));
+  }
+
   /** What a process that is about to exit does in place of closing. */
   beforeExit(): void {
+    this.tryToEmptyLog({ minBytes: LOG_BYTES_WORTH_EMPTYING });
+  }
+
+  /** Empties the log, which holds what was deleted too, unless that would mean waiting for another process. */
+  tryToEmptyLog({ minBytes = 0 } = {}): void {
     try {
-      if (Deno.statSync(`${this.path}-wal`).size < LOG_BYTES_WORTH_EMPTYING) return;
-      this.#database.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+      if (Deno.statSync(`${this.path}-wal`).size >= minBytes) emptyLog(this.#database, { waitMs: 0 });
     } catch {
       // The log is part of the store: a later process that can write empties it.
     }
@@ -191,7 +200,7 @@ function createStore(folder: string, path: string): void {
   const draft = `${path}.${crypto.randomUUID()}.tmp`;
   try {
     Deno.writeFileSync(draft, new Uint8Array(), { mode: 0o600 });
-    const database = new DatabaseSync(draft);
+    const database = openDatabase(draft, { isDurable: false });
     database.exec("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
     migrate(database, 0);
     database.exec("PRAGMA journal_mode = WAL");

@@ -1,4 +1,6 @@
-import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
+import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
+import { emptyLog, openDatabase } from "../../broker/database.ts";
+import { rewriteTable, zeroFreePages } from "../../broker/scrub.ts";
 import { messageOf, Refusal } from "../../errors.ts";
 import { openPrivate } from "../../files.ts";
 import { NONCE_SECONDS } from "../signing.ts";
@@ -13,6 +15,10 @@ const SCHEMA = `
   CREATE TABLE sizes (log TEXT PRIMARY KEY, size INT NOT NULL) WITHOUT ROWID;
   CREATE TABLE nonces (nonce TEXT PRIMARY KEY, usedAt INT NOT NULL) WITHOUT ROWID;
   PRAGMA user_version = ${FORMAT}`;
+
+const SCRUB_DELAY_MS = 1000;
+// Writing the entries anew holds up every request, so it waits until a larger backlog has been taken.
+const MOST_BYTES_TO_REWRITE = 4 * 1024 * 1024;
 
 interface Write {
   work(): unknown;
@@ -29,6 +35,7 @@ export class SqliteStorage implements RelayStorage {
   readonly #listeners = new Map<string, Set<(text: string) => void>>();
   #writes: Write[] = [];
   #noncesSweptAt = 0;
+  #scrubTimer?: ReturnType<typeof setTimeout>;
 
   /** Without a path, nothing outlasts the process. */
   constructor(path?: string) {
@@ -41,8 +48,8 @@ export class SqliteStorage implements RelayStorage {
       openPrivate(path).close();
     }
     try {
-      this.#database = new DatabaseSync(path ?? ":memory:");
-      this.#database.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST");
+      this.#database = openDatabase(path ?? ":memory:", { isDurable: true });
+      this.#database.exec("PRAGMA journal_mode = WAL");
       const { user_version: format } = this.#get<{ user_version: number }>("PRAGMA user_version")!;
       if (format > FORMAT) throw new Error(`its format is ${format}, which needs a newer c2c`);
       if (format === 0 && this.#get("SELECT 1 FROM sqlite_schema")) throw new Error("it is another program's");
@@ -51,6 +58,7 @@ export class SqliteStorage implements RelayStorage {
     } catch (error) {
       throw new Refusal(`Cannot use "${path}" for the relay (${messageOf(error)}): choose another with --db-path`);
     }
+    this.#scrub({ withFreePages: true });
   }
 
   read<Value>(key: string): Promise<Versioned<Value> | undefined> {
@@ -102,6 +110,7 @@ export class SqliteStorage implements RelayStorage {
     return this.#commit(() => {
       const { changes } = this.#prepare("DELETE FROM entries WHERE log = ? AND cursor <= ?").run(log, through);
       this.#prepare("UPDATE sizes SET size = size - ? WHERE log = ?").run(changes, log);
+      if (changes > 0) this.#scrubSoon();
     });
   }
 
@@ -136,6 +145,8 @@ export class SqliteStorage implements RelayStorage {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.#commit(() => {});
+    if (this.#scrubTimer !== undefined) this.#scrub();
+    clearTimeout(this.#scrubTimer);
     this.#database.close();
     this.#lock?.close();
   }
@@ -158,6 +169,29 @@ export class SqliteStorage implements RelayStorage {
       if (this.#database.isOpen && this.#database.isTransaction) this.#database.exec("ROLLBACK");
       for (const { reject } of writes) reject(error);
     }
+  }
+
+  #scrubSoon(options?: { withFreePages: boolean }): void {
+    this.#scrubTimer ??= setTimeout(() => this.#scrub(options), SCRUB_DELAY_MS);
+  }
+
+  /** Leaves nothing of the entries that were taken in the file or its log. After a failure it tries again. */
+  #scrub(options = { withFreePages: false }): void {
+    clearTimeout(this.#scrubTimer);
+    this.#scrubTimer = undefined;
+    if (this.kind === "memory") return;
+    try {
+      this.#database.exec("BEGIN IMMEDIATE");
+      if (options.withFreePages) zeroFreePages(this.#database);
+      const { bytes } = this.#get<{ bytes: number }>("SELECT total(octet_length(data)) AS bytes FROM entries")!;
+      if (bytes <= MOST_BYTES_TO_REWRITE) rewriteTable(this.#database, "entries");
+      this.#database.exec("COMMIT");
+      if (emptyLog(this.#database, { waitMs: 0 })) return;
+    } catch {
+      // A full or failing disk is reported to those who write, and must not keep mail from being taken.
+      if (this.#database.isTransaction) this.#database.exec("ROLLBACK");
+    }
+    this.#scrubSoon(options);
   }
 
   #get<Row>(sql: string, ...parameters: SQLInputValue[]): Row | undefined {

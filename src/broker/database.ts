@@ -1,0 +1,35 @@
+import { DatabaseSync } from "node:sqlite";
+
+/** How to open a SQLite file. */
+export interface DatabaseOptions {
+  /** Whether a commit must survive a power cut. */
+  isDurable: boolean;
+  /** How long to wait for another writer. */
+  patienceMs?: number;
+}
+
+// On macOS a plain sync leaves the data in the drive's cache. Other systems ignore the two `fullfsync` settings.
+const DURABLE = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON";
+
+/** Opens one of c2c's own databases. Whatever is deleted from it is overwritten. */
+export function openDatabase(path: string, { isDurable, patienceMs = 0 }: DatabaseOptions): DatabaseSync {
+  const database = new DatabaseSync(path);
+  try {
+    database.exec(`PRAGMA busy_timeout = ${patienceMs}; PRAGMA secure_delete = ON; ${isDurable ? DURABLE : ""}`);
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+  return database;
+}
+
+/** Moves the write-ahead log into the database and empties it. It gives false if another process is in the way. */
+export function emptyLog(database: DatabaseSync, { waitMs }: { waitMs: number }): boolean {
+  const { timeout } = database.prepare("PRAGMA busy_timeout").get()!;
+  database.exec(`PRAGMA busy_timeout = ${waitMs}`);
+  try {
+    return database.prepare("PRAGMA wal_checkpoint(TRUNCATE)").get()!.busy === 0;
+  } finally {
+    database.exec(`PRAGMA busy_timeout = ${timeout}`);
+  }
+}
