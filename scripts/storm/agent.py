@@ -88,7 +88,12 @@ class Agent:
             "ask": ("ask", {"peer_name": to, "query": body, "key": token}),
             "schedule": ("schedule_create", {"to_peer": to, "text": body, "fire_at": "2s"}),
         }
-        receipt = self._harness.call(*calls[form])
+        try:
+            receipt = self._harness.call(*calls[form])
+        except Failure as failure:
+            if "If it is a retry, the first arrived" not in str(failure):
+                raise
+            receipt = {}  # The clock has jumped past the time for which c2c recognises an ephemeral retry.
         self._journal.log("confirmed", token=token, body=body, to=receipt.get("delivered_to", [to]))
 
     def _answer(self, token: str) -> None:

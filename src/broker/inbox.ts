@@ -1,5 +1,5 @@
-import { forgetEphemerals, forgetSettledEphemerals } from "./bodies.ts";
-import { hasReaders } from "./locks.ts";
+import { bytesShown, forgetEphemeral, forgetSettledEphemerals, isAwaited } from "./ephemeral.ts";
+import { hasReaders, isHandoverCutShort } from "./locks.ts";
 import { type Copy, SELECT_COPIES } from "./messages.ts";
 import { reportSeen } from "./receipts.ts";
 import { now, type Store } from "./store.ts";
@@ -95,7 +95,7 @@ export function releaseAbandoned(store: Store, peerId: number): void {
   );
 }
 
-/** Marks copies as taken, for good. Safe to repeat. */
+/** Marks copies as taken, for good, which deletes an ephemeral body: it must have been shown whole. Safe to repeat. */
 export function settle(store: Store, copies: readonly Copy[]): void {
   store.write(() => {
     const time = now();
@@ -106,7 +106,7 @@ export function settle(store: Store, copies: readonly Copy[]): void {
     const ephemeral = copies.filter((copy) => copy.ephemeral).map(({ messageRow }) => messageRow);
     if (ephemeral.length === 0) return;
     store.afterCommit(() => {
-      forgetEphemerals(store, ephemeral);
+      for (const row of ephemeral) if (!isAwaited(store, row)) forgetEphemeral(store, row);
       unlessOutage(() => forgetSettledEphemerals(store));
     });
   });
@@ -122,9 +122,15 @@ export function settleShown(store: Store, copies: readonly Copy[]): void {
   });
 }
 
+/** Whether its recipient's word is enough to settle a copy. An ephemeral one must also have been shown to it whole. */
+export function maySettle(store: Store, copy: Copy): boolean {
+  if (!copy.ephemeral || bytesShown(store, copy) >= copy.bytes) return true;
+  return copy.holder === "agent" && !copy.previewed && !isHandoverCutShort(store, copy.peerId);
+}
+
 /** Records that a copy's recipient replied to it, which also proves that it arrived. */
 export function markAnswered(store: Store, copy: Copy): void {
-  settle(store, [copy]);
+  if (maySettle(store, copy)) settle(store, [copy]);
   store.run("UPDATE copies SET answeredAt = coalesce(answeredAt, ?) WHERE id = ?", now(), copy.id);
 }
 

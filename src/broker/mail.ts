@@ -1,6 +1,7 @@
 import { Refusal } from "../errors.ts";
 import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "./bodies.ts";
 import { ring } from "./doorbell.ts";
+import { forgetEphemeral } from "./ephemeral.ts";
 import { recordHighWater } from "./high_water.ts";
 import { unreadCount } from "./inbox.ts";
 import { type Destination, type Draft, insertCopy, insertMessage, type Message } from "./messages.ts";
@@ -66,9 +67,11 @@ function dropOutdated(store: Store, peerId: number, newer: Message): void {
     newer.topic,
   );
   for (const { messageRow } of dropped) {
-    store.run(
-      "DELETE FROM messages WHERE id = ? AND NOT EXISTS (SELECT 1 FROM copies WHERE messageRow = messages.id)",
+    const gone = store.get<Pick<Message, "ephemeral">>(
+      `DELETE FROM messages WHERE id = ? AND NOT EXISTS (SELECT 1 FROM copies WHERE messageRow = messages.id)
+       RETURNING ephemeral`,
       messageRow,
     );
+    if (gone?.ephemeral) store.afterCommit(() => forgetEphemeral(store, messageRow));
   }
 }

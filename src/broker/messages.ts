@@ -1,5 +1,6 @@
 import { Refusal } from "../errors.ts";
-import { encodeBody, keepEphemeral } from "./bodies.ts";
+import { encodeBody } from "./bodies.ts";
+import { keepEphemeral } from "./ephemeral.ts";
 import { enqueue } from "./outbox.ts";
 import { type Flag, now, type Store } from "./store.ts";
 

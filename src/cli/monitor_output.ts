@@ -52,10 +52,11 @@ export class MonitorOutput implements MonitorOutlet {
   messages(sightings: readonly Sighting[], me: Peer | undefined): void {
     if (this.style.pointer) return print(POINTER);
     if (this.style.json) {
-      for (const { copy, body } of sightings) {
+      for (const { copy, body, isPreview } of sightings) {
         // A monitor that only looks cannot tell a repeat from the handing-over that is going on.
         const isRepeat = copy.attempts > 0 && (this.style.drain || (!copy.holder && !copy.seenAt));
-        this.#json("message", { ...messageRow(copy, body), ...(isRepeat && { repeat: true }) });
+        const marks = { ...isRepeat && { repeat: true }, ...isPreview && { truncated: true } };
+        this.#json("message", { ...messageRow(copy, body), ...marks });
       }
       return;
     }

@@ -1,5 +1,5 @@
 import { bodyOf } from "../broker/bodies.ts";
-import type { Copy } from "../broker/messages.ts";
+import { type Copy, SYSTEM } from "../broker/messages.ts";
 import type { Store } from "../broker/store.ts";
 
 /** One message of a batch. */
@@ -23,33 +23,51 @@ export interface Batch {
 export interface BatchOptions {
   /** The most characters it takes at once. */
   limit: number;
-  /** The limit is in UTF-8 bytes. */
-  countsBytes?: boolean;
+  /** A lower limit for a batch that holds an ephemeral body, which would be lost with whatever is cut off. */
+  ephemeralLimit?: number;
+  /** The batch goes where an ephemeral body may be cut or kept, so it only says how to read one. */
+  withholdsEphemeral?: boolean;
+  /** How text counts against the limits; by default, in characters. */
+  sizeOf?: (text: string) => number;
   render: (copy: Copy, body: string) => string;
 }
 
 const PREVIEW_CHARACTERS = 2000;
-const SEPARATOR_CHARACTERS = 2;
+const SEPARATOR = "\n\n";
 
 /** The first messages that fit a limit. One that could never fit comes as a preview, with the way to read it all. */
 export function fitBatch(store: Store, copies: Iterable<Copy>, options: BatchOptions): Batch {
-  const { limit, countsBytes, render } = options;
-  const sizeOf = (text: string): number => countsBytes ? new TextEncoder().encode(text).length : text.length;
+  const { ephemeralLimit = Infinity, withholdsEphemeral, sizeOf = (text) => text.length, render } = options;
   const items: Item[] = [];
-  let room = limit;
+  let { limit } = options, used = 0;
   for (const copy of copies) {
     const whole = bodyOf(store, copy.messageRow);
     if (whole === undefined) continue; // Ephemeral, and settled by someone else just now.
-    const isPreview = whole.length > limit || sizeOf(render(copy, whole)) > limit;
-    const body = isPreview ? preview(copy, whole.slice(0, Math.min(PREVIEW_CHARACTERS, limit / 4))) : whole;
+    if (copy.ephemeral) limit = Math.min(limit, ephemeralLimit);
+    const ownLimit = copy.ephemeral ? limit : options.limit;
+    // A ping is ephemeral only to stay out of the history.
+    const isWithheld = Boolean(withholdsEphemeral && copy.ephemeral) && copy.fromAlias !== SYSTEM;
+    const fits = (body: string): boolean => body.length <= ownLimit && sizeOf(render(copy, body)) <= ownLimit;
+    const isPreview = isWithheld || !fits(whole);
+    const body = isWithheld ? pointerTo(copy) : isPreview ? preview(copy, whole, { limit: ownLimit, fits }) : whole;
     const text = render(copy, body);
-    if (sizeOf(text) > room && items.length > 0) return { items, hasMore: true };
-    room -= sizeOf(text) + SEPARATOR_CHARACTERS;
+    used += sizeOf(text);
+    if (used > limit && items.length > 0) return { items, hasMore: true };
+    used += sizeOf(SEPARATOR);
     items.push({ copy: { ...copy, previewed: isPreview && copy.ephemeral ? 1 : 0 }, body, isPreview, text });
   }
   return { items, hasMore: false };
 }
 
-function preview(copy: Copy, start: string): string {
-  return `${start.toWellFormed()}\n… (the start of ${copy.bytes} bytes; \`c2c read ${copy.messageId}\` prints it whole)`;
+/** Escapes and wide characters can make even a short start too large, so it is halved until it fits. */
+function preview(copy: Copy, whole: string, { limit, fits }: { limit: number; fits(body: string): boolean }): string {
+  for (let length = Math.min(PREVIEW_CHARACTERS, Math.floor(limit / 4));; length >>= 1) {
+    const start = whole.slice(0, length).replace(/\p{Surrogate}$/u, "");
+    const body = `${start}\n… (the start of ${copy.bytes} bytes; \`c2c read ${copy.messageId}\` shows all of it)`;
+    if (length === 0 || fits(body)) return body;
+  }
+}
+
+function pointerTo({ bytes, messageId }: Copy): string {
+  return `(an ephemeral message of ${bytes} bytes; \`c2c read ${messageId}\` shows it)`;
 }

@@ -7,7 +7,7 @@ import type { ScreenReader } from "./pane/screen.ts";
 
 /** A coding agent, as delivery sees it. Its heavier parts load only when they are used. */
 export interface Client extends ClientIdentity {
-  /** How many characters of a shell command's output reach its model whole. */
+  /** How much of a shell command's output reaches its model whole, by `outputSize`. */
   shellOutputLimit: number;
   /** A published plugin for it shows its model whatever a poll returns, whatever the wake policy says. */
   hasPollingPlugin?: boolean;

@@ -17,6 +17,15 @@ export function inertLine(text: string): string {
   return inert(text).replace(/\r?\n|[\u2028\u2029]/g, "\\n");
 }
 
+/** JSON that parses to exactly `value`, with each character that {@link inert} would change written as an escape. */
+export function inertJson(value: unknown, indent?: number): string {
+  const json = JSON.stringify(value, null, indent);
+  return inert(json).replace(
+    /[‹\ufffd]/g,
+    (_, at: number) => `\\u${json.charCodeAt(at).toString(16).padStart(4, "0")}`,
+  );
+}
+
 /** Makes text safe between the double quotes of an attribute. */
 export function attribute(text: string): string {
   return inertLine(text.replace(/[&<>"']/g, (character) => ENTITIES[character]!));

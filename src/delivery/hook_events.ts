@@ -106,7 +106,9 @@ function beginMuteTurn(store: Store, peer: Peer, event: HookEvent & { type: "pro
   beginTurn(store, peer, event);
   const carried = new Set(event.carries);
   if (carried.size > 0) {
-    lease(store, available(store, peer.id).filter(({ messageId }) => carried.has(messageId)).toArray(), "agent");
+    // No prompt carries an ephemeral body, whatever ids it names.
+    const copies = available(store, peer.id).filter(({ messageId, ephemeral }) => carried.has(messageId) && !ephemeral);
+    lease(store, copies.toArray(), "agent");
   }
   // No receiver has counted a wake that came from a monitor.
   const cause = event.origin === "notification" ? firstDue(store, peer, "idle") : undefined;

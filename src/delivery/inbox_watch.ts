@@ -1,5 +1,5 @@
-import { forgetSettledEphemerals } from "../broker/bodies.ts";
 import { collectUpstreamMail, doorbellOf } from "../broker/doorbell.ts";
+import { forgetSettledEphemerals } from "../broker/ephemeral.ts";
 import { type Peer, peerById } from "../broker/peers.ts";
 import { now, type Store } from "../broker/store.ts";
 import { unlessOutage } from "../broker/store_errors.ts";

@@ -22,7 +22,7 @@ export function handOver(
 ): Batch {
   const batch = fitBatch(store, dueMail(store, peer, moment), {
     limit: limit - MORE_MAIL.length - 2,
-    countsBytes,
+    sizeOf: countsBytes ? (text) => new TextEncoder().encode(text).length : undefined,
     render: (copy, body) => envelope({ copy, body, replyCommand: replyCommandFor(store, copy) }),
   });
   lease(store, batch.items.map(({ copy }) => copy), "agent");

@@ -1,9 +1,13 @@
+import { recordShown } from "../broker/ephemeral.ts";
 import type { Peer } from "../broker/peers.ts";
 import { addressOf, envelope, replyCommandFor } from "../delivery/envelope.ts";
 import { watchInbox } from "../delivery/inbox_watch.ts";
 import { hasReceiver } from "../identity/liveness.ts";
 import { Follower } from "../operations/monitor/follower.ts";
 import type { Call } from "../operations/operation.ts";
+
+// A longer push may be cut, so `ack_inbox` keeps an ephemeral body until `read` has shown it.
+const SURELY_WHOLE_CHARACTERS = 10_000;
 
 /** Where pushes go, and until when. */
 export interface PushOptions {
@@ -28,6 +32,7 @@ export async function pushMail(call: Call, first: Peer, { push, signal }: PushOp
         ts: `${copy.ts}`,
         message_id: copy.messageId,
       });
+      if (copy.ephemeral && letter.length <= SURELY_WHOLE_CHARACTERS) recordShown(store, copy, copy.bytes);
     }
   }
 }

@@ -5,6 +5,7 @@ import { notify } from "../broker/notices.ts";
 import { HUMAN, humanPeer, type Peer, peerById } from "../broker/peers.ts";
 import { now } from "../broker/store.ts";
 import { noticeIfForPerson } from "../delivery/desktop_notice.ts";
+import { outputSize } from "../delivery/output_limit.ts";
 import { runTimers } from "../delivery/timers.ts";
 import { BadCombination, Refusal } from "../errors.ts";
 import { findCaller, requireSender } from "../identity/caller.ts";
@@ -14,6 +15,7 @@ import { destinationFor, dispatch, LETTER_FIELDS, type LetterInput, requireReach
 import { count, flag, optionalText, present, text } from "./fields.ts";
 import type { MessageRow } from "./message_row.ts";
 import { type Call, operation } from "./operation.ts";
+import { longestJson, MAX_POLL_CHARACTERS, type Reader, READER_FIELDS } from "./reader.ts";
 import { type Addressee, lookUp } from "./recipient.ts";
 import { type Receipt, receiptOf } from "./send.ts";
 import { blockFor, MAX_BLOCK_SECONDS } from "./waits.ts";
@@ -27,6 +29,7 @@ export interface AskReceipt extends Receipt {
 }
 
 const MAX_DELEGATIONS = 8;
+const ROOM_FOR_A_SHORT_ANSWER = 1000;
 const ASK_ID = text("The ask's id, or a unique start of it");
 
 /** Opens an ask for each peer named. */
@@ -44,8 +47,9 @@ export const ask = operation({
     from_alias: LETTER_FIELDS.from_alias,
     tag: LETTER_FIELDS.tag,
     key: LETTER_FIELDS.key,
+    ...READER_FIELDS,
   }),
-  async run(call, { peer_name, query, expires_sec, wait, timeout_sec, from_alias, tag, key }) {
+  async run(call, { peer_name, query, expires_sec, wait, timeout_sec, from_alias, tag, key, ...whole }) {
     const { store } = call;
     const sender = requireSender(call, from_alias);
     const lookups = peer_name.split(",").map((name) => lookUp(call, sender, name.trim()));
@@ -76,11 +80,12 @@ export const ask = operation({
     });
     const receipts: AskReceipt[] = opened.map(({ holder, sent }) => receiptOf(call, holder, sent));
     const deadline = now() + Math.min(timeout_sec, MAX_BLOCK_SECONDS);
+    const reader = wait ? readerOfOneAnswer(whole, receipts) : whole;
     for (const [at, { sent: { message }, holder }] of wait ? opened.entries() : []) {
       const filters = { sender: null, replyTo: message.messageId, conversationId: null };
       // A check that finds the holder gone sends the notice that ends the wait.
       const onTick = (): unknown => livenessOf(call.fork(), peerById(store, holder.id), { quick: true });
-      const answer = await blockFor(call, sender, { filters, deadline, onTick });
+      const answer = await blockFor(call, sender, { filters, deadline, reader, onTick });
       Object.assign(receipts[at]!, { outcome: asks.askOf(store, message)!.outcome ?? "open" }, present({ answer }));
     }
     return { ...receipts[0]!, asks: receipts };
@@ -189,6 +194,20 @@ export const listAsks = operation({
     );
   },
 });
+
+/** The answers share one reply. As JSON that also holds the receipts, and the first ask twice. */
+function readerOfOneAnswer(reader: Reader, receipts: readonly AskReceipt[]): Reader {
+  const [used, answers] = reader.as_text
+    ? [0, receipts.length]
+    : [outputSize(longestJson({ ...receipts[0], asks: receipts })), receipts.length + 1];
+  const share = (limit: number): number =>
+    limit >= MAX_POLL_CHARACTERS ? limit : Math.max(0, Math.floor((limit - used) / answers));
+  return {
+    ...reader,
+    max_chars: Math.max(share(reader.max_chars), ROOM_FOR_A_SHORT_ANSWER),
+    max_ephemeral_chars: share(Math.min(reader.max_chars, reader.max_ephemeral_chars)),
+  };
+}
 
 function close(
   call: Call,

@@ -1,5 +1,4 @@
 import { type Ask, askOf, closeAsk, type Outcome } from "../broker/asks.ts";
-import { bodyOf, encodeBody } from "../broker/bodies.ts";
 import { markAnswered } from "../broker/inbox.ts";
 import { mayWrite } from "../broker/jobs.ts";
 import { isInboxFull, post } from "../broker/mail.ts";
@@ -9,7 +8,6 @@ import {
   type Intent,
   isStatusChatter,
   type Message,
-  messageByKey,
   type MessageKind,
   requireMessage,
   type Tag,
@@ -21,9 +19,9 @@ import { conditionsOf, decisionOn } from "../delivery/due.ts";
 import { reportGuard } from "../delivery/forecast.ts";
 import type { Decision } from "../delivery/policy.ts";
 import { BadCombination, Refusal } from "../errors.ts";
-import { quoted } from "../names.ts";
 import * as v from "../schema.ts";
 import { flag, optionalText, text } from "./fields.ts";
+import { type Attempt, earlierAttempt, expectRetries, storedKey } from "./retries.ts";
 
 /** What a tag puts before a body. */
 export const TAG_PREFIXES: Record<Tag, string> = {
@@ -82,9 +80,10 @@ export function dispatch(store: Store, request: Dispatch): Sent {
   const { sender, input, recipients } = request;
   if (input.content === "") throw new BadCombination("The message is empty: give some text to send");
   const body = `${input.tag ? TAG_PREFIXES[input.tag] : ""}${input.content}`;
-  const earlier = input.key === undefined ? undefined : messageByKey(store, sender.id, input.key);
-  if (earlier) requireSameMessage(store, earlier, { ...request, body });
-  const message = earlier ?? postAnew(store, request, body);
+  const attempt = attemptOf(request, body);
+  const earlier = attempt && earlierAttempt(store, attempt);
+  const message = earlier ?? postAnew(store, request, { body, key: attempt && storedKey(attempt) });
+  if (attempt && !earlier) expectRetries(store, message, attempt);
   if (now() - sender.lastActiveAt > 1) updatePeer(store, sender.id, { lastActiveAt: now() });
 
   const decisions = new Map<number, Decision>();
@@ -103,7 +102,14 @@ export function byRoomInInbox(store: Store, peers: readonly Peer[]): { open: Pee
   return { open: peers.filter((peer) => !full.includes(peer)), full };
 }
 
-function postAnew(store: Store, request: Dispatch, body: string): Message {
+function attemptOf({ sender, input, kind, room, intent, recipients }: Dispatch, body: string): Attempt | undefined {
+  const { key, tag, ephemeral, reply_to: replyTo } = input;
+  if (key === undefined) return undefined;
+  const deferred = input.note || input.deferrable;
+  return { key, senderId: sender.id, body, kind, room, tag, replyTo, intent, deferred, ephemeral, recipients };
+}
+
+function postAnew(store: Store, request: Dispatch, { body, key }: { body: string; key?: string }): Message {
   const { sender, input, kind, room } = request;
   const parent = input.reply_to === undefined ? undefined : requireMessage(store, input.reply_to);
   const answered = parent && copiesOf(store, parent).find(({ peerId }) => peerId === sender.id);
@@ -118,7 +124,7 @@ function postAnew(store: Store, request: Dispatch, body: string): Message {
     room,
     body,
     tag: input.tag,
-    key: input.key,
+    key,
     topic: isStatusChatter(body) ? `status ${sender.alias}` : undefined,
     replyTo: parent?.messageId,
     conversationId: parent && (parent.conversationId ?? parent.messageId),
@@ -160,19 +166,4 @@ function destinationsOf(store: Store, { sender, recipients, isAddressed }: Dispa
     ...destinationFor(store, { sender, peer }),
     addressed: isAddressed?.(peer) ?? true,
   }));
-}
-
-/** Taking a different message for a retry would drop it without a word. */
-function requireSameMessage(store: Store, earlier: Message, request: Dispatch & { body: string }): void {
-  const { body, kind, room, recipients, input } = request;
-  const isSame = earlier.kind === kind && earlier.room === (room ?? null) &&
-    earlier.bytes === encodeBody(body).length && (bodyOf(store, earlier.messageRow) ?? body) === body &&
-    (kind !== "direct" ||
-      copiesOf(store, earlier).some(({ peerId, toAlias }) =>
-        peerId === recipients[0]!.id || toAlias === recipients[0]!.alias
-      ));
-  if (isSame) return;
-  throw new Refusal(
-    `The key ${quoted(input.key!)} already stands for another message (${earlier.messageId}): give this one a new key`,
-  );
 }

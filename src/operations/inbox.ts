@@ -1,5 +1,6 @@
 import { bodyOf } from "../broker/bodies.ts";
 import { collectUpstreamMail, ring } from "../broker/doorbell.ts";
+import { recordShown } from "../broker/ephemeral.ts";
 import * as inbox from "../broker/inbox.ts";
 import { joinReaders } from "../broker/locks.ts";
 import { copiesOf, type Copy, messageById } from "../broker/messages.ts";
@@ -9,21 +10,16 @@ import { type Batch, type BatchOptions, fitBatch } from "../delivery/batch.ts";
 import { addressOf } from "../delivery/envelope.ts";
 import { inert, inertLine } from "../delivery/escape.ts";
 import { startListening } from "../delivery/listening.ts";
+import { outputSize } from "../delivery/output_limit.ts";
 import { sameAlias } from "../names.ts";
 import * as v from "../schema.ts";
 import { count, flag, optionalText } from "./fields.ts";
 import { inboxOwner } from "./inbox_owner.ts";
 import { type MessageRow, messageRow } from "./message_row.ts";
-import { type Call, operation } from "./operation.ts";
+import { afterDelivery, type Call, operation } from "./operation.ts";
+import { longestJson, MAX_POLL_CHARACTERS, type Reader, READER_FIELDS } from "./reader.ts";
 
-/** The most that one reply holds: far above real use, and far below the longest string that V8 can make. */
-export const MAX_POLL_CHARACTERS = 64 * 1024 * 1024;
-
-const READING_FIELDS = {
-  from: optionalText("Only mail from this alias"),
-  max_chars: count("The most text to return at once; the rest stays unread", MAX_POLL_CHARACTERS),
-  as_text: flag("Measure max_chars on the lines of text, not on the JSON"),
-};
+const READING_FIELDS = { from: optionalText("Only mail from this alias"), ...READER_FIELDS };
 
 /** A message as a line of a poll's text. No body can pass for the start of another message. */
 export function plainLine(row: Pick<MessageRow, "from_alias" | "to_alias" | "content" | "repeat" | "ask_id">): string {
@@ -66,7 +62,11 @@ export const pollInbox = operation({
     const peer = ownerWithAllMail(call);
     if (!peer) return [];
     startListening(store, peer);
-    const copies = (): Iterable<Copy> => sentBy(from, inbox.available(store, peer.id));
+    // A plugin that polls for JSON would otherwise hand its model the same preview at every poll.
+    const isPassedOver = ({ previewed, bytes }: Copy): boolean =>
+      Boolean(previewed) && bytes > size.max_ephemeral_chars && size.max_ephemeral_chars < size.max_chars;
+    const copies = (): Iterable<Copy> =>
+      sentBy(from, inbox.available(store, peer.id).filter((copy) => !isPassedOver(copy)));
     return rowsOf(call, take(call, peer, { ...readerOf(size), copies }), "delivered");
   },
 });
@@ -81,17 +81,22 @@ export const peekInbox = operation({
     const { store } = call;
     const peer = ownerWithAllMail(call);
     if (!peer) return [];
-    return rowsOf(call, fitBatch(store, sentBy(from, inbox.unread(store, peer.id)), readerOf(size)), "queued");
+    const batch = fitBatch(store, sentBy(from, inbox.unread(store, peer.id)), readerOf(size));
+    countAsShown(call, batch.items);
+    return rowsOf(call, batch, "queued");
   },
 });
 
-/** Settles exactly the named messages. */
+/** Settles exactly the named messages, but for an ephemeral one that has not been shown whole. */
 export const ackInbox = operation({
   name: "ack_inbox",
   description: "Mark messages that you have peeked at as read.",
   tool: "preApproved",
-  input: v.object({ message_ids: v.pipe(v.array(v.string()), v.minLength(1), v.description("Their whole ids")) }),
-  run(call, { message_ids }) {
+  input: v.object({
+    message_ids: v.pipe(v.array(v.string()), v.minLength(1), v.description("Their whole ids")),
+    discard: flag("Also an ephemeral message that has not been shown whole"),
+  }),
+  run(call, { message_ids, discard }) {
     const { store } = call;
     const peer = inboxOwner(call);
     if (peer) startListening(store, peer);
@@ -99,9 +104,19 @@ export const ackInbox = operation({
       const copies = [...new Set(message_ids)].flatMap((id) => messageById(store, id) ?? [])
         .flatMap((message) => copiesOf(store, message))
         .filter(({ peerId, seenAt }) => peerId === peer?.id && seenAt === null);
-      inbox.settle(store, copies);
-      const acknowledged = new Set(copies.map(({ messageId }) => messageId));
-      return { ok: true, acknowledged: [...acknowledged], missing: message_ids.filter((id) => !acknowledged.has(id)) };
+      const settled = new Set(copies.filter((copy) => discard || inbox.maySettle(store, copy)));
+      inbox.settle(store, [...settled]);
+      const found = new Set(copies.map(({ messageId }) => messageId));
+      const kept = copies.filter((copy) => !settled.has(copy)).map(({ messageId }) => ({
+        message_id: messageId,
+        reason: `it is ephemeral, and has not been shown whole: run \`c2c read ${messageId}\``,
+      }));
+      return {
+        ok: true,
+        acknowledged: [...new Set([...settled].map(({ messageId }) => messageId))],
+        missing: message_ids.filter((id) => !found.has(id)),
+        ...kept.length > 0 && { kept },
+      };
     });
   },
 });
@@ -126,12 +141,24 @@ export const history = operation({
 });
 
 /** How a caller with this limit takes mail. */
-export function readerOf({ max_chars, as_text }: { max_chars: number; as_text: boolean }): BatchOptions {
-  const render: BatchOptions["render"] = (copy, body) => {
-    const row = { ...messageRow(copy, body, "delivered"), repeat: true } as const;
-    return as_text ? plainLine(row) : JSON.stringify(row);
+export function readerOf({ max_chars, max_ephemeral_chars, as_text }: Reader): BatchOptions {
+  const isLimited = Math.min(max_chars, max_ephemeral_chars) < MAX_POLL_CHARACTERS;
+  return {
+    limit: Math.min(max_chars, MAX_POLL_CHARACTERS),
+    ephemeralLimit: max_ephemeral_chars,
+    sizeOf: isLimited ? outputSize : undefined,
+    render(copy, body): string {
+      const row = { ...messageRow(copy, body, "delivered"), repeat: true } as const;
+      return as_text ? plainLine(row) : isLimited ? longestJson(row) : JSON.stringify(row);
+    },
   };
-  return { limit: Math.min(max_chars, MAX_POLL_CHARACTERS), render };
+}
+
+/** Once the reply has been delivered, lets `ack_inbox` or a reply settle the ephemeral bodies that it showed whole. */
+export function countAsShown(call: Call, shown: readonly { copy: Copy; isPreview?: boolean }[]): void {
+  for (const { copy, isPreview } of shown) {
+    if (copy.ephemeral && !isPreview) afterDelivery(call, () => recordShown(call.store, copy, copy.bytes));
+  }
 }
 
 function ownerWithAllMail(call: Call): Peer | undefined {

@@ -1,5 +1,4 @@
-import { bodyOf } from "../broker/bodies.ts";
-import { settle, stateOf } from "../broker/inbox.ts";
+import { stateOf } from "../broker/inbox.ts";
 import { type Machine, machineById } from "../broker/machines.ts";
 import { copiesOf, type Copy, requireMessage } from "../broker/messages.ts";
 import { waitingFor } from "../broker/outbox.ts";
@@ -7,40 +6,11 @@ import { peerById } from "../broker/peers.ts";
 import type { Store } from "../broker/store.ts";
 import { conditionsOf, decisionOn } from "../delivery/due.ts";
 import { forecast } from "../delivery/forecast.ts";
-import { Refusal } from "../errors.ts";
-import { findCaller } from "../identity/caller.ts";
 import { livenessOf } from "../identity/liveness.ts";
 import { obstacleTo } from "../relay/presence.ts";
 import * as v from "../schema.ts";
 import { present, text } from "./fields.ts";
-import { type MessageRow, messageRow } from "./message_row.ts";
 import { type Call, operation } from "./operation.ts";
-
-/** One message, whole. */
-export const read = operation({
-  name: "read",
-  description: "The whole body of one message. If it is yours and unread, that marks it read.",
-  tool: "preApproved",
-  input: v.object({ message_id: text("Its id, or a unique start of that") }),
-  run(call, { message_id }): MessageRow {
-    const { store } = call;
-    const caller = findCaller(call);
-    const message = requireMessage(store, message_id);
-    const copies = copiesOf(store, message);
-    const own = copies.find(({ peerId }) => peerId === caller?.id);
-    if (caller && !own && message.senderId !== caller.id && caller.brokerKind !== "person") {
-      throw new Refusal(`Message ${message.messageId} is neither to nor from ${caller.alias}: ask its sender for it`);
-    }
-    const body = bodyOf(store, message.messageRow);
-    if (body === undefined) {
-      throw new Refusal(
-        `Message ${message.messageId} was ephemeral and has been read: ask its sender to send it again`,
-      );
-    }
-    if (own?.seenAt === null) call.afterReply.push({ run: () => settle(store, [own]), [Symbol.dispose]() {} });
-    return messageRow(own ?? copies[0] ?? { ...message, toAlias: "" }, body, own && "delivered");
-  },
-});
 
 /** How far a message has come. */
 export const trace = operation({

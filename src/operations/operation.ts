@@ -66,6 +66,11 @@ export function perform<Input extends v.GenericSchema, Result>(
   throw new BadCombination(`Cannot use ${v.getDotPath(issue) ?? "the input"} for ${name}: ${issue.message}`);
 }
 
+/** Does `run` once the call's result has reached its caller, and never if it does not. */
+export function afterDelivery(call: Call, run: () => void): void {
+  call.afterReply.push({ run, [Symbol.dispose](): void {} });
+}
+
 /** Ends a call. Mail in its result is settled if that reached the caller, and is offered again if not. */
 export function finishReply(call: Call, { delivered }: { delivered: boolean }): void {
   for (const step of call.afterReply.splice(0)) {

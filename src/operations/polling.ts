@@ -4,6 +4,7 @@ import { peekInbox, pollInbox } from "./inbox.ts";
 import { asOwner, type InboxChoice, inboxOwner, reclaimFromDeadAgent } from "./inbox_owner.ts";
 import type { MessageRow } from "./message_row.ts";
 import { type Call, perform } from "./operation.ts";
+import { commandReader } from "./reader.ts";
 
 /** How a command reads an inbox. */
 export interface Polling extends InboxChoice {
@@ -12,9 +13,6 @@ export interface Polling extends InboxChoice {
   /** It is printed as text, perhaps before a model. */
   asText?: boolean;
 }
-
-// The rest is room for the remark that more is waiting.
-const SHARE_OF_THE_LIMIT_FOR_MAIL = 0.9;
 
 /** Finds out whose inbox is meant, which may take git and ps, then gives up programs before any mail is read. */
 export function readerFor(outer: Call, polling: Polling): Call {
@@ -49,10 +47,7 @@ export async function pollUntilMail(
   return rows;
 }
 
-async function look(call: Call, { peek, from, asText }: Polling): Promise<MessageRow[]> {
+async function look(call: Call, { peek, from, asText = false }: Polling): Promise<MessageRow[]> {
   await runTimers(call.store);
-  // A client cuts long output short, and what it cut would be settled unseen.
-  const client = asText ? call.shellClient ?? call.client(inboxOwner(call)?.client) : undefined;
-  const max_chars = client && Math.floor(client.shellOutputLimit * SHARE_OF_THE_LIMIT_FOR_MAIL);
-  return perform(call, peek ? peekInbox : pollInbox, { from, max_chars, as_text: asText });
+  return perform(call, peek ? peekInbox : pollInbox, { from, ...commandReader(call, { asText }) });
 }

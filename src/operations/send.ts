@@ -93,7 +93,12 @@ export const sendAll = operation({
       );
       const dead = others.filter((peer) => livenessOf(call, peer, { quick: true }) === "dead");
       const { open, full } = byRoomInInbox(store, others.filter((peer) => !dead.includes(peer)));
-      const { message, decisions } = dispatch(store, { sender, input, kind: "broadcast", recipients: open });
+      const { message, decisions, isDuplicate } = dispatch(store, {
+        sender,
+        input,
+        kind: "broadcast",
+        recipients: open,
+      });
       return {
         sent_to: open.filter(({ id }) => decisions.has(id)).map(({ alias }) => alias),
         skipped: [
@@ -101,6 +106,7 @@ export const sendAll = operation({
           ...full.map(({ alias }) => ({ alias, reason: "inbox_full" })),
         ],
         message_id: message.messageId,
+        ...isDuplicate && { duplicate: true },
       };
     });
   },

@@ -1,5 +1,5 @@
-import { forgetSettledEphemerals } from "../broker/bodies.ts";
 import { collectUpstreamMail, doorbellOf, lowerFlag } from "../broker/doorbell.ts";
+import { forgetSettledEphemerals } from "../broker/ephemeral.ts";
 import { newestUnreadAt, unreadCount } from "../broker/inbox.ts";
 import { trafficByPeer } from "../broker/messages.ts";
 import { unlist } from "../broker/names.ts";

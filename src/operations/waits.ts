@@ -11,10 +11,11 @@ import { requireSender } from "../identity/caller.ts";
 import { quoted } from "../names.ts";
 import * as v from "../schema.ts";
 import { sleep } from "../sleep.ts";
-import { count, optionalText, present } from "./fields.ts";
-import { MAX_POLL_CHARACTERS, readerOf, rowsOf, take } from "./inbox.ts";
+import { optionalText, present } from "./fields.ts";
+import { readerOf, rowsOf, take } from "./inbox.ts";
 import type { MessageRow } from "./message_row.ts";
 import { type Call, operation } from "./operation.ts";
+import { type Reader, READER_FIELDS } from "./reader.ts";
 import { lookUp } from "./recipient.ts";
 
 /** The longest that a call blocks. A client may move a tool call to the background at 120 s. */
@@ -58,7 +59,7 @@ export const waitForMessage = operation({
     conversation_id: optionalText("The id of any message in the conversation"),
     read_receipt_of: optionalText("Block until every recipient has taken this message"),
     resume_id: optionalText("An armed wait, to go on with or to cancel"),
-    max_chars: count("The most text to return", MAX_POLL_CHARACTERS),
+    ...READER_FIELDS,
   }),
   async run(call, input): Promise<WaitResult> {
     const { store } = call;
@@ -92,7 +93,7 @@ export const waitForMessage = operation({
     const message = await blockFor(call, peer, {
       filters,
       deadline: mode === "block" ? deadline : 0,
-      limit: input.max_chars,
+      reader: input,
       isOver,
     });
     if (message) return { status: "matched", message };
@@ -123,7 +124,7 @@ export function waitRow({ id, armedAt, sender, replyTo, conversationId }: Wait):
 export interface Block {
   filters: WaitFilters;
   deadline: number;
-  limit?: number;
+  reader: Reader;
   /** Whether there is no more point in waiting. */
   isOver?: () => boolean;
   onTick?: () => unknown;
@@ -131,10 +132,10 @@ export interface Block {
 
 /** Takes the first message that fits, waiting for it until the deadline. It is settled with the reply. */
 export async function blockFor(call: Call, peer: Peer, block: Block): Promise<MessageRow | undefined> {
-  const { filters, deadline, limit = MAX_POLL_CHARACTERS } = block;
+  const { filters, deadline, reader } = block;
   const copies = (): Iterable<Copy> => available(call.store, peer.id).filter((copy) => fulfils(copy, filters)).take(1);
   const look = (): MessageRow | undefined =>
-    rowsOf(call, take(call, peer, { ...readerOf({ max_chars: limit, as_text: false }), copies }), "delivered")[0];
+    rowsOf(call, take(call, peer, { ...readerOf(reader), copies }), "delivered")[0];
   let match = look();
   if (match || deadline <= now()) return match;
   const signal = AbortSignal.timeout(Math.ceil((deadline - now()) * 1000) + 1);

@@ -76,7 +76,7 @@ scenario("a poll's text fits the client's limit, leaves the rest unread, and poi
   assert.ok(stdout.length < 30_000);
   const id = stdout.match(/c2c read ([\w-]+)/)![1]!;
   assert.ok(message_id.startsWith(id));
-  assert.ok((await bob.ok(["read", id])).stdout.includes(long));
+  assert.ok((await bob.ok(["read", id, "--raw"])).stdout === long);
   assert.deepEqual(await bob.peek(), []);
 
   const bodies = Array.from({ length: 12 }, (_, index) => `part ${index} `.repeat(600).trim());

@@ -165,6 +165,7 @@ scenario("an ephemeral body is in no history and no file once it is settled", as
   await ann.send("bob", "swordfish ".repeat(2000), "--ephemeral");
   const { message_id } = await ann.send("bob", "barracuda", "--ephemeral");
   assert.notDeepEqual(filesHolding(world.dir, "barracuda"), []);
+  await bob.peek();
   await bob.ok(["ack-inbox", `--message-id=${message_id}`]);
   assert.deepEqual(filesHolding(world.dir, "barracuda"), []);
   assert.equal((await bob.poll()).length, 2);

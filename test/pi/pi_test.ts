@@ -5,6 +5,7 @@ import { assertDiesCleanly, Conversation, step, WAKING } from "../attach/waking.
 import { needs } from "../rig/needs.ts";
 import { PiRig } from "../rig/pi.ts";
 import { aliases } from "../support/checks.ts";
+import { filesHolding, stateHome } from "../support/layout.ts";
 import { type Json, Peer } from "../support/peer.ts";
 import { C2C, until, World } from "../support/world.ts";
 
@@ -26,6 +27,29 @@ Deno.test("pi, started plainly after `c2c install pi`", NEEDS, async (t) => {
   const talk = await Conversation.with(world, ann, pi);
 
   for (const [name, body] of Object.entries(WAKING)) await step(t, name, () => body(talk));
+
+  await step(t, "reads a long ephemeral body in pages that arrive whole, by shell and by tool", async () => {
+    // More lines than pi shows of a command's output.
+    const body = `${"x\n".repeat(2500)}${"一行 🙂 of text. ".repeat(2000)}the very end`;
+    const rest = pi.model.script, pages: string[] = [];
+    let isByTool = true;
+    pi.model.script = ({ fresh, toolResults: [result] }) => {
+      if (result) pages.push(isByTool ? JSON.parse(result.split("\n")[0]!).content : result.split("\n… (bytes")[0]!);
+      const [command, message_id, offset] = /c2c read ([\w-]+)(?: --offset (\d+))?/.exec(result ?? fresh) ?? [];
+      if (!command) return "I have read it all";
+      isByTool = !isByTool;
+      return isByTool ? { tool: "c2c_read", input: { message_id, offset } } : { shell: command };
+    };
+    try {
+      await talk.untilSeen(await talk.send(body, "--ephemeral"));
+      await talk.untilIdle();
+    } finally {
+      pi.model.script = rest;
+    }
+    assert.ok(pages.length >= 3, `${pages.length} page(s)`);
+    assert.equal(pages.join("").trimEnd(), body);
+    assert.deepEqual(filesHolding(stateHome(world), "the very end"), []);
+  });
 
   await step(t, "runs /c2c-* commands without a turn", async () => {
     const before = pi.model.requests.length;

@@ -2,6 +2,7 @@ import { parseDuration } from "../../duration.ts";
 import * as operations from "../../operations/asks.ts";
 import { plainLine } from "../../operations/inbox.ts";
 import { perform } from "../../operations/operation.ts";
+import { commandReader } from "../../operations/reader.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
 import { LETTER_FLAGS, letterFrom, textFrom } from "../letter.ts";
@@ -33,6 +34,7 @@ const ask = command({
       wait: flags.wait,
       timeout_sec: seconds(flags.timeout),
       expires_sec: seconds(flags.expires),
+      ...flags.wait && commandReader(call, { asText: !flags.json }),
     });
     reply(
       result,

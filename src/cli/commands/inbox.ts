@@ -49,15 +49,20 @@ const waitInbox = command({
 const ackInbox = command({
   summary: "Mark messages as read, by their ids",
   operands: "[ID...]",
-  flags: { ...OWNER_FLAGS, "message-id": { value: "ID", repeats: true, help: "A message's whole id" } },
+  flags: {
+    ...OWNER_FLAGS,
+    "message-id": { value: "ID", repeats: true, help: "A message's whole id" },
+    discard: { help: "Also delete an ephemeral body that has not been shown whole" },
+  },
   run({ call, flags, operands, reply }) {
     const message_ids = [...flags["message-id"], ...operands];
     if (message_ids.length === 0) throw new BadCombination("Name at least one message: --message-id ID");
     reply(
-      perform(readerFor(call, pollingFrom(flags)), operations.ackInbox, { message_ids }),
-      ({ acknowledged, missing }) => [
+      perform(readerFor(call, pollingFrom(flags)), operations.ackInbox, { message_ids, discard: flags.discard }),
+      ({ acknowledged, missing, kept = [] }) => [
         `Acknowledged ${acknowledged.length}`,
         ...missing.map((id) => `Not in the inbox: ${inertLine(id)}`),
+        ...kept.map(({ reason }) => inertLine(`Kept one unread, since ${reason}`)),
       ],
     );
   },

@@ -2,26 +2,44 @@ import { inert, inertLine } from "../../delivery/escape.ts";
 import { findCaller } from "../../identity/caller.ts";
 import * as operations from "../../operations/message.ts";
 import { perform } from "../../operations/operation.ts";
+import { read as readMessage } from "../../operations/read.ts";
+import { commandReader } from "../../operations/reader.ts";
 import { giveUp } from "../../sandbox.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
+import { parseCount } from "../parse.ts";
 import { clock, columns } from "../render.ts";
-import { write } from "../streams.ts";
+import { note, write } from "../streams.ts";
 import { nameCell, stateCell, timeCell } from "../views.ts";
 
 const read = command({
-  summary: "Print one message whole",
+  summary: "Print one message; before a model, a long one comes in pages",
   operands: "ID",
-  flags: { raw: { help: "Byte for byte, also before a model or on a terminal" } },
+  flags: {
+    raw: { help: "Whole and byte for byte, also before a model or on a terminal" },
+    offset: { value: "BYTES", help: "Start there, as the page before says" },
+  },
   examples: ["c2c read 5f3a --raw > change.diff"],
   run({ call, flags, operands, reply }) {
     findCaller(call);
     giveUp("programs");
-    reply(perform(call, operations.read, { message_id: operands[0]! }), ({ content }) => {
-      if (!flags.raw && (call.shellClient || Deno.stdout.isTerminal())) return inert(content);
+    const isForModel = !flags.raw && !flags.json && call.shellClient !== undefined;
+    const result = perform(call, readMessage, {
+      message_id: operands[0]!,
+      offset: parseCount("--offset", flags.offset),
+      ...commandReader(call, { asText: isForModel }),
+      as_text: !flags.json,
+    });
+    reply(result, ({ content, next }) => {
+      if (!flags.raw && (isForModel || Deno.stdout.isTerminal())) {
+        return [inert(content), ...next ? [inertLine(`… (${next})`)] : []];
+      }
       write(content);
       return [];
     });
+    if (isForModel && result.next && flags.offset === undefined) {
+      note("note: this is one page. For a file or a pipe, --raw prints the whole body");
+    }
   },
 });
 

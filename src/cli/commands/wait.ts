@@ -1,6 +1,7 @@
 import { parseDuration } from "../../duration.ts";
 import { plainLine } from "../../operations/inbox.ts";
 import { perform } from "../../operations/operation.ts";
+import { commandReader } from "../../operations/reader.ts";
 import * as operations from "../../operations/waits.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
@@ -31,7 +32,7 @@ const wait = command({
       conversation_id: flags.conversation,
       read_receipt_of: flags["receipt-of"],
       resume_id: flags.resume,
-      max_chars: flags.json ? undefined : call.shellClient?.shellOutputLimit,
+      ...commandReader(call, { asText: !flags.json }),
     });
     reply(result, render);
     return result.status === "timeout" || "timed_out" in result ? 1 : 0;

@@ -37,6 +37,7 @@ export function drainToSpool(call: Call, { peer, path }: { peer: Peer; path: str
     const { items } = take(call, current, {
       copies: () => dueMail(store, current, "turn"),
       limit: MAX_CHARACTERS,
+      withholdsEphemeral: true, // The spool would hold the body after c2c had said that it was gone.
       render: (_, body) => body,
     });
     spendWake(store, current, cause);

@@ -95,8 +95,8 @@ export const markRead = operation({
   description: "Mark mail to the person as read.",
   input: v.object({ message_ids: v.array(v.string()) }),
   run(call, input): Outcome {
-    perform(call, ackInbox, input);
-    return { text: "Marked as read" };
+    const [kept] = perform(call, ackInbox, input).kept ?? [];
+    return kept ? { text: `Kept one unread, since ${kept.reason}`, is_warning: true } : { text: "Marked as read" };
   },
 });
 

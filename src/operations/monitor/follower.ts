@@ -21,6 +21,8 @@ export interface FollowOptions {
   wakeOnly: boolean;
   /** Take the mail, and not only look at it. */
   drain: boolean;
+  /** Its reader may cut any line short, so it takes no ephemeral body. */
+  mayBeCut?: boolean;
   /** Where an earlier follower left off. */
   place?: FollowerPlace;
 }
@@ -36,6 +38,8 @@ export interface FollowerPlace {
 export interface Sighting {
   copy: Copy;
   body: string;
+  /** `body` is not the whole of it. */
+  isPreview?: boolean;
 }
 
 const CHARACTERS_PER_DRAIN = 8 * 1024 * 1024;
@@ -61,7 +65,7 @@ export class Follower {
   /** The next mail to show; call it until it gives none. With `drain`, finish the reply after each batch. */
   next(): Sighting[] {
     const { store } = this.call;
-    const { wakeOnly, drain, from } = this.options;
+    const { wakeOnly, drain, from, mayBeCut } = this.options;
     if (this.options.peer) collectUpstreamMail(store, this.options.peer.id);
     const peer = this.options.peer && peerById(store, this.options.peer.id);
     const conditions = peer && conditionsOf(store, peer);
@@ -74,9 +78,8 @@ export class Follower {
     const sightings: Sighting[] = [];
     if (peer && drain) {
       const copies = (): Iterable<Copy> => available(store, peer.id).filter(isWanted);
-      sightings.push(
-        ...take(this.call, peer, { limit: CHARACTERS_PER_DRAIN, render: (_, body) => body, copies }).items,
-      );
+      const batch = { limit: CHARACTERS_PER_DRAIN, withholdsEphemeral: mayBeCut, copies };
+      sightings.push(...take(this.call, peer, { ...batch, render: (_, body) => body }).items);
     }
     // Waiting mail is looked at again only when something has changed that may let it through.
     const situation = JSON.stringify([conditions, peer?.alias]);

@@ -7,6 +7,7 @@ import { basename } from "../../paths.ts";
 import { connectorState } from "../../relay/presence.ts";
 import { giveUp } from "../../sandbox.ts";
 import { inheritance, Successor, watchForUpgrade, watchParent } from "../../upgrade.ts";
+import { countAsShown } from "../inbox.ts";
 import { type Call, finishReply } from "../operation.ts";
 import { type BrokerEvent, BrokerEvents } from "./broker_events.ts";
 import { Follower, type FollowerPlace, type Sighting } from "./follower.ts";
@@ -16,7 +17,17 @@ import { type Subject, subjectOf } from "./subject.ts";
 /** What a monitor is to follow. The switches are those of `c2c monitor`. */
 export interface MonitorWishes extends
   Record<
-    "wake" | "drain" | "all" | "includeSelf" | "drains" | "sweeps" | "live" | "force" | "exitsOnUpgrade",
+    | "wake"
+    | "drain"
+    | "snippet"
+    | "pointer"
+    | "all"
+    | "includeSelf"
+    | "drains"
+    | "sweeps"
+    | "live"
+    | "force"
+    | "exitsOnUpgrade",
     boolean
   > {
   alias?: string;
@@ -48,10 +59,13 @@ export async function runMonitor(
   const subject = subjectOf(call, wishes);
   const isOrphan = watchParent(), isReplaced = watchForUpgrade(), place = inheritance<FollowerPlace>();
   const successor = wishes.exitsOnUpgrade ? undefined : new Successor(Deno.args);
+  // An agent's tool for watching a command keeps as little as 500 characters of a line.
+  const mayBeCut = call.shellClient !== undefined;
   if (!wishes.live) giveUp("programs"); // Telling who is alive takes `ps`.
   const events = wishes.drains || wishes.sweeps || wishes.live ? new BrokerEvents(call, broker, wishes) : undefined;
   const everyone = wishes.all ? { brokerId: broker.id, includeOwnSends: wishes.includeSelf } : undefined;
-  const options = { everyone, from: wishes.from, wakeOnly: wishes.wake, drain: wishes.drain };
+  const options = { everyone, from: wishes.from, wakeOnly: wishes.wake, drain: wishes.drain, mayBeCut };
+  const showsBodies = !mayBeCut && !wishes.drain && !wishes.snippet && !wishes.pointer;
 
   let peer: Peer | undefined = subject.find();
   let seat = peer && await MonitorSeat.take(call.store, peer, wishes);
@@ -82,6 +96,7 @@ export async function runMonitor(
     peer = current ?? peer;
     for (let sightings; (sightings = follower.next()).length > 0; finishReply(call, { delivered: true })) {
       output.messages(sightings, peer);
+      if (showsBodies) countAsShown(call, sightings);
     }
     finishReply(call, { delivered: true });
   }

@@ -27,7 +27,7 @@ export const sendRoom = operation({
       const others = members.filter((alias) => !sameAlias(alias, sender.alias));
       const recipients = byRoomInInbox(store, others.flatMap((alias) => memberNamed(store, room, alias) ?? [])).open;
       const mentioned = mentionsIn(content);
-      const { message, isDuplicate } = dispatch(store, {
+      const { message, isDuplicate, decisions } = dispatch(store, {
         sender,
         input,
         kind: "room",
@@ -39,9 +39,15 @@ export const sendRoom = operation({
       if (members.length === 0) {
         call.note(`warning: the room "${room_id}" has no members; the post is only in its history`);
       }
-      const delivered_to = recipients.map(({ alias }) => alias);
+      const delivered_to = recipients.filter(({ id }) => decisions.has(id)).map(({ alias }) => alias);
       const skipped = others.filter((alias) => !delivered_to.some((other) => sameAlias(alias, other)));
-      return { delivered_to, skipped, ts: message.ts, message_id: message.messageId };
+      return {
+        delivered_to,
+        skipped,
+        ts: message.ts,
+        message_id: message.messageId,
+        ...isDuplicate && { duplicate: true },
+      };
     });
   },
 });
