@@ -33,7 +33,8 @@ export function isRow(value: unknown): value is Row {
   return typeof value === "object" && value !== null;
 }
 
-function parseOrNull(json: string): unknown {
+/** The value of some JSON; `null` if it does not parse. */
+export function parseOrNull(json: string): unknown {
   try {
     return JSON.parse(json);
   } catch {

@@ -114,7 +114,7 @@ export function expireAsks(store: Store): void {
 }
 
 /** The start of an ask's text, on one line. */
-export function excerptOf(store: Store, ask: Ask): string {
+export function excerptOf(store: Store, ask: Pick<Ask, "messageRow">): string {
   const text = bodyOf(store, ask.messageRow) ?? "";
   const start = text.slice(0, EXCERPT_CHARACTERS).toWellFormed().replace(/\s+/g, " ");
   return text.length > EXCERPT_CHARACTERS ? `${start}…` : start;

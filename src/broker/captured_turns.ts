@@ -2,6 +2,7 @@ import type { DatabaseSync } from "node:sqlite";
 import { exists } from "../files.ts";
 import { SYSTEM } from "./messages.ts";
 import type { Peer } from "./peers.ts";
+import { rewriteTable } from "./scrub.ts";
 import { inSideFile, pathOfSideFile, type SideFile } from "./side_file.ts";
 import { type Flag, now, type Store } from "./store.ts";
 
@@ -61,7 +62,10 @@ export function turnsOf(store: Store, peer: Peer): CapturedTurn[] {
 /** Deletes the turns that began before a time. */
 export function deleteTurnsBefore(store: Store, time: number): void {
   if (!exists(turnsFile(store))) return;
-  inSideFile(store, TURNS, (turns) => turns.prepare("DELETE FROM turns WHERE startedAt < ?").run(time));
+  inSideFile(store, TURNS, (turns) => {
+    turns.prepare("DELETE FROM turns WHERE startedAt < ?").run(time);
+    rewriteTable(turns, "turns");
+  });
 }
 
 /** The file that holds the turns. */

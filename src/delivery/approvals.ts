@@ -1,5 +1,5 @@
 import { now, type Store } from "../broker/store.ts";
-import { makePrivateFolder, namesIn, readText, removeFile, writeDurably } from "../files.ts";
+import { isOlderThan, makePrivateFolder, namesIn, readText, removeFile, writeDurably } from "../files.ts";
 import { sleep } from "../sleep.ts";
 
 // Verdicts are files beside the store and no rows in it, so that nothing which handles mail can make one.
@@ -54,6 +54,14 @@ export function pendingApprovals(store: Store): PendingApproval[] {
   return namesIn(folderOf(store)).filter((name) => name.endsWith(".pending"))
     .flatMap((name): PendingApproval[] => JSON.parse(readText(`${folderOf(store)}/${name}`) ?? "[]"))
     .filter(({ expires_at }) => expires_at > now());
+}
+
+/** Removes the files that were last written before a time, as a killed hook leaves, but for those of open requests. */
+export function forgetApprovals(store: Store, before: number): void {
+  const open = new Set(pendingApprovals(store).map(({ token }) => token));
+  for (const name of namesIn(folderOf(store)).filter((name) => !open.has(name.split(".")[0]!))) {
+    if (isOlderThan(`${folderOf(store)}/${name}`, before)) removeFile(`${folderOf(store)}/${name}`);
+  }
 }
 
 /** Answers the request with this token, which must be one of {@link pendingApprovals}. */

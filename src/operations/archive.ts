@@ -2,12 +2,19 @@ import { messagesSince, postsSince } from "../broker/archive.ts";
 import { askOf } from "../broker/asks.ts";
 import { bodyOf } from "../broker/bodies.ts";
 import { brokerById } from "../broker/brokers.ts";
+import { deleteTurnsBefore } from "../broker/captured_turns.ts";
+import { forgetSettledEphemerals } from "../broker/ephemeral.ts";
 import { stateOf } from "../broker/inbox.ts";
+import type { Job } from "../broker/jobs.ts";
+import { allBrokers } from "../broker/machine.ts";
 import { copiesOf, type Message } from "../broker/messages.ts";
 import * as purging from "../broker/purge.ts";
-import { forgetPurged } from "../broker/purged.ts";
+import { emptyStoreLog, scrubStore } from "../broker/purged.ts";
+import { emptyIndex } from "../broker/search_index.ts";
 import { now, type Store } from "../broker/store.ts";
-import { unlessMissing } from "../errors.ts";
+import { purgeOriginals } from "../broker/upstream/originals.ts";
+import { forgetApprovals } from "../delivery/approvals.ts";
+import { messageOf, Refusal, unlessMissing } from "../errors.ts";
 import { exists } from "../files.ts";
 import * as v from "../schema.ts";
 import { flag, optionalTime, present } from "./fields.ts";
@@ -33,34 +40,58 @@ export const purge = operation({
   description: "Remove old mail that has been read, old room history, and the files of old jobs.",
   input: v.object({ older_than_sec: v.pipe(v.number(), v.minValue(0)), dry_run: flag("Only count") }),
   async run({ store }, { older_than_sec, dry_run }) {
-    const options = { before: now() - older_than_sec, dryRun: dry_run };
-    const old = purging.countMessagesBefore(store, options.before);
-    const jobs = purgeJobs(store, options);
-    const messages = await purging.purgeMessages(store, options);
-    const room_posts = await purging.purgePosts(store, options);
-    if (!dry_run) {
-      forgetPurged(store, options.before);
-      purging.emptyLog(store);
+    const options = { before: now() - older_than_sec, dryRun: dry_run }, { before } = options;
+    const unfinished: string[] = [];
+    /** One step that fails keeps none of the others from being done. */
+    const attempt = async <Result>(what: string, step: () => Result): Promise<Awaited<Result> | undefined> => {
+      try {
+        return dry_run ? undefined : await step();
+      } catch (error) {
+        unfinished.push(`${what}: ${messageOf(error)}`);
+      }
+    };
+    // First, so that mail whose import a crash cut short is in the store, and is judged like any other.
+    for (const broker of allBrokers(store)) {
+      await attempt(`the OCaml c2c's files in "${broker.root}"`, () => purgeOriginals(store, broker, before));
     }
-    return { dry_run, before: options.before, messages, room_posts, kept_messages: old - messages, ...jobs };
+    const old = purging.countMessagesBefore(store, before);
+    const settled = purging.settledJobs(store, before);
+    // A job whose worktree is still there left work in it, and stays whole.
+    const kept = settled.filter((job) => exists(`${folderOf(store, job)}/worktree`));
+    const kept_worktrees = kept.map((job) => `${folderOf(store, job)}/worktree`);
+    for (const job of new Set(settled).difference(new Set(kept))) {
+      const isRemoved = await attempt(`the files of ${job.id}`, () => removeJob(store, job));
+      if (!isRemoved && !dry_run) kept.push(job);
+    }
+    const messages = await purging.purgeMessages(store, { ...options, keptJobs: kept });
+    const room_posts = await purging.purgePosts(store, options);
+    await attempt("task lines", () => purging.clearEndedTasks(store, before));
+    await attempt("requests for approval", () => forgetApprovals(store, before));
+    await attempt("ephemeral files", () => forgetSettledEphemerals(store));
+    await attempt("the search index", () => emptyIndex(store));
+    await attempt("the captured turns", () => deleteTurnsBefore(store, before));
+    await attempt("the store's unused space", () => scrubStore(store));
+    await attempt("the store's log", () => emptyStoreLog(store));
+
+    const jobs = settled.length - kept.length;
+    const result = { dry_run, before, messages, room_posts, kept_messages: old - messages, jobs, kept_worktrees };
+    if (unfinished.length === 0) return result;
+    throw new Refusal(
+      ["The purge is not finished: removed text may remain in these places until you run it again", ...unfinished]
+        .join("\n- "),
+      { json: { ...result, unfinished } },
+    );
   },
 });
 
-/** A job whose worktree is still there left work in it, and stays whole. */
-function purgeJobs(store: Store, { before, dryRun }: purging.PurgeOptions): { jobs: number; kept_worktrees: string[] } {
-  const result = { jobs: 0, kept_worktrees: [] as string[] };
-  for (const job of purging.settledJobs(store, before)) {
-    const folder = `${store.folder}/jobs/${job.id}`;
-    if (exists(`${folder}/worktree`)) {
-      result.kept_worktrees.push(`${folder}/worktree`);
-      continue;
-    }
-    result.jobs++;
-    if (dryRun) continue;
-    unlessMissing(() => Deno.removeSync(folder, { recursive: true }));
-    purging.forgetJob(store, job);
-  }
-  return result;
+function folderOf(store: Store, job: Job): string {
+  return `${store.folder}/jobs/${job.id}`;
+}
+
+function removeJob(store: Store, job: Job): true {
+  unlessMissing(() => Deno.removeSync(folderOf(store, job), { recursive: true }));
+  purging.forgetJob(store, job);
+  return true;
 }
 
 function recordOf(store: Store, message: Message): object {

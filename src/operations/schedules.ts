@@ -150,6 +150,7 @@ export const scheduleDelete = operation({
   run(call, { schedule_id }) {
     const schedule = requireSchedule(call, requireSender(call), schedule_id);
     deleteSchedule(call.store, schedule);
+    call.store.tryToEmptyLog();
     return { ok: true, schedule_id: schedule.id, deleted: true };
   },
 });

@@ -16,11 +16,18 @@ export function isEmptyInbox(content: Uint8Array): boolean {
 /** Moves an inbox file of upstream's into the root's `imported` folder, and stores its mail as unread. */
 export function importInbox(store: Store, peer: Peer, path: string): void {
   const folder = `${peer.brokerRoot}/imported`;
-  const prefix = `${peer.sessionId}.inbox.`;
   makePrivateFolder(folder);
   // Read in place first, so that a crash after the move costs nothing; and again after it, for what came between.
   importMail(store, peer, path);
-  unlessMissing(() => Deno.renameSync(path, `${folder}/${prefix}${crypto.randomUUID()}.json${PENDING}`));
+  const moved = `${folder}/${peer.sessionId}.inbox.${crypto.randomUUID()}.json${PENDING}`;
+  unlessMissing(() => Deno.renameSync(path, moved));
+  finishImports(store, peer);
+}
+
+/** Finishes importing a peer's inbox files that have been moved, as a crash may have kept from happening. */
+export function finishImports(store: Store, peer: Peer): void {
+  const folder = `${peer.brokerRoot}/imported`;
+  const prefix = `${peer.sessionId}.inbox.`;
   for (const name of namesIn(folder).filter((name) => name.startsWith(prefix) && name.endsWith(PENDING))) {
     importMail(store, peer, `${folder}/${name}`, { quiet: true });
     dropEphemeralRows(`${folder}/${name}`);

@@ -34,7 +34,11 @@ const purge = command({
       `${dry_run ? "Would remove" : "Removed"} ${counted(messages, "message")}, ` +
       `${counted(room_posts, "room post")} and ${counted(jobs, "job")}.`,
       ...kept_messages > 0
-        ? [`Kept ${counted(kept_messages, "older message")}: unread, unsent, read since, an open ask, or the newest.`]
+        ? [
+          `Kept ${
+            counted(kept_messages, "older message")
+          }: unread, unsent, read since, an open ask, still quoted, or the newest.`,
+        ]
         : [],
       ...kept_worktrees.map((path) => `Kept a job whose work is in ${path}`),
     ]);

@@ -1,5 +1,6 @@
 import { type Peer, peerById } from "../../broker/peers.ts";
 import * as rooms from "../../broker/rooms.ts";
+import { removeOriginalRoom } from "../../broker/upstream/originals.ts";
 import { announce } from "../../delivery/room_notices.ts";
 import { Refusal } from "../../errors.ts";
 import { parseAlias, parseRoomName, quoted, sameAlias } from "../../names.ts";
@@ -133,6 +134,7 @@ export const deleteRoom = operation({
       const members = rooms.peopleIn(call.store, room, "member").map(({ alias }) => alias);
       if (members.length > 0) throw refuse(`it still has members (${members.join(", ")}). They must leave first`);
       rooms.deleteRoom(call.store, room);
+      removeOriginalRoom(call.store, room);
       return { room_id, deleted: true };
     });
   },
