@@ -111,7 +111,7 @@ export class Courier {
       this.#failures = hasFailed ? this.#failures + 1 : 0;
       this.#quietUntil = performance.now() + pause;
       takeBackHanded(this.#store, peer);
-      if (!hasFailed) remindOfAsks(this.#store, peer);
+      if (!hasFailed) remindOfAsks(this.#store, peer, "tool");
       endTurn(this.#store, peer);
       this.#capture(peer, () => captureEnd(this.#store, peer, answer));
     });
@@ -128,7 +128,8 @@ export class Courier {
   }
 
   #handOver(moment: "turn" | "tool"): Parcel {
-    return parcelOf(handOver(this.#store, peerById(this.#store, this.#peerId), { moment, limit: this.#limit }));
+    const peer = peerById(this.#store, this.#peerId);
+    return parcelOf(handOver(this.#store, peer, { moment, limit: this.#limit, form: "tool" }));
   }
 
   #write<Result>(work: (peer: Peer) => Result): Result {
@@ -142,7 +143,7 @@ function parcelOf(batch: Batch): Parcel {
     ids: batch.items.map(({ copy }) => copy.messageId),
     text: textOf(batch) ?? "",
     display: batch.items.map(({ copy, body }) =>
-      plainLine({ from_alias: copy.fromAlias, to_alias: addressOf(copy), content: body })
+      plainLine({ from_alias: copy.fromAlias, to_alias: addressOf(copy), content: body }, "tool")
     ).join("\n"),
   };
 }

@@ -1,3 +1,4 @@
+import { shellInstruction } from "../delivery/text_form.ts";
 import { UsageError } from "../errors.ts";
 import { quoted } from "../names.ts";
 import { nearest } from "../nearest.ts";
@@ -22,8 +23,8 @@ const SECTIONS: Record<string, readonly string[]> = {
 const EXAMPLES = [
   "c2c install",
   "c2c list",
-  'c2c send claude-wren "main is rebased"',
-  'c2c ask codex-otter "Review the branch fix-login"',
+  "c2c send claude-wren 'main is rebased'",
+  "c2c ask codex-otter 'Review the branch fix-login'",
 ];
 
 // Below this, wrapping helps nobody.
@@ -74,7 +75,13 @@ export function helpFor(name: string, siblings: Record<string, Command>): string
     ...section("Commands", glossary(subcommands)),
     ...section("Options", glossary(options)),
     ...section("Examples", examples.map(example)),
+    ...operands.includes("MESSAGE") ? ["", ...wrapped(quotingAdvice(name, operands), terminalWidth())] : [],
   ].join("\n");
+}
+
+function quotingAdvice(name: string, operands: string): string {
+  const command = ["c2c", ...name.split(" "), ...operands.match(/\w+/g)!.slice(0, -1)];
+  return `A shell runs backticks and $(...) inside double quotes, so ${shellInstruction("heredoc", command)}.`;
 }
 
 /** Says that there is no such command, and which was perhaps meant. */

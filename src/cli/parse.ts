@@ -5,6 +5,7 @@ import { type Command, COMMON_FLAGS, type Flags } from "./command.ts";
 
 /** A command line, taken apart. */
 export interface Parsed {
+  /** By their long names. `--` holds the words that followed it. */
   flags: Record<string, boolean | string | string[] | undefined>;
   operands: string[];
 }
@@ -31,12 +32,13 @@ export async function parseArguments(
     const guess = unknown && (await import("./help.ts")).nearestOption(unknown, declared);
     throw refuse(`${messageOf(error).slice(0, 120)}${guess ? ` (did you mean ${guess}?)` : ""}${hint}`);
   }
-  const flags = Object.fromEntries(
+  const flags: Parsed["flags"] = Object.fromEntries(
     Object.entries(declared).map(([long, flag]) => [
       long,
       given[`--${long}`] ?? (flag.repeats ? [] : flag.value ? undefined : false),
     ]),
   );
+  if (words.includes("--")) flags["--"] = words.slice(words.indexOf("--") + 1);
   const operands = given._;
   const expected = command.operands?.split(" ") ?? [];
   const missing = expected.filter((word) => !word.startsWith("["))[operands.length];

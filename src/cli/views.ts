@@ -42,7 +42,7 @@ export function mailView(messages: readonly Mail[], when: (seconds: number) => s
       ...index > 0 ? [""] : [],
       `${paint("bold", inertLine(from_alias))}  ${paint("dim", inertLine(facts.filter(Boolean).join(" · ")))}`,
       `  ${inert(content).trimEnd().replaceAll("\n", "\n  ")}`,
-      ...ask_id ? [paint("yellow", `  To answer: c2c ack ${inertLine(shortId(ask_id))} "..."`)] : [],
+      ...ask_id ? [paint("yellow", `  To answer: c2c ack ${inertLine(shortId(ask_id))} 'TEXT'`)] : [],
     ];
   });
 }

@@ -4,11 +4,14 @@ import type { ClientIdentity } from "../identity/client_identity.ts";
 import type { Context } from "../identity/context.ts";
 import type { Process } from "../identity/processes.ts";
 import type { ScreenReader } from "./pane/screen.ts";
+import type { TextForm } from "./text_form.ts";
 
 /** A coding agent, as delivery sees it. Its heavier parts load only when they are used. */
 export interface Client extends ClientIdentity {
   /** How much of a shell command's output reaches its model whole, by `outputSize`. */
   shellOutputLimit: number;
+  /** Its rules for approved commands do not cover one with a here-document. */
+  needsQuotedText?: boolean;
   /** A published plugin for it shows its model whatever a poll returns, whatever the wake policy says. */
   hasPollingPlugin?: boolean;
   /** What to do about a session of it that nothing can wake. */
@@ -110,6 +113,8 @@ export interface HookAdapter {
   identify?(context: Context, event: HookEvent): SessionFacts | undefined;
   /** Corrects an event by what the store knows of its session. It runs inside the write. */
   refine?(context: Context, peer: Peer, event: HookEvent): HookEvent;
+  /** The form to teach this session now, where that depends on more than the client. */
+  textForm?(context: Context, call: HookCall): TextForm;
   /** Records the end of a turn that fired no hook, from the client's own log. For a receiver, every second. */
   catchUp?(context: Context, peer: Peer): void;
   /** What to print, if anything. */

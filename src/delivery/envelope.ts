@@ -2,8 +2,8 @@ import { type Copy, SYSTEM } from "../broker/messages.ts";
 import { peerById, peersNamed } from "../broker/peers.ts";
 import type { Store } from "../broker/store.ts";
 import { waitsOf } from "../broker/waits.ts";
-import { shellCommand } from "../shell.ts";
 import { attribute, inert, inertLine } from "./escape.ts";
+import { ackAction, nameOf, sendAction, template, type TextAction, type TextForm } from "./text_form.ts";
 
 /** What wakes an agent. It holds nothing that a peer wrote; the mail follows through a hook. */
 export const POINTER = "c2c: you have mail. If none is shown with this notice, run `c2c poll-inbox`.";
@@ -14,12 +14,13 @@ export interface Letter {
     & Pick<Copy, "messageId" | "ts" | "fromAlias" | "toAlias" | "room" | "tag" | "replyTo" | "attempts">
     & Partial<Pick<Copy, "intent" | "reach">>;
   body: string;
-  /** The words of the command that answers it, up to the text. None for mail that nobody can answer. */
-  replyCommand?: readonly string[];
+  /** What answers it. None for mail that nobody can answer. */
+  reply?: TextAction;
+  form: TextForm;
 }
 
 /** Wraps mail for a model. Every path to a model goes through here, and no body can end or forge the wrapping. */
-export function envelope({ copy, body, replyCommand }: Letter): string {
+export function envelope({ copy, body, reply, form }: Letter): string {
   const isRepeat = copy.attempts > 0;
   const isAsk = copy.intent === "ask";
   const isUnpaired = copy.reach === "unpaired";
@@ -43,15 +44,22 @@ export function envelope({ copy, body, replyCommand }: Letter): string {
     `You are ${copy.toAlias}; it is from ${copy.fromAlias}${copy.room ? `, in the room ${copy.room}` : ""}.`,
     isUnpaired && "Its sender's machine is not paired with this one, so it may be from anyone, under any name.",
     isRepeat && "This is a repeat: you may have seen it before.",
-    replyCommand &&
-    `${isAsk ? "It is an ask, and stays open. To answer" : "If it needs an answer"}, run: ${
-      shellCommand(replyCommand)
-    } "..."`,
-    isAsk && "If you will not do it, use `c2c decline` with the same id and a reason, or `c2c delegate` and an alias.",
-    replyCommand && "A plain-text answer will not reach the peer.",
+    isAsk && `It is an ask, and stays open. If you will not do it, use ${nameOf(form, "decline")} with its id and a ` +
+      `reason, or ${nameOf(form, "delegate")} and an alias.`,
   ].flatMap((line) => line ? [inertLine(line)] : []);
+  // Last, so that if a model quotes it in a here-document, the closing tag stops the shell with a syntax error.
+  if (reply) {
+    const lead = `A plain-text answer will not reach the peer. ${isAsk ? "To answer" : "If it needs one"}`;
+    reminder.push(`${lead}, ${template(form, inertAction(reply))}`);
+  }
   return `<c2c ${attributes.join(" ")}>\n${inert(body)}\n</c2c>\n` +
     `<system-reminder>\n${reminder.join("\n")}\n</system-reminder>`;
+}
+
+/** The names and ids in an action may come from another machine. */
+function inertAction(action: TextAction): TextAction {
+  const input = Object.fromEntries(Object.entries(action.input).map(([name, value]) => [name, inertLine(value)]));
+  return { ...action, command: action.command.map(inertLine), input };
 }
 
 /** Whether a copy came through a relay. */
@@ -64,12 +72,11 @@ export function addressOf(copy: Pick<Copy, "toAlias" | "room">): string {
   return copy.room ? `${copy.toAlias}#${copy.room}` : copy.toAlias;
 }
 
-/** The command that reaches a message's sender, and not a namesake of it in another repository. */
-export function replyCommandFor(store: Store, copy: Copy): string[] | undefined {
-  const operand = (word: string): string[] => word.startsWith("-") ? ["--", word] : [word];
+/** What reaches a message's sender, and not a namesake of it in another repository. */
+export function replyFor(store: Store, copy: Copy): TextAction | undefined {
   if (copy.fromAlias === SYSTEM || copy.intent === "result") return undefined;
   if (copy.senderId === null && isFromAfar(copy)) return undefined; // A stranger, or the other machine's own notice.
-  if (copy.intent === "ask") return ["c2c", "ack", copy.messageId];
+  if (copy.intent === "ask") return ackAction(copy.messageId);
   if (copy.senderId === copy.peerId) return undefined; // A schedule of its own.
   // A reply counts a hop, so one is asked for only where the sender is waiting for it.
   // Waits on another machine cannot be seen from here, so its mail is always answered as a reply.
@@ -77,14 +84,14 @@ export function replyCommandFor(store: Store, copy: Copy): string[] | undefined 
       waitsOf(store, copy.senderId).some(({ replyTo, conversationId }) =>
         replyTo === copy.messageId || conversationId === (copy.conversationId ?? copy.messageId)
       );
-  const asReply = isAwaited ? ["--reply-to", copy.messageId] : [];
-  if (copy.room) return ["c2c", "rooms", "send", ...asReply, ...operand(copy.room)];
-  if (copy.senderId === null) return ["c2c", "send", ...operand(copy.fromAlias)];
+  const replyTo = isAwaited ? copy.messageId : undefined;
+  if (copy.room) return sendAction({ room_id: copy.room }, replyTo);
+  if (copy.senderId === null) return sendAction({ to_alias: copy.fromAlias });
   const sender = peerById(store, copy.senderId);
   const namesakes = peersNamed(store, sender.alias);
   const nearby = namesakes.filter(({ brokerId }) => brokerId === copy.brokerId);
   const isClear = namesakes.length > 0 && (nearby.length > 0 ? nearby : namesakes).every(({ id }) => id === sender.id);
-  return ["c2c", "send", ...asReply, ...(isClear ? operand(sender.alias) : ["--session", sender.sessionId])];
+  return sendAction(isClear ? { to_alias: sender.alias } : { to_session_id: sender.sessionId }, replyTo);
 }
 
 // By arithmetic, since the first use of a date's text costs a hook half a millisecond.

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { envelope } from "./envelope.ts";
 import { inert } from "./escape.ts";
+import { sendAction } from "./text_form.ts";
 
 const COPY = {
   messageId: "id-1",
@@ -33,7 +34,8 @@ const PIECES = [
 const hostile = fc.array(fc.constantFrom(...PIECES), { maxLength: 30 }).map((pieces) => pieces.join(""));
 
 Deno.test("an envelope has upstream's attributes first, and the reply command in its reminder", () => {
-  const text = envelope({ copy: { ...COPY, tag: "urgent" }, body: "a < b && c", replyCommand: ["c2c", "send", "ann"] });
+  const reply = sendAction({ to_alias: "ann" });
+  const text = envelope({ copy: { ...COPY, tag: "urgent" }, body: "a < b && c", reply, form: "heredoc" });
   assert.deepEqual(text.split("\n").slice(0, 4), [
     '<c2c event="message" from="ann" to="bob" source="broker" reply_via="c2c_send" action_after="continue" ' +
     'tag="urgent" ts="01:03" id="id-1">',
@@ -41,13 +43,13 @@ Deno.test("an envelope has upstream's attributes first, and the reply command in
     "</c2c>",
     "<system-reminder>",
   ]);
-  assert.match(text, /c2c send ann "\.\.\."/);
+  assert.ok(text.endsWith("run:\nc2c send ann - <<'C2C_END'\nTEXT\nC2C_END\n</system-reminder>"));
 });
 
 Deno.test("no body or sender's name adds a tag or an attribute to an envelope", async () => {
   await fc.assert(
-    fc.property(hostile, hostile, (body, fromAlias) => {
-      const text = envelope({ copy: { ...COPY, fromAlias }, body, replyCommand: ["c2c", "send", fromAlias] });
+    fc.property(hostile, hostile, fc.constantFrom("tool", "heredoc", "quotes"), (body, fromAlias, form) => {
+      const text = envelope({ copy: { ...COPY, fromAlias }, body, reply: sendAction({ to_alias: fromAlias }), form });
       assert.equal(text.replaceAll("\u200b", "").match(/<\s*\/?\s*(c2c|system-reminder)/gi).length, 4);
       assert.match(text, /^<c2c( \w+="[^"<>\n]*"){8}>\n/);
       assert.ok(!text.includes("\x1b") && !text.includes("\u202e"));
@@ -61,4 +63,15 @@ Deno.test("ordinary text and code pass unchanged", async () => {
     unit: fc.constantFrom("<div>", "`", "$(x)", "&&", "'", '"', "\r\n", "\t", "🙂", "é", "c2c "),
   });
   await fc.assert(fc.property(ordinary, (text) => assert.equal(inert(text), text)), { seed: 3 });
+});
+
+Deno.test("no line of a body, however it is padded, is the here-document's delimiter", async () => {
+  const bodies = fc.string({ unit: fc.constantFrom("C2C_END", "\n", "\r\n", " ", "\t", "x") });
+  await fc.assert(
+    fc.property(bodies, (body) => {
+      assert.ok(!inert(body).split("\n").some((line) => line.trim() === "C2C_END"));
+      assert.equal(inert(body).replace(/[‹›]/g, ""), body);
+    }),
+    { seed: 4, numRuns: 1000 },
+  );
 });

@@ -1,3 +1,5 @@
+import { DELIMITER } from "./text_form.ts";
+
 // The tags by which a model tells mail from instructions, however they are padded or cased.
 const FRAMING_TAG = /<(?=[\s/\u200b-\u200f\u2060]*(?:c2c|system-reminder|task-notification))/gi;
 
@@ -5,16 +7,19 @@ const FRAMING_TAG = /<(?=[\s/\u200b-\u200f\u2060]*(?:c2c|system-reminder|task-no
 // deno-lint-ignore no-control-regex
 const CONTROL = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)/g;
 
+// A model that quoted this line in its answer would end its here-document there, and a shell would run the rest.
+const DELIMITER_LINE = new RegExp(`(?<![^\\n])([ \\t]*)${DELIMITER}(?=[ \\t\\r]*(?![^\\n]))`, "g");
+
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;" };
 
 /** Makes peers' text safe before a model or on a terminal. Code in it stays as it was written. */
 export function inert(text: string): string {
-  return text.replace(FRAMING_TAG, "‹").replace(CONTROL, picture);
+  return withoutMarkup(text).replace(DELIMITER_LINE, `$1‹${DELIMITER}›`);
 }
 
 /** {@link inert}, on a single line. */
 export function inertLine(text: string): string {
-  return inert(text).replace(/\r?\n|[\u2028\u2029]/g, "\\n");
+  return withoutMarkup(text).replace(/\r?\n|[\u2028\u2029]/g, "\\n");
 }
 
 /** JSON that parses to exactly `value`, with each character that {@link inert} would change written as an escape. */
@@ -29,6 +34,10 @@ export function inertJson(value: unknown, indent?: number): string {
 /** Makes text safe between the double quotes of an attribute. */
 export function attribute(text: string): string {
   return inertLine(text.replace(/[&<>"']/g, (character) => ENTITIES[character]!));
+}
+
+function withoutMarkup(text: string): string {
+  return text.replace(FRAMING_TAG, "‹").replace(CONTROL, picture);
 }
 
 function picture(control: string): string {

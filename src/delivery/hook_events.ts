@@ -8,6 +8,7 @@ import type { HookAdapter, HookAnswer, HookEvent } from "./client.ts";
 import { firstDue, spendWake } from "./due.ts";
 import { remindOfAsks, standingBusiness } from "./obligations.ts";
 import type { Moment } from "./policy.ts";
+import { instruction, sendAction, type TextForm } from "./text_form.ts";
 import { beginTurn, confirmHanded, creditPrompt, endTurn, handOver, takeBackHanded, textOf } from "./turns.ts";
 
 // Put before the id of a turn that is still owed the mail that its prompt's hook could not carry.
@@ -18,14 +19,15 @@ export interface Occasion {
   peer: Peer;
   event: HookEvent;
   adapter: Pick<HookAdapter, "outputLimit" | "countsBytes" | "maxExtensions">;
+  form: TextForm;
 }
 
 /** Applies a hook's event to the store, inside a write, and gives what the model is to be told. */
-export function answerEvent(store: Store, { peer, event, adapter }: Occasion): HookAnswer {
+export function answerEvent(store: Store, { peer, event, adapter, form }: Occasion): HookAnswer {
   const { countsBytes } = adapter, { advice } = event;
   const limit = adapter.outputLimit - (advice ? advice.length + 2 : 0);
   const mailAt = (moment: Moment): string | undefined => {
-    const mail = textOf(handOver(store, peerById(store, peer.id), { moment, limit, countsBytes }));
+    const mail = textOf(handOver(store, peerById(store, peer.id), { moment, limit, countsBytes, form }));
     return advice && mail ? `${advice}\n\n${mail}` : advice ?? mail;
   };
   const isOwed = peer.turnId?.startsWith(OWED) === true;
@@ -38,7 +40,7 @@ export function answerEvent(store: Store, { peer, event, adapter }: Occasion): H
       takeBackHanded(store, peer);
       if (!event.midTurn) updatePeer(store, peer.id, { busy: false, wakePendingAt: null });
       ring(store, peer.id);
-      return { text: introduction(peer) + standingBusiness(store, peer) };
+      return { text: introduction(peer, form) + standingBusiness(store, peer, form) };
 
     case "prompt": {
       if (event.origin === "person") creditPrompt(store, peer);
@@ -65,7 +67,7 @@ export function answerEvent(store: Store, { peer, event, adapter }: Occasion): H
 
     case "stop": {
       confirmHanded(store, peer);
-      remindOfAsks(store, peer);
+      remindOfAsks(store, peer, form);
       if (isOwed) updatePeer(store, peer.id, { turnId });
       const mayGoOn = peer.extensions < adapter.maxExtensions;
       const cause = mayGoOn ? firstDue(store, peer, isOwed ? "turn" : "idle") : undefined;
@@ -119,8 +121,8 @@ function beginMuteTurn(store: Store, peer: Peer, event: HookEvent & { type: "pro
   return {};
 }
 
-function introduction(peer: Peer): string {
+function introduction(peer: Peer, form: TextForm): string {
   return `You are "${peer.alias}" on c2c, the message bus between the coding agents on this machine. ` +
-    '`c2c list` shows the others, and `c2c send ALIAS "text"` writes to one. Mail for you arrives by itself, ' +
-    "also while you are idle, so never poll or wait for it: end your turn.";
+    `\`c2c list\` shows the others. To write to one, ${instruction(form, sendAction({ to_alias: "ALIAS" }))}. ` +
+    "Mail for you arrives by itself, also while you are idle, so never poll or wait for it: end your turn.";
 }

@@ -12,6 +12,7 @@ import { RECEIVE, receiverCall, startReceiver } from "./detached.ts";
 import { answerEvent } from "./hook_events.ts";
 import { outlastOutage } from "./outage.ts";
 import { settingsFor } from "./settings.ts";
+import { shellFormOf } from "./text_form.ts";
 import { runTimers } from "./timers.ts";
 import { takeBackHanded } from "./turns.ts";
 
@@ -49,13 +50,14 @@ export async function runHook(context: Context, run: HookRun): Promise<number> {
   collectUpstreamMail(store, arrived.id);
   await runTimers(store);
   const limits = adapter.prefersNewTurn && isWatched ? { ...adapter, maxExtensions: 0 } : adapter;
+  const form = adapter.textForm?.(context, run) ?? shellFormOf(client);
   const exchange = store.write(() => {
     const peer = peerById(store, arrived.id);
     // A client drops the output of a hook that is killed, however late.
     const isCutShort = isHandoverCutShort(store, peer.id);
     if (isCutShort) takeBackHanded(store, peer);
     const refined = adapter.refine?.(context, peer, event) ?? event;
-    const told = answerEvent(store, { peer, event: refined, adapter: limits });
+    const told = answerEvent(store, { peer, event: refined, adapter: limits, form });
     const finish = told.text || isCutShort ? beginHandover(store, peer.id) : undefined;
     return { event: refined, told, output: adapter.reply(run, told), finish };
   });

@@ -6,8 +6,9 @@ import { now, type Store } from "../broker/store.ts";
 import { type Batch, fitBatch } from "./batch.ts";
 import type { PromptOrigin } from "./client.ts";
 import { dueMail, firstDue } from "./due.ts";
-import { envelope, replyCommandFor } from "./envelope.ts";
+import { envelope, replyFor } from "./envelope.ts";
 import type { Moment } from "./policy.ts";
+import type { TextForm } from "./text_form.ts";
 
 // The steps of a turn, for hooks and plugins alike. Each is meant to run inside a write, on a freshly read peer.
 
@@ -18,12 +19,12 @@ const MORE_MAIL = "More c2c mail is waiting; it follows after your next tool cal
 export function handOver(
   store: Store,
   peer: Peer,
-  { moment, limit, countsBytes }: { moment: Moment; limit: number; countsBytes?: boolean },
+  { moment, limit, countsBytes, form }: { moment: Moment; limit: number; countsBytes?: boolean; form: TextForm },
 ): Batch {
   const batch = fitBatch(store, dueMail(store, peer, moment), {
     limit: limit - MORE_MAIL.length - 2,
     sizeOf: countsBytes ? (text) => new TextEncoder().encode(text).length : undefined,
-    render: (copy, body) => envelope({ copy, body, replyCommand: replyCommandFor(store, copy) }),
+    render: (copy, body) => envelope({ copy, body, reply: replyFor(store, copy), form }),
   });
   lease(store, batch.items.map(({ copy }) => copy), "agent");
   if (batch.items.length > 0) raiseFlag(store, peer); // So that the next tool hook settles it.

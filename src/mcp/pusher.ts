@@ -1,6 +1,6 @@
 import { recordShown } from "../broker/ephemeral.ts";
 import type { Peer } from "../broker/peers.ts";
-import { addressOf, envelope, replyCommandFor } from "../delivery/envelope.ts";
+import { addressOf, envelope, replyFor } from "../delivery/envelope.ts";
 import { watchInbox } from "../delivery/inbox_watch.ts";
 import { hasReceiver } from "../identity/liveness.ts";
 import { Follower } from "../operations/monitor/follower.ts";
@@ -25,7 +25,7 @@ export async function pushMail(call: Call, first: Peer, { push, signal }: PushOp
     if (hasReceiver(store, peer) || peer.wakeRoute !== null) continue;
     follower ??= new Follower(call, { peer, wakeOnly: true, drain: false });
     for (const { copy, body } of follower.next()) {
-      const letter = envelope({ copy, body, replyCommand: replyCommandFor(store, copy) });
+      const letter = envelope({ copy, body, reply: replyFor(store, copy), form: "tool" });
       await push(`${letter}\nIt stays unread until you pass its id to the ack_inbox tool.`, {
         from: copy.fromAlias,
         to: addressOf(copy),

@@ -11,6 +11,7 @@ import { addressOf } from "../delivery/envelope.ts";
 import { inert, inertLine } from "../delivery/escape.ts";
 import { startListening } from "../delivery/listening.ts";
 import { outputSize } from "../delivery/output_limit.ts";
+import { ackAction, instruction, shellFormOf, type TextForm } from "../delivery/text_form.ts";
 import { sameAlias } from "../names.ts";
 import * as v from "../schema.ts";
 import { count, flag, optionalText } from "./fields.ts";
@@ -22,10 +23,13 @@ import { longestJson, MAX_POLL_CHARACTERS, type Reader, READER_FIELDS } from "./
 const READING_FIELDS = { from: optionalText("Only mail from this alias"), ...READER_FIELDS };
 
 /** A message as a line of a poll's text. No body can pass for the start of another message. */
-export function plainLine(row: Pick<MessageRow, "from_alias" | "to_alias" | "content" | "repeat" | "ask_id">): string {
+export function plainLine(
+  row: Pick<MessageRow, "from_alias" | "to_alias" | "content" | "repeat" | "ask_id">,
+  form: TextForm,
+): string {
   const [, room] = row.to_alias.split("#");
   const marks = `${room ? ` (in the room ${room})` : ""}${row.repeat ? " (a repeat)" : ""}` +
-    (row.ask_id ? ` (an ask: answer it with c2c ack ${row.ask_id} "...")` : "");
+    (row.ask_id ? ` (an ask: to answer, ${instruction(form, ackAction(row.ask_id))})` : "");
   const body = inert(row.content).replace(/\n(?=\[[^\]\s]{1,90}\] )/g, "\n  ");
   return `[${inertLine(row.from_alias)}] ${body}${inertLine(marks)}`;
 }
@@ -67,7 +71,7 @@ export const pollInbox = operation({
       Boolean(previewed) && bytes > size.max_ephemeral_chars && size.max_ephemeral_chars < size.max_chars;
     const copies = (): Iterable<Copy> =>
       sentBy(from, inbox.available(store, peer.id).filter((copy) => !isPassedOver(copy)));
-    return rowsOf(call, take(call, peer, { ...readerOf(size), copies }), "delivered");
+    return rowsOf(call, take(call, peer, { ...readerOf(call, size), copies }), "delivered");
   },
 });
 
@@ -81,7 +85,7 @@ export const peekInbox = operation({
     const { store } = call;
     const peer = ownerWithAllMail(call);
     if (!peer) return [];
-    const batch = fitBatch(store, sentBy(from, inbox.unread(store, peer.id)), readerOf(size));
+    const batch = fitBatch(store, sentBy(from, inbox.unread(store, peer.id)), readerOf(call, size));
     countAsShown(call, batch.items);
     return rowsOf(call, batch, "queued");
   },
@@ -141,7 +145,7 @@ export const history = operation({
 });
 
 /** How a caller with this limit takes mail. */
-export function readerOf({ max_chars, max_ephemeral_chars, as_text }: Reader): BatchOptions {
+export function readerOf(call: Call, { max_chars, max_ephemeral_chars, as_text }: Reader): BatchOptions {
   const isLimited = Math.min(max_chars, max_ephemeral_chars) < MAX_POLL_CHARACTERS;
   return {
     limit: Math.min(max_chars, MAX_POLL_CHARACTERS),
@@ -149,7 +153,8 @@ export function readerOf({ max_chars, max_ephemeral_chars, as_text }: Reader): B
     sizeOf: isLimited ? outputSize : undefined,
     render(copy, body): string {
       const row = { ...messageRow(copy, body, "delivered"), repeat: true } as const;
-      return as_text ? plainLine(row) : isLimited ? longestJson(row) : JSON.stringify(row);
+      if (as_text) return plainLine(row, shellFormOf(call.shellClient));
+      return isLimited ? longestJson(row) : JSON.stringify(row);
     },
   };
 }

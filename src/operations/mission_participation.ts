@@ -4,7 +4,7 @@ import { type Envelope, wrap } from "../mission/envelope.ts";
 import { verifiedStatement } from "../mission/observations.ts";
 import { Owner } from "../mission/owner.ts";
 import { Invitation, Participant, type Standing, type Stored } from "../mission/participant.ts";
-import { createPrivateJson, readPrivateJson, readPrivateText } from "../mission/private_files.ts";
+import { createPrivateJson, readPrivateJson } from "../mission/private_files.ts";
 import { checked, digestOf, type Page, type Statement, type Terms, Text } from "../mission/protocol.ts";
 import { findRelay, parseRelayUrl, parseToken, type RelayAddress } from "../relay/config.ts";
 import { relayFiles } from "../relay/files.ts";
@@ -68,19 +68,12 @@ export async function observations(
 }
 
 /** Appends plain text, which is for no route and wakes nobody. */
-export function observe(state: string, textFile: string): Promise<Stored> {
-  const refuse = (problem: string): Refusal => new BadCombination(`Cannot use the text of ${textFile}: ${problem}`);
-  return new Participant(state).observe(checked(Text, textIn(textFile), refuse));
+export function observe(state: string, text: string): Promise<Stored> {
+  const refuse = (problem: string): Refusal => new BadCombination(`Cannot use the text: ${problem}`);
+  return new Participant(state).observe(checked(Text, text, refuse));
 }
 
 /** Appends a message for a route. */
-export function send(
-  state: string,
-  { textFile, ...envelope }: Omit<Envelope, "text"> & { textFile: string },
-): Promise<Stored> {
-  return new Participant(state).observe(wrap({ ...envelope, text: textIn(textFile) }));
-}
-
-function textIn(file: string): string {
-  return readPrivateText(file).replaceAll("\r\n", "\n");
+export function send(state: string, envelope: Envelope): Promise<Stored> {
+  return new Participant(state).observe(wrap(envelope));
 }

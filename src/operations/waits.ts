@@ -135,7 +135,7 @@ export async function blockFor(call: Call, peer: Peer, block: Block): Promise<Me
   const { filters, deadline, reader } = block;
   const copies = (): Iterable<Copy> => available(call.store, peer.id).filter((copy) => fulfils(copy, filters)).take(1);
   const look = (): MessageRow | undefined =>
-    rowsOf(call, take(call, peer, { ...readerOf(reader), copies }), "delivered")[0];
+    rowsOf(call, take(call, peer, { ...readerOf(call, reader), copies }), "delivered")[0];
   let match = look();
   if (match || deadline <= now()) return match;
   const signal = AbortSignal.timeout(Math.ceil((deadline - now()) * 1000) + 1);

@@ -1,6 +1,7 @@
 // A stand-in for agy, made from what others have written about it: a terminal interface with hooks, a local server
 // that wants a token, and `agentapi send-message`. Its model repeats what it reads, and runs the commands it is asked to.
 import { existsSync } from "node:fs";
+import { answerTo, envelopesIn } from "../support/envelopes.ts";
 
 const { HOME, STAND_IN_FOLDER: folder } = Deno.env.toObject();
 const record = (entry: object) =>
@@ -89,9 +90,13 @@ async function turn(input: string, lastUserInput: string) {
       break;
     }
     if (input === "delegate" && invocationNum === 0) await subagent();
-    const question = /\?\n<\/c2c>[^]*?run: (c2c .*) "\.\.\."/.exec(fresh)?.[1];
+    const question = envelopesIn(fresh).find(({ body, replyCommand }) => replyCommand && body.endsWith("?"));
     const isDeaf = existsSync(`${folder}/ignore-advice`) && !input.startsWith("Run");
-    const command = question ? `${question} "An answer"` : isDeaf ? undefined : /Run `(c2c .*?)`/.exec(fresh)?.[1];
+    const command = question
+      ? answerTo(question, "An answer").shell
+      : isDeaf
+      ? undefined
+      : /Run `(c2c .*?)`/.exec(fresh)?.[1];
     if (command) {
       const address = `localhost:${server.addr.port}`;
       const env = {

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { ModelRequest, Reply, ScriptedModel } from "../rig/model.ts";
 import type { Pane } from "../rig/tmux.ts";
+import { answerTo, envelopesIn, HARD_TEXT } from "../support/envelopes.ts";
 import { filesHolding, stateHome } from "../support/layout.ts";
 import type { Json, Peer } from "../support/peer.ts";
 import { until, type World } from "../support/world.ts";
@@ -105,15 +106,16 @@ export async function step(t: Deno.TestContext, name: string, body: () => Promis
 
 /** The steps for a session that was launched and has had nothing typed, in the order in which they must run. */
 export const WAKING: Record<string, (talk: Conversation) => Promise<void>> = {
-  async "wakes before anything was typed, and answers by shell and by tool"(talk) {
-    talk.on("first question", () => [
+  async "wakes before anything was typed, and answers by shell and as its envelope says"(talk) {
+    talk.on("first question", ({ fresh }) => [
       { shell: "c2c send ann 'by shell'" },
-      { tool: "c2c_send", input: { to_alias: "ann", content: "by tool" } },
+      answerTo(envelopesIn(fresh)[0], HARD_TEXT),
     ]);
     const request = await talk.wake("first question");
     assert.ok(request.full.includes(`You are "${talk.alias}" on c2c`));
     const answers = (await talk.ann.json(["poll-inbox"])).map((row: Json) => `${row.from_alias}: ${row.content}`);
-    assert.deepEqual(answers.sort(), [`${talk.alias}: by shell`, `${talk.alias}: by tool`]);
+    assert.deepEqual(answers.sort(), [`${talk.alias}: ${HARD_TEXT}`, `${talk.alias}: by shell`]);
+    assert.equal(existsSync(join(talk.ann.cwd, "made")), false);
     await talk.agent.waitFor("first question");
   },
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { type ClaudeOptions, ClaudeRig } from "../rig/claude.ts";
 import { needs } from "../rig/needs.ts";
 import { scenario } from "../support/checks.ts";
-import { bodiesIn, envelopesIn } from "../support/envelopes.ts";
+import { answerTo, bodiesIn, envelopesIn, HARD_TEXT } from "../support/envelopes.ts";
 import { Peer } from "../support/peer.ts";
 import { until, type World } from "../support/world.ts";
 
@@ -46,12 +46,13 @@ function gate(world: World) {
 }
 
 scenario("two idle Claude Code sessions in two worktrees wake for each other's mail", async (world) => {
-  const { repo, start } = await setUp(world);
+  const { repo, rig, tester, start } = await setUp(world);
+  const cwd = await world.worktree(repo, "second");
   const answerer = await start({
-    cwd: await world.worktree(repo, "second"),
+    cwd,
     script({ fresh }) {
       const [mail] = envelopesIn(fresh);
-      return mail ? { shell: `${mail.replyCommand} "It is 42"` } : "Answered the question";
+      return mail ? answerTo(mail, "It is 42") : "Answered the question";
     },
   });
   const asker = await start({
@@ -73,6 +74,20 @@ scenario("two idle Claude Code sessions in two worktrees wake for each other's m
   assert.equal(asker.model.requestsWith("It is 42").length, 1);
   assert.equal(await answerer.draft(), "half a thought");
   assert.equal(answerer.model.requestsWith("half a thought").length, 0);
+
+  // The envelope's form takes any text with no dialog, until the person says that they want one.
+  answerer.model.script = ({ fresh }) => envelopesIn(fresh).map((mail) => answerTo(mail, HARD_TEXT))[0] ?? "Reported";
+  await tester.send(answerer.alias, "Report, please");
+  await answerer.waitFor("Reported");
+  assert.deepEqual(await tester.poll(), [HARD_TEXT]);
+  assert.equal(existsSync(join(cwd, "made")), false);
+  rig.mergeSettings({ permissions: { ask: ["Bash(c2c send *)"] } });
+  const guarded = await start({ script: answerer.model.script });
+  await tester.send(guarded.alias, "Report, please");
+  await guarded.waitFor("Do you want to proceed?");
+  await guarded.press("Escape");
+  await guarded.waitFor(/Interrupted/);
+  assert.deepEqual(await tester.poll(), []);
 }, REAL);
 
 scenario("twenty quick exchanges stall on neither Claude Code's wake limit nor c2c's", async (world) => {
@@ -81,7 +96,7 @@ scenario("twenty quick exchanges stall on neither Claude Code's wake limit nor c
     const [mail] = envelopesIn(fresh);
     if (!mail) return "Sent";
     const count = Number(mail.body) + 1;
-    return count > 40 ? "Rally over" : { shell: `${mail.replyCommand} "${count}"` };
+    return count > 40 ? "Rally over" : answerTo(mail, `${count}`);
   };
   const left = await start({ script: volley });
   const right = await start({
@@ -236,11 +251,12 @@ scenario("claude -p ends by itself, and leaves no peer behind", async (world) =>
 
   const { code, stdout } = await rig.print("Greet the tester", {
     cwd: repo,
-    script: ({ toolResults }) => toolResults.length > 0 ? "Greeted" : { shell: "c2c send tester hello" },
+    script: ({ toolResults }) =>
+      toolResults.length > 0 ? "Greeted" : { shell: `c2c send tester - <<'C2C_END'\n${HARD_TEXT}\nC2C_END` },
   });
 
   assert.deepEqual([code, stdout.trim()], [0, "Greeted"]);
-  assert.deepEqual(await tester.poll(), ["hello"]);
+  assert.deepEqual(await tester.poll(), [HARD_TEXT]);
   assert.equal((await tester.json(["list", "--all"])).length, 1);
 }, REAL);
 
@@ -254,7 +270,7 @@ scenario(
       env: { PATH: "/usr/bin:/bin" },
       script({ fresh }) {
         const [mail] = envelopesIn(fresh);
-        if (mail) return [{ shell: `${mail.replyCommand} --stdin <<'END'\n# Done\n$(x)\nEND` }, { shell: "c2c list" }];
+        if (mail) return [answerTo(mail, HARD_TEXT), { shell: "c2c list" }];
         return "Finished";
       },
     });
@@ -264,7 +280,7 @@ scenario(
     const { toolResults } = await claude.model.waitFor(`ok -> tester (from ${claude.alias})`);
     assert.match(toolResults[1], /tester +- +unknown/, "a pid that the sandbox hides proves nothing");
     assert.match(toolResults[1], new RegExp(`${claude.alias} +claude +alive`));
-    assert.deepEqual(await tester.poll(), ["# Done\n$(x)\n"]);
+    assert.deepEqual(await tester.poll(), [HARD_TEXT]);
   },
   needs("claude", "tmux", "git", "ps", "bwrap", "socat"),
 );

@@ -37,6 +37,8 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
     await codex.press("C-u");
   });
 
+  await step("answers with any text in a here-document", () => stage.answersSafely(alias, /<<'C2C_END'/));
+
   await step("sends from inside the sandbox too", async () => {
     stage.on("pipe it", { shell: "touch ~/escaped; echo piped | c2c send alice --stdin" });
     await stage.seenOnce(await alice.send(alias, "pipe it"));
@@ -157,7 +159,7 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
     await stage.seenOnce(receipt);
   });
 
-  const second = await rig.start();
+  const second = await rig.start({ args: ["--sandbox", "read-only"] });
   const other = await stage.peer("the second thread", (row) => row.alias !== alias && row.wake.expected);
 
   await step("keeps a second terminal's identity and mail apart", async () => {
@@ -165,6 +167,11 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
     const request = await stage.seenOnce(await alice.send(other.alias, "who are you?"));
     assert.equal(request.sessionId, other.session_id);
     assert.deepEqual(await stage.alicesMail(), [`${other.alias}: the second`]);
+    await stage.idle(other.alias);
+  });
+
+  await step("answers with any text in single quotes where it is read-only", async () => {
+    await stage.answersSafely(other.alias, /'TEXT'/);
     await stage.idle(other.alias);
   });
 

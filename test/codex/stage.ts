@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { CodexRig, type CodexSession } from "../rig/codex.ts";
+import { answerTo, envelopesIn, HARD_TEXT } from "../support/envelopes.ts";
 import { processesOf } from "../support/processes.ts";
 import type { ModelRequest, Reply } from "../rig/model.ts";
 import { needs } from "../rig/needs.ts";
@@ -11,7 +13,7 @@ export const REAL = needs("codex", "node", "tmux", "git", "ps");
 
 /** Codex with c2c installed, in a repository where alice runs too. */
 export class Stage {
-  readonly #replies = new Map<string, () => Reply | Promise<Reply>>();
+  readonly #replies = new Map<string, (fresh: string) => Reply | Promise<Reply>>();
   readonly rig: CodexRig;
 
   private constructor(readonly world: World, readonly project: string, readonly alice: Peer) {
@@ -38,7 +40,7 @@ export class Stage {
   }
 
   /** Has the model give this reply, once, to the next request that brings `cue`. Otherwise it says "ok". */
-  on(cue: string, reply: Reply | (() => Reply | Promise<Reply>)) {
+  on(cue: string, reply: Reply | ((fresh: string) => Reply | Promise<Reply>)) {
     this.#replies.set(cue, typeof reply === "function" ? reply : () => reply);
   }
 
@@ -83,6 +85,15 @@ export class Stage {
     return (await this.alice.json(["poll-inbox"])).map((row: Json) => `${row.from_alias}: ${row.content}`);
   }
 
+  /** Has a session answer with a hard text, in the form that its envelope gives, which must match `form`. */
+  async answersSafely(alias: string, form: RegExp) {
+    this.on("report, please", (fresh) => answerTo(envelopesIn(fresh).at(-1)!, HARD_TEXT));
+    const { fresh } = await this.seenOnce(await this.alice.send(alias, "report, please"));
+    assert.match(envelopesIn(fresh).at(-1)!.guidance, form);
+    assert.deepEqual(await this.alicesMail(), [`${alias}: ${HARD_TEXT}`]);
+    assert.equal(existsSync(`${this.project}/made`), false);
+  }
+
   /** Has the one session ask for a command that runs on once it is approved, and checks what `list` says meanwhile. */
   async asksForApproval(session: CodexSession) {
     const cmd = "until rm release; do sleep 0.1; done";
@@ -106,6 +117,6 @@ export class Stage {
   #play({ fresh }: ModelRequest): Reply | Promise<Reply> {
     const [cue, reply] = [...this.#replies].find(([cue]) => fresh.includes(cue)) ?? ["", () => "ok"];
     this.#replies.delete(cue);
-    return reply();
+    return reply(fresh);
   }
 }

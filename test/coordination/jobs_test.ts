@@ -31,7 +31,7 @@ scenario(
   async (world) => {
     standInForJobs(world);
     const [ann, bob] = await peers(world, "ann", "bob");
-    await ann.ok(["spawn", "claude", "echo no credit >&2; exit 7"]);
+    await ann.ok(["spawn", "claude", "-"], { stdin: "echo no credit >&2; exit 7\n" });
     assert.match(await resultFor(ann), /has failed \(exit 7\)[^]*no credit/);
 
     await ann.ok(["spawn", "claude", "--timeout", "1s", "echo so far; sleep 7001"]);

@@ -6,7 +6,7 @@ import { needs, toolPath } from "../rig/needs.ts";
 import { OpenCodeRig } from "../rig/opencode.ts";
 import { Tmux } from "../rig/tmux.ts";
 import { scenario } from "../support/checks.ts";
-import { envelopesIn } from "../support/envelopes.ts";
+import { answerTo, envelopesIn } from "../support/envelopes.ts";
 import { Peer } from "../support/peer.ts";
 import { until, type World } from "../support/world.ts";
 
@@ -33,7 +33,7 @@ async function setUp(world: World) {
 /** A model that answers each ask as its envelope says. */
 const reviewer = (verdict: string) => ({ fresh }) => {
   const ask = envelopesIn(fresh).find(({ attributes }) => attributes.kind === "ask");
-  return ask ? { shell: `${ask.replyCommand} "${verdict}"` } : "Review sent";
+  return ask ? answerTo(ask, verdict) : "Review sent";
 };
 
 scenario(

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { type GrokOptions, GrokRig } from "../rig/grok.ts";
 import { needs, toolPath } from "../rig/needs.ts";
 import { scenario } from "../support/checks.ts";
-import { bodiesIn, envelopesIn } from "../support/envelopes.ts";
+import { answerTo, bodiesIn, envelopesIn } from "../support/envelopes.ts";
 import { Peer } from "../support/peer.ts";
 import { C2C, until, type World } from "../support/world.ts";
 
@@ -14,7 +14,7 @@ const DIALOG = "No, reject";
 /** A model that answers each question, and shows what it has read. */
 function answering({ fresh }) {
   const question = envelopesIn(fresh).find(({ body }) => body.endsWith("?"));
-  if (question) return { shell: `${question.replyCommand} "Answer to ${question.body}"` };
+  if (question) return answerTo(question, `Answer to ${question.body}`);
   if (fresh.includes("Take your time")) return { shell: "sh -c 'until rm release; do sleep 0.1; done'" };
   if (fresh.includes("Remove it")) return { shell: "rm -r precious" };
   return `Read [${bodiesIn(fresh).map((body) => body.slice(0, 40))}]`;

@@ -10,7 +10,7 @@ import { needs } from "../rig/needs.ts";
 import { OpenCodeRig } from "../rig/opencode.ts";
 import { PiRig } from "../rig/pi.ts";
 import { type Pane, Tmux } from "../rig/tmux.ts";
-import { envelopesIn } from "../support/envelopes.ts";
+import { answerTo, envelopesIn, HARD_TEXT } from "../support/envelopes.ts";
 import { Peer } from "../support/peer.ts";
 import { until, type World } from "../support/world.ts";
 
@@ -41,26 +41,34 @@ function mailIn(text: string) {
   return envelopesIn(text.replaceAll("&lt;", "<").replaceAll("&gt;", ">"));
 }
 
+function pong(number: string) {
+  return `${HARD_TEXT}\npong ${number}`;
+}
+
+function lastLine(body: string) {
+  return body.split("\n").at(-1);
+}
+
 /**
  * The one model of them all. `order: COMMAND` is run, `ping N` is answered as its envelope says, and whatever else
  * comes is repeated on the screen.
  */
 function script({ fresh, full, toolResults }: ModelRequest): Reply {
   const mail = mailIn(fresh);
-  const commands = mail.flatMap(({ body, replyCommand }) =>
-    body.startsWith("order: ")
-      ? body.slice(7)
-      : body.startsWith("ping ")
-      ? `${replyCommand} "pong ${body.slice(5)}"`
+  const calls = mail.flatMap((envelope) =>
+    envelope.body.startsWith("order: ")
+      ? { shell: envelope.body.slice(7) }
+      : envelope.body.startsWith("ping ")
+      ? answerTo(envelope, pong(envelope.body.slice(5)))
       : []
   );
-  if (commands.length > 0) return commands.map((shell) => ({ shell }));
+  if (calls.length > 0) return calls;
   const answered = toolResults.length > 0
     ? mailIn(full).findLast(({ body }) => /^(ping|order:) /.test(body))
     : undefined;
   const words = [
     answered?.body.startsWith("ping ") && `Answered ${answered.body.slice(5)}.`,
-    ...mail.map(({ body }) => `Heard ${body}.`),
+    ...mail.map(({ body }) => `Heard ${lastLine(body)}.`),
   ];
   return words.filter(Boolean).join(" ") || "Done.";
 }
@@ -141,10 +149,10 @@ export class Swarm {
     const ping = this.token("ping"), number = ping.slice(5);
     await this.idle(to);
     await this.order(from, `c2c send ${to.alias} "${ping}"`);
-    await this.approve(to, `"pong ${number}"`);
+    await this.approve(to, `c2c send ${from.alias}`);
     await to.pane.waitFor(`Answered ${number}.`);
     assert.equal(this.timesSeen(to, ping), 1);
-    await this.heard(from, `pong ${number}`);
+    await this.heard(from, pong(number));
   }
 
   /** Plays the person for a client that asks before every command. Any other must go on by itself. */
@@ -158,7 +166,7 @@ export class Swarm {
 
   /** Waits until a message is on an agent's screen, having reached its model once. */
   async heard(agent: Agent, body: string) {
-    await agent.pane.waitFor(`Heard ${body}.`);
+    await agent.pane.waitFor(`Heard ${lastLine(body)}.`);
     assert.equal(this.timesSeen(agent, body), 1);
     await this.idle(agent);
   }

@@ -37,7 +37,8 @@ scenario("a participant imports, inspects and accepts, and is shut out once revo
   assertRefused(await ann.run("accept", "--digest", `sha256:${"0".repeat(64)}`), /not this mission's digest/);
   await ann.json("accept", "--digest", mission_digest);
   const { event_id } = await ann.json("observe", ...text);
-  const page = { observations: [{ event_id, from: "ann", text: "one\ntwo", verified: true }] };
+  await world.run(ann.command("observe", "--text-file", "-"), { env: ann.env, stdin: "piped\n" });
+  const page = { observations: [{ event_id, from: "ann", text: "one\ntwo", verified: true }, { text: "piped" }] };
   assertShape(await ann.json("observations"), page);
   const modes = await world.run(["find", ann.folder, owner.folder, "-perm", "/077"]);
   assert.deepEqual([modes.code, modes.stdout], [0, ""]);

@@ -165,7 +165,7 @@ scenario("subscribe prints each push, takes nothing, and outlasts the relay", as
   assertRefused(await machine.c2c(["relay", "subscribe", "--alias", "bob"]), /relay register/);
   await relayJson(machine, "register", "--alias", "bob");
   const pushes = lines(machine.world.spawn([C2C, "relay", "subscribe", "--alias", "bob"]).stdout);
-  await relayJson(machine, "dm", "send", "--alias", "ann", "bob", "first");
+  await machine.ok(["relay", "dm", "send", "--alias", "ann", "bob", "-"], { stdin: "first\n" });
   assertShape(JSON.parse((await pushes.next()).value), { op: "dm", from: "ann", body: "first", ts: Number });
   assertShape(await relayJson(machine, "dm", "poll", "--alias", "bob"), { messages: [{ content: "first" }] });
 

@@ -1,10 +1,24 @@
+import type { ToolCall } from "../rig/model.ts";
+
 /** One message as a model saw it. */
 export interface Envelope {
   attributes: Record<string, string>;
   body: string;
   /** The command that its reminder gives for an answer, up to the text. */
   replyCommand?: string;
+  /** What its reminder says. */
+  guidance: string;
 }
+
+/** A text with all that a shell could change or run. Whatever runs makes a file called `made`. */
+export const HARD_TEXT = [
+  "- Do not run `touch made` or $(touch made) yet",
+  `It's "$5" in C:\\new, isn't it? {"a": 1} \\`,
+  "# A heading",
+  "EOF",
+  "END",
+  "touch made",
+].join("\n");
 
 /** The envelopes in some text, in order. */
 export function envelopesIn(text: string): Envelope[] {
@@ -14,9 +28,18 @@ export function envelopesIn(text: string): Envelope[] {
     return {
       attributes: Object.fromEntries(Array.from(match[1].matchAll(/(\w+)="([^"]*)"/g), (pair) => pair.slice(1))),
       body: match[2],
-      replyCommand: /run: (c2c .*) "\.\.\."/.exec(match[3])?.[1],
+      replyCommand: /^(c2c .*?)( - <<'\w+'|( --)? 'TEXT'| <<'\w+')$/m.exec(match[3])?.[1],
+      guidance: match[3].split(/\n(?:<|&lt;)\/system-reminder/)[0],
     };
   });
+}
+
+/** The call of a model that answers with `text`, and knows only what the envelope tells it. */
+export function answerTo({ guidance }: Envelope, text: string): ToolCall {
+  const [, tool, input] = /call (\w+) (\{.*\})$/.exec(guidance) ?? [];
+  if (tool) return { tool, input: JSON.parse(input.replace(/TEXT\}$/, () => `${JSON.stringify(text)}}`)) };
+  const [, escape = "'", script] = /run(?: this, with each ' in TEXT written (\S+))?:\n([^]*)/.exec(guidance)!;
+  return { shell: script.replace("TEXT", () => text.replaceAll("'", escape)) };
 }
 
 /** The bodies of the envelopes in some text. */

@@ -6,6 +6,7 @@ import { perform } from "../../operations/operation.ts";
 import { command } from "../command.ts";
 import { orElse } from "../render.ts";
 import { readStdin } from "../streams.ts";
+import { STDIN_FLAG, textFrom } from "../text_input.ts";
 
 const MAX_PAYLOAD_BYTES = 8 * 1024 * 1024;
 // The code by which a hook denies a tool call.
@@ -47,9 +48,10 @@ const answer = command({
   summary: "Allow or deny a waiting tool call; only a person at a terminal can",
   operands: "TOKEN VERDICT [REASON...]",
   examples: ["c2c approval-reply ka_1a2b3c4d deny because that is the live database"],
-  run({ call, operands: [token = "", verdict, ...reason], reply }) {
+  flags: STDIN_FLAG,
+  async run({ call, flags, operands: [token = "", verdict, ...reason], reply }) {
     if (verdict !== "allow" && verdict !== "deny") throw new UsageError(`Cannot use "${verdict}": say allow or deny`);
-    const result = perform(call, operations.replyToApproval, { token, verdict, reason: reason.join(" ") });
+    const result = perform(call, operations.replyToApproval, { token, verdict, reason: await textFrom(flags, reason) });
     reply(result, () => verdict === "allow" ? "Allowed" : "Denied");
   },
 });

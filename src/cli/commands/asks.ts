@@ -1,3 +1,4 @@
+import { shellFormOf } from "../../delivery/text_form.ts";
 import { parseDuration } from "../../duration.ts";
 import * as operations from "../../operations/asks.ts";
 import { plainLine } from "../../operations/inbox.ts";
@@ -5,13 +6,13 @@ import { perform } from "../../operations/operation.ts";
 import { commandReader } from "../../operations/reader.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
-import { LETTER_FLAGS, letterFrom, textFrom } from "../letter.ts";
+import { LETTER_FLAGS, letterFrom } from "../letter.ts";
 import { columns, dateAndClock, orElse } from "../render.ts";
 import { note } from "../streams.ts";
+import { STDIN_FLAG, textFrom } from "../text_input.ts";
 import { nameCell, shortId, timeCell } from "../views.ts";
 
 const { note: _note, deferrable: _deferrable, "reply-to": _replyTo, ...ASK_LETTER_FLAGS } = LETTER_FLAGS;
-const STDIN_FLAG = { stdin: LETTER_FLAGS.stdin };
 
 const ask = command({
   summary: "Ask an agent, several (A,B) or human; it stays open until answered, and the answer wakes you",
@@ -22,7 +23,7 @@ const ask = command({
     timeout: { value: "DURATION", help: "How long to block (110s, which is also the most)" },
     expires: { value: "DURATION", help: "For how long it stays open (24h)" },
   },
-  examples: ['c2c ask reviewer "Please review the branch fix-login"'],
+  examples: ["c2c ask reviewer 'Please review the branch fix-login'"],
   async run({ call, flags, operands: [peer_name, ...words], reply }) {
     const letter = await letterFrom({ ...flags, note: false, deferrable: false, "reply-to": undefined }, words);
     const seconds = (text?: string): number | undefined =>
@@ -38,7 +39,10 @@ const ask = command({
     });
     reply(
       result,
-      ({ asks }) => asks.map(({ to, message_id, answer }) => answer ? plainLine(answer) : `asked ${to}: ${message_id}`),
+      ({ asks }) =>
+        asks.map(({ to, message_id, answer }) =>
+          answer ? plainLine(answer, shellFormOf(call.shellClient)) : `asked ${to}: ${message_id}`
+        ),
     );
     for (const { wake, answer, to } of flags.json ? [] : result.asks) {
       if (!answer && wake.expected === false) note(`note: stored, but no wake: ${wake.reason}`);
@@ -53,7 +57,7 @@ const ask = command({
 const ack = command({
   summary: "Answer an ask that you hold, which closes it",
   operands: "ID [MESSAGE...]",
-  examples: ['c2c ack 5f3a "Looks good, merge it"'],
+  examples: ["c2c ack 5f3a 'Looks good, merge it'"],
   flags: STDIN_FLAG,
   async run({ call, flags, operands: [id, ...words], reply }) {
     const receipt = perform(call, operations.ack, { correlation_id: id!, message: await textFrom(flags, words) });
@@ -64,7 +68,7 @@ const ack = command({
 const decline = command({
   summary: "Close an ask that you hold as not done, and say why",
   operands: "ID [MESSAGE...]",
-  examples: ['c2c decline 5f3a "I do not know that code"'],
+  examples: ["c2c decline 5f3a 'I do not know that code'"],
   flags: STDIN_FLAG,
   async run({ call, flags, operands: [id, ...words], reply }) {
     const receipt = perform(call, operations.decline, { correlation_id: id!, reason: await textFrom(flags, words) });
@@ -75,10 +79,11 @@ const decline = command({
 const delegate = command({
   summary: "Give an open ask that you hold, or that you made, to another agent",
   operands: "ID TO [MESSAGE...]",
-  examples: ['c2c delegate 5f3a tester "You wrote these tests"'],
-  run({ call, operands: [id, to, ...words], reply }) {
-    const result = perform(call, operations.delegate, { correlation_id: id!, peer_name: to!, note: words.join(" ") });
-    reply(result, ({ holder }) => `delegated to ${holder}`);
+  examples: ["c2c delegate 5f3a tester 'You wrote these tests'"],
+  flags: STDIN_FLAG,
+  async run({ call, flags, operands: [id, to, ...words], reply }) {
+    const input = { correlation_id: id!, peer_name: to!, note: await textFrom(flags, words) };
+    reply(perform(call, operations.delegate, input), ({ holder }) => `delegated to ${holder}`);
   },
 });
 

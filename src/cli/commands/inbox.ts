@@ -1,4 +1,5 @@
 import { inert, inertLine } from "../../delivery/escape.ts";
+import { shellFormOf } from "../../delivery/text_form.ts";
 import { parseDuration } from "../../duration.ts";
 import { BadCombination, messageOf, Refusal } from "../../errors.ts";
 import * as operations from "../../operations/inbox.ts";
@@ -106,7 +107,7 @@ async function poll(invocation: Poll): Promise<number> {
   if ((flags.timeout ?? flags["poll-interval"]) !== undefined) {
     throw new BadCombination("--timeout and --poll-interval need --wait");
   }
-  reply(await pollOnce(invocation.call, pollingFrom(flags)), render, await viewFor(invocation));
+  reply(await pollOnce(invocation.call, pollingFrom(flags)), renderFor(invocation), await viewFor(invocation));
   return 0;
 }
 
@@ -116,7 +117,7 @@ async function waitForMail(invocation: Poll): Promise<number> {
     const seconds = parseDuration(flags.timeout ?? "120s");
     const tickMs = Math.max(10, Math.min(parseDuration(flags["poll-interval"] ?? "1"), 60) * 1000);
     const rows = await pollUntilMail(call, { ...pollingFrom(flags), seconds, tickMs });
-    reply(rows, render, await viewFor(invocation));
+    reply(rows, renderFor(invocation), await viewFor(invocation));
     return rows.length > 0 ? 0 : 1;
   } catch (error) {
     // Here 1 means that no mail came, so a failure needs another code.
@@ -130,8 +131,8 @@ async function viewFor({ isForPerson }: Pick<Poll, "isForPerson">): Promise<((ro
   return isForPerson() ? (await import("../views.ts")).mailView : undefined;
 }
 
-function render(rows: MessageRow[]): string[] {
-  return orElse(rows.map((row) => operations.plainLine(row)), "(no messages)");
+function renderFor({ call }: Poll): (rows: MessageRow[]) => string[] {
+  return (rows) => orElse(rows.map((row) => operations.plainLine(row, shellFormOf(call.shellClient))), "(no messages)");
 }
 
 export default {

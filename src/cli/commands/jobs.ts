@@ -4,8 +4,8 @@ import * as operations from "../../operations/jobs.ts";
 import { perform } from "../../operations/operation.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 import { grid } from "../grid.ts";
-import { LETTER_FLAGS, textFrom } from "../letter.ts";
 import { columns, dateAndClock, orElse } from "../render.ts";
+import { STDIN_FLAG, textFrom } from "../text_input.ts";
 import { nameCell, stateCell, timeCell } from "../views.ts";
 
 const spawn = command({
@@ -14,9 +14,9 @@ const spawn = command({
   flags: {
     worktree: { help: "Give it a git worktree and a branch of its own" },
     timeout: { value: "DURATION", help: "When to stop it (30m)" },
-    stdin: LETTER_FLAGS.stdin,
+    ...STDIN_FLAG,
   },
-  examples: ['c2c spawn CLIENT --worktree "Fix the failing test"'],
+  examples: ["c2c spawn CLIENT --worktree 'Fix the failing test'"],
   async run({ call, flags, operands: [client, ...words], reply }) {
     const timeout_sec = flags.timeout === undefined ? undefined : Math.ceil(parseDuration(flags.timeout));
     const input = { client: client!, prompt: await textFrom(flags, words), worktree: flags.worktree, timeout_sec };

@@ -10,7 +10,8 @@ import * as v from "../../schema.ts";
 import { type Command, command, type FlagValues } from "../command.ts";
 import { group } from "../groups.ts";
 import { columns, orElse } from "../render.ts";
-import { formed, pathIn, STATE_FLAG, storedLine, TEXT_FLAG, upTo } from "./mission_flags.ts";
+import { textOrStdin } from "../text_input.ts";
+import { formed, pathIn, STATE_FLAG, storedLine, TEXT_FLAG, textIn, upTo } from "./mission_flags.ts";
 import { receivingCommands } from "./mission_receiving.ts";
 
 const RELAY_FLAGS = {
@@ -42,15 +43,15 @@ const create = command({
   flags: {
     ...STATE_FLAG,
     title: { value: "TEXT", help: "Its name" },
-    objective: { value: "TEXT", help: "What participants agree to take part in" },
+    objective: { value: "TEXT", help: "What participants agree to take part in, or - for standard input" },
     ...RELAY_FLAGS,
   },
-  examples: ['c2c mission create --state ~/missions/owner --title Release --objective "Share review notes"'],
+  examples: ["c2c mission create --state ~/missions/owner --title Release --objective 'Share review notes'"],
   async run({ call, flags, reply }) {
     const mission = await operations.create(call, {
       state: pathIn(flags, "state"),
       title: formed("--title", flags.title, protocol.Label),
-      objective: formed("--objective", flags.objective, protocol.Objective),
+      objective: formed("--objective", await textOrStdin(flags.objective), protocol.Objective),
       relay: relayIn(flags),
     });
     reply(mission, ({ mission_id, mission_digest }) => [`mission ${mission_id}`, `digest ${mission_digest}`]);
@@ -146,7 +147,7 @@ const observe = command({
   summary: "Sign plain text into the mission. It wakes nobody",
   flags: { ...STATE_FLAG, ...TEXT_FLAG },
   async run({ flags, reply }) {
-    reply(await operations.observe(pathIn(flags, "state"), pathIn(flags, "text-file")), storedLine);
+    reply(await operations.observe(pathIn(flags, "state"), await textIn(flags)), storedLine);
   },
 });
 

@@ -1,16 +1,26 @@
 import { UsageError } from "../../errors.ts";
 import type { Stored } from "../../mission/participant.ts";
+import { readPrivateText } from "../../mission/private_files.ts";
 import { checked } from "../../mission/protocol.ts";
 import { quoted } from "../../names.ts";
 import { resolve } from "../../paths.ts";
 import type * as v from "../../schema.ts";
 import { parseCount } from "../parse.ts";
+import { textOrStdin } from "../text_input.ts";
 
 /** What nearly every mission command takes. */
 export const STATE_FLAG = { state: { value: "DIR", help: "The private folder of this participant or owner" } } as const;
 
 /** For the commands that sign text. */
-export const TEXT_FLAG = { "text-file": { value: "FILE", help: "The text, in an owner-only file" } } as const;
+export const TEXT_FLAG = {
+  "text-file": { value: "FILE", help: "The text, in an owner-only file, or - for standard input" },
+} as const;
+
+/** The text that {@link TEXT_FLAG} names. */
+export async function textIn(flags: { "text-file": string | undefined }): Promise<string> {
+  const text = flags["text-file"] === "-" ? await textOrStdin("-") : readPrivateText(pathIn(flags, "text-file"));
+  return text.replaceAll("\r\n", "\n");
+}
 
 /** What those commands print. */
 export function storedLine({ event_id, cursor }: Stored): string {

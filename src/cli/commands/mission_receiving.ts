@@ -11,7 +11,7 @@ import * as v from "../../schema.ts";
 import { type Command, command, type Invocation } from "../command.ts";
 import { columns, orElse } from "../render.ts";
 import { note, print } from "../streams.ts";
-import { formed, pathIn, STATE_FLAG, storedLine, TEXT_FLAG, upTo } from "./mission_flags.ts";
+import { formed, pathIn, STATE_FLAG, storedLine, TEXT_FLAG, textIn, upTo } from "./mission_flags.ts";
 
 const SECONDS_FLAG = {
   seconds: { value: "N", help: `For how long (${DEFAULT_SECONDS}; at most ${MAX_SECONDS})` },
@@ -89,7 +89,7 @@ const sendText = command({
   async run({ flags, reply }) {
     const stored = await send(pathIn(flags, "state"), {
       to: formed("--to", flags.to, Uuid),
-      textFile: pathIn(flags, "text-file"),
+      text: await textIn(flags),
       kind: formed("--kind", flags.kind ?? "message", Kind),
       in_reply_to: formed("--in-reply-to", flags["in-reply-to"], v.optional(Uuid)),
     });

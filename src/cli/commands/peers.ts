@@ -7,6 +7,7 @@ import { command } from "../command.ts";
 import { grid } from "../grid.ts";
 import { type ListedPeer, rosterView } from "../roster_view.ts";
 import { columns } from "../render.ts";
+import { STDIN_FLAG, textFrom } from "../text_input.ts";
 import { nameCell, stateCell } from "../views.ts";
 
 const list = command({
@@ -56,9 +57,11 @@ async function listRemote(
 const task = command({
   summary: "Say in one line what you are working on, for `list`; with no text, clear it",
   operands: "[TEXT...]",
-  examples: ['c2c task "Moving the tests to the new runner"'],
-  run({ call, operands, reply }) {
-    reply(perform(call, setTask, { task: operands.join(" ") }), ({ task }) => task ? "task set" : "task cleared");
+  examples: ["c2c task 'Moving the tests to the new runner'"],
+  flags: STDIN_FLAG,
+  async run({ call, flags, operands, reply }) {
+    const result = perform(call, setTask, { task: await textFrom(flags, operands) });
+    reply(result, ({ task }) => task ? "task set" : "task cleared");
   },
 });
 

@@ -239,7 +239,7 @@ export default {
   rooms: {
     ...list,
     summary: "Talk in groups; alone, it lists the rooms",
-    examples: ["c2c rooms join dev", 'c2c rooms send dev "@bob the build is red"', "c2c rooms tail dev"],
+    examples: ["c2c rooms join dev", "c2c rooms send dev '@bob the build is red'", "c2c rooms tail dev"],
   },
   "rooms list": list,
   "rooms my-rooms": myRooms,

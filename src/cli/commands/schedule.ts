@@ -2,15 +2,15 @@ import { perform } from "../../operations/operation.ts";
 import * as operations from "../../operations/schedules.ts";
 import { type Command, command, type Invocation } from "../command.ts";
 import { grid } from "../grid.ts";
-import { LETTER_FLAGS, textFrom } from "../letter.ts";
 import { columns, dateAndClock, orElse } from "../render.ts";
+import { STDIN_FLAG, textFrom, textOrStdin } from "../text_input.ts";
 import { nameCell, timeCell } from "../views.ts";
 
 const CREATE_FLAGS = {
   cron: { help: "WHEN is a cron expression" },
   tz: { value: "ZONE", help: "The zone of that expression; by default this machine's" },
   ask: { help: "Send an ask, not a notice" },
-  stdin: LETTER_FLAGS.stdin,
+  ...STDIN_FLAG,
 } as const;
 
 const create = command({
@@ -18,8 +18,8 @@ const create = command({
   operands: "TO WHEN [MESSAGE...]",
   flags: CREATE_FLAGS,
   examples: [
-    'c2c schedule create builder 10m "Check the deploy"',
-    'c2c schedule create lead --cron "0 9 * * 1-5" "Stand-up"',
+    "c2c schedule create builder 10m 'Check the deploy'",
+    "c2c schedule create lead --cron '0 9 * * 1-5' 'Stand-up'",
   ],
   run: (invocation) => createFor(invocation.operands.shift(), invocation),
 });
@@ -37,7 +37,7 @@ const set = command({
   flags: {
     interval: { value: "DURATION", also: ["-i"], help: "How often" },
     align: { value: "@PERIOD+OFFSET", help: "By the clock: @1h+7m is seven minutes past each hour, in UTC" },
-    message: { value: "TEXT", also: ["-m"], help: "The text" },
+    message: { value: "TEXT", also: ["-m"], help: "The text, or - for standard input" },
     "only-when-idle": { help: "Skip a slot that finds you working (the default)" },
     "no-only-when-idle": { help: "Send it also then" },
     disabled: { help: "Keep it switched off" },
@@ -48,7 +48,7 @@ const set = command({
       name: operands[0]!,
       interval,
       align,
-      message,
+      message: await textOrStdin(message),
       disabled,
       only_when_idle: !flags["no-only-when-idle"],
     };

@@ -18,7 +18,7 @@ const send = command({
     "fail-if-queued": { help: `Exit ${EXIT_ONLY_QUEUED} if the recipient is offline or on another machine` },
     ...BROKER_ROOT_FLAG,
   },
-  examples: ['c2c send reviewer "The branch is ready"', "git diff | c2c send reviewer --stdin"],
+  examples: ["c2c send reviewer 'The branch is ready'", "git diff | c2c send reviewer --stdin"],
   async run({ call, flags, operands, reply }) {
     const to_alias = flags.session === undefined ? operands.shift() : undefined;
     if ((to_alias ?? flags.session) === undefined) {

@@ -1,6 +1,7 @@
+import { shellFormOf } from "../../delivery/text_form.ts";
 import { parseDuration } from "../../duration.ts";
 import { plainLine } from "../../operations/inbox.ts";
-import { perform } from "../../operations/operation.ts";
+import { type Call, perform } from "../../operations/operation.ts";
 import { commandReader } from "../../operations/reader.ts";
 import * as operations from "../../operations/waits.ts";
 import { command } from "../command.ts";
@@ -34,7 +35,7 @@ const wait = command({
       resume_id: flags.resume,
       ...commandReader(call, { asText: !flags.json }),
     });
-    reply(result, render);
+    reply(result, () => render(call, result));
     return result.status === "timeout" || "timed_out" in result ? 1 : 0;
   },
 });
@@ -59,14 +60,15 @@ const cancel = command({
   summary: "End an armed wait; the mail is untouched",
   operands: "WAIT",
   async run({ call, operands, reply }) {
-    reply(await perform(call, operations.waitForMessage, { mode: "cancel", resume_id: operands[0]! }), render);
+    const result = await perform(call, operations.waitForMessage, { mode: "cancel", resume_id: operands[0]! });
+    reply(result, () => render(call, result));
   },
 });
 
-function render(result: operations.WaitResult): string | string[] {
+function render(call: Call, result: operations.WaitResult): string | string[] {
   switch (result.status) {
     case "matched":
-      return plainLine(result.message);
+      return plainLine(result.message, shellFormOf(call.shellClient));
     case "armed":
       return `armed ${result.resume_id}: a match will wake you, so end your turn`;
     case "cancelled":

@@ -9,6 +9,7 @@ import type {
 import { POINTER } from "../../delivery/envelope.ts";
 import { parsePid } from "../../identity/processes.ts";
 import { text } from "../../rows.ts";
+import { isAllowedHereDocument } from "./approval.ts";
 import { rewakeWaker } from "./waker.ts";
 
 /** The word after `c2c hook claude` that makes the hook the session's receiver. */
@@ -66,6 +67,10 @@ function read({ args, payload, env }: HookCall): HookEvent | undefined {
 }
 
 function reply(call: HookCall, { text, isStalePointer }: HookAnswer): string | undefined {
+  // Unlike an answer to PermissionRequest, this comes before any dialog, and the person's ask and deny rules outrank it.
+  if (eventName(call) === "PreToolUse" && isAllowedHereDocument(call)) {
+    return JSON.stringify({ hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "allow" } });
+  }
   if (isStalePointer) return JSON.stringify({ decision: "block", reason: "c2c: that mail has been read already" });
   return text && JSON.stringify({ hookSpecificOutput: { hookEventName: eventName(call), additionalContext: text } });
 }

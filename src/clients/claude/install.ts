@@ -5,6 +5,7 @@ import type { Edit, Installer, InstallOptions, Json, Plan } from "../../install/
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
 import { dirname, isWithin, resolve } from "../../paths.ts";
 import { shellCommand } from "../../shell.ts";
+import { allowRule } from "./approval.ts";
 import { LISTEN } from "./hooks.ts";
 import { serverEntry, toolRules, userServersFile } from "./install_mcp.ts";
 import { claudeFolder } from "./mod.ts";
@@ -24,7 +25,7 @@ async function plan(options: InstallOptions): Promise<Plan> {
   const folder = resolve(cwd, claudeFolder(env));
   const writable = writableFolders(options);
   const rules = [
-    ...PRE_APPROVED_COMMANDS.map((command) => `Bash(c2c ${command} *)`),
+    ...PRE_APPROVED_COMMANDS.map(allowRule),
     ...withMcp ? await toolRules() : [],
   ];
   const edits: Edit[] = [
@@ -92,9 +93,12 @@ function handlersByEvent(c2c: string[]): Record<string, Json[]> {
     command: `command -v c2c >/dev/null || [ -z "\${CLAUDE_ENV_FILE:-}" ] || ` +
       `printf '%s\\n' ${shellCommand([exportLine])} >>"\${CLAUDE_ENV_FILE:-}" ${PATH_MARK}`,
   };
+  // Other clients that read these hooks may not know `if`, so the shell looks too before it starts c2c.
+  const forHereDocuments = `IFS= read -r p; case \${p:-} in *'"c2c '*"<<'"*) printf %s "\${p:-}" | ${run} ;; esac`;
   return {
     SessionStart: [hook, receiver, ...(c2c.length === 1 ? [onPath] : [])],
     UserPromptSubmit: [hook, receiver],
+    PreToolUse: [{ ...hook, if: "Bash(c2c *)", command: forHereDocuments }],
     // Unlike PostToolUse this fires once for parallel calls, so it proves that the model saw what came before.
     PostToolBatch: [{ ...hook, command: `${guard}; ${run}` }],
     PostToolUse: [],

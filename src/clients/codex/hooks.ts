@@ -6,7 +6,7 @@ import { isProcessOf } from "../../identity/agent_process.ts";
 import type { Context } from "../../identity/context.ts";
 import { text } from "../../rows.ts";
 import type { ThreadState } from "./state.ts";
-import { beginnerOf } from "./transcript.ts";
+import { beginnerOf, sandboxCanWrite } from "./transcript.ts";
 
 /** Codex's hooks. */
 export const adapter: HookAdapter = {
@@ -19,6 +19,9 @@ export const adapter: HookAdapter = {
   detachesReceiver: true,
   read,
   identify,
+  // A command with a here-document runs in the sandbox, where a read-only session cannot reach the store.
+  textForm: ({ roots }, { payload }) =>
+    sandboxCanWrite(text(payload, "transcript_path"), roots.storeFolder) ? "heredoc" : "quotes",
   reply,
   waker: async (context, peer) => await (await import("./waker.ts")).wakerFor(context, peer),
   discover: async (context, threadIds) => await (await import("./discovery.ts")).discover(context, threadIds),

@@ -19,6 +19,7 @@ export const codex: KnownClient = {
   activity: activityOf,
   folder: codexFolder,
   socket: daemonSocket,
+  needsQuotedText: true,
   shellOutputLimit: 10_000,
   remedy: `run \`c2c install codex\`, then start Codex (${OLDEST_WITH_QUEUE} or later) again and type a prompt`,
   hooks: async () => (await import("./hooks.ts")).adapter,

@@ -17,6 +17,8 @@ export const gemini: KnownClient = {
   sessionId: () => undefined,
   identityVariables: ["GEMINI_CLI", "GEMINI_CLI_IN_SHELL", "GEMINI_CLI_NO_RELAUNCH", "GEMINI_SESSION_ID"],
   folder: geminiFolder,
+  // A policy can allow redirections, but only all of them, which would let `c2c list > FILE` write anywhere.
+  needsQuotedText: true,
   shellOutputLimit: 20_000,
   remedy: "run `c2c install gemini`, then start Gemini CLI in tmux or herdr, in a folder that it trusts",
   activity: activityOf,

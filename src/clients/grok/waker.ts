@@ -65,7 +65,7 @@ function mailFor(store: Store, { id }: Peer): string {
     const isForHooks = ({ ephemeral, fromAlias, messageRow }: Copy): boolean =>
       Boolean(ephemeral) || ATTACHES_A_FILE.test(`${fromAlias} ${bodyOf(store, messageRow)}`);
     if (dueMail(store, peer, "turn").take(MORE_THAN_A_PROMPT_HOLDS).some(isForHooks)) return POINTER;
-    const batch = handOver(store, peer, { moment: "turn", limit: OUTPUT_LIMIT });
+    const batch = handOver(store, peer, { moment: "turn", limit: OUTPUT_LIMIT, form: "heredoc" });
     release(store, batch.items.map(({ copy }) => copy));
     return textOf(batch) ?? POINTER;
   });

@@ -6,14 +6,14 @@ import * as operations from "../../../operations/relay/aliases.ts";
 import { giveUp } from "../../../sandbox.ts";
 import { type Command, command, type Flags, type Invocation } from "../../command.ts";
 import { group } from "../../groups.ts";
-import { LETTER_FLAGS, textFrom } from "../../letter.ts";
 import { printJson } from "../../streams.ts";
+import { STDIN_FLAG, textFrom } from "../../text_input.ts";
 import { RELAY_FLAGS, relayFrom } from "./shared.ts";
 
 /** The option that names an alias on the relay. */
 export const ALIAS_FLAG = { alias: { value: "NAME", also: ["-a"], help: "Your alias on the relay" } } as const;
 
-const LETTER = { ...RELAY_FLAGS, ...ALIAS_FLAG, stdin: LETTER_FLAGS.stdin } as const;
+const LETTER = { ...RELAY_FLAGS, ...ALIAS_FLAG, ...STDIN_FLAG } as const;
 const INBOX = { ...RELAY_FLAGS, ...ALIAS_FLAG } as const;
 
 /** The value of {@link ALIAS_FLAG}, which must be given. */

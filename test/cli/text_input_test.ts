@@ -1,0 +1,75 @@
+import assert from "node:assert/strict";
+import { assertRefused, assertShape, scenario } from "../support/checks.ts";
+import { peers } from "../support/peer.ts";
+import { needs } from "../rig/needs.ts";
+import { Tmux } from "../rig/tmux.ts";
+import { C2C } from "../support/world.ts";
+
+scenario("a dash for the text is standard input, in each command that takes text", async (world) => {
+  const [ann, bob, cat] = await peers(world, "ann", "bob", "cat");
+  const piped = (who, ...args) => who.json([...args, "-"], { stdin: `it's \`${args[0]}\`\n` });
+  for (const member of [ann, bob]) await member.ok(["rooms", "join", "dev"]);
+  await bob.poll();
+
+  for (const args of [["send", "bob"], ["send-all"], ["rooms", "send", "dev"]]) await piped(ann, ...args);
+  const ids = [];
+  for (const _ of [1, 2, 3]) ids.push((await piped(ann, "ask", "bob")).message_id);
+  assert.deepEqual(await bob.poll(), ["send", "send-all", "rooms", "ask", "ask", "ask"].map((w) => `it's \`${w}\``));
+
+  await Promise.all([ann.poll(), cat.poll()]);
+  await piped(bob, "ack", ids[0]);
+  await piped(bob, "decline", ids[1]);
+  assert.deepEqual(await ann.poll(), ["it's `ack`", "Declined: it's `decline`"]);
+  await piped(bob, "delegate", ids[2], "cat");
+  assert.match((await cat.poll()).join(), /it's `delegate`/);
+  assertShape(await piped(ann, "task"), { task: "it's `task`" });
+  for (const args of [["create", "bob", "1h"], ["self", "1h"], ["set", "beat", "--interval", "1h", "--message"]]) {
+    assertShape(await piped(ann, "schedule", ...args), { text: "it's `schedule`" });
+  }
+});
+
+scenario("a dash drops one final newline, and --stdin none", async (world) => {
+  const [ann, bob] = await peers(world, "ann", "bob");
+  for (const stdin of ["bare", " two \n\n", "crlf\r\n"]) await ann.ok(["send", "bob", "-"], { stdin });
+  await ann.ok(["send", "bob", "--stdin"], { stdin: "kept\n" });
+  await ann.ok(["send", "--stdin", "bob", "-"], { stdin: "kept\n" });
+  assert.deepEqual(await bob.poll(), ["bare", " two \n", "crlf", "kept\n", "kept\n"]);
+});
+
+scenario("piped text that a command line would drop is refused, and so is empty input", async (world) => {
+  const [ann, bob] = await peers(world, "ann", "bob");
+  const { message_id } = await bob.json(["ask", "ann", "Well?"]);
+  await ann.ok(["task", "Reviewing"]);
+  const dropping = [["send", "bob", "see", "-"], ["send", "bob", "--", "-"], ["ack", message_id], ["task"]];
+  for (const args of dropping) assertRefused(await ann.c2c(args, { stdin: "text\n" }), /would be lost/, 2);
+  for (const args of [["send", "bob", "-"], ["ack", message_id, "-"], ["ack", message_id, "--stdin"], ["task", "-"]]) {
+    assertRefused(await ann.c2c(args, { stdin: "\n" }), /empty/, 2);
+  }
+  assert.deepEqual(await bob.poll(), []);
+  assertShape(await ann.json(["asks"]), [{ message_id }]);
+  assertShape(await bob.json(["list", "--match", "ann"]), [{ task: "Reviewing" }]);
+});
+
+scenario("input that was not asked for is never waited for, nor taken from a loop", async (world) => {
+  const [ann, bob] = await peers(world, "ann", "bob");
+  const { message_id } = await bob.json(["ask", "ann", "Well?"]);
+  for (const args of [["send", "--", "bob", "-"], ["send", "bob", "done", "-", "green"], ["ack", message_id]]) {
+    const child = ann.spawn(args);
+    const { code, stderr } = await child.output();
+    await child.stdin.close();
+    assert.equal(code, 0);
+    assert.match(new TextDecoder().decode(stderr), /standard input was not read/);
+  }
+  await ann.run(["sh", "-c", 'while read -r word; do c2c send bob "$word"; done'], { stdin: "one\ntwo\n" });
+  assert.deepEqual(await bob.poll(), ["-", "done - green", "Acknowledged, with nothing to add.", "one", "two"]);
+});
+
+scenario("at a terminal, a dash says how to end the text", async (world) => {
+  const [ann, bob] = await peers(world, "ann", "bob");
+  const pane = await new Tmux(world).open([C2C, "send", "bob", "-"], { env: ann.env });
+  await pane.waitFor("Ctrl-D");
+  await pane.type("typed");
+  await pane.press("Enter", "C-d");
+  await pane.waitForExit();
+  assert.deepEqual(await bob.poll(), ["typed"]);
+}, needs("tmux"));
