@@ -7,6 +7,7 @@ import type { Context } from "../identity/context.ts";
 import { livenessOf } from "../identity/liveness.ts";
 import { isSameProcess } from "../identity/processes.ts";
 import { register } from "../identity/registration.ts";
+import { outputOf } from "../identity/run_program.ts";
 import { Refusal } from "../errors.ts";
 import { parseSessionId } from "../names.ts";
 import type { Client, SessionFacts } from "./client.ts";
@@ -52,7 +53,7 @@ function enrol(outer: Context, client: Client, session: SessionFacts & { process
   const { process } = session;
   const nativeId = parseSessionId(session.nativeId);
   const sessionId = launchersSessionId(outer, client, process) ?? nativeId;
-  const context = outer.fork({ sessionId, cwd: session.cwd ?? outer.cwd });
+  const context = outer.fork({ sessionId, cwd: folderOf(outer, session) });
   const { store, env } = context;
   const known = context.peer(sessionId);
   if (!known && !session.isContinuation && isOn(env("C2C_NO_AUTO_REGISTER"))) return undefined;
@@ -75,6 +76,13 @@ function enrol(outer: Context, client: Client, session: SessionFacts & { process
     if (!session.isPassing) startListening(store, peer);
     return peerById(store, peer.id);
   });
+}
+
+/** A client may name its folder by way of a link, while git and c2c's other commands know it by its real path. */
+function folderOf(context: Context, { cwd }: SessionFacts): string {
+  if (cwd === undefined || cwd === context.cwd) return context.cwd;
+  // A hook may not read that folder itself.
+  return outputOf("/bin/sh", { args: ["-c", 'CDPATH= cd -P -- "$0" && pwd', cwd] }) ?? cwd;
 }
 
 function isRunOf(peer: Peer, client: Client, process: AgentProcess | undefined): boolean {

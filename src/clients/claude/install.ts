@@ -1,9 +1,9 @@
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
 import { FLAGS_FOLDER } from "../../broker/doorbell.ts";
-import { Roots } from "../../identity/roots.ts";
 import type { Edit, Installer, InstallOptions, Json, Plan } from "../../install/plan.ts";
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
-import { dirname, isWithin, resolve } from "../../paths.ts";
+import { withTilde, writableFolders } from "../../install/writable_folders.ts";
+import { dirname, resolve } from "../../paths.ts";
 import { shellCommand } from "../../shell.ts";
 import { allowRule } from "./approval.ts";
 import { LISTEN } from "./hooks.ts";
@@ -42,7 +42,7 @@ async function plan(options: InstallOptions): Promise<Plan> {
     {
       type: "items",
       at: ["sandbox", "filesystem", "allowWrite"],
-      items: writable.map((path) => asSetting(path, options)),
+      items: writable.map((path) => withTilde(path, options)),
     },
     ...(brokerRoot ? [{ type: "set", at: ["env", "C2C_MCP_BROKER_ROOT"], value: brokerRoot } satisfies Edit] : []),
   ];
@@ -112,13 +112,4 @@ function isOurHandler(handler: unknown): boolean {
   const { command, args } = { ...handler as { command?: unknown; args?: unknown } };
   const line = [command, args].flat().join(" ");
   return line.includes(PATH_MARK) || (line.includes("c2c") && OURS.test(line));
-}
-
-function writableFolders({ env, cwd, brokerRoot }: InstallOptions): string[] {
-  const { stateHome, sessions } = new Roots(env, cwd);
-  return [stateHome, ...[sessions, brokerRoot ?? stateHome].filter((root) => !isWithin(root, stateHome))];
-}
-
-function asSetting(path: string, { home }: InstallOptions): string {
-  return isWithin(path, home) ? `~${path.slice(home.length)}` : path;
 }

@@ -1,10 +1,10 @@
 import instructions from "../../../embed/codex/instructions.md" with { type: "text" };
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
 import { IDENTITY_VARIABLES } from "../../delivery/arrival.ts";
-import { Roots } from "../../identity/roots.ts";
 import type { Edit, Installer, InstallOptions, Plan, Planned, Step } from "../../install/plan.ts";
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
-import { isWithin, resolve } from "../../paths.ts";
+import { withTilde, writableFolders } from "../../install/writable_folders.ts";
+import { resolve } from "../../paths.ts";
 import { shellCommand } from "../../shell.ts";
 import { codexFolder, rulesFile } from "./folder.ts";
 import { hookSteps } from "./install_hooks.ts";
@@ -50,14 +50,9 @@ async function plan(options: InstallOptions): Promise<Plan> {
   };
 }
 
-function writableFolders({ env, cwd, brokerRoot }: InstallOptions): string[] {
-  const { stateHome, sessions } = new Roots(env, cwd);
-  return [stateHome, ...[sessions, brokerRoot ?? stateHome].filter((root) => !isWithin(root, stateHome))];
-}
-
 /** For the commands that the rules do not match, such as one in a pipe. */
-function sandboxEdits(config: Record<string, unknown>, folders: string[], { home }: InstallOptions): Edit[] {
-  const paths = folders.map((path) => isWithin(path, home) ? `~${path.slice(home.length)}` : path);
+function sandboxEdits(config: Record<string, unknown>, folders: string[], options: InstallOptions): Edit[] {
+  const paths = folders.map((path) => withTilde(path, options));
   const profile = config.default_permissions;
   // A profile takes the place of the older setting. One that is built in, such as ":workspace", cannot be added to.
   if (typeof profile === "string" && !profile.startsWith(":")) {

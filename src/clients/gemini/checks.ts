@@ -1,4 +1,5 @@
 import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
+import { realPath } from "../../files.ts";
 import type { Context } from "../../identity/context.ts";
 import { settingsIn } from "../../install/mod.ts";
 import { dirname, isWithin, resolve } from "../../paths.ts";
@@ -53,7 +54,7 @@ function isDistrusted({ env, cwd }: Context): boolean {
   if (env("GEMINI_CLI_TRUST_WORKSPACE")) return env("GEMINI_CLI_TRUST_WORKSPACE") === "false";
   const file = resolve(cwd, env("GEMINI_CLI_TRUSTED_FOLDERS_PATH") ?? `${geminiFolder(env)}/trustedFolders.json`);
   const [longest] = Object.entries(settingsIn(file, "json"))
-    .filter(([path, level]) => isWithin(cwd, level === "TRUST_PARENT" ? dirname(path) : path))
+    .filter(([path, level]) => isWithin(cwd, realPath(level === "TRUST_PARENT" ? dirname(path) : resolve(cwd, path))))
     .sort(([a], [b]) => b.length - a.length);
   return longest?.[1] === "DO_NOT_TRUST";
 }
