@@ -2,24 +2,31 @@
 import { existsSync, globSync } from "node:fs";
 import { join } from "node:path";
 import { loopbackOnly } from "./isolation.ts";
+import { runQueue, weightOf } from "./test/queue.ts";
+import { countOf, type FileResult, parseJunit, summaryOf, type TestResult } from "./test/report.ts";
 
-interface Tally {
-  passed: number;
-  failed: number;
+interface RunOptions {
+  /** The words that start `deno test`. */
+  command: string[];
+  /** Holds the reports, and the tests' temporary files. */
+  folder: string;
+  /** Piped output is printed whole at the file's end, so that files which run side by side do not mix. */
+  output: Output;
 }
-
-const DENO = Deno.execPath();
-// These files run no real client and load one core at most, so two can run at once. Any other has the machine to
-// itself: a test that loads every core would starve a client's hook of its two seconds.
-const LIGHT = /^(src|test\/(attach|cli|coordination|field|fuzz|mcp|relay|terminal))\//;
-const HEAVY = /\/(real|chaos|contention|limits)_test\.ts$/;
 
 type Output = "inherit" | "null" | "piped";
 
-/** Piped output is printed whole, at the end. */
-async function succeeds([program, ...args]: string[], output: Output = "inherit"): Promise<boolean> {
+const DENO = Deno.execPath();
+// Real clients need much memory, and more of them at once would only move the wait to the disk.
+const MAX_CORES = 4;
+
+async function succeeds(
+  [program, ...args]: string[],
+  { output = "inherit", env }: { output?: Output; env?: Record<string, string> } = {},
+): Promise<boolean> {
   try {
-    const result = await new Deno.Command(program!, { args, stdin: "null", stdout: output, stderr: output }).output();
+    const streams = { stdin: "null", stdout: output, stderr: output } as const;
+    const result = await new Deno.Command(program!, { args, env, ...streams }).output();
     if (output === "piped") {
       console.log(new TextDecoder().decode(result.stdout) + new TextDecoder().decode(result.stderr));
     }
@@ -34,57 +41,63 @@ async function succeeds([program, ...args]: string[], output: Output = "inherit"
 async function isolation(): Promise<string[]> {
   for (const asRoot of [true, false]) {
     const prefix = loopbackOnly({ asRoot });
-    if (await succeeds([...prefix, "true"], "null")) return prefix;
+    if (await succeeds([...prefix, "true"], { output: "null" })) return prefix;
   }
   console.warn("Cannot make a network namespace with unshare and ip: the tests run with the network in reach");
   return [];
 }
 
-function selection(args: string[]): string[] {
+function selection(args: string[]): { paths: string[]; flags: string[] } {
   const flags = args.filter((arg) => arg.startsWith("-"));
-  const paths = args.filter((arg) => /\/|\.ts$/.test(arg) || existsSync(arg)).filter((arg) => !flags.includes(arg));
-  const words = args.filter((arg) => !flags.includes(arg) && !paths.includes(arg));
-  const filter = words.length > 0 ? [`--filter=${words.join(" ")}`] : [];
-  return [...flags, ...filter, ...(paths.length > 0 ? paths : ["src", "test"])];
+  const places = args.filter((arg) => /\/|\.ts$/.test(arg) || existsSync(arg)).filter((arg) => !flags.includes(arg));
+  const words = args.filter((arg) => !flags.includes(arg) && !places.includes(arg));
+  const paths = (places.length > 0 ? places : ["src", "test"]).flatMap((place) =>
+    existsSync(place) && Deno.statSync(place).isDirectory ? globSync(join(place, "**/*_test.ts")).sort() : [place]
+  );
+  return { paths, flags: words.length > 0 ? [...flags, `--filter=${words.join(" ")}`] : flags };
 }
 
-function tallyOf(junit: string): Tally {
-  const count = (tag: string): number => junit.split(`<${tag}`).length - 1;
-  const failed = count("failure") + count("error");
-  return { passed: count("testcase") - count("skipped") - failed, failed };
+async function runFile(path: string, { command, folder, output }: RunOptions): Promise<FileResult> {
+  const report = join(folder, `${crypto.randomUUID()}.xml`);
+  const start = performance.now();
+  const env = { TMPDIR: join(folder, "t") };
+  const success = await succeeds([...command, `--junit-path=${report}`, path], { output, env });
+  const seconds = (performance.now() - start) / 1000;
+  const tests = parseJunit(existsSync(report) ? await Deno.readTextFile(report) : "");
+  // A file that does not load fails the run without failing any test.
+  if (!success && tests.every(({ outcome }) => outcome !== "failed")) tests.push(failure("the file itself"));
+  return { path, seconds, tests };
 }
 
-async function runTests(args: string[]): Promise<Tally> {
+function failure(name: string): TestResult {
+  return { name, outcome: "failed", seconds: 0 };
+}
+
+async function runTests(args: string[]): Promise<FileResult[]> {
   // Dependencies are fetched first, while there is a network.
-  const ready = await succeeds([DENO, "install", "--quiet"]) &&
+  const isBuilt = await succeeds([DENO, "install", "--quiet"]) &&
     (Deno.env.has("C2C_BIN") || await succeeds([DENO, "task", "build"]));
-  if (!ready) return { passed: 0, failed: 1 };
+  if (!isBuilt) return [{ path: "scripts/build.ts", seconds: 0, tests: [failure("the build")] }];
 
-  if (args.length > 0) return await runFiles(selection(args));
-
-  const files = globSync("{src,test}/**/*_test.ts").sort();
-  const light = files.filter((file) => LIGHT.test(file) && !HEAVY.test(file));
-  const half = (parity: number): string[] => light.filter((_, index) => index % 2 === parity);
-  const tallies = await Promise.all([runFiles(half(0)), runFiles(half(1), "piped")]);
-  tallies.push(await runFiles(files.filter((file) => !light.includes(file))));
-  return tallies.reduce((sum, { passed, failed }) => ({ passed: sum.passed + passed, failed: sum.failed + failed }));
-}
-
-async function runFiles(selected: string[], output?: Output): Promise<Tally> {
-  const folder = await Deno.makeTempDir({ prefix: "c2c-report-" });
-  const report = join(folder, "junit.xml");
+  const { paths, flags } = selection(args);
+  const files = paths.map((path) => ({ path, ...weightOf(existsSync(path) ? Deno.readTextFileSync(path) : "") }));
+  const command = [...await isolation(), DENO, "test", "-A", "--no-check", ...flags];
+  // Not in TMPDIR, which on a Mac is too long for the sockets below it.
+  const folder = await Deno.makeTempDir({ dir: "/tmp", prefix: "c2c" });
   try {
-    const test = [DENO, "test", "-A", "--no-check", `--junit-path=${report}`, ...selected];
-    const success = await succeeds([...await isolation(), ...test], output);
-    const { passed, failed } = tallyOf(existsSync(report) ? await Deno.readTextFile(report) : "");
-    // A file that does not load fails the run without failing any test.
-    return { passed, failed: success ? failed : Math.max(failed, 1) };
+    // On a Mac TMPDIR is behind a link, so here too every test's folder is.
+    await Deno.mkdir(join(folder, "r"));
+    await Deno.symlink("r", join(folder, "t"));
+    const output = files.length > 1 ? "piped" : "inherit";
+    const cores = Math.min(navigator.hardwareConcurrency, MAX_CORES);
+    return await runQueue(files, { cores, run: ({ path }) => runFile(path, { command, folder, output }) });
   } finally {
     await Deno.remove(folder, { recursive: true });
   }
 }
 
-const { passed, failed } = await runTests(Deno.args);
+const results = await runTests(Deno.args);
+const [passed, failed] = [countOf(results, "passed"), countOf(results, "failed")];
 if (passed + failed === 0) console.error("No test ran: check the paths and words given, and any skipped tests above");
-console.log(`${passed} passed, ${failed} failed`);
+console.log(summaryOf(results, performance.now() / 1000).join("\n"));
 Deno.exit(failed === 0 && passed > 0 ? 0 : 1);

@@ -56,6 +56,7 @@ jobs:
           .ci/run
         env:
           C2C_BIN: /opt/c2c/c2c
+          CHAOS_MESSAGES: "10000"
 
   # The tests that need neither /proc nor a real client.
   test-macos:
@@ -81,8 +82,6 @@ jobs:
         run: deno task build && deno task test test/cli test/attach test/mcp test/install test/permissions
         env:
           C2C_BIN: ${{ runner.temp }}/bin/c2c
-          # So that a test whose program is missing is skipped.
-          CI: "false"
 
   publish:
     needs: [test-linux, test-macos]

@@ -282,5 +282,5 @@ scenario(
     assert.match(toolResults[1], new RegExp(`${claude.alias} +claude +alive`));
     assert.deepEqual(await tester.poll(), [HARD_TEXT]);
   },
-  needs("claude", "tmux", "git", "ps", "bwrap", "socat"),
+  needs("claude", "tmux", "git", "ps", "a sandbox of bwrap", "socat"),
 );

@@ -45,7 +45,7 @@ scenario("a git config with CRLF, a BOM, comments and quotes gives the origin th
 scenario("with no remote the root comes from the main checkout's path, in its worktrees too", async (world) => {
   const repo = await world.repo();
   for (const cwd of [repo, await world.worktree(repo, "side")]) {
-    assert.equal(await rootFor(world, { cwd }), repoRoot(world, fingerprint(repo)));
+    assert.equal(await rootFor(world, { cwd }), repoRoot(world, fingerprint(Deno.realPathSync(repo))));
   }
 });
 
@@ -61,7 +61,7 @@ scenario("C2C_STATE_HOME moves the state, and XDG_STATE_HOME does only without H
 
 scenario("C2C_MCP_BROKER_ROOT is trimmed, resolved against the cwd, and beats the state home", async (world) => {
   const env = { C2C_MCP_BROKER_ROOT: "  ../bus ", C2C_STATE_HOME: join(world.dir, "moved") };
-  assert.equal(await rootFor(world, { env }), join(world.dir, "bus"));
+  assert.equal(await rootFor(world, { env }), join(Deno.realPathSync(world.dir), "bus"));
 });
 
 scenario("a blank variable counts as unset", async (world) => {

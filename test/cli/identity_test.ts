@@ -51,7 +51,9 @@ scenario("Kimi without a variable is the newest session of this folder in its in
   Deno.mkdirSync(join(world.home, ".kimi-code"));
   Deno.writeTextFileSync(
     join(world.home, ".kimi-code/session_index.jsonl"),
-    index.map(([sessionId, workDir]) => JSON.stringify({ sessionId, workDir }) + "\n").join(""),
+    index.map(([sessionId, workDir]) => JSON.stringify({ sessionId, workDir: Deno.realPathSync(workDir) }) + "\n").join(
+      "",
+    ),
   );
   const kimi = native(world, { C2C_MCP_CLIENT_TYPE: "kimi" });
   assertShape(await kimi.json(["register", "-a", "ann"]), { session_id: "new" });

@@ -28,8 +28,8 @@ scenario("list shows this repository, and with --global all of them", async (wor
   await Peer.register(world, "bob", { cwd: web });
   assert.deepEqual(aliases(await ann.json(["list"])), ["ann"]);
   assertShape(byAlias(await ann.json(["list", "--global"])), [
-    { alias: "ann", repo_fp: fingerprint(app), repo_path: String },
-    { alias: "bob", repo_fp: fingerprint(web), repo_path: String },
+    { alias: "ann", repo_fp: fingerprint(Deno.realPathSync(app)), repo_path: String },
+    { alias: "bob", repo_fp: fingerprint(Deno.realPathSync(web)), repo_path: String },
   ]);
 });
 
@@ -110,7 +110,7 @@ scenario("find searches this broker, all with --global, and exits 1 if nothing m
   assertShape(await ann.json(["find", "reviewer"]), [{ ...near, broker_root: repoRoot(world) }]);
   assertShape(byAlias(await ann.json(["find", "review", "--global"])), [
     near,
-    { alias: "web-review", client_type: "codex", broker_root: repoRoot(world, fingerprint(cwd)) },
+    { alias: "web-review", client_type: "codex", broker_root: repoRoot(world, fingerprint(Deno.realPathSync(cwd))) },
   ]);
   const { code, stdout } = await ann.c2c(["find", "%", "--json"]);
   assert.deepEqual([code, JSON.parse(stdout)], [1, []]);
@@ -120,7 +120,7 @@ scenario("sessions shows each registration's client, folder and life", async (wo
   const ann = await Peer.register(world, "ann", { env: { C2C_MCP_CLIENT_TYPE: "codex" } });
   await (await Peer.register(world, "bob")).kill();
   assertShape(byAlias(await ann.json(["sessions"])), [
-    { session_id: ann.sessionId, alias: "ann", client_type: "codex", cwd: world.home, alive: true },
+    { session_id: ann.sessionId, alias: "ann", client_type: "codex", cwd: Deno.realPathSync(world.home), alive: true },
     { alias: "bob", alive: false },
   ]);
   assert.match((await ann.ok(["sessions"])).stdout, /ann.*codex/);

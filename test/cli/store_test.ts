@@ -135,7 +135,7 @@ scenario("a full disk refuses a send with the cause, and loses nothing that was 
   assert.equal((await ann.run([...inside, "c2c", "send", "bob", "later"])).code, 0);
   const { stdout } = await bob.run([...inside, "c2c", "poll-inbox"]);
   assert.match((squeezed.code === 0 ? squeezed.stdout : "") + stdout, /^\[ann\].* precious\n\[ann\] later\n$/);
-}, needs("unshare"));
+}, needs("user namespaces"));
 
 scenario("a read-only store can be peeked at, and refuses a poll or a send with its path", async (world) => {
   const { ann, bob } = await storeWithMail(world);
@@ -156,7 +156,7 @@ scenario("a read-only store can be peeked at, and refuses a poll or a send with 
     stderr: "",
   });
   assert.deepEqual(await bob.poll(), ["precious"]);
-}, needs("unshare"));
+}, needs("user namespaces"));
 
 scenario("mail that went with a damaged log does not pass for an empty inbox", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");

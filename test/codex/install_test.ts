@@ -22,6 +22,11 @@ ${
 }# c2c-managed:END codex-inbox-hooks
 `;
 
+/** A sandbox follows no link, so `~` serves only where HOME is its own real path. */
+function writableStateHome({ home }: World) {
+  return `${Deno.realPathSync(home) === home ? "~" : Deno.realPathSync(home)}/.c2c`;
+}
+
 function put(path: string, text: string, options?: Deno.WriteFileOptions): string {
   Deno.mkdirSync(dirname(path), { recursive: true });
   Deno.writeTextFileSync(path, text, options);
@@ -63,7 +68,7 @@ for (const [how, text] of Object.entries(SAVED_AS)) {
     assert.deepEqual(Object.keys(config.hooks).filter((key) => key !== "state").sort(), EVENTS);
     assert.deepEqual(commandsOf(config, "Stop"), [...text ? ["notify-send done"] : [], `exec ${C2C} hook codex`]);
     assert.ok(config.hooks.state[`${inCodex(world, "config.toml")}:stop:${text ? 1 : 0}:0`].trusted_hash);
-    assert.equal(config.sandbox_workspace_write.writable_roots.at(-1), "~/.c2c");
+    assert.equal(config.sandbox_workspace_write.writable_roots.at(-1), writableStateHome(world));
     assert.equal(config.mcp_servers, undefined);
     assert.match(Deno.readTextFileSync(agents), /c2c send ALIAS/);
     const again = await user.json(["install", "codex"]);
@@ -110,7 +115,10 @@ scenario("a permission profile gets the writable folder, and an overriding file 
 
   await new Peer(world).ok(["install", "codex"]);
 
-  assert.deepEqual(parsed(config).permissions.dev, { extends: ":workspace", filesystem: { "~/.c2c": "write" } });
+  assert.deepEqual(parsed(config).permissions.dev, {
+    extends: ":workspace",
+    filesystem: { [writableStateHome(world)]: "write" },
+  });
   assert.match(Deno.readTextFileSync(override), /^Only this\.\n[^]*c2c send ALIAS/);
 });
 

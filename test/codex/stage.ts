@@ -9,7 +9,7 @@ import { type Json, Peer } from "../support/peer.ts";
 import { until, type World } from "../support/world.ts";
 
 /** The options of a test that runs the real Codex. */
-export const REAL = needs("codex", "node", "tmux", "git", "ps");
+export const REAL = needs("codex", "node", "tmux", "git", "ps", "user namespaces");
 
 /** Codex with c2c installed, in a repository where alice runs too. */
 export class Stage {

@@ -157,7 +157,7 @@ scenario("the list shows each peer's branch, worktree, task, activity, unread ma
   assertShape((await ann.json(["list"]))[1], {
     client_type: "claude",
     branch: "fix-login",
-    worktree: cwd,
+    worktree: Deno.realPathSync(cwd),
     activity: "busy",
     unread: 1,
     open_asks: 1,

@@ -66,7 +66,7 @@ scenario(
     const user = new Peer(world, { cwd: project });
     await user.ok(["install", "claude"]);
 
-    assertShape(await problems(user), [{ code: "DISABLED", message: new RegExp(shared) }]);
+    assertShape(await problems(user), [{ code: "DISABLED", message: new RegExp(Deno.realPathSync(shared)) }]);
 
     save(join(project, ".claude/settings.local.json"), '{"disableAllHooks": false}');
     assert.deepEqual(await problems(user), []);

@@ -86,7 +86,7 @@ scenario("with no file watch to be had, a monitor still finds its mail", async (
   await monitor.event("monitor.ready");
   await ann.send("bob", "unheard");
   assert.deepEqual(await monitor.bodiesUpTo("unheard"), ["unheard"]);
-}, needs("unshare"));
+}, needs("user namespaces"));
 
 scenario("the typed line ends in a plain Enter where tmux encodes keys", async (world) => {
   const tmux = new Tmux(world);
@@ -128,4 +128,4 @@ scenario("a store without write permission can be peeked at, and whatever must w
     setModes(0o700, 0o600);
   }
   assert.deepEqual([await claude.poll(), await ann.poll()], [["precious"], []]);
-}, needs("unshare"));
+}, needs("user namespaces"));

@@ -80,7 +80,7 @@ scenario("sessions join the broker of their payload's folder, and touch no insta
   const rows = await user.json(["list", "--global"]);
   assert.deepEqual(
     rows.map((row) => `${row.client_type} ${row.repo_fp}`).sort(),
-    HOOKED.map(({ name }) => `${name} ${fingerprint(project)}`).sort(),
+    HOOKED.map(({ name }) => `${name} ${fingerprint(Deno.realPathSync(project))}`).sort(),
   );
   assert.deepEqual(installed(), before);
   await fireAll("SessionEnd");
@@ -94,7 +94,11 @@ scenario("an install writes down no broker root, and no skill holds the alias th
   }
   const holding = (text: string) =>
     filesHolding(world.dir, text).filter((path) => !path.startsWith(stateHome(world)) && !path.includes("/.cache/"));
-  assert.deepEqual([holding(fingerprint(cwd)), holding(".c2c/repos"), holding(".c2c/sessions")], [[], [], []]);
+  assert.deepEqual([holding(fingerprint(Deno.realPathSync(cwd))), holding(".c2c/repos"), holding(".c2c/sessions")], [
+    [],
+    [],
+    [],
+  ]);
   assert.notDeepEqual(holding("quokka"), []);
   assert.deepEqual(holding("quokka").filter((path) => path.endsWith(".md")), []);
 }, needs("git"));
@@ -133,4 +137,4 @@ scenario("a pid that belongs to a container is taken for dead on neither side", 
     world.defer(() => Promise.all([child.stdin.close(), reader.cancel(), child.stderr.cancel()]));
     return { printed: () => reader.read() };
   }
-}, needs("unshare", "ps"));
+}, needs("user namespaces", "ps"));

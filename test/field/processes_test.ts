@@ -12,9 +12,9 @@ import { needs, toolPath } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { standInForJobs } from "../support/jobs.ts";
 import { Peer, peers } from "../support/peer.ts";
-import { processesOf } from "../support/processes.ts";
+import { fromPs, processesOf } from "../support/processes.ts";
 import { Machine, Relay } from "../support/relay.ts";
-import { C2C, until, type World } from "../support/world.ts";
+import { C2C, until, World } from "../support/world.ts";
 import { belowAClient, pidsOf, untilNoneLeft } from "./processes.ts";
 
 /** Writes a program that only records that it ran, and then becomes `real`. */
@@ -49,7 +49,7 @@ scenario("the receiver that a hook leaves behind holds none of the hook's descri
   await kimi.run([...HOLDING, C2C, "hook", "kimi"], { stdin });
   await until("its receiver", async () => /typed/.test((await kimi.json(["list"]))[0].wake.reason), 10_000);
   assert.deepEqual(holders(world), []);
-});
+}, needs("/proc"));
 
 scenario("nor does a job, or the relay's connector", async (world) => {
   const machine = await Machine.on(world, await Relay.start(world), "laptop"), { home } = machine.world;
@@ -59,7 +59,7 @@ scenario("nor does a job, or the relay's connector", async (world) => {
   await ann.run([...HOLDING, C2C, "relay", "pair"]);
   await until("both", () => existsSync(join(home, "begun")) && machine.connectors().length === 1);
   assert.deepEqual(holders(machine.world), []);
-});
+}, needs("/proc"));
 
 scenario("a managed client has no descriptor that it would not have if started plainly", async (world) => {
   const { pid } = await new StandIn(world, { then: "exec sleep 600" }).start(["-n", "rev"]);
@@ -68,23 +68,23 @@ scenario("a managed client has no descriptor that it would not have if started p
   await until("it to settle", () => pidsOf(world, /^sleep 600$/).includes(pid));
   // A program that has only just started may still have a library open.
   await until("the same descriptors", () => descriptorsOf(pid) === descriptorsOf(plain.pid), 10_000);
-});
+}, needs("/proc"));
 
 scenario("started with SIGCHLD ignored, c2c runs its own children and passes the default on", async (world) => {
   const client = new StandIn(world, { then: "exit 7" }), cwd = await world.repo();
   // Past the launcher's shell, which may reset the signal, as a compiled binary would be started.
   const start = (words: string[]) => {
-    const script = Deno.readTextFileSync(C2C).replace(" exec ", " exec env --ignore-signal=CHLD ");
+    const script = Deno.readTextFileSync(C2C).replace(/^exec /m, "exec env --ignore-signal=CHLD ");
     return client.user.run(["sh", "-c", script, C2C, ...words], { cwd });
   };
   assertShape(await start(["register", "-a", "ann"]), { code: 0 });
-  assertShape(await client.user.json(["list", "--global"]), [{ alive: true, repo_path: cwd }]);
+  assertShape(await client.user.json(["list", "--global"]), [{ alive: true, repo_path: Deno.realPathSync(cwd) }]);
 
   // A shell would reset it too, so the client is a program that only reports.
   const { code, stdout } = await start(["start", "claude", "--bin", "/bin/cat", "--", "/proc/self/status"]);
   assert.equal(code, 0);
   assert.equal(BigInt(`0x${/^SigIgn:\s*(\w+)/m.exec(stdout)![1]}`) & 0x7fffffffn, 0n);
-}, needs("git", "ps"));
+}, needs("git", "ps", "/proc"));
 
 scenario("a registered session sends, polls and runs its hooks without git or ps", async (world) => {
   const cwd = await world.repo();
@@ -150,7 +150,7 @@ scenario("stop signals no process by way of a thread that has a recorded pid", a
 
   assertShape(await client.user.json(["stop", "rev"]), { was_running: false });
   assert.ok(await isRunning(world, pid!));
-}, needs("ps"));
+}, needs("ps", "/proc"));
 
 scenario("no installed hook, server or plugin names c2c but by its whole path", async (world) => {
   const user = new Peer(world), names = CLIENTS.filter(({ installer }) => installer).map(({ name }) => name);
@@ -185,3 +185,11 @@ scenario("a plugin whose c2c has moved takes the next from the PATH, never from 
   assertShape(await world.run([toolPath("python3"), "-c", script], { env }), { stdout: /^\d+\.\d+/ });
   assert.equal(tripped(world), "");
 }, needs("python3"));
+
+scenario("the tests find a world's processes by ps, as on a Mac, just as by /proc", async (world) => {
+  await using other = new World();
+  const [{ pid }] = [new Peer(world), new Peer(other)];
+  await until("the peer's process", () => processesOf(world).some(({ command }) => command.endsWith("sleep 3600")));
+
+  assertShape(fromPs(world.home), [{ pid, command: /sleep 3600$/ }]);
+}, needs("ps", "/proc"));

@@ -32,7 +32,7 @@ scenario("until a relay is set up, no command sends a packet or looks up a name"
   ];
   assert.equal(await triesToConnect(claude, commands.join(" && ")), 0);
   assert.notEqual(await triesToConnect(claude, "! c2c relay status --relay-url http://127.0.0.1:7331"), 0);
-}, needs("unshare", "ip"));
+}, needs("user namespaces", "ip"));
 
 scenario("what a machine cannot store stays on the relay, and arrives once it can", async (world) => {
   const meddler = new Meddler(world, await Relay.start(world));

@@ -68,12 +68,15 @@ scenario("whatever a hook is given, it exits 0 with no bug's error, and the mail
     const cases = fc.constantFrom(...EVENTS).chain((event) =>
       fc.tuple(fc.constant(event), linesOf(mutationsOf(valid(event))))
     );
+    let wasShown = false;
     for (const [event, text] of await samples(cases, 20)) {
-      const { code, stderr } = await hook(event, text);
+      const { code, stdout, stderr } = await hook(event, text);
+      wasShown ||= (stdout + stderr).includes("still here");
       assert.equal(code, 0, `${name}: ${text.slice(0, 500)}`);
       assert.doesNotMatch(stderr, SIGN_OF_A_BUG, `${name}: ${stderr} for ${text.slice(0, 500)}`);
     }
-    assert.equal((await ann.json(["read", message_id])).content, "still here");
+    const [{ state }] = (await ann.json(["trace", message_id])).copies;
+    assert.ok(wasShown || state === "stored", `${name}: the mail is ${state}, and no hook printed it`);
     await host.quit();
   }
 });

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { needs } from "../rig/needs.ts";
 import { assertRefused, scenario } from "../support/checks.ts";
+import { doorbell, repoRoot } from "../support/layout.ts";
 import { type Json, Peer, peers } from "../support/peer.ts";
 import { C2C, type RunOptions } from "../support/world.ts";
 import { SIGN_OF_A_BUG } from "./values.ts";
@@ -96,8 +97,15 @@ scenario("unread mail, waits and schedules", async (world) => {
     assert.match(answers[count].error.message, refusal);
     return answers;
   };
+  // All but the last 101 come in one commit, as an inbox of the OCaml c2c's.
+  const backlog = Array.from(
+    { length: 9_899 },
+    (_, ts) => ({ from_alias: "ann", to_alias: "bob", content: "old", ts }),
+  );
+  Deno.writeTextFileSync(doorbell(repoRoot(world), bob.sessionId), JSON.stringify(backlog));
+  assert.equal((await bob.peek()).length, backlog.length);
   const sent = await assertTakes(
-    10_000,
+    101,
     /limit of 10000/,
     () => ({ name: "send", arguments: { to_alias: "bob", content: "hi" } }),
   );

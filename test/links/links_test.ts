@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { Harness } from "../attach/harness.ts";
-import { assertShape, scenario } from "../support/checks.ts";
+import { Hooked } from "../claude/hooked.ts";
+import { aliases, assertShape, scenario } from "../support/checks.ts";
 import { moveBehindLink, stateHome } from "../support/layout.ts";
 import { Monitor } from "../support/monitor.ts";
 import { Peer, peers } from "../support/peer.ts";
@@ -54,4 +55,30 @@ scenario("the connector carries mail, and stops, where HOME or its own folder is
     await machine.ok(["relay", "disconnect"]);
     await until("the connector to leave", () => machine.connectors().length === 0);
   }
+});
+
+scenario(
+  "a session whose client names its folder through a link is listed there, under the name set for it",
+  async (world) => {
+    const cwd = moveBehindLink(world, join(world.dir, "notes"));
+    const ann = await Peer.register(world, "ann", { cwd });
+    await ann.ok(["install", "claude", "--alias", "lead"]);
+
+    await Hooked.start(world, { cwd });
+
+    assert.deepEqual(aliases(await ann.json(["list"])), ["ann", "lead"]);
+  },
+);
+
+scenario("a sandbox is told the real path of a linked state home, and otherwise its short one", async (world) => {
+  const HOME = Deno.realPathSync(world.home), user = new Peer(world, { env: { HOME } });
+  const allowed = async () => {
+    await user.ok(["install", "claude"]);
+    return JSON.parse(Deno.readTextFileSync(join(HOME, ".claude/settings.json"))).sandbox.filesystem.allowWrite;
+  };
+  assert.deepEqual(await allowed(), ["~/.c2c"]);
+
+  moveBehindLink(world, stateHome(world));
+
+  assert.deepEqual(await allowed(), [Deno.realPathSync(stateHome(world))]);
 });

@@ -8,13 +8,15 @@ import { killAll } from "../support/processes.ts";
 import { type Machine, Nats, pairedMachines, Relay } from "../support/relay.ts";
 import { until, type World } from "../support/world.ts";
 
-const EACH = 2500;
+/** A release is tested with 10,000. */
+const MESSAGES = Number(Deno.env.get("CHAOS_MESSAGES") ?? 4000);
+const IN_FLIGHT = 30;
 const SENDERS = [["laptop", "ann"], ["laptop", "cat"], ["server", "bob"], ["server", "dan"]] as const;
 
 /** Breaks something, and gives the way to mend it. */
 type Fault = () => Promise<(() => unknown) | void>;
 
-/** Four senders, two on each machine, write 10,000 messages to the other side. Each fault strikes in mid-flight. */
+/** Four senders, two on each machine, write to the other side. Each fault strikes in mid-flight. */
 async function weather(world: World, cable: Cable, faultsFor: (machines: Record<string, Machine>) => Fault[]) {
   const machines = await pairedMachines(world, cable);
   const faults = faultsFor(machines);
@@ -31,16 +33,20 @@ async function weather(world: World, cable: Cable, faultsFor: (machines: Record<
   };
 
   for (const [round, fault] of faults.entries()) {
-    const goal = Math.round(EACH * (round + 1) / faults.length), sentBefore = senders[0]!.ids.length;
+    const share = Math.ceil(MESSAGES / SENDERS.length * (round + 1) / faults.length);
+    const mostSent = () => Math.max(...senders.map(({ ids }) => ids.length)), sentBefore = mostSent();
+    let goal = Infinity; // Nobody stops before the fault has struck, however long that takes.
     const sending = Promise.all(senders.map(async ({ harness, to, ids }) => {
       while (ids.length < goal) {
         const letter = { to_alias: to, content: `confidential ${ids.length}` };
         ids.push((await harness.ask("call", { name: "send", arguments: letter })).message_id);
       }
     }));
-    await until("mail to be in flight", () => senders[0]!.ids.length > sentBefore + 30);
-    const mend = await fault();
+    await until("mail to be in flight", () => senders.every(({ ids }) => ids.length > sentBefore + IN_FLIGHT));
+    const mend = await fault().finally(() => goal = Math.max(share, mostSent() + IN_FLIGHT));
+    const sentAtFault = mostSent();
     await sending;
+    assert.ok(senders.every(({ ids }) => ids.length > sentAtFault), "every sender was still writing");
     await mend?.();
     await read();
   }
@@ -50,7 +56,8 @@ async function weather(world: World, cable: Cable, faultsFor: (machines: Record<
     (await Promise.all(Object.values(machines).map((machine) => machine.json(["relay", "machines"])))).flat();
   await until("both outboxes to empty", async () => (await waiting()).every((row) => row.waiting === 0), 180_000);
   for (let before = -1; before < shown.length; await read()) before = shown.length;
-  assert.equal(shown.length, EACH * SENDERS.length);
+  assert.equal(shown.length, senders.flatMap(({ ids }) => ids).length);
+  assert.ok(shown.length >= MESSAGES);
   for (const { from, ids, harness } of senders) {
     const own = shown.filter(({ from_alias }) => from_alias === from);
     assert.ok(
@@ -79,21 +86,24 @@ function killingConnector(machine: Machine): Fault {
   return async () => void await until("a connector to kill", () => !killAll(machine.connectors()));
 }
 
-scenario("10,000 messages cross a link that is cut while the relay and both connectors are killed", async (world) => {
-  const relay = await Relay.start(world);
-  const cable = new Cable(world, [relay]);
-  await weather(world, cable, ({ laptop, server }) => [
-    killingConnector(laptop),
-    killingConnector(server),
-    killing(relay),
-    killingConnector(laptop),
-    cutting(cable),
-    killingConnector(server),
-    killing(relay),
-    cutting(cable),
-  ]);
-  assert.ok(!relay.traces().includes("confidential"));
-});
+scenario(
+  "thousands of messages cross a link that is cut while the relay and both connectors are killed",
+  async (world) => {
+    const relay = await Relay.start(world);
+    const cable = new Cable(world, [relay]);
+    await weather(world, cable, ({ laptop, server }) => [
+      killingConnector(laptop),
+      killingConnector(server),
+      killing(relay),
+      killingConnector(laptop),
+      cutting(cable),
+      killingConnector(server),
+      killing(relay),
+      cutting(cable),
+    ]);
+    assert.ok(!relay.traces().includes("confidential"));
+  },
+);
 
 scenario(
   "the same on three NATS nodes behind two gateways, with the leading node and a gateway killed",

@@ -121,4 +121,4 @@ scenario("real Claude Code on one host wakes real Codex on another, and gets its
   assert.match(model.requestsWith('"queued"')[0]!.fresh, /"expected": true/);
   assert.equal(codex.model.requestsWith("the marmalade is ready").length, 1);
   assert.ok(!relay.traces().includes("marmalade"));
-}, needs("claude", "codex", "node", "tmux", "git", "ps", "ip", "unshare", "socat"));
+}, needs("claude", "codex", "node", "tmux", "git", "ps", "ip", "network namespaces", "socat"));

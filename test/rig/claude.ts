@@ -89,7 +89,7 @@ export class ClaudeRig {
       hasSeenAutoDefaultNudge: true,
       hasResetAutoModeOptInForDefaultOffer: true,
       customApiKeyResponses: { approved: [KEY_ENDING], rejected: [] },
-      projects: { [project]: { hasTrustDialogAccepted: true } },
+      projects: { [Deno.realPathSync(project)]: { hasTrustDialogAccepted: true } },
     });
     Deno.removeSync(`${path}.lock`);
     this.#trusted.add(project);

@@ -61,7 +61,7 @@ stream_max_retries = 0
 [sandbox_workspace_write]
 exclude_slash_tmp = true
 
-[projects.${JSON.stringify(project)}]
+[projects.${JSON.stringify(Deno.realPathSync(project))}]
 trust_level = "trusted"
 `,
     );

@@ -84,8 +84,9 @@ export class KimiRig {
         `[models.${name}]\nprovider = "${name}"\nmodel = "${name}"\nmax_context_size = 200000\n`,
     );
     Deno.renameSync(`${path}.rig`, path);
-    const key = `wd_${basename(cwd)}_${createHash("sha256").update(cwd).digest("hex").slice(0, 12)}`;
-    Deno.writeTextFileSync(join(this.folder, "workspace-trust", key), JSON.stringify({ root: cwd, trustedAt: 1 }));
+    const root = Deno.realPathSync(cwd);
+    const key = `wd_${basename(root)}_${createHash("sha256").update(root).digest("hex").slice(0, 12)}`;
+    Deno.writeTextFileSync(join(this.folder, "workspace-trust", key), JSON.stringify({ root, trustedAt: 1 }));
     const PATH = `${this.#bin}:${this.#world.env.PATH}`;
     const terminal = { TERM: "xterm-256color", SHELL: "/bin/bash", TMPDIR: this.#world.dir };
     return { model, name, cwd, env: { PATH, ...terminal, KIMI_CODE_NO_AUTO_UPDATE: "1", ...env } };

@@ -10,7 +10,7 @@ import { filesHolding } from "../support/layout.ts";
 import { C2C, type World } from "../support/world.ts";
 
 const STORM = fileURLToPath(new URL("../../scripts/storm", import.meta.url));
-const NEEDS = needs("python3", "faketime", "unshare", "git", "ps");
+const NEEDS = needs("python3", "faketime", "user namespaces", "git", "ps");
 const LEASE = "attempts = attempts + 1, handedAt = ?";
 
 function storm(world: World, program: string, options: string) {
