@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { Harness } from "../attach/harness.ts";
 import { Hooked } from "../claude/hooked.ts";
+import { Dashboard } from "../dashboard/dashboard.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { filesHolding, pathsUnder, stateHome, storePath } from "../support/layout.ts";
 import { Monitor } from "../support/monitor.ts";
@@ -75,6 +76,14 @@ scenario("a reply or an ack ends an ephemeral message once a hook, a peek or a m
   await monitor.bodiesUpTo("lasting");
   await until("the ack", async () => (await bob.json(["ack-inbox", watched.message_id])).acknowledged.length);
   assert.deepEqual(pathsUnder(`${stateHome(world)}/ephemeral`), []);
+});
+
+scenario("the dashboard, which shows no ephemeral body, marks none read", async (world) => {
+  const ann = await Peer.register(world, "ann"), dashboard = await Dashboard.start(world);
+  const { message_id } = await ann.send("human", END, "--ephemeral");
+  assertShape(await dashboard.ask("mark_read", { message_ids: [message_id] }), { text: /c2c read/, is_warning: true });
+  await dashboard.ask("write", { to: "ann", content: "later", kind: "message", reply_to: message_id });
+  assert.ok(isKept(world));
 });
 
 scenario("before a model, read comes in pages, and an ephemeral body goes with the last unseen one", async (world) => {

@@ -11,7 +11,7 @@ import type { World } from "../support/world.ts";
 function oversleep(world: World) {
   using database = new DatabaseSync(storePath(world));
   database.exec(
-    "PRAGMA busy_timeout = 10000; UPDATE schedules SET dueAt = unixepoch() - 86400 * 3 - (SELECT count(*) FROM messages)",
+    "PRAGMA busy_timeout = 10000; UPDATE schedules SET dueAt = unixepoch() - 86400 * (3 + (SELECT count(*) FROM messages))",
   );
 }
 

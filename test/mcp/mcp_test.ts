@@ -216,7 +216,7 @@ scenario("a poll whose answer cannot be written leaves the mail", async (world) 
 scenario("a channel push carries the envelope, and settles nothing", async (world) => {
   const ann = await Peer.register(world, "ann");
   const bobPeer = await Peer.register(world, "bob", { env: { C2C_MCP_CHANNEL_DELIVERY: "1" } });
-  const { client } = await connect(world, bobPeer);
+  const { client, call } = await connect(world, bobPeer);
   const pushes = [];
   client.fallbackNotificationHandler = (notification) => Promise.resolve(void pushes.push(notification));
 
@@ -228,6 +228,16 @@ scenario("a channel push carries the envelope, and settles nothing", async (worl
   assertShape(pushes, [{ method: "notifications/claude/channel", params: { meta: { from: "ann", to: "bob" } } }]);
   assert.deepEqual(bodiesIn(pushes[0].params.content), ["wake up"]);
   assert.deepEqual(await bobPeer.peek(), ["not worth a turn", "wake up"]);
+
+  const message_ids = [];
+  for (const body of ["short", "long ".repeat(5000)]) {
+    message_ids.push((await ann.send("bob", body, "--ephemeral")).message_id);
+  }
+  await until("their pushes", () => pushes.length === 3);
+  assertShape(await call("ack_inbox", { message_ids }), {
+    acknowledged: [message_ids[0]],
+    kept: [{ message_id: message_ids[1] }],
+  });
 });
 
 scenario("the launch flag on the parent process chooses the channel", async (world) => {
