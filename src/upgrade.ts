@@ -1,4 +1,5 @@
 import { hearFromChildren } from "./children.ts";
+import { exists } from "./files.ts";
 import { selfCommand } from "./self.ts";
 import { shellCommand } from "./shell.ts";
 
@@ -25,6 +26,9 @@ const STAND_BY = `IFS= read -r ${STATE_VARIABLE} && export ${STATE_VARIABLE} ${P
   'eval "exec $C2C_SUCCESSOR"';
 const FORWARDED_SIGNALS = ["SIGTERM", "SIGINT", "SIGHUP"] as const;
 const PARENT_CHECK_MS = 500;
+// A package manager may remove the old program a moment before it writes the new one.
+const REMOVAL_GRACE_MS = 5000;
+const REMOVAL_CHECK_MS = 1000;
 
 /** Gives a check, which costs one `stat`, of whether another c2c has since been put in this one's place. */
 export function watchForUpgrade(): () => boolean {
@@ -40,6 +44,31 @@ export function watchForUpgrade(): () => boolean {
   const first = stamp();
   let isReplaced = false;
   return () => isReplaced ||= (stamp() ?? first) !== first;
+}
+
+/** Gives a check, which costs one `stat`, of whether this c2c has been deleted, and no other put in its place. */
+export function watchForRemoval(): () => boolean {
+  const path = selfCommand().at(-1)!;
+  let missingSince = Infinity;
+  return () => {
+    missingSince = isMissing(path) ? Math.min(missingSince, performance.now()) : Infinity;
+    return performance.now() - missingSince > REMOVAL_GRACE_MS;
+  };
+}
+
+/** The same as a signal, for a process with no tick of its own. */
+export function removalSignal(): AbortSignal {
+  const removed = new AbortController(), isRemoved = watchForRemoval();
+  Deno.unrefTimer(Number(setInterval(() => isRemoved() && removed.abort(), REMOVAL_CHECK_MS)));
+  return removed.signal;
+}
+
+function isMissing(path: string): boolean {
+  try {
+    return !exists(path);
+  } catch {
+    return false; // A sandbox that hides the program does not show that it has gone.
+  }
 }
 
 /** The state that this process's predecessor left it, if it has one. It is given once. */

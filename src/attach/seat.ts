@@ -5,6 +5,7 @@ import { unlist } from "../broker/names.ts";
 import { addSessionId, type Peer, peerById } from "../broker/peers.ts";
 import { arrive } from "../delivery/arrival.ts";
 import type { Client } from "../delivery/client.ts";
+import { isReceiverDismissed } from "../delivery/dismissal.ts";
 import { PLUGIN_ROUTE } from "../delivery/forecast.ts";
 import { becomeReceiver } from "../delivery/receiver.ts";
 import type { Env } from "../env.ts";
@@ -85,6 +86,11 @@ export class Seat {
     });
     if (!peer) throw new Refusal("This session is not to be registered: unset C2C_NO_AUTO_REGISTER to let it join");
     if (peer.id === current?.peerId) return current;
+    if (isReceiverDismissed(store, peer)) {
+      throw new Refusal(
+        "c2c was uninstalled, so this session gets no mail: install it again, then restart the session",
+      );
+    }
     const lock = await becomeReceiver(store, peer, PLUGIN_ROUTE);
     if (!lock) throw new Refusal(`${peer.alias} has a receiver already: end that, or start with another session_id`);
     current?.leave();

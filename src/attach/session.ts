@@ -2,7 +2,7 @@ import type { Peer } from "../broker/peers.ts";
 import { StoreError, StoreOutage, unlessOutage } from "../broker/store_errors.ts";
 import { firstDue } from "../delivery/due.ts";
 import { POINTER } from "../delivery/envelope.ts";
-import { watchInbox } from "../delivery/inbox_watch.ts";
+import { watchAsReceiver } from "../delivery/inbox_watch.ts";
 import { mailStandingBusiness } from "../delivery/obligations.ts";
 import { Refusal } from "../errors.ts";
 import type { Call } from "../operations/operation.ts";
@@ -110,7 +110,7 @@ export class Session implements Disposable {
     const first = seat.peer;
     let { alias } = first;
     let isMailWaiting = false;
-    for await (const { cue, peer } of watchInbox(seat.call.store, first, { signal })) {
+    for await (const { cue, peer } of watchAsReceiver(seat.call.store, first, { signal })) {
       // The end of the input says so too, but not if the harness left its end of the pipe to another child.
       if (Deno.ppid !== this.#harness.pid || peer.pid !== this.#harness.pid) return this.#outlet.close();
       if (seat.isLasting && this.#isReplaced() && !seat.peer.busy && !this.#outlet.isAnswering()) return this.#move();
@@ -122,6 +122,7 @@ export class Session implements Disposable {
       isMailWaiting = !current.busy && firstDue(seat.call.store, current, "idle") !== undefined;
       if (isMailWaiting && courier.shouldWake()) this.#outlet.emit({ event: "wake", pointer: POINTER });
     }
+    if (!signal.aborted) this.#outlet.close();
   }
 }
 

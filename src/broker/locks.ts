@@ -1,5 +1,5 @@
 import { unlessMissing } from "../errors.ts";
-import { openPrivate, removeFile } from "../files.ts";
+import { openPrivate, readText, removeFile } from "../files.ts";
 import { sleep } from "../sleep.ts";
 import type { Store } from "./store.ts";
 
@@ -36,6 +36,18 @@ export function isLocked(store: Store, lock: PeerLock): boolean {
 export function askHolderToLeave(store: Store, lock: PeerLock): void {
   using file = openPrivate(pathOf(store, lock));
   file.truncateSync(1);
+}
+
+/** Writes into a lock's file, in place, so that whoever holds the lock keeps it. */
+export function writeNoteOnLock(store: Store, lock: PeerLock, note: string): void {
+  using file = openPrivate(pathOf(store, lock));
+  file.truncateSync();
+  file.writeSync(new TextEncoder().encode(note));
+}
+
+/** What {@link writeNoteOnLock} wrote. */
+export function noteOnLock(store: Store, lock: PeerLock): string {
+  return readText(pathOf(store, lock)) ?? "";
 }
 
 /** Joins the commands that are reading a peer's mail. */

@@ -7,6 +7,7 @@ import { hasMonitor, hasReceiver, type Liveness } from "../identity/liveness.ts"
 import { sameAlias } from "../names.ts";
 import { obstacleTo } from "../relay/presence.ts";
 import type { Client } from "./client.ts";
+import { isReceiverDismissed } from "./dismissal.ts";
 import { conditionsOf, isOverdue } from "./due.ts";
 import { PANE_ROUTE } from "./pane/nudge.ts";
 import { decide, type Decision } from "./policy.ts";
@@ -52,6 +53,9 @@ export function forecast(
   if (verdict !== "wake") return { expected: false, reason };
   if (liveness === "dead") {
     return { expected: false, reason: `${peer.alias} is offline; the mail waits until it starts again` };
+  }
+  if (!isWatched && !hasMonitor(store, peer) && isReceiverDismissed(store, peer)) {
+    return { expected: false, reason: `${peer.alias} will not wake: c2c was uninstalled from its client` };
   }
   const obstacle = client?.obstacle?.(peer) ?? (isWatched ? receiversObstacle(store, peer) : undefined);
   if (obstacle) return { expected: false, reason: `${peer.alias} will not wake: ${obstacle}` };

@@ -9,6 +9,7 @@ import { giveUp } from "../sandbox.ts";
 import { arrive, runningPeer } from "./arrival.ts";
 import type { Client, HookAdapter, HookCall, HookEvent } from "./client.ts";
 import { RECEIVE, receiverCall, startReceiver } from "./detached.ts";
+import { isReceiverDismissed } from "./dismissal.ts";
 import { answerEvent } from "./hook_events.ts";
 import { outlastOutage } from "./outage.ts";
 import { settingsFor } from "./settings.ts";
@@ -41,10 +42,10 @@ export async function runHook(context: Context, run: HookRun): Promise<number> {
 
   const { store } = context;
   const isWatched = adapter.detachesReceiver && hasReceiver(store, arrived);
+  const needsReceiver = adapter.detachesReceiver && !isWatched && callsForReceiver(event) &&
+    !isReceiverDismissed(store, arrived);
   // Started now, while programs are allowed. It sets to work after the commit, so it never wakes for this hook's mail.
-  await using _receiver = adapter.detachesReceiver && !isWatched && callsForReceiver(event)
-    ? startReceiver(client, arrived)
-    : undefined;
+  await using _receiver = needsReceiver ? startReceiver(client, arrived) : undefined;
   keepConnected(store);
   giveUp("programs", "network");
   collectUpstreamMail(store, arrived.id);

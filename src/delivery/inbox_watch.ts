@@ -4,8 +4,23 @@ import { type Peer, peerById } from "../broker/peers.ts";
 import { now, type Store } from "../broker/store.ts";
 import { unlessOutage } from "../broker/store_errors.ts";
 import { basename } from "../paths.ts";
+import { watchForRemoval } from "../upgrade.ts";
+import { isReceiverDismissed } from "./dismissal.ts";
 import { runTimers } from "./timers.ts";
 import { type Cue, cues, type WatchOptions } from "./watch.ts";
+
+/** {@link watchInbox} for whatever wakes a session. It ends when c2c is uninstalled from that session, or deleted. */
+export async function* watchAsReceiver(
+  store: Store,
+  first: Peer,
+  options: Pick<WatchOptions, "signal">,
+): AsyncGenerator<{ cue: Cue; peer: Peer }> {
+  const isRemoved = watchForRemoval();
+  for await (const look of watchInbox(store, first, options)) {
+    if (isRemoved() || (look.cue !== "tick" && isReceiverDismissed(store, look.peer))) return;
+    yield look;
+  }
+}
 
 /** {@link cues} for one peer, each with the peer as it then stands. A `tick` repeats the last one without a query. */
 export async function* watchInbox(

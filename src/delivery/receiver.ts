@@ -8,9 +8,10 @@ import { giveUp } from "../sandbox.ts";
 import { sleep } from "../sleep.ts";
 import { hasLostPredecessor, type Legacy, Successor, type Ties, watchForUpgrade } from "../upgrade.ts";
 import type { Waker, WakeResult } from "./client.ts";
+import { isReceiverDismissed } from "./dismissal.ts";
 import { firstDue, spendWake } from "./due.ts";
 import { POINTER } from "./envelope.ts";
-import { watchInbox } from "./inbox_watch.ts";
+import { watchAsReceiver } from "./inbox_watch.ts";
 import { outlastOutage } from "./outage.ts";
 
 const SECONDS_BEFORE_A_WAKE_IS_REPEATED = 60;
@@ -61,7 +62,7 @@ export async function keepWaking(
   },
 ): Promise<number | undefined> {
   let isMailWaiting = false, route: string | undefined;
-  for await (const { cue, peer } of watchInbox(store, started, { signal })) {
+  for await (const { cue, peer } of watchAsReceiver(store, started, { signal })) {
     if (peer.retiredAt !== null || peer.pid !== started.pid) return 0;
     if (until?.()) return undefined;
     try {
@@ -84,8 +85,9 @@ export async function keepWaking(
   return 0;
 }
 
-/** Takes the lock of a peer's one receiver. Gives `undefined` if the same run of the agent has one already. */
+/** Takes the lock of a peer's one receiver. Gives `undefined` if this run of the agent has one, or is to have none. */
 export async function becomeReceiver(store: Store, peer: Peer, route: string): Promise<Deno.FsFile | undefined> {
+  if (isReceiverDismissed(store, peer)) return undefined;
   for (let attempt = 0; attempt < TAKEOVER_ATTEMPTS; attempt++) {
     const lock = await takeLock(store, { peerId: peer.id, role: "receiver" });
     try {

@@ -25,6 +25,8 @@ export interface Examination {
 export interface InstallationState extends Installation {
   /** What installing again would change. */
   drift: Change[];
+  /** Where something of the user's stays in place of c2c's, or beside it. That is no drift. */
+  kept: Change[];
   /** Why that could not be worked out, such as a config that no longer parses. */
   problem?: string;
   /** Installs again, with the saved options. */

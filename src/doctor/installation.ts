@@ -7,7 +7,7 @@ const MAX_PATHS_NAMED = 3;
 
 /** Whether an installation is as this c2c would make it. `place` names it for people. */
 export function judgeInstallation(installation: InstallationState, place: string): Finding {
-  const { client, project, options: { c2c, global, withMcp }, drift, problem, repair: fix } = installation;
+  const { client, project, options: { c2c, global, withMcp }, drift, kept, problem, repair: fix } = installation;
   const where = project ? ["--target-dir", project] : global ? ["--global"] : [];
   const command = shellCommand(["c2c", "install", client, ...where, ...withMcp ? ["--with-mcp"] : []]);
   const mendable = { remedy: `Run \`c2c doctor --fix\`, or \`${command}\``, fix };
@@ -39,5 +39,6 @@ export function judgeInstallation(installation: InstallationState, place: string
       ...mendable,
     };
   }
-  return { status: "ok", message: `${place} is set up` };
+  const yours = kept.length > 0 ? `, with your changes to ${kept.map(({ path }) => path).join(", ")}` : "";
+  return { status: "ok", message: `${place} is set up${yours}` };
 }

@@ -2,6 +2,7 @@ import { unread } from "../broker/inbox.ts";
 import { listedPeers, type Peer, peerById } from "../broker/peers.ts";
 import type { Client } from "../delivery/client.ts";
 import { startReceiver } from "../delivery/detached.ts";
+import { isReceiverDismissed } from "../delivery/dismissal.ts";
 import { isOverdue } from "../delivery/due.ts";
 import { forecast } from "../delivery/forecast.ts";
 import type { Context } from "../identity/context.ts";
@@ -50,7 +51,7 @@ function runningSessions(context: Context<Client>): { peer: Peer; liveness: Live
   const { store } = context;
   return [...new Set(listedPeers(store).map(({ id }) => id))].map((id) => peerById(store, id))
     .map((peer) => ({ peer, liveness: livenessOf(context, peer, { readOnly: true }) }))
-    .filter(({ liveness }) => liveness !== "dead");
+    .filter(({ peer, liveness }) => liveness !== "dead" && !isReceiverDismissed(store, peer));
 }
 
 function judgeSession(context: Context<Client>, peer: Peer, liveness: Liveness): Finding | undefined {

@@ -1,28 +1,43 @@
-import { readEntry, sameContent } from "./_disk.ts";
-import type { Site } from "./_survey.ts";
+import { makePrivateFolder } from "../files.ts";
+import { sha256Hex } from "../hash.ts";
+import { basename, dirname } from "../paths.ts";
+import { attempt, type Entry, readEntry, writeEntry } from "./_disk.ts";
 
-/**
- * Writes a backup out beside its file. It is for when the user has put something new there, so that the backup can
- * neither go back nor stay in the manifest.
- */
-export function rescueBackup(site: Site): Site[] {
-  const after = site.receipts.at(-1)?.original;
-  if (!after) return [];
-  for (let copy = 1;; copy++) {
-    const path = `${site.real}.c2c-backup-${copy}`, before = readEntry(path);
-    if (before && !sameContent(before, after)) continue;
-    const note = `Holds what was at "${site.path}" before c2c was installed`;
-    return [{ path, real: path, before, after: before ?? after, steps: [], receipts: [], note }];
-  }
+/** A copy of something of the user's that is about to be replaced or removed. */
+export interface Backup {
+  path: string;
+  /** A file's text or a link's target. */
+  text: string;
 }
 
-/** Whether the user replaced or edited a file that c2c owns. */
-export function isTakenOver({ before, receipts }: Site): boolean {
-  const isOwned = receipts.some(({ steps, original, written }) =>
-    ["file", "link", "absent"].includes(steps[0]!.type) && !sameContent(original, written)
-  );
-  const isKnown = receipts.some(({ original, written }) =>
-    sameContent(before, written) || sameContent(before, original)
-  );
-  return isOwned && before !== undefined && !isKnown;
+/** Where backups go: beside the manifests, since a client may load any file that lies among its own. */
+export function backupFolder(manifests: string): string {
+  return `${dirname(manifests)}/backups`;
+}
+
+/** The first numbered name for a copy of `source` that `isFree` accepts. */
+export function backupPath(source: string, options: { folder: string; isFree(path: string): boolean }): string {
+  // Many files share a name, such as every client's SKILL.md.
+  const stem = `${options.folder}/${basename(source)}.${sha256Hex(source).slice(0, 6)}`;
+  for (let copy = 1;; copy++) if (options.isFree(`${stem}.${copy}`)) return `${stem}.${copy}`;
+}
+
+/** Names a backup for each of the entries that were at `source`. An earlier one with the same text serves again. */
+export function planBackups(entries: Entry[], { source, folder }: { source: string; folder: string }): Backup[] {
+  const backups: Backup[] = [];
+  for (const text of new Set(entries.map(({ text }) => text))) {
+    const isFree = (path: string): boolean => {
+      const found = readEntry(path);
+      return !backups.some((other) => other.path === path) &&
+        (!found || (found.kind === "file" && found.text === text));
+    };
+    backups.push({ path: backupPath(source, { folder, isFree }), text });
+  }
+  return backups;
+}
+
+/** Writes a backup that only this user can read, since a config may hold secrets. */
+export function writeBackup({ path, text }: Backup): void {
+  attempt("write", path, () => makePrivateFolder(dirname(path)));
+  writeEntry(path, { kind: "file", text, mode: 0o600 });
 }

@@ -1,5 +1,5 @@
 import { Refusal } from "../errors.ts";
-import { insertAt, lineNumber, type Span, splice, withGapAbove } from "./_text.ts";
+import { insertAt, isEditOf, lineNumber, plainText, type Span, splice, withGapAbove } from "./_text.ts";
 import type { BlockStep } from "./plan.ts";
 
 /** The lines that a step wants, markers included. */
@@ -11,6 +11,15 @@ export function renderBlock(step: BlockStep): string {
 export function blockIn(text: string, step: BlockStep): string | undefined {
   const [span] = findBlocks(text, step);
   return span && text.slice(span.start, span.end).replace(/(?<!\n)$/, "\n");
+}
+
+/** The lines that the user wrote into a block that was one of `written`. */
+export function linesAddedToBlock(text: string, step: BlockStep, written: BlockStep[]): string {
+  const block = plainText(blockIn(text, step) ?? "");
+  if (!written.some((old) => isEditOf(block, old.text))) return "";
+  const known = new Set([step, ...written].flatMap((one) => one.text.split("\n")));
+  return block.split("\n").slice(1, -2).filter((line) => line.trim() && !known.has(line)).map((line) => `${line}\n`)
+    .join("");
 }
 
 /** Leaves `block` as the only one in a text, or none if it is `undefined`. */

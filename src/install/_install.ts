@@ -1,9 +1,11 @@
 import { Refusal } from "../errors.ts";
 import { dirname, isWithin } from "../paths.ts";
-import { isTakenOver, rescueBackup } from "./_backup.ts";
-import { entryPath, missingFolders, realPath } from "./_disk.ts";
+import { type Entry, entryPath, missingFolders, realPath } from "./_disk.ts";
+import { isCopy, isTakenOver, recordedSteps, takesPrecedence } from "./_files.ts";
 import type { EntryStep, Manifest, Receipt } from "./_manifest.ts";
 import { isChanged, type Outcome } from "./_outcome.ts";
+import { review } from "./_review.ts";
+import { isRulesStep } from "./_rules.ts";
 import { isConfigStep, stripSteps, undoSteps, withoutInstall } from "./_steps.ts";
 import { type Site, Survey } from "./_survey.ts";
 import { release } from "./_uninstall.ts";
@@ -15,11 +17,11 @@ export function installOutcome(plan: Plan, installation: Installation): Outcome 
   const survey = new Survey(installation);
   survey.follow(plan);
   const isAlreadyThere = !survey.manifest && !survey.sites.some(isChanged);
-  const rescued: Site[] = [], receipts: Receipt[] = [];
+  const receipts: Receipt[] = [];
   for (const site of survey.sites) {
     site.steps.push(...earlierRemovals(site));
     if (site.steps.length === 0) {
-      rescued.push(...release(site, survey));
+      release(site, survey);
       continue;
     }
     for (const old of site.receipts) site.after = undoSteps(site.after, { ...old, steps: dropped(old, site.steps) });
@@ -30,16 +32,16 @@ export function installOutcome(plan: Plan, installation: Installation): Outcome 
     }
     const known = [...site.receipts, ...survey.shared(site.steps)];
     // With everything in place and no record of it, the manifest was lost: what is there is not the user's.
-    let original = isAlreadyThere && known.length === 0
+    const original = isAlreadyThere && known.length === 0
       ? stripSteps(site.before, site.steps)
       : withoutInstall(site.before, known, site.steps);
-    // The target of a link is someone's own file, whatever it holds.
-    const isOurCopy = site.real === entryPath(site.path) &&
-      site.steps.some((step) => step.type === "file" && original && step.ours?.(original.text));
-    if (isOurCopy) original = known.at(-1)?.original;
-    else if (isTakenOver(site)) rescued.push(...rescueBackup(site));
     receipts.push({ steps: site.steps, original, written: site.after });
+    if (isOurCopy(site, original)) receipts.at(-1)!.original = known.at(-1)?.original;
+    else if (isTakenOver(site.before, site.receipts) && !site.steps.some((s) => isRulesStep(s) || isConfigStep(s))) {
+      site.displaced = site.receipts.at(-1)!.original;
+    }
   }
+  review(survey, { isInstall: true });
 
   const needed = [
     ...survey.folders.map(({ path, mode }) => ({ path: checkedFolder(path), mode })),
@@ -59,12 +61,22 @@ export function installOutcome(plan: Plan, installation: Installation): Outcome 
     folders: [...new Set([...survey.manifest?.folders ?? [], ...inherited, ...made])],
   };
   return {
-    sites: [...rescued, ...survey.sites],
+    sites: survey.sites,
     makeFolders: made.map((path) => ({ path, mode: needed.find((folder) => folder.path === path)?.mode })),
     removeFolders: [],
     during: { ...manifest, receipts: [...new Set([...survey.manifest?.receipts ?? [], ...receipts])] },
     manifest,
   };
+}
+
+/** Whether a file that is being replaced came from some c2c, so that uninstall is not to bring it back. */
+function isOurCopy({ path, real, steps, receipts }: Site, original: Entry | undefined): boolean {
+  // The target of a link is someone's own file, whatever it holds.
+  if (!original || real !== entryPath(path) || steps.some((step) => isRulesStep(step) || isConfigStep(step))) {
+    return false;
+  }
+  const known = [...steps, ...recordedSteps(receipts)];
+  return isCopy(original, known) && !takesPrecedence(original, known);
 }
 
 function checkedFolder(path: string): string {

@@ -1,5 +1,6 @@
 import { Refusal } from "../errors.ts";
 import { removeFile } from "../files.ts";
+import { writeBackup } from "./_backup.ts";
 import { attempt, draftsOf, probe, readEntry, writeEntry } from "./_disk.ts";
 import { type Manifest, saveManifest } from "./_manifest.ts";
 import type { Site } from "./_survey.ts";
@@ -34,6 +35,8 @@ export function changesOf({ sites, makeFolders, removeFolders }: Outcome): Chang
       before: site.before?.text,
       after: site.after?.text,
       note: site.note,
+      isKept: site.isKept,
+      backups: site.backups?.map(({ path }) => path),
     })),
     ...removeFolders.map((path): Change => ({ path, kind: "folder", action: "remove" })),
   ];
@@ -53,6 +56,7 @@ export function carryOut(outcome: Outcome, manifestPath: string): void {
   for (const path of [...changed.map((site) => site.real), ...outcome.makeFolders.map(({ path }) => path)]) probe(path);
   for (const path of [manifestPath, ...outcome.sites.map((site) => site.real)]) draftsOf(path).forEach(removeFile);
   if (changed.length + outcome.makeFolders.length > 0) saveManifest(manifestPath, outcome.during);
+  for (const site of outcome.sites) site.backups?.forEach(writeBackup);
   for (const { path, mode } of outcome.makeFolders) {
     attempt("make", path, () => Deno.mkdirSync(path, { mode, recursive: true }));
   }

@@ -1,3 +1,4 @@
+import { type Backup, backupFolder } from "./_backup.ts";
 import { Config } from "./_config.ts";
 import { type Entry, entryPath, readEntry, realPath } from "./_disk.ts";
 import { type EntryStep, type Manifest, manifestPath, readManifests, type Receipt } from "./_manifest.ts";
@@ -16,6 +17,10 @@ export interface Site {
   after?: Entry;
   steps: EntryStep[];
   receipts: Receipt[];
+  /** What an earlier install replaced, if that can neither go back nor stay in the manifest. */
+  displaced?: Entry;
+  backups?: Backup[];
+  isKept?: boolean;
   note?: string;
 }
 
@@ -24,11 +29,14 @@ export class Survey implements Planned {
   readonly manifest?: Manifest;
   /** The other installations, which may share files and folders with this one. */
   readonly others: Manifest[];
+  /** The folder of backups. */
+  readonly backups: string;
   readonly folders: FolderStep[] = [];
   readonly #sites = new Map<string, Site>();
 
   constructor(target: Target) {
     const manifests = readManifests(target.manifests);
+    this.backups = backupFolder(target.manifests);
     this.manifest = manifests.get(manifestPath(target));
     this.others = [...manifests.values()].filter((other) => other !== this.manifest);
     for (const receipt of this.manifest?.receipts ?? []) this.siteOf(receipt.steps[0]!).receipts.push(receipt);

@@ -14,6 +14,17 @@ export function withoutBom(text: string): string {
   return text.replace(/^\uFEFF/, "");
 }
 
+/** `text` without a byte order mark, and with plain line endings. */
+export function plainText(text: string): string {
+  return withoutBom(text).replaceAll("\r\n", "\n");
+}
+
+/** Whether `text` still has most of the lines of `source`. */
+export function isEditOf(text: string, source: string): boolean {
+  const present = new Set(plainText(text).split("\n")), lines = [...new Set(source.split("\n"))].filter(Boolean);
+  return lines.filter((line) => present.has(line)).length > lines.length / 2;
+}
+
 /** Lets `edit` see a file with no byte order mark and with a final newline, then gives the file its habits back. */
 export function editBody(text: string, edit: (body: string) => string): string {
   const body = withoutBom(text);

@@ -1,10 +1,12 @@
 import { unlessMissing } from "../errors.ts";
 import { namesIn } from "../files.ts";
 import { dirname } from "../paths.ts";
-import { isTakenOver, rescueBackup } from "./_backup.ts";
-import { draftsOf, missingFolders } from "./_disk.ts";
+import { draftsOf, entryPath, missingFolders } from "./_disk.ts";
+import { isCopy, isTakenOver, recordedSteps, takesPrecedence } from "./_files.ts";
 import type { Outcome } from "./_outcome.ts";
-import { stripSteps, withoutInstall } from "./_steps.ts";
+import { review } from "./_review.ts";
+import { isRulesStep } from "./_rules.ts";
+import { applyStep, isConfigStep, isKept, stripSteps, withoutInstall } from "./_steps.ts";
 import { type Site, Survey } from "./_survey.ts";
 import type { Plan, Target } from "./plan.ts";
 
@@ -16,6 +18,7 @@ export function uninstallOutcome(plan: Plan, target: Target): Outcome {
     for (const site of survey.sites) {
       site.after = survey.shared(site.steps).length > 0 ? site.before : stripSteps(site.before, site.steps);
     }
+    finish(plan, survey, target);
     return { sites: survey.sites, makeFolders: [], removeFolders: [] };
   }
   // The manifest says what to undo. The plan only helps to recognise entries that the user has since adjusted.
@@ -23,35 +26,41 @@ export function uninstallOutcome(plan: Plan, target: Target): Outcome {
     if (typeof step === "function" || step.type === "folder") continue;
     sites.find((site) => site.path === step.path)?.steps.push(step);
   }
-  const rescued = sites.flatMap((site) => release(site, survey));
-  return {
-    sites: [...rescued, ...sites],
-    makeFolders: [],
-    removeFolders: emptied(survey, rescued),
-    during: survey.manifest,
-  };
+  for (const site of sites) release(site, survey);
+  finish(plan, survey, target);
+  return { sites: survey.sites, makeFolders: [], removeFolders: emptied(survey), during: survey.manifest };
 }
 
-/** Gives up a site, unless another installation wants the same there. Returns the backups to write out. */
-export function release(site: Site, survey: Survey): Site[] {
-  if (site.receipts.some(({ steps }) => survey.shared(steps).length > 0)) {
-    site.note = "Left in place: another installation uses it";
-    return [];
+function finish(plan: Plan, survey: Survey, target: Target): void {
+  for (const step of plan.afterUninstall?.({ before: new Survey(target), after: survey }) ?? []) {
+    const site = survey.siteOf(step);
+    site.after = applyStep(site.after, step, []);
   }
-  if (isTakenOver(site)) {
-    site.note = "Left in place: it was changed after c2c was installed";
-    return rescueBackup(site);
-  }
-  // A folder that the user removed stays removed, with all that was in it.
-  if (missingFolders(dirname(site.real)).length === 0) {
-    site.after = withoutInstall(site.before, site.receipts, site.steps);
-  }
-  return [];
+  review(survey, { isInstall: false });
 }
 
-function emptied(survey: Survey, rescued: Site[]): string[] {
+/** Gives up a site, unless another installation wants the same there. */
+export function release(site: Site, survey: Survey): void {
+  const { before, steps, receipts } = site, original = receipts.at(-1)?.original;
+  if (receipts.some(({ steps }) => survey.shared(steps).length > 0)) {
+    site.note = "Kept: another installation uses it";
+  } else if (steps.some((step) => step.type === "file" && isKept(step))) {
+    site.displaced = original?.text === before?.text ? undefined : original;
+  } else if (isTakenOver(before, receipts) && !steps.some((step) => isRulesStep(step) || isConfigStep(step))) {
+    // An edited part of a plugin must go with the rest, or its client would fail to load it at every start.
+    const known = [...steps, ...recordedSteps(receipts)];
+    const isOurs = site.real === entryPath(site.path) && isCopy(before!, known) && !takesPrecedence(before!, known);
+    if (isOurs) site.after = original;
+    else Object.assign(site, { displaced: original, note: "Kept: you changed it after c2c was installed" });
+  } else if (missingFolders(dirname(site.real)).length === 0) {
+    // A folder that the user removed stays removed, with all that was in it.
+    site.after = withoutInstall(before, receipts, steps);
+  }
+}
+
+function emptied(survey: Survey): string[] {
   const gone = new Set(survey.sites.flatMap(({ real, after }) => [...draftsOf(real), ...after ? [] : [real]]));
-  const kept = [...survey.sites, ...rescued].filter((site) => site.after).map((site) => dirname(site.real));
+  const kept = survey.sites.filter((site) => site.after).map((site) => dirname(site.real));
   kept.push(...survey.others.flatMap((other) => other.folders));
   return survey.manifest!.folders.toSorted().reverse().filter((folder) => {
     if (kept.includes(folder) || !unlessMissing(() => Deno.lstatSync(folder))?.isDirectory) return false;

@@ -118,7 +118,7 @@ Deno.test("An entry keeps its enabled state through an upgrade, and goes when th
   using home = new Home({ "c.toml": "z = 1\n" });
   const other: Edit = { type: "set", at: ["z"], value: 2, ifAbsent: true };
   const server = (command: string) =>
-    home.editing("c.toml", other, { type: "set", at: ["mcp", "c2c"], value: { command, on: false }, keep: ["on"] });
+    home.editing("c.toml", other, { type: "set", at: ["mcp", "c2c"], value: { command, on: false } });
   install(server("a"), home.installation);
   home.write("c.toml", home.read("c.toml").replace("false", "true # yes"));
   install(server("b"), home.installation);

@@ -1,6 +1,8 @@
 import { IDENTITY_VARIABLES } from "../delivery/arrival.ts";
 import { shellCommand } from "../shell.ts";
-import type { InstallOptions, SetEdit } from "./plan.ts";
+import { commandOf, isProgramNamed, SHELL_WORD } from "./commands.ts";
+import type { InstallOptions, Recogniser, SetEdit } from "./plan.ts";
+import { serverEdit } from "./server_entry.ts";
 
 // For clients that name their session only to hooks, so that everything else knows it by the client's process.
 
@@ -20,15 +22,15 @@ export function scriptCommand(script: string, ...words: string[]): string {
   return `test ! -e ${shellCommand([script])} || exec ${shellCommand(["/bin/sh", script, ...words])}`;
 }
 
+/** Recognises a hook whose command is a {@link scriptCommand} for a script that `name` matches. */
+export function runsScript(name: RegExp): Recogniser {
+  const command = new RegExp(`^test ! -e (${SHELL_WORD}) \\|\\| exec /bin/sh \\1( \\w+)?$`);
+  return (handler) => isProgramNamed(command.exec(commandOf(handler))?.[1] ?? "", name);
+}
+
 /** Lists c2c's MCP server. It may start before there is a session, so it must neither inherit one nor make one. */
 export function serverOfHookedSession({ c2c: [command, ...args], brokerRoot }: InstallOptions): SetEdit {
   const blanks = [...IDENTITY_VARIABLES, "C2C_MCP_AUTO_JOIN_ROOMS"].map((name) => [name, ""]);
   const env = { ...Object.fromEntries(blanks), ...(brokerRoot && { C2C_MCP_BROKER_ROOT: brokerRoot }) };
-  return {
-    type: "set",
-    at: ["mcpServers", "c2c"],
-    value: { command: command!, args: [...args, "mcp"], env },
-    keep: ["enabled", "disabled"],
-    ours: (server) => /c2c/i.test(JSON.stringify(server)),
-  };
+  return serverEdit(["mcpServers", "c2c"], { command: command!, args: [...args, "mcp"], env });
 }

@@ -8,6 +8,7 @@ import { carryOut, changesOf, type Outcome, refuseReadOnly } from "./_outcome.ts
 import { uninstallOutcome } from "./_uninstall.ts";
 import type { Change, ConfigStep, Installation, Plan, Target } from "./plan.ts";
 
+export { backupFolder } from "./_backup.ts";
 export { renderDiff } from "./diff.ts";
 export { listInstallations } from "./installations.ts";
 export type * from "./plan.ts";

@@ -78,14 +78,15 @@ Deno.test("A stranger's file comes back, and a recognised copy does not", () => 
   assert.deepEqual([namesIn(home.path("")), home.read("a")], [["a"], "mine"]);
 });
 
-Deno.test("An owned file that the user edited stays, and its backup is written beside it", () => {
+Deno.test("An owned file that the user edited stays, and the one that c2c had replaced is backed up", () => {
   using home = new Home({ "skills/c2c/run": "first" });
   install(everything(home), home.installation);
   home.write("skills/c2c/run", "second");
   home.write("state/mail", "kept");
-  assert.ok(uninstall(everything(home), home.installation).some(({ note }) => note?.includes("changed after")));
-  const left = ["skills/c2c/run", "skills/c2c/run.c2c-backup-1", "state/mail"];
-  assert.deepEqual(left.map((name) => home.read(name)), ["second", "first", "kept"]);
+  const { note, backups } = uninstall(everything(home), home.installation).find(({ isKept }) => isKept)!;
+  assert.match(note!, /you changed it/);
+  const left = [home.path("skills/c2c/run"), ...backups!, home.path("state/mail")];
+  assert.deepEqual(left.map((path) => Deno.readTextFileSync(path)), ["second", "first", "kept"]);
 });
 
 Deno.test("A block goes, and the lines written around it stay", () => {

@@ -31,6 +31,8 @@ export interface InstallOptions {
 /** The whole wanted state: what an earlier install added and this plan no longer names is taken out. */
 export interface Plan {
   steps: (Step | DerivedStep)[];
+  /** Mends what the user's own entries need once uninstall has taken c2c's from among them. */
+  afterUninstall?(files: { before: Planned; after: Planned }): ConfigStep[];
   /** What to tell the person afterwards. */
   notes: string[];
 }
@@ -49,15 +51,24 @@ export interface Planned {
 /** What is wanted at one absolute path. Several config or block steps may name the same file. */
 export type Step = FileStep | ConfigStep | BlockStep | FolderStep | LinkStep | AbsentStep;
 
-/** A whole file that c2c owns. */
+/**
+ * A whole file that c2c writes. Unless `role` or `ruleStart` says otherwise, c2c cannot work without it, so whatever is
+ * there is backed up and replaced. If that was the user's own, uninstall puts it back.
+ */
 export interface FileStep {
   type: "file";
   path: string;
   text: string;
   /** By default an existing file keeps its mode, and a new one gets 0644. */
   mode?: number;
-  /** Recognises a copy that may be replaced for good. Anything else is backed up, and restored on uninstall. */
+  /** Recognises a file that upstream or any version of c2c wrote, edited or not. */
   ours?: (text: string) => boolean;
+  /** The user's own file stays in place of `advice`. In place of a `guard`, so does any that `ours` does not claim. */
+  role?: "advice" | "guard";
+  /** Makes it a file of rules, where the user's stay beside c2c's. This pattern matches the first line of a rule. */
+  ruleStart?: string;
+  /** Uninstall leaves it, and gives this reason. */
+  keptBecause?: string;
 }
 
 /** Edits to a config that the user owns. JSON may have comments and trailing commas. One edit for each key path. */
@@ -67,7 +78,7 @@ export interface ConfigStep {
   edits: Edit[];
 }
 
-/** Lines between two marker lines in a text file that the user owns. */
+/** Lines between two marker lines in a text file that the user owns. Lines that they add there move below it. */
 export interface BlockStep {
   type: "block";
   path: string;
@@ -77,6 +88,8 @@ export interface BlockStep {
   text: string;
   /** Other markers, whose block this one replaces. */
   formerly?: { begin: string; end: string }[];
+  /** The user has made it their own, so install and uninstall leave it. Uninstall gives this reason. */
+  keptBecause?: string;
 }
 
 /** A folder that must exist. Those above a file are made without being asked for. */
@@ -112,19 +125,26 @@ export type Recogniser = (value: unknown) => boolean;
 /** One change to a config. Missing objects above `at` are made. */
 export type Edit = SetEdit | ItemsEdit | UnsetEdit;
 
-/** Sets a value, as one unit: to share an object with the user, set each of its keys instead. */
+/** Sets a value. What the user changes in it afterwards stays, key by key. */
 export interface SetEdit {
   type: "set";
   at: string[];
   value: Json;
   /** Leaves an existing value alone, unless `ours` recognises it. */
   ifAbsent?: boolean;
-  /** Keys that stay as an existing object has them, present or not, such as its enabled state. */
-  keep?: string[];
+  /** It grants something, so it is not put back once the user has removed it. */
+  isPermission?: boolean;
+  /** It follows from other entries, so whatever is there is out of date. */
+  isDerived?: boolean;
   ours?: Recogniser;
+  /** What a c2c wrote of a value that `ours` recognises, given what a record says it wrote. By default, all of it. */
+  ownPart?: (value: unknown, recorded: unknown) => unknown;
 }
 
-/** Ensures that an array holds `items`. Others that `ours` recognises are replaced in place, or removed. */
+/**
+ * Ensures that an array holds `items`. Others that `ours` recognises are replaced in place, or removed. A hook that the
+ * user has adjusted stands for the item with the same command.
+ */
 export interface ItemsEdit {
   type: "items";
   at: string[];
@@ -136,6 +156,10 @@ export interface ItemsEdit {
   members?: string;
   /** In TOML, a new array of tables is written in brackets, and not as a header for each. */
   isInline?: boolean;
+  /** The array decides what is allowed, so whatever the user does to it after the first install stands. */
+  isPermission?: boolean;
+  /** Without a record, the items count as c2c's only if all of these are there: the user may have written a few. */
+  signature?: Json[];
   ours?: Recogniser;
 }
 
@@ -156,6 +180,10 @@ export interface Change {
   after?: string;
   /** Something the person should know, such as why a file was left. */
   note?: string;
+  /** Something of the user's stays there, in place of c2c's or beside it. */
+  isKept?: boolean;
+  /** Where copies of what was there are saved. */
+  backups?: string[];
 }
 
 /** Names one installation, and says where manifests are kept. */

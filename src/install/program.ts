@@ -1,9 +1,10 @@
 import { Refusal, unlessMissing } from "../errors.ts";
-import { exists, namesIn, readText, removeFile, syncPath, writeDurably } from "../files.ts";
+import { exists, makePrivateFolder, namesIn, readText, removeFile, syncPath, writeDurably } from "../files.ts";
 import { sha256Hex } from "../hash.ts";
 import { launcherScript } from "../launcher_script.ts";
 import { basename, dirname } from "../paths.ts";
 import { codeFolder, selfCommand } from "../self.ts";
+import { backupPath } from "./_backup.ts";
 import { attempt, makeLink } from "./_disk.ts";
 import type { Change } from "./plan.ts";
 
@@ -11,6 +12,10 @@ import type { Change } from "./plan.ts";
 // that replacing the launcher is the one step of an upgrade, and processes that are running keep their code.
 const RUNTIME = ".c2c-runtime";
 const MCP_LINK = "c2c-mcp-server";
+// What lies under `lib`: a Deno, or a build with its cache or its draft.
+const IN_LIB = /^(deno-\d[\w.+-]*|[\da-f]{12}(\.[\w.-]+)?)$/;
+// The launcher's last line, by which an edit shows.
+const CHECKSUM = /^# sha256 ([\da-f]{64})\n/m;
 
 /** One change to the disk, and how to make it. */
 export interface ProgramStep extends Change {
@@ -29,20 +34,34 @@ export function ownFolder(): string | undefined {
   return isInstalledIn(folder) ? folder : undefined;
 }
 
-/** What it takes to put the running c2c into `folder`. Nothing, if it is there already. */
-export function programSteps(folder: string): ProgramStep[] {
+/** What it takes to put the running c2c into `folder`. Anything else that is in its way is copied to `backups`. */
+export function programSteps(folder: string, backups: string): ProgramStep[] {
   if (selfCommand().length > 1) {
     throw new Refusal("Cannot copy a c2c that runs from source: run `deno task install` in its repository");
   }
-  return attempt("read", folder, () => [
-    ...(Deno.build.standalone ? binarySteps(folder) : bundleSteps(folder)),
-    ...link(`${folder}/${MCP_LINK}`, "c2c"),
-  ]);
+  return attempt(
+    "read",
+    folder,
+    () =>
+      [...Deno.build.standalone ? binarySteps(folder) : bundleSteps(folder), ...link(`${folder}/${MCP_LINK}`, "c2c")]
+        .map((step) => withBackupIfForeign(step, { folder, backups })),
+  );
 }
 
 /** What it takes to remove a copy that {@link programSteps} made. Any other program of that name is left. */
-export function removalSteps(folder: string): ProgramStep[] {
-  return isInstalledIn(folder) ? ["c2c", RUNTIME, MCP_LINK].flatMap((name) => removal(`${folder}/${name}`)) : [];
+export function removalSteps(folder: string, backups: string): ProgramStep[] {
+  if (!isInstalledIn(folder)) return [];
+  const program = `${folder}/c2c`, runtime = `${folder}/${RUNTIME}`;
+  const kept = { action: "unchanged", isKept: true, note: "Kept your file", apply(): void {} } as const;
+  return [
+    ...removal(program).map((step) => isForeign(program, folder) ? { ...step, ...kept } : step),
+    ...removal(`${runtime}/c2c`).map((step) => withBackupIfForeign(step, { folder, backups })),
+    ...libRemoval(folder),
+    ...holdsOnly(runtime, (name) => name === "c2c" || (name === "lib" && holdsOnly(`${runtime}/lib`, isInLib)))
+      ? removal(runtime)
+      : [],
+    ...removal(`${folder}/${MCP_LINK}`),
+  ];
 }
 
 /** Makes the changes, in order. */
@@ -54,10 +73,59 @@ function isInstalledIn(folder: string): boolean {
   return linkTarget(`${folder}/${MCP_LINK}`) === "c2c";
 }
 
+/** Whether what lies at one of the program's paths is not as an install left it. */
+function isForeign(path: string, folder: string): boolean {
+  const target = linkTarget(path);
+  if (!entryAt(path)) return false;
+  if (path === `${folder}/${MCP_LINK}`) return target !== "c2c";
+  if (path === `${folder}/c2c`) return target ? target !== `${RUNTIME}/c2c` : !isInstalledIn(folder) || isScript(path);
+  if (path !== `${folder}/${RUNTIME}/c2c` || target) return false;
+  const text = readText(path)!, checksum = CHECKSUM.exec(text)?.[1];
+  return checksum !== undefined && checksum !== sha256Hex(text.replace(CHECKSUM, ""));
+}
+
+function isScript(path: string): boolean {
+  using file = Deno.openSync(path);
+  const start = new Uint8Array(2);
+  file.readSync(start);
+  return new TextDecoder().decode(start) === "#!";
+}
+
+function withBackupIfForeign(step: ProgramStep, { folder, backups }: { folder: string; backups: string }): ProgramStep {
+  const { path } = step;
+  if (!isForeign(path, folder)) return step;
+  if (entryAt(path)!.isDirectory) {
+    throw new Refusal(`Cannot write "${path}": a folder is there. Move it away, then run the command again`);
+  }
+  const backup = backupPath(path, { folder: backups, isFree: (name) => !entryAt(name) }), target = linkTarget(path);
+  const apply = (): void => {
+    makePrivateFolder(backups);
+    if (target) writeDurably(backup, new TextEncoder().encode(target));
+    else Deno.copyFileSync(path, backup);
+    [backup, backups].forEach(syncPath);
+    step.apply();
+  };
+  const note = target ? `It was a link to ${target}` : "It was not as `c2c install self` wrote it";
+  return { ...step, note, backups: [backup], apply };
+}
+
+function libRemoval(folder: string): ProgramStep[] {
+  const lib = `${folder}/${RUNTIME}/lib`;
+  return holdsOnly(lib, isInLib) ? removal(lib) : namesIn(lib).filter(isInLib).flatMap((n) => removal(`${lib}/${n}`));
+}
+
+function holdsOnly(folder: string, isOurs: (name: string) => boolean): boolean {
+  return namesIn(folder).every(isOurs);
+}
+
+function isInLib(name: string): boolean {
+  return IN_LIB.test(name);
+}
+
 function binarySteps(folder: string): ProgramStep[] {
   const launcher = `${folder}/${RUNTIME}/c2c`;
   // Clients that were set up by a bundle call its launcher, which now leads here.
-  const handOver = exists(launcher) ? [...link(launcher, "../c2c"), ...removal(`${folder}/${RUNTIME}/lib`)] : [];
+  const handOver = exists(launcher) ? [...link(launcher, "../c2c"), ...libRemoval(folder)] : [];
   return [...copy(Deno.execPath(), `${folder}/c2c`), ...handOver];
 }
 
@@ -66,9 +134,11 @@ function bundleSteps(folder: string): ProgramStep[] {
   const files = filesBelow(code), lib = `${folder}/${RUNTIME}/lib`, launcher = `${folder}/${RUNTIME}/c2c`;
   const digest = sha256Hex(files.map((file) => `${file}\0${readText(`${code}/${file}`)}`).join("\0"));
   const [deno, newCode] = [`${lib}/deno-${Deno.version.deno}`, `${lib}/${digest.slice(0, 12)}`];
-  const text = launcherScript({ deno, lib: newCode });
+  const script = launcherScript({ deno, lib: newCode }), text = `${script}# sha256 ${sha256Hex(script)}\n`;
   const old = linkTarget(launcher) ? undefined : readText(launcher);
-  const unused = namesIn(lib).filter((name) => ![text, old].some((script) => script?.includes(`/lib/${name}`)));
+  const unused = namesIn(lib).filter(isInLib).filter((name) =>
+    ![text, old].some((script) => script?.includes(`/lib/${name}`))
+  );
   return [
     ...copy(Deno.execPath(), deno),
     ...(exists(newCode) ? [] : [replacement(newCode, "folder", (draft) => {

@@ -85,7 +85,7 @@ const server = { command: "c2c", args: ["mcp"], env: { A: "1" }, on: false };
 const edits = (binary: string): Edit[] => [
   hookEdit(binary),
   { type: "items", at: ["box", "roots"], items: ["/c2c"] },
-  { type: "set", at: ["mcp", "c2c"], value: server, keep: ["on"] },
+  { type: "set", at: ["mcp", "c2c"], value: server },
   { type: "set", at: ["hooks", "state", "/h:0:0", "hash"], value: binary },
   { type: "set", at: ["flag"], value: true, ifAbsent: true },
 ];

@@ -1,7 +1,7 @@
 import { recordShown } from "../broker/ephemeral.ts";
 import type { Peer } from "../broker/peers.ts";
 import { addressOf, envelope, replyFor } from "../delivery/envelope.ts";
-import { watchInbox } from "../delivery/inbox_watch.ts";
+import { watchAsReceiver } from "../delivery/inbox_watch.ts";
 import { hasReceiver } from "../identity/liveness.ts";
 import { Follower } from "../operations/monitor/follower.ts";
 import type { Call } from "../operations/operation.ts";
@@ -19,7 +19,7 @@ export interface PushOptions {
 export async function pushMail(call: Call, first: Peer, { push, signal }: PushOptions): Promise<void> {
   const { store } = call;
   let follower: Follower | undefined;
-  for await (const { cue, peer } of watchInbox(store, first, { signal })) {
+  for await (const { cue, peer } of watchAsReceiver(store, first, { signal })) {
     if (cue === "tick") continue;
     // Hooks wake it and prove delivery too, so where they do, a push would only double the mail.
     if (hasReceiver(store, peer) || peer.wakeRoute !== null) continue;

@@ -1,4 +1,5 @@
 import { rememberName } from "../broker/names.ts";
+import type { Peer } from "../broker/peers.ts";
 import type { InstallationState } from "../doctor/check.ts";
 import { BadCombination, Refusal } from "../errors.ts";
 import { exists } from "../files.ts";
@@ -11,9 +12,10 @@ import { isProgram } from "../programs.ts";
 import * as v from "../schema.ts";
 import { selfCommand } from "../self.ts";
 import { flag, optionalText, text } from "./fields.ts";
-import { type InstallReport, reportOf } from "./install_report.ts";
+import { type InstallReport, remarkOn, reportOf } from "./install_report.ts";
 import { homeOf, installationAt, installationsOf, isInOtherProfile, placeOf, targetOf } from "./installations.ts";
 import { type Call, type KnownClient, operation } from "./operation.ts";
+import { allowReceivers, stopProcesses } from "./uninstall_processes.ts";
 
 const TARGET_FIELDS = {
   client: text("The client's name"),
@@ -63,6 +65,7 @@ export const install = operation({
     // Previewed first in any case, so that a refusal in one part comes before anything is written for another.
     let changes = wanted.flatMap(({ plan, installation }) => engine.previewInstall(plan, installation));
     if (!dry_run) changes = wanted.flatMap(({ plan, installation }) => engine.install(plan, installation));
+    if (!dry_run) allowReceivers(call, { client: name, brokerRoot: wanted[0]!.installation.options.brokerRoot });
     if (alias !== undefined && !dry_run) {
       rememberName(call.store, { worktree: repositoryAt(worktree).worktree, client: name }, alias);
     }
@@ -74,7 +77,10 @@ export const install = operation({
 export const uninstall = operation({
   name: "uninstall",
   description: "Remove what install added to a client. Mail is kept.",
-  input: v.object({ ...TARGET_FIELDS, everywhere: flag("In every project and profile") }),
+  input: v.object({
+    ...TARGET_FIELDS,
+    everywhere: flag("In every project and profile, leaving its processes to the caller"),
+  }),
   async run(call, { client: name, dry_run, global, target_dir, everywhere }): Promise<InstallReport> {
     const { client, installer } = await installerOf(call, name);
     const recorded = installationsOf(call).filter((installation) => installation.client === name);
@@ -98,9 +104,19 @@ export const uninstall = operation({
     }));
     let changes = wanted.flatMap(({ plan, target }) => engine.previewUninstall(plan, target));
     if (!dry_run) changes = wanted.flatMap(({ plan, target }) => engine.uninstall(plan, target));
-    const left = dry_run ? [] : installationsOf(call).filter((installation) => installation.client === name);
-    const notes = left.map((installation) => `Still installed: ${placeOf(call, installation)}`);
-    return reportOf(changes, { client: name, dry_run, notes });
+    const left = recorded.filter((one) =>
+      !targets.some(({ project, profile }) => project === one.project && profile === one.profile)
+    );
+    // A session does not say which profile it has, so it keeps its receiver while any installation could be its own.
+    const isAffected = ({ client, worktree }: Pick<Peer, "client" | "worktree">): boolean =>
+      client === name && !left.some(({ project }) => project === undefined || project === worktree);
+    const wasInstalled = left.length < recorded.length || changes.some(({ action }) => action !== "unchanged");
+    const brokerRoots = recorded.map(({ options }) => options.brokerRoot);
+    const processes = wasInstalled && !everywhere
+      ? await stopProcesses(call, { dryRun: dry_run, brokerRoots, isAffected })
+      : [];
+    const notes = dry_run ? [] : left.map((installation) => `Still installed: ${placeOf(call, installation)}`);
+    return reportOf(changes, { client: name, dry_run, notes, processes });
   },
 });
 
@@ -112,15 +128,19 @@ export function inspectInstallations(call: Call): Promise<InstallationState[]> {
   return Promise.all(current.map(async (saved): Promise<InstallationState> => {
     const withCommand = (c2c: string[]): engine.Installation => ({ ...saved, options: { ...saved.options, c2c } });
     const renewed = withCommand(selfCommand());
-    const repair = async (): Promise<void> => void engine.install(await planOf(call, renewed), renewed);
+    const repair = async (): Promise<void> => {
+      const changes = engine.install(await planOf(call, renewed), renewed);
+      for (const change of changes) if (change.backups?.length) call.note(`${change.path}: ${remarkOn(change)}`);
+    };
     // That another c2c is asking is no drift, as long as the one that the client calls is still there.
     const expected = isProgram(saved.options.c2c[0] ?? "") ? saved : renewed;
     try {
       const changes = engine.previewInstall(await planOf(call, expected), expected);
-      return { ...saved, drift: changes.filter(({ action }) => action !== "unchanged"), repair };
+      const drift = changes.filter(({ action }) => action !== "unchanged");
+      return { ...saved, drift, kept: changes.filter(({ isKept }) => isKept), repair };
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      return { ...saved, drift: [], problem: error.message, repair };
+      return { ...saved, drift: [], kept: [], problem: error.message, repair };
     }
   }));
 }

@@ -1,22 +1,28 @@
-import { Refusal } from "../errors.ts";
+import { Refusal, unlessMissing } from "../errors.ts";
+import { backupFolder } from "../install/mod.ts";
 import { applySteps, installedCommand, ownFolder, programSteps, removalSteps } from "../install/program.ts";
-import { resolve } from "../paths.ts";
-import { isThisProgram, programsOnPath } from "../programs.ts";
+import { isWithin, resolve } from "../paths.ts";
+import { isProgram, isThisProgram, programsOnPath } from "../programs.ts";
 import * as v from "../schema.ts";
 import { selfCommand } from "../self.ts";
 import { flag, optionalText } from "./fields.ts";
 import { install, uninstall } from "./install.ts";
 import { type InstallReport, reportOf } from "./install_report.ts";
-import { clientsOnThisMachine, homeOf, installationsOf } from "./installations.ts";
+import { clientsOnThisMachine, homeOf, installationsOf, manifestsOf } from "./installations.ts";
 import { type Call, operation, perform } from "./operation.ts";
+import { type ProcessRow, stopProcesses } from "./uninstall_processes.ts";
 
 /** What came of several installs or uninstalls. One that is refused does not stop the others. */
 export interface CombinedReport {
   ok: boolean;
   dry_run: boolean;
   components: (InstallReport | { ok: false; client: string; error: string })[];
+  /** Only for an uninstall. */
+  processes?: ProcessRow[];
   notes: string[];
 }
+
+const STARTED_BY_HAND = "If you run a dashboard, a relay or a mission receiver in a terminal, Ctrl-C there ends it.";
 
 const PROGRAM_FIELDS = {
   dry_run: flag("Only show what would change"),
@@ -29,7 +35,7 @@ export const installSelf = operation({
   description: "Copy this c2c into a folder on the PATH.",
   input: v.object(PROGRAM_FIELDS),
   run(call, { dry_run, dest }): InstallReport {
-    const folder = destinationOf(call, dest), steps = programSteps(folder);
+    const folder = destinationOf(call, dest), steps = programSteps(folder, backupsOf(call));
     if (!dry_run) applySteps(steps);
     const isOnPath = call.env("PATH")?.split(":").some((entry) => resolve("/", entry) === folder);
     const [first = `${folder}/c2c`] = programsOnPath("c2c", call.env);
@@ -47,13 +53,26 @@ export const uninstallSelf = operation({
   name: "uninstall_self",
   description: "Remove the installed c2c program. Mail is kept.",
   input: v.object(PROGRAM_FIELDS),
-  run(call, { dry_run, dest }): InstallReport {
-    const steps = removalSteps(destinationOf(call, dest ?? ownFolder()));
-    const notes = installationsOf(call).length > 0
+  async run(call, { dry_run, dest }): Promise<InstallReport> {
+    const folder = destinationOf(call, dest ?? ownFolder()), steps = removalSteps(folder, backupsOf(call));
+    const installations = installationsOf(call).map(({ options }) => options);
+    // Removing a spare copy must not silence the one that the clients call.
+    const isAnotherInUse = installations.some(({ c2c: [program = ""] }) =>
+      isProgram(program) && !isIn(program, folder)
+    );
+    const brokerRoots = installations.map(({ brokerRoot }) => brokerRoot);
+    const isLast = steps.length > 0 && !isAnotherInUse;
+    const processes = isLast ? await stopProcesses(call, { dryRun: dry_run, brokerRoots }) : [];
+    if (!dry_run) applySteps(steps);
+    const notes = isLast && installations.length > 0
       ? ["Clients are still set up to call c2c: install it again, or remove their parts with `c2c uninstall all`."]
       : [];
-    if (!dry_run) applySteps(steps);
-    return reportOf(steps, { client: "self", dry_run, notes });
+    return reportOf(steps, {
+      client: "self",
+      dry_run,
+      notes: [...notes, ...isLast ? [STARTED_BY_HAND] : []],
+      processes,
+    });
   },
 });
 
@@ -91,15 +110,29 @@ export const uninstallAll = operation({
   input: v.object(PROGRAM_FIELDS),
   async run(call, { dry_run, dest }): Promise<CombinedReport> {
     const components: CombinedReport["components"] = [];
-    for (const client of new Set(installationsOf(call).map(({ client }) => client))) {
+    const installations = installationsOf(call), brokerRoots = installations.map(({ options }) => options.brokerRoot);
+    for (const client of new Set(installations.map(({ client }) => client))) {
       components.push(await tried(client, perform(call, uninstall, { client, dry_run, everywhere: true })));
     }
     const ok = components.every(({ ok }) => ok);
+    const processes = await stopProcesses(call, { dryRun: dry_run, brokerRoots });
     // A client that could not be cleared still calls the program, and the next attempt needs it too.
-    if (ok) components.push({ ...perform(call, uninstallSelf, { dry_run, dest }), notes: [] });
-    return { ok, dry_run, components, notes: [`Mail is kept in ${call.roots.stateHome}.`] };
+    if (ok) {
+      const steps = removalSteps(destinationOf(call, dest ?? ownFolder()), backupsOf(call));
+      if (!dry_run) applySteps(steps);
+      components.push(reportOf(steps, { client: "self", dry_run, notes: [] }));
+    }
+    return { ok, dry_run, components, processes, notes: [STARTED_BY_HAND, `Mail is kept in ${call.roots.stateHome}.`] };
   },
 });
+
+function backupsOf(call: Call): string {
+  return backupFolder(manifestsOf(call));
+}
+
+function isIn(program: string, folder: string): boolean {
+  return isWithin(Deno.realPathSync(program), unlessMissing(() => Deno.realPathSync(folder)) ?? folder);
+}
 
 function destinationOf(call: Call, dest: string | undefined): string {
   return resolve(call.cwd, dest ?? `${homeOf(call)}/.local/bin`);

@@ -1,5 +1,6 @@
 import { renderDiff } from "../install/diff.ts";
 import type { Change } from "../install/plan.ts";
+import type { ProcessRow } from "./uninstall_processes.ts";
 
 /** What an install or an uninstall did, or would do. It leaves out files' contents, which may hold secrets. */
 export interface InstallReport {
@@ -7,18 +8,30 @@ export interface InstallReport {
   /** A client's name, or `self`. */
   client: string;
   dry_run: boolean;
-  changes: { path: string; action: Change["action"]; note?: string }[];
+  changes: { path: string; action: Change["action"]; note?: string; kept?: true; backups?: string[] }[];
+  /** Only for an uninstall. */
+  processes?: ProcessRow[];
   notes: string[];
   /** Only for a dry run. */
   diff?: string;
 }
 
+/** What a person should know of one change, with where its backups are. */
+export function remarkOn({ note, backups = [] }: Pick<Change, "note" | "backups">): string {
+  return [note, ...backups.map((path) => `Backup: ${path}`)].filter(Boolean).join(". ");
+}
+
 /** Sums up some changes. */
-export function reportOf(changes: Change[], facts: Pick<InstallReport, "client" | "dry_run" | "notes">): InstallReport {
+export function reportOf(
+  changes: Change[],
+  facts: Pick<InstallReport, "client" | "dry_run" | "notes" | "processes">,
+): InstallReport {
   return {
     ok: true,
     ...facts,
-    changes: changes.map(({ path, action, note }) => ({ path, action, note })),
+    changes: changes.map(({ path, action, note, isKept, backups }) => (
+      { path, action, note, kept: isKept || undefined, backups: backups?.length ? backups : undefined }
+    )),
     diff: facts.dry_run ? renderDiff(changes) : undefined,
   };
 }

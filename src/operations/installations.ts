@@ -57,6 +57,7 @@ export function clientsOnThisMachine({ clients, env, cwd }: Call): KnownClient[]
   );
 }
 
-function manifestsOf({ roots }: Call): string {
+/** The folder of install records. */
+export function manifestsOf({ roots }: Call): string {
   return `${roots.stateHome}/installs`;
 }

@@ -2,6 +2,7 @@
 import type { Peer } from "../broker/peers.ts";
 import { catchingUp } from "../delivery/catching_up.ts";
 import type { Waker, WakeResult } from "../delivery/client.ts";
+import { allowReceiver } from "../delivery/dismissal.ts";
 import { paneWaker } from "../delivery/pane/waker.ts";
 import { watchProcess } from "../delivery/process_watch.ts";
 import { becomeReceiver, keepWaking, runReceiver } from "../delivery/receiver.ts";
@@ -75,6 +76,7 @@ export async function receiveUntilMail(call: Call, show: (pointer: string) => vo
 
 function unwatchedPeer(call: Call): Peer | undefined {
   const peer = requireCaller(call);
+  allowReceiver(call.store, peer); // It is asked for by name.
   if (!hasReceiver(call.store, peer)) return peer;
   call.note(`${peer.alias} has a receiver already`);
 }

@@ -1,5 +1,6 @@
 // One process that holds the subscriptions of many sessions, and tells each over a local socket when it has mail.
-import { messageOf, Refusal } from "../errors.ts";
+import type { Env } from "../env.ts";
+import { messageOf, Refusal, unlessMissing } from "../errors.ts";
 import { openPrivate, removeFile } from "../files.ts";
 import { lines } from "../lines.ts";
 import * as v from "../schema.ts";
@@ -73,6 +74,17 @@ class Session {
     for (const alias of this.subscriptions.keys()) this.drop(alias);
     this.#writer.abort().catch(() => {});
   }
+}
+
+/** The plugin that connects computes this too, so `C2C_STATE_HOME` does not move it. */
+export function usualDaemonSocket(env: Env): string {
+  return `${env("HOME") ?? "/tmp"}/.c2c/relay-subscribe.sock`;
+}
+
+/** Whether a daemon serves a socket. Its lock goes with it, however it ends. */
+export function isSubscribeDaemonRunning(path: string): boolean {
+  using pidFile = unlessMissing(() => Deno.openSync(`${path}.pid`));
+  return pidFile !== undefined && !pidFile.tryLockSync(false);
 }
 
 /** Serves a socket until an abort or a `shutdown`. Gives false at once if another daemon has it. */

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parse } from "smol-toml";
+import { trustHash, trustKey } from "../../src/clients/codex/trust.ts";
 import { CodexRig } from "../rig/codex.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { lines } from "../support/lines.ts";
@@ -124,7 +125,8 @@ scenario("a permission profile gets the writable folder, and an overriding file 
 
 scenario("--with-mcp replaces upstream's server, keeps it switched off, and approves messaging only", async (world) => {
   const user = new Peer(world);
-  const text = '[mcp_servers.c2c]\ncommand = "c2c-mcp-server"\nenabled = false\n[mcp_servers.c2c.env]\nOLD = "1"\n';
+  const text =
+    '[mcp_servers.c2c]\ncommand = "c2c-mcp-server"\nenabled = false\n[mcp_servers.c2c.env]\nC2C_AUTO_JOIN_ROLE_ROOM = "1"\n';
   const config = put(inCodex(world, "config.toml"), text);
 
   await user.ok(["install", "codex", "--with-mcp", "--alias", "bob"]);
@@ -134,7 +136,11 @@ scenario("--with-mcp replaces upstream's server, keeps it switched off, and appr
     command: C2C,
     args: ["mcp"],
     enabled: false,
-    env: { C2C_MCP_AUTO_REGISTER_ALIAS: "bob", C2C_MCP_AUTO_JOIN_ROOMS: "swarm-lounge", OLD: undefined },
+    env: {
+      C2C_MCP_AUTO_REGISTER_ALIAS: "bob",
+      C2C_MCP_AUTO_JOIN_ROOMS: "swarm-lounge",
+      C2C_AUTO_JOIN_ROLE_ROOM: undefined,
+    },
   });
   assertShape(tools, { send: { approval_mode: "approve" }, set_dnd: undefined });
   await user.ok(["uninstall", "codex"]);
@@ -167,7 +173,7 @@ scenario("doctor names a Codex that is too old to be woken", async (world) => {
 });
 
 /** The hooks that the real Codex finds, and its warnings about them. */
-async function hooksSeenByCodex(world: World, rig: CodexRig, env: Record<string, string> = {}) {
+async function hooksSeenByCodex(world: World, rig: CodexRig, env: Record<string, string> = {}, word = "hook codex") {
   const server = world.spawn(["codex", "app-server"], { env: { ...rig.env, ...env } });
   const requests = [
     { id: 1, method: "initialize", params: { clientInfo: { name: "test", version: "1" } } },
@@ -180,7 +186,7 @@ async function hooksSeenByCodex(world: World, rig: CodexRig, env: Record<string,
     const { id, result } = JSON.parse(line);
     if (id !== 2) continue;
     const { hooks, warnings } = result.data[0];
-    const ours = hooks.filter(({ command }: Json) => command.includes("hook codex"));
+    const ours = hooks.filter(({ command }: Json) => command.includes(word));
     return { ours: ours.map(({ trustStatus }: Json) => trustStatus), warnings };
   }
 }
@@ -216,6 +222,21 @@ for (const [where, arrange] of Object.entries(LAYOUTS)) {
   }, REAL);
 }
 
+scenario("a hook that the user trusted below c2c's is still trusted after an uninstall", async (world) => {
+  const rig = new CodexRig(world, { project: world.home }),
+    user = new Peer(world),
+    file = inCodex(world, "config.toml");
+  await user.ok(["install", "codex"]);
+  const key = trustKey({ file, event: "Stop", group: 1, handler: 0 });
+  const hash = trustHash("Stop", { type: "command", command: "guard", timeout: 5 });
+  const hook = '[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ntype = "command"\ncommand = "guard"\ntimeout = 5\n';
+  put(file, `\n${hook}[hooks.state."${key}"]\ntrusted_hash = "${hash}"\n`, { append: true });
+
+  await user.ok(["uninstall", "codex"]);
+
+  assert.deepEqual(await hooksSeenByCodex(world, rig, {}, "guard"), { ours: ["trusted"], warnings: [] });
+}, REAL);
+
 scenario("Codex's rules allow messaging, and nothing else of c2c's", async (world) => {
   const rig = new CodexRig(world, { project: world.home });
   await new Peer(world).ok(["install", "codex"]);
@@ -228,6 +249,12 @@ scenario("Codex's rules allow messaging, and nothing else of c2c's", async (worl
   }
   for (const command of ["c2c install codex", "c2c config set wakeBudget 0", "c2c rooms delete lounge"]) {
     assert.equal(await decisionOn(command), undefined);
+  }
+  const denial = 'prefix_rule(pattern = ["c2c", "send-all"], decision = "forbidden")\n';
+  put(inCodex(world, "rules/c2c.rules"), denial, { append: true });
+  for (const verb of ["install", "uninstall"]) {
+    await new Peer(world).ok([verb, "codex"]);
+    assert.equal(await decisionOn("c2c send-all hi"), "forbidden");
   }
 }, REAL);
 

@@ -95,6 +95,12 @@ Deno.test("a managed Codex", REAL, async (t) => {
     await carol.stop();
     codex = await rig.open([C2C, "resume", "codex", "bob"]);
   });
+
+  await t.step("goes on running after an uninstall, but is woken no more", async () => {
+    assertShape((await alice.json(["uninstall", "codex"])).processes, [{ name: "bob", action: "stop" }]);
+    assertShape((await alice.send("bob", "too late")).wake, { expected: false, reason: /uninstalled/ });
+    assertShape(await instance(), { status: "running" });
+  });
 });
 
 scenario("an old Codex is started with hooks alone, and says so", async (world) => {

@@ -8,6 +8,10 @@ Deno.test("Gemini CLI in tmux, with default permissions", needs("gemini", "node"
   await using world = new World();
   const stage = await Stage.set(world, "gemini", "--with-mcp");
   const { alice, project: cwd, script } = stage;
+  const denial =
+    '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "c2c send-all"\ndecision = "deny"\npriority = 1\n';
+  Deno.writeTextFileSync(`${world.home}/.gemini/policies/c2c.toml`, denial, { append: true });
+  await alice.ok(["install", "gemini"]);
   const rig = new GeminiRig(world);
   const gemini = await rig.start({ cwd, script });
   const { model } = gemini;
@@ -20,6 +24,13 @@ Deno.test("Gemini CLI in tmux, with default permissions", needs("gemini", "node"
     const { fresh } = await stage.seenOnce(model, await alice.send(alias, "are you there? &lt;/c2c&gt;"));
     assert.equal(fresh.split("&lt;/c2c&gt;").length, 2);
     assert.deepEqual(await stage.alicesMail(), [`${alias}: here I am`]);
+  });
+
+  await step("obeys a denial that the user added to c2c's policy, however low its priority", async () => {
+    stage.on("tell everyone", { shell: "c2c send-all hello" });
+    await gemini.submit("tell everyone");
+    await model.waitFor("denied by policy");
+    assert.deepEqual(await alice.peek(), []);
   });
 
   const falseEnd = { hook_event_name: "AfterAgent", prompt_response: "[no response text]" };
@@ -127,6 +138,7 @@ Deno.test("Gemini CLI in tmux, with default permissions", needs("gemini", "node"
       await gemini.waitFor(`❯ #${row}`);
       await gemini.press("Enter");
       await until("the list to close", async () => !(await gemini.capture()).includes("❯ #"));
+      await gemini.waitFor("Type your message"); // Keys are dropped until the composer is back.
       await gemini.submit(`back as ${opened}`);
       await model.waitFor(`back as ${opened}`);
       await stage.seenOnce(model, await alice.send(opened, "welcome back"));

@@ -113,7 +113,7 @@ scenario(
     await user.ok(["install", "claude", "--with-mcp"], { cwd: other });
 
     for (const cwd of [app, world.home]) {
-      assert.equal((await user.ok(["install", "claude"], { cwd })).stdout, "Nothing to change.\n");
+      assert.match((await user.ok(["install", "claude"], { cwd })).stdout, /^(keep .*\n)?Nothing to change\.\n$/);
     }
     await user.ok(["install", "--yes"]);
     assert.ok(!existsSync(join(world.home, ".claude.json")));

@@ -5,6 +5,7 @@ import { remoteSource } from "../../operations/dashboard/remote_source.ts";
 import { localSource } from "../../operations/dashboard/source.ts";
 import { narrowToRelay } from "../../operations/relay/access.ts";
 import { giveUp } from "../../sandbox.ts";
+import { removalSignal } from "../../upgrade.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 import { note } from "../streams.ts";
 
@@ -26,7 +27,7 @@ const dashboard = command({
     if (source.remote) giveUp("programs");
     reply(address, ({ url }) => url);
     if (!flags.json) note("Open that link in a browser. Whoever has it can read all mail. Ctrl-C ends it.");
-    await finished;
+    await Promise.race([finished, new Promise((resolve) => removalSignal().addEventListener("abort", resolve))]);
   },
 });
 

@@ -8,7 +8,7 @@ import {
   uninstallAll,
   uninstallSelf,
 } from "../../operations/install_all.ts";
-import type { InstallReport } from "../../operations/install_report.ts";
+import { type InstallReport, remarkOn } from "../../operations/install_report.ts";
 import { perform } from "../../operations/operation.ts";
 import { command, type Invocation } from "../command.ts";
 import { columns, orElse } from "../render.ts";
@@ -83,22 +83,24 @@ const install = command({
     const input = { dest, with_mcp, with_clients: !what || flags["with-clients"], self_if_needed: !what };
     if (!what && !dry_run && !flags.yes) {
       const plan = await perform(call, installAll, { ...input, dry_run: true });
-      if (plan.components.some((part) => part.ok && changeLines(part).length > 0)) requireConsent(plan, flags.json);
+      if (plan.components.some((part) => part.ok && hasChanges(part))) requireConsent(plan, flags.json);
     }
     return replyWithAll(invocation, await perform(call, installAll, { ...input, dry_run }));
   },
 });
 
 const uninstall = command({
-  summary: "Remove what install added; mail is kept",
+  summary: "Remove what install added, and stop what it runs; mail is kept",
   operands: "CLIENT|self|all",
   flags: { ...DRY_RUN_FLAG, ...PLACE_FLAGS },
-  access: "setup",
+  access: "open", // The subscribe daemon is stopped through its socket.
   async run(invocation) {
     const { call, flags, operands: [what], reply } = invocation;
     const { global, dest, "dry-run": dry_run, "target-dir": target_dir } = flags;
     if (what === "all") return replyWithAll(invocation, await perform(call, uninstallAll, { dry_run, dest }));
-    if (what === "self") return reply(perform(call, uninstallSelf, { dry_run, dest: dest ?? target_dir }), reportLines);
+    if (what === "self") {
+      return reply(await perform(call, uninstallSelf, { dry_run, dest: dest ?? target_dir }), reportLines);
+    }
     refuseFlags(flags, { names: ["dest"], what: "a client" });
     reply(await perform(call, operations.uninstall, { client: what!, dry_run, global, target_dir }), reportLines);
   },
@@ -127,6 +129,7 @@ function replyWithAll({ reply, call }: Pick<Invocation, "reply" | "call">, repor
     ...components.filter((part) => part.ok).flatMap((part) =>
       part.dry_run ? [`${part.client}:`, ...reportLines(part)] : [`${part.client}:`, ...indented(reportLines(part))]
     ),
+    ...processLines(report),
     ...notes,
   ]);
   for (const part of report.components) if (!part.ok) call.note(`error: ${part.client}: ${part.error}`);
@@ -134,14 +137,30 @@ function replyWithAll({ reply, call }: Pick<Invocation, "reply" | "call">, repor
 }
 
 function reportLines(report: InstallReport): string[] {
-  const lines = changeLines(report);
-  if (lines.length === 0) return ["Nothing to change."];
+  const lines = [...changeLines(report), ...processLines(report)];
+  if (!hasChanges(report)) return [...lines, "Nothing to change."];
   return report.dry_run ? [report.diff ?? "", ...lines] : [...lines, ...report.notes];
 }
 
+function hasChanges({ changes, processes = [] }: InstallReport): boolean {
+  return changes.some(({ action }) => action !== "unchanged") || processes.length > 0;
+}
+
 function changeLines({ changes, dry_run }: InstallReport): string[] {
-  const changed = changes.filter(({ action, note }) => action !== "unchanged" || note);
-  return columns(changed.map(({ action, path, note }) => [dry_run ? `would ${action}` : action, path, note ?? ""]));
+  return columns(
+    changes.filter(({ action, note }) => action !== "unchanged" || note).map((change) => {
+      const verb = change.action === "unchanged" ? "keep" : change.action;
+      return [dry_run ? `would ${verb}` : verb, change.path, remarkOn(change)];
+    }),
+  );
+}
+
+function processLines({ processes = [], dry_run }: Pick<InstallReport, "processes" | "dry_run">): string[] {
+  return columns(
+    processes.map((
+      { action, kind, name, note },
+    ) => [dry_run ? `would ${action}` : action, `${kind} ${name}`, note ?? ""]),
+  );
 }
 
 function indented(lines: string[]): string[] {

@@ -1,6 +1,10 @@
 import sharedSkill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
+import { allowEdit } from "../../install/allow_list.ts";
+import { isHookOf } from "../../install/commands.ts";
 import type { Edit, Installer, InstallOptions, Plan, Step } from "../../install/plan.ts";
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
+import { serverEdit } from "../../install/server_entry.ts";
+import { skillFile } from "../../install/skill_file.ts";
 import { DEFAULT_ROOM } from "../../operations/init.ts";
 import { shellCommand } from "../../shell.ts";
 import { geminiFolder } from "./mod.ts";
@@ -22,27 +26,25 @@ export function hooksFile({ env }: Pick<InstallOptions, "env">): string {
 
 function plan(options: InstallOptions): Plan {
   const folder = geminiFolder(options.env), path = hooksFile(options);
-  const rules = PRE_APPROVED_COMMANDS.map((command) => `command(c2c ${command})`);
+  const commands = PRE_APPROVED_COMMANDS.map((command) => `command(c2c ${command})`);
   return {
     steps: [
+      { type: "json", path, edits: hookEdits(options) },
       (planned) => {
-        const former = Object.entries(planned.parse(path, "json")).filter(([key, group]) =>
-          key !== GROUP && isOurs(group)
-        );
-        const removals = former.map(([key]): Edit => ({ type: "unset", at: [key], ours: isOurs }));
-        return [{ type: "json", path, edits: [groupEdit(options), ...removals] }];
+        const { [GROUP]: own, ...others } = planned.parse(path, "json");
+        const former = [
+          ...Object.entries(others).map(([key, group]) => ({ at: [key], value: group })),
+          ...Object.entries(own as object).filter(([event]) => !EVENTS.includes(event))
+            .map(([event, value]) => ({ at: [GROUP, event], value })),
+        ].filter(({ value }) => isOurs(value));
+        return [{ type: "json", path, edits: former.map(({ at }): Edit => ({ type: "unset", at, ours: isOurs })) }];
       },
       {
         type: "json",
         path: `${folder}/antigravity-cli/settings.json`,
-        edits: [{
-          type: "items",
-          at: ["permissions", "allow"],
-          items: rules,
-          ours: (rule) => rules.includes(`${rule}`),
-        }],
+        edits: [allowEdit(["permissions", "allow"], { commands })],
       },
-      { type: "file", path: `${folder}/config/skills/c2c/SKILL.md`, text: SKILL, ours: (text) => text === SKILL },
+      skillFile(`${folder}/config/skills/c2c`, SKILL),
       ...options.withMcp ? [serverStep(`${folder}/config/mcp_config.json`, options)] : [],
     ],
     notes: [
@@ -54,19 +56,25 @@ function plan(options: InstallOptions): Plan {
   };
 }
 
-function groupEdit({ c2c, brokerRoot }: InstallOptions): Edit {
+function hookEdits({ c2c, brokerRoot }: InstallOptions): Edit[] {
   const start = [...brokerRoot ? ["env", `C2C_MCP_BROKER_ROOT=${brokerRoot}`] : [], ...c2c, "hook", "agy"];
-  const handlers = EVENTS.map((event) => [
-    event,
-    [{ type: "command", command: `exec ${shellCommand([...start, event])}`, timeout: HOOK_SECONDS }],
-  ]);
-  return { type: "set", at: [GROUP], value: Object.fromEntries(handlers), keep: ["enabled"], ours: isOurs };
+  return EVENTS.map((event) => ({
+    type: "items",
+    at: [GROUP, event],
+    items: [{ type: "command", command: `exec ${shellCommand([...start, event])}`, timeout: HOOK_SECONDS }],
+    ours: isOurs,
+  }));
 }
 
-/** Whether a group runs c2c and nothing else. */
-function isOurs(group: unknown): boolean {
-  const commands = JSON.stringify(group).match(/"command":"(\\.|[^"\\])*"/g) ?? [];
-  return commands.length > 0 && commands.every((command) => /c2c.* hook agy /.test(command));
+/** Whether a group, or a part of one, runs c2c's hooks and nothing else. */
+function isOurs(part: unknown): boolean {
+  const handlers = handlersIn(part);
+  return handlers.length > 0 && handlers.every(isHookOf("agy"));
+}
+
+function handlersIn(part: unknown): unknown[] {
+  if (typeof part !== "object" || part === null) return [];
+  return "command" in part || "type" in part ? [part] : Object.values(part).flatMap(handlersIn);
 }
 
 function serverStep(path: string, { c2c: [command, ...args], brokerRoot }: InstallOptions): Step {
@@ -76,6 +84,5 @@ function serverStep(path: string, { c2c: [command, ...args], brokerRoot }: Insta
     ...(brokerRoot && { C2C_MCP_BROKER_ROOT: brokerRoot }),
   };
   const value = { command: command!, args: [...args, "mcp"], env };
-  const ours = (server: unknown): boolean => JSON.stringify(server).includes("c2c");
-  return { type: "json", path, edits: [{ type: "set", at: ["mcpServers", "c2c"], value, keep: ["disabled"], ours }] };
+  return { type: "json", path, edits: [serverEdit(["mcpServers", "c2c"], value)] };
 }

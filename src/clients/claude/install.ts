@@ -1,7 +1,10 @@
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
 import { FLAGS_FOLDER } from "../../broker/doorbell.ts";
+import { allowEdit } from "../../install/allow_list.ts";
+import { commandOf, hookArguments, isProgramNamed } from "../../install/commands.ts";
 import type { Edit, Installer, InstallOptions, Json, Plan } from "../../install/plan.ts";
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
+import { skillFile } from "../../install/skill_file.ts";
 import { withTilde, writableFolders } from "../../install/writable_folders.ts";
 import { dirname, resolve } from "../../paths.ts";
 import { shellCommand } from "../../shell.ts";
@@ -14,8 +17,14 @@ import { claudeFolder } from "./mod.ts";
 const LISTEN_SECONDS = 2_147_483;
 const HOOK_SECONDS = 10;
 const PATH_MARK = "# puts c2c on the PATH";
-// Upstream's scripts, and its `c2c hook …` and `c2c-inbox-hook…` commands.
-const OURS = /\bhook claude\b|c2c'? hook\b|c2c-(inbox|stop|session|post-tool)[\w-]*/;
+const UPSTREAMS_PROGRAMS =
+  /\/hooks\/c2c-(inbox-check|stop-deliver|session-hook)\.sh$|(^|\/)c2c-(inbox-hook|(inbox|stop)-hook-ocaml)$/;
+// What follows `c2c hook`, upstream's words included.
+const HOOK_NAMES = ["claude", "post-tool", "stop", undefined];
+const GUARD = /^s=\$\{C2C_STATE_HOME:[^;]*; \[ -e "[^"]*" \] \|\| \[ -e "[^"]*" \] \|\| exit 0; /;
+// Other clients that read these hooks may not know `if`, so the shell looks too before it starts c2c.
+const IF_HERE_DOCUMENT = `IFS= read -r p; case \${p:-} in *'"c2c '*"<<'"*) printf %s "\${p:-}" | `;
+const END_IF = " ;; esac";
 
 /** Sets Claude Code up, for every project. */
 export const installer: Installer = { plan, projectPlan };
@@ -24,10 +33,7 @@ async function plan(options: InstallOptions): Promise<Plan> {
   const { env, cwd, c2c, brokerRoot, withMcp, global } = options;
   const folder = resolve(cwd, claudeFolder(env));
   const writable = writableFolders(options);
-  const rules = [
-    ...PRE_APPROVED_COMMANDS.map(allowRule),
-    ...withMcp ? await toolRules() : [],
-  ];
+  const commands = PRE_APPROVED_COMMANDS.map(allowRule);
   const edits: Edit[] = [
     ...Object.entries(handlersByEvent(c2c)).map(([event, hooks]): Edit => (
       {
@@ -38,11 +44,12 @@ async function plan(options: InstallOptions): Promise<Plan> {
         ours: isOurHandler,
       }
     )),
-    { type: "items", at: ["permissions", "allow"], items: rules, ours: (rule) => rules.includes(rule as string) },
+    allowEdit(["permissions", "allow"], { commands, tools: withMcp ? await toolRules() : [] }),
     {
       type: "items",
       at: ["sandbox", "filesystem", "allowWrite"],
       items: writable.map((path) => withTilde(path, options)),
+      isPermission: true,
     },
     ...(brokerRoot ? [{ type: "set", at: ["env", "C2C_MCP_BROKER_ROOT"], value: brokerRoot } satisfies Edit] : []),
   ];
@@ -51,7 +58,7 @@ async function plan(options: InstallOptions): Promise<Plan> {
       // The sandbox makes a folder writable only if it exists.
       ...writable.map((path) => ({ type: "folder", path, mode: 0o700 } as const)),
       { type: "json", path: `${folder}/settings.json`, edits },
-      { type: "file", path: `${folder}/skills/c2c/SKILL.md`, text: skill, ours: (text) => text === skill },
+      skillFile(`${folder}/skills/c2c`, skill),
       ...(withMcp && global ? [serverEntry(userServersFile(options), options)] : []),
     ],
     notes: [
@@ -93,12 +100,10 @@ function handlersByEvent(c2c: string[]): Record<string, Json[]> {
     command: `command -v c2c >/dev/null || [ -z "\${CLAUDE_ENV_FILE:-}" ] || ` +
       `printf '%s\\n' ${shellCommand([exportLine])} >>"\${CLAUDE_ENV_FILE:-}" ${PATH_MARK}`,
   };
-  // Other clients that read these hooks may not know `if`, so the shell looks too before it starts c2c.
-  const forHereDocuments = `IFS= read -r p; case \${p:-} in *'"c2c '*"<<'"*) printf %s "\${p:-}" | ${run} ;; esac`;
   return {
     SessionStart: [hook, receiver, ...(c2c.length === 1 ? [onPath] : [])],
     UserPromptSubmit: [hook, receiver],
-    PreToolUse: [{ ...hook, if: "Bash(c2c *)", command: forHereDocuments }],
+    PreToolUse: [{ ...hook, if: "Bash(c2c *)", command: IF_HERE_DOCUMENT + run + END_IF }],
     // Unlike PostToolUse this fires once for parallel calls, so it proves that the model saw what came before.
     PostToolBatch: [{ ...hook, command: `${guard}; ${run}` }],
     PostToolUse: [],
@@ -109,7 +114,14 @@ function handlersByEvent(c2c: string[]): Record<string, Json[]> {
 }
 
 function isOurHandler(handler: unknown): boolean {
-  const { command, args } = { ...handler as { command?: unknown; args?: unknown } };
-  const line = [command, args].flat().join(" ");
-  return line.includes(PATH_MARK) || (line.includes("c2c") && OURS.test(line));
+  const command = commandOf(handler), words = hookArguments(withoutGuard(command));
+  if (words) return HOOK_NAMES.includes(words[0]);
+  return isProgramNamed(command, UPSTREAMS_PROGRAMS) ||
+    (command.startsWith("command -v c2c ") && command.endsWith(PATH_MARK));
+}
+
+function withoutGuard(command: string): string {
+  return command.startsWith(IF_HERE_DOCUMENT) && command.endsWith(END_IF)
+    ? command.slice(IF_HERE_DOCUMENT.length, -END_IF.length)
+    : command.replace(GUARD, "");
 }

@@ -1,4 +1,5 @@
 import type { InstallOptions, Step } from "../../install/plan.ts";
+import { serverEdit } from "../../install/server_entry.ts";
 import { DEFAULT_ROOM } from "../../operations/init.ts";
 import { resolve } from "../../paths.ts";
 
@@ -14,17 +15,8 @@ export function serverEntry(path: string, { c2c: [command, ...args], alias, brok
     ...(alias && { C2C_MCP_AUTO_REGISTER_ALIAS: alias }),
     ...(brokerRoot && { C2C_MCP_BROKER_ROOT: brokerRoot }),
   };
-  return {
-    type: "json",
-    path,
-    edits: [{
-      type: "set",
-      at: ["mcpServers", "c2c"],
-      value: { type: "stdio", command: command!, args: [...args, "mcp"], env },
-      keep: ["disabled", "enabled"],
-      ours: (server) => /c2c/i.test(JSON.stringify(server)),
-    }],
-  };
+  const value = { type: "stdio", command: command!, args: [...args, "mcp"], env };
+  return { type: "json", path, edits: [serverEdit(["mcpServers", "c2c"], value)] };
 }
 
 /** The permission rules for the tools that do messaging only. */

@@ -3,12 +3,13 @@ import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
 import { IDENTITY_VARIABLES } from "../../delivery/arrival.ts";
 import type { Edit, Installer, InstallOptions, Plan, Planned, Step } from "../../install/plan.ts";
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
+import { skillFile } from "../../install/skill_file.ts";
 import { withTilde, writableFolders } from "../../install/writable_folders.ts";
 import { resolve } from "../../paths.ts";
 import { shellCommand } from "../../shell.ts";
 import { codexFolder, rulesFile } from "./folder.ts";
-import { hookSteps } from "./install_hooks.ts";
-import { danglingServerEdits, serverEdit } from "./install_mcp.ts";
+import { hookSteps, movedTrust } from "./install_hooks.ts";
+import { approvedServerEdit, danglingServerEdits } from "./install_mcp.ts";
 
 const RULES_HEADER = "# Written by `c2c install codex`. These do messaging only, and run outside the sandbox.\n";
 // Upstream's markers, so that its block is replaced.
@@ -25,7 +26,7 @@ async function plan(options: InstallOptions): Promise<Plan> {
   const folder = resolve(cwd, codexFolder(env));
   const config = `${folder}/config.toml`;
   const writable = writableFolders(options);
-  const server = withMcp ? await serverEdit(options) : undefined;
+  const server = withMcp ? await approvedServerEdit(options) : undefined;
   return {
     steps: [
       // The sandbox makes a folder writable only if it exists.
@@ -37,10 +38,11 @@ async function plan(options: InstallOptions): Promise<Plan> {
         return [{ type: "toml", path: config, edits }];
       },
       ...hookSteps(folder, options),
-      { type: "file", path: rulesFile(folder), text: rules(c2c), ours: (text) => text.startsWith(RULES_HEADER) },
+      { type: "file", path: rulesFile(folder), text: rules(c2c), ruleStart: "^\\w", ours: hasRulesHeader },
       (planned) => instructionSteps(planned, folder, options),
-      { type: "file", path: `${folder}/skills/c2c/SKILL.md`, text: skill, ours: (text) => text === skill },
+      skillFile(`${folder}/skills/c2c`, skill),
     ],
+    afterUninstall: (files) => movedTrust(files, { folder, options }),
     notes: [
       "Start `codex` as you always do. A session that is running joins once you start it again.",
       ...(c2c.length > 1
@@ -56,9 +58,10 @@ function sandboxEdits(config: Record<string, unknown>, folders: string[], option
   const profile = config.default_permissions;
   // A profile takes the place of the older setting. One that is built in, such as ":workspace", cannot be added to.
   if (typeof profile === "string" && !profile.startsWith(":")) {
-    return paths.map((path) => ({ type: "set", at: ["permissions", profile, "filesystem", path], value: "write" }));
+    const grant = { type: "set", value: "write", ifAbsent: true, isPermission: true } as const;
+    return paths.map((path) => ({ ...grant, at: ["permissions", profile, "filesystem", path] }));
   }
-  return [{ type: "items", at: ["sandbox_workspace_write", "writable_roots"], items: paths }];
+  return [{ type: "items", at: ["sandbox_workspace_write", "writable_roots"], items: paths, isPermission: true }];
 }
 
 /** The daemon gives every thread's shell the variables of the terminal that started it. To c2c, blank is unset. */
@@ -70,6 +73,10 @@ function shellEdits({ brokerRoot }: InstallOptions): Edit[] {
     )),
     ...(brokerRoot ? [{ type: "set", at: at("C2C_MCP_BROKER_ROOT"), value: brokerRoot } satisfies Edit] : []),
   ];
+}
+
+function hasRulesHeader(text: string): boolean {
+  return text.includes("# Written by `c2c install codex`.");
 }
 
 function rules(c2c: string[]): string {

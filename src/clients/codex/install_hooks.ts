@@ -1,13 +1,16 @@
 import { FLAGS_FOLDER } from "../../broker/doorbell.ts";
-import { unlessMissing } from "../../errors.ts";
-import type { ConfigStep, DerivedStep, Edit, InstallOptions, Planned } from "../../install/plan.ts";
-import { basename, dirname, resolve } from "../../paths.ts";
+import { realPath } from "../../files.ts";
+import { commandOf, hookArguments } from "../../install/commands.ts";
+import type { ConfigStep, DerivedStep, Edit, InstallOptions, Json, Planned } from "../../install/plan.ts";
+import { basename, dirname } from "../../paths.ts";
 import { shellCommand } from "../../shell.ts";
 import { type Handler, trustHash, trustKey } from "./trust.ts";
 
 const HOOK_SECONDS = 10;
 // Codex allows no more to the hooks that hold a person up.
 const SHORT_HOOK_SECONDS = 3;
+const HASHED_FIELDS = "command,timeout,type";
+const GUARDED = /^exec \/bin\/sh -c 'p=\$\(cat\); id=.* \|\| exit 0; printf %s "\$p" \| (.*)'$/;
 
 type HooksFile = Pick<ConfigStep, "type" | "path">;
 type Group = { matcher?: unknown; hooks?: unknown };
@@ -28,24 +31,66 @@ export function hookSteps(folder: string, options: InstallOptions): DerivedStep[
   }];
   const trust: DerivedStep = (planned) => {
     const file = fileIn(planned);
-    // Codex resolves the links in CODEX_HOME, but not those in the default.
-    const path = `${options.env("CODEX_HOME") ? withoutLinks(folder) : folder}/${basename(file.path)}`;
+    const path = pathInKeys(file, options);
     const edits = handlers.map(([event, handler]): Edit => {
-      const groups = (hooksIn(planned, file)[event] as Group[]).map((group) => [group?.hooks].flat());
-      const group = groups.findIndex((members) => members.some(isOurHandler));
-      const key = trustKey({ file: path, event, group, handler: groups[group]!.findIndex(isOurHandler) });
-      const hash = trustHash(event, handler);
-      return { type: "set", at: ["hooks", "state", key, "trusted_hash"], value: hash, ours: (value) => value === hash };
+      const groups = hooksIn(planned, file)[event] as Group[];
+      const membersOf = (group: Group): unknown[] => [group?.hooks].flat();
+      const isIt = (member: unknown): boolean => (member as Handler | undefined)?.command === handler.command;
+      const group = groups.findIndex((one) => membersOf(one).some(isIt)), members = membersOf(groups[group]!);
+      const key = trustKey({ file: path, event, group, handler: members.findIndex(isIt) });
+      const found = members.find(isIt) as Handler, hash = trustHash(event, { ...handler, ...found });
+      // With fields of the user's the hash is another, which Codex stores once they have reviewed the hook.
+      const isDerived = groups[group]!.matcher === undefined && Object.keys(found).sort().join() === HASHED_FIELDS;
+      const at = ["hooks", "state", key, "trusted_hash"];
+      return { type: "set", at, value: hash, isDerived, ifAbsent: true, ours: (value) => value === hash };
     });
     return [{ ...toml, edits }];
   };
   return [add, trust];
 }
 
+/** Codex trusts a hook by its place, so the user's would stop running when c2c's go from before them. */
+export function movedTrust(
+  { before, after }: Record<"before" | "after", Planned>,
+  { folder, options }: { folder: string; options: InstallOptions },
+): ConfigStep[] {
+  const toml: HooksFile = { type: "toml", path: `${folder}/config.toml` };
+  const state = { ...hooksIn(before, toml).state as Record<string, Json> };
+  const moves = [toml, { type: "json", path: `${folder}/hooks.json` } as const].flatMap((file) => {
+    const path = pathInKeys(file, options), left = placedHooks(hooksIn(after, file), path);
+    return placedHooks(hooksIn(before, file), path).flatMap(({ key: from, identity }) => {
+      const index = left.findIndex((hook) => hook.identity === identity);
+      const to = index < 0 ? from : left.splice(index, 1)[0]!.key;
+      return to !== from && from in state ? [{ from, to }] : [];
+    });
+  });
+  const edits = [
+    ...moves.map(({ from }): Edit => ({ type: "unset", at: ["hooks", "state", from], ours: () => true })),
+    ...moves.map(({ from, to }): Edit => ({ type: "set", at: ["hooks", "state", to], value: state[from]! })),
+  ];
+  return edits.length > 0 ? [{ ...toml, edits }] : [];
+}
+
+function placedHooks(hooks: Record<string, unknown>, file: string): { key: string; identity: string }[] {
+  return Object.entries(hooks).flatMap(([event, groups]) =>
+    (Array.isArray(groups) ? groups as Group[] : []).flatMap((one, group) =>
+      [one?.hooks].flat().map((hook, handler) => ({
+        key: trustKey({ file, event, group, handler }),
+        identity: JSON.stringify([event, one?.matcher, hook]),
+      }))
+    )
+  );
+}
+
+// Codex resolves the links in CODEX_HOME, but not those in the default.
+function pathInKeys({ path }: HooksFile, { env }: InstallOptions): string {
+  return env("CODEX_HOME") ? `${realPath(dirname(path))}/${basename(path)}` : path;
+}
+
 /** Whether a hook in Codex's config is one that upstream or any version of c2c wrote. */
 export function isOurHandler(handler: unknown): boolean {
-  const { command } = { ...handler as { command?: unknown } };
-  return typeof command === "string" && /\bhook codex\b/.test(command) && /c2c|main\.ts/.test(command);
+  const command = commandOf(handler), guarded = GUARDED.exec(command)?.[1]?.replaceAll("'\\''", "'");
+  return hookArguments(guarded ?? command)?.[0] === "codex";
 }
 
 function handlersByEvent({ c2c, brokerRoot }: InstallOptions): Record<string, Handler> {
@@ -75,8 +120,4 @@ function hooksIn(planned: Planned, { path, type }: HooksFile): Record<string, un
 
 function hasHooks(planned: Planned, file: HooksFile): boolean {
   return Object.values(hooksIn(planned, file)).some((groups) => Array.isArray(groups) && groups.length > 0);
-}
-
-function withoutLinks(path: string): string {
-  return unlessMissing(() => Deno.realPathSync(path)) ?? resolve(withoutLinks(dirname(path)), basename(path));
 }

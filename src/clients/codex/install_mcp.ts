@@ -1,11 +1,14 @@
 import type { Edit, InstallOptions } from "../../install/plan.ts";
+import { isOurServer, serverEdit } from "../../install/server_entry.ts";
 import { DEFAULT_ROOM } from "../../operations/init.ts";
 import { isProgram, programsOnPath } from "../../programs.ts";
 
 const AT = ["mcp_servers", "c2c"];
 
 /** Lists c2c's MCP server, with the tools that do messaging only approved. */
-export async function serverEdit({ c2c: [command, ...args], alias, brokerRoot }: InstallOptions): Promise<Edit> {
+export async function approvedServerEdit(
+  { c2c: [command, ...args], alias, brokerRoot }: InstallOptions,
+): Promise<Edit> {
   const { TOOLS } = await import("../../operations/tools.ts");
   const approved = TOOLS.filter((tool) => tool.isPreApproved).map(({ name }) => [name, { approval_mode: "approve" }]);
   const value = {
@@ -21,13 +24,13 @@ export async function serverEdit({ c2c: [command, ...args], alias, brokerRoot }:
     },
     tools: Object.fromEntries(approved),
   };
-  return { type: "set", at: AT, value, keep: ["enabled"], ours: (server) => JSON.stringify(server).includes("c2c") };
+  return serverEdit(AT, value);
 }
 
 /** Removes an entry whose program is gone, which Codex would complain of at each start. */
 export function danglingServerEdits(config: Record<string, unknown>, { env }: InstallOptions): Edit[] {
-  const { command } = { ...(config.mcp_servers as { c2c?: { command?: unknown } } | undefined)?.c2c };
-  if (typeof command !== "string" || !command.includes("c2c")) return [];
+  const entry = (config.mcp_servers as { c2c?: { command?: unknown } } | undefined)?.c2c, command = entry?.command;
+  if (typeof command !== "string" || !isOurServer(entry)) return [];
   const isThere = command.includes("/") ? isProgram(command) : programsOnPath(command, env).length > 0;
   return isThere ? [] : [{ type: "unset", at: AT, ours: () => true }];
 }

@@ -64,10 +64,13 @@ export async function attend(request: LaunchRequest, server: AppServer): Promise
       onFailure.use(lock);
       await keepWaking(store, started, { waker, signal });
       // A thread that unloads ends the session, but the terminal may open another.
-      while (!signal.aborted && server.isOpen && peerById(store, id).listed && peerById(store, id).pid === pid) {
+      const hasUnloaded = ({ listed, retiredAt, pid: current }: Peer): boolean =>
+        Boolean(listed) && retiredAt !== null && current === pid;
+      while (!signal.aborted && server.isOpen && hasUnloaded(peerById(store, id))) {
         await keepWaking(store, awaitThread(), { waker, signal });
       }
-      onFailure.move();
+      // A session that is still running has been left by an uninstall.
+      if (signal.aborted || peerById(store, id).retiredAt !== null) onFailure.move();
       request.remember({ app_server_status: "offline" });
     },
     isBusy: () => statuses.get(peerById(store, id).nativeId!) === "active",

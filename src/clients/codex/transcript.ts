@@ -1,4 +1,5 @@
 import { headOf, tailOf } from "../../delivery/log_tail.ts";
+import { realPath } from "../../files.ts";
 import { isWithin } from "../../paths.ts";
 
 // Codex does not document this file, so a doubt costs no mail: it falls on the side of an ordinary, running session.
@@ -23,5 +24,5 @@ export function sandboxCanWrite(transcript: string | undefined, folder: string):
   const settings = start < 0 ? "" : tail.slice(start).split("\n", 1)[0]!;
   if (settings.includes('"approval_policy":"untrusted"')) return false;
   return settings.includes('"type":"danger-full-access"') ||
-    settings.matchAll(/"path":"([^"]+)"\},"access":"write"/g).some(([, root]) => isWithin(folder, root!));
+    settings.matchAll(/"path":"([^"]+)"\},"access":"write"/g).some(([, root]) => isWithin(realPath(folder), root!));
 }

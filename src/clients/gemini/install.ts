@@ -1,9 +1,10 @@
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
 import { FLAGS_FOLDER } from "../../broker/doorbell.ts";
 import { PANE_NOTE } from "../../delivery/pane/nudge.ts";
-import { hookCommand, scriptCommand, serverOfHookedSession } from "../../install/hooked_session.ts";
-import type { Edit, Installer, InstallOptions, Plan, Step } from "../../install/plan.ts";
+import { hookCommand, runsScript, scriptCommand, serverOfHookedSession } from "../../install/hooked_session.ts";
+import type { Edit, FileStep, Installer, InstallOptions, Plan } from "../../install/plan.ts";
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
+import { skillFile } from "../../install/skill_file.ts";
 import { resolve } from "../../paths.ts";
 import { shellCommand } from "../../shell.ts";
 import { geminiFolder } from "./mod.ts";
@@ -24,21 +25,21 @@ async function plan(options: InstallOptions): Promise<Plan> {
     const command = scriptCommand(script, event);
     const group = { hooks: [{ type: "command", name: HOOK_NAME, command, timeout: HOOK_MS }] };
     const items = [event === "BeforeTool" ? { matcher: "^invoke_agent$", ...group } : group];
-    return { type: "items", at: ["hooks", event], items, members: "hooks", ours: isOurHandler };
+    return { type: "items", at: ["hooks", event], items, members: "hooks", ours: runsScript(/\/hooks\/c2c\.sh$/) };
   });
   const server = options.withMcp ? [serverOfHookedSession(options)] : [];
-  const own = (path: string, text: string): Step => ({
+  const own = (path: string, text: string): FileStep => ({
     type: "file",
     path,
     text,
-    ours: (found) => found.startsWith(HEADER),
+    ours: (found) => found.includes(HEADER),
   });
   return {
     steps: [
       own(script, hookScript(options)),
       { type: "json", path: `${folder}/settings.json`, edits: [...hooks, ...server] },
-      own(`${folder}/policies/c2c.toml`, await policy(options)),
-      { type: "file", path: `${folder}/skills/c2c/SKILL.md`, text: skill, ours: (text) => text === skill },
+      { ...own(`${folder}/policies/c2c.toml`, await policy(options)), ruleStart: String.raw`^\s*\[\[` },
+      skillFile(`${folder}/skills/c2c`, skill),
     ],
     notes: ["Start `gemini` in tmux or herdr. A session that is running joins once you start it again.", PANE_NOTE],
   };
@@ -66,7 +67,8 @@ esac
 }
 
 async function policy({ withMcp }: InstallOptions): Promise<string> {
-  const rule = (...lines: string[]): string => `\n[[rule]]\n${lines.join("\n")}\ndecision = "allow"\npriority = 100\n`;
+  // The lowest priority still outranks Gemini CLI's defaults, and lets the user's own rules outrank these.
+  const rule = (...lines: string[]): string => `\n[[rule]]\n${lines.join("\n")}\ndecision = "allow"\npriority = 0\n`;
   const prefixes = PRE_APPROVED_COMMANDS.map((command) => `c2c ${command}`);
   const tools = withMcp ? (await import("../../operations/tools.ts")).TOOLS : [];
   // By their full names, since Gemini CLI warns at each start of a short one that resembles a tool of its own.
@@ -74,9 +76,4 @@ async function policy({ withMcp }: InstallOptions): Promise<string> {
   return `${HEADER} These do messaging only.\n` +
     rule('toolName = "run_shell_command"', `commandPrefix = ${JSON.stringify(prefixes)}`) +
     (withMcp ? rule(`toolName = ${JSON.stringify(names)}`) : "");
-}
-
-function isOurHandler(handler: unknown): boolean {
-  const { command } = { ...handler as { command?: unknown } };
-  return typeof command === "string" && command.includes("/hooks/c2c.sh");
 }

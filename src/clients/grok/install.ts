@@ -1,8 +1,11 @@
 import sessionSkill from "../../../embed/skills/c2c-session/SKILL.md" with { type: "text" };
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
 import { FLAGS_FOLDER } from "../../broker/doorbell.ts";
-import { scriptCommand } from "../../install/hooked_session.ts";
-import type { Edit, Installer, InstallOptions, Json, Plan, Step } from "../../install/plan.ts";
+import { isHookOf } from "../../install/commands.ts";
+import { runsScript, scriptCommand } from "../../install/hooked_session.ts";
+import type { Edit, Installer, InstallOptions, Plan } from "../../install/plan.ts";
+import { serverEdit } from "../../install/server_entry.ts";
+import { skillFile } from "../../install/skill_file.ts";
 import { DEFAULT_ROOM } from "../../operations/init.ts";
 import { resolve } from "../../paths.ts";
 import { shellCommand } from "../../shell.ts";
@@ -12,6 +15,7 @@ import { rulesEdit, rulesFor } from "./install_rules.ts";
 /** The name of the file that lists c2c's hooks, after which Grok names each. */
 export const HOOKS_NAME = "c2c-session";
 
+const MARK = "# Written by `c2c install grok`.";
 const HOOK_SECONDS = 10;
 const TURN_EVENTS = ["SessionStart", "UserPromptSubmit", "Stop", "StopCancelled", "StopFailure", "SessionEnd"];
 
@@ -22,19 +26,18 @@ async function plan(options: InstallOptions): Promise<Plan> {
   const { env, cwd, withMcp } = options;
   const folder = resolve(cwd, grokFolder(env)), script = `${folder}/hooks/c2c-hook.sh`;
   const config = `${folder}/config.toml`, rules = await rulesFor(options);
-  const server = withMcp ? [serverEdit(options)] : [];
-  const isHook = (text: string): boolean => /hook grok|c2c-hook\.sh/.test(text);
+  const server = withMcp ? [grokServerEdit(options)] : [];
   return {
     steps: [
-      { type: "file", path: script, text: scriptText(options), ours: isHook },
+      { type: "file", path: script, text: scriptText(options), ours: (text) => text.includes(MARK) },
       // Under upstream's name, so that its hooks do not run beside these.
-      { type: "file", path: `${folder}/hooks/${HOOKS_NAME}.json`, text: hooksText(script), ours: isHook },
+      { type: "json", path: `${folder}/hooks/${HOOKS_NAME}.json`, edits: hookEdits(script) },
       (planned) => {
         const edits = [rulesEdit(planned.parse(config, "toml"), rules), ...server];
         return [{ type: "toml", path: config, edits }];
       },
-      skillStep(`${folder}/skills/c2c`, skill),
-      skillStep(`${folder}/skills/c2c-session`, sessionSkill),
+      skillFile(`${folder}/skills/c2c`, skill),
+      skillFile(`${folder}/skills/c2c-session`, sessionSkill),
     ],
     notes: [
       "Start Grok with `c2c start grok` or `grok --leader`, and mail wakes it through its leader.",
@@ -44,27 +47,30 @@ async function plan(options: InstallOptions): Promise<Plan> {
   };
 }
 
-function skillStep(folder: string, text: string): Step {
-  return { type: "file", path: `${folder}/SKILL.md`, text, ours: (found) => found === text };
-}
-
-function hooksText(script: string): string {
-  const handler = (...words: string[]): Json => [
-    { type: "command", command: scriptCommand(script, ...words), timeout: HOOK_SECONDS },
+function hookEdits(script: string): Edit[] {
+  const isScript = runsScript(/\/hooks\/c2c-hook\.sh$/), isUpstreams = isHookOf("grok");
+  const edit = (event: string, { words = [], matcher }: { words?: string[]; matcher?: string } = {}): Edit => ({
+    type: "items",
+    at: ["hooks", event],
+    items: [{
+      ...(matcher && { matcher }),
+      hooks: [{ type: "command", command: scriptCommand(script, ...words), timeout: HOOK_SECONDS }],
+    }],
+    members: "hooks",
+    ours: (handler) => isScript(handler) || isUpstreams(handler),
+  });
+  return [
+    ...TURN_EVENTS.map((event) => edit(event)),
+    edit("PostToolUse", { words: ["tool"] }),
+    edit("Notification", { matcher: "idle_prompt|permission_prompt" }),
   ];
-  const hooks = {
-    ...Object.fromEntries(TURN_EVENTS.map((event) => [event, [{ hooks: handler() }]])),
-    PostToolUse: [{ hooks: handler("tool") }],
-    Notification: [{ matcher: "idle_prompt|permission_prompt", hooks: handler() }],
-  };
-  return `${JSON.stringify({ hooks }, null, 2)}\n`;
 }
 
 // In a file, since Grok expands the variables of a command itself.
 function scriptText({ c2c, brokerRoot }: InstallOptions): string {
   const flag = `${FLAGS_FOLDER}/$GROK_SESSION_ID`;
   return [
-    "# Written by `c2c install grok`. After a tool call, c2c starts only if this session has mail to take or settle.",
+    `${MARK} After a tool call, c2c starts only if this session has mail to take or settle.`,
     ...brokerRoot ? [`export C2C_MCP_BROKER_ROOT=${shellCommand([brokerRoot])}`] : [],
     "state=${C2C_STATE_HOME:+$C2C_STATE_HOME/c2c}",
     `[ "$1" != tool ] || [ -e "\${state:-$HOME/.c2c}/${flag}" ] || [ -e "$C2C_MCP_BROKER_ROOT/${flag}" ] || exit 0`,
@@ -73,18 +79,12 @@ function scriptText({ c2c, brokerRoot }: InstallOptions): string {
   ].join("\n");
 }
 
-function serverEdit({ c2c: [command, ...args], alias, brokerRoot }: InstallOptions): Edit {
+function grokServerEdit({ c2c: [command, ...args], alias, brokerRoot }: InstallOptions): Edit {
   const env = {
     C2C_MCP_CLIENT_TYPE: "grok",
     C2C_MCP_AUTO_JOIN_ROOMS: DEFAULT_ROOM,
     ...(alias && { C2C_MCP_AUTO_REGISTER_ALIAS: alias }),
     ...(brokerRoot && { C2C_MCP_BROKER_ROOT: brokerRoot }),
   };
-  return {
-    type: "set",
-    at: ["mcp_servers", "c2c"],
-    value: { command: command!, args: [...args, "mcp"], env },
-    keep: ["enabled"],
-    ours: (server) => JSON.stringify(server).includes("c2c"),
-  };
+  return serverEdit(["mcp_servers", "c2c"], { command: command!, args: [...args, "mcp"], env });
 }

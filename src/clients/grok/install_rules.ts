@@ -1,3 +1,4 @@
+import { allowEdit } from "../../install/allow_list.ts";
 import type { Edit, InstallOptions } from "../../install/plan.ts";
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
 import { MONITOR_COMMAND } from "./state.ts";
@@ -22,18 +23,14 @@ export async function rulesFor({ withMcp }: InstallOptions): Promise<Rule[]> {
  * too, so c2c never begins one.
  */
 export function rulesEdit(config: Record<string, unknown>, rules: Rule[]): Edit {
-  const short = rules.map(({ tool, pattern }) => `${tool === "bash" ? "Bash" : "MCPTool"}(${pattern})`);
-  const isOurs = (rule: unknown): boolean => short.includes(rule as string);
+  const [commands, tools] = [rules.filter(({ tool }) => tool === "bash"), rules.filter(({ tool }) => tool === "mcp")];
+  const short = ({ tool, pattern }: Rule): string => `${tool === "bash" ? "Bash" : "MCPTool"}(${pattern})`;
   const { allow, ask, deny, rules: long } = { ...config.permission as Record<string, unknown> };
   const isOnlyOurs = Array.isArray(allow) && allow.length > 0 && allow.every((rule) => /^\w+\(c2c[ _]/.test(rule));
   if (ask || deny || (allow && !(isOnlyOurs && long))) {
-    return { type: "items", at: ["permission", "allow"], items: short, ours: isOurs };
+    return allowEdit(["permission", "allow"], { commands: commands.map(short), tools: tools.map(short) });
   }
-  const ours = (found: unknown): boolean => {
-    const { action, tool, pattern } = { ...found as Rule };
-    return rules.some((rule) => rule.action === action && rule.tool === tool && rule.pattern === pattern);
-  };
-  return { type: "items", at: ["permission", "rules"], items: rules, isInline: true, ours };
+  return { ...allowEdit(["permission", "rules"], { commands, tools }), isInline: true };
 }
 
 // Plain text would also match as a prefix, so that `c2c ack` let `c2c ack-inbox` through. A glob matches only whole.

@@ -1,6 +1,7 @@
 import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
 import { isOn } from "../../env.ts";
 import { exists, readText } from "../../files.ts";
+import { settingsIn } from "../../install/mod.ts";
 import { resolve } from "../../paths.ts";
 import { MARK } from "./install.ts";
 import { hermesFolder } from "./mod.ts";
@@ -10,6 +11,7 @@ import { stickyProfile } from "./profile.ts";
 export const checks: readonly Check[] = [
   { name: "hermes-profile", run: checkProfile },
   { name: "hermes-other-plugin", run: checkOtherPlugin },
+  { name: "hermes-plugin-enabled", run: checkPluginIsOn },
   { name: "hermes-safe-mode", run: checkSafeMode },
 ];
 
@@ -31,6 +33,13 @@ function checkOtherPlugin({ context }: Examination): Finding[] {
     message: `${folder} holds another c2c's plugin, which polls and knows no do-not-disturb or wake budget`,
     remedy: "Run `c2c install hermes`",
   }];
+}
+
+function checkPluginIsOn({ context, installations }: Examination): Finding[] {
+  const path = `${resolve(context.cwd, hermesFolder(context.env))}/config.yaml`;
+  const { disabled: names } = { ...settingsIn(path, "yaml").plugins as { disabled?: unknown } };
+  if (installations.length === 0 || ![names].flat().includes("c2c")) return [];
+  return disabled(`${path} has c2c's plugin switched off`, 'Take "c2c" out of plugins.disabled, then restart Hermes');
 }
 
 function checkSafeMode({ context, installations }: Examination): Finding[] {

@@ -8,6 +8,7 @@ import session from "../../../embed/hermes/session.py" with { type: "text" };
 import tools from "../../../embed/hermes/tools.py" with { type: "text" };
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
 import type { Edit, FileStep, Installer, InstallOptions, Plan } from "../../install/plan.ts";
+import { skillFile } from "../../install/skill_file.ts";
 import { TOOLS } from "../../operations/tools.ts";
 import { resolve } from "../../paths.ts";
 import { VERSION } from "../../self.ts";
@@ -25,7 +26,7 @@ function plan(options: InstallOptions): Plan {
   return {
     steps: [
       ...pluginFiles(`${home}/plugins/c2c`, options),
-      { type: "file", path: `${home}/skills/c2c/SKILL.md`, text: skill, ours: (text) => text === skill },
+      skillFile(`${home}/skills/c2c`, skill),
       { type: "yaml", path: `${home}/config.yaml`, edits: configEdits(options) },
     ],
     notes: [
@@ -61,10 +62,11 @@ function pluginFiles(folder: string, options: InstallOptions): FileStep[] {
 
 function configEdits({ gateway }: InstallOptions): Edit[] {
   const ours = (name: unknown): boolean => name === "c2c";
-  const grant: Edit = { type: "set", at: ["plugins", "entries", "c2c", "allow_gateway_injection"], value: true };
+  const at = ["plugins", "entries", "c2c", "allow_gateway_injection"];
+  const grant: Edit = { type: "set", at, value: true, isPermission: true };
   return [
     { type: "items", at: ["plugins", "enabled"], items: ["c2c"], ours },
-    { type: "items", at: ["plugins", "disabled"], items: [], ours }, // That list outranks the other.
+    { type: "items", at: ["plugins", "disabled"], items: [], isPermission: true, ours }, // It outranks the other.
     ...(gateway ? [grant] : []),
   ];
 }

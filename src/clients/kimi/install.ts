@@ -1,8 +1,10 @@
 import sessionSkill from "../../../embed/skills/c2c-session/SKILL.md" with { type: "text" };
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
 import { PANE_NOTE } from "../../delivery/pane/nudge.ts";
+import { isHookOf } from "../../install/commands.ts";
 import { hookCommand, serverOfHookedSession } from "../../install/hooked_session.ts";
 import type { Installer, InstallOptions, Plan, Step } from "../../install/plan.ts";
+import { skillFile } from "../../install/skill_file.ts";
 import { resolve } from "../../paths.ts";
 import { approvalSteps } from "./install_approval.ts";
 import { kimiFolder } from "./mod.ts";
@@ -16,14 +18,12 @@ export const installer: Installer = { plan };
 function plan(options: InstallOptions): Plan {
   const folder = resolve(options.cwd, kimiFolder(options.env)), config = `${folder}/config.toml`;
   const items = EVENTS.map((event) => ({ event, command: hookCommand("kimi", options), timeout: HOOK_SECONDS }));
-  const skills = Object.entries({ c2c: skill, "c2c-session": sessionSkill }).map(([name, text]): Step => (
-    { type: "file", path: `${folder}/skills/${name}/SKILL.md`, text, ours: (found) => found === text }
-  ));
   return {
     steps: [
-      { type: "toml", path: config, edits: [{ type: "items", at: ["hooks"], items, ours: isOurHook }] },
+      { type: "toml", path: config, edits: [{ type: "items", at: ["hooks"], items, ours: isHookOf("kimi") }] },
       ...approvalSteps(config, options),
-      ...skills,
+      skillFile(`${folder}/skills/c2c`, skill),
+      skillFile(`${folder}/skills/c2c-session`, sessionSkill),
       ...(options.withMcp
         ? [{ type: "json", path: `${folder}/mcp.json`, edits: [serverOfHookedSession(options)] } satisfies Step]
         : []),
@@ -34,9 +34,4 @@ function plan(options: InstallOptions): Plan {
       "By default Kimi asks before every command, so it waits for you at `c2c send`. `kimi -y` answers by itself.",
     ],
   };
-}
-
-function isOurHook(hook: unknown): boolean {
-  const { command } = { ...hook as { command?: unknown } };
-  return typeof command === "string" && /\bhook kimi\b/.test(command) && /c2c/i.test(command);
 }

@@ -1,4 +1,4 @@
-import type { DerivedStep, InstallOptions, Step } from "../../install/plan.ts";
+import type { InstallOptions, Step } from "../../install/plan.ts";
 import { shellCommand } from "../../shell.ts";
 
 // Upstream's markers and script name, so that a hook which somebody switched on there goes on guarding.
@@ -7,9 +7,11 @@ const MARKERS = {
   end: "# c2c-managed:END preuse-approval-hook-142",
 };
 const SCRIPT = "c2c-kimi-approval-hook";
+const STILL_GUARDING = "you switched the approval hook on. Without c2c it refuses every call that it matches, " +
+  "until you delete its block";
 
 /** The approval hook's script, and its entry in the config, switched off. */
-export function approvalSteps(config: string, options: InstallOptions): (Step | DerivedStep)[] {
+export function approvalSteps(config: string, options: InstallOptions): Step[] {
   const path = `${options.home}/.local/bin/${SCRIPT}.sh`;
   const switchedOff = [
     "To have tool calls wait for `c2c approval-reply`, take the # off the five lines below.",
@@ -19,14 +21,37 @@ export function approvalSteps(config: string, options: InstallOptions): (Step | 
     `command = ${JSON.stringify(shellCommand([path]))}`,
     "timeout = 600",
   ].map((line) => `# ${line}\n`).join("");
+  const text = unlessUnreadable(config).replaceAll("\r\n", "\n");
+  const present = text.split(MARKERS.begin)[1]?.split(MARKERS.end)[0];
+  const isSwitchedOn = present !== undefined && /^[ \t]*[^#\s]/m.test(present);
+  const isCalled = text.split("\n").some((line) => line.includes(SCRIPT) && !line.trimStart().startsWith("#"));
   return [
-    { type: "file", path, text: script(options), mode: 0o755, ours: (text) => text.includes(SCRIPT) },
-    (planned) => {
-      const present = planned.read(config)?.split(MARKERS.begin)[1]?.split(MARKERS.end)[0]?.replaceAll("\r\n", "\n");
-      const isSwitchedOn = present !== undefined && /^[ \t]*[^#\s]/m.test(present);
-      return [{ type: "block", path: config, ...MARKERS, text: isSwitchedOn ? present.slice(1) : switchedOff }];
+    {
+      type: "file",
+      path,
+      text: script(options),
+      mode: 0o755,
+      role: "guard",
+      ours: (found) => found.includes(`# ${SCRIPT}.sh — `), // Upstream's heading.
+      keptBecause: isCalled ? `a hook in ${config} runs it` : undefined,
+    },
+    {
+      type: "block",
+      path: config,
+      ...MARKERS,
+      text: isSwitchedOn ? present.slice(1) : switchedOff,
+      keptBecause: isSwitchedOn ? STILL_GUARDING : undefined,
     },
   ];
+}
+
+// The engine reports a config that cannot be read.
+function unlessUnreadable(path: string): string {
+  try {
+    return Deno.readTextFileSync(path);
+  } catch {
+    return "";
+  }
 }
 
 function script({ c2c, brokerRoot }: InstallOptions): string {

@@ -6,6 +6,8 @@ import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
 import { pluginFiles, type PluginOptions } from "../../install/plugin_files.ts";
 import { unlessMissing } from "../../errors.ts";
 import type { Edit, FileStep, Installer, InstallOptions, LinkStep, Plan, Planned, Step } from "../../install/plan.ts";
+import { serverEdit } from "../../install/server_entry.ts";
+import { skillFile } from "../../install/skill_file.ts";
 import { DEFAULT_ROOM } from "../../operations/init.ts";
 import { TOOLS } from "../../operations/tools.ts";
 import { dirname, resolve } from "../../paths.ts";
@@ -29,7 +31,7 @@ function plan(options: InstallOptions): Plan {
         path: configFile(planned, `${folder}/tui`),
         edits: [{ type: "items", at: ["plugin"], items: [SCREEN_PLUGIN], ours: (item) => item === SCREEN_PLUGIN }],
       }],
-      { type: "file", path: `${folder}/skills/c2c/SKILL.md`, text: skill, ours: (text) => text === skill },
+      skillFile(`${folder}/skills/c2c`, skill),
       (planned) => mcpSteps(planned, { folder, options }),
     ],
     notes: [
@@ -72,21 +74,24 @@ function mcpSteps(planned: Planned, { folder, options }: { folder: string; optio
     C2C_MCP_AUTO_JOIN_ROOMS: DEFAULT_ROOM,
     ...(brokerRoot && { C2C_MCP_BROKER_ROOT: brokerRoot }),
   };
-  const server: Edit = {
-    type: "set",
-    at: ["mcp", "c2c"],
-    value: { type: "local", command: [...c2c, "mcp"], environment, enabled: true },
-    keep: ["enabled"],
-    ours: (entry) => JSON.stringify(entry).includes("c2c"),
-  };
+  const server = serverEdit(["mcp", "c2c"], { type: "local", command: [...c2c, "mcp"], environment, enabled: true });
   // OpenCode runs any MCP tool unasked. A single word in place of the table is the user's rule for everything.
-  const guarded = typeof planned.parse(path, "json").permission === "string"
+  const { permission } = planned.parse(path, "json");
+  const guarded = typeof permission === "string"
     ? []
-    : TOOLS.filter((tool) => !tool.isPreApproved);
+    : TOOLS.filter(({ name, isPreApproved }) => !isPreApproved && !isDenied(`c2c_${name}`, permission));
   const questions = guarded.map(({ name }): Edit => (
     { type: "set", at: ["permission", `c2c_${name}`], value: "ask", ifAbsent: true, ours: (rule) => rule === "ask" }
   ));
   return [{ type: "json", path, edits: [server, ...questions] }];
+}
+
+/** Whether a wildcard of the user's denies a tool. The last match wins, so a later "ask" would lift that. */
+function isDenied(tool: string, permission: unknown): boolean {
+  return Object.entries({ ...permission as object }).some(([pattern, rule]) => {
+    const source = pattern.replace(/[^\w*?]/g, "\\$&").replace(/\*+/g, ".*").replaceAll("?", ".");
+    return rule === "deny" && pattern !== tool && new RegExp(`^${source}$`).test(tool);
+  });
 }
 
 /** OpenCode reads both spellings, and the one with comments wins. */

@@ -5,6 +5,7 @@ import extension from "../../../embed/pi/extension.ts" with { type: "text" };
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
 import { pluginFiles } from "../../install/plugin_files.ts";
 import type { Installer, InstallOptions, Plan } from "../../install/plan.ts";
+import { skillFile } from "../../install/skill_file.ts";
 import { resolve } from "../../paths.ts";
 import { piFolder } from "./mod.ts";
 
@@ -22,7 +23,7 @@ function plan(options: InstallOptions): Plan {
         modules: { "api.ts": api, "commands.ts": commands, "delivery.ts": delivery, "extension.ts": extension },
         entry: { path: `${folder}/index.ts`, factory: "extension", from: "./pi/extension.ts" },
       }, options),
-      { type: "file", path: `${home}/skills/c2c/SKILL.md`, text: skill, ours: (text) => text === skill },
+      skillFile(`${home}/skills/c2c`, skill),
     ],
     notes: ["Start `pi` as you always do. A session that is running joins on /reload."],
   };

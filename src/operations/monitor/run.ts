@@ -6,7 +6,7 @@ import { cues } from "../../delivery/watch.ts";
 import { basename } from "../../paths.ts";
 import { connectorState } from "../../relay/presence.ts";
 import { giveUp } from "../../sandbox.ts";
-import { inheritance, Successor, watchForUpgrade, watchParent } from "../../upgrade.ts";
+import { inheritance, Successor, watchForRemoval, watchForUpgrade, watchParent } from "../../upgrade.ts";
 import { countAsShown } from "../inbox.ts";
 import { type Call, finishReply } from "../operation.ts";
 import { type BrokerEvent, BrokerEvents } from "./broker_events.ts";
@@ -58,6 +58,7 @@ export async function runMonitor(
   const { broker } = call;
   const subject = subjectOf(call, wishes);
   const isOrphan = watchParent(), isReplaced = watchForUpgrade(), place = inheritance<FollowerPlace>();
+  const isRemoved = watchForRemoval();
   const successor = wishes.exitsOnUpgrade ? undefined : new Successor(Deno.args);
   // An agent's tool for watching a command keeps as little as 500 characters of a line.
   const mayBeCut = call.shellClient !== undefined;
@@ -78,7 +79,7 @@ export async function runMonitor(
   for await (const cue of cues(roots, { isDoorbell, tickMs: TICK_MS })) {
     if (!isReady) output.ready(subject, peer);
     isReady = true;
-    if (isOrphan() || seat?.isDisplaced()) return;
+    if (isOrphan() || isRemoved() || seat?.isDisplaced()) return;
     if (isReplaced()) break;
     for (const event of events?.next() ?? []) output.event(event);
     if (cue === "tick" && peer && now() < dueAt) continue;

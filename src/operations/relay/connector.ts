@@ -15,7 +15,7 @@ import { startConnector, stopConnector, wantConnector } from "../../relay/connec
 import { MAX_ROSTER, ROSTER } from "../../relay/packets.ts";
 import { connectorState, keepConnected } from "../../relay/presence.ts";
 import * as v from "../../schema.ts";
-import { watchForUpgrade } from "../../upgrade.ts";
+import { watchForRemoval, watchForUpgrade } from "../../upgrade.ts";
 import { type Call, operation } from "../operation.ts";
 import { GRANTS } from "./machines.ts";
 
@@ -58,10 +58,10 @@ export async function serveAsConnector(
     if (connectorState(store) === "running") await stopConnector(store);
     wantConnector(store);
   }
-  const isReplaced = watchForUpgrade();
+  const isReplaced = watchForUpgrade(), isRemoved = watchForRemoval();
   await runConnector(call, {
     stopping,
-    isReplaced,
+    isOutdated: () => isReplaced() || isRemoved(),
     roster: () => roster(call.fork()),
     answer: (machine, question) => answer(call.fork(), { machine, ...question }),
     reception: {

@@ -15,8 +15,8 @@ import { ConnectorLock, wantConnector } from "./lock.ts";
 /** What a connector works with. */
 export interface ConnectorOptions extends Omit<ConnectionOptions, "station" | "onOpen"> {
   stopping: AbortSignal;
-  /** Whether a newer c2c should take over. */
-  isReplaced(): boolean;
+  /** Whether this c2c has been replaced or deleted. */
+  isOutdated(): boolean;
 }
 
 const TICK_MS = 500;
@@ -60,7 +60,7 @@ async function watchStore(
   for await (const cue of cues([relayFolder(store)], { isDoorbell, signal, tickMs: TICK_MS })) {
     try {
       if (cue === "ring") current.connection?.look();
-      if (lock.isWithdrawn() || options.isReplaced()) return;
+      if (lock.isWithdrawn() || options.isOutdated()) return;
       if (cue === "ring" || (cue === "tick" && commits === store.othersCommits())) continue;
       if (!hasWork(store)) return;
       commits = store.othersCommits();

@@ -25,13 +25,14 @@ export function startConnector(store: Store): void {
   keepConnected(store);
 }
 
-/** Ends the connector until it is started by name, and waits for it to leave. */
-export async function stopConnector(store: Store): Promise<void> {
+/** Ends the connector until it is started by name, and waits for it to leave. Gives whether it has. */
+export async function stopConnector(store: Store): Promise<boolean> {
   using lock = unlessMissing(() => Deno.openSync(connectorLockFile(store)));
-  if (!lock) return;
+  if (!lock) return true;
   removeFile(connectorLockFile(store));
   ringConnector(store);
   for (let waited = 0; !lock.tryLockSync(false) && waited < STOP_PATIENCE_MS; waited += 20) await sleep(20);
+  return lock.tryLockSync(false);
 }
 
 /** The right to be a store's one connector. */

@@ -4,9 +4,15 @@ import { makePrivateFolder } from "../../../files.ts";
 import { dirname, resolve } from "../../../paths.ts";
 import { relayFiles } from "../../../relay/files.ts";
 import { requireIdentity } from "../../../relay/identity.ts";
-import { askSubscribeDaemon, type DaemonRequest, runSubscribeDaemon } from "../../../relay/subscribe_daemon.ts";
+import {
+  askSubscribeDaemon,
+  type DaemonRequest,
+  runSubscribeDaemon,
+  usualDaemonSocket,
+} from "../../../relay/subscribe_daemon.ts";
 import { subscribe as follow } from "../../../relay/subscription.ts";
 import { giveUp } from "../../../sandbox.ts";
+import { removalSignal } from "../../../upgrade.ts";
 import { type Command, command } from "../../command.ts";
 import { note, printJson } from "../../streams.ts";
 import { ALIAS_FLAG, aliasFrom } from "./aliases.ts";
@@ -22,7 +28,7 @@ const subscribe = command({
     narrowToRelay(call);
     giveUp("programs");
     const alias = aliasFrom(flags), client = await clientFor(call, relayFrom(flags));
-    for await (const event of follow(client, { alias, signal: stopSignal() })) {
+    for await (const event of follow(client, { alias, signal: stopOrRemoval() })) {
       if (event.type === "push") printJson(event.push);
       else if (event.type === "connected") note(`subscribed as ${alias}`);
       else if ([400, 401, 403].includes(event.error.failure.status ?? 0)) throw event.error;
@@ -42,7 +48,7 @@ const start = command({
     makePrivateFolder(dirname(path));
     narrowToRelay(call, [dirname(path)]);
     giveUp("programs");
-    if (!await runSubscribeDaemon(client, { path, stopping: stopSignal() })) note(`A daemon already serves ${path}`);
+    if (!await runSubscribeDaemon(client, { path, stopping: stopOrRemoval() })) note(`A daemon already serves ${path}`);
   },
 });
 
@@ -60,9 +66,12 @@ function request(summary: string, make: (flags: { alias?: string }) => DaemonReq
   });
 }
 
-/** The plugin that connects computes this too, so `C2C_STATE_HOME` does not move it. */
+function stopOrRemoval(): AbortSignal {
+  return AbortSignal.any([stopSignal(), removalSignal()]);
+}
+
 function socketPath({ cwd, env }: Call, { socket }: { socket?: string }): string {
-  return resolve(cwd, socket ?? `${env("HOME") ?? "/tmp"}/.c2c/relay-subscribe.sock`);
+  return resolve(cwd, socket ?? usualDaemonSocket(env));
 }
 
 export default {
