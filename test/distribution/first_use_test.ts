@@ -1,3 +1,4 @@
+// Takes about 60 s on 2 cores.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";

@@ -1,3 +1,4 @@
+// Takes about 60 s on 2 cores.
 // Each limit from both sides. The caps are far above what the work needs: they stop a blow-up, and time nothing.
 import assert from "node:assert/strict";
 import { needs } from "../rig/needs.ts";
