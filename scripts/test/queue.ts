@@ -1,7 +1,7 @@
 /** What a test file asks of the machine. */
 export interface Weight {
   seconds: number;
-  /** How many cores it keeps busy. One that mostly waits for a client takes half. */
+  /** How many cores it keeps busy. One that mostly waits for a client takes a fraction. */
   cores: number;
 }
 
@@ -11,7 +11,7 @@ export interface QueuedFile extends Weight {
 }
 
 const DECLARATION = /^\/\/ Takes about (\d+) s on (\d+(?:\.\d+)?) cores?\.$/m;
-const UNDECLARED: Weight = { seconds: 5, cores: 1 };
+const UNDECLARED: Weight = { seconds: 5, cores: 0.65 };
 
 /** Reads a line such as `// Takes about 90 s on 2 cores.` from a test file's text. */
 export function weightOf(source: string): Weight {
@@ -32,18 +32,20 @@ export async function runQueue<Result>(
   const waiting = files.toSorted((a, b) => fillsMachine(b) - fillsMachine(a) || b.seconds - a.seconds);
   const running = new Set<Promise<void>>();
   const results: Result[] = [];
-  let free = cores;
+  // In hundredths, since sums of fractions drift, and a file that fills the machine would then never fit.
+  const hundredths = (value: number): number => Math.round(value * 100);
+  let free = hundredths(cores);
   while (waiting.length + running.size > 0) {
-    const next = waiting.findIndex((file) => share(file) <= free);
+    const next = waiting.findIndex((file) => hundredths(share(file)) <= free);
     if (next < 0) {
       await Promise.race(running);
       continue;
     }
     const file = waiting.splice(next, 1)[0]!;
-    free -= share(file);
+    free -= hundredths(share(file));
     const work: Promise<void> = run(file).then((result) => {
       results.push(result);
-      free += share(file);
+      free += hundredths(share(file));
       running.delete(work);
     });
     running.add(work);

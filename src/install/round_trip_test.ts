@@ -1,3 +1,4 @@
+// Takes about 25 s on 0.7 cores.
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { Config } from "./_config.ts";

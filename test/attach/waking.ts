@@ -80,7 +80,8 @@ export class Conversation {
 
   /** Has the model run a command that goes on until the function that this gives is called. */
   async startLongTool(cue: string): Promise<() => void> {
-    const gate = join(this.ann.cwd, crypto.randomUUID());
+    // OpenCode asks before a command names its own folder by way of a link.
+    const gate = join(Deno.realPathSync(this.ann.cwd), crypto.randomUUID());
     this.on(cue, () => ({ shell: `touch ${gate}.up; until [ -e ${gate} ]; do sleep 0.05; done; echo tool-finished` }));
     await this.agent.submit(cue);
     await this.agent.waitFor(() => existsSync(`${gate}.up`));

@@ -1,3 +1,4 @@
+// Takes about 10 s on 0.7 cores.
 import assert from "node:assert/strict";
 import { aliases, assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { Peer, peers } from "../support/peer.ts";

@@ -1,3 +1,4 @@
+// Takes about 90 s on 0.4 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";

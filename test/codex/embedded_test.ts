@@ -1,3 +1,4 @@
+// Takes about 20 s on 0.3 cores.
 import assert from "node:assert/strict";
 import { processesOf } from "../support/processes.ts";
 import { envelopesIn } from "../support/envelopes.ts";

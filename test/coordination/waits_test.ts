@@ -1,3 +1,4 @@
+// Takes about 10 s on 0.8 cores.
 import assert from "node:assert/strict";
 import { Hooked } from "../claude/hooked.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";

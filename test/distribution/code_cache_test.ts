@@ -1,4 +1,5 @@
 // Deno runs whatever bytecode its cache holds, so a cache must be as hard to write as the program itself.
+// Takes about 10 s on 0.8 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";

@@ -1,3 +1,4 @@
+// Takes about 40 s on 0.9 cores.
 import assert from "node:assert/strict";
 import { allCommands } from "../../src/cli/help.ts";
 import { COMMAND_FILES } from "../../src/cli/table.ts";

@@ -1,3 +1,4 @@
+// Takes about 10 s on 0.8 cores.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";

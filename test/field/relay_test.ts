@@ -1,3 +1,4 @@
+// Takes about 15 s on 0.5 cores.
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { Hooked } from "../claude/hooked.ts";

@@ -63,7 +63,7 @@ scenario("the client's exit code is the command's, and mail waits for the next s
   assertRefused(await world.c2c(["restart", "rev"]), /not running: run `c2c resume claude rev`/);
   assert.equal((await world.c2c(["resume", "claude", "reviewer"], { cwd: world.dir })).code, 7);
   assert.match(client.lines("mail").join(), /while you were out/);
-  assert.equal((await client.run(2)).env.PWD, world.home);
+  assert.equal((await client.run(2)).env.PWD, Deno.realPathSync(world.home));
 });
 
 scenario("restart keeps the supervisor and a changed alias, and drops the first prompt", async (world) => {

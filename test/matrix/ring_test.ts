@@ -1,4 +1,4 @@
-// Takes about 60 s on 2 cores.
+// Takes about 65 s on 1.5 cores.
 import { isDeepStrictEqual } from "node:util";
 import { Dashboard } from "../dashboard/dashboard.ts";
 import { scenario } from "../support/checks.ts";

@@ -1,4 +1,5 @@
 // Claude Code takes channels only with an Anthropic account, so these prove the protocol, with the official MCP client.
+// Takes about 15 s on 0.7 cores.
 import assert from "node:assert/strict";
 import { Client } from "@modelcontextprotocol/sdk/client";
 import { fingerprintOf } from "../../src/mission/binding.ts";

@@ -1,3 +1,4 @@
+// Takes about 20 s on 0.5 cores.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { CodexRig } from "../rig/codex.ts";
@@ -20,7 +21,7 @@ function acknowledging(change = {}) {
 }
 
 async function stage(world: World) {
-  const cwd = join(world.dir, "work");
+  const cwd = join(Deno.realPathSync(world.dir), "work");
   Deno.mkdirSync(cwd);
   const rig = new CodexRig(world, { project: cwd, script: acknowledging() });
   assert.equal((await world.c2c(["install", "codex", "--with-mcp"], { env: rig.env })).code, 0);

@@ -1,3 +1,4 @@
+// Takes about 30 s on 0.7 cores.
 import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
 import { HermesRig } from "../rig/hermes.ts";
@@ -19,7 +20,7 @@ function obedient(request: ModelRequest) {
 }
 
 async function stage(world: World) {
-  const cwd = join(world.dir, "jobs"), rig = new HermesRig(world);
+  const cwd = join(Deno.realPathSync(world.dir), "jobs"), rig = new HermesRig(world);
   Deno.mkdirSync(cwd, { mode: 0o700 });
   assert.equal((await world.c2c(["install", "hermes"])).code, 0);
   const model = new ScriptedModel(world, openai(), obedient), proxy = new Proxy(world, await gateway(world));

@@ -1,3 +1,4 @@
+// Takes about 120 s on 1 core.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { assertDiesCleanly, Conversation, step, WAKING } from "../attach/waking.ts";

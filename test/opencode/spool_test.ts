@@ -9,7 +9,7 @@ const DRAIN = ["oc-plugin", "drain-inbox-to-spool", "--spool-path", SPOOL];
 
 scenario("drain-inbox-to-spool moves mail behind what the spool holds, and settles it", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");
-  const path = `${world.home}/${SPOOL}`;
+  const path = `${Deno.realPathSync(world.home)}/${SPOOL}`;
   assertShape(await bob.json(DRAIN), { ok: true, session_id: "bob-session", spool_path: path, count: 0, messages: [] });
 
   put(path, '\ufeff[{"from_alias":"cy","to_alias":"bob","content":"undelivered"}]\r\n');

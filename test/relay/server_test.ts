@@ -1,3 +1,4 @@
+// Takes about 15 s on 0.7 cores.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { needs, toolPath } from "../rig/needs.ts";

@@ -1,4 +1,3 @@
-// Takes about 60 s on 2 cores.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";

@@ -1,4 +1,3 @@
-// Takes about 60 s on 2 cores.
 import assert from "node:assert/strict";
 import { Hooked } from "../claude/hooked.ts";
 import { needs } from "../rig/needs.ts";

@@ -1,4 +1,4 @@
-// Takes about 60 s on 2 cores.
+// Takes about 40 s on 1.5 cores.
 import assert from "node:assert/strict";
 import { cpSync } from "node:fs";
 import { dirname, join } from "node:path";
