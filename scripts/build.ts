@@ -1,6 +1,6 @@
 // Builds `dist/c2c`, a launcher beside the bundle. Another folder may be given in place of `dist`.
 import { dirname, join, resolve } from "node:path";
-import { launcherScript } from "../src/launcher_script.ts";
+import { launcherScript } from "../src/platform/launcher_script.ts";
 import { bundle } from "./bundle.ts";
 import { PROJECT } from "./run.ts";
 

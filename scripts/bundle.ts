@@ -2,10 +2,10 @@ import { dirname, join } from "node:path";
 import { transform } from "esbuild";
 import { rollup } from "rollup";
 import { BUILT_SCRIPT, pageScript } from "../src/dashboard/script.ts";
-import { exists } from "../src/files.ts";
-import { BUILD } from "../src/self.ts";
+import { exists } from "../src/platform/files.ts";
+import { CACHE_SUFFIX, EVERYTHING, HOT_COMMANDS } from "../src/platform/launcher_script.ts";
+import { BUILD } from "../src/platform/self.ts";
 import { compiledEagerly } from "./eager.ts";
-import { CACHE_SUFFIX, EVERYTHING, HOT_COMMANDS } from "../src/launcher_script.ts";
 import { PROJECT, run } from "./run.ts";
 
 // `deno bundle` puts the first in code that every command shares, where it would triple the time to start.
@@ -45,7 +45,7 @@ export async function bundle(folder: string): Promise<string> {
 
 function entrySource(part: string): string {
   const source = (file: string): string => JSON.stringify(join(PROJECT, file));
-  const first = `import ${source("src/deno_dir.ts")};`;
+  const first = `import ${source("src/platform/deno_dir.ts")};`;
   if (part === EVERYTHING) return `${first} import ${source("main.ts")};`;
   const exit = `${first} import { exitWith } from ${source("src/cli/exit.ts")};`;
   if (part === "hook") {

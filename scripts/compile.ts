@@ -1,6 +1,6 @@
 // Compiles one binary for each platform, or for those given, into archives in `dist/release`, with checksums.
 import { dirname, join } from "node:path";
-import { LAUNCH_FLAGS } from "../src/self.ts";
+import { LAUNCH_FLAGS } from "../src/platform/self.ts";
 import { bundle } from "./bundle.ts";
 import { addArchive, RELEASE_FOLDER } from "./release.ts";
 import { PROJECT, run } from "./run.ts";

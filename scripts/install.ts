@@ -1,6 +1,6 @@
 // Installs c2c into ~/.local/bin. Its arguments go to `c2c install self`: `deno task install --dest DIR`.
 import { dirname, join } from "node:path";
-import { launcherScript } from "../src/launcher_script.ts";
+import { launcherScript } from "../src/platform/launcher_script.ts";
 import { bundle } from "./bundle.ts";
 import { compile } from "./compile.ts";
 import { run } from "./run.ts";

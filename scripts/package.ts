@@ -1,6 +1,6 @@
 // Packs the bundle with this machine's Deno into `dist/release`, or into the folder given.
 import { join, resolve } from "node:path";
-import { portableLauncherScript } from "../src/launcher_script.ts";
+import { portableLauncherScript } from "../src/platform/launcher_script.ts";
 import { bundle } from "./bundle.ts";
 import { addArchive, RELEASE_FOLDER } from "./release.ts";
 

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
-import { namesIn } from "../src/files.ts";
+import { namesIn } from "../src/platform/files.ts";
 import { PROJECT, run } from "./run.ts";
 
 /** Where archives go unless another folder is given. */

@@ -1,12 +1,12 @@
 import { join } from "node:path";
-import { ensureBroker } from "../../src/broker/brokers.ts";
-import { takeLock } from "../../src/broker/locks.ts";
-import { post } from "../../src/broker/mail.ts";
-import { type Destination, insertMessage } from "../../src/broker/messages.ts";
-import { claimAlias } from "../../src/broker/names.ts";
-import { addressedTo } from "../../src/broker/notices.ts";
-import { ensureInbox, peerBySession } from "../../src/broker/peers.ts";
-import { now, Store } from "../../src/broker/store.ts";
+import { ensureBroker } from "../../src/store/brokers.ts";
+import { takeLock } from "../../src/store/locks.ts";
+import { post } from "../../src/store/mail.ts";
+import { type Destination, insertMessage } from "../../src/store/messages.ts";
+import { claimAlias } from "../../src/store/names.ts";
+import { addressedTo } from "../../src/store/notices.ts";
+import { ensureInbox, peerBySession } from "../../src/store/peers.ts";
+import { now, Store } from "../../src/store/store.ts";
 
 type Variables = Record<string, string>;
 

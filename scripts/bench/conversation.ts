@@ -1,4 +1,4 @@
-import { lines } from "../../src/lines.ts";
+import { lines } from "../../src/util/lines.ts";
 
 interface Answer {
   id?: number;

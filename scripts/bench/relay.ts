@@ -1,8 +1,8 @@
-import { lines } from "../../src/lines.ts";
 import { RelayClient } from "../../src/relay/client.ts";
 import { generateKeyPair, signerOf } from "../../src/relay/keys.ts";
 import { inboxFields, subscribe } from "../../src/relay/subscription.ts";
-import { sleep } from "../../src/sleep.ts";
+import { lines } from "../../src/util/lines.ts";
+import { sleep } from "../../src/util/sleep.ts";
 import { Bus, postTo } from "./bus.ts";
 import { percentile, type Row } from "./report.ts";
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { RUN_BUNDLE } from "../../src/launcher_script.ts";
+import { RUN_BUNDLE } from "../../src/platform/launcher_script.ts";
 import { Bus, type Job } from "./bus.ts";
 import { percentile, type Row } from "./report.ts";
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { lines } from "../../src/lines.ts";
+import { lines } from "../../src/util/lines.ts";
 import { Bus } from "./bus.ts";
 import type { Row } from "./report.ts";
 

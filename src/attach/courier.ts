@@ -1,6 +1,3 @@
-import { heldByAgent, settleShown } from "../broker/inbox.ts";
-import { type Peer, peerById, updatePeer } from "../broker/peers.ts";
-import type { Store } from "../broker/store.ts";
 import type { Batch } from "../delivery/batch.ts";
 import { captureEnd, captureStart } from "../delivery/capture.ts";
 import { firstDue, spendWake } from "../delivery/due.ts";
@@ -9,6 +6,9 @@ import { remindOfAsks } from "../delivery/obligations.ts";
 import { settingsFor } from "../delivery/settings.ts";
 import { beginTurn, creditPrompt, endTurn, handOver, takeBackHanded, textOf } from "../delivery/turns.ts";
 import { plainLine } from "../operations/inbox.ts";
+import { heldByAgent, settleShown } from "../store/inbox.ts";
+import { type Peer, peerById, updatePeer } from "../store/peers.ts";
+import type { Store } from "../store/store.ts";
 
 /** Mail for a model. An empty one has no ids. */
 export interface Parcel {

@@ -1,9 +1,9 @@
-import { Refusal } from "../errors.ts";
-import { quoted } from "../names.ts";
 import { OPERATIONS } from "../operations/mod.ts";
 import { finishReply, perform } from "../operations/operation.ts";
 import { callTool, TOOLS } from "../operations/tools.ts";
-import * as v from "../schema.ts";
+import { Refusal } from "../util/errors.ts";
+import { quoted } from "../util/names.ts";
+import * as v from "../util/schema.ts";
 import type { Session } from "./session.ts";
 
 type Method = (session: Session, params: unknown) => unknown;

@@ -1,21 +1,21 @@
-import { ring } from "../broker/doorbell.ts";
-import { unreadCount } from "../broker/inbox.ts";
-import { takeLock } from "../broker/locks.ts";
-import { unlist } from "../broker/names.ts";
-import { addSessionId, type Peer, peerById } from "../broker/peers.ts";
 import { arrive } from "../delivery/arrival.ts";
 import type { Client } from "../delivery/client.ts";
 import { isReceiverDismissed } from "../delivery/dismissal.ts";
 import { PLUGIN_ROUTE } from "../delivery/forecast.ts";
 import { becomeReceiver } from "../delivery/receiver.ts";
-import type { Env } from "../env.ts";
-import { Refusal } from "../errors.ts";
-import { sha256Hex } from "../hash.ts";
 import { hasReceiver, retire } from "../identity/liveness.ts";
-import { parseSessionId } from "../names.ts";
 import type { Call } from "../operations/operation.ts";
-import { dirname } from "../paths.ts";
-import { selfCommand } from "../self.ts";
+import type { Env } from "../platform/env.ts";
+import { selfCommand } from "../platform/self.ts";
+import { ring } from "../store/doorbell.ts";
+import { unreadCount } from "../store/inbox.ts";
+import { takeLock } from "../store/locks.ts";
+import { unlist } from "../store/names.ts";
+import { addSessionId, type Peer, peerById } from "../store/peers.ts";
+import { Refusal } from "../util/errors.ts";
+import { sha256Hex } from "../util/hash.ts";
+import { parseSessionId } from "../util/names.ts";
+import { dirname } from "../util/paths.ts";
 
 /** The harness at the other end. */
 export interface Harness {

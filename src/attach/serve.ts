@@ -1,11 +1,11 @@
-import { unlessOutage } from "../broker/store_errors.ts";
 import type { Client } from "../delivery/client.ts";
-import { messageOf, Refusal } from "../errors.ts";
-import { lines } from "../lines.ts";
-import { quoted } from "../names.ts";
 import { type Call, finishReply } from "../operations/operation.ts";
-import * as v from "../schema.ts";
-import { VERSION } from "../self.ts";
+import { VERSION } from "../platform/self.ts";
+import { unlessOutage } from "../store/store_errors.ts";
+import { messageOf, Refusal } from "../util/errors.ts";
+import { lines } from "../util/lines.ts";
+import { quoted } from "../util/names.ts";
+import * as v from "../util/schema.ts";
 import { METHODS, parsed } from "./methods.ts";
 import { Session } from "./session.ts";
 

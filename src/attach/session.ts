@@ -1,12 +1,12 @@
-import type { Peer } from "../broker/peers.ts";
-import { StoreError, StoreOutage, unlessOutage } from "../broker/store_errors.ts";
 import { firstDue } from "../delivery/due.ts";
 import { POINTER } from "../delivery/envelope.ts";
 import { watchAsReceiver } from "../delivery/inbox_watch.ts";
 import { mailStandingBusiness } from "../delivery/obligations.ts";
-import { Refusal } from "../errors.ts";
 import type { Call } from "../operations/operation.ts";
-import { watchForUpgrade } from "../upgrade.ts";
+import { watchForUpgrade } from "../platform/upgrade.ts";
+import type { Peer } from "../store/peers.ts";
+import { StoreError, StoreOutage, unlessOutage } from "../store/store_errors.ts";
+import { Refusal } from "../util/errors.ts";
 import { Courier } from "./courier.ts";
 import { type Arrival, type Harness, Seat } from "./seat.ts";
 

@@ -1,6 +1,6 @@
 import type { Context } from "../identity/context.ts";
 import { defaultAliasFile } from "../identity/default_session.ts";
-import { giveUp, keepFiles } from "../sandbox.ts";
+import { giveUp, keepFiles } from "../platform/sandbox.ts";
 
 /**
  * What a command may do.

@@ -1,4 +1,4 @@
-import { inertLine } from "../delivery/escape.ts";
+import { inertLine } from "../util/escape.ts";
 import { paint, type Style, terminalWidth } from "./style.ts";
 import { cutTo, widthOf } from "./width.ts";
 

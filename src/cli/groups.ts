@@ -1,4 +1,4 @@
-import { UsageError } from "../errors.ts";
+import { UsageError } from "../util/errors.ts";
 import type { Command } from "./command.ts";
 
 /** The names that are one word longer than `name`. */

@@ -1,7 +1,7 @@
-import { shellInstruction } from "../delivery/text_form.ts";
-import { UsageError } from "../errors.ts";
-import { quoted } from "../names.ts";
-import { nearest } from "../nearest.ts";
+import { UsageError } from "../util/errors.ts";
+import { quoted } from "../util/names.ts";
+import { nearest } from "../util/nearest.ts";
+import { shellInstruction } from "../util/text_form.ts";
 import { type Command, COMMON_FLAGS, type Flags } from "./command.ts";
 import { withGroups } from "./groups.ts";
 import type { CommandTable } from "./run.ts";

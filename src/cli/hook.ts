@@ -1,8 +1,8 @@
 import { CLIENTS } from "../clients/mod.ts";
 import { runHook } from "../delivery/hook_runner.ts";
-import { isOn } from "../env.ts";
-import { messageOf } from "../errors.ts";
 import { Context } from "../identity/context.ts";
+import { isOn } from "../platform/env.ts";
+import { messageOf } from "../util/errors.ts";
 import { narrow } from "./access.ts";
 import { note, print, readStdin } from "./streams.ts";
 

@@ -1,5 +1,5 @@
-import { BadCombination } from "../errors.ts";
 import type { LetterInput } from "../operations/drafting.ts";
+import { BadCombination } from "../util/errors.ts";
 import type { FlagValues } from "./command.ts";
 import { note } from "./streams.ts";
 import { STDIN_FLAG, textFrom } from "./text_input.ts";

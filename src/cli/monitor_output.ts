@@ -1,12 +1,12 @@
-import type { Peer } from "../broker/peers.ts";
-import { now } from "../broker/store.ts";
 import { isFromAfar, POINTER } from "../delivery/envelope.ts";
-import { inertLine } from "../delivery/escape.ts";
 import { messageRow } from "../operations/message_row.ts";
 import type { BrokerEvent } from "../operations/monitor/broker_events.ts";
 import type { Sighting } from "../operations/monitor/follower.ts";
 import type { MonitorOutlet } from "../operations/monitor/run.ts";
 import type { Subject } from "../operations/monitor/subject.ts";
+import type { Peer } from "../store/peers.ts";
+import { now } from "../store/store.ts";
+import { inertLine } from "../util/escape.ts";
 import { clock } from "./render.ts";
 import { note, print, printJson } from "./streams.ts";
 

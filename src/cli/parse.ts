@@ -1,6 +1,6 @@
 import arg from "arg";
-import { messageOf, UsageError } from "../errors.ts";
-import { quoted } from "../names.ts";
+import { messageOf, UsageError } from "../util/errors.ts";
+import { quoted } from "../util/names.ts";
 import { type Command, COMMON_FLAGS, type Flags } from "./command.ts";
 
 /** A command line, taken apart. */

@@ -1,4 +1,4 @@
-import { inertLine } from "../delivery/escape.ts";
+import { inertLine } from "../util/escape.ts";
 
 /** Lines up rows of cells. The cells may hold peers' text. */
 export function columns(rows: readonly (readonly (string | number | null | undefined)[])[]): string[] {

@@ -1,6 +1,6 @@
-import { inertLine } from "../delivery/escape.ts";
 import type { list } from "../operations/peers.ts";
-import { basename } from "../paths.ts";
+import { inertLine } from "../util/escape.ts";
+import { basename } from "../util/paths.ts";
 import { grid } from "./grid.ts";
 import { paint } from "./style.ts";
 import { nameCell, stateCell } from "./views.ts";

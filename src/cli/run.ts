@@ -1,9 +1,9 @@
-import { hearFromChildren } from "../children.ts";
 import { CLIENTS } from "../clients/mod.ts";
-import { messageOf, Refusal } from "../errors.ts";
 import { Context } from "../identity/context.ts";
 import { finishReply } from "../operations/operation.ts";
+import { hearFromChildren } from "../platform/children.ts";
 import { keepConnected } from "../relay/presence.ts";
+import { messageOf, Refusal } from "../util/errors.ts";
 import { narrow } from "./access.ts";
 import type { Command, Invocation } from "./command.ts";
 import { subcommandsOf, withGroups } from "./groups.ts";

@@ -1,4 +1,4 @@
-import { inert } from "../delivery/escape.ts";
+import { inert } from "../util/escape.ts";
 
 /** Writes to stdout, whole. When this returns, the text has left the process. */
 export function write(text: string): void {

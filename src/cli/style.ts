@@ -1,4 +1,4 @@
-import { processEnv } from "../env.ts";
+import { processEnv } from "../platform/env.ts";
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, blue: 34, magenta: 35, cyan: 36 };
 

@@ -1,6 +1,6 @@
-import { MAX_BODY_BYTES, oversizeBody } from "../broker/bodies.ts";
-import { DELIMITER, isCutAtDelimiter } from "../delivery/text_form.ts";
-import { BadCombination, Refusal } from "../errors.ts";
+import { MAX_BODY_BYTES, oversizeBody } from "../store/bodies.ts";
+import { BadCombination, Refusal } from "../util/errors.ts";
+import { DELIMITER, isCutAtDelimiter } from "../util/text_form.ts";
 import { note, readStdin } from "./streams.ts";
 
 /** The option of every command whose last operands are free text. */

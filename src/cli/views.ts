@@ -1,4 +1,4 @@
-import { inert, inertLine } from "../delivery/escape.ts";
+import { inert, inertLine } from "../util/escape.ts";
 import type { Cell } from "./grid.ts";
 import { relativeTime } from "./render.ts";
 import { paint, type Style } from "./style.ts";

@@ -1,11 +1,11 @@
-import base from "../../embed/dashboard/styles/base.css" with { type: "text" };
-import layout from "../../embed/dashboard/styles/layout.css" with { type: "text" };
-import agents from "../../embed/dashboard/styles/agents.css" with { type: "text" };
-import mail from "../../embed/dashboard/styles/mail.css" with { type: "text" };
-import network from "../../embed/dashboard/styles/network.css" with { type: "text" };
 import icon from "../../embed/dashboard/icon.svg" with { type: "text" };
 import page from "../../embed/dashboard/index.html" with { type: "text" };
-import { attribute } from "../delivery/escape.ts";
+import agents from "../../embed/dashboard/styles/agents.css" with { type: "text" };
+import base from "../../embed/dashboard/styles/base.css" with { type: "text" };
+import layout from "../../embed/dashboard/styles/layout.css" with { type: "text" };
+import mail from "../../embed/dashboard/styles/mail.css" with { type: "text" };
+import network from "../../embed/dashboard/styles/network.css" with { type: "text" };
+import { attribute } from "../util/escape.ts";
 import { pageScript } from "./script.ts";
 
 /** The files of the page, by their paths below its link. */

@@ -1,6 +1,6 @@
-import { Refusal } from "../errors.ts";
 import type { Source } from "../operations/dashboard/source.ts";
-import { sleep } from "../sleep.ts";
+import { Refusal } from "../util/errors.ts";
+import { sleep } from "../util/sleep.ts";
 
 const TICK_MS = 3000;
 

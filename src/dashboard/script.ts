@@ -1,4 +1,4 @@
-import { dirname } from "../paths.ts";
+import { dirname } from "../util/paths.ts";
 
 /** The build puts the page's script in place of this text. */
 export const BUILT_SCRIPT = "the dashboard's script (bundled on demand)";

@@ -2,8 +2,8 @@ import { timingSafeEqual } from "node:crypto";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { streamSSE } from "hono/streaming";
-import { messageOf, Refusal } from "../errors.ts";
 import type { Source } from "../operations/dashboard/source.ts";
+import { messageOf, Refusal } from "../util/errors.ts";
 import { type Assets, loadAssets } from "./assets.ts";
 import { changesOf } from "./changes.ts";
 

@@ -1,15 +1,15 @@
-import { doorbellOf, lowerFlag } from "../broker/doorbell.ts";
-import { addSessionId, type Peer, peerById, peerBySession, peersInProcess, updatePeer } from "../broker/peers.ts";
-import { type Env, isOn } from "../env.ts";
-import { removeFile } from "../files.ts";
 import { type AgentProcess, describeProcess, findAgentProcess, isProcessOf } from "../identity/agent_process.ts";
 import type { Context } from "../identity/context.ts";
 import { livenessOf } from "../identity/liveness.ts";
-import { isSameProcess } from "../identity/processes.ts";
 import { register } from "../identity/registration.ts";
-import { outputOf } from "../identity/run_program.ts";
-import { Refusal } from "../errors.ts";
-import { parseSessionId } from "../names.ts";
+import { type Env, isOn } from "../platform/env.ts";
+import { removeFile } from "../platform/files.ts";
+import { isSameProcess } from "../platform/processes.ts";
+import { outputOf } from "../platform/run_program.ts";
+import { doorbellOf, lowerFlag } from "../store/doorbell.ts";
+import { addSessionId, type Peer, peerById, peerBySession, peersInProcess, updatePeer } from "../store/peers.ts";
+import { Refusal } from "../util/errors.ts";
+import { parseSessionId } from "../util/names.ts";
 import type { Client, SessionFacts } from "./client.ts";
 import { startListening } from "./listening.ts";
 

@@ -1,6 +1,6 @@
-import { bodyOf } from "../broker/bodies.ts";
-import { type Copy, SYSTEM } from "../broker/messages.ts";
-import type { Store } from "../broker/store.ts";
+import { bodyOf } from "../store/bodies.ts";
+import { type Copy, SYSTEM } from "../store/messages.ts";
+import type { Store } from "../store/store.ts";
 
 /** One message of a batch. */
 export interface Item {

@@ -1,7 +1,7 @@
-import { type CapturedTurn, closeTurn, openTurn } from "../broker/captured_turns.ts";
-import type { Peer } from "../broker/peers.ts";
-import type { Store } from "../broker/store.ts";
-import { StoreError } from "../broker/store_errors.ts";
+import { type CapturedTurn, closeTurn, openTurn } from "../store/captured_turns.ts";
+import type { Peer } from "../store/peers.ts";
+import type { Store } from "../store/store.ts";
+import { StoreError } from "../store/store_errors.ts";
 import type { HookAnswer, HookEvent, PromptOrigin } from "./client.ts";
 
 // For sessions that have `captureTurns` on. It runs after the mail is dealt with, and its failure costs none.

@@ -1,5 +1,5 @@
-import { peerById } from "../broker/peers.ts";
 import type { Context } from "../identity/context.ts";
+import { peerById } from "../store/peers.ts";
 import type { HookAdapter, Waker } from "./client.ts";
 
 /** A waker that also notices, every second, the end of a turn that fired no hook. */

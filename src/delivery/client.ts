@@ -1,10 +1,10 @@
-import type { Peer } from "../broker/peers.ts";
-import type { Env } from "../env.ts";
 import type { ClientIdentity } from "../identity/client_identity.ts";
 import type { Context } from "../identity/context.ts";
-import type { Process } from "../identity/processes.ts";
+import type { Env } from "../platform/env.ts";
+import type { Process } from "../platform/processes.ts";
+import type { Peer } from "../store/peers.ts";
+import type { TextForm } from "../util/text_form.ts";
 import type { ScreenReader } from "./pane/screen.ts";
-import type { TextForm } from "./text_form.ts";
 
 /** A coding agent, as delivery sees it. Its heavier parts load only when they are used. */
 export interface Client extends ClientIdentity {

@@ -1,7 +1,7 @@
-import { type Ask, excerptOf } from "../broker/asks.ts";
-import { HUMAN, peerById } from "../broker/peers.ts";
-import type { Store } from "../broker/store.ts";
-import { inertLine } from "./escape.ts";
+import { type Ask, excerptOf } from "../store/asks.ts";
+import { HUMAN, peerById } from "../store/peers.ts";
+import type { Store } from "../store/store.ts";
+import { inertLine } from "../util/escape.ts";
 import { settingsFor } from "./settings.ts";
 
 /** What a desktop shows. Both parts may hold a peer's words. */

@@ -1,6 +1,6 @@
-import type { Peer } from "../broker/peers.ts";
-import { detachedCommand } from "../children.ts";
-import { selfCommand } from "../self.ts";
+import { detachedCommand } from "../platform/children.ts";
+import { selfCommand } from "../platform/self.ts";
+import type { Peer } from "../store/peers.ts";
 import type { Client } from "./client.ts";
 
 /** The word after `c2c hook CLIENT` that makes it the receiver of the session that its payload names. */

@@ -1,8 +1,8 @@
-import type { Peer } from "../broker/peers.ts";
 import type { Context } from "../identity/context.ts";
 import { hasReceiver } from "../identity/liveness.ts";
 import { unreportedSessions } from "../identity/unreported.ts";
-import { sleep } from "../sleep.ts";
+import type { Peer } from "../store/peers.ts";
+import { sleep } from "../util/sleep.ts";
 import { arrive } from "./arrival.ts";
 import type { Client, HookAdapter } from "./client.ts";
 import { startReceiver } from "./detached.ts";

@@ -1,9 +1,9 @@
 // A running session keeps the hooks or the plugin that it has loaded, so after an uninstall those would start another
 // receiver. The pid of a dismissed session is written into its receiver's lock: a later run of the session is not bound.
-import { ring } from "../broker/doorbell.ts";
-import { noteOnLock, writeNoteOnLock } from "../broker/locks.ts";
-import type { Peer } from "../broker/peers.ts";
-import type { Store } from "../broker/store.ts";
+import { ring } from "../store/doorbell.ts";
+import { noteOnLock, writeNoteOnLock } from "../store/locks.ts";
+import type { Peer } from "../store/peers.ts";
+import type { Store } from "../store/store.ts";
 
 /** Makes a session's receiver leave, and keeps another from starting. No process is signalled. */
 export function dismissReceiver(store: Store, peer: Peer): void {

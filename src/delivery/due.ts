@@ -1,9 +1,9 @@
-import { isPausedFor } from "../broker/brokers.ts";
-import { available } from "../broker/inbox.ts";
-import type { Copy } from "../broker/messages.ts";
-import { type Peer, updatePeer } from "../broker/peers.ts";
-import { now, type Store } from "../broker/store.ts";
-import { fulfils, type Wait, waitsOf } from "../broker/waits.ts";
+import { isPausedFor } from "../store/brokers.ts";
+import { available } from "../store/inbox.ts";
+import type { Copy } from "../store/messages.ts";
+import { type Peer, updatePeer } from "../store/peers.ts";
+import { now, type Store } from "../store/store.ts";
+import { fulfils, type Wait, waitsOf } from "../store/waits.ts";
 import { type Conditions, decide, type Decision, isDue, type Moment } from "./policy.ts";
 import { settingsFor } from "./settings.ts";
 

@@ -1,9 +1,9 @@
-import { type Copy, SYSTEM } from "../broker/messages.ts";
-import { peerById, peersNamed } from "../broker/peers.ts";
-import type { Store } from "../broker/store.ts";
-import { waitsOf } from "../broker/waits.ts";
-import { attribute, inert, inertLine } from "./escape.ts";
-import { ackAction, nameOf, sendAction, template, type TextAction, type TextForm } from "./text_form.ts";
+import { type Copy, SYSTEM } from "../store/messages.ts";
+import { peerById, peersNamed } from "../store/peers.ts";
+import type { Store } from "../store/store.ts";
+import { waitsOf } from "../store/waits.ts";
+import { attribute, inert, inertLine } from "../util/escape.ts";
+import { ackAction, nameOf, sendAction, template, type TextAction, type TextForm } from "../util/text_form.ts";
 
 /** What wakes an agent. It holds nothing that a peer wrote; the mail follows through a hook. */
 export const POINTER = "c2c: you have mail. If none is shown with this notice, run `c2c poll-inbox`.";

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
+import { inert } from "../util/escape.ts";
+import { sendAction } from "../util/text_form.ts";
 import { envelope } from "./envelope.ts";
-import { inert } from "./escape.ts";
-import { sendAction } from "./text_form.ts";
 
 const COPY = {
   messageId: "id-1",

@@ -1,11 +1,11 @@
-import { askOf, DEFAULT_ASK_SECONDS, expireAsks, openAsk } from "../broker/asks.ts";
-import { failLostJobs } from "../broker/jobs.ts";
-import { isInboxFull, post } from "../broker/mail.ts";
-import { copiesOf, messageById } from "../broker/messages.ts";
-import { addressedTo } from "../broker/notices.ts";
-import { peerById } from "../broker/peers.ts";
-import { deleteSchedule, saveSchedule, type Schedule, schedulesAheadOf, schedulesDueBy } from "../broker/schedules.ts";
-import { now, type Store } from "../broker/store.ts";
+import { askOf, DEFAULT_ASK_SECONDS, expireAsks, openAsk } from "../store/asks.ts";
+import { failLostJobs } from "../store/jobs.ts";
+import { isInboxFull, post } from "../store/mail.ts";
+import { copiesOf, messageById } from "../store/messages.ts";
+import { addressedTo } from "../store/notices.ts";
+import { peerById } from "../store/peers.ts";
+import { deleteSchedule, saveSchedule, type Schedule, schedulesAheadOf, schedulesDueBy } from "../store/schedules.ts";
+import { now, type Store } from "../store/store.ts";
 import { slotAfter } from "./slots.ts";
 
 const RETRY_SECONDS = 60;

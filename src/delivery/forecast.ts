@@ -1,11 +1,11 @@
-import { machineById, rosterEntryOf, withoutHost } from "../broker/machines.ts";
-import { notify } from "../broker/notices.ts";
-import { HUMAN, humanPeer, type Peer, updatePeer } from "../broker/peers.ts";
-import type { Store } from "../broker/store.ts";
 import type { Context } from "../identity/context.ts";
 import { hasMonitor, hasReceiver, type Liveness } from "../identity/liveness.ts";
-import { sameAlias } from "../names.ts";
 import { obstacleTo } from "../relay/presence.ts";
+import { machineById, rosterEntryOf, withoutHost } from "../store/machines.ts";
+import { notify } from "../store/notices.ts";
+import { HUMAN, humanPeer, type Peer, updatePeer } from "../store/peers.ts";
+import type { Store } from "../store/store.ts";
+import { sameAlias } from "../util/names.ts";
 import type { Client } from "./client.ts";
 import { isReceiverDismissed } from "./dismissal.ts";
 import { conditionsOf, isOverdue } from "./due.ts";

@@ -1,14 +1,14 @@
-import { lowerFlag, raiseFlag, ring } from "../broker/doorbell.ts";
-import { available, lease, unreadCount } from "../broker/inbox.ts";
-import { unlist } from "../broker/names.ts";
-import { type Peer, peerById, updatePeer } from "../broker/peers.ts";
-import type { Store } from "../broker/store.ts";
 import { retire } from "../identity/liveness.ts";
+import { lowerFlag, raiseFlag, ring } from "../store/doorbell.ts";
+import { available, lease, unreadCount } from "../store/inbox.ts";
+import { unlist } from "../store/names.ts";
+import { type Peer, peerById, updatePeer } from "../store/peers.ts";
+import type { Store } from "../store/store.ts";
+import { instruction, sendAction, type TextForm } from "../util/text_form.ts";
 import type { HookAdapter, HookAnswer, HookEvent } from "./client.ts";
 import { firstDue, spendWake } from "./due.ts";
 import { remindOfAsks, standingBusiness } from "./obligations.ts";
 import type { Moment } from "./policy.ts";
-import { instruction, sendAction, type TextForm } from "./text_form.ts";
 import { beginTurn, confirmHanded, creditPrompt, endTurn, handOver, takeBackHanded, textOf } from "./turns.ts";
 
 // Put before the id of a turn that is still owed the mail that its prompt's hook could not carry.

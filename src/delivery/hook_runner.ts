@@ -1,11 +1,12 @@
-import { collectUpstreamMail } from "../broker/doorbell.ts";
-import { beginHandover, isHandoverCutShort } from "../broker/locks.ts";
-import { type Peer, peerById } from "../broker/peers.ts";
 import type { Context } from "../identity/context.ts";
 import { hasReceiver } from "../identity/liveness.ts";
 import { DISCOVER } from "../identity/unreported.ts";
+import { giveUp } from "../platform/sandbox.ts";
 import { keepConnected } from "../relay/presence.ts";
-import { giveUp } from "../sandbox.ts";
+import { collectUpstreamMail } from "../store/doorbell.ts";
+import { beginHandover, isHandoverCutShort } from "../store/locks.ts";
+import { type Peer, peerById } from "../store/peers.ts";
+import { shellFormOf } from "../util/text_form.ts";
 import { arrive, runningPeer } from "./arrival.ts";
 import type { Client, HookAdapter, HookCall, HookEvent } from "./client.ts";
 import { RECEIVE, receiverCall, startReceiver } from "./detached.ts";
@@ -13,7 +14,6 @@ import { isReceiverDismissed } from "./dismissal.ts";
 import { answerEvent } from "./hook_events.ts";
 import { outlastOutage } from "./outage.ts";
 import { settingsFor } from "./settings.ts";
-import { shellFormOf } from "./text_form.ts";
 import { runTimers } from "./timers.ts";
 import { takeBackHanded } from "./turns.ts";
 

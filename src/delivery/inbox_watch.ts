@@ -1,13 +1,13 @@
-import { collectUpstreamMail, doorbellOf } from "../broker/doorbell.ts";
-import { forgetSettledEphemerals } from "../broker/ephemeral.ts";
-import { type Peer, peerById } from "../broker/peers.ts";
-import { now, type Store } from "../broker/store.ts";
-import { unlessOutage } from "../broker/store_errors.ts";
-import { basename } from "../paths.ts";
-import { watchForRemoval } from "../upgrade.ts";
+import { watchForRemoval } from "../platform/upgrade.ts";
+import { type Cue, cues, type WatchOptions } from "../platform/watch.ts";
+import { collectUpstreamMail, doorbellOf } from "../store/doorbell.ts";
+import { forgetSettledEphemerals } from "../store/ephemeral.ts";
+import { type Peer, peerById } from "../store/peers.ts";
+import { now, type Store } from "../store/store.ts";
+import { unlessOutage } from "../store/store_errors.ts";
+import { basename } from "../util/paths.ts";
 import { isReceiverDismissed } from "./dismissal.ts";
 import { runTimers } from "./timers.ts";
-import { type Cue, cues, type WatchOptions } from "./watch.ts";
 
 /** {@link watchInbox} for whatever wakes a session. It ends when c2c is uninstalled from that session, or deleted. */
 export async function* watchAsReceiver(

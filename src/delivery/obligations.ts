@@ -1,11 +1,11 @@
-import { type Ask, asksHeldBy, excerptOf, markReminded } from "../broker/asks.ts";
-import { unread } from "../broker/inbox.ts";
-import { notify } from "../broker/notices.ts";
-import { type Peer, peerById } from "../broker/peers.ts";
-import { now, type Store } from "../broker/store.ts";
-import { type Wait, waitsOf } from "../broker/waits.ts";
-import { inertLine } from "./escape.ts";
-import { ackAction, instruction, nameOf, type TextForm } from "./text_form.ts";
+import { type Ask, asksHeldBy, excerptOf, markReminded } from "../store/asks.ts";
+import { unread } from "../store/inbox.ts";
+import { notify } from "../store/notices.ts";
+import { type Peer, peerById } from "../store/peers.ts";
+import { now, type Store } from "../store/store.ts";
+import { type Wait, waitsOf } from "../store/waits.ts";
+import { inertLine } from "../util/escape.ts";
+import { ackAction, instruction, nameOf, type TextForm } from "../util/text_form.ts";
 
 const SHORTEST_GAP_SECONDS = 60;
 const MOST_LISTED = 10;

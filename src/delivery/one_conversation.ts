@@ -1,9 +1,9 @@
-import { ring } from "../broker/doorbell.ts";
-import { type Peer, peersInProcess } from "../broker/peers.ts";
-import type { Store } from "../broker/store.ts";
 import type { Context } from "../identity/context.ts";
 import { retire } from "../identity/liveness.ts";
-import { isSameProcess } from "../identity/processes.ts";
+import { isSameProcess } from "../platform/processes.ts";
+import { ring } from "../store/doorbell.ts";
+import { type Peer, peersInProcess } from "../store/peers.ts";
+import type { Store } from "../store/store.ts";
 import type { SessionFacts } from "./client.ts";
 
 // For clients whose terminal shows one conversation at a time, and that fire no hook as they leave one for another.

@@ -1,5 +1,5 @@
-import { StoreOutage } from "../broker/store_errors.ts";
-import { sleep } from "../sleep.ts";
+import { StoreOutage } from "../store/store_errors.ts";
+import { sleep } from "../util/sleep.ts";
 
 const RETRY_MS = 1000;
 

@@ -1,4 +1,4 @@
-import { decodeBody } from "../broker/bodies.ts";
+import { decodeBody } from "../store/bodies.ts";
 
 /** A part of a body. Its ends are offsets in the body's UTF-8. */
 export interface Page {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { inert } from "./escape.ts";
+import { inert } from "../util/escape.ts";
 import { outputSize } from "./output_limit.ts";
 import { pageOf } from "./page.ts";
 

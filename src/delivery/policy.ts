@@ -1,4 +1,4 @@
-import type { Copy, Reach } from "../broker/messages.ts";
+import type { Copy, Reach } from "../store/messages.ts";
 import type { Settings } from "./settings.ts";
 
 /** When a message may reach its recipient's model, from soonest to only on request. */

@@ -1,8 +1,8 @@
-import { isInboxFull, post } from "../broker/mail.ts";
-import { SYSTEM } from "../broker/messages.ts";
-import { appendPost, memberNamed, peopleIn, type Room } from "../broker/rooms.ts";
-import type { Store } from "../broker/store.ts";
-import { sameAlias } from "../names.ts";
+import { isInboxFull, post } from "../store/mail.ts";
+import { SYSTEM } from "../store/messages.ts";
+import { appendPost, memberNamed, peopleIn, type Room } from "../store/rooms.ts";
+import type { Store } from "../store/store.ts";
+import { sameAlias } from "../util/names.ts";
 
 /** Tells a room's other members that someone came or went. The notice wakes nobody. */
 export function announce(store: Store, room: Room, { alias, verb }: { alias: string; verb: "joined" | "left" }): void {

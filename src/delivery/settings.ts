@@ -1,5 +1,5 @@
-import { storedSettings } from "../broker/settings.ts";
-import type { Store } from "../broker/store.ts";
+import { storedSettings } from "../store/settings.ts";
+import type { Store } from "../store/store.ts";
 
 /** What a session, or the user for all sessions, has chosen about being woken. */
 export interface Settings {

@@ -1,7 +1,7 @@
 import { Cron } from "croner";
-import type { Schedule } from "../broker/schedules.ts";
-import { messageOf, Refusal } from "../errors.ts";
-import { quoted } from "../names.ts";
+import type { Schedule } from "../store/schedules.ts";
+import { messageOf, Refusal } from "../util/errors.ts";
+import { quoted } from "../util/names.ts";
 
 /** How a schedule repeats. */
 export type Recurrence = Pick<Schedule, "cron" | "timeZone" | "everySeconds" | "dueAt">;

@@ -1,6 +1,6 @@
-import { nextDueAt } from "../broker/schedules.ts";
-import { now, type Store } from "../broker/store.ts";
-import { StoreError } from "../broker/store_errors.ts";
+import { nextDueAt } from "../store/schedules.ts";
+import { now, type Store } from "../store/store.ts";
+import { StoreError } from "../store/store_errors.ts";
 
 /**
  * Fires the schedules and expires the asks whose time has come. There is no daemon: whoever looks for mail does it,

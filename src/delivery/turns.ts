@@ -1,14 +1,14 @@
-import { lowerFlag, raiseFlag, ring } from "../broker/doorbell.ts";
-import { heldByAgent, lease, release, settleShown } from "../broker/inbox.ts";
-import { isHandoverCutShort } from "../broker/locks.ts";
-import { type Peer, refundWakes, updatePeer } from "../broker/peers.ts";
-import { now, type Store } from "../broker/store.ts";
+import { lowerFlag, raiseFlag, ring } from "../store/doorbell.ts";
+import { heldByAgent, lease, release, settleShown } from "../store/inbox.ts";
+import { isHandoverCutShort } from "../store/locks.ts";
+import { type Peer, refundWakes, updatePeer } from "../store/peers.ts";
+import { now, type Store } from "../store/store.ts";
+import type { TextForm } from "../util/text_form.ts";
 import { type Batch, fitBatch } from "./batch.ts";
 import type { PromptOrigin } from "./client.ts";
 import { dueMail, firstDue } from "./due.ts";
 import { envelope, replyFor } from "./envelope.ts";
 import type { Moment } from "./policy.ts";
-import type { TextForm } from "./text_form.ts";
 
 // The steps of a turn, for hooks and plugins alike. Each is meant to run inside a write, on a freshly read peer.
 

@@ -1,7 +1,7 @@
-import type { Env } from "../env.ts";
-import { Refusal } from "../errors.ts";
-import { lines } from "../lines.ts";
-import { selfCommand } from "../self.ts";
+import type { Env } from "../platform/env.ts";
+import { selfCommand } from "../platform/self.ts";
+import { Refusal } from "../util/errors.ts";
+import { lines } from "../util/lines.ts";
 
 /** Something that the demo saw happen. */
 export interface DemoStep {

@@ -1,4 +1,4 @@
-import { now } from "../broker/store.ts";
+import { now } from "../store/store.ts";
 
 /** How long ago a time was, in its largest unit that gives at least two. */
 export function ageOf(seconds: number): string {

@@ -1,6 +1,6 @@
-import { isProgram } from "../programs.ts";
-import { selfCommand } from "../self.ts";
-import { shellCommand } from "../shell.ts";
+import { isProgram } from "../platform/programs.ts";
+import { selfCommand } from "../platform/self.ts";
+import { shellCommand } from "../util/shell.ts";
 import type { Finding, InstallationState } from "./check.ts";
 
 const MAX_PATHS_NAMED = 3;

@@ -1,7 +1,7 @@
-import { now } from "../broker/store.ts";
-import { unlessMissing } from "../errors.ts";
 import type { Context } from "../identity/context.ts";
-import { isThisProgram, programsOnPath } from "../programs.ts";
+import { isThisProgram, programsOnPath } from "../platform/programs.ts";
+import { now } from "../store/store.ts";
+import { unlessMissing } from "../util/errors.ts";
 import { ageOf } from "./age.ts";
 import type { Finding } from "./check.ts";
 

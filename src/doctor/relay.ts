@@ -1,7 +1,3 @@
-import { type Machine, pairedMachines } from "../broker/machines.ts";
-import { waitingFor } from "../broker/outbox.ts";
-import { now } from "../broker/store.ts";
-import { Refusal } from "../errors.ts";
 import { RelayClient, RelayError } from "../relay/client.ts";
 import { findRelay } from "../relay/config.ts";
 import { startConnector } from "../relay/connector/lock.ts";
@@ -11,7 +7,11 @@ import { connectorState } from "../relay/presence.ts";
 import { WINDOW_SECONDS } from "../relay/signing.ts";
 import { type Setting, Station, stationFiles } from "../relay/station.ts";
 import { KEY } from "../relay/wire.ts";
-import * as v from "../schema.ts";
+import { type Machine, pairedMachines } from "../store/machines.ts";
+import { waitingFor } from "../store/outbox.ts";
+import { now } from "../store/store.ts";
+import { Refusal } from "../util/errors.ts";
+import * as v from "../util/schema.ts";
 import type { Finding } from "./check.ts";
 
 const ENROLMENTS = v.object({

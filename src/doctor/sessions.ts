@@ -1,5 +1,3 @@
-import { unread } from "../broker/inbox.ts";
-import { listedPeers, type Peer, peerById } from "../broker/peers.ts";
 import type { Client } from "../delivery/client.ts";
 import { startReceiver } from "../delivery/detached.ts";
 import { isReceiverDismissed } from "../delivery/dismissal.ts";
@@ -7,8 +5,10 @@ import { isOverdue } from "../delivery/due.ts";
 import { forecast } from "../delivery/forecast.ts";
 import type { Context } from "../identity/context.ts";
 import { hasReceiver, type Liveness, livenessOf } from "../identity/liveness.ts";
+import { unread } from "../store/inbox.ts";
+import { listedPeers, type Peer, peerById } from "../store/peers.ts";
 import { dismiss, orphanedReceivers } from "../supervisor/leftovers.ts";
-import { waitUntil } from "../supervisor/wait.ts";
+import { waitUntil } from "../util/wait.ts";
 import { ageOf } from "./age.ts";
 import type { Finding } from "./check.ts";
 

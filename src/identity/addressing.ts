@@ -1,7 +1,7 @@
-import { HUMAN, humanPeer, listedPeers, type Peer, peerById, peersNamed } from "../broker/peers.ts";
-import { Refusal } from "../errors.ts";
-import { parseAlias, sameAlias } from "../names.ts";
-import { nearest } from "../nearest.ts";
+import { HUMAN, humanPeer, listedPeers, type Peer, peerById, peersNamed } from "../store/peers.ts";
+import { Refusal } from "../util/errors.ts";
+import { parseAlias, sameAlias } from "../util/names.ts";
+import { nearest } from "../util/nearest.ts";
 import type { Context } from "./context.ts";
 import { livenessOf } from "./liveness.ts";
 import { findUnreported } from "./unreported.ts";

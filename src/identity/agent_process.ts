@@ -1,7 +1,7 @@
-import { basename } from "../paths.ts";
+import { parsePid, type Process } from "../platform/processes.ts";
+import { basename } from "../util/paths.ts";
 import type { ClientIdentity } from "./client_identity.ts";
 import type { Context } from "./context.ts";
-import { parsePid, type Process } from "./processes.ts";
 
 /** The process whose life stands for a session's. */
 export interface AgentProcess {

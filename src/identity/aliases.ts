@@ -1,8 +1,8 @@
-import { SYSTEM } from "../broker/messages.ts";
-import { isAliasInUse } from "../broker/names.ts";
-import { HUMAN } from "../broker/peers.ts";
-import { Refusal } from "../errors.ts";
-import { parseAlias } from "../names.ts";
+import { SYSTEM } from "../store/messages.ts";
+import { isAliasInUse } from "../store/names.ts";
+import { HUMAN } from "../store/peers.ts";
+import { Refusal } from "../util/errors.ts";
+import { parseAlias } from "../util/names.ts";
 import type { ClientIdentity } from "./client_identity.ts";
 import type { Context } from "./context.ts";
 

@@ -1,8 +1,8 @@
-import { type Peer, peerBySession, peersInProcess } from "../broker/peers.ts";
-import { Refusal } from "../errors.ts";
+import { isSameProcess } from "../platform/processes.ts";
+import { type Peer, peerBySession, peersInProcess } from "../store/peers.ts";
+import { Refusal } from "../util/errors.ts";
 import { describeProcess, isProcessOf } from "./agent_process.ts";
 import type { Context } from "./context.ts";
-import { isSameProcess } from "./processes.ts";
 
 /** The caller's session, for a client whose shells do not name it: the one in the nearest agent above this process. */
 export function sessionAbove(context: Context): Peer | undefined {

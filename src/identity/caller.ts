@@ -1,7 +1,7 @@
-import { HUMAN, humanPeer, listedPeers, type Peer, peerById, registrationsOf } from "../broker/peers.ts";
-import { isOn } from "../env.ts";
-import { Refusal } from "../errors.ts";
-import { parseAlias, sameAlias } from "../names.ts";
+import { isOn } from "../platform/env.ts";
+import { HUMAN, humanPeer, listedPeers, type Peer, peerById, registrationsOf } from "../store/peers.ts";
+import { Refusal } from "../util/errors.ts";
+import { parseAlias, sameAlias } from "../util/names.ts";
 import { findAgentProcess, nearestClient } from "./agent_process.ts";
 import { clientOfAlias } from "./aliases.ts";
 import type { Context } from "./context.ts";

@@ -1,5 +1,5 @@
-import type { Env } from "../env.ts";
-import type { Process } from "./processes.ts";
+import type { Env } from "../platform/env.ts";
+import type { Process } from "../platform/processes.ts";
 
 /** What a client may look at to tell which of its sessions is calling. */
 export interface Surroundings {

@@ -1,13 +1,13 @@
-import { type Broker, brokerById, type BrokerPlace, ensureBroker } from "../broker/brokers.ts";
-import { listedPeers, type Peer, peerBySession } from "../broker/peers.ts";
-import { Store } from "../broker/store.ts";
-import { importRoot } from "../broker/upstream/root.ts";
-import { type Env, isOn, processEnv } from "../env.ts";
-import { parseSessionId } from "../names.ts";
+import { type Env, isOn, processEnv } from "../platform/env.ts";
+import { type Process, ProcessTable } from "../platform/processes.ts";
+import { type Broker, brokerById, type BrokerPlace, ensureBroker } from "../store/brokers.ts";
+import { importRoot } from "../store/compat/root.ts";
+import { listedPeers, type Peer, peerBySession } from "../store/peers.ts";
+import { Store } from "../store/store.ts";
+import { parseSessionId } from "../util/names.ts";
 import { sessionAbove } from "./ancestry.ts";
 import type { ClientIdentity, Surroundings } from "./client_identity.ts";
 import { readDefaultSession } from "./default_session.ts";
-import { type Process, ProcessTable } from "./processes.ts";
 import { type Repository, repositoryAt } from "./repository.ts";
 import { type BrokerChoice, Roots } from "./roots.ts";
 

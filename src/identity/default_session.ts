@@ -1,8 +1,8 @@
-import type { Broker } from "../broker/brokers.ts";
-import type { Peer } from "../broker/peers.ts";
-import type { Env } from "../env.ts";
-import { writeDurably } from "../files.ts";
-import { forEachRow, text } from "../rows.ts";
+import type { Env } from "../platform/env.ts";
+import { writeDurably } from "../platform/files.ts";
+import { forEachRow, text } from "../platform/rows.ts";
+import type { Broker } from "../store/brokers.ts";
+import type { Peer } from "../store/peers.ts";
 
 /** The session that `c2c init` made for a shell that had none. */
 export function readDefaultSession(broker: Broker, warn: (text: string) => void): string | undefined {

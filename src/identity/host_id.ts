@@ -1,7 +1,7 @@
-import { readText } from "../files.ts";
-import { sha256Hex } from "../hash.ts";
-import { MACHINE_ID_FILE } from "../sandbox.ts";
-import { outputOf } from "./run_program.ts";
+import { readText } from "../platform/files.ts";
+import { outputOf } from "../platform/run_program.ts";
+import { MACHINE_ID_FILE } from "../platform/sandbox.ts";
+import { sha256Hex } from "../util/hash.ts";
 
 /** This machine's name on a relay. A plugin of upstream's computes it too, and the two must agree. */
 export function hostId(): { host_id: string; kind: string; value: string } {

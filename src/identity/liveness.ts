@@ -1,13 +1,13 @@
-import { reportAbsence } from "../broker/asks.ts";
-import { heldByAgent, release } from "../broker/inbox.ts";
-import { isLocked } from "../broker/locks.ts";
-import { rosterEntryOf } from "../broker/machines.ts";
-import { countFailedCheck, type Peer, updatePeer } from "../broker/peers.ts";
-import { now, type Store } from "../broker/store.ts";
-import { StoreError } from "../broker/store_errors.ts";
+import { isSameProcess, pidExists } from "../platform/processes.ts";
+import { reportAbsence } from "../store/asks.ts";
+import { heldByAgent, release } from "../store/inbox.ts";
+import { isLocked } from "../store/locks.ts";
+import { rosterEntryOf } from "../store/machines.ts";
+import { countFailedCheck, type Peer, updatePeer } from "../store/peers.ts";
+import { now, type Store } from "../store/store.ts";
+import { StoreError } from "../store/store_errors.ts";
 import { describeProcess } from "./agent_process.ts";
 import type { Context } from "./context.ts";
-import { isSameProcess, pidExists } from "./processes.ts";
 
 /** Whether a session is running. Mail is kept for it in every case. */
 export type Liveness = "alive" | "dead" | "unknown";

@@ -1,18 +1,18 @@
-import { setAbsenceTold } from "../broker/asks.ts";
-import type { Broker } from "../broker/brokers.ts";
-import { ring } from "../broker/doorbell.ts";
-import { heldByAgent, release } from "../broker/inbox.ts";
-import { claimAlias, rememberedName, rememberName } from "../broker/names.ts";
-import { ensureInbox, holderOf, type Peer, peerById, registrationsOf, updatePeer } from "../broker/peers.ts";
-import { renameInRooms, roomsOf } from "../broker/rooms.ts";
-import { now } from "../broker/store.ts";
-import { Refusal } from "../errors.ts";
-import { sameAlias } from "../names.ts";
+import { isSameProcess } from "../platform/processes.ts";
+import { setAbsenceTold } from "../store/asks.ts";
+import type { Broker } from "../store/brokers.ts";
+import { ring } from "../store/doorbell.ts";
+import { heldByAgent, release } from "../store/inbox.ts";
+import { claimAlias, rememberedName, rememberName } from "../store/names.ts";
+import { ensureInbox, holderOf, type Peer, peerById, registrationsOf, updatePeer } from "../store/peers.ts";
+import { renameInRooms, roomsOf } from "../store/rooms.ts";
+import { now } from "../store/store.ts";
+import { Refusal } from "../util/errors.ts";
+import { sameAlias } from "../util/names.ts";
 import type { AgentProcess } from "./agent_process.ts";
 import { checkNewAlias, clientOfAlias, generateAlias } from "./aliases.ts";
 import type { Context } from "./context.ts";
 import { hasMonitor, hasReceiver, livenessOf } from "./liveness.ts";
-import { isSameProcess } from "./processes.ts";
 
 /** A session that wants to be reachable. */
 export interface Registration {

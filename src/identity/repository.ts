@@ -1,6 +1,6 @@
-import { sha256Hex } from "../hash.ts";
-import { basename, dirname } from "../paths.ts";
-import { git } from "./git.ts";
+import { git } from "../platform/git.ts";
+import { sha256Hex } from "../util/hash.ts";
+import { basename, dirname } from "../util/paths.ts";
 
 /** The fingerprint of everywhere that is in no repository. */
 export const NO_REPOSITORY = "default";

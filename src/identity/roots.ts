@@ -1,7 +1,7 @@
-import type { BrokerPlace } from "../broker/brokers.ts";
-import type { Env } from "../env.ts";
-import { namesIn } from "../files.ts";
-import { dirname, resolve } from "../paths.ts";
+import type { Env } from "../platform/env.ts";
+import { namesIn } from "../platform/files.ts";
+import type { BrokerPlace } from "../store/brokers.ts";
+import { dirname, resolve } from "../util/paths.ts";
 
 /** What a command line says about which broker to use. */
 export interface BrokerChoice {

@@ -1,9 +1,9 @@
-import { peerBySession } from "../broker/peers.ts";
-import { selfCommand } from "../self.ts";
+import { outputOf } from "../platform/run_program.ts";
+import { selfCommand } from "../platform/self.ts";
+import { peerBySession } from "../store/peers.ts";
 import type { ClientIdentity } from "./client_identity.ts";
 import type { Context } from "./context.ts";
 import { hasReceiver } from "./liveness.ts";
-import { outputOf } from "./run_program.ts";
 
 /** The word after `c2c hook CLIENT` that makes it register the client's unreported sessions. */
 export const DISCOVER = "--discover";

@@ -1,6 +1,6 @@
-import { makePrivateFolder } from "../files.ts";
-import { sha256Hex } from "../hash.ts";
-import { basename, dirname } from "../paths.ts";
+import { makePrivateFolder } from "../platform/files.ts";
+import { sha256Hex } from "../util/hash.ts";
+import { basename, dirname } from "../util/paths.ts";
 import { attempt, type Entry, readEntry, writeEntry } from "./_disk.ts";
 
 /** A copy of something of the user's that is about to be replaced or removed. */

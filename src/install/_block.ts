@@ -1,4 +1,4 @@
-import { Refusal } from "../errors.ts";
+import { Refusal } from "../util/errors.ts";
 import { insertAt, isEditOf, lineNumber, plainText, type Span, splice, withGapAbove } from "./_text.ts";
 import type { BlockStep } from "./plan.ts";
 

@@ -1,4 +1,4 @@
-import { Refusal } from "../errors.ts";
+import { Refusal } from "../util/errors.ts";
 import { json } from "./_json.ts";
 import { type Syntax, SyntaxProblem } from "./_syntax.ts";
 import { lineNumber, splice, withoutBom } from "./_text.ts";

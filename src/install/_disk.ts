@@ -1,6 +1,6 @@
-import { messageOf, Refusal, unlessMissing } from "../errors.ts";
-import { exists, namesIn, realPath as followLinks, removeFile, syncPath, writeDurably } from "../files.ts";
-import { basename, dirname, resolve } from "../paths.ts";
+import { exists, namesIn, realPath as followLinks, removeFile, syncPath, writeDurably } from "../platform/files.ts";
+import { messageOf, Refusal, unlessMissing } from "../util/errors.ts";
+import { basename, dirname, resolve } from "../util/paths.ts";
 import { lineNumber } from "./_text.ts";
 
 const MAX_MIB = 32;

@@ -1,5 +1,5 @@
-import { Refusal } from "../errors.ts";
-import { dirname, isWithin } from "../paths.ts";
+import { Refusal } from "../util/errors.ts";
+import { dirname, isWithin } from "../util/paths.ts";
 import { type Entry, entryPath, missingFolders, realPath } from "./_disk.ts";
 import { isCopy, isTakenOver, recordedSteps, takesPrecedence } from "./_files.ts";
 import type { EntryStep, Manifest, Receipt } from "./_manifest.ts";

@@ -1,7 +1,7 @@
-import * as v from "../schema.ts";
-import { Refusal } from "../errors.ts";
-import { namesIn, readText, removeFile, writeDurably } from "../files.ts";
-import { sha256Hex } from "../hash.ts";
+import { namesIn, readText, removeFile, writeDurably } from "../platform/files.ts";
+import { Refusal } from "../util/errors.ts";
+import { sha256Hex } from "../util/hash.ts";
+import * as v from "../util/schema.ts";
 import { attempt, type Entry, realPath } from "./_disk.ts";
 import type { FolderStep, SavedOptions, Step, Target } from "./plan.ts";
 

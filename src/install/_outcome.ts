@@ -1,5 +1,5 @@
-import { Refusal } from "../errors.ts";
-import { removeFile } from "../files.ts";
+import { removeFile } from "../platform/files.ts";
+import { Refusal } from "../util/errors.ts";
 import { writeBackup } from "./_backup.ts";
 import { attempt, draftsOf, probe, readEntry, writeEntry } from "./_disk.ts";
 import { type Manifest, saveManifest } from "./_manifest.ts";

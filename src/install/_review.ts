@@ -1,6 +1,6 @@
 // The one check that every install and uninstall passes: whatever it takes away that no plan or record shows to be
 // c2c's is backed up, and that and every change of the user's that it keeps is named.
-import { Refusal } from "../errors.ts";
+import { Refusal } from "../util/errors.ts";
 import { planBackups } from "./_backup.ts";
 import { blockIn, renderBlock } from "./_block.ts";
 import { Config } from "./_config.ts";

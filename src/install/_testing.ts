@@ -1,5 +1,5 @@
-import { namesIn } from "../files.ts";
-import { dirname } from "../paths.ts";
+import { namesIn } from "../platform/files.ts";
+import { dirname } from "../util/paths.ts";
 import type { Edit, Installation, Plan } from "./plan.ts";
 
 /** A throwaway home to install into. */

@@ -1,6 +1,6 @@
-import { unlessMissing } from "../errors.ts";
-import { namesIn } from "../files.ts";
-import { dirname } from "../paths.ts";
+import { namesIn } from "../platform/files.ts";
+import { unlessMissing } from "../util/errors.ts";
+import { dirname } from "../util/paths.ts";
 import { draftsOf, entryPath, missingFolders } from "./_disk.ts";
 import { isCopy, isTakenOver, recordedSteps, takesPrecedence } from "./_files.ts";
 import type { Outcome } from "./_outcome.ts";

@@ -1,6 +1,6 @@
 // Recognises the commands that a c2c writes into hooks and server entries. Each pattern covers the whole command, so
 // one of the user's that calls c2c among other things, or merely has c2c in its name, is never taken for c2c's.
-import { basename } from "../paths.ts";
+import { basename } from "../util/paths.ts";
 
 /** The source of a pattern for one shell word, with no operator or command substitution in it. */
 export const SHELL_WORD = String.raw`(?:[^\s'"\\;&|<>()${"`"}]|\\'|'[^']*'|"[^"(${"`"}]*")+`;

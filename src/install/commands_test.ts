@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { shellCommand } from "../shell.ts";
+import { shellCommand } from "../util/shell.ts";
 import { isHookOf } from "./commands.ts";
 import { hookCommand, runsScript, scriptCommand } from "./hooked_session.ts";
 import type { InstallOptions } from "./plan.ts";

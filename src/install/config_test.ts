@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
-import { Refusal } from "../errors.ts";
+import { Refusal } from "../util/errors.ts";
 import { Home, hookEdit, planOf } from "./_testing.ts";
-import { type Edit, install, previewInstall, uninstall } from "./mod.ts";
+import { install, previewInstall, uninstall } from "./mod.ts";
+import type { Edit } from "./plan.ts";
 
 const flag: Edit = { type: "set", at: ["a", "on"], value: true };
 const root: Edit = { type: "items", at: ["a", "roots"], items: ["x"] };

@@ -1,5 +1,5 @@
 import { IDENTITY_VARIABLES } from "../delivery/arrival.ts";
-import { shellCommand } from "../shell.ts";
+import { shellCommand } from "../util/shell.ts";
 import { commandOf, isProgramNamed, SHELL_WORD } from "./commands.ts";
 import type { InstallOptions, Recogniser, SetEdit } from "./plan.ts";
 import { serverEdit } from "./server_entry.ts";

@@ -1,5 +1,5 @@
-import { Refusal } from "../errors.ts";
-import { makePrivateFolder, readText } from "../files.ts";
+import { makePrivateFolder, readText } from "../platform/files.ts";
+import { Refusal } from "../util/errors.ts";
 import { Config } from "./_config.ts";
 import { attempt } from "./_disk.ts";
 import { installOutcome } from "./_install.ts";

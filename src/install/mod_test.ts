@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { namesIn } from "../files.ts";
+import { namesIn } from "../platform/files.ts";
 import { Home, hookEdit, planOf } from "./_testing.ts";
 import { install, listInstallations, previewInstall, previewUninstall, renderDiff, uninstall } from "./mod.ts";
 

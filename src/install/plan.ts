@@ -1,4 +1,4 @@
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 
 /** What a client supplies so that c2c can be installed into it. */
 export interface Installer {

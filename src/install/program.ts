@@ -1,9 +1,9 @@
-import { Refusal, unlessMissing } from "../errors.ts";
-import { exists, makePrivateFolder, namesIn, readText, removeFile, syncPath, writeDurably } from "../files.ts";
-import { sha256Hex } from "../hash.ts";
-import { launcherScript } from "../launcher_script.ts";
-import { basename, dirname } from "../paths.ts";
-import { codeFolder, selfCommand } from "../self.ts";
+import { exists, makePrivateFolder, namesIn, readText, removeFile, syncPath, writeDurably } from "../platform/files.ts";
+import { launcherScript } from "../platform/launcher_script.ts";
+import { codeFolder, selfCommand } from "../platform/self.ts";
+import { Refusal, unlessMissing } from "../util/errors.ts";
+import { sha256Hex } from "../util/hash.ts";
+import { basename, dirname } from "../util/paths.ts";
 import { backupPath } from "./_backup.ts";
 import { attempt, makeLink } from "./_disk.ts";
 import type { Change } from "./plan.ts";

@@ -4,7 +4,8 @@ import * as fc from "fast-check";
 import { Config } from "./_config.ts";
 import { Home, hookEdit } from "./_testing.ts";
 import { fingerprint, isEmpty, isTable, valueAt } from "./_values.ts";
-import { type Edit, install, previewInstall, renderDiff, uninstall } from "./mod.ts";
+import { install, previewInstall, renderDiff, uninstall } from "./mod.ts";
+import type { Edit } from "./plan.ts";
 
 type Table = Record<string, unknown>;
 type Format = "json" | "toml" | "yaml";

@@ -1,4 +1,4 @@
-import { basename } from "../paths.ts";
+import { basename } from "../util/paths.ts";
 import { isTable, valueAt } from "./_values.ts";
 import { startsC2c } from "./commands.ts";
 import type { Json, SetEdit } from "./plan.ts";

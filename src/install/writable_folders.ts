@@ -1,6 +1,6 @@
-import { realPath } from "../files.ts";
 import { Roots } from "../identity/roots.ts";
-import { isWithin } from "../paths.ts";
+import { realPath } from "../platform/files.ts";
+import { isWithin } from "../util/paths.ts";
 import type { InstallOptions } from "./plan.ts";
 
 /** The folders that a client's sandbox must let c2c write, by their real paths: a sandbox follows no link to them. */

@@ -1,11 +1,11 @@
-import { type Peer, peersInProcess } from "../broker/peers.ts";
-import { isOn } from "../env.ts";
-import { Refusal } from "../errors.ts";
-import { findCaller, registerCaller } from "../identity/caller.ts";
 import { type AgentProcess, describeProcess } from "../identity/agent_process.ts";
-import { isSameProcess } from "../identity/processes.ts";
+import { findCaller, registerCaller } from "../identity/caller.ts";
 import { type Call, perform } from "../operations/operation.ts";
 import { joinRoom } from "../operations/rooms/membership.ts";
+import { isOn } from "../platform/env.ts";
+import { isSameProcess } from "../platform/processes.ts";
+import { type Peer, peersInProcess } from "../store/peers.ts";
+import { Refusal } from "../util/errors.ts";
 
 /** What a server knows of its callers. It passes from one release to the next. */
 export interface CallerMemory {

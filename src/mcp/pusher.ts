@@ -1,10 +1,10 @@
-import { recordShown } from "../broker/ephemeral.ts";
-import type { Peer } from "../broker/peers.ts";
 import { addressOf, envelope, replyFor } from "../delivery/envelope.ts";
 import { watchAsReceiver } from "../delivery/inbox_watch.ts";
 import { hasReceiver } from "../identity/liveness.ts";
 import { Follower } from "../operations/monitor/follower.ts";
 import type { Call } from "../operations/operation.ts";
+import { recordShown } from "../store/ephemeral.ts";
+import type { Peer } from "../store/peers.ts";
 
 // A longer push may be cut, so `ack_inbox` keeps an ephemeral body until `read` has shown it.
 const SURELY_WHOLE_CHARACTERS = 10_000;

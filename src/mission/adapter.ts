@@ -1,6 +1,6 @@
-import type { Env } from "../env.ts";
-import { Refusal, unlessMissing } from "../errors.ts";
-import type * as v from "../schema.ts";
+import type { Env } from "../platform/env.ts";
+import { Refusal, unlessMissing } from "../util/errors.ts";
+import type * as v from "../util/schema.ts";
 import { matching } from "./protocol.ts";
 
 /** One attempt to put a message before a harness. */

@@ -1,7 +1,7 @@
-import { Refusal } from "../errors.ts";
-import { exists } from "../files.ts";
-import { sha256Hex } from "../hash.ts";
-import * as v from "../schema.ts";
+import { exists } from "../platform/files.ts";
+import { Refusal } from "../util/errors.ts";
+import { sha256Hex } from "../util/hash.ts";
+import * as v from "../util/schema.ts";
 import type { MissionAdapter } from "./adapter.ts";
 import { type Envelope, unwrap } from "./envelope.ts";
 import { verifiedStatement } from "./observations.ts";

@@ -1,4 +1,4 @@
-import { Refusal } from "../errors.ts";
+import { Refusal } from "../util/errors.ts";
 import { admit, type Binding, readBinding } from "./binding.ts";
 import { type Entry, Inbox, INBOX_CAPACITY } from "./inbox.ts";
 import { lockState } from "./lock.ts";

@@ -1,9 +1,9 @@
-import { Refusal } from "../errors.ts";
-import { exists } from "../files.ts";
+import { exists } from "../platform/files.ts";
 import { RelayClient, RelayError, type RequestOptions } from "../relay/client.ts";
 import { parseRelayUrl, parseToken, type RelayAddress } from "../relay/config.ts";
 import { generateKeyPair, type KeyPair, PUBLIC_KEY, signerOf } from "../relay/keys.ts";
-import * as v from "../schema.ts";
+import { Refusal } from "../util/errors.ts";
+import * as v from "../util/schema.ts";
 import { toStandardBase64 } from "./observations.ts";
 import {
   createPrivateJson,

@@ -1,5 +1,5 @@
-import { BadCombination } from "../errors.ts";
-import * as v from "../schema.ts";
+import { BadCombination } from "../util/errors.ts";
+import * as v from "../util/schema.ts";
 import { exactly, fromJson, MAX_TEXT_SCALARS, scalarsIn, Text, Uuid } from "./protocol.ts";
 
 const SCHEMA = "agenttool-session-message/v1";

@@ -1,5 +1,5 @@
-import { Refusal } from "../errors.ts";
-import * as v from "../schema.ts";
+import { Refusal } from "../util/errors.ts";
+import * as v from "../util/schema.ts";
 import { type Binding, fingerprintOf } from "./binding.ts";
 import { readPrivateJson, writePrivateJson } from "./private_files.ts";
 import { Cursor, Instant, Observation, Uuid } from "./protocol.ts";

@@ -1,8 +1,8 @@
-import { messageOf, Refusal, unlessMissing } from "../errors.ts";
-import { makePrivateFolder, readText } from "../files.ts";
-import { ProcessTable } from "../identity/processes.ts";
-import * as v from "../schema.ts";
-import { shellCommand } from "../shell.ts";
+import { makePrivateFolder, readText } from "../platform/files.ts";
+import { ProcessTable } from "../platform/processes.ts";
+import { messageOf, Refusal, unlessMissing } from "../util/errors.ts";
+import * as v from "../util/schema.ts";
+import { shellCommand } from "../util/shell.ts";
 import { writePrivateJson } from "./private_files.ts";
 import { fromJson, Instant, Uuid } from "./protocol.ts";
 

@@ -1,9 +1,9 @@
-import { Refusal } from "../errors.ts";
-import { exists, removeFile } from "../files.ts";
-import { sha256Hex } from "../hash.ts";
-import { dirname } from "../paths.ts";
+import { exists, removeFile } from "../platform/files.ts";
 import type { RelayAddress } from "../relay/config.ts";
-import * as v from "../schema.ts";
+import { Refusal } from "../util/errors.ts";
+import { sha256Hex } from "../util/hash.ts";
+import { dirname } from "../util/paths.ts";
+import * as v from "../util/schema.ts";
 import { Device, holds, type PageRequest, requireDigest } from "./device.ts";
 import type { Invitation } from "./participant.ts";
 import { createPrivateJson, readPrivateJson, requireOutsideGit } from "./private_files.ts";

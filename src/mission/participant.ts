@@ -1,7 +1,7 @@
-import { messageOf, Refusal } from "../errors.ts";
-import { exists, namesIn } from "../files.ts";
+import { exists, namesIn } from "../platform/files.ts";
 import { RelayError, type RequestOptions } from "../relay/client.ts";
-import * as v from "../schema.ts";
+import { messageOf, Refusal } from "../util/errors.ts";
+import * as v from "../util/schema.ts";
 import { Device, holds, type PageRequest, requireDigest } from "./device.ts";
 import { createPrivateJson, ensurePrivateFolder, readPrivateJson, writePrivateJson } from "./private_files.ts";
 import * as protocol from "./protocol.ts";

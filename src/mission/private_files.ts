@@ -1,8 +1,8 @@
-import { Refusal, unlessMissing } from "../errors.ts";
-import { exists, makePrivateFolder, syncPath, writeDurably } from "../files.ts";
-import { dirname } from "../paths.ts";
-import type * as v from "../schema.ts";
-import { shellCommand } from "../shell.ts";
+import { exists, makePrivateFolder, syncPath, writeDurably } from "../platform/files.ts";
+import { Refusal, unlessMissing } from "../util/errors.ts";
+import { dirname } from "../util/paths.ts";
+import type * as v from "../util/schema.ts";
+import { shellCommand } from "../util/shell.ts";
 import { checked } from "./protocol.ts";
 
 // A full inbox of the longest messages is well below it.

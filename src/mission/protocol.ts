@@ -1,6 +1,6 @@
 // What participants and the relay agree on. docs/missions.md describes it for other programs.
-import { sha256Hex } from "../hash.ts";
-import * as v from "../schema.ts";
+import { sha256Hex } from "../util/hash.ts";
+import * as v from "../util/schema.ts";
 
 /** The most that one observation may say, in Unicode scalars. */
 export const MAX_TEXT_SCALARS = 1000;

@@ -1,6 +1,6 @@
-import { inert } from "../delivery/escape.ts";
-import { messageOf, Refusal } from "../errors.ts";
-import { shellCommand } from "../shell.ts";
+import { messageOf, Refusal } from "../util/errors.ts";
+import { inert } from "../util/escape.ts";
+import { shellCommand } from "../util/shell.ts";
 import type { Delivery, Evidence, Harness, Host, MissionAdapter, Outcome } from "./adapter.ts";
 import { admit } from "./binding.ts";
 import { type BoundState, fullInbox } from "./bound_state.ts";

@@ -1,5 +1,5 @@
-import type { Env } from "../env.ts";
-import { Refusal } from "../errors.ts";
+import type { Env } from "../platform/env.ts";
+import { Refusal } from "../util/errors.ts";
 import type { Surroundings } from "./adapter.ts";
 import { unlessAborted } from "./harness_process.ts";
 

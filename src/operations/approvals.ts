@@ -1,10 +1,10 @@
-import { HUMAN } from "../broker/peers.ts";
 import { askForApproval, giveVerdict, pendingApprovals } from "../delivery/approvals.ts";
-import { Refusal } from "../errors.ts";
 import { findCaller } from "../identity/caller.ts";
-import { quoted } from "../names.ts";
-import { giveUp } from "../sandbox.ts";
-import * as v from "../schema.ts";
+import { giveUp } from "../platform/sandbox.ts";
+import { HUMAN } from "../store/peers.ts";
+import { Refusal } from "../util/errors.ts";
+import { quoted } from "../util/names.ts";
+import * as v from "../util/schema.ts";
 import { optionalText, text } from "./fields.ts";
 import { operation, perform } from "./operation.ts";
 import { send } from "./send.ts";

@@ -1,13 +1,13 @@
-import { history, unread } from "../broker/inbox.ts";
-import type { Copy } from "../broker/messages.ts";
 import type { Check, Finding, InstallationState } from "../doctor/check.ts";
 import { judgeInstallation } from "../doctor/installation.ts";
 import { judgePath, judgeRoots } from "../doctor/other_c2c.ts";
 import { judgeSessions, rearm as startMissingReceivers } from "../doctor/sessions.ts";
-import { Refusal } from "../errors.ts";
 import { importIfUnknown, requirePeerNamed } from "../identity/addressing.ts";
 import { requireCaller } from "../identity/caller.ts";
-import * as v from "../schema.ts";
+import { history, unread } from "../store/inbox.ts";
+import type { Copy } from "../store/messages.ts";
+import { Refusal } from "../util/errors.ts";
+import * as v from "../util/schema.ts";
 import { count, flag, optionalText } from "./fields.ts";
 import { inspectInstallations } from "./install.ts";
 import { clientsOnThisMachine, placeOf } from "./installations.ts";

@@ -1,7 +1,10 @@
-import { type Ask, askOf, closeAsk, type Outcome } from "../broker/asks.ts";
-import { markAnswered } from "../broker/inbox.ts";
-import { mayWrite } from "../broker/jobs.ts";
-import { isInboxFull, post } from "../broker/mail.ts";
+import { conditionsOf, decisionOn } from "../delivery/due.ts";
+import { reportGuard } from "../delivery/forecast.ts";
+import type { Decision } from "../delivery/policy.ts";
+import { type Ask, askOf, closeAsk, type Outcome } from "../store/asks.ts";
+import { markAnswered } from "../store/inbox.ts";
+import { mayWrite } from "../store/jobs.ts";
+import { isInboxFull, post } from "../store/mail.ts";
 import {
   copiesOf,
   type Destination,
@@ -11,15 +14,12 @@ import {
   type MessageKind,
   requireMessage,
   type Tag,
-} from "../broker/messages.ts";
-import { addressedTo } from "../broker/notices.ts";
-import { HUMAN, type Peer, peerById, updatePeer } from "../broker/peers.ts";
-import { now, type Store } from "../broker/store.ts";
-import { conditionsOf, decisionOn } from "../delivery/due.ts";
-import { reportGuard } from "../delivery/forecast.ts";
-import type { Decision } from "../delivery/policy.ts";
-import { BadCombination, Refusal } from "../errors.ts";
-import * as v from "../schema.ts";
+} from "../store/messages.ts";
+import { addressedTo } from "../store/notices.ts";
+import { HUMAN, type Peer, peerById, updatePeer } from "../store/peers.ts";
+import { now, type Store } from "../store/store.ts";
+import { BadCombination, Refusal } from "../util/errors.ts";
+import * as v from "../util/schema.ts";
 import { flag, optionalText, text } from "./fields.ts";
 import { type Attempt, earlierAttempt, expectRetries, storedKey } from "./retries.ts";
 

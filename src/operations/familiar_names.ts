@@ -1,4 +1,4 @@
-import * as v from "../schema.ts";
+import * as v from "../util/schema.ts";
 import { flag, text } from "./fields.ts";
 import { configSet } from "./guards.ts";
 import { operation, perform } from "./operation.ts";

@@ -1,4 +1,4 @@
-import * as v from "../schema.ts";
+import * as v from "../util/schema.ts";
 
 /** Text that must be given. */
 export function text(description: string): v.GenericSchema<string> {

@@ -1,12 +1,12 @@
-import { ring } from "../broker/doorbell.ts";
-import { unlist } from "../broker/names.ts";
-import { holderOf, HUMAN, type Peer, peerBySession } from "../broker/peers.ts";
-import { Refusal } from "../errors.ts";
 import { unknownAlias } from "../identity/addressing.ts";
 import { registerCaller, requireCaller, requireSameClient, requireSessionId } from "../identity/caller.ts";
 import * as registration from "../identity/registration.ts";
-import { parseAlias } from "../names.ts";
-import * as v from "../schema.ts";
+import { ring } from "../store/doorbell.ts";
+import { unlist } from "../store/names.ts";
+import { holderOf, HUMAN, type Peer, peerBySession } from "../store/peers.ts";
+import { Refusal } from "../util/errors.ts";
+import { parseAlias } from "../util/names.ts";
+import * as v from "../util/schema.ts";
 import { optionalText, text } from "./fields.ts";
 import { type Call, operation } from "./operation.ts";
 

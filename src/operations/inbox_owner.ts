@@ -1,10 +1,10 @@
-import { heldByAgent, release } from "../broker/inbox.ts";
-import type { Peer } from "../broker/peers.ts";
-import { BadCombination } from "../errors.ts";
 import { importIfUnknown, requirePeerNamed } from "../identity/addressing.ts";
 import { findCaller, requireSessionId } from "../identity/caller.ts";
 import { livenessOf } from "../identity/liveness.ts";
-import { parseSessionId } from "../names.ts";
+import { heldByAgent, release } from "../store/inbox.ts";
+import type { Peer } from "../store/peers.ts";
+import { BadCombination } from "../util/errors.ts";
+import { parseSessionId } from "../util/names.ts";
 import type { Call } from "./operation.ts";
 
 /** Names an inbox other than the caller's own. */

@@ -1,8 +1,8 @@
-import { listedPeers } from "../broker/peers.ts";
 import { registerCaller } from "../identity/caller.ts";
 import { readDefaultSession, writeDefaultSession } from "../identity/default_session.ts";
-import { parseRoomName, sameAlias } from "../names.ts";
-import * as v from "../schema.ts";
+import { listedPeers } from "../store/peers.ts";
+import { parseRoomName, sameAlias } from "../util/names.ts";
+import * as v from "../util/schema.ts";
 import { optionalText } from "./fields.ts";
 import { type Call, operation, perform } from "./operation.ts";
 import { joinRoom } from "./rooms/membership.ts";

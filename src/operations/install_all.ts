@@ -1,10 +1,10 @@
-import { Refusal, unlessMissing } from "../errors.ts";
 import { backupFolder } from "../install/mod.ts";
 import { applySteps, installedCommand, ownFolder, programSteps, removalSteps } from "../install/program.ts";
-import { isWithin, resolve } from "../paths.ts";
-import { isProgram, isThisProgram, programsOnPath } from "../programs.ts";
-import * as v from "../schema.ts";
-import { selfCommand } from "../self.ts";
+import { isProgram, isThisProgram, programsOnPath } from "../platform/programs.ts";
+import { selfCommand } from "../platform/self.ts";
+import { Refusal, unlessMissing } from "../util/errors.ts";
+import { isWithin, resolve } from "../util/paths.ts";
+import * as v from "../util/schema.ts";
 import { flag, optionalText } from "./fields.ts";
 import { install, uninstall } from "./install.ts";
 import { type InstallReport, reportOf } from "./install_report.ts";

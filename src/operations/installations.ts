@@ -1,9 +1,9 @@
-import { Refusal } from "../errors.ts";
-import { exists } from "../files.ts";
 import { listInstallations } from "../install/installations.ts";
 import type { Installation, Target } from "../install/plan.ts";
-import { resolve } from "../paths.ts";
-import { programsOnPath } from "../programs.ts";
+import { exists } from "../platform/files.ts";
+import { programsOnPath } from "../platform/programs.ts";
+import { Refusal } from "../util/errors.ts";
+import { resolve } from "../util/paths.ts";
 import type { Call, KnownClient } from "./operation.ts";
 
 /** The person's home, below which the clients keep their settings. */

@@ -1,14 +1,14 @@
-import { Refusal } from "../errors.ts";
 import { hasReceiver } from "../identity/liveness.ts";
-import { ProcessTable } from "../identity/processes.ts";
-import { quoted, sameAlias } from "../names.ts";
-import * as v from "../schema.ts";
+import { ProcessTable } from "../platform/processes.ts";
 import { ask, leaveOrder } from "../supervisor/control.ts";
 import { INSTANCE_VARIABLE } from "../supervisor/environment.ts";
 import { inBrokerOf, type Instance, type InstanceRecord, recordedInstances } from "../supervisor/instance.ts";
 import type { Delivery } from "../supervisor/launcher.ts";
 import { dismiss, endProcesses, orphanedReceivers, signalIfSame, stillRunning } from "../supervisor/leftovers.ts";
-import { waitUntil } from "../supervisor/wait.ts";
+import { Refusal } from "../util/errors.ts";
+import { quoted, sameAlias } from "../util/names.ts";
+import * as v from "../util/schema.ts";
+import { waitUntil } from "../util/wait.ts";
 import { flag, text } from "./fields.ts";
 import { type Call, operation } from "./operation.ts";
 

@@ -1,18 +1,18 @@
-import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "../broker/bodies.ts";
-import { insertJob, type Job, jobOfPeer, jobsOf, type JobState, requestCancel } from "../broker/jobs.ts";
-import { type Peer, peerById } from "../broker/peers.ts";
-import { now } from "../broker/store.ts";
-import { detachedCommand } from "../children.ts";
 import { runTimers } from "../delivery/timers.ts";
-import { BadCombination, Refusal } from "../errors.ts";
 import { requireSender } from "../identity/caller.ts";
 import { register } from "../identity/registration.ts";
-import { outputOf } from "../identity/run_program.ts";
-import { quoted, sameAlias } from "../names.ts";
-import * as v from "../schema.ts";
-import { selfCommand } from "../self.ts";
+import { detachedCommand } from "../platform/children.ts";
+import { outputOf } from "../platform/run_program.ts";
+import { selfCommand } from "../platform/self.ts";
+import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "../store/bodies.ts";
+import { insertJob, type Job, jobOfPeer, jobsOf, type JobState, requestCancel } from "../store/jobs.ts";
+import { type Peer, peerById } from "../store/peers.ts";
+import { now } from "../store/store.ts";
 import type { JobOrder } from "../supervisor/job_runner.ts";
 import { requireHead } from "../supervisor/job_worktree.ts";
+import { BadCombination, Refusal } from "../util/errors.ts";
+import { quoted, sameAlias } from "../util/names.ts";
+import * as v from "../util/schema.ts";
 import { count, flag, present, text } from "./fields.ts";
 import { type Call, type KnownClient, type Operation, operation, perform } from "./operation.ts";
 

@@ -1,10 +1,10 @@
-import { asksHeldBy, excerptOf } from "../broker/asks.ts";
-import { jobsOf } from "../broker/jobs.ts";
-import { HUMAN, listedPeers } from "../broker/peers.ts";
-import { roomsIn } from "../broker/rooms.ts";
-import { Store } from "../broker/store.ts";
 import { DEFAULT_SETTINGS } from "../delivery/settings.ts";
-import { isFileNameSafe } from "../names.ts";
+import { asksHeldBy, excerptOf } from "../store/asks.ts";
+import { jobsOf } from "../store/jobs.ts";
+import { HUMAN, listedPeers } from "../store/peers.ts";
+import { roomsIn } from "../store/rooms.ts";
+import { Store } from "../store/store.ts";
+import { isFileNameSafe } from "../util/names.ts";
 import type { Call } from "./operation.ts";
 import { inboxViewer } from "./statusline.ts";
 

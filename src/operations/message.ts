@@ -1,14 +1,14 @@
-import { stateOf } from "../broker/inbox.ts";
-import { type Machine, machineById } from "../broker/machines.ts";
-import { copiesOf, type Copy, requireMessage } from "../broker/messages.ts";
-import { waitingFor } from "../broker/outbox.ts";
-import { peerById } from "../broker/peers.ts";
-import type { Store } from "../broker/store.ts";
 import { conditionsOf, decisionOn } from "../delivery/due.ts";
 import { forecast } from "../delivery/forecast.ts";
 import { livenessOf } from "../identity/liveness.ts";
 import { obstacleTo } from "../relay/presence.ts";
-import * as v from "../schema.ts";
+import { stateOf } from "../store/inbox.ts";
+import { type Machine, machineById } from "../store/machines.ts";
+import { copiesOf, type Copy, requireMessage } from "../store/messages.ts";
+import { waitingFor } from "../store/outbox.ts";
+import { peerById } from "../store/peers.ts";
+import type { Store } from "../store/store.ts";
+import * as v from "../util/schema.ts";
 import { present, text } from "./fields.ts";
 import { type Call, operation } from "./operation.ts";
 

@@ -1,5 +1,5 @@
-import { type Copy, SYSTEM } from "../broker/messages.ts";
 import { addressOf, isFromAfar } from "../delivery/envelope.ts";
+import { type Copy, SYSTEM } from "../store/messages.ts";
 import { present } from "./fields.ts";
 
 /** A message in upstream's schema v1, with the flat keys that its plugins read. */

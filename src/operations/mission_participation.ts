@@ -1,4 +1,3 @@
-import { BadCombination, Refusal } from "../errors.ts";
 import { Device, holds } from "../mission/device.ts";
 import { type Envelope, wrap } from "../mission/envelope.ts";
 import { verifiedStatement } from "../mission/observations.ts";
@@ -8,6 +7,7 @@ import { createPrivateJson, readPrivateJson } from "../mission/private_files.ts"
 import { checked, digestOf, type Page, type Statement, type Terms, Text } from "../mission/protocol.ts";
 import { findRelay, parseRelayUrl, parseToken, type RelayAddress } from "../relay/config.ts";
 import { relayFiles } from "../relay/files.ts";
+import { BadCombination, Refusal } from "../util/errors.ts";
 import type { Call } from "./operation.ts";
 
 /** An observation, with what it says if its signature holds. */

@@ -1,6 +1,4 @@
 // Missions start programs and open the paths they are given, so they are for the command line alone.
-import { BadCombination, Refusal } from "../errors.ts";
-import { exists, makePrivateFolder, syncPath } from "../files.ts";
 import type { Host, MissionAdapter } from "../mission/adapter.ts";
 import { adapterFor, admit, type Binding, BindingConfig, bindingPath, readBinding } from "../mission/binding.ts";
 import { BoundState, fullInbox, type Polled } from "../mission/bound_state.ts";
@@ -12,7 +10,9 @@ import { readPrivateJson, writePrivateJson } from "../mission/private_files.ts";
 import { hasPassed } from "../mission/protocol.ts";
 import { type Received, Receiver } from "../mission/receiver.ts";
 import { MAX_DELIVERIES, Run } from "../mission/run.ts";
+import { exists, makePrivateFolder, syncPath } from "../platform/files.ts";
 import { withoutIdentity } from "../supervisor/environment.ts";
+import { BadCombination, Refusal } from "../util/errors.ts";
 import type { Call } from "./operation.ts";
 
 /** All that a state knows without asking the relay. It holds no secret. */

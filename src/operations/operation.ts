@@ -1,14 +1,14 @@
-import type { Peer } from "../broker/peers.ts";
 import type { Client } from "../delivery/client.ts";
 import type { Check } from "../doctor/check.ts";
-import type { Env } from "../env.ts";
-import { BadCombination } from "../errors.ts";
 import type { Context } from "../identity/context.ts";
 import type { Installer } from "../install/plan.ts";
-import type { McpPush } from "./mcp_push.ts";
 import type { MissionAdapter } from "../mission/adapter.ts";
-import * as v from "../schema.ts";
+import type { Env } from "../platform/env.ts";
+import type { Peer } from "../store/peers.ts";
 import type { Launcher } from "../supervisor/launcher.ts";
+import { BadCombination } from "../util/errors.ts";
+import * as v from "../util/schema.ts";
+import type { McpPush } from "./mcp_push.ts";
 
 /** All that c2c knows of a client. */
 export interface KnownClient extends Client {

@@ -1,12 +1,12 @@
-import { type Broker, brokerById, fingerprintOf } from "../broker/brokers.ts";
-import { listedPeers, type Peer } from "../broker/peers.ts";
-import { importRoot } from "../broker/upstream/root.ts";
 import { forecast } from "../delivery/forecast.ts";
 import { type Liveness, livenessOf } from "../identity/liveness.ts";
 import { NO_REPOSITORY } from "../identity/repository.ts";
 import { findUnreported } from "../identity/unreported.ts";
-import { isWithin } from "../paths.ts";
-import * as v from "../schema.ts";
+import { type Broker, brokerById, fingerprintOf } from "../store/brokers.ts";
+import { importRoot } from "../store/compat/root.ts";
+import { listedPeers, type Peer } from "../store/peers.ts";
+import { isWithin } from "../util/paths.ts";
+import * as v from "../util/schema.ts";
 import { flag, optionalText, present, text } from "./fields.ts";
 import { ALIVE } from "./identity.ts";
 import { type Call, operation } from "./operation.ts";

@@ -1,16 +1,16 @@
-import { post } from "../broker/mail.ts";
-import { copiesOf, type Copy, type Message, SYSTEM } from "../broker/messages.ts";
-import { type Peer, peerById } from "../broker/peers.ts";
-import { now } from "../broker/store.ts";
 import { conditionsOf } from "../delivery/due.ts";
 import { forecast } from "../delivery/forecast.ts";
 import { decide } from "../delivery/policy.ts";
-import { Refusal } from "../errors.ts";
 import { importIfUnknown, requirePeerNamed } from "../identity/addressing.ts";
 import { findCaller } from "../identity/caller.ts";
 import { livenessOf } from "../identity/liveness.ts";
-import * as v from "../schema.ts";
-import { sleep } from "../sleep.ts";
+import { post } from "../store/mail.ts";
+import { copiesOf, type Copy, type Message, SYSTEM } from "../store/messages.ts";
+import { type Peer, peerById } from "../store/peers.ts";
+import { now } from "../store/store.ts";
+import { Refusal } from "../util/errors.ts";
+import * as v from "../util/schema.ts";
+import { sleep } from "../util/sleep.ts";
 import { text } from "./fields.ts";
 import { type Call, operation } from "./operation.ts";
 

@@ -1,5 +1,5 @@
 import { runTimers } from "../delivery/timers.ts";
-import { giveUp } from "../sandbox.ts";
+import { giveUp } from "../platform/sandbox.ts";
 import { peekInbox, pollInbox } from "./inbox.ts";
 import { asOwner, type InboxChoice, inboxOwner, reclaimFromDeadAgent } from "./inbox_owner.ts";
 import type { MessageRow } from "./message_row.ts";
@@ -33,7 +33,7 @@ export async function pollUntilMail(
   outer: Call,
   polling: Polling & { seconds: number; tickMs: number },
 ): Promise<MessageRow[]> {
-  const { cues } = await import("../delivery/watch.ts");
+  const { cues } = await import("../platform/watch.ts");
   const owner = inboxOwner(asOwner(outer, polling));
   const root = owner?.brokerRoot ?? outer.broker.root;
   const call = readerFor(outer, polling);

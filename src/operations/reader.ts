@@ -1,7 +1,7 @@
-import { inertJson } from "../delivery/escape.ts";
 import { roomForMail } from "../delivery/output_limit.ts";
 import { findCaller } from "../identity/caller.ts";
-import type * as v from "../schema.ts";
+import { inertJson } from "../util/escape.ts";
+import type * as v from "../util/schema.ts";
 import { count, flag } from "./fields.ts";
 import type { Call } from "./operation.ts";
 

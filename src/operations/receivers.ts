@@ -1,15 +1,15 @@
 // Receivers that are run by hand. Each gives an exit code, and leaves at once if the session has one already.
-import type { Peer } from "../broker/peers.ts";
 import { catchingUp } from "../delivery/catching_up.ts";
 import type { Waker, WakeResult } from "../delivery/client.ts";
 import { allowReceiver } from "../delivery/dismissal.ts";
 import { paneWaker } from "../delivery/pane/waker.ts";
-import { watchProcess } from "../delivery/process_watch.ts";
 import { becomeReceiver, keepWaking, runReceiver } from "../delivery/receiver.ts";
-import { Refusal } from "../errors.ts";
 import { requireCaller } from "../identity/caller.ts";
 import { hasReceiver } from "../identity/liveness.ts";
-import { giveUp } from "../sandbox.ts";
+import { watchProcess } from "../platform/process_watch.ts";
+import { giveUp } from "../platform/sandbox.ts";
+import type { Peer } from "../store/peers.ts";
+import { Refusal } from "../util/errors.ts";
 import type { Call } from "./operation.ts";
 
 /** What came of the last try to type. */

@@ -1,14 +1,14 @@
-import { ensureBroker } from "../broker/brokers.ts";
-import { findMachine, remotePeer, requirePaired } from "../broker/machines.ts";
-import { UNROUTED_SESSION_ID } from "../broker/outbox.ts";
-import { ensureInbox, listedPeers, type Peer, peersNamed } from "../broker/peers.ts";
-import { Store } from "../broker/store.ts";
-import { hasUpstreamRegistry } from "../broker/upstream/root.ts";
-import { Refusal } from "../errors.ts";
 import { importIfUnknown, requirePeerNamed, unknownAlias } from "../identity/addressing.ts";
 import { hostId } from "../identity/host_id.ts";
 import { livenessOf } from "../identity/liveness.ts";
-import { parseAlias, parseSessionId } from "../names.ts";
+import { ensureBroker } from "../store/brokers.ts";
+import { hasUpstreamRegistry } from "../store/compat/root.ts";
+import { findMachine, remotePeer, requirePaired } from "../store/machines.ts";
+import { UNROUTED_SESSION_ID } from "../store/outbox.ts";
+import { ensureInbox, listedPeers, type Peer, peersNamed } from "../store/peers.ts";
+import { Store } from "../store/store.ts";
+import { Refusal } from "../util/errors.ts";
+import { parseAlias, parseSessionId } from "../util/names.ts";
 import type { Call } from "./operation.ts";
 
 // Each lookup prepares what it can, and leaves the rest for inside the write: an alias may change hands.

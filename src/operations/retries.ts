@@ -1,11 +1,11 @@
-import { bodyOf } from "../broker/bodies.ts";
-import { digestOf, keepDigest } from "../broker/ephemeral.ts";
-import { copiesOf, type Draft, type Message, messageByKey } from "../broker/messages.ts";
-import type { Peer } from "../broker/peers.ts";
-import type { Store } from "../broker/store.ts";
-import { Refusal } from "../errors.ts";
-import { sha256Hex } from "../hash.ts";
-import { quoted } from "../names.ts";
+import { bodyOf } from "../store/bodies.ts";
+import { digestOf, keepDigest } from "../store/ephemeral.ts";
+import { copiesOf, type Draft, type Message, messageByKey } from "../store/messages.ts";
+import type { Peer } from "../store/peers.ts";
+import type { Store } from "../store/store.ts";
+import { Refusal } from "../util/errors.ts";
+import { sha256Hex } from "../util/hash.ts";
+import { quoted } from "../util/names.ts";
 
 /** A message that is sent under a key. Its `replyTo` may be only the start of an id. */
 export interface Attempt extends Pick<Draft, "kind" | "body" | "room" | "tag" | "replyTo" | "intent" | "deferred"> {

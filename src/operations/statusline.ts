@@ -1,10 +1,10 @@
-import { asksHeldBy } from "../broker/asks.ts";
-import { unreadCount } from "../broker/inbox.ts";
-import { humanPeer, listedPeers, type Peer } from "../broker/peers.ts";
 import { isDoNotDisturb } from "../delivery/due.ts";
 import { findCaller } from "../identity/caller.ts";
 import { livenessOf } from "../identity/liveness.ts";
-import * as v from "../schema.ts";
+import { asksHeldBy } from "../store/asks.ts";
+import { unreadCount } from "../store/inbox.ts";
+import { humanPeer, listedPeers, type Peer } from "../store/peers.ts";
+import * as v from "../util/schema.ts";
 import { type Call, operation } from "./operation.ts";
 
 /** Whose inbox a caller looks at: its session's or, if it names none, the person's, terminal or not. */

@@ -1,11 +1,11 @@
 import { toJsonSchema } from "@valibot/to-json-schema";
-import { inert, inertJson } from "../delivery/escape.ts";
 import { roomForMail } from "../delivery/output_limit.ts";
 import { runTimers } from "../delivery/timers.ts";
-import { Refusal } from "../errors.ts";
 import { findCaller } from "../identity/caller.ts";
 import { livenessOf } from "../identity/liveness.ts";
-import { parseSessionId, quoted } from "../names.ts";
+import { Refusal } from "../util/errors.ts";
+import { inert, inertJson } from "../util/escape.ts";
+import { parseSessionId, quoted } from "../util/names.ts";
 import { OPERATIONS } from "./mod.ts";
 import { type Call, type Operation, perform } from "./operation.ts";
 import { READER_FIELDS } from "./reader.ts";

@@ -1,17 +1,17 @@
 // What an uninstall does about the processes that are running. Each is found by a lock that it holds, and is asked to
 // leave through a file or its own socket, so no signal can reach a process that merely has a pid that was once c2c's.
-import { jobsOf } from "../broker/jobs.ts";
-import { askHolderToLeave, isLocked } from "../broker/locks.ts";
-import { listedPeers, type Peer, peerById } from "../broker/peers.ts";
-import { StoreError } from "../broker/store_errors.ts";
 import { allowReceiver, dismissReceiver } from "../delivery/dismissal.ts";
-import { exists } from "../files.ts";
 import { hasMonitor, hasReceiver } from "../identity/liveness.ts";
+import { exists } from "../platform/files.ts";
 import { stopConnector } from "../relay/connector/lock.ts";
 import { connectorState } from "../relay/presence.ts";
 import { askSubscribeDaemon, isSubscribeDaemonRunning, usualDaemonSocket } from "../relay/subscribe_daemon.ts";
+import { jobsOf } from "../store/jobs.ts";
+import { askHolderToLeave, isLocked } from "../store/locks.ts";
+import { listedPeers, type Peer, peerById } from "../store/peers.ts";
+import { StoreError } from "../store/store_errors.ts";
 import { recordedInstances } from "../supervisor/instance.ts";
-import { waitUntil } from "../supervisor/wait.ts";
+import { waitUntil } from "../util/wait.ts";
 import type { Call } from "./operation.ts";
 
 /** A process of c2c's that an uninstall stops, or leaves running. */

@@ -1,6 +1,6 @@
-import { messageOf, Refusal } from "../errors.ts";
-import { readText } from "../files.ts";
-import * as v from "../schema.ts";
+import { readText } from "../platform/files.ts";
+import { messageOf, Refusal } from "../util/errors.ts";
+import * as v from "../util/schema.ts";
 import type { RelayAddress } from "./config.ts";
 import type { Signer } from "./keys.ts";
 import { authorization, TOKEN_HEADER } from "./signing.ts";

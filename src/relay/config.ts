@@ -1,6 +1,6 @@
-import type { Env } from "../env.ts";
-import { Refusal } from "../errors.ts";
-import * as v from "../schema.ts";
+import type { Env } from "../platform/env.ts";
+import { Refusal } from "../util/errors.ts";
+import * as v from "../util/schema.ts";
 import { readJsonFile, writeJsonFile } from "./json_file.ts";
 
 const CONFIG = v.looseObject({

@@ -1,5 +1,5 @@
-import type { Env } from "../env.ts";
-import { resolve } from "../paths.ts";
+import type { Env } from "../platform/env.ts";
+import { resolve } from "../util/paths.ts";
 
 /** Where a user's relay settings and key are. */
 export interface RelayFiles {

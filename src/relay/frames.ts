@@ -1,4 +1,4 @@
-import { Bell } from "./bell.ts";
+import { Bell } from "../util/bell.ts";
 import type { RelayClient } from "./client.ts";
 import { HEARTBEAT_MS } from "./wire.ts";
 

@@ -1,5 +1,5 @@
-import { Refusal } from "../errors.ts";
-import * as v from "../schema.ts";
+import { Refusal } from "../util/errors.ts";
+import * as v from "../util/schema.ts";
 import { readJsonFile, writeJsonFile } from "./json_file.ts";
 import { generateKeyPair, keyFingerprint, type KeyPair, PUBLIC_KEY } from "./keys.ts";
 

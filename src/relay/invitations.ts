@@ -1,7 +1,7 @@
-import { relayFolder } from "../broker/machines.ts";
-import { now, type Store } from "../broker/store.ts";
-import { namesIn, removeFile } from "../files.ts";
-import * as v from "../schema.ts";
+import { namesIn, removeFile } from "../platform/files.ts";
+import { relayFolder } from "../store/machines.ts";
+import { now, type Store } from "../store/store.ts";
+import * as v from "../util/schema.ts";
 import { readJsonFile, writeJsonFile } from "./json_file.ts";
 import type { PairingCode } from "./pairing_code.ts";
 

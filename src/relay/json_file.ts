@@ -1,7 +1,7 @@
-import { messageOf, Refusal } from "../errors.ts";
-import { makePrivateFolder, readText, realPath, writeDurably } from "../files.ts";
-import { dirname } from "../paths.ts";
-import * as v from "../schema.ts";
+import { makePrivateFolder, readText, realPath, writeDurably } from "../platform/files.ts";
+import { messageOf, Refusal } from "../util/errors.ts";
+import { dirname } from "../util/paths.ts";
+import * as v from "../util/schema.ts";
 
 /** Reads a JSON file that holds secrets, so an error names a place in it and quotes nothing. An empty file is none. */
 export function readJsonFile<Schema extends v.GenericSchema>(

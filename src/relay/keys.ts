@@ -1,4 +1,4 @@
-import { sha256Hex } from "../hash.ts";
+import { sha256Hex } from "../util/hash.ts";
 
 /** An Ed25519 key that can sign. Keys and signatures are unpadded base64url. */
 export interface Signer {

@@ -1,5 +1,5 @@
 // What paired machines say to each other, inside the seal.
-import * as v from "../schema.ts";
+import * as v from "../util/schema.ts";
 import { ID, LOCAL_ALIAS } from "./wire.ts";
 
 const COUNT = v.pipe(v.number(), v.safeInteger(), v.minValue(0));

@@ -1,5 +1,5 @@
-import { Refusal } from "../errors.ts";
-import * as v from "../schema.ts";
+import { Refusal } from "../util/errors.ts";
+import * as v from "../util/schema.ts";
 import { fromBase64Url, toBase64Url } from "./keys.ts";
 import { HOST_ID, KEY, MACHINE_NAME, parseFrame } from "./wire.ts";
 

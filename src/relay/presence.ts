@@ -1,11 +1,11 @@
-import { type Machine, relayFolder } from "../broker/machines.ts";
-import { now, type Store } from "../broker/store.ts";
-import { detachedCommand } from "../children.ts";
-import { unlessMissing } from "../errors.ts";
-import { namesIn } from "../files.ts";
-import { basename } from "../paths.ts";
-import { selfCommand } from "../self.ts";
-import { shellCommand } from "../shell.ts";
+import { detachedCommand } from "../platform/children.ts";
+import { namesIn } from "../platform/files.ts";
+import { selfCommand } from "../platform/self.ts";
+import { type Machine, relayFolder } from "../store/machines.ts";
+import { now, type Store } from "../store/store.ts";
+import { unlessMissing } from "../util/errors.ts";
+import { basename } from "../util/paths.ts";
+import { shellCommand } from "../util/shell.ts";
 
 // Every send, poll and hook loads this file, so it knows nothing of keys or of the network.
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { Backoff } from "./backoff.ts";
+import { Backoff } from "../util/backoff.ts";
 import { RelayError, retryAfterMs } from "./client.ts";
 import { generateKeyPair, signerOf } from "./keys.ts";
 import { PairingCode } from "./pairing_code.ts";

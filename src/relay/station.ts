@@ -1,9 +1,9 @@
-import { allMachines, type Machine, relayFolder } from "../broker/machines.ts";
-import type { Store } from "../broker/store.ts";
-import type { Env } from "../env.ts";
-import { Refusal } from "../errors.ts";
 import { hostId } from "../identity/host_id.ts";
-import * as v from "../schema.ts";
+import type { Env } from "../platform/env.ts";
+import { allMachines, type Machine, relayFolder } from "../store/machines.ts";
+import type { Store } from "../store/store.ts";
+import { Refusal } from "../util/errors.ts";
+import * as v from "../util/schema.ts";
 import { RelayClient } from "./client.ts";
 import { findRelay, type RelayAddress } from "./config.ts";
 import { type RelayFiles, relayFiles } from "./files.ts";

@@ -1,9 +1,9 @@
 // One process that holds the subscriptions of many sessions, and tells each over a local socket when it has mail.
-import type { Env } from "../env.ts";
-import { messageOf, Refusal, unlessMissing } from "../errors.ts";
-import { openPrivate, removeFile } from "../files.ts";
-import { lines } from "../lines.ts";
-import * as v from "../schema.ts";
+import type { Env } from "../platform/env.ts";
+import { openPrivate, removeFile } from "../platform/files.ts";
+import { messageOf, Refusal, unlessMissing } from "../util/errors.ts";
+import { lines } from "../util/lines.ts";
+import * as v from "../util/schema.ts";
 import type { RelayClient } from "./client.ts";
 import { subscribe } from "./subscription.ts";
 import { parseFrame, RELAY_ALIAS } from "./wire.ts";

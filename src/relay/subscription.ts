@@ -1,6 +1,6 @@
-import * as v from "../schema.ts";
-import { Backoff } from "./backoff.ts";
-import { pause } from "./bell.ts";
+import { Backoff } from "../util/backoff.ts";
+import { pause } from "../util/bell.ts";
+import * as v from "../util/schema.ts";
 import { type RelayClient, RelayError } from "./client.ts";
 import { framesOf } from "./frames.ts";
 import { parseFrame } from "./wire.ts";

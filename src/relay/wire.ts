@@ -1,5 +1,5 @@
 // What a relay and its clients say to each other. Either side checks all that it is told.
-import * as v from "../schema.ts";
+import * as v from "../util/schema.ts";
 import { PUBLIC_KEY } from "./keys.ts";
 
 /** The largest request: room for the largest body with every character escaped, sealed, in base64. */

@@ -1,7 +1,7 @@
-import { unlessMissing } from "../errors.ts";
-import { namesIn, readText, removeFile, writeDurably } from "../files.ts";
+import { namesIn, readText, removeFile, writeDurably } from "../platform/files.ts";
+import { unlessMissing } from "../util/errors.ts";
+import { waitUntil } from "../util/wait.ts";
 import type { Instance } from "./instance.ts";
-import { waitUntil } from "./wait.ts";
 
 // Orders are files in the instance's folder, so that only its owner can give them, and nobody needs a pid to do so.
 

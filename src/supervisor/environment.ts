@@ -1,6 +1,6 @@
 import { IDENTITY_VARIABLES } from "../delivery/arrival.ts";
 import type { ClientIdentity } from "../identity/client_identity.ts";
-import { withoutRepository } from "../identity/git.ts";
+import { withoutRepository } from "../platform/git.ts";
 
 /** A client, with the variables that it names as its sessions'. */
 export type ScrubbedClient = ClientIdentity & { identityVariables?: readonly string[] };

@@ -1,4 +1,4 @@
-import { namesIn } from "../files.ts";
+import { namesIn } from "../platform/files.ts";
 
 /** What is at each path below a folder: its kind, its mode and its content. */
 export type Snapshot = ReadonlyMap<string, string>;

@@ -1,6 +1,6 @@
-import { messageOf, Refusal } from "../errors.ts";
-import type { Process } from "../identity/processes.ts";
-import { outputOf } from "../identity/run_program.ts";
+import type { Process } from "../platform/processes.ts";
+import { outputOf } from "../platform/run_program.ts";
+import { messageOf, Refusal } from "../util/errors.ts";
 import { descendantsOf, endProcesses } from "./leftovers.ts";
 
 // Makes client and supervisor one job to the person's shell. Each line of input says that a child has changed state:

@@ -1,5 +1,5 @@
-import { readText, writeDurably } from "../files.ts";
-import { sleep } from "../sleep.ts";
+import { readText, writeDurably } from "../platform/files.ts";
+import { sleep } from "../util/sleep.ts";
 import type { Helper } from "./launcher.ts";
 
 // The shell becomes the helper, and leaves a watcher in its process group. When the supervisor's pipe closes, however

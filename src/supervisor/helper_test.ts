@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { ProcessTable } from "../identity/processes.ts";
+import { ProcessTable } from "../platform/processes.ts";
 import { startHelper } from "./helper.ts";
 
 function helperRunning(script: string) {

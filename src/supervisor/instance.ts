@@ -1,10 +1,10 @@
-import { Refusal, unlessMissing } from "../errors.ts";
-import { namesIn, openPrivate, readText, writeDurably } from "../files.ts";
 import type { Context } from "../identity/context.ts";
-import { isFileNameSafe, quoted } from "../names.ts";
-import { resolve } from "../paths.ts";
-import * as v from "../schema.ts";
-import { sleep } from "../sleep.ts";
+import { namesIn, openPrivate, readText, writeDurably } from "../platform/files.ts";
+import { Refusal, unlessMissing } from "../util/errors.ts";
+import { isFileNameSafe, quoted } from "../util/names.ts";
+import { resolve } from "../util/paths.ts";
+import * as v from "../util/schema.ts";
+import { sleep } from "../util/sleep.ts";
 
 const processSchema = v.optional(
   v.object({ pid: v.number(), pidStart: v.nullable(v.number()), pidSpace: v.nullable(v.string()) }),

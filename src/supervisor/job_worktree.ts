@@ -1,5 +1,5 @@
-import { Refusal } from "../errors.ts";
-import { git } from "../identity/git.ts";
+import { git } from "../platform/git.ts";
+import { Refusal } from "../util/errors.ts";
 import { matchesSnapshot, type Snapshot, snapshotOf } from "./folder_snapshot.ts";
 
 /** A worktree that was made for one job. */

@@ -1,6 +1,6 @@
-import type { Peer } from "../broker/peers.ts";
 import type { Client } from "../delivery/client.ts";
 import type { Context } from "../identity/context.ts";
+import type { Peer } from "../store/peers.ts";
 
 /**
  * What a client supplies so that c2c can run it as a managed instance. That gives it `c2c start NAME`, `new NAME`,

@@ -1,12 +1,12 @@
-import { ring } from "../broker/doorbell.ts";
-import { listedPeers, type Peer, peerById } from "../broker/peers.ts";
-import { unlessMissing } from "../errors.ts";
 import type { AgentProcess } from "../identity/agent_process.ts";
 import type { Context } from "../identity/context.ts";
 import { hasReceiver, retire } from "../identity/liveness.ts";
-import { isSameProcess, type Process, ProcessTable } from "../identity/processes.ts";
-import { outputOf } from "../identity/run_program.ts";
-import { waitUntil } from "./wait.ts";
+import { isSameProcess, type Process, ProcessTable } from "../platform/processes.ts";
+import { outputOf } from "../platform/run_program.ts";
+import { ring } from "../store/doorbell.ts";
+import { listedPeers, type Peer, peerById } from "../store/peers.ts";
+import { unlessMissing } from "../util/errors.ts";
+import { waitUntil } from "../util/wait.ts";
 
 const GRACE_MS = 3000;
 

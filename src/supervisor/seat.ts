@@ -1,15 +1,15 @@
-import { lowerFlag } from "../broker/doorbell.ts";
-import { rememberedName } from "../broker/names.ts";
-import { holderOf, type Peer, peerById, updatePeer } from "../broker/peers.ts";
-import { now } from "../broker/store.ts";
 import type { Client } from "../delivery/client.ts";
-import { Refusal } from "../errors.ts";
 import { describeProcess } from "../identity/agent_process.ts";
 import { clientOfAlias, generateAlias } from "../identity/aliases.ts";
 import type { Context } from "../identity/context.ts";
 import { livenessOf } from "../identity/liveness.ts";
 import { register } from "../identity/registration.ts";
-import { sameAlias } from "../names.ts";
+import { lowerFlag } from "../store/doorbell.ts";
+import { rememberedName } from "../store/names.ts";
+import { holderOf, type Peer, peerById, updatePeer } from "../store/peers.ts";
+import { now } from "../store/store.ts";
+import { Refusal } from "../util/errors.ts";
+import { sameAlias } from "../util/names.ts";
 import { Instance, type InstanceRecord } from "./instance.ts";
 
 /** An instance that somebody wants to start. */

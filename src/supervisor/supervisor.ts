@@ -1,10 +1,11 @@
-import { type Peer, peerById } from "../broker/peers.ts";
 import type { Client } from "../delivery/client.ts";
-import { messageOf } from "../errors.ts";
 import { describeProcess } from "../identity/agent_process.ts";
 import { clientOfAlias } from "../identity/aliases.ts";
 import type { Context } from "../identity/context.ts";
 import { hasReceiver } from "../identity/liveness.ts";
+import { type Peer, peerById } from "../store/peers.ts";
+import { messageOf } from "../util/errors.ts";
+import { waitUntil } from "../util/wait.ts";
 import { type Answer, Orders, type TakenOrder } from "./control.ts";
 import { INSTANCE_VARIABLE } from "./environment.ts";
 import { Foreground, saveTerminal } from "./foreground.ts";
@@ -14,7 +15,6 @@ import type { Helper, Launch, Launcher, LaunchRequest } from "./launcher.ts";
 import { dismiss, stillRunning } from "./leftovers.ts";
 import { registerAhead } from "./seat.ts";
 import { SignalRelay } from "./signals.ts";
-import { waitUntil } from "./wait.ts";
 
 /** An instance whose lock this process holds, and how to run it. */
 export interface Charge extends Pick<LaunchRequest, "program" | "prompt" | "flags" | "env"> {

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { shellCommand } from "../../src/shell.ts";
+import { shellCommand } from "../../src/util/shell.ts";
 import { type PaneOptions, Tmux } from "../rig/tmux.ts";
 import type { Json } from "../support/peer.ts";
 import { until, type World } from "../support/world.ts";

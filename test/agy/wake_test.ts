@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { RUN_BUNDLE } from "../../src/launcher_script.ts";
+import { RUN_BUNDLE } from "../../src/platform/launcher_script.ts";
 import { put } from "../attach/files.ts";
 import { needs, toolPath } from "../rig/needs.ts";
 import { scenario } from "../support/checks.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { namesIn } from "../../src/files.ts";
+import { namesIn } from "../../src/platform/files.ts";
 import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { standInForJobs } from "../support/jobs.ts";

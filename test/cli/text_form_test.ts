@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { globSync } from "node:fs";
 import { join } from "node:path";
-import { instruction, sendAction } from "../../src/delivery/text_form.ts";
 import { PRE_APPROVED_COMMANDS } from "../../src/install/pre_approved.ts";
+import { instruction, sendAction } from "../../src/util/text_form.ts";
 import { Hooked } from "../claude/hooked.ts";
 import { PROJECT } from "../docs/manual.ts";
 import { scenario } from "../support/checks.ts";

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { assertRefused, assertShape, scenario } from "../support/checks.ts";
-import { peers } from "../support/peer.ts";
 import { needs } from "../rig/needs.ts";
 import { Tmux } from "../rig/tmux.ts";
+import { assertRefused, assertShape, scenario } from "../support/checks.ts";
+import { peers } from "../support/peer.ts";
 import { C2C } from "../support/world.ts";
 
 scenario("a dash for the text is standard input, in each command that takes text", async (world) => {

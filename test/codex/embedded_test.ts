@@ -1,7 +1,7 @@
 // Takes about 20 s on 0.3 cores.
 import assert from "node:assert/strict";
-import { processesOf } from "../support/processes.ts";
 import { envelopesIn } from "../support/envelopes.ts";
+import { processesOf } from "../support/processes.ts";
 import { until, World } from "../support/world.ts";
 import { REAL, Stage } from "./stage.ts";
 

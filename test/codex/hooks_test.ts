@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { parse } from "smol-toml";
-import { processesOf } from "../support/processes.ts";
 import { scenario } from "../support/checks.ts";
 import { bodiesIn } from "../support/envelopes.ts";
 import { Host } from "../support/host.ts";
 import { moveBehindLink } from "../support/layout.ts";
 import { type Json, Peer } from "../support/peer.ts";
+import { processesOf } from "../support/processes.ts";
 import { until, type World } from "../support/world.ts";
 
 const THREAD = "01a2ad95-2c21-77a3-8d11-136f04440d66";

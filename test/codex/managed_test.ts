@@ -1,12 +1,12 @@
 // Takes about 20 s on 0.3 cores.
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { type CodexSession } from "../rig/codex.ts";
-import { processesOf } from "../support/processes.ts";
+import type { CodexSession } from "../rig/codex.ts";
 import { needs } from "../rig/needs.ts";
 import { Tmux } from "../rig/tmux.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { type Json, Peer } from "../support/peer.ts";
+import { processesOf } from "../support/processes.ts";
 import { C2C, until, World } from "../support/world.ts";
 import { REAL, Stage } from "./stage.ts";
 

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { CodexRig, type CodexSession } from "../rig/codex.ts";
-import { answerTo, envelopesIn, HARD_TEXT } from "../support/envelopes.ts";
-import { processesOf } from "../support/processes.ts";
 import type { ModelRequest, Reply } from "../rig/model.ts";
 import { needs } from "../rig/needs.ts";
+import { answerTo, envelopesIn, HARD_TEXT } from "../support/envelopes.ts";
 import { type Json, Peer } from "../support/peer.ts";
+import { processesOf } from "../support/processes.ts";
 import { until, type World } from "../support/world.ts";
 
 /** The options of a test that runs the real Codex. */

@@ -3,11 +3,11 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Hooked } from "../claude/hooked.ts";
-import { processesOf } from "../support/processes.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { envelopesIn } from "../support/envelopes.ts";
 import { standInForJobs } from "../support/jobs.ts";
 import { Peer, peers } from "../support/peer.ts";
+import { processesOf } from "../support/processes.ts";
 import { until, type World } from "../support/world.ts";
 
 const resultFor = async (parent: Peer) => (await parent.json(["wait-inbox"]))[0].content;

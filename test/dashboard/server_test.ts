@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { get } from "node:http";
 import { fileURLToPath } from "node:url";
-import { LAUNCH_FLAGS } from "../../src/self.ts";
+import { LAUNCH_FLAGS } from "../../src/platform/self.ts";
 import { Harness } from "../attach/harness.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { Peer, peers } from "../support/peer.ts";

@@ -6,7 +6,7 @@ import { DatabaseSync } from "node:sqlite";
 import { Client } from "@modelcontextprotocol/sdk/client";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { PROJECT } from "../../scripts/run.ts";
-import { launcherScript } from "../../src/launcher_script.ts";
+import { launcherScript } from "../../src/platform/launcher_script.ts";
 import { Harness } from "../attach/harness.ts";
 import { ClaudeRig } from "../rig/claude.ts";
 import { CodexRig } from "../rig/codex.ts";

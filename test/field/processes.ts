@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { cpSync, existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { PROJECT } from "../../scripts/run.ts";
-import { launcherScript } from "../../src/launcher_script.ts";
+import { launcherScript } from "../../src/platform/launcher_script.ts";
 import { processesOf } from "../support/processes.ts";
 import { C2C, type RunOptions, until, type World } from "../support/world.ts";
 

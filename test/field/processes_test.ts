@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { commandOf } from "../../embed/attach/link.ts";
 import { CLIENTS } from "../../src/clients/mod.ts";
-import { namesIn } from "../../src/files.ts";
+import { namesIn } from "../../src/platform/files.ts";
 import { put, snapshot } from "../attach/files.ts";
 import { Hooked } from "../claude/hooked.ts";
 import { isRunning, StandIn } from "../managed/stand_in.ts";

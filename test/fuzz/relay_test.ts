@@ -1,6 +1,10 @@
 // Takes about 20 s on 0.7 cores.
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
+import { admit } from "../../src/mission/binding.ts";
+import { wrap } from "../../src/mission/envelope.ts";
+import { toStandardBase64 } from "../../src/mission/observations.ts";
+import { OBSERVATION_SCHEMA, signerOf } from "../../src/mission/protocol.ts";
 import { keyPairOf, requireIdentity } from "../../src/relay/identity.ts";
 import { Sealer } from "../../src/relay/sealing.ts";
 import { Harness } from "../attach/harness.ts";
@@ -11,10 +15,6 @@ import { scenario } from "../support/checks.ts";
 import { type Json, Peer } from "../support/peer.ts";
 import { type Machine, pairedMachines, Relay } from "../support/relay.ts";
 import { until } from "../support/world.ts";
-import { admit } from "../../src/mission/binding.ts";
-import { wrap } from "../../src/mission/envelope.ts";
-import { toStandardBase64 } from "../../src/mission/observations.ts";
-import { OBSERVATION_SCHEMA, signerOf } from "../../src/mission/protocol.ts";
 import { FRAMING, linesOf, mutationsOf, samples, SIGN_OF_A_BUG } from "./values.ts";
 
 const UUID = "0b9f6a52-6a4e-4d0e-9d57-1c0b6f0f3a11", SOON = new Date(Date.now() + 3600_000).toISOString();

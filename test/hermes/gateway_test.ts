@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { lines } from "../../src/lines.ts";
+import { lines } from "../../src/util/lines.ts";
 import { HermesRig } from "../rig/hermes.ts";
 import { needs, toolPath } from "../rig/needs.ts";
 import { type Json, Peer } from "../support/peer.ts";

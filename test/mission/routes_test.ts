@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { sha256Hex } from "../../src/hash.ts";
 import { generateKeyPair, type Signer, signerOf } from "../../src/relay/keys.ts";
 import { authorization } from "../../src/relay/signing.ts";
+import { sha256Hex } from "../../src/util/hash.ts";
 import { needs } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import type { Json } from "../support/peer.ts";

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { processesOf } from "../support/processes.ts";
 import type { ModelRequest, Reply, ScriptedModel } from "../rig/model.ts";
 import type { Pane } from "../rig/tmux.ts";
 import { type Json, Peer } from "../support/peer.ts";
+import { processesOf } from "../support/processes.ts";
 import { until, type World } from "../support/world.ts";
 
 /** A real client in a pane, as its rig gives it. */

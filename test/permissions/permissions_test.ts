@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { RUN_BUNDLE } from "../../src/launcher_script.ts";
+import { RUN_BUNDLE } from "../../src/platform/launcher_script.ts";
 import { Hooked } from "../claude/hooked.ts";
 import { scenario } from "../support/checks.ts";
 import { Peer } from "../support/peer.ts";

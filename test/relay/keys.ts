@@ -1,7 +1,7 @@
 import { RelayClient } from "../../src/relay/client.ts";
 import { generateKeyPair, signerOf } from "../../src/relay/keys.ts";
 import { authorization } from "../../src/relay/signing.ts";
-import { sha256Hex } from "../../src/hash.ts";
+import { sha256Hex } from "../../src/util/hash.ts";
 import type { Json } from "../support/peer.ts";
 
 /** A caller with a key of its own, which can also make requests that c2c never would. */

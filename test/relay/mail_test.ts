@@ -1,11 +1,11 @@
 // Takes about 25 s on 0.6 cores.
 import assert from "node:assert/strict";
 import { Harness } from "../attach/harness.ts";
+import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { Monitor } from "../support/monitor.ts";
 import { type Json, Peer } from "../support/peer.ts";
 import { freePort, Machine, pairedMachines, Relay, STORAGES } from "../support/relay.ts";
-import { needs } from "../rig/needs.ts";
 import { until, type World } from "../support/world.ts";
 
 async function annAndBob(world: World, storage: typeof STORAGES[number] = "sqlite") {

@@ -4,7 +4,7 @@ import { cpSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { bundle } from "../../scripts/bundle.ts";
-import { launcherScript } from "../../src/launcher_script.ts";
+import { launcherScript } from "../../src/platform/launcher_script.ts";
 import { needs, toolPath } from "../rig/needs.ts";
 import { scenario } from "../support/checks.ts";
 import { filesHolding } from "../support/layout.ts";

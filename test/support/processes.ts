@@ -1,4 +1,4 @@
-import { namesIn } from "../../src/files.ts";
+import { namesIn } from "../../src/platform/files.ts";
 
 interface Process {
   pid: number;

@@ -1,5 +1,5 @@
 // Gives each tool the same work, in turn, and prints the rows as JSON. It must run in a network namespace.
-import { messageOf } from "../../../src/errors.ts";
+import { messageOf } from "../../../src/util/errors.ts";
 import { World } from "../../../test/support/world.ts";
 import type { Row } from "../report.ts";
 import { c2c } from "./c2c.ts";

@@ -1,8 +1,8 @@
-import { inertLine } from "../../delivery/escape.ts";
-import { parseDuration } from "../../duration.ts";
-import { Refusal, UsageError } from "../../errors.ts";
 import * as operations from "../../operations/approvals.ts";
 import { perform } from "../../operations/operation.ts";
+import { parseDuration } from "../../util/duration.ts";
+import { Refusal, UsageError } from "../../util/errors.ts";
+import { inertLine } from "../../util/escape.ts";
 import { command } from "../command.ts";
 import { orElse } from "../render.ts";
 import { readStdin } from "../streams.ts";

@@ -1,8 +1,8 @@
-import { parseAge, parseMoment } from "../../duration.ts";
-import { BadCombination } from "../../errors.ts";
 import * as operations from "../../operations/archive.ts";
 import { perform } from "../../operations/operation.ts";
-import { giveUp } from "../../sandbox.ts";
+import { giveUp } from "../../platform/sandbox.ts";
+import { parseAge, parseMoment } from "../../util/duration.ts";
+import { BadCombination } from "../../util/errors.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 import { counted } from "../render.ts";
 import { printJson } from "../streams.ts";

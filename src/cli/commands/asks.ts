@@ -1,9 +1,9 @@
-import { shellFormOf } from "../../delivery/text_form.ts";
-import { parseDuration } from "../../duration.ts";
 import * as operations from "../../operations/asks.ts";
 import { plainLine } from "../../operations/inbox.ts";
 import { perform } from "../../operations/operation.ts";
 import { commandReader } from "../../operations/reader.ts";
+import { parseDuration } from "../../util/duration.ts";
+import { shellFormOf } from "../../util/text_form.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
 import { LETTER_FLAGS, letterFrom } from "../letter.ts";

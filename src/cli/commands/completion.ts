@@ -1,8 +1,8 @@
 import bash from "../../../embed/completion/c2c.bash" with { type: "text" };
 import fish from "../../../embed/completion/c2c.fish" with { type: "text" };
 import zsh from "../../../embed/completion/c2c.zsh" with { type: "text" };
-import { inertLine } from "../../delivery/escape.ts";
 import { knownValues } from "../../operations/known_values.ts";
+import { inertLine } from "../../util/escape.ts";
 import { type Command, command } from "../command.ts";
 import { complete } from "../completion.ts";
 import { group } from "../groups.ts";

@@ -1,11 +1,11 @@
 import { serveDashboard } from "../../dashboard/server.ts";
-import { UsageError } from "../../errors.ts";
-import { quoted } from "../../names.ts";
 import { remoteSource } from "../../operations/dashboard/remote_source.ts";
 import { localSource } from "../../operations/dashboard/source.ts";
 import { narrowToRelay } from "../../operations/relay/access.ts";
-import { giveUp } from "../../sandbox.ts";
-import { removalSignal } from "../../upgrade.ts";
+import { giveUp } from "../../platform/sandbox.ts";
+import { removalSignal } from "../../platform/upgrade.ts";
+import { UsageError } from "../../util/errors.ts";
+import { quoted } from "../../util/names.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 import { note } from "../streams.ts";
 

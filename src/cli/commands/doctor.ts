@@ -1,7 +1,7 @@
 import { CLIENTS } from "../../clients/mod.ts";
-import { inertLine } from "../../delivery/escape.ts";
 import * as operations from "../../operations/doctor.ts";
 import { perform } from "../../operations/operation.ts";
+import { inertLine } from "../../util/escape.ts";
 import { type Command, command } from "../command.ts";
 import { parseCount } from "../parse.ts";
 import { columns } from "../render.ts";

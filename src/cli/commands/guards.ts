@@ -1,9 +1,9 @@
-import { now } from "../../broker/store.ts";
-import { parseDuration } from "../../duration.ts";
-import { BadCombination, UsageError } from "../../errors.ts";
-import { quoted } from "../../names.ts";
 import * as operations from "../../operations/guards.ts";
 import { perform } from "../../operations/operation.ts";
+import { now } from "../../store/store.ts";
+import { parseDuration } from "../../util/duration.ts";
+import { BadCombination, UsageError } from "../../util/errors.ts";
+import { quoted } from "../../util/names.ts";
 import { command } from "../command.ts";
 import { columns, dateAndClock } from "../render.ts";
 

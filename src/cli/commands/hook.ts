@@ -1,5 +1,5 @@
-import { runHookCommand } from "../hook.ts";
 import { command } from "../command.ts";
+import { runHookCommand } from "../hook.ts";
 
 const hook = command({
   summary: "Answer a client's hook; `c2c install` sets this up",

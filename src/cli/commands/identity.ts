@@ -1,7 +1,7 @@
-import { Refusal } from "../../errors.ts";
 import * as operations from "../../operations/identity.ts";
 import { asOwner } from "../../operations/inbox_owner.ts";
 import { perform } from "../../operations/operation.ts";
+import { Refusal } from "../../util/errors.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 
 const SESSION_FLAG = {

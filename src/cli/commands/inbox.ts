@@ -1,11 +1,11 @@
-import { inert, inertLine } from "../../delivery/escape.ts";
-import { shellFormOf } from "../../delivery/text_form.ts";
-import { parseDuration } from "../../duration.ts";
-import { BadCombination, messageOf, Refusal } from "../../errors.ts";
 import * as operations from "../../operations/inbox.ts";
 import type { MessageRow } from "../../operations/message_row.ts";
 import { perform } from "../../operations/operation.ts";
 import { type Polling, pollOnce, pollUntilMail, readerFor } from "../../operations/polling.ts";
+import { parseDuration } from "../../util/duration.ts";
+import { BadCombination, messageOf, Refusal } from "../../util/errors.ts";
+import { inert, inertLine } from "../../util/escape.ts";
+import { shellFormOf } from "../../util/text_form.ts";
 import { command, type Invocation } from "../command.ts";
 import { parseCount } from "../parse.ts";
 import { dateAndClock, orElse } from "../render.ts";

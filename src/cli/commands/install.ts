@@ -1,4 +1,3 @@
-import { BadCombination, Refusal } from "../../errors.ts";
 import * as initOperation from "../../operations/init.ts";
 import * as operations from "../../operations/install.ts";
 import {
@@ -10,6 +9,7 @@ import {
 } from "../../operations/install_all.ts";
 import { type InstallReport, remarkOn } from "../../operations/install_report.ts";
 import { perform } from "../../operations/operation.ts";
+import { BadCombination, Refusal } from "../../util/errors.ts";
 import { command, type Invocation } from "../command.ts";
 import { columns, orElse } from "../render.ts";
 import { print } from "../streams.ts";

@@ -1,7 +1,7 @@
-import { parseDuration } from "../../duration.ts";
-import { UsageError } from "../../errors.ts";
 import * as operations from "../../operations/instances.ts";
 import { perform } from "../../operations/operation.ts";
+import { parseDuration } from "../../util/duration.ts";
+import { UsageError } from "../../util/errors.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
 import { columns, orElse } from "../render.ts";

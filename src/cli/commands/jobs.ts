@@ -1,7 +1,7 @@
-import { parseDuration } from "../../duration.ts";
-import { UsageError } from "../../errors.ts";
 import * as operations from "../../operations/jobs.ts";
 import { perform } from "../../operations/operation.ts";
+import { parseDuration } from "../../util/duration.ts";
+import { UsageError } from "../../util/errors.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 import { grid } from "../grid.ts";
 import { columns, dateAndClock, orElse } from "../render.ts";

@@ -1,10 +1,10 @@
-import { inert, inertLine } from "../../delivery/escape.ts";
-import { parseMoment } from "../../duration.ts";
-import { UsageError } from "../../errors.ts";
-import { quoted } from "../../names.ts";
 import type { Entry, Page } from "../../operations/dashboard/views.ts";
 import { type Call, perform } from "../../operations/operation.ts";
 import * as operations from "../../operations/timeline.ts";
+import { parseMoment } from "../../util/duration.ts";
+import { UsageError } from "../../util/errors.ts";
+import { inert, inertLine } from "../../util/escape.ts";
+import { quoted } from "../../util/names.ts";
 import { BROKER_ROOT_FLAG, command, type FlagValues } from "../command.ts";
 import { dateAndClock, orElse, relativeTime } from "../render.ts";
 import { note, print, printJson } from "../streams.ts";

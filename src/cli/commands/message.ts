@@ -1,10 +1,10 @@
-import { inert, inertLine } from "../../delivery/escape.ts";
 import { findCaller } from "../../identity/caller.ts";
 import * as operations from "../../operations/message.ts";
 import { perform } from "../../operations/operation.ts";
 import { read as readMessage } from "../../operations/read.ts";
 import { commandReader } from "../../operations/reader.ts";
-import { giveUp } from "../../sandbox.ts";
+import { giveUp } from "../../platform/sandbox.ts";
+import { inert, inertLine } from "../../util/escape.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
 import { parseCount } from "../parse.ts";

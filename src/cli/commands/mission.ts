@@ -1,12 +1,12 @@
-import { inert, inertLine } from "../../delivery/escape.ts";
-import { parseFutureMoment } from "../../duration.ts";
-import { BadCombination } from "../../errors.ts";
 import { Owner } from "../../mission/owner.ts";
 import { Participant } from "../../mission/participant.ts";
 import * as protocol from "../../mission/protocol.ts";
 import * as operations from "../../operations/mission_participation.ts";
 import type { RelayAddress } from "../../relay/config.ts";
-import * as v from "../../schema.ts";
+import { parseFutureMoment } from "../../util/duration.ts";
+import { BadCombination } from "../../util/errors.ts";
+import { inert, inertLine } from "../../util/escape.ts";
+import * as v from "../../util/schema.ts";
 import { type Command, command, type FlagValues } from "../command.ts";
 import { group } from "../groups.ts";
 import { columns, orElse } from "../render.ts";

@@ -1,10 +1,10 @@
-import { UsageError } from "../../errors.ts";
 import type { Stored } from "../../mission/participant.ts";
 import { readPrivateText } from "../../mission/private_files.ts";
 import { checked } from "../../mission/protocol.ts";
-import { quoted } from "../../names.ts";
-import { resolve } from "../../paths.ts";
-import type * as v from "../../schema.ts";
+import { UsageError } from "../../util/errors.ts";
+import { quoted } from "../../util/names.ts";
+import { resolve } from "../../util/paths.ts";
+import type * as v from "../../util/schema.ts";
 import { parseCount } from "../parse.ts";
 import { textOrStdin } from "../text_input.ts";
 

@@ -1,5 +1,4 @@
 import { CLIENTS } from "../../clients/mod.ts";
-import { inertLine } from "../../delivery/escape.ts";
 import { Kind } from "../../mission/envelope.ts";
 import { recoverLock } from "../../mission/lock.ts";
 import { Label, Uuid } from "../../mission/protocol.ts";
@@ -7,7 +6,8 @@ import type { Received } from "../../mission/receiver.ts";
 import { DEFAULT_SECONDS, MAX_DELIVERIES, MAX_SECONDS } from "../../mission/run.ts";
 import { send } from "../../operations/mission_participation.ts";
 import * as operations from "../../operations/mission_receiving.ts";
-import * as v from "../../schema.ts";
+import { inertLine } from "../../util/escape.ts";
+import * as v from "../../util/schema.ts";
 import { type Command, command, type Invocation } from "../command.ts";
 import { columns, orElse } from "../render.ts";
 import { note, print } from "../streams.ts";

@@ -1,5 +1,5 @@
-import { BadCombination } from "../../errors.ts";
 import { relayWatch, runMonitor } from "../../operations/monitor/run.ts";
+import { BadCombination } from "../../util/errors.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 import { MonitorOutput } from "../monitor_output.ts";
 

@@ -1,12 +1,12 @@
 import { type Call, perform } from "../../operations/operation.ts";
 import * as operations from "../../operations/peers.ts";
 import { setTask } from "../../operations/presence.ts";
-import { basename } from "../../paths.ts";
 import type { RemoteRow } from "../../operations/relay/remote_agents.ts";
+import { basename } from "../../util/paths.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
-import { type ListedPeer, rosterView } from "../roster_view.ts";
 import { columns } from "../render.ts";
+import { type ListedPeer, rosterView } from "../roster_view.ts";
 import { STDIN_FLAG, textFrom } from "../text_input.ts";
 import { nameCell, stateCell } from "../views.ts";
 

@@ -1,6 +1,6 @@
-import { parseDuration } from "../../duration.ts";
 import { perform } from "../../operations/operation.ts";
 import * as operations from "../../operations/ping.ts";
+import { parseDuration } from "../../util/duration.ts";
 import { command } from "../command.ts";
 import { columns } from "../render.ts";
 

@@ -1,11 +1,11 @@
-import { inert, inertLine } from "../../delivery/escape.ts";
-import { parseMoment } from "../../duration.ts";
 import { perform } from "../../operations/operation.ts";
 import * as invitations from "../../operations/rooms/invitations.ts";
 import * as listing from "../../operations/rooms/listing.ts";
 import * as membership from "../../operations/rooms/membership.ts";
 import { roomHistory, sendRoom } from "../../operations/rooms/posting.ts";
 import { tailRoom } from "../../operations/rooms/tail.ts";
+import { parseMoment } from "../../util/duration.ts";
+import { inert, inertLine } from "../../util/escape.ts";
 import { type Command, command } from "../command.ts";
 import { grid } from "../grid.ts";
 import { LETTER_FLAGS, letterFrom } from "../letter.ts";

@@ -1,7 +1,7 @@
-import { BadCombination } from "../../errors.ts";
 import { perform } from "../../operations/operation.ts";
 import { requireExistingBroker } from "../../operations/recipient.ts";
 import * as operations from "../../operations/send.ts";
+import { BadCombination } from "../../util/errors.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 import { LETTER_FLAGS, letterFrom } from "../letter.ts";
 import { note } from "../streams.ts";

@@ -1,9 +1,9 @@
 import { CLIENTS } from "../../clients/mod.ts";
-import { BadCombination, Refusal, UsageError } from "../../errors.ts";
-import { readText } from "../../files.ts";
 import { perform } from "../../operations/operation.ts";
 import * as operations from "../../operations/start.ts";
+import { readText } from "../../platform/files.ts";
 import type { LaunchFlag } from "../../supervisor/launcher.ts";
+import { BadCombination, Refusal, UsageError } from "../../util/errors.ts";
 import { type Command, command, type Invocation } from "../command.ts";
 
 // Upstream's way to name an instance from among the client's own arguments, for shell aliases that end in `--`.

@@ -1,8 +1,8 @@
-import { inertLine } from "../../delivery/escape.ts";
-import { Refusal } from "../../errors.ts";
 import { asOwner } from "../../operations/inbox_owner.ts";
 import { perform } from "../../operations/operation.ts";
 import * as operations from "../../operations/statusline.ts";
+import { Refusal } from "../../util/errors.ts";
+import { inertLine } from "../../util/escape.ts";
 import { command } from "../command.ts";
 import { counted } from "../render.ts";
 import { readStdin } from "../streams.ts";

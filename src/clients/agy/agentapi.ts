@@ -1,5 +1,5 @@
 import { POINTER } from "../../delivery/envelope.ts";
-import { lines } from "../../lines.ts";
+import { lines } from "../../util/lines.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 /** `refused` means that this endpoint will never work. After `unknown` the pointer may have arrived or not. */

@@ -1,8 +1,8 @@
-import { listedPeers } from "../../broker/peers.ts";
-import { isRow } from "../../rows.ts";
 import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
-import { readText } from "../../files.ts";
 import { livenessOf } from "../../identity/liveness.ts";
+import { readText } from "../../platform/files.ts";
+import { isRow } from "../../platform/rows.ts";
+import { listedPeers } from "../../store/peers.ts";
 import { hooksFile } from "./install.ts";
 
 /** What `doctor` looks at for agy, besides the drift of its files. */

@@ -1,11 +1,11 @@
-import { ring } from "../../broker/doorbell.ts";
-import { type Peer, peerBySession } from "../../broker/peers.ts";
-import { isRow, number, rowsIn, text } from "../../rows.ts";
-import { messageOf } from "../../errors.ts";
-import { makePrivateFolder, removeFile, writeDurably } from "../../files.ts";
 import type { Context } from "../../identity/context.ts";
-import { isSameProcess } from "../../identity/processes.ts";
-import { isFileNameSafe } from "../../names.ts";
+import { makePrivateFolder, removeFile, writeDurably } from "../../platform/files.ts";
+import { isSameProcess } from "../../platform/processes.ts";
+import { isRow, number, rowsIn, text } from "../../platform/rows.ts";
+import { ring } from "../../store/doorbell.ts";
+import { type Peer, peerBySession } from "../../store/peers.ts";
+import { messageOf } from "../../util/errors.ts";
+import { isFileNameSafe } from "../../util/names.ts";
 
 /** How to reach the server of one launch of agy. Releases before 1.2 have no token. */
 export interface Endpoint {

@@ -6,7 +6,7 @@ import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
 import { serverEdit } from "../../install/server_entry.ts";
 import { skillFile } from "../../install/skill_file.ts";
 import { DEFAULT_ROOM } from "../../operations/init.ts";
-import { shellCommand } from "../../shell.ts";
+import { shellCommand } from "../../util/shell.ts";
 import { geminiFolder } from "./mod.ts";
 
 const GROUP = "c2c";

@@ -1,9 +1,9 @@
-import { peerById } from "../../broker/peers.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
-import { selfCommand } from "../../self.ts";
-import { sleep } from "../../sleep.ts";
+import { selfCommand } from "../../platform/self.ts";
+import { peerById } from "../../store/peers.ts";
 import { resuming } from "../../supervisor/conversation_options.ts";
 import type { Delivery, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
+import { sleep } from "../../util/sleep.ts";
 import { NO_ROUTE, SIDECAR_VARIABLE } from "./mod.ts";
 import { AGENTAPI_ROUTE, PROGRAM_VARIABLE } from "./waker.ts";
 

@@ -1,5 +1,5 @@
-import type { Env } from "../../env.ts";
 import type { KnownClient } from "../../operations/operation.ts";
+import type { Env } from "../../platform/env.ts";
 
 /** The route of a session that has neither handed over its token nor a pane. */
 export const NO_ROUTE = "agentapi, once it has run a c2c command";

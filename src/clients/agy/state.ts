@@ -1,5 +1,5 @@
-import type { Peer } from "../../broker/peers.ts";
-import { sizeOf, tailOf } from "../../delivery/log_tail.ts";
+import { sizeOf, tailOf } from "../../platform/log_tail.ts";
+import type { Peer } from "../../store/peers.ts";
 
 /** What each hook notes about its session. */
 export interface SessionState {

@@ -1,8 +1,8 @@
-import { type Peer, peerById } from "../../broker/peers.ts";
 import type { Waker, WakeResult } from "../../delivery/client.ts";
 import { paneWaker } from "../../delivery/pane/waker.ts";
-import { watchProcess } from "../../delivery/process_watch.ts";
 import type { Context } from "../../identity/context.ts";
+import { watchProcess } from "../../platform/process_watch.ts";
+import { type Peer, peerById } from "../../store/peers.ts";
 import { holdAgentApi } from "./agentapi.ts";
 import { endpointOf, forgetEndpoint } from "./endpoint.ts";
 import { isHeadless } from "./hooks.ts";

@@ -1,7 +1,7 @@
 import type { HookCall } from "../../delivery/client.ts";
-import { readText } from "../../files.ts";
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
-import { isRow, text } from "../../rows.ts";
+import { readText } from "../../platform/files.ts";
+import { isRow, text } from "../../platform/rows.ts";
 import { claudeFolder } from "./mod.ts";
 
 const FIRST_LINE = /^c2c((?: [\w@%+:,./-]+)+) <<'(\w+)'$/;

@@ -1,6 +1,6 @@
-import { isOn } from "../../env.ts";
 import type { McpPush } from "../../operations/mcp_push.ts";
-import { outputOf } from "../../identity/run_program.ts";
+import { isOn } from "../../platform/env.ts";
+import { outputOf } from "../../platform/run_program.ts";
 
 const LAUNCH_FLAG = /\s--(dangerously-load-development-)?channels[ =].*\bc2c\b/;
 

@@ -1,7 +1,7 @@
 import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
-import { namesIn } from "../../files.ts";
 import { settingsIn } from "../../install/mod.ts";
-import { resolve } from "../../paths.ts";
+import { namesIn } from "../../platform/files.ts";
+import { resolve } from "../../util/paths.ts";
 import { claudeFolder } from "./mod.ts";
 
 const MANAGED_FOLDER = Deno.build.os === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";

@@ -7,8 +7,8 @@ import type {
   SessionFacts,
 } from "../../delivery/client.ts";
 import { POINTER } from "../../delivery/envelope.ts";
-import { parsePid } from "../../identity/processes.ts";
-import { text } from "../../rows.ts";
+import { parsePid } from "../../platform/processes.ts";
+import { text } from "../../platform/rows.ts";
 import { isAllowedHereDocument } from "./approval.ts";
 import { rewakeWaker } from "./waker.ts";
 

@@ -1,13 +1,13 @@
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
-import { FLAGS_FOLDER } from "../../broker/doorbell.ts";
 import { allowEdit } from "../../install/allow_list.ts";
 import { commandOf, hookArguments, isProgramNamed } from "../../install/commands.ts";
 import type { Edit, Installer, InstallOptions, Json, Plan } from "../../install/plan.ts";
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
 import { skillFile } from "../../install/skill_file.ts";
 import { withTilde, writableFolders } from "../../install/writable_folders.ts";
-import { dirname, resolve } from "../../paths.ts";
-import { shellCommand } from "../../shell.ts";
+import { FLAGS_FOLDER } from "../../store/doorbell.ts";
+import { dirname, resolve } from "../../util/paths.ts";
+import { shellCommand } from "../../util/shell.ts";
 import { allowRule } from "./approval.ts";
 import { LISTEN } from "./hooks.ts";
 import { serverEntry, toolRules, userServersFile } from "./install_mcp.ts";

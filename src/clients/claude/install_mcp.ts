@@ -1,7 +1,7 @@
 import type { InstallOptions, Step } from "../../install/plan.ts";
 import { serverEdit } from "../../install/server_entry.ts";
 import { DEFAULT_ROOM } from "../../operations/init.ts";
-import { resolve } from "../../paths.ts";
+import { resolve } from "../../util/paths.ts";
 
 /** The file that holds the servers of every project. It lies beside Claude Code's folder, unless that has moved. */
 export function userServersFile({ env, home, cwd }: InstallOptions): string {

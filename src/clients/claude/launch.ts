@@ -1,7 +1,7 @@
-import { exists, namesIn } from "../../files.ts";
-import { resolve } from "../../paths.ts";
+import { exists, namesIn } from "../../platform/files.ts";
 import { resuming } from "../../supervisor/conversation_options.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
+import { resolve } from "../../util/paths.ts";
 import { claudeFolder } from "./mod.ts";
 
 const CHOOSES_A_CONVERSATION = {

@@ -1,11 +1,11 @@
-import { messageOf, Refusal } from "../../errors.ts";
-import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema, Server } from "../../mcp/sdk.ts";
-import { PipeTransport } from "../../mcp/transport.ts";
 import { type Harness, type Host, MESSAGE_IS_DATA } from "../../mission/adapter.ts";
 import { unlessAborted } from "../../mission/harness_process.ts";
 import { checked, exactly, Uuid } from "../../mission/protocol.ts";
-import { VERSION } from "../../self.ts";
-import { sleep } from "../../sleep.ts";
+import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema, Server } from "../../platform/mcp/sdk.ts";
+import { PipeTransport } from "../../platform/mcp/transport.ts";
+import { VERSION } from "../../platform/self.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
+import { sleep } from "../../util/sleep.ts";
 import { channel } from "./channel.ts";
 
 const TOOL = {

@@ -1,7 +1,7 @@
-import type { Env } from "../../env.ts";
-import { readText } from "../../files.ts";
-import { parsePid } from "../../identity/processes.ts";
 import type { KnownClient } from "../../operations/operation.ts";
+import type { Env } from "../../platform/env.ts";
+import { readText } from "../../platform/files.ts";
+import { parsePid } from "../../platform/processes.ts";
 
 /** Claude Code's own folder. */
 export function claudeFolder(env: Env): string {

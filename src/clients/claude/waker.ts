@@ -1,7 +1,7 @@
-import { type Peer, updatePeer } from "../../broker/peers.ts";
 import type { Waker } from "../../delivery/client.ts";
 import type { Context } from "../../identity/context.ts";
-import { pidExists } from "../../identity/processes.ts";
+import { pidExists } from "../../platform/processes.ts";
+import { type Peer, updatePeer } from "../../store/peers.ts";
 import { statusOf } from "./mod.ts";
 
 // An `asyncRewake` hook that exits with this code starts a turn, with its stderr as the prompt.

@@ -1,4 +1,4 @@
-import { VERSION } from "../../self.ts";
+import { VERSION } from "../../platform/self.ts";
 
 /** Where an app-server listens. */
 export type Endpoint = { socket: string } | { url: string; token: string };

@@ -1,9 +1,9 @@
 import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
-import { messageOf } from "../../errors.ts";
-import { outputOf } from "../../identity/run_program.ts";
 import { settingsIn } from "../../install/mod.ts";
-import { resolve } from "../../paths.ts";
-import { programsOnPath } from "../../programs.ts";
+import { programsOnPath } from "../../platform/programs.ts";
+import { outputOf } from "../../platform/run_program.ts";
+import { messageOf } from "../../util/errors.ts";
+import { resolve } from "../../util/paths.ts";
 import { AppServer } from "./app_server.ts";
 import { codexFolder, daemonSocket } from "./folder.ts";
 import { isOurHandler } from "./install_hooks.ts";

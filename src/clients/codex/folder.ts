@@ -1,7 +1,7 @@
-import type { Env } from "../../env.ts";
-import { unlessMissing } from "../../errors.ts";
-import { namesIn, readText } from "../../files.ts";
-import type { Process } from "../../identity/processes.ts";
+import type { Env } from "../../platform/env.ts";
+import { namesIn, readText } from "../../platform/files.ts";
+import type { Process } from "../../platform/processes.ts";
+import { unlessMissing } from "../../util/errors.ts";
 
 /** Codex's own folder. */
 export function codexFolder(env: Env): string {

@@ -1,10 +1,10 @@
-import { now } from "../../broker/store.ts";
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
 import { POINTER } from "../../delivery/envelope.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
 import { isProcessOf } from "../../identity/agent_process.ts";
 import type { Context } from "../../identity/context.ts";
-import { text } from "../../rows.ts";
+import { text } from "../../platform/rows.ts";
+import { now } from "../../store/store.ts";
 import type { ThreadState } from "./state.ts";
 import { beginnerOf, sandboxCanWrite } from "./transcript.ts";
 

@@ -5,8 +5,8 @@ import type { Edit, Installer, InstallOptions, Plan, Planned, Step } from "../..
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
 import { skillFile } from "../../install/skill_file.ts";
 import { withTilde, writableFolders } from "../../install/writable_folders.ts";
-import { resolve } from "../../paths.ts";
-import { shellCommand } from "../../shell.ts";
+import { resolve } from "../../util/paths.ts";
+import { shellCommand } from "../../util/shell.ts";
 import { codexFolder, rulesFile } from "./folder.ts";
 import { hookSteps, movedTrust } from "./install_hooks.ts";
 import { approvedServerEdit, danglingServerEdits } from "./install_mcp.ts";

@@ -1,9 +1,9 @@
-import { FLAGS_FOLDER } from "../../broker/doorbell.ts";
-import { realPath } from "../../files.ts";
 import { commandOf, hookArguments } from "../../install/commands.ts";
 import type { ConfigStep, DerivedStep, Edit, InstallOptions, Json, Planned } from "../../install/plan.ts";
-import { basename, dirname } from "../../paths.ts";
-import { shellCommand } from "../../shell.ts";
+import { realPath } from "../../platform/files.ts";
+import { FLAGS_FOLDER } from "../../store/doorbell.ts";
+import { basename, dirname } from "../../util/paths.ts";
+import { shellCommand } from "../../util/shell.ts";
 import { type Handler, trustHash, trustKey } from "./trust.ts";
 
 const HOOK_SECONDS = 10;

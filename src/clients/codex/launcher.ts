@@ -1,10 +1,10 @@
-import { Refusal } from "../../errors.ts";
-import { exists } from "../../files.ts";
-import { sha256Hex } from "../../hash.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
-import { outputOf } from "../../identity/run_program.ts";
-import { quoted } from "../../names.ts";
+import { exists } from "../../platform/files.ts";
+import { outputOf } from "../../platform/run_program.ts";
 import type { Delivery, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
+import { Refusal } from "../../util/errors.ts";
+import { sha256Hex } from "../../util/hash.ts";
+import { quoted } from "../../util/names.ts";
 import { AppServer, AppServerError } from "./app_server.ts";
 import { codexFolder, rulesFile } from "./folder.ts";
 import { attend } from "./managed.ts";

@@ -1,10 +1,10 @@
-import { type Peer, peerById, updatePeer } from "../../broker/peers.ts";
-import { unlessOutage } from "../../broker/store_errors.ts";
 import { arrive } from "../../delivery/arrival.ts";
 import type { Waker } from "../../delivery/client.ts";
 import { becomeReceiver, keepWaking } from "../../delivery/receiver.ts";
 import { describeProcess } from "../../identity/agent_process.ts";
 import { register } from "../../identity/registration.ts";
+import { type Peer, peerById, updatePeer } from "../../store/peers.ts";
+import { unlessOutage } from "../../store/store_errors.ts";
 import type { Launch, LaunchRequest } from "../../supervisor/launcher.ts";
 import { type AppServer, isConversation } from "./app_server.ts";
 import { MANAGED_QUEUE } from "./state.ts";

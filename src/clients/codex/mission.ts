@@ -1,8 +1,8 @@
-import type { Env } from "../../env.ts";
-import { Refusal } from "../../errors.ts";
 import { AbsolutePath, MESSAGE_IS_DATA, type MissionAdapter, requireRealFolder } from "../../mission/adapter.ts";
 import { Uuid } from "../../mission/protocol.ts";
-import { programsOnPath } from "../../programs.ts";
+import type { Env } from "../../platform/env.ts";
+import { programsOnPath } from "../../platform/programs.ts";
+import { Refusal } from "../../util/errors.ts";
 import { MissionThread } from "./mission_thread.ts";
 
 /** Codex, in a thread of its own that a private app-server loads. No open conversation is touched. */

@@ -1,9 +1,9 @@
-import { messageOf, Refusal } from "../../errors.ts";
-import { lines } from "../../lines.ts";
 import type { Surroundings } from "../../mission/adapter.ts";
 import { HarnessProcess, unlessAborted } from "../../mission/harness_process.ts";
 import { exactly, fromJson } from "../../mission/protocol.ts";
-import * as v from "../../schema.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
+import { lines } from "../../util/lines.ts";
+import * as v from "../../util/schema.ts";
 import { AppServer, type Wire } from "./app_server.ts";
 
 /** Where a thread works, and which one to resume. With no id, a new one is started. */

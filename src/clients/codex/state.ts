@@ -1,4 +1,4 @@
-import type { Peer } from "../../broker/peers.ts";
+import type { Peer } from "../../store/peers.ts";
 
 /** What hooks and the receiver note about a thread. Each prompt starts it afresh. */
 export interface ThreadState {

@@ -1,5 +1,5 @@
-import type { Env } from "../../env.ts";
-import { namesIn } from "../../files.ts";
+import type { Env } from "../../platform/env.ts";
+import { namesIn } from "../../platform/files.ts";
 import { codexFolder, isHeld, watchLock, writtenAt } from "./folder.ts";
 
 /**

@@ -1,6 +1,6 @@
-import { headOf, tailOf } from "../../delivery/log_tail.ts";
-import { realPath } from "../../files.ts";
-import { isWithin } from "../../paths.ts";
+import { realPath } from "../../platform/files.ts";
+import { headOf, tailOf } from "../../platform/log_tail.ts";
+import { isWithin } from "../../util/paths.ts";
 
 // Codex does not document this file, so a doubt costs no mail: it falls on the side of an ordinary, running session.
 const GLIMPSE_BYTES = 4096;

@@ -1,4 +1,4 @@
-import { sha256Hex } from "../../hash.ts";
+import { sha256Hex } from "../../util/hash.ts";
 
 /** A hook as c2c writes it. */
 export type Handler = { type: "command"; command: string; timeout: number };

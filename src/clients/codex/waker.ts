@@ -1,12 +1,12 @@
-import { type Peer, peerById, updatePeer } from "../../broker/peers.ts";
-import { now, type Store } from "../../broker/store.ts";
-import { unlessOutage } from "../../broker/store_errors.ts";
 import type { Waker, WakeResult } from "../../delivery/client.ts";
-import { holdProgram } from "../../delivery/held_program.ts";
 import { paneWaker } from "../../delivery/pane/waker.ts";
-import { messageOf } from "../../errors.ts";
 import type { Context } from "../../identity/context.ts";
-import { pidExists } from "../../identity/processes.ts";
+import { holdProgram } from "../../platform/held_program.ts";
+import { pidExists } from "../../platform/processes.ts";
+import { type Peer, peerById, updatePeer } from "../../store/peers.ts";
+import { now, type Store } from "../../store/store.ts";
+import { unlessOutage } from "../../store/store_errors.ts";
+import { messageOf } from "../../util/errors.ts";
 import { AppServer, AppServerError, type Thread } from "./app_server.ts";
 import { daemonPid, daemonSocket, threadLock, watchLock, writtenAt } from "./folder.ts";
 import { reader } from "./screen.ts";

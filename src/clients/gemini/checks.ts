@@ -1,8 +1,8 @@
 import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
-import { realPath } from "../../files.ts";
 import type { Context } from "../../identity/context.ts";
 import { settingsIn } from "../../install/mod.ts";
-import { dirname, isWithin, resolve } from "../../paths.ts";
+import { realPath } from "../../platform/files.ts";
+import { dirname, isWithin, resolve } from "../../util/paths.ts";
 import { HOOK_NAME } from "./install.ts";
 import { geminiFolder } from "./mod.ts";
 

@@ -1,11 +1,11 @@
-import type { Peer } from "../../broker/peers.ts";
-import { now } from "../../broker/store.ts";
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
 import { endLeftConversations, revivedIfBack } from "../../delivery/one_conversation.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
 import type { Context } from "../../identity/context.ts";
-import { parsePid } from "../../identity/processes.ts";
-import { type Row, text } from "../../rows.ts";
+import { parsePid } from "../../platform/processes.ts";
+import { type Row, text } from "../../platform/rows.ts";
+import type { Peer } from "../../store/peers.ts";
+import { now } from "../../store/store.ts";
 import type { SessionState } from "./state.ts";
 import { cutShortAt } from "./transcript.ts";
 

@@ -1,12 +1,12 @@
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
-import { FLAGS_FOLDER } from "../../broker/doorbell.ts";
 import { PANE_NOTE } from "../../delivery/pane/nudge.ts";
 import { hookCommand, runsScript, scriptCommand, serverOfHookedSession } from "../../install/hooked_session.ts";
 import type { Edit, FileStep, Installer, InstallOptions, Plan } from "../../install/plan.ts";
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
 import { skillFile } from "../../install/skill_file.ts";
-import { resolve } from "../../paths.ts";
-import { shellCommand } from "../../shell.ts";
+import { FLAGS_FOLDER } from "../../store/doorbell.ts";
+import { resolve } from "../../util/paths.ts";
+import { shellCommand } from "../../util/shell.ts";
 import { geminiFolder } from "./mod.ts";
 
 /** What Gemini CLI calls each of c2c's hooks. */

@@ -1,4 +1,4 @@
-import type { Peer } from "../../broker/peers.ts";
+import type { Peer } from "../../store/peers.ts";
 import { cutShortAt } from "./transcript.ts";
 
 /** What Gemini CLI's latest hook noted. */

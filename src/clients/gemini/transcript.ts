@@ -1,4 +1,4 @@
-import { tailOf } from "../../delivery/log_tail.ts";
+import { tailOf } from "../../platform/log_tail.ts";
 
 // Gemini CLI does not document this file. After Esc it appends one line that restates much of the conversation.
 const TAIL_BYTES = 1024 * 1024;

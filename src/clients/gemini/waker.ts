@@ -1,9 +1,9 @@
-import { type Peer, peerById, updatePeer } from "../../broker/peers.ts";
-import { now } from "../../broker/store.ts";
-import { unlessOutage } from "../../broker/store_errors.ts";
 import type { Waker } from "../../delivery/client.ts";
 import { paneWaker } from "../../delivery/pane/waker.ts";
 import type { Context } from "../../identity/context.ts";
+import { type Peer, peerById, updatePeer } from "../../store/peers.ts";
+import { now } from "../../store/store.ts";
+import { unlessOutage } from "../../store/store_errors.ts";
 import { reader } from "./screen.ts";
 import { activityOf, stateOf } from "./state.ts";
 import { cutShortAt } from "./transcript.ts";

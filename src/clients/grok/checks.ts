@@ -1,9 +1,9 @@
 import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
-import { readText } from "../../files.ts";
-import { outputOf } from "../../identity/run_program.ts";
 import { settingsIn } from "../../install/mod.ts";
-import { resolve } from "../../paths.ts";
-import { programsOnPath } from "../../programs.ts";
+import { readText } from "../../platform/files.ts";
+import { programsOnPath } from "../../platform/programs.ts";
+import { outputOf } from "../../platform/run_program.ts";
+import { resolve } from "../../util/paths.ts";
 import { activeSessions, grokFolder } from "./folder.ts";
 import { HOOKS_NAME } from "./install.ts";
 

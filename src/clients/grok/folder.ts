@@ -1,5 +1,5 @@
-import { forEachRow, number, text } from "../../rows.ts";
-import type { Env } from "../../env.ts";
+import type { Env } from "../../platform/env.ts";
+import { forEachRow, number, text } from "../../platform/rows.ts";
 
 /** Grok's own folder. */
 export function grokFolder(env: Env): string {

@@ -1,12 +1,12 @@
-import type { Peer } from "../../broker/peers.ts";
-import { text } from "../../rows.ts";
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, PromptOrigin } from "../../delivery/client.ts";
 import { endLeftConversations, revivedIfBack } from "../../delivery/one_conversation.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
-import type { Env } from "../../env.ts";
-import { readText } from "../../files.ts";
 import type { Context } from "../../identity/context.ts";
 import { hasMonitor, hasReceiver } from "../../identity/liveness.ts";
+import type { Env } from "../../platform/env.ts";
+import { readText } from "../../platform/files.ts";
+import { text } from "../../platform/rows.ts";
+import type { Peer } from "../../store/peers.ts";
 import { activeSessions, leaderLock, leaderSocket } from "./folder.ts";
 import { MONITOR_COMMAND, OUR_PROMPT, OUTPUT_LIMIT, type SessionState, stateOf } from "./state.ts";
 

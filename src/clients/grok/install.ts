@@ -1,14 +1,14 @@
 import sessionSkill from "../../../embed/skills/c2c-session/SKILL.md" with { type: "text" };
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
-import { FLAGS_FOLDER } from "../../broker/doorbell.ts";
 import { isHookOf } from "../../install/commands.ts";
 import { runsScript, scriptCommand } from "../../install/hooked_session.ts";
 import type { Edit, Installer, InstallOptions, Plan } from "../../install/plan.ts";
 import { serverEdit } from "../../install/server_entry.ts";
 import { skillFile } from "../../install/skill_file.ts";
 import { DEFAULT_ROOM } from "../../operations/init.ts";
-import { resolve } from "../../paths.ts";
-import { shellCommand } from "../../shell.ts";
+import { FLAGS_FOLDER } from "../../store/doorbell.ts";
+import { resolve } from "../../util/paths.ts";
+import { shellCommand } from "../../util/shell.ts";
 import { grokFolder } from "./folder.ts";
 import { rulesEdit, rulesFor } from "./install_rules.ts";
 

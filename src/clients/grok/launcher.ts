@@ -1,10 +1,10 @@
-import { exists, namesIn, removeFile } from "../../files.ts";
-import { sha256Hex } from "../../hash.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
-import { resolve } from "../../paths.ts";
+import { exists, namesIn, removeFile } from "../../platform/files.ts";
 import { withoutChoice } from "../../supervisor/conversation_options.ts";
 import type { Delivery, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
-import { waitUntil } from "../../supervisor/wait.ts";
+import { sha256Hex } from "../../util/hash.ts";
+import { resolve } from "../../util/paths.ts";
+import { waitUntil } from "../../util/wait.ts";
 import { grokFolder, leaderLock } from "./folder.ts";
 import { LEADER_ROUTE } from "./state.ts";
 

@@ -1,6 +1,6 @@
-import { isOn } from "../../env.ts";
 import type { Surroundings } from "../../identity/client_identity.ts";
 import type { KnownClient } from "../../operations/operation.ts";
+import { isOn } from "../../platform/env.ts";
 import { activeSessions, grokFolder, leaderSocket } from "./folder.ts";
 import { activityOf, obstacleOf } from "./state.ts";
 

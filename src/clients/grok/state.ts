@@ -1,6 +1,6 @@
-import type { Peer } from "../../broker/peers.ts";
-import { tailOf } from "../../delivery/log_tail.ts";
-import { dirname } from "../../paths.ts";
+import { tailOf } from "../../platform/log_tail.ts";
+import type { Peer } from "../../store/peers.ts";
+import { dirname } from "../../util/paths.ts";
 
 /** What Grok's hooks note for each other and for the receiver. */
 export interface SessionState {

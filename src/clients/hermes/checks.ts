@@ -1,8 +1,8 @@
 import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
-import { isOn } from "../../env.ts";
-import { exists, readText } from "../../files.ts";
 import { settingsIn } from "../../install/mod.ts";
-import { resolve } from "../../paths.ts";
+import { isOn } from "../../platform/env.ts";
+import { exists, readText } from "../../platform/files.ts";
+import { resolve } from "../../util/paths.ts";
 import { MARK } from "./install.ts";
 import { hermesFolder } from "./mod.ts";
 import { stickyProfile } from "./profile.ts";

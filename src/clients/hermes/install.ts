@@ -10,8 +10,8 @@ import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
 import type { Edit, FileStep, Installer, InstallOptions, Plan } from "../../install/plan.ts";
 import { skillFile } from "../../install/skill_file.ts";
 import { TOOLS } from "../../operations/tools.ts";
-import { resolve } from "../../paths.ts";
-import { VERSION } from "../../self.ts";
+import { VERSION } from "../../platform/self.ts";
+import { resolve } from "../../util/paths.ts";
 import { hermesFolder } from "./mod.ts";
 import { stickyProfile } from "./profile.ts";
 

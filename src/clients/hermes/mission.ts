@@ -1,7 +1,4 @@
 import guard from "../../../embed/hermes/mission_guard.py" with { type: "text" };
-import { messageOf, Refusal } from "../../errors.ts";
-import { exists, makePrivateFolder, writeDurably } from "../../files.ts";
-import { sha256Hex } from "../../hash.ts";
 import {
   AbsolutePath,
   type Delivery,
@@ -13,8 +10,11 @@ import {
 } from "../../mission/adapter.ts";
 import { HarnessProcess, unlessAborted } from "../../mission/harness_process.ts";
 import { requirePrivateFolder } from "../../mission/private_files.ts";
-import { basename, dirname } from "../../paths.ts";
-import { isProgram } from "../../programs.ts";
+import { exists, makePrivateFolder, writeDurably } from "../../platform/files.ts";
+import { isProgram } from "../../platform/programs.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
+import { sha256Hex } from "../../util/hash.ts";
+import { basename, dirname } from "../../util/paths.ts";
 import { proveReading, sessionOf, type Task } from "./mission_proof.ts";
 import { stickyProfile } from "./profile.ts";
 

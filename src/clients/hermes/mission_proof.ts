@@ -1,9 +1,9 @@
 import { DatabaseSync } from "node:sqlite";
-import { Refusal } from "../../errors.ts";
-import { exists } from "../../files.ts";
-import { sha256Hex } from "../../hash.ts";
 import { fromJson } from "../../mission/protocol.ts";
-import * as v from "../../schema.ts";
+import { exists } from "../../platform/files.ts";
+import { Refusal } from "../../util/errors.ts";
+import { sha256Hex } from "../../util/hash.ts";
+import * as v from "../../util/schema.ts";
 
 /** What a job was told, and what only its file holds. */
 export interface Task {

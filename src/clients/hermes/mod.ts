@@ -1,5 +1,5 @@
-import type { Env } from "../../env.ts";
 import type { KnownClient } from "../../operations/operation.ts";
+import type { Env } from "../../platform/env.ts";
 
 /** Hermes's own folder. Each of its profiles is one. */
 export function hermesFolder(env: Env): string {

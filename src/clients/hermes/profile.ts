@@ -1,5 +1,5 @@
-import { readText } from "../../files.ts";
-import { shellCommand } from "../../shell.ts";
+import { readText } from "../../platform/files.ts";
+import { shellCommand } from "../../util/shell.ts";
 
 /** The profile that `hermes profile use` has put in the place of `home`, and the command that installs into it. */
 export function stickyProfile(home: string): { name: string; folder: string; command: string } | undefined {

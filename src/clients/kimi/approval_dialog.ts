@@ -1,6 +1,6 @@
-import type { Peer } from "../../broker/peers.ts";
-import { tailOf } from "../../delivery/log_tail.ts";
-import { namesIn } from "../../files.ts";
+import { namesIn } from "../../platform/files.ts";
+import { tailOf } from "../../platform/log_tail.ts";
+import type { Peer } from "../../store/peers.ts";
 import { stateOf } from "./state.ts";
 
 // A request holds the whole of a file that is to be written.

@@ -1,7 +1,7 @@
 import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
 import { readConfig } from "../../install/mod.ts";
-import { resolve } from "../../paths.ts";
-import type { Row } from "../../rows.ts";
+import type { Row } from "../../platform/rows.ts";
+import { resolve } from "../../util/paths.ts";
 import { kimiFolder } from "./mod.ts";
 
 const HOOK_KEYS = ["event", "command", "matcher", "timeout"];

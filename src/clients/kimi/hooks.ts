@@ -1,12 +1,12 @@
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
 import { POINTER } from "../../delivery/envelope.ts";
-import { sizeOf } from "../../delivery/log_tail.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
 import { isProcessOf } from "../../identity/agent_process.ts";
 import type { Context } from "../../identity/context.ts";
 import { livenessOf } from "../../identity/liveness.ts";
-import { parsePid } from "../../identity/processes.ts";
-import { isRow, text as textOf } from "../../rows.ts";
+import { sizeOf } from "../../platform/log_tail.ts";
+import { parsePid } from "../../platform/processes.ts";
+import { isRow, text as textOf } from "../../platform/rows.ts";
 import { portServedBy } from "./servers.ts";
 import { mayType, type SessionState } from "./state.ts";
 import { agentsFolder, catchUp, hasRunningSubagent, mainLog } from "./wire.ts";

@@ -5,7 +5,7 @@ import { isHookOf } from "../../install/commands.ts";
 import { hookCommand, serverOfHookedSession } from "../../install/hooked_session.ts";
 import type { Installer, InstallOptions, Plan, Step } from "../../install/plan.ts";
 import { skillFile } from "../../install/skill_file.ts";
-import { resolve } from "../../paths.ts";
+import { resolve } from "../../util/paths.ts";
 import { approvalSteps } from "./install_approval.ts";
 import { kimiFolder } from "./mod.ts";
 

@@ -1,5 +1,5 @@
 import type { InstallOptions, Step } from "../../install/plan.ts";
-import { shellCommand } from "../../shell.ts";
+import { shellCommand } from "../../util/shell.ts";
 
 // Upstream's markers and script name, so that a hook which somebody switched on there goes on guarding.
 const MARKERS = {

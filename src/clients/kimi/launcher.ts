@@ -1,6 +1,6 @@
-import { post } from "../../broker/mail.ts";
-import { HUMAN, humanPeer, peerById } from "../../broker/peers.ts";
 import { startReceiver } from "../../delivery/detached.ts";
+import { post } from "../../store/mail.ts";
+import { HUMAN, humanPeer, peerById } from "../../store/peers.ts";
 import { resuming, withoutChoice } from "../../supervisor/conversation_options.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { mayType } from "./state.ts";

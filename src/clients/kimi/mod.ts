@@ -1,7 +1,7 @@
-import { forEachRow, text } from "../../rows.ts";
-import type { Env } from "../../env.ts";
 import type { Surroundings } from "../../identity/client_identity.ts";
 import type { KnownClient } from "../../operations/operation.ts";
+import type { Env } from "../../platform/env.ts";
+import { forEachRow, text } from "../../platform/rows.ts";
 import { isAskingForApproval } from "./approval_dialog.ts";
 
 /** Kimi's own folder. */

@@ -1,9 +1,9 @@
 import { Agent, type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
 import type { Waker, WakeResult } from "../../delivery/client.ts";
-import type { Env } from "../../env.ts";
-import { messageOf } from "../../errors.ts";
-import { readText } from "../../files.ts";
+import type { Env } from "../../platform/env.ts";
+import { readText } from "../../platform/files.ts";
+import { messageOf } from "../../util/errors.ts";
 import { kimiFolder } from "./mod.ts";
 
 const PATIENCE_MS = 10_000;

@@ -1,6 +1,6 @@
-import { forEachRow, number } from "../../rows.ts";
-import type { Env } from "../../env.ts";
-import { namesIn } from "../../files.ts";
+import type { Env } from "../../platform/env.ts";
+import { namesIn } from "../../platform/files.ts";
+import { forEachRow, number } from "../../platform/rows.ts";
 import { kimiFolder } from "./mod.ts";
 
 /** The port on which this process serves Kimi's API, if it is a `kimi web`. */

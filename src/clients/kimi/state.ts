@@ -1,5 +1,5 @@
-import type { Peer } from "../../broker/peers.ts";
-import { type Env, isOn } from "../../env.ts";
+import { type Env, isOn } from "../../platform/env.ts";
+import type { Peer } from "../../store/peers.ts";
 
 /** What each hook notes about its session. */
 export interface SessionState {

@@ -1,8 +1,8 @@
-import type { Peer } from "../../broker/peers.ts";
 import { catchingUp } from "../../delivery/catching_up.ts";
 import type { Waker } from "../../delivery/client.ts";
 import { paneWaker } from "../../delivery/pane/waker.ts";
 import type { Context } from "../../identity/context.ts";
+import type { Peer } from "../../store/peers.ts";
 import { reader } from "./screen.ts";
 import { portServedBy } from "./servers.ts";
 import { mayType, stateOf } from "./state.ts";

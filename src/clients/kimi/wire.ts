@@ -1,11 +1,11 @@
-import { heldByAgent, release } from "../../broker/inbox.ts";
-import { type Peer, peerById, updatePeer } from "../../broker/peers.ts";
-import type { Store } from "../../broker/store.ts";
-import { sizeOf, tailOf } from "../../delivery/log_tail.ts";
 import { confirmHanded, endTurn } from "../../delivery/turns.ts";
-import type { Env } from "../../env.ts";
-import { exists, namesIn } from "../../files.ts";
 import type { Context } from "../../identity/context.ts";
+import type { Env } from "../../platform/env.ts";
+import { exists, namesIn } from "../../platform/files.ts";
+import { sizeOf, tailOf } from "../../platform/log_tail.ts";
+import { heldByAgent, release } from "../../store/inbox.ts";
+import { type Peer, peerById, updatePeer } from "../../store/peers.ts";
+import type { Store } from "../../store/store.ts";
 import { kimiFolder } from "./mod.ts";
 import { stateOf } from "./state.ts";
 

@@ -1,8 +1,8 @@
 import { BROKER_ROOT_FLAG, type Command, command } from "../../cli/command.ts";
-import { UsageError } from "../../errors.ts";
 import { requireSessionId } from "../../identity/caller.ts";
 import { asOwner, inboxOwner } from "../../operations/inbox_owner.ts";
-import { resolve } from "../../paths.ts";
+import { UsageError } from "../../util/errors.ts";
+import { resolve } from "../../util/paths.ts";
 
 const group = command({
   summary: "For upstream's OpenCode plugin, until `c2c install opencode` replaces it",

@@ -3,14 +3,14 @@ import delivery from "../../../embed/opencode/delivery.ts" with { type: "text" }
 import plugin from "../../../embed/opencode/plugin.ts" with { type: "text" };
 import screen from "../../../embed/opencode/screen.ts" with { type: "text" };
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
-import { pluginFiles, type PluginOptions } from "../../install/plugin_files.ts";
-import { unlessMissing } from "../../errors.ts";
 import type { Edit, FileStep, Installer, InstallOptions, LinkStep, Plan, Planned, Step } from "../../install/plan.ts";
+import { pluginFiles, type PluginOptions } from "../../install/plugin_files.ts";
 import { serverEdit } from "../../install/server_entry.ts";
 import { skillFile } from "../../install/skill_file.ts";
 import { DEFAULT_ROOM } from "../../operations/init.ts";
 import { TOOLS } from "../../operations/tools.ts";
-import { dirname, resolve } from "../../paths.ts";
+import { unlessMissing } from "../../util/errors.ts";
+import { dirname, resolve } from "../../util/paths.ts";
 import { openCodeFolder } from "./mod.ts";
 import { isUpstreamsPlugin, PLUGIN_FILE } from "./plugin_file.ts";
 

@@ -1,10 +1,10 @@
-import { peerById } from "../../broker/peers.ts";
-import { Refusal } from "../../errors.ts";
-import { makePrivateFolder, writeDurably } from "../../files.ts";
-import { dirname } from "../../paths.ts";
-import { selfCommand } from "../../self.ts";
+import { makePrivateFolder, writeDurably } from "../../platform/files.ts";
+import { selfCommand } from "../../platform/self.ts";
+import { peerById } from "../../store/peers.ts";
 import { resuming } from "../../supervisor/conversation_options.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
+import { Refusal } from "../../util/errors.ts";
+import { dirname } from "../../util/paths.ts";
 import { openCodeFiles, SCREEN_PLUGIN } from "./install.ts";
 import { findPlugins, PLUGIN_FILE, switchThatStops } from "./plugin_file.ts";
 

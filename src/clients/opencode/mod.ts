@@ -1,5 +1,5 @@
 import type { ClientWithCommands } from "../../cli/commands/client_plugins.ts";
-import type { Env } from "../../env.ts";
+import type { Env } from "../../platform/env.ts";
 
 /** The folder of OpenCode's config for all projects. */
 export function openCodeFolder(env: Env): string {

@@ -1,7 +1,7 @@
-import type { Env } from "../../env.ts";
-import { readText } from "../../files.ts";
 import type { Context } from "../../identity/context.ts";
-import { resolve } from "../../paths.ts";
+import type { Env } from "../../platform/env.ts";
+import { readText } from "../../platform/files.ts";
+import { resolve } from "../../util/paths.ts";
 import { openCodeFolder } from "./mod.ts";
 
 /** Where the plugin lies in a config folder, c2c's own and upstream's alike. */

@@ -1,14 +1,14 @@
-import { collectUpstreamMail } from "../../broker/doorbell.ts";
-import { type Peer, peerById } from "../../broker/peers.ts";
 import { dueMail, firstDue, spendWake } from "../../delivery/due.ts";
 import { addressOf } from "../../delivery/envelope.ts";
-import { inert } from "../../delivery/escape.ts";
 import { startListening } from "../../delivery/listening.ts";
-import { Refusal } from "../../errors.ts";
-import { makePrivateFolder, readText, writeDurably } from "../../files.ts";
 import { take } from "../../operations/inbox.ts";
 import { type Call, finishReply } from "../../operations/operation.ts";
-import { dirname } from "../../paths.ts";
+import { makePrivateFolder, readText, writeDurably } from "../../platform/files.ts";
+import { collectUpstreamMail } from "../../store/doorbell.ts";
+import { type Peer, peerById } from "../../store/peers.ts";
+import { Refusal } from "../../util/errors.ts";
+import { inert } from "../../util/escape.ts";
+import { dirname } from "../../util/paths.ts";
 
 /** A message in the file from which upstream's plugin delivers. */
 export interface SpoolRow {

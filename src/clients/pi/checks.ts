@@ -1,9 +1,9 @@
 import { matchesGlob } from "node:path";
 import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
-import { Refusal } from "../../errors.ts";
-import { readText } from "../../files.ts";
 import { readConfig } from "../../install/mod.ts";
-import { resolve } from "../../paths.ts";
+import { readText } from "../../platform/files.ts";
+import { Refusal } from "../../util/errors.ts";
+import { resolve } from "../../util/paths.ts";
 import { piFolder } from "./mod.ts";
 
 const ENTRY = "extensions/c2c/index.ts";

@@ -3,10 +3,10 @@ import commands from "../../../embed/pi/commands.ts" with { type: "text" };
 import delivery from "../../../embed/pi/delivery.ts" with { type: "text" };
 import extension from "../../../embed/pi/extension.ts" with { type: "text" };
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
-import { pluginFiles } from "../../install/plugin_files.ts";
 import type { Installer, InstallOptions, Plan } from "../../install/plan.ts";
+import { pluginFiles } from "../../install/plugin_files.ts";
 import { skillFile } from "../../install/skill_file.ts";
-import { resolve } from "../../paths.ts";
+import { resolve } from "../../util/paths.ts";
 import { piFolder } from "./mod.ts";
 
 /** Sets pi up for every project. An extension inside a project would stop its start with a question of trust. */

@@ -1,5 +1,5 @@
-import type { Env } from "../../env.ts";
 import type { KnownClient } from "../../operations/operation.ts";
+import type { Env } from "../../platform/env.ts";
 
 /** pi's own folder. */
 export function piFolder(env: Env): string {

@@ -1,6 +1,6 @@
-import type { Env } from "../../env.ts";
-import { outputOf } from "../../identity/run_program.ts";
-import { holdProgram } from "../held_program.ts";
+import type { Env } from "../../platform/env.ts";
+import { holdProgram } from "../../platform/held_program.ts";
+import { outputOf } from "../../platform/run_program.ts";
 import type { Look, Terminal } from "./terminal.ts";
 
 /** The herdr pane that the variables name. herdr itself tells which agent is in it, and in what state. */

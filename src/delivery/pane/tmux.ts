@@ -1,6 +1,6 @@
-import { now } from "../../broker/store.ts";
-import type { Env } from "../../env.ts";
-import { holdProgram } from "../held_program.ts";
+import type { Env } from "../../platform/env.ts";
+import { holdProgram } from "../../platform/held_program.ts";
+import { now } from "../../store/store.ts";
 import type { Look, Terminal } from "./terminal.ts";
 
 const STATE = "#{pane_tty} #{pane_id} #{pane_dead} #{pane_in_mode} #{pane_input_off} #{pane_synchronized} " +

@@ -1,8 +1,8 @@
-import { type Peer, peerById } from "../../broker/peers.ts";
 import type { Context } from "../../identity/context.ts";
-import { sleep } from "../../sleep.ts";
+import { watchProcess } from "../../platform/process_watch.ts";
+import { type Peer, peerById } from "../../store/peers.ts";
+import { sleep } from "../../util/sleep.ts";
 import type { Waker, WakeResult } from "../client.ts";
-import { watchProcess } from "../process_watch.ts";
 import { settingsFor } from "../settings.ts";
 import { herdrPane } from "./herdr.ts";
 import { isNudge, NUDGE, PANE_ROUTE } from "./nudge.ts";

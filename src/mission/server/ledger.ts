@@ -1,8 +1,8 @@
-import { sha256Hex } from "../../hash.ts";
-import { digestOf, type Grant, hasPassed, type Overview, type Page, type Terms } from "../protocol.ts";
-import { sleep } from "../../sleep.ts";
-import type { RelayStorage } from "../../relay/storage/storage.ts";
 import { HttpRefusal } from "../../relay/server/refusal.ts";
+import type { RelayStorage } from "../../relay/storage/storage.ts";
+import { sha256Hex } from "../../util/hash.ts";
+import { sleep } from "../../util/sleep.ts";
+import { digestOf, type Grant, hasPassed, type Overview, type Page, type Terms } from "../protocol.ts";
 
 /** What can be revoked. */
 interface Revocable {

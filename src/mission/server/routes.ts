@@ -1,11 +1,11 @@
 // The routes of missions. An owner is known by its key; a participant by its grant's token and, once accepted, its key.
 import { Hono } from "hono";
-import { toStandardBase64, verifiedStatement } from "../observations.ts";
-import * as protocol from "../protocol.ts";
-import * as v from "../../schema.ts";
 import { requireSigner } from "../../relay/server/auth.ts";
 import { bodyOf, type Exchange, type RelayEnv, type Routes } from "../../relay/server/gateway.ts";
 import { HttpRefusal } from "../../relay/server/refusal.ts";
+import * as v from "../../util/schema.ts";
+import { toStandardBase64, verifiedStatement } from "../observations.ts";
+import * as protocol from "../protocol.ts";
 import {
   grantOf,
   invalidCredential,

@@ -1,6 +1,6 @@
-import { allBrokers } from "../../broker/machine.ts";
-import { Refusal } from "../../errors.ts";
-import * as v from "../../schema.ts";
+import { allBrokers } from "../../store/overview.ts";
+import { Refusal } from "../../util/errors.ts";
+import * as v from "../../util/schema.ts";
 import * as asks from "../asks.ts";
 import { pause, setDnd } from "../guards.ts";
 import { ackInbox } from "../inbox.ts";

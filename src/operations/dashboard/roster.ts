@@ -1,12 +1,12 @@
-import type { Broker } from "../../broker/brokers.ts";
-import { listedPeers, type Peer, peerById } from "../../broker/peers.ts";
-import { now, type Store } from "../../broker/store.ts";
 import { pendingApprovals } from "../../delivery/approvals.ts";
 import { conditionsOf } from "../../delivery/due.ts";
 import { forecast } from "../../delivery/forecast.ts";
 import type { Conditions } from "../../delivery/policy.ts";
 import { livenessOf } from "../../identity/liveness.ts";
-import { basename } from "../../paths.ts";
+import type { Broker } from "../../store/brokers.ts";
+import { listedPeers, type Peer, peerById } from "../../store/peers.ts";
+import { now, type Store } from "../../store/store.ts";
+import { basename } from "../../util/paths.ts";
 import { present } from "../fields.ts";
 import type { Call } from "../operation.ts";
 import { type Presence, presenceReader } from "../presence.ts";

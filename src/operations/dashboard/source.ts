@@ -1,9 +1,9 @@
-import { humanPeer } from "../../broker/peers.ts";
-import { now } from "../../broker/store.ts";
-import { Refusal } from "../../errors.ts";
 import { findUnreported } from "../../identity/unreported.ts";
-import { quoted } from "../../names.ts";
-import * as v from "../../schema.ts";
+import { humanPeer } from "../../store/peers.ts";
+import { now } from "../../store/store.ts";
+import { Refusal } from "../../util/errors.ts";
+import { quoted } from "../../util/names.ts";
+import * as v from "../../util/schema.ts";
 import { type Call, type Operation, perform } from "../operation.ts";
 import { search, timeline } from "../timeline.ts";
 import * as actions from "./actions.ts";

@@ -1,7 +1,7 @@
-import type { Broker } from "../../broker/brokers.ts";
-import { lastSettledAt } from "../../broker/inbox.ts";
-import { listedPeers } from "../../broker/peers.ts";
-import { peopleIn, roomsIn } from "../../broker/rooms.ts";
+import type { Broker } from "../../store/brokers.ts";
+import { lastSettledAt } from "../../store/inbox.ts";
+import { listedPeers } from "../../store/peers.ts";
+import { peopleIn, roomsIn } from "../../store/rooms.ts";
 import type { Call } from "../operation.ts";
 import { survey } from "../peers.ts";
 

@@ -1,12 +1,12 @@
-import { bodyOf } from "../../broker/bodies.ts";
-import { collectUpstreamMail } from "../../broker/doorbell.ts";
-import { available, unread } from "../../broker/inbox.ts";
-import { copiesAfter, copiesOf, type Copy } from "../../broker/messages.ts";
-import { type Peer, peerById } from "../../broker/peers.ts";
 import { conditionsOf, decisionOn, spendWake } from "../../delivery/due.ts";
 import { startListening } from "../../delivery/listening.ts";
 import { isDue } from "../../delivery/policy.ts";
-import { sameAlias } from "../../names.ts";
+import { bodyOf } from "../../store/bodies.ts";
+import { collectUpstreamMail } from "../../store/doorbell.ts";
+import { available, unread } from "../../store/inbox.ts";
+import { copiesAfter, copiesOf, type Copy } from "../../store/messages.ts";
+import { type Peer, peerById } from "../../store/peers.ts";
+import { sameAlias } from "../../util/names.ts";
 import { take } from "../inbox.ts";
 import type { Call } from "../operation.ts";
 

@@ -1,9 +1,9 @@
-import { askHolderToLeave, takeLock } from "../../broker/locks.ts";
-import type { Peer } from "../../broker/peers.ts";
-import type { Store } from "../../broker/store.ts";
-import { Refusal } from "../../errors.ts";
-import { seekToEnd } from "../../files.ts";
-import { sleep } from "../../sleep.ts";
+import { seekToEnd } from "../../platform/files.ts";
+import { askHolderToLeave, takeLock } from "../../store/locks.ts";
+import type { Peer } from "../../store/peers.ts";
+import type { Store } from "../../store/store.ts";
+import { Refusal } from "../../util/errors.ts";
+import { sleep } from "../../util/sleep.ts";
 
 const DISPLACE_ATTEMPTS = 100;
 const DISPLACE_PAUSE_MS = 50;

@@ -1,9 +1,9 @@
-import { holderOf, HUMAN, humanPeer, type Peer, peerById, peerBySession, peersNamed } from "../../broker/peers.ts";
-import { Refusal } from "../../errors.ts";
-import { readText } from "../../files.ts";
 import { findCaller } from "../../identity/caller.ts";
-import { parseSessionId } from "../../names.ts";
 import { defaultAliasFile } from "../../identity/default_session.ts";
+import { readText } from "../../platform/files.ts";
+import { holderOf, HUMAN, humanPeer, type Peer, peerById, peerBySession, peersNamed } from "../../store/peers.ts";
+import { Refusal } from "../../util/errors.ts";
+import { parseSessionId } from "../../util/names.ts";
 import type { Call } from "../operation.ts";
 import { survey } from "../peers.ts";
 

@@ -1,5 +1,5 @@
-import { realPath } from "../../files.ts";
-import { dirname, resolve } from "../../paths.ts";
+import { realPath } from "../../platform/files.ts";
+import { keepFiles } from "../../platform/sandbox.ts";
 import { RelayClient } from "../../relay/client.ts";
 import {
   findRelay,
@@ -12,8 +12,8 @@ import { relayFiles } from "../../relay/files.ts";
 import { keyPairOf, readIdentity } from "../../relay/identity.ts";
 import { signerOf } from "../../relay/keys.ts";
 import { noRelay, stationFiles } from "../../relay/station.ts";
-import { keepFiles } from "../../sandbox.ts";
-import * as v from "../../schema.ts";
+import { dirname, resolve } from "../../util/paths.ts";
+import * as v from "../../util/schema.ts";
 import { optionalText } from "../fields.ts";
 import type { Call } from "../operation.ts";
 

@@ -1,13 +1,13 @@
-import { type Machine, machineById, pairedMachines, requirePaired, updateMachine } from "../../broker/machines.ts";
-import { waitingFor } from "../../broker/outbox.ts";
-import { now, type Store } from "../../broker/store.ts";
-import { Refusal } from "../../errors.ts";
 import { RelayError } from "../../relay/client.ts";
 import { keyFingerprint } from "../../relay/keys.ts";
 import { ROSTER } from "../../relay/packets.ts";
 import { keepConnected, obstacleTo } from "../../relay/presence.ts";
 import { Station } from "../../relay/station.ts";
-import * as v from "../../schema.ts";
+import { type Machine, machineById, pairedMachines, requirePaired, updateMachine } from "../../store/machines.ts";
+import { waitingFor } from "../../store/outbox.ts";
+import { now, type Store } from "../../store/store.ts";
+import { Refusal } from "../../util/errors.ts";
+import * as v from "../../util/schema.ts";
 import { flag, optionalText, text } from "../fields.ts";
 import { type Call, operation, perform } from "../operation.ts";
 import { relayOf } from "./access.ts";

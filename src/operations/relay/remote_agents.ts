@@ -1,6 +1,6 @@
-import { type Machine, pairedMachines, rosterOf } from "../../broker/machines.ts";
 import { obstacleTo } from "../../relay/presence.ts";
-import * as v from "../../schema.ts";
+import { type Machine, pairedMachines, rosterOf } from "../../store/machines.ts";
+import * as v from "../../util/schema.ts";
 import { present } from "../fields.ts";
 import { operation } from "../operation.ts";
 

@@ -1,13 +1,13 @@
-import { Store } from "../../broker/store.ts";
-import { BadCombination, Refusal } from "../../errors.ts";
-import { exists } from "../../files.ts";
-import { resolve } from "../../paths.ts";
+import { exists } from "../../platform/files.ts";
 import { readRelayConfig } from "../../relay/config.ts";
 import { startConnector, stopConnector } from "../../relay/connector/lock.ts";
 import { relayFiles } from "../../relay/files.ts";
 import { createIdentity, type Identity, requireIdentity } from "../../relay/identity.ts";
 import { connectorState } from "../../relay/presence.ts";
-import * as v from "../../schema.ts";
+import { Store } from "../../store/store.ts";
+import { BadCombination, Refusal } from "../../util/errors.ts";
+import { resolve } from "../../util/paths.ts";
+import * as v from "../../util/schema.ts";
 import { flag, optionalText } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
 import { RELAY_FIELDS, saveRelay } from "./access.ts";

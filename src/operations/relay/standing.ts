@@ -1,5 +1,5 @@
-import { pairedMachines } from "../../broker/machines.ts";
 import { obstacleTo } from "../../relay/presence.ts";
+import { pairedMachines } from "../../store/machines.ts";
 import type { Call } from "../operation.ts";
 
 /** How this machine's pairings stand, from the store alone. */

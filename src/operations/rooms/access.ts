@@ -1,10 +1,10 @@
-import { holderOf, HUMAN, type Peer, registrationsOf } from "../../broker/peers.ts";
-import { hasStanding, memberNamed, peopleIn, type Room, roomNamed, type RoomPost } from "../../broker/rooms.ts";
-import { isOn } from "../../env.ts";
-import { Refusal } from "../../errors.ts";
 import { unknownAlias } from "../../identity/addressing.ts";
 import { findCaller, registerCaller, requireSender } from "../../identity/caller.ts";
-import { parseAlias, parseRoomName, sameAlias } from "../../names.ts";
+import { isOn } from "../../platform/env.ts";
+import { holderOf, HUMAN, type Peer, registrationsOf } from "../../store/peers.ts";
+import { hasStanding, memberNamed, peopleIn, type Room, roomNamed, type RoomPost } from "../../store/rooms.ts";
+import { Refusal } from "../../util/errors.ts";
+import { parseAlias, parseRoomName, sameAlias } from "../../util/names.ts";
 import { optionalText, text } from "../fields.ts";
 import type { Call } from "../operation.ts";
 

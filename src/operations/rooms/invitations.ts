@@ -1,8 +1,8 @@
-import type { Peer } from "../../broker/peers.ts";
-import { addStanding, memberNamed, peopleIn, removeStanding, type Room } from "../../broker/rooms.ts";
-import { Refusal } from "../../errors.ts";
-import { parseAlias } from "../../names.ts";
-import * as v from "../../schema.ts";
+import type { Peer } from "../../store/peers.ts";
+import { addStanding, memberNamed, peopleIn, removeStanding, type Room } from "../../store/rooms.ts";
+import { Refusal } from "../../util/errors.ts";
+import { parseAlias } from "../../util/names.ts";
+import * as v from "../../util/schema.ts";
 import { byRoomInInbox, dispatch } from "../drafting.ts";
 import { text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";

@@ -1,3 +1,5 @@
+import { findCaller, requireSessionId } from "../../identity/caller.ts";
+import { livenessOf } from "../../identity/liveness.ts";
 import {
   hasStanding,
   memberNamed,
@@ -7,10 +9,8 @@ import {
   roomsIn,
   roomsOf,
   type Visibility,
-} from "../../broker/rooms.ts";
-import { findCaller, requireSessionId } from "../../identity/caller.ts";
-import { livenessOf } from "../../identity/liveness.ts";
-import * as v from "../../schema.ts";
+} from "../../store/rooms.ts";
+import * as v from "../../util/schema.ts";
 import { type Call, operation } from "../operation.ts";
 import { isClosed, isMember, memberRows, notAMember, requireRoom, ROOM_FIELDS } from "./access.ts";
 

@@ -1,10 +1,10 @@
-import { type Peer, peerById } from "../../broker/peers.ts";
-import * as rooms from "../../broker/rooms.ts";
-import { removeOriginalRoom } from "../../broker/upstream/originals.ts";
 import { announce } from "../../delivery/room_notices.ts";
-import { Refusal } from "../../errors.ts";
-import { parseAlias, parseRoomName, quoted, sameAlias } from "../../names.ts";
-import * as v from "../../schema.ts";
+import { removeOriginalRoom } from "../../store/compat/originals.ts";
+import { type Peer, peerById } from "../../store/peers.ts";
+import * as rooms from "../../store/rooms.ts";
+import { Refusal } from "../../util/errors.ts";
+import { parseAlias, parseRoomName, quoted, sameAlias } from "../../util/names.ts";
+import * as v from "../../util/schema.ts";
 import { count, flag, optionalText, text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
 import {

@@ -1,7 +1,7 @@
-import { appendPost, insertRoom, memberNamed, peopleIn, postsIn } from "../../broker/rooms.ts";
 import { findCaller, requireSender } from "../../identity/caller.ts";
-import { sameAlias } from "../../names.ts";
-import * as v from "../../schema.ts";
+import { appendPost, insertRoom, memberNamed, peopleIn, postsIn } from "../../store/rooms.ts";
+import { sameAlias } from "../../util/names.ts";
+import * as v from "../../util/schema.ts";
 import { byRoomInInbox, dispatch, LETTER_FIELDS } from "../drafting.ts";
 import { count, optionalTime } from "../fields.ts";
 import { operation } from "../operation.ts";

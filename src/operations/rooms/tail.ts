@@ -1,6 +1,6 @@
-import { cues } from "../../delivery/watch.ts";
-import * as v from "../../schema.ts";
-import { watchParent } from "../../upgrade.ts";
+import { watchParent } from "../../platform/upgrade.ts";
+import { cues } from "../../platform/watch.ts";
+import * as v from "../../util/schema.ts";
 import { count, flag } from "../fields.ts";
 import { operation, perform } from "../operation.ts";
 import { findRoom, type postRow, ROOM_FIELDS } from "./access.ts";

@@ -1,6 +1,6 @@
-import { allMachines, type Machine, pairedMachines, pinMachine } from "../../broker/machines.ts";
-import { Refusal } from "../../errors.ts";
-import * as v from "../../schema.ts";
+import { allMachines, type Machine, pairedMachines, pinMachine } from "../../store/machines.ts";
+import { Refusal } from "../../util/errors.ts";
+import * as v from "../../util/schema.ts";
 import { framesOf } from "../frames.ts";
 import { forgetInvitation, openInvitation } from "../invitations.ts";
 import { PACKET, QUESTION } from "../packets.ts";

@@ -1,11 +1,11 @@
-import { askOf } from "../../broker/asks.ts";
-import { bodyOf } from "../../broker/bodies.ts";
-import { unread } from "../../broker/inbox.ts";
-import { type Machine, remotePeer, withoutHost } from "../../broker/machines.ts";
-import { type Message, messageById } from "../../broker/messages.ts";
-import { type Errand, errandsAfter, reroute, UNROUTED_SESSION_ID } from "../../broker/outbox.ts";
-import { peerById, peerBySession } from "../../broker/peers.ts";
-import type { Store } from "../../broker/store.ts";
+import { askOf } from "../../store/asks.ts";
+import { bodyOf } from "../../store/bodies.ts";
+import { unread } from "../../store/inbox.ts";
+import { type Machine, remotePeer, withoutHost } from "../../store/machines.ts";
+import { type Message, messageById } from "../../store/messages.ts";
+import { type Errand, errandsAfter, reroute, UNROUTED_SESSION_ID } from "../../store/outbox.ts";
+import { peerById, peerBySession } from "../../store/peers.ts";
+import type { Store } from "../../store/store.ts";
 import type { Item, MailItem } from "../packets.ts";
 
 // With one body of the largest size after it, escaped and sealed, a packet is still within a request's limit.

@@ -1,10 +1,10 @@
-import { type Machine, machineById, type RosterEntry, updateMachine } from "../../broker/machines.ts";
-import { acknowledge } from "../../broker/outbox.ts";
-import { now } from "../../broker/store.ts";
-import { messageOf, Refusal } from "../../errors.ts";
-import * as v from "../../schema.ts";
-import { Backoff } from "../backoff.ts";
-import { Bell } from "../bell.ts";
+import { type Machine, machineById, type RosterEntry, updateMachine } from "../../store/machines.ts";
+import { acknowledge } from "../../store/outbox.ts";
+import { now } from "../../store/store.ts";
+import { Backoff } from "../../util/backoff.ts";
+import { Bell } from "../../util/bell.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
+import * as v from "../../util/schema.ts";
 import { RelayError } from "../client.ts";
 import { ITEM, type Packet } from "../packets.ts";
 import { GREETING_SECONDS } from "../presence.ts";

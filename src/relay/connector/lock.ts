@@ -1,8 +1,8 @@
-import { relayFolder } from "../../broker/machines.ts";
-import type { Store } from "../../broker/store.ts";
-import { unlessMissing } from "../../errors.ts";
-import { openPrivate, removeFile } from "../../files.ts";
-import { sleep } from "../../sleep.ts";
+import { openPrivate, removeFile } from "../../platform/files.ts";
+import { relayFolder } from "../../store/machines.ts";
+import type { Store } from "../../store/store.ts";
+import { unlessMissing } from "../../util/errors.ts";
+import { sleep } from "../../util/sleep.ts";
 import { connectorLockFile, connectorState, keepConnected } from "../presence.ts";
 
 const STOP_PATIENCE_MS = 5000;

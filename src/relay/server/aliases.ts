@@ -1,8 +1,8 @@
 // Upstream's routes: inboxes by alias, whose mail the relay can read.
 import { Hono } from "hono";
-import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "../../broker/bodies.ts";
-import * as v from "../../schema.ts";
-import { pause } from "../bell.ts";
+import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "../../store/bodies.ts";
+import { pause } from "../../util/bell.ts";
+import * as v from "../../util/schema.ts";
 import { isSignedBy } from "../keys.ts";
 import { type Delivery, ID, type PlainMessage, RELAY_ALIAS } from "../wire.ts";
 import { badSignature, mayBeUnsigned, requireFresh, requireToken, signerOrLocal } from "./auth.ts";

@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { routePath } from "hono/route";
-import { messageOf } from "../../errors.ts";
-import { VERSION } from "../../self.ts";
+import { VERSION } from "../../platform/self.ts";
+import { messageOf } from "../../util/errors.ts";
 import { MAX_REQUEST_BYTES } from "../wire.ts";
 import { aliasRoutes } from "./aliases.ts";
 import { requireToken } from "./auth.ts";

@@ -1,5 +1,5 @@
 import type { Context, Hono } from "hono";
-import * as v from "../../schema.ts";
+import * as v from "../../util/schema.ts";
 import type { RelayStorage } from "../storage/storage.ts";
 import type { RateLimiter } from "./limiter.ts";
 import type { Metrics } from "./metrics.ts";

@@ -1,7 +1,7 @@
 // The routes of paired machines, whose mail the relay cannot read.
 import { Hono } from "hono";
-import * as v from "../../schema.ts";
-import { Bell } from "../bell.ts";
+import { Bell } from "../../util/bell.ts";
+import * as v from "../../util/schema.ts";
 import type { RelayStorage } from "../storage/storage.ts";
 import { type Delivery, HEARTBEAT_MS, HOST_ID, ID, KEY, MAX_PASSING_CHARACTERS, parseFrame, SEALED } from "../wire.ts";
 import { requireSigner } from "./auth.ts";

@@ -1,5 +1,5 @@
-import { messageOf } from "../../errors.ts";
-import { Bell } from "../bell.ts";
+import { Bell } from "../../util/bell.ts";
+import { messageOf } from "../../util/errors.ts";
 import { type Entry, MAX_PAGE_CHARACTERS } from "../storage/storage.ts";
 import { HEARTBEAT_MS } from "../wire.ts";
 import type { Exchange, Gateway } from "./gateway.ts";

@@ -1,6 +1,6 @@
 // Where two machines meet. The relay never learns the code, so it can neither read nor change what they leave here.
 import { Hono } from "hono";
-import * as v from "../../schema.ts";
+import * as v from "../../util/schema.ts";
 import type { RelayStorage } from "../storage/storage.ts";
 import { type Delivery, ID, MAX_PAIRING_SECONDS, SEALED } from "../wire.ts";
 import { requireSigner } from "./auth.ts";

@@ -1,5 +1,5 @@
-import { messageOf, Refusal } from "../../errors.ts";
-import { Bell } from "../bell.ts";
+import { Bell } from "../../util/bell.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
 import type { RelayStorage } from "../storage/storage.ts";
 import { relayApp } from "./app.ts";
 import { isLoopback } from "./auth.ts";

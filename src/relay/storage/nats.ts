@@ -8,7 +8,7 @@ import {
   type StreamConfig,
 } from "@nats-io/jetstream";
 import { connect, credsAuthenticator, headers, nanos, type NatsConnection } from "@nats-io/transport-node";
-import { messageOf, Refusal } from "../../errors.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
 import { NONCE_SECONDS } from "../signing.ts";
 import { type Entry, MAX_PAGE_CHARACTERS, type PageOptions, type RelayStorage, type Versioned } from "./storage.ts";
 

@@ -1,8 +1,8 @@
 import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
-import { emptyLog, openDatabase } from "../../broker/database.ts";
-import { rewriteTable, zeroFreePages } from "../../broker/scrub.ts";
-import { messageOf, Refusal } from "../../errors.ts";
-import { openPrivate } from "../../files.ts";
+import { openPrivate } from "../../platform/files.ts";
+import { emptyLog, openDatabase } from "../../store/database.ts";
+import { rewriteTable, zeroFreePages } from "../../store/scrub.ts";
+import { messageOf, Refusal } from "../../util/errors.ts";
 import { NONCE_SECONDS } from "../signing.ts";
 import { type Entry, MAX_PAGE_CHARACTERS, type PageOptions, type RelayStorage, type Versioned } from "./storage.ts";
 

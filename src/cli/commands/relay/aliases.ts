@@ -1,9 +1,9 @@
 // Upstream's commands, which print JSON whether or not they are asked to, failures too.
-import { Refusal, UsageError } from "../../../errors.ts";
 import { type Call, perform } from "../../../operations/operation.ts";
 import { narrowToRelay } from "../../../operations/relay/access.ts";
 import * as operations from "../../../operations/relay/aliases.ts";
-import { giveUp } from "../../../sandbox.ts";
+import { giveUp } from "../../../platform/sandbox.ts";
+import { Refusal, UsageError } from "../../../util/errors.ts";
 import { type Command, command, type Flags, type Invocation } from "../../command.ts";
 import { group } from "../../groups.ts";
 import { printJson } from "../../streams.ts";

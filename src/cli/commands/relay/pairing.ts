@@ -1,11 +1,11 @@
-import { inertLine } from "../../../delivery/escape.ts";
-import { parseDuration } from "../../../duration.ts";
 import { perform } from "../../../operations/operation.ts";
 import { narrowToRelay } from "../../../operations/relay/access.ts";
 import * as connector from "../../../operations/relay/connector.ts";
 import { grant as grantOperation, listMachines, type MachineRow } from "../../../operations/relay/machines.ts";
 import * as operations from "../../../operations/relay/pairing.ts";
-import { shellCommand } from "../../../shell.ts";
+import { parseDuration } from "../../../util/duration.ts";
+import { inertLine } from "../../../util/escape.ts";
+import { shellCommand } from "../../../util/shell.ts";
 import { BROKER_ROOT_FLAG, command } from "../../command.ts";
 import { grid } from "../../grid.ts";
 import { columns, orElse, relativeTime } from "../../render.ts";

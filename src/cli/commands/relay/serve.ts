@@ -1,10 +1,10 @@
-import { BadCombination, UsageError } from "../../../errors.ts";
-import { makePrivateFolder } from "../../../files.ts";
-import { quoted } from "../../../names.ts";
-import { dirname, resolve } from "../../../paths.ts";
+import { makePrivateFolder } from "../../../platform/files.ts";
+import { giveUp, keepFiles } from "../../../platform/sandbox.ts";
 import { parseToken } from "../../../relay/config.ts";
 import type { RelayStorage } from "../../../relay/storage/storage.ts";
-import { giveUp, keepFiles } from "../../../sandbox.ts";
+import { BadCombination, UsageError } from "../../../util/errors.ts";
+import { quoted } from "../../../util/names.ts";
+import { dirname, resolve } from "../../../util/paths.ts";
 import { command, type FlagValues, type Invocation } from "../../command.ts";
 import { parseCount } from "../../parse.ts";
 import { note, print } from "../../streams.ts";

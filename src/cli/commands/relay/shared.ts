@@ -1,7 +1,7 @@
-import { Refusal, UsageError } from "../../../errors.ts";
-import { readText } from "../../../files.ts";
-import { resolve } from "../../../paths.ts";
 import type { RelayInput } from "../../../operations/relay/access.ts";
+import { readText } from "../../../platform/files.ts";
+import { Refusal, UsageError } from "../../../util/errors.ts";
+import { resolve } from "../../../util/paths.ts";
 import type { FlagValues } from "../../command.ts";
 
 /** The options that name a relay. */

@@ -1,7 +1,8 @@
 import type { Call } from "../../../operations/operation.ts";
 import { clientFor, narrowToRelay } from "../../../operations/relay/access.ts";
-import { makePrivateFolder } from "../../../files.ts";
-import { dirname, resolve } from "../../../paths.ts";
+import { makePrivateFolder } from "../../../platform/files.ts";
+import { giveUp } from "../../../platform/sandbox.ts";
+import { removalSignal } from "../../../platform/upgrade.ts";
 import { relayFiles } from "../../../relay/files.ts";
 import { requireIdentity } from "../../../relay/identity.ts";
 import {
@@ -11,8 +12,7 @@ import {
   usualDaemonSocket,
 } from "../../../relay/subscribe_daemon.ts";
 import { subscribe as follow } from "../../../relay/subscription.ts";
-import { giveUp } from "../../../sandbox.ts";
-import { removalSignal } from "../../../upgrade.ts";
+import { dirname, resolve } from "../../../util/paths.ts";
 import { type Command, command } from "../../command.ts";
 import { note, printJson } from "../../streams.ts";
 import { ALIAS_FLAG, aliasFrom } from "./aliases.ts";

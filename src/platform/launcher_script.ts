@@ -1,0 +1,56 @@
+import { shellCommand } from "../util/shell.ts";
+import { LAUNCH_FLAGS } from "./self.ts";
+
+/** The commands that agents run all day, by the part of the bundle that holds only them. */
+export const HOT_COMMANDS: Record<string, readonly string[]> = {
+  send: ["send", "send-all"],
+  inbox: ["poll-inbox", "peek-inbox"],
+  identity: ["whoami"],
+  hook: ["hook"],
+  attach: ["attach"],
+};
+
+/** The part of the bundle that holds every command. */
+export const EVERYTHING = "all";
+
+/**
+ * Added to the path of a bundle's folder, this names its cache. Deno runs whatever bytecode its cache holds, so that lies
+ * beside the code, and not in a folder that the environment names or that a sandboxed agent may be allowed to write.
+ */
+export const CACHE_SUFFIX = ".cache";
+
+/** How Deno runs a bundle: it needs no config, package or network, and must not look for any in the caller's folder. */
+export const RUN_BUNDLE: readonly string[] = [
+  "run",
+  "--no-config",
+  "--no-lock",
+  "--no-npm",
+  "--no-remote",
+  ...LAUNCH_FLAGS,
+];
+
+/** The script that starts `deno` on the bundle in `lib`, both by absolute path. */
+export function launcherScript({ deno, lib }: { deno: string; lib: string }): string {
+  return scriptThat([], { deno: shellCommand([deno]), lib: shellCommand([lib]) });
+}
+
+/** The same for an archive, where `deno` and `lib` lie beside the script, wherever that is unpacked or linked from. */
+export function portableLauncherScript(): string {
+  const findHome = ['c2c_home=$0; [ ! -L "$0" ] || c2c_home=$(readlink -f "$0")', "c2c_home=${c2c_home%c2c}."];
+  return scriptThat(findHome, { deno: '"$c2c_home/deno"', lib: '"$c2c_home/lib"' });
+}
+
+/** `deno` and `lib` are words of the shell. */
+function scriptThat(preparations: readonly string[], { deno, lib }: { deno: string; lib: string }): string {
+  const routes = Object.entries(HOT_COMMANDS).map(([part, words]) => `${words.join("|")}) c2c_part=${part} ;;`);
+  return [
+    "#!/bin/sh",
+    'case $0 in *c2c-mcp-server) set -- mcp "$@" ;; esac',
+    ...preparations,
+    `c2c_part=${EVERYTHING}`,
+    `[ "$2" = --help ] || case $1 in ${routes.join(" ")} esac`,
+    `export C2C_USER_DENO_DIR="$DENO_DIR" DENO_DIR=${lib}${CACHE_SUFFIX} DENO_NO_UPDATE_CHECK=1`,
+    `exec ${deno} ${shellCommand(RUN_BUNDLE)} ${lib}/$c2c_part/main.js "$@"`,
+    "",
+  ].join("\n");
+}

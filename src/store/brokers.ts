@@ -1,0 +1,70 @@
+import { basename, dirname, isWithin, resolve } from "../util/paths.ts";
+import type { Flag, Store } from "./store.ts";
+
+/** A scope of names and rooms. `person` holds only the inbox of `human`, and `relay` other machines' agents. */
+export type BrokerKind = "repo" | "sessions" | "island" | "person" | "relay";
+
+/** Where a broker is. */
+export interface BrokerPlace {
+  /** The folder of its doorbells. */
+  root: string;
+  kind: BrokerKind;
+  repoPath?: string | null;
+}
+
+/** A broker that the store knows. */
+export interface Broker extends BrokerPlace {
+  id: number;
+  paused: Flag;
+  /** Which version of upstream's registry in the root was imported last. */
+  importStamp: string | null;
+}
+
+/** The broker at `place`, added if it is new. */
+export function ensureBroker(store: Store, place: BrokerPlace): Broker {
+  const known = brokerAt(store, place.root);
+  if (known && (known.repoPath || !place.repoPath)) return known;
+  store.run(
+    `INSERT INTO brokers (root, kind, repoPath) VALUES (?, ?, ?)
+     ON CONFLICT (root) DO UPDATE SET repoPath = coalesce(repoPath, excluded.repoPath)`,
+    storedRoot(store, place.root),
+    place.kind,
+    place.repoPath,
+  );
+  return brokerAt(store, place.root)!;
+}
+
+/** The broker whose root is `root`, if the store knows it. */
+export function brokerAt(store: Store, root: string): Broker | undefined {
+  const broker = store.get<Broker>("SELECT * FROM brokers WHERE root = ?", storedRoot(store, root));
+  return broker && { ...broker, root };
+}
+
+/** The broker with this id. */
+export function brokerById(store: Store, id: number): Broker {
+  const broker = store.get<Broker>("SELECT * FROM brokers WHERE id = ?", id)!;
+  return { ...broker, root: resolve(store.folder, broker.root) };
+}
+
+/** The fingerprint of a repository's broker, which names the folder above its root. */
+export function fingerprintOf(broker: BrokerPlace): string | undefined {
+  return broker.kind === "repo" ? basename(dirname(broker.root)) : undefined;
+}
+
+/** Stops or resumes waking for everyone in a broker. */
+export function setPaused(store: Store, broker: Broker, paused: boolean): void {
+  store.run("UPDATE brokers SET paused = ? WHERE id = ?", paused, broker.id);
+}
+
+/** Whether any broker that a peer is in has been paused. */
+export function isPausedFor(store: Store, peerId: number): boolean {
+  return store.get(
+    "SELECT 1 FROM registrations JOIN brokers ON id = brokerId WHERE peerId = ? AND paused",
+    peerId,
+  ) !== undefined;
+}
+
+/** A root in the store's own folder is kept relative to it, so that the folder can be moved or mounted elsewhere. */
+function storedRoot({ folder }: Store, root: string): string {
+  return isWithin(root, folder) ? `.${root.slice(folder.length)}` : root;
+}

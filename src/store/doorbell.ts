@@ -1,0 +1,63 @@
+import { mayRead, openPrivate, removeFile } from "../platform/files.ts";
+import { messageOf, unlessMissing } from "../util/errors.ts";
+import { importInbox, isEmptyInbox } from "./compat/inbox_file.ts";
+import { type Peer, registrationsOf } from "./peers.ts";
+import type { Store } from "./store.ts";
+
+/** The folder, beside a store, of the flags that tell a shell whether a session's tool hook has work to do. */
+export const FLAGS_FOLDER = "flags";
+
+// A doorbell is `[]` and blanks. Their number cycles, since one of upstream's plugins compares sizes as well as times.
+const LONGEST_DOORBELL = 18;
+
+/** The file that changes whenever mail arrives for a peer. */
+export function doorbellOf(peer: Peer): string {
+  return `${peer.brokerRoot}/${peer.sessionId}.inbox.json`;
+}
+
+/** Once the current write is committed, tells whatever watches for a peer's mail to look. */
+export function ring(store: Store, peerId: number): void {
+  store.afterCommit(() => {
+    try {
+      const registrations = registrationsOf(store, peerId);
+      for (const peer of registrations) ringOne(store, peer);
+      raiseFlag(store, registrations[0]!);
+    } catch (error) {
+      store.warn(`The mail is stored, but its doorbell did not ring, so it may arrive late: ${messageOf(error)}`);
+    }
+  });
+}
+
+function ringOne(store: Store, peer: Peer): void {
+  // Written in place: should upstream rename an inbox over it meanwhile, that inbox is not touched.
+  using file = openPrivate(doorbellOf(peer));
+  const content = new Uint8Array(LONGEST_DOORBELL + 1);
+  const size = file.readSync(content) ?? 0;
+  if (size > LONGEST_DOORBELL || !isEmptyInbox(content.subarray(0, size))) {
+    importInbox(store, peer, doorbellOf(peer));
+    return ringOne(store, peer);
+  }
+  const nextSize = size < 2 || size === LONGEST_DOORBELL ? 2 : size + 1;
+  file.seekSync(0, Deno.SeekMode.Start);
+  file.writeSync(new TextEncoder().encode("[]".padEnd(Math.max(size, nextSize))));
+  if (nextSize < size) file.truncateSync(nextSize);
+}
+
+/** Imports what an upstream c2c has written over a peer's doorbells. Otherwise it touches nothing. */
+export function collectUpstreamMail(store: Store, peerId: number): void {
+  const isUpstreams = (peer: Peer): boolean =>
+    (unlessMissing(() => Deno.statSync(doorbellOf(peer)).size) ?? 0) > LONGEST_DOORBELL;
+  // A root outside the usual ones is unreadable from a process that was not told of it.
+  const isReadable = (peer: Peer): boolean => peer.brokerKind !== "sessions" || mayRead(peer.brokerRoot);
+  if (registrationsOf(store, peerId).filter(isReadable).some(isUpstreams)) ring(store, peerId);
+}
+
+/** Lets the session's per-tool hook start c2c. */
+export function raiseFlag(store: Store, peer: Peer): void {
+  if (peer.nativeId) openPrivate(`${store.folder}/${FLAGS_FOLDER}/${peer.nativeId}`).close();
+}
+
+/** Stops the per-tool hook from starting c2c. Call it inside the write that found nothing to do. */
+export function lowerFlag(store: Store, peer: Peer): void {
+  if (peer.nativeId) removeFile(`${store.folder}/${FLAGS_FOLDER}/${peer.nativeId}`);
+}

@@ -1,0 +1,77 @@
+import { openPrivate, readText, removeFile } from "../platform/files.ts";
+import { unlessMissing } from "../util/errors.ts";
+import { sleep } from "../util/sleep.ts";
+import type { Store } from "./store.ts";
+
+/**
+ * A kernel lock that a process holds for a peer. It goes with the process however that ends, and it shows through
+ * sandboxes that hide pids.
+ */
+export interface PeerLock {
+  peerId: number;
+  role: "receiver" | "monitor" | "reader" | "job" | "handover" | "approval";
+}
+
+function pathOf(store: Store, { peerId, role }: PeerLock): string {
+  return `${store.folder}/locks/${peerId}.${role}`;
+}
+
+/** Takes a lock that only one process may hold. Gives `undefined` if another has it. */
+export async function takeLock(store: Store, lock: PeerLock): Promise<Deno.FsFile | undefined> {
+  const file = openPrivate(pathOf(store, lock));
+  while (!file.tryLockSync(true)) {
+    if (isLocked(store, lock)) return void file.close();
+    await sleep(1); // Only somebody's `isLocked` was in the way.
+  }
+  return file;
+}
+
+/** Whether a live process holds a lock from {@link takeLock}. */
+export function isLocked(store: Store, lock: PeerLock): boolean {
+  using file = unlessMissing(() => Deno.openSync(pathOf(store, lock)));
+  return file !== undefined && !file.tryLockSync(false);
+}
+
+/** Marks a lock's file, which its holder sees as a size above zero. */
+export function askHolderToLeave(store: Store, lock: PeerLock): void {
+  using file = openPrivate(pathOf(store, lock));
+  file.truncateSync(1);
+}
+
+/** Writes into a lock's file, in place, so that whoever holds the lock keeps it. */
+export function writeNoteOnLock(store: Store, lock: PeerLock, note: string): void {
+  using file = openPrivate(pathOf(store, lock));
+  file.truncateSync();
+  file.writeSync(new TextEncoder().encode(note));
+}
+
+/** What {@link writeNoteOnLock} wrote. */
+export function noteOnLock(store: Store, lock: PeerLock): string {
+  return readText(pathOf(store, lock)) ?? "";
+}
+
+/** Joins the commands that are reading a peer's mail. */
+export function joinReaders(store: Store, peerId: number): Deno.FsFile {
+  const file = openPrivate(pathOf(store, { peerId, role: "reader" }));
+  file.lockSync(false);
+  return file;
+}
+
+/** Whether any command is still reading a peer's mail. */
+export function hasReaders(store: Store, peerId: number): boolean {
+  using file = unlessMissing(() => Deno.openSync(pathOf(store, { peerId, role: "reader" })));
+  return file !== undefined && !file.tryLockSync(true);
+}
+
+/** Marks that this hook is handing mail to a peer's agent, and gives the function that says it has finished. */
+export function beginHandover(store: Store, peerId: number): () => void {
+  const path = pathOf(store, { peerId, role: "handover" });
+  openPrivate(path).lockSync(false); // Until the process ends.
+  return () => removeFile(path);
+}
+
+/** Whether a hook began a handover, and ended without finishing it. */
+export function isHandoverCutShort(store: Store, peerId: number): boolean {
+  using file = unlessMissing(() => Deno.openSync(pathOf(store, { peerId, role: "handover" })));
+  return file !== undefined && file.tryLockSync(true);
+}

@@ -1,0 +1,147 @@
+import { Refusal } from "../util/errors.ts";
+import { quoted, sameAlias } from "../util/names.ts";
+import { ensureBroker } from "./brokers.ts";
+import { ensureInbox, type Peer, peerById } from "./peers.ts";
+import { now, type Parameter, type Store } from "./store.ts";
+
+/** Another machine that this one is, or was, paired with. */
+export interface Machine {
+  id: number;
+  /** The public key with which it signs. */
+  key: string;
+  /** The public key to which its mail is sealed. */
+  sealKey: string;
+  name: string;
+  hostId: string;
+  /** This machine's key when the two paired. The other knows no newer one. */
+  ownKey: string;
+  pairedAt: number;
+  revokedAt: number | null;
+  /** The last of its items that is stored here. */
+  received: number;
+  /** The last of ours that the relay has taken. */
+  relayed: number;
+  /** The last of ours that it has stored. */
+  acked: number;
+  heardAt: number | null;
+  /** JSON: its running agents, as it last told them. */
+  roster: string | null;
+  /** When it told them, by its own clock. */
+  rosterAt: number;
+  /** What it may ask this machine, separated by blanks. */
+  grants: string;
+  /** Why the connector cannot send to it just now. */
+  problem: string | null;
+}
+
+/** A running agent, as its machine describes it to another. */
+export interface RosterEntry {
+  alias: string;
+  session_id: string;
+  client_type: string | null;
+  state: "alive" | "unknown";
+  activity: string | null;
+  task: string | null;
+  /** Its repository's fingerprint, which clones of one origin share. Without an origin it starts `local-`. */
+  repo_fp: string;
+  wake: { expected: boolean | null; reason: string };
+}
+
+/** What two machines learn of each other when they pair. */
+export type Pairing = Pick<Machine, "key" | "sealKey" | "name" | "hostId" | "ownKey">;
+
+/** The folder, beside a store, of the connector's lock and doorbells. */
+export function relayFolder({ folder }: Pick<Store, "folder">): string {
+  return `${folder}/relay`;
+}
+
+/** Every machine, the revoked ones last. */
+export function allMachines(store: Store): Machine[] {
+  return store.all<Machine>("SELECT * FROM machines ORDER BY revokedAt NOTNULL, id");
+}
+
+/** The machines that are paired now. */
+export function pairedMachines(store: Store): Machine[] {
+  return allMachines(store).filter(({ revokedAt }) => revokedAt === null);
+}
+
+/** The machine with this name or, failing that, this host id. */
+export function findMachine(store: Store, host: string): Machine | undefined {
+  const machines = allMachines(store);
+  const named = machines.find(({ name }) => sameAlias(name, host));
+  const [first, second] = machines.filter(({ hostId }) => hostId === host);
+  if (named || !second || second.revokedAt !== null) return named ?? first;
+  throw new Refusal(`Both ${first!.name} and ${second.name} have the host id ${host}: use the name of one`);
+}
+
+/** The paired machine with this name or host id. */
+export function requirePaired(store: Store, host: string): Machine {
+  const machine = findMachine(store, host);
+  if (machine?.revokedAt === null) return machine;
+  if (machine) throw new Refusal(`${machine.name} has been unpaired: \`c2c relay pair\` pairs it again`);
+  const names = pairedMachines(store).map(({ name }) => name).join(", ");
+  const remedy = names ? `use one of ${names}, or add it with` : "add it with";
+  throw new Refusal(`No paired machine is called ${quoted(host)}: ${remedy} \`c2c relay pair\``);
+}
+
+/** The machine with this id. */
+export function machineById(store: Store, id: number): Machine {
+  return store.get<Machine>("SELECT * FROM machines WHERE id = ?", id)!;
+}
+
+/** The agents that a machine last said were running. */
+export function rosterOf({ roster }: Machine): RosterEntry[] {
+  return JSON.parse(roster ?? "[]");
+}
+
+/** What its machine last said of the agent that a peer stands for, if that was running. */
+export function rosterEntryOf(store: Store, peer: Peer): RosterEntry | undefined {
+  return rosterOf(machineById(store, peer.machineId!)).find(({ alias }) => sameAlias(alias, withoutHost(peer.alias)));
+}
+
+/** Changes some fields of a machine. */
+export function updateMachine(store: Store, id: number, changes: Partial<Machine>): void {
+  store.update("machines", id, changes as Record<string, Parameter>);
+}
+
+/**
+ * Pins a machine's keys. One that takes the name of an unpaired machine takes its place, and so the mail that waits
+ * for it; a name that is in use gets a number.
+ */
+export function pinMachine(store: Store, pairing: Pairing): Machine {
+  return store.write(() => {
+    const machines = allMachines(store);
+    const namesake = (name: string): Machine | undefined => machines.find((machine) => sameAlias(machine.name, name));
+    const former = machines.find(({ key }) => key === pairing.key) ??
+      (namesake(pairing.name)?.revokedAt ? namesake(pairing.name) : undefined);
+    const fresh = { pairedAt: now(), revokedAt: null, received: 0, relayed: 0, acked: 0, heardAt: null, rosterAt: 0 };
+    if (former) {
+      updateMachine(store, former.id, { ...pairing, ...fresh, name: former.name, grants: "", problem: null });
+      return machineById(store, former.id);
+    }
+    let name = pairing.name;
+    for (let number = 2; namesake(name); number++) name = `${pairing.name}-${number}`;
+    return machineById(store, store.insert("machines", { ...pairing, ...fresh, name, grants: "" }));
+  });
+}
+
+/**
+ * The peer that stands here for an agent of another machine. Mail to it goes into the outbox, and its copies move on
+ * as that machine's receipts come, so asks, waits and traces need not know the difference.
+ */
+export function remotePeer(store: Store, machine: Machine, alias: string): Peer {
+  return store.write(() => {
+    const brokerId = ensureBroker(store, { root: relayFolder(store), kind: "relay" }).id;
+    // No session can have this id, since `@` is refused in one.
+    const peer = ensureInbox(store, `${alias.toLowerCase()}@${machine.id}`, brokerId);
+    if (peer.machineId !== null) return peer;
+    store.update("peers", peer.id, { machineId: machine.id });
+    store.run("UPDATE registrations SET alias = ?, listed = 1 WHERE peerId = ?", `${alias}@${machine.name}`, peer.id);
+    return peerById(store, peer.id);
+  });
+}
+
+/** An address without its `@host`. */
+export function withoutHost(address: string): string {
+  return address.split("@")[0]!;
+}

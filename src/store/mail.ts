@@ -1,0 +1,77 @@
+import { Refusal } from "../util/errors.ts";
+import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "./bodies.ts";
+import { ring } from "./doorbell.ts";
+import { forgetEphemeral } from "./ephemeral.ts";
+import { recordHighWater } from "./high_water.ts";
+import { unreadCount } from "./inbox.ts";
+import { type Destination, type Draft, insertCopy, insertMessage, type Message } from "./messages.ts";
+import type { Store } from "./store.ts";
+
+/** How many unread messages one peer may have. */
+export const MAX_UNREAD = 10_000;
+
+/** Whether a peer can take no more mail until it reads some. */
+export function isInboxFull(store: Store, peerId: number): boolean {
+  // Counting takes as long as the inbox is, so it is done only when the ids leave room for that many.
+  const { oldest } = store.get<{ oldest: number | null }>(
+    "SELECT min(id) AS oldest FROM copies WHERE peerId = ? AND seenAt IS NULL",
+    peerId,
+  )!;
+  return oldest !== null && store.latestCopyId() - oldest + 1 >= MAX_UNREAD && unreadCount(store, peerId) >= MAX_UNREAD;
+}
+
+/** Stores a message for each destination and, once that is on the disk, rings their doorbells. */
+export function post(store: Store, draft: Draft, destinations: readonly Destination[]): Message {
+  if (encodeBody(draft.body).length > MAX_BODY_BYTES) throw oversizeBody();
+  return store.write(() => {
+    for (const to of destinations) requireRoom(store, to);
+    const message = insertMessage(store, draft, destinations);
+    for (const { peerId } of destinations) {
+      if (draft.topic) dropOutdated(store, peerId, message);
+      ring(store, peerId);
+    }
+    if (draft.topic && destinations.length === 0) store.run("DELETE FROM messages WHERE id = ?", message.messageRow);
+    const count = store.latestCopyId();
+    store.afterCommit(() => {
+      try {
+        recordHighWater(store.path, count);
+      } catch {
+        // The mail is stored, so the send has succeeded.
+      }
+    });
+    return message;
+  });
+}
+
+/** Gives one more recipient a copy of a stored message. Call it inside a write. */
+export function addCopy(store: Store, message: Message, to: Destination): void {
+  requireRoom(store, to);
+  insertCopy(store, message, to);
+  ring(store, to.peerId);
+}
+
+function requireRoom(store: Store, { peerId, toAlias, reach }: Destination): void {
+  // A paired machine has applied the limit already, and has told its sender that the mail is on its way.
+  if (reach === "paired" || !isInboxFull(store, peerId)) return;
+  throw new Refusal(
+    `${toAlias} has reached the limit of ${MAX_UNREAD} unread messages: send again once it has read some`,
+  );
+}
+
+function dropOutdated(store: Store, peerId: number, newer: Message): void {
+  const dropped = store.all<{ messageRow: number }>(
+    `DELETE FROM copies WHERE peerId = ? AND seenAt IS NULL AND holder IS NULL AND messageRow != ?
+       AND (SELECT topic FROM messages WHERE id = messageRow) = ? RETURNING messageRow`,
+    peerId,
+    newer.messageRow,
+    newer.topic,
+  );
+  for (const { messageRow } of dropped) {
+    const gone = store.get<Pick<Message, "ephemeral">>(
+      `DELETE FROM messages WHERE id = ? AND NOT EXISTS (SELECT 1 FROM copies WHERE messageRow = messages.id)
+       RETURNING ephemeral`,
+      messageRow,
+    );
+    if (gone?.ephemeral) store.afterCommit(() => forgetEphemeral(store, messageRow));
+  }
+}

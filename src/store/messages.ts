@@ -1,0 +1,204 @@
+import { Refusal } from "../util/errors.ts";
+import { encodeBody } from "./bodies.ts";
+import { keepEphemeral } from "./ephemeral.ts";
+import { enqueue } from "./outbox.ts";
+import { type Flag, now, type Store } from "./store.ts";
+
+/** The sender of c2c's own notices. */
+export const SYSTEM = "c2c-system";
+
+/** How a message was sent. */
+export type MessageKind = "direct" | "broadcast" | "room";
+
+/** A mark of urgency, which also prefixes the body. */
+export type Tag = "fail" | "blocking" | "urgent";
+
+/** What a message is for, beyond its words. Its recipient is waiting for an ask's `answer` or a job's `result`. */
+export type Intent = "ask" | "answer" | "result" | "reminder";
+
+/** How far away a sender is, nearest first. */
+export type Reach = "repo" | "host" | "paired" | "unpaired";
+
+/** A message, without its body. */
+export interface Message {
+  messageRow: number;
+  messageId: string;
+  ts: number;
+  senderId: number | null;
+  fromAlias: string;
+  kind: MessageKind;
+  room: string | null;
+  tag: Tag | null;
+  /** Set on status chatter and room notices: a newer message on the same topic replaces an unread one. */
+  topic: string | null;
+  replyTo: string | null;
+  /** The id of the first message in its chain of replies; `null` for that one. */
+  conversationId: string | null;
+  intent: Intent | null;
+  /** Waking for it spends no budget. */
+  free: Flag;
+  hop: number;
+  /** Sent as a note or as deferrable. */
+  deferred: Flag;
+  ephemeral: Flag;
+  bytes: number;
+}
+
+/** One recipient's copy of a message. */
+export interface Copy extends Message {
+  id: number;
+  peerId: number;
+  brokerId: number;
+  toAlias: string;
+  senderClient: string | null;
+  reach: Reach;
+  /** It names this recipient, or is a broadcast or a tagged post. */
+  addressed: Flag;
+  /** Who holds the lease, if anyone. `sender` is for a copy that another machine has returned. */
+  holder: "agent" | "command" | "sender" | null;
+  /** How often it has been handed over. */
+  attempts: number;
+  /** An ephemeral body of which only the start was shown, so it is kept for `c2c read`. */
+  previewed: Flag;
+  handedAt: number | null;
+  seenAt: number | null;
+  answeredAt: number | null;
+}
+
+/** A message to store. */
+export interface Draft {
+  fromAlias: string;
+  kind: MessageKind;
+  body: string;
+  senderId?: number;
+  room?: string;
+  tag?: Tag;
+  topic?: string;
+  key?: string;
+  replyTo?: string;
+  conversationId?: string;
+  intent?: Intent;
+  free?: boolean;
+  hop?: number;
+  deferred?: boolean;
+  ephemeral?: boolean;
+  /** Imported mail brings its own id and time, and a schedule its own id. */
+  messageId?: string;
+  ts?: number;
+}
+
+/** Where one copy goes. */
+export interface Destination {
+  peerId: number;
+  brokerId: number;
+  toAlias: string;
+  reach: Reach;
+  addressed: boolean;
+  /** The machine that the recipient is on, if not this one. */
+  machineId?: number | null;
+  /** Only imported history is born settled. */
+  seenAt?: number;
+}
+
+const MESSAGE_COLUMNS = "messageId, ts, senderId, fromAlias, kind, room, tag, topic, replyTo, hop, deferred, " +
+  "ephemeral, bytes, conversationId, intent, free";
+
+/** The start of a query for {@link Copy} rows. */
+export const SELECT_COPIES =
+  `SELECT copies.*, ${MESSAGE_COLUMNS}, (SELECT client FROM peers WHERE id = senderId) AS senderClient
+   FROM copies CROSS JOIN messages ON messages.id = messageRow`;
+
+const SELECT_MESSAGES = `SELECT id AS messageRow, ${MESSAGE_COLUMNS} FROM messages`;
+
+/** Whether a body is the line with which one of upstream's plugins tells everyone that it is idle or working. */
+export function isStatusChatter(body: string): boolean {
+  return /^<c2c event="status"[^<>]*\/>$/.test(body);
+}
+
+/** Adds a message and its copies to the current write. It checks no limit and rings no doorbell. */
+export function insertMessage(store: Store, draft: Draft, destinations: readonly Destination[]): Message {
+  const body = encodeBody(draft.body);
+  const facts = {
+    messageId: draft.messageId ?? crypto.randomUUID(),
+    ts: draft.ts ?? nextTimestamp(store),
+    senderId: draft.senderId ?? null,
+    fromAlias: draft.fromAlias,
+    kind: draft.kind,
+    room: draft.room ?? null,
+    tag: draft.tag ?? null,
+    topic: draft.topic ?? null,
+    replyTo: draft.replyTo ?? null,
+    hop: draft.hop ?? 0,
+    deferred: (draft.deferred ? 1 : 0) as Flag,
+    ephemeral: (draft.ephemeral ? 1 : 0) as Flag,
+    bytes: body.length,
+    conversationId: draft.conversationId ?? null,
+    intent: draft.intent ?? null,
+    free: (draft.free ? 1 : 0) as Flag,
+  };
+  const id = store.insert("messages", { ...facts, key: draft.key, body: draft.ephemeral ? null : body });
+  if (draft.ephemeral) keepEphemeral(store, id, body);
+  for (const to of destinations) insertCopy(store, { messageRow: id, ...facts }, to);
+  return { messageRow: id, ...facts };
+}
+
+/** Adds one recipient's copy to the current write. It checks no limit and rings no doorbell. */
+export function insertCopy(store: Store, { messageRow, messageId }: Message, to: Destination): void {
+  const sql =
+    "INSERT INTO copies (messageRow, peerId, brokerId, toAlias, reach, addressed, seenAt) VALUES (?,?,?,?,?,?,?)";
+  store.run(sql, messageRow, to.peerId, to.brokerId, to.toAlias, to.reach, to.addressed, to.seenAt);
+  if (to.machineId) {
+    enqueue(store, to.machineId, { type: "mail", id: messageId, peerId: to.peerId, addressed: to.addressed });
+  }
+}
+
+/** A plugin of upstream's takes equal bodies and times for one message, so two in a millisecond are set apart. */
+function nextTimestamp(store: Store): number {
+  const time = now();
+  const latest = store.get<{ ts: number }>("SELECT ts FROM messages ORDER BY id DESC LIMIT 1")?.ts ?? 0;
+  return latest >= time && latest < time + 1 ? latest + 1e-6 : time;
+}
+
+/** The message with exactly this id. */
+export function messageById(store: Store, messageId: string): Message | undefined {
+  return store.get<Message>(`${SELECT_MESSAGES} WHERE messageId = ?`, messageId);
+}
+
+/** The one message whose id is, or starts with, `prefix`. */
+export function requireMessage(store: Store, prefix: string): Message {
+  const [first, second] = store.all<Message>(
+    `${SELECT_MESSAGES} WHERE messageId >= ? AND messageId < ? ORDER BY messageId LIMIT 2`,
+    prefix,
+    `${prefix}\u{10ffff}`,
+  );
+  if (!first) throw new Refusal(`No message has the id "${prefix}": \`c2c history --json\` shows the ids of your mail`);
+  if (!second || first.messageId === prefix) return first;
+  throw new Refusal(`Several ids start with "${prefix}" (${first.messageId}, ${second.messageId}): give more of it`);
+}
+
+/** The message that a sender already sent under a key. */
+export function messageByKey(store: Store, senderId: number, key: string): Message | undefined {
+  return store.get<Message>(`${SELECT_MESSAGES} WHERE senderId = ? AND key = ?`, senderId, key);
+}
+
+/** Every recipient's copy of a message. */
+export function copiesOf(store: Store, message: Message): Copy[] {
+  return store.all<Copy>(`${SELECT_COPIES} WHERE messageRow = ?`, message.messageRow);
+}
+
+/** The next copies stored after `id`, for anyone and in any state. */
+export function copiesAfter(store: Store, id: number): Copy[] {
+  return store.all<Copy>(`${SELECT_COPIES} WHERE copies.id > ? ORDER BY copies.id LIMIT 500`, id);
+}
+
+/** How many messages each peer has sent, and how many it has taken. */
+export function trafficByPeer(store: Store): (peerId: number) => { sent: number; received: number } {
+  const count = (sql: string): Map<number, number> =>
+    new Map(store.all<{ id: number; total: number }>(sql).map(({ id, total }) => [id, total]));
+  const sent = count("SELECT senderId AS id, count(*) AS total FROM messages WHERE topic IS NULL GROUP BY senderId");
+  const received = count(
+    `SELECT peerId AS id, count(*) AS total FROM copies JOIN messages ON messages.id = messageRow
+     WHERE seenAt IS NOT NULL AND topic IS NULL GROUP BY peerId`,
+  );
+  return (peerId) => ({ sent: sent.get(peerId) ?? 0, received: received.get(peerId) ?? 0 });
+}

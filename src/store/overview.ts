@@ -1,0 +1,27 @@
+import { unlessMissing } from "../util/errors.ts";
+import { type Ask, askOf } from "./asks.ts";
+import { type Broker, brokerById } from "./brokers.ts";
+import { turnsFile } from "./captured_turns.ts";
+import type { Store } from "./store.ts";
+
+// Questions about the whole store, across its brokers.
+
+/** Every broker that this machine's agents can be in. */
+export function allBrokers(store: Store): Broker[] {
+  return store.all<{ id: number }>("SELECT id FROM brokers WHERE kind NOT IN ('person', 'relay')")
+    .map(({ id }) => brokerById(store, id));
+}
+
+/** The open asks, whoever holds them, oldest first. */
+export function allOpenAsks(store: Store): Ask[] {
+  return store.all<{ messageRow: number }>(
+    "SELECT messageRow FROM asks INDEXED BY open_asks WHERE outcome IS NULL ORDER BY messageRow",
+  ).map((row) => askOf(store, row)!);
+}
+
+/** A text that differs from the last one that this connection gave whenever anything has been written since. */
+export function revisionOf(store: Store): string {
+  const { data_version: byOthers } = store.get<{ data_version: number }>("PRAGMA data_version")!;
+  const { own } = store.get<{ own: number }>("SELECT total_changes() AS own")!;
+  return [Deno.pid, byOthers, own, unlessMissing(() => Deno.statSync(turnsFile(store)).mtime?.getTime())].join(" ");
+}

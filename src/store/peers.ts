@@ -1,0 +1,175 @@
+import { resolve } from "../util/paths.ts";
+import { type BrokerKind, ensureBroker } from "./brokers.ts";
+import { type Flag, now, type Parameter, type Store } from "./store.ts";
+
+/** The alias of the person's one inbox. */
+export const HUMAN = "human";
+
+/** What the store knows of one session, whichever brokers it is in. */
+export interface PeerRecord {
+  id: number;
+  sessionId: string;
+  /** The client's own id for the session, if its hooks or plugin have reported in. */
+  nativeId: string | null;
+  client: string | null;
+  role: string | null;
+  cwd: string | null;
+  worktree: string | null;
+  /** The process whose life stands for the session's. */
+  pid: number | null;
+  /** A process with that pid that started after this time is another one. */
+  pidStart: number | null;
+  /** Names the pid namespace in which `pid` means something. */
+  pidSpace: string | null;
+  failedChecks: number;
+  lastActiveAt: number;
+  retiredAt: number | null;
+  /** It has asked for mail at least once, so it is more than a passing script. */
+  listening: Flag;
+  dndSince: number | null;
+  dndUntil: number | null;
+  /** How its receiver wakes it, in words for people. */
+  wakeRoute: string | null;
+  busy: Flag;
+  /** The client's id for the latest turn. */
+  turnId: string | null;
+  turnStartedAt: number | null;
+  /** What it says that it is working on. */
+  task: string | null;
+  /** A person began the running turn. */
+  personTurn: Flag;
+  /** How often mail has kept the running turn going. */
+  extensions: number;
+  wakesSpent: number;
+  /** When a wake was sent that has not yet begun a turn. */
+  wakePendingAt: number | null;
+  /** Why the latest wake could not be sent, or why its plugin can start no turn. */
+  wakeObstacle: string | null;
+  /** The person has been told that a guard is holding its mail back. */
+  guardReported: Flag;
+  /** JSON that only its client's own code reads. For an agent of another machine, its session id there. */
+  clientState: string | null;
+  /** Set if it only stands for an agent of that machine. */
+  machineId: number | null;
+}
+
+/** A session as one broker knows it. */
+export interface Peer extends PeerRecord {
+  brokerId: number;
+  brokerRoot: string;
+  brokerKind: BrokerKind;
+  alias: string;
+  /** It answers to its alias. Otherwise only its inbox is left, or was made ahead of it. */
+  listed: Flag;
+  registeredAt: number;
+}
+
+/** New values for a peer's record. */
+export type PeerChanges = { [Key in keyof PeerRecord]?: PeerRecord[Key] extends Flag ? boolean : PeerRecord[Key] };
+
+const SELECT_PEERS = `SELECT peers.*, brokerId, root AS brokerRoot, kind AS brokerKind, alias, listed, registeredAt
+  FROM registrations JOIN peers ON peers.id = peerId JOIN brokers ON brokers.id = brokerId`;
+
+function selectPeers(store: Store, condition: string, parameter: Parameter): Peer[] {
+  const peers = store.all<Peer>(`${SELECT_PEERS} WHERE ${condition}`, parameter);
+  for (const peer of peers) peer.brokerRoot = resolve(store.folder, peer.brokerRoot);
+  return peers;
+}
+
+/** Every registration of a peer, its home first: that is the first repository it joined. */
+export function registrationsOf(store: Store, peerId: number): Peer[] {
+  const isAway = (peer: Peer): number => Number(peer.brokerKind === "sessions");
+  return selectPeers(store, "peerId = ?", peerId)
+    .sort((a, b) => b.listed - a.listed || isAway(a) - isAway(b) || a.registeredAt - b.registeredAt);
+}
+
+/** A peer as the broker at `root` knows it, or else as its home does. */
+export function peerById(store: Store, id: number, root?: string): Peer {
+  const registrations = registrationsOf(store, id);
+  return registrations.find((peer) => peer.brokerRoot === root && peer.listed) ?? registrations[0]!;
+}
+
+/** The peer that has, or once had, this session id. */
+export function peerBySession(store: Store, sessionId: string, root?: string): Peer | undefined {
+  const row = store.get<{ id: number }>("SELECT id FROM peers WHERE sessionId = ?", sessionId) ??
+    store.get<{ id: number }>("SELECT peerId AS id FROM other_session_ids WHERE sessionId = ?", sessionId);
+  return row && peerById(store, row.id, root);
+}
+
+/** Who answers to an alias, in any broker. */
+export function peersNamed(store: Store, alias: string): Peer[] {
+  return selectPeers(store, "alias = ? AND listed", alias);
+}
+
+/** Who answers to an alias in one broker. */
+export function holderOf(store: Store, brokerId: number, alias: string): Peer | undefined {
+  return peersNamed(store, alias).find((peer) => peer.brokerId === brokerId);
+}
+
+/** The agents listed in one broker, or in all, oldest first. */
+export function listedPeers(store: Store, brokerId?: number): Peer[] {
+  return selectPeers(
+    store,
+    "listed AND kind NOT IN ('person', 'relay') AND brokerId = coalesce(?, brokerId) ORDER BY registeredAt",
+    brokerId,
+  );
+}
+
+/** The sessions that were last seen in a process, most recently active first. */
+export function peersInProcess(store: Store, pid: number): Peer[] {
+  return store.all<{ id: number }>("SELECT id FROM peers WHERE pid = ? ORDER BY lastActiveAt DESC", pid)
+    .map(({ id }) => peerById(store, id));
+}
+
+/** The peer with this session id. A new one gets an inbox in `brokerId` and no name yet. */
+export function ensureInbox(store: Store, sessionId: string, brokerId: number): Peer {
+  return peerBySession(store, sessionId) ?? store.write(() => {
+    store.run("INSERT OR IGNORE INTO peers (sessionId, lastActiveAt) VALUES (?, ?)", sessionId, now());
+    store.run(
+      "INSERT OR IGNORE INTO registrations SELECT id, ?, sessionId, 0, ? FROM peers WHERE sessionId = ?",
+      brokerId,
+      now(),
+      sessionId,
+    );
+    return peerBySession(store, sessionId)!;
+  });
+}
+
+/** The person, as a peer. */
+export function humanPeer(store: Store): Peer {
+  return peerBySession(store, HUMAN) ?? store.write(() => {
+    const { id } = ensureInbox(store, HUMAN, ensureBroker(store, { root: store.folder, kind: "person" }).id);
+    store.run("UPDATE registrations SET listed = 1 WHERE peerId = ?", id);
+    return peerById(store, id);
+  });
+}
+
+/** Changes the given fields of a peer's record; one that is `undefined` stays as it is. */
+export function updatePeer(store: Store, id: number, changes: PeerChanges): void {
+  store.update("peers", id, changes);
+}
+
+/** Counts one more check that found a peer's process gone, unless it has another by now. Gives the total. */
+export function countFailedCheck(store: Store, peer: Peer): number {
+  return store.get<{ failedChecks: number }>(
+    "UPDATE peers SET failedChecks = failedChecks + 1 WHERE id = ? AND pid = ? RETURNING failedChecks",
+    peer.id,
+    peer.pid,
+  )?.failedChecks ?? 0;
+}
+
+/** Lets one more session id lead to a peer. */
+export function addSessionId(store: Store, peerId: number, sessionId: string): void {
+  store.run("INSERT OR REPLACE INTO other_session_ids VALUES (?, ?)", sessionId, peerId);
+}
+
+/** Gives `wakes` back to everyone in a broker, and says who had spent any. */
+export function refundWakes(store: Store, brokerId: number, wakes: number): number[] {
+  return store.all<{ id: number }>(
+    `UPDATE peers SET wakesSpent = max(0, wakesSpent - ?), guardReported = 0
+     WHERE wakesSpent > 0 AND retiredAt IS NULL AND id IN (SELECT peerId FROM registrations WHERE brokerId = ?)
+     RETURNING id`,
+    wakes,
+    brokerId,
+  ).map(({ id }) => id);
+}

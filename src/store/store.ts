@@ -1,0 +1,217 @@
+import type { DatabaseSync, StatementSync } from "node:sqlite";
+import { exists, makePrivateFolder, removeFile, syncPath } from "../platform/files.ts";
+import { unlessMissing } from "../util/errors.ts";
+import { emptyLog, openDatabase } from "./database.ts";
+import { highWaterFile, readHighWater } from "./high_water.ts";
+import { MIGRATIONS } from "./migrations.ts";
+import { damagedStore, explainStoreError, lostMail, StoreError } from "./store_errors.ts";
+
+/** A value for a `?` in a statement. */
+export type Parameter = string | number | boolean | Uint8Array | null | undefined;
+
+/** How SQLite gives a boolean back. */
+export type Flag = 0 | 1;
+
+/** How to open a store. */
+export interface StoreOptions {
+  /** How long to wait for another writer. */
+  patienceMs?: number;
+  /** Receives problems that cost no mail, such as a doorbell that could not be rung. */
+  warn: (text: string) => void;
+}
+
+const FILE_NAME = "c2c.db";
+
+// Each first opener reads the whole log, so it is kept short; emptying it on every exit would cost three more syncs.
+const LOG_BYTES_WORTH_EMPTYING = 256 * 1024;
+
+/** Seconds since the epoch, the unit of every time in the store. */
+export function now(): number {
+  return Date.now() / 1000;
+}
+
+/** The SQLite file that holds peers, mail and rooms, and the folder beside it for locks and flags. */
+export class Store implements Disposable {
+  readonly path: string;
+  readonly warn: (text: string) => void;
+  readonly #database: DatabaseSync;
+  readonly #statements = new Map<string, StatementSync>();
+  #afterCommit?: (() => void)[];
+
+  /** Whether `folder` holds a store. */
+  static existsIn(folder: string): boolean {
+    return exists(`${folder}/${FILE_NAME}`);
+  }
+
+  /** Opens the store in `folder`, making or upgrading it if need be. */
+  constructor(readonly folder: string, options: StoreOptions) {
+    this.path = `${folder}/${FILE_NAME}`;
+    this.warn = options.warn;
+    this.#database = this.#explaining(() => {
+      const size = unlessMissing(() => Deno.statSync(this.path).size);
+      if (size === undefined) createStore(folder, this.path);
+      // SQLite would take an empty file for a new database, and delete the log beside it.
+      if (size === 0) throw damagedStore(this.path, "the file is empty");
+      return openDatabase(this.path, { isDurable: true, patienceMs: options.patienceMs ?? 10_000 });
+    });
+    if (this.format() < MIGRATIONS.length) this.write(() => migrate(this.#database, this.format()));
+    const missing = this.#explaining(() => readHighWater(this.path)) - this.latestCopyId();
+    if (missing > 0) throw lostMail(this.path, missing);
+  }
+
+  /** The id of the newest copy of any message. It never goes down. */
+  latestCopyId(): number {
+    return this.get<{ id: number | null }>("SELECT max(id) AS id FROM copies")!.id ?? 0;
+  }
+
+  /** The first row of a query. */
+  get<Row>(sql: string, ...parameters: Parameter[]): Row | undefined {
+    return this.all<Row>(sql, ...parameters)[0];
+  }
+
+  /** Every row of a query. */
+  all<Row>(sql: string, ...parameters: Parameter[]): Row[] {
+    return this.#explaining(() => this.#prepare(sql).all(...parameters.map(toSqlite)) as Row[]);
+  }
+
+  /** Runs a statement, and gives the id of the row it added, if any, and how many rows it changed. */
+  run(sql: string, ...parameters: Parameter[]): { id: number; changes: number } {
+    const result = this.#explaining(() => this.#prepare(sql).run(...parameters.map(toSqlite)));
+    return { id: Number(result.lastInsertRowid), changes: Number(result.changes) };
+  }
+
+  /** Adds a row whose columns are the keys of `row`, and gives its id. `replace` is for one whose key may be taken. */
+  insert(table: string, row: Record<string, Parameter>, { replace = false } = {}): number {
+    const columns = Object.keys(row);
+    const into = `INTO ${table} (${columns.join()}) VALUES (${columns.map(() => "?").join()})`;
+    return this.run(`${replace ? "REPLACE" : "INSERT"} ${into}`, ...Object.values(row)).id;
+  }
+
+  /** Changes the given columns of the row with this id; one that is `undefined` stays as it is. */
+  update(table: string, id: number, changes: Record<string, Parameter>): void {
+    const entries = Object.entries(changes).filter(([, value]) => value !== undefined);
+    if (entries.length === 0) return;
+    const assignments = entries.map(([column]) => `${column} = ?`).join();
+    this.run(`UPDATE ${table} SET ${assignments} WHERE id = ?`, ...entries.map(([, value]) => value), id);
+  }
+
+  /** A number that changes whenever another process commits. */
+  othersCommits(): number {
+    return this.get<{ data_version: number }>("PRAGMA data_version")!.data_version;
+  }
+
+  /** Does `work` whole or not at all, as the only writer. It is on the disk when this returns. Calls may nest. */
+  write<T>(work: () => T): T {
+    if (this.#afterCommit) return work();
+    this.#execute("BEGIN IMMEDIATE");
+    const effects: (() => void)[] = this.#afterCommit = [];
+    let result: T;
+    try {
+      result = work();
+      this.#execute("COMMIT");
+    } catch (error) {
+      if (this.#database.isTransaction) this.#execute("ROLLBACK");
+      throw explainStoreError(error, this.path);
+    } finally {
+      this.#afterCommit = undefined;
+    }
+    for (const effect of effects) effect();
+    return result;
+  }
+
+  /** Runs `effect` once the current write is committed, or now if there is none. */
+  afterCommit(effect: () => void): void {
+    if (this.#afterCommit) this.#afterCommit.push(effect);
+    else effect();
+  }
+
+  /** Reads every page, and throws if one is damaged. */
+  checkIntegrity(): void {
+    const { quick_check: verdict } = this.get<{ quick_check: string }>("PRAGMA quick_check(1)")!;
+    if (verdict !== "ok") throw damagedStore(this.path, verdict.replaceAll("\n", " "));
+  }
+
+  /** Lends the connection, for work on the file as a whole. */
+  withDatabase<T>(work: (database: DatabaseSync) => T): T {
+    return this.#explaining(() => work(this.#database));
+  }
+
+  /** What a process that is about to exit does in place of closing. */
+  beforeExit(): void {
+    this.tryToEmptyLog({ minBytes: LOG_BYTES_WORTH_EMPTYING });
+  }
+
+  /** Empties the log, which holds what was deleted too, unless that would mean waiting for another process. */
+  tryToEmptyLog({ minBytes = 0 } = {}): void {
+    try {
+      if (Deno.statSync(`${this.path}-wal`).size >= minBytes) emptyLog(this.#database, { waitMs: 0 });
+    } catch {
+      // The log is part of the store: a later process that can write empties it.
+    }
+  }
+
+  [Symbol.dispose](): void {
+    this.#database.close();
+  }
+
+  /** The store's format. It throws for a newer one, which an upgrade may bring under a running process. */
+  format(): number {
+    const format = this.get<{ user_version: number }>("PRAGMA user_version")!.user_version;
+    if (format === 0) throw damagedStore(this.path, "it holds no c2c data");
+    if (format <= MIGRATIONS.length) return format;
+    throw new StoreError(
+      `The store "${this.path}" has format ${format}, newer than the ${MIGRATIONS.length} this c2c reads: upgrade c2c`,
+    );
+  }
+
+  #prepare(sql: string): StatementSync {
+    let statement = this.#statements.get(sql);
+    if (!statement) this.#statements.set(sql, statement = this.#database.prepare(sql));
+    return statement;
+  }
+
+  #execute(sql: string): void {
+    this.#explaining(() => this.#database.exec(sql));
+  }
+
+  #explaining<T>(action: () => T): T {
+    try {
+      return action();
+    } catch (error) {
+      throw explainStoreError(error, this.path);
+    }
+  }
+}
+
+function toSqlite(value: Parameter): string | number | Uint8Array | null {
+  return typeof value === "boolean" ? Number(value) : value ?? null;
+}
+
+function migrate(database: DatabaseSync, format: number): void {
+  for (const step of MIGRATIONS.slice(format)) database.exec(step);
+  database.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
+}
+
+/** Builds the store beside its place and links it in, so that a store without tables is always a damaged one. */
+function createStore(folder: string, path: string): void {
+  // A new store would wipe the log, where the latest mail is. The log is sought first, as another process may be ahead.
+  if (exists(`${path}-wal`) && !exists(path)) throw damagedStore(path, "the file is gone, though its log is there");
+  makePrivateFolder(folder);
+  const draft = `${path}.${crypto.randomUUID()}.tmp`;
+  try {
+    Deno.writeFileSync(draft, new Uint8Array(), { mode: 0o600 });
+    const database = openDatabase(draft, { isDurable: false });
+    database.exec("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
+    migrate(database, 0);
+    database.exec("PRAGMA journal_mode = WAL");
+    database.close();
+    syncPath(draft);
+    removeFile(highWaterFile(path));
+    Deno.linkSync(draft, path);
+    syncPath(folder);
+  } catch (error) {
+    if (!(error instanceof Deno.errors.AlreadyExists)) throw error; // Another process made it first.
+  } finally {
+    removeFile(draft);
+  }
+}

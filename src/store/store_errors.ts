@@ -1,0 +1,52 @@
+import { messageOf, Refusal } from "../util/errors.ts";
+import { highWaterFile } from "./high_water.ts";
+
+/** The store could not be read or written. Whatever was being done has not been done. */
+export class StoreError extends Refusal {}
+
+/** The store is locked or its disk is full, either of which may pass. */
+export class StoreOutage extends StoreError {}
+
+/** Says that the store is damaged, which must never pass for an empty inbox. */
+export function damagedStore(path: string, detail: string): StoreError {
+  return new StoreError(
+    `The store "${path}" is damaged (${detail}). c2c left it as it is: restore it from a backup or with ` +
+      `sqlite3's ".recover", or move it and its -wal and -shm files aside to start afresh`,
+  );
+}
+
+/** Says that mail which was committed is no longer in the store. */
+export function lostMail(path: string, count: number): StoreError {
+  return new StoreError(
+    `The store "${path}" is damaged: its newest ${count} message(s) are gone, as when its -wal file is lost or an ` +
+      `older copy is put back. Restore both files together, or delete "${highWaterFile(path)}" to go on without them`,
+  );
+}
+
+/** Turns a failure of SQLite or of the disk under it into its cause and the next step. */
+export function explainStoreError(error: unknown, path: string): unknown {
+  if (error instanceof Refusal) return error;
+  const detail = messageOf(error);
+  const explain = (problem: string, Kind: typeof StoreError = StoreOutage): StoreError =>
+    new Kind(`Cannot use the store "${path}" (${detail}): ${problem}`, { cause: error });
+  if (/not a database|malformed|no such (table|column)/i.test(detail)) return damagedStore(path, detail);
+  if (/disk is full|no space left|quota/i.test(detail)) return explain("the disk is full. Free some space, then retry");
+  if (/disk I\/O error/i.test(detail)) return explain("the disk is full or failing. Free some space, then retry");
+  if (/database is (locked|busy)/i.test(detail)) return explain("another program holds it. Close that, then retry");
+  if (/read-?only|unable to open|permission denied|not a directory|file exists/i.test(detail)) {
+    return explain(
+      "it is read-only or out of reach. Make its folder writable; in an agent's sandbox, `c2c install` allows that",
+      StoreError,
+    );
+  }
+  return error;
+}
+
+/** Does `work`, unless the store is locked or full. For work that will be tried again. */
+export function unlessOutage(work: () => void): void {
+  try {
+    work();
+  } catch (error) {
+    if (!(error instanceof StoreOutage)) throw error;
+  }
+}

@@ -1,0 +1,62 @@
+import { sameAlias } from "../util/names.ts";
+import type { Copy } from "./messages.ts";
+import { now, type Store } from "./store.ts";
+
+/** What a wait is for. A message must fit each filter that is set. */
+export interface WaitFilters {
+  /** An alias, or a kind of agent. */
+  sender: string | null;
+  replyTo: string | null;
+  conversationId: string | null;
+}
+
+/** A peer's standing wish to be woken for one message. It takes no mail, and ends when a match is settled. */
+export interface Wait extends WaitFilters {
+  id: string;
+  peerId: number;
+  armedAt: number;
+}
+
+/** A peer's armed waits, oldest first. */
+export function waitsOf(store: Store, peerId: number): Wait[] {
+  return store.all<Wait>("SELECT * FROM waits WHERE peerId = ? ORDER BY armedAt", peerId);
+}
+
+/** Arms a wait, or gives the one that already has these filters. */
+export function armWait(store: Store, peerId: number, filters: WaitFilters): Wait {
+  const { sender, replyTo, conversationId } = filters;
+  const armed = waitsOf(store, peerId).find((wait) =>
+    sameAlias(wait.sender ?? "", sender ?? "") && wait.replyTo === replyTo && wait.conversationId === conversationId
+  );
+  if (armed) return armed;
+  const wait = {
+    peerId,
+    id: `wait-${crypto.randomUUID().slice(0, 8)}`,
+    sender,
+    replyTo,
+    conversationId,
+    armedAt: now(),
+  };
+  store.run("INSERT INTO waits VALUES (?, ?, ?, ?, ?, ?)", ...Object.values(wait));
+  return wait;
+}
+
+/** Ends a wait, and leaves the mail alone. */
+export function endWait(store: Store, wait: Wait): void {
+  store.run("DELETE FROM waits WHERE peerId = ? AND id = ?", wait.peerId, wait.id);
+}
+
+/** Whether a copy is what a wait is for. Notes, notices and reminders never are. */
+export function fulfils(copy: Copy, { sender, replyTo, conversationId }: WaitFilters): boolean {
+  if (copy.deferred || copy.topic !== null || copy.intent === "reminder") return false;
+  return (sender === null || sameAlias(sender, copy.fromAlias) || sameAlias(sender, copy.senderClient ?? "")) &&
+    (replyTo === null || replyTo === copy.replyTo) &&
+    (conversationId === null || conversationId === (copy.conversationId ?? copy.messageId));
+}
+
+/** Ends the waits that these copies, which have just been settled, were for. */
+export function endFulfilledWaits(store: Store, copies: readonly Copy[]): void {
+  for (const [peerId, own] of Map.groupBy(copies, (copy) => copy.peerId)) {
+    for (const wait of waitsOf(store, peerId)) if (own.some((copy) => fulfils(copy, wait))) endWait(store, wait);
+  }
+}

@@ -1,0 +1,94 @@
+import { shellCommand } from "./shell.ts";
+
+/**
+ * How a model is taught to give c2c free text, so that the text arrives unchanged and runs nothing. `quotes` is for a
+ * client that cannot run a here-document, or asks the person first.
+ */
+export type TextForm = "tool" | "heredoc" | "quotes";
+
+/** Something that takes free text, as a command and as a tool. */
+export interface TextAction {
+  /** The command's words, up to the text. */
+  command: readonly string[];
+  tool: string;
+  /** The tool's arguments, but for the text. */
+  input: Record<string, string>;
+  /** The argument that takes the text. */
+  textField: string;
+}
+
+/** What ends the here-documents that c2c teaches. */
+export const DELIMITER = "C2C_END";
+
+// Codex's rules do not match a command with the shorter '\'', which then fails in a read-only session.
+const QUOTE_ESCAPE = `with each ' in TEXT written '"'"'`;
+
+/** The form that works in every shell of a client. */
+export function shellFormOf(client: { needsQuotedText?: boolean } | undefined): TextForm {
+  return client?.needsQuotedText ? "quotes" : "heredoc";
+}
+
+/** Writing to an alias, a session or a room. */
+export function sendAction(
+  to: { to_alias: string } | { to_session_id: string } | { room_id: string },
+  replyTo?: string,
+): TextAction {
+  const isRoom = "room_id" in to, name = Object.values(to)[0]!;
+  const address = "to_session_id" in to ? ["--session", name] : name.startsWith("-") ? ["--", name] : [name];
+  return {
+    command: ["c2c", ...isRoom ? ["rooms"] : [], "send", ...replyTo ? ["--reply-to", replyTo] : [], ...address],
+    tool: isRoom ? "send_room" : "send",
+    input: { ...to, ...replyTo && { reply_to: replyTo } },
+    textField: "content",
+  };
+}
+
+/** Answering an ask. */
+export function ackAction(id: string): TextAction {
+  return { command: ["c2c", "ack", id], tool: "ack", input: { correlation_id: id }, textField: "message" };
+}
+
+/**
+ * An instruction with the whole call to fill in. It may hold the delimiter's line, so a model that quotes it in a
+ * here-document ends that early: put nothing after it that a shell could run.
+ */
+export function template(form: TextForm, action: TextAction): string {
+  if (form === "heredoc") return `run:\n${hereDocumentStart(action.command)}\nTEXT\n${DELIMITER}`;
+  if (form === "quotes") return `run this, ${QUOTE_ESCAPE}:\n${quotedCommand(action.command)}`;
+  return instruction(form, action);
+}
+
+/** The same instruction on one line, which is safe to quote. */
+export function instruction(form: TextForm, { command, tool, input, textField }: TextAction): string {
+  if (form === "tool") return `call c2c_${tool} ${JSON.stringify(input).slice(0, -1)},"${textField}":TEXT}`;
+  return shellInstruction(form, command);
+}
+
+/** {@link instruction}, for a command that may have no tool. */
+export function shellInstruction(form: Exclude<TextForm, "tool">, command: readonly string[]): string {
+  if (form === "quotes") return `run \`${quotedCommand(command)}\`, ${QUOTE_ESCAPE}`;
+  return `run \`${hereDocumentStart(command)}\` with your text as the here-document`;
+}
+
+/** What a model that uses this form calls one of c2c's actions. */
+export function nameOf(form: TextForm, action: string): string {
+  return form === "tool" ? `c2c_${action}` : `\`c2c ${action}\``;
+}
+
+/** Whether a text is what is left of one that quoted a whole {@link template} inside c2c's own here-document. */
+export function isCutAtDelimiter(text: string): boolean {
+  const start = text.lastIndexOf(`<<'${DELIMITER}'\n`);
+  return start >= 0 && !text.includes(DELIMITER, text.indexOf("\n", start));
+}
+
+function hereDocumentStart(command: readonly string[]): string {
+  const end = command.indexOf("--");
+  // After `--`, a dash is text.
+  const words = end < 0 ? [...command, "-"] : command.toSpliced(end, 0, "--stdin");
+  return `${shellCommand(words)} <<'${DELIMITER}'`;
+}
+
+// With `--`, since the text may start with a dash.
+function quotedCommand(command: readonly string[]): string {
+  return `${shellCommand(command.includes("--") ? command : [...command, "--"])} 'TEXT'`;
+}
