@@ -1,6 +1,6 @@
 import { RelayClient } from "../../src/relay/client.ts";
+import { inboxFields, subscribe } from "../../src/relay/compat/subscription.ts";
 import { generateKeyPair, signerOf } from "../../src/relay/keys.ts";
-import { inboxFields, subscribe } from "../../src/relay/subscription.ts";
 import { lines } from "../../src/util/lines.ts";
 import { sleep } from "../../src/util/sleep.ts";
 import { Bus, postTo } from "./bus.ts";

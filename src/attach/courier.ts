@@ -1,11 +1,11 @@
+import { remindOfAsks } from "../coordination/obligations.ts";
 import type { Batch } from "../delivery/batch.ts";
-import { captureEnd, captureStart } from "../delivery/capture.ts";
-import { firstDue, spendWake } from "../delivery/due.ts";
 import { addressOf } from "../delivery/envelope.ts";
-import { remindOfAsks } from "../delivery/obligations.ts";
+import { firstDue, spendWake } from "../delivery/policy/due.ts";
 import { settingsFor } from "../delivery/settings.ts";
-import { beginTurn, creditPrompt, endTurn, handOver, takeBackHanded, textOf } from "../delivery/turns.ts";
-import { plainLine } from "../operations/inbox.ts";
+import { captureEnd, captureStart } from "../delivery/turn/capture.ts";
+import { beginTurn, creditPrompt, endTurn, handOver, takeBackHanded, textOf } from "../delivery/turn/turns.ts";
+import { plainLine } from "../operations/mail/inbox.ts";
 import { heldByAgent, settleShown } from "../store/inbox.ts";
 import { type Peer, peerById, updatePeer } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";

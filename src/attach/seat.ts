@@ -1,8 +1,8 @@
 import { arrive } from "../delivery/arrival.ts";
 import type { Client } from "../delivery/client.ts";
-import { isReceiverDismissed } from "../delivery/dismissal.ts";
-import { PLUGIN_ROUTE } from "../delivery/forecast.ts";
-import { becomeReceiver } from "../delivery/receiver.ts";
+import { isReceiverDismissed } from "../delivery/receiver/dismissal.ts";
+import { becomeReceiver } from "../delivery/receiver/receiver.ts";
+import { PLUGIN_ROUTE } from "../delivery/status/forecast.ts";
 import { hasReceiver, retire } from "../identity/liveness.ts";
 import type { Call } from "../operations/operation.ts";
 import type { Env } from "../platform/env.ts";

@@ -1,7 +1,7 @@
-import { firstDue } from "../delivery/due.ts";
+import { mailStandingBusiness } from "../coordination/obligations.ts";
 import { POINTER } from "../delivery/envelope.ts";
-import { watchAsReceiver } from "../delivery/inbox_watch.ts";
-import { mailStandingBusiness } from "../delivery/obligations.ts";
+import { firstDue } from "../delivery/policy/due.ts";
+import { watchAsReceiver } from "../delivery/receiver/inbox_watch.ts";
 import type { Call } from "../operations/operation.ts";
 import { watchForUpgrade } from "../platform/upgrade.ts";
 import type { Peer } from "../store/peers.ts";

@@ -1,4 +1,4 @@
-import type { LetterInput } from "../operations/drafting.ts";
+import type { LetterInput } from "../delivery/dispatch.ts";
 import { BadCombination } from "../util/errors.ts";
 import type { FlagValues } from "./command.ts";
 import { note } from "./streams.ts";

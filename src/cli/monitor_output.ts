@@ -1,9 +1,9 @@
 import { isFromAfar, POINTER } from "../delivery/envelope.ts";
-import { messageRow } from "../operations/message_row.ts";
-import type { BrokerEvent } from "../operations/monitor/broker_events.ts";
-import type { Sighting } from "../operations/monitor/follower.ts";
-import type { MonitorOutlet } from "../operations/monitor/run.ts";
-import type { Subject } from "../operations/monitor/subject.ts";
+import type { BrokerEvent } from "../monitor/broker_events.ts";
+import type { Sighting } from "../monitor/follower.ts";
+import type { MonitorOutlet } from "../monitor/run.ts";
+import type { Subject } from "../monitor/subject.ts";
+import { messageRow } from "../operations/mail/message_row.ts";
 import type { Peer } from "../store/peers.ts";
 import { now } from "../store/store.ts";
 import { inertLine } from "../util/escape.ts";

@@ -1,4 +1,4 @@
-import type { list } from "../operations/peers.ts";
+import type { list } from "../operations/peers/peers.ts";
 import { inertLine } from "../util/escape.ts";
 import { basename } from "../util/paths.ts";
 import { grid } from "./grid.ts";

@@ -1,8 +1,8 @@
 import { CLIENTS } from "../clients/mod.ts";
+import { keepConnected } from "../delivery/status/connector_status.ts";
 import { Context } from "../identity/context.ts";
 import { finishReply } from "../operations/operation.ts";
 import { hearFromChildren } from "../platform/children.ts";
-import { keepConnected } from "../relay/presence.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { narrow } from "./access.ts";
 import type { Command, Invocation } from "./command.ts";

@@ -2,20 +2,20 @@ import type { Context } from "../identity/context.ts";
 import { hasReceiver } from "../identity/liveness.ts";
 import { DISCOVER } from "../identity/unreported.ts";
 import { giveUp } from "../platform/sandbox.ts";
-import { keepConnected } from "../relay/presence.ts";
 import { collectUpstreamMail } from "../store/doorbell.ts";
 import { beginHandover, isHandoverCutShort } from "../store/locks.ts";
 import { type Peer, peerById } from "../store/peers.ts";
 import { shellFormOf } from "../util/text_form.ts";
 import { arrive, runningPeer } from "./arrival.ts";
 import type { Client, HookAdapter, HookCall, HookEvent } from "./client.ts";
-import { RECEIVE, receiverCall, startReceiver } from "./detached.ts";
-import { isReceiverDismissed } from "./dismissal.ts";
-import { answerEvent } from "./hook_events.ts";
-import { outlastOutage } from "./outage.ts";
+import { RECEIVE, receiverCall, startReceiver } from "./receiver/detached.ts";
+import { isReceiverDismissed } from "./receiver/dismissal.ts";
+import { outlastOutage } from "./receiver/outage.ts";
 import { settingsFor } from "./settings.ts";
+import { keepConnected } from "./status/connector_status.ts";
 import { runTimers } from "./timers.ts";
-import { takeBackHanded } from "./turns.ts";
+import { answerEvent } from "./turn/hook_events.ts";
+import { takeBackHanded } from "./turn/turns.ts";
 
 /** One run of a hook, and where its output goes. */
 export interface HookRun extends HookCall {
@@ -27,7 +27,7 @@ export interface HookRun extends HookCall {
 /** Runs a hook to its end, and gives its exit code. */
 export async function runHook(context: Context, run: HookRun): Promise<number> {
   const { client, adapter } = run;
-  if (run.args[0] === DISCOVER) return await (await import("./discovery.ts")).discover(context, run);
+  if (run.args[0] === DISCOVER) return await (await import("./receiver/discovery.ts")).discover(context, run);
   if (run.args[0] === RECEIVE) return await receive(context, run, context.peer(String(run.payload.session_id)));
   const event = eventOf(context, run);
   if (!event) return sayNothing(run);
@@ -66,7 +66,7 @@ export async function runHook(context: Context, run: HookRun): Promise<number> {
   if (exchange.output) run.print(exchange.output);
   if (exchange.finish) addEventListener("unload", exchange.finish);
   if (exchange.event.type !== "tool" && settingsFor(store, arrived.id).captureTurns) {
-    (await import("./capture.ts")).captureEvent(store, arrived, exchange);
+    (await import("./turn/capture.ts")).captureEvent(store, arrived, exchange);
   }
   return 0;
 }
@@ -94,5 +94,5 @@ async function receive(context: Context, { client, adapter }: HookRun, peer: Pee
   const waker = peer && await adapter.waker(context, peer);
   if (!waker) return 0;
   const again = { ...receiverCall(client, peer), detached: adapter.detachesReceiver };
-  return await (await import("./receiver.ts")).runReceiver(context.store, peer, { waker, again });
+  return await (await import("./receiver/receiver.ts")).runReceiver(context.store, peer, { waker, again });
 }

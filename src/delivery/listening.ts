@@ -1,7 +1,7 @@
+import { announce } from "../coordination/room_notices.ts";
 import { type Peer, peerById, registrationsOf, updatePeer } from "../store/peers.ts";
 import { roomsOf } from "../store/rooms.ts";
 import type { Store } from "../store/store.ts";
-import { announce } from "./room_notices.ts";
 
 /** Notes that a peer has begun to take mail. Only now are its joins announced, so passing scripts make no noise. */
 export function startListening(store: Store, peer: Peer): void {

@@ -9,7 +9,7 @@ import { StoreError } from "../store/store_errors.ts";
 export async function runTimers(store: Store): Promise<number> {
   const dueAt = nextDueAt(store);
   if (dueAt > now()) return dueAt;
-  const { fireDue } = await import("./firing.ts");
+  const { fireDue } = await import("../coordination/firing.ts");
   try {
     fireDue(store);
   } catch (error) {

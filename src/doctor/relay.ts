@@ -1,9 +1,9 @@
+import { connectorState } from "../delivery/status/connector_status.ts";
 import { RelayClient, RelayError } from "../relay/client.ts";
 import { findRelay } from "../relay/config.ts";
 import { startConnector } from "../relay/connector/lock.ts";
 import { readIdentity } from "../relay/identity.ts";
 import { keyFingerprint } from "../relay/keys.ts";
-import { connectorState } from "../relay/presence.ts";
 import { WINDOW_SECONDS } from "../relay/signing.ts";
 import { type Setting, Station, stationFiles } from "../relay/station.ts";
 import { KEY } from "../relay/wire.ts";

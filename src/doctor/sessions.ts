@@ -1,8 +1,8 @@
 import type { Client } from "../delivery/client.ts";
-import { startReceiver } from "../delivery/detached.ts";
-import { isReceiverDismissed } from "../delivery/dismissal.ts";
-import { isOverdue } from "../delivery/due.ts";
-import { forecast } from "../delivery/forecast.ts";
+import { isOverdue } from "../delivery/policy/due.ts";
+import { startReceiver } from "../delivery/receiver/detached.ts";
+import { isReceiverDismissed } from "../delivery/receiver/dismissal.ts";
+import { forecast } from "../delivery/status/forecast.ts";
 import type { Context } from "../identity/context.ts";
 import { hasReceiver, type Liveness, livenessOf } from "../identity/liveness.ts";
 import { unread } from "../store/inbox.ts";

@@ -1,7 +1,7 @@
 import { addressOf, envelope, replyFor } from "../delivery/envelope.ts";
-import { watchAsReceiver } from "../delivery/inbox_watch.ts";
+import { watchAsReceiver } from "../delivery/receiver/inbox_watch.ts";
 import { hasReceiver } from "../identity/liveness.ts";
-import { Follower } from "../operations/monitor/follower.ts";
+import { Follower } from "../monitor/follower.ts";
 import type { Call } from "../operations/operation.ts";
 import { recordShown } from "../store/ephemeral.ts";
 import type { Peer } from "../store/peers.ts";

@@ -1,5 +1,5 @@
+import type { McpPush } from "../client_api/mcp_push.ts";
 import { findCaller } from "../identity/caller.ts";
-import type { McpPush } from "../operations/mcp_push.ts";
 import { type Call, finishReply } from "../operations/operation.ts";
 import { callTool, TOOLS } from "../operations/tools.ts";
 import { isOn } from "../platform/env.ts";

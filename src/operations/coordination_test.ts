@@ -1,16 +1,16 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { CLIENTS } from "../clients/mod.ts";
-import { slotAfter } from "../delivery/slots.ts";
+import { slotAfter } from "../coordination/slots.ts";
 import { runTimers } from "../delivery/timers.ts";
 import { Context } from "../identity/context.ts";
 import { register } from "../identity/registration.ts";
 import { Refusal } from "../util/errors.ts";
-import { ack, ask, decline, delegate, listAsks } from "./asks.ts";
-import { pollInbox } from "./inbox.ts";
+import { ack, ask, decline, delegate, listAsks } from "./coordination/asks.ts";
+import { scheduleCreate } from "./coordination/schedules.ts";
+import { listWaits, waitForMessage } from "./coordination/waits.ts";
+import { pollInbox } from "./mail/inbox.ts";
 import { finishReply, perform } from "./operation.ts";
-import { scheduleCreate } from "./schedules.ts";
-import { listWaits, waitForMessage } from "./waits.ts";
 
 const ALIASES = ["ann", "bob", "cat"];
 // The evenings before Berlin's clocks go forward, and back.

@@ -1,25 +1,25 @@
 import { CLIENTS } from "../clients/mod.ts";
-import { ack, ask, decline, delegate, listAsks } from "./asks.ts";
-import { autoWake, notifyPeer, peers } from "./familiar_names.ts";
-import { configGet, configSet, dndStatus, pause, setDnd } from "./guards.ts";
-import { deregister, register, rename, whoami } from "./identity.ts";
-import { ackInbox, history, peekInbox, pollInbox } from "./inbox.ts";
-import { init } from "./init.ts";
-import { cancelJob, listJobs, spawnTools } from "./jobs.ts";
-import { trace } from "./message.ts";
+import { autoWake, notifyPeer, peers } from "./compat/familiar_names.ts";
+import { ack, ask, decline, delegate, listAsks } from "./coordination/asks.ts";
+import { cancelJob, listJobs, spawnTools } from "./coordination/jobs.ts";
+import * as schedules from "./coordination/schedules.ts";
+import { listWaits, waitForMessage } from "./coordination/waits.ts";
+import { ackInbox, history, peekInbox, pollInbox } from "./mail/inbox.ts";
+import { trace } from "./mail/message.ts";
+import { read } from "./mail/read.ts";
+import { send, sendAll } from "./mail/send.ts";
 import type { Operation } from "./operation.ts";
-import { find, list, sessions } from "./peers.ts";
-import { setTask } from "./presence.ts";
-import { read } from "./read.ts";
+import { configGet, configSet, dndStatus, pause, setDnd } from "./peers/guards.ts";
+import { deregister, register, rename, whoami } from "./peers/identity.ts";
+import { init } from "./peers/init.ts";
+import { find, list, sessions } from "./peers/peers.ts";
+import { setTask } from "./peers/presence.ts";
 import { listPaired } from "./relay/remote_agents.ts";
 import { approveRoomKnock, denyRoomKnock, knockRoom, listRoomKnocks, sendRoomInvite } from "./rooms/invitations.ts";
 import { allRooms, listRooms, myRooms, pruneRooms, roomMembers, roomVisibility } from "./rooms/listing.ts";
 import { createRoom, deleteRoom, joinRoom, leaveRoom, setRoomVisibility } from "./rooms/membership.ts";
 import { roomHistory, sendRoom } from "./rooms/posting.ts";
-import * as schedules from "./schedules.ts";
-import { send, sendAll } from "./send.ts";
-import { health, status, sweep, verify } from "./upkeep.ts";
-import { listWaits, waitForMessage } from "./waits.ts";
+import { health, status, sweep, verify } from "./setup/upkeep.ts";
 
 /**
  * All that c2c can do on the bus. What sets up, manages or examines clients is for the command line alone. A command

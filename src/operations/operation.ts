@@ -1,3 +1,4 @@
+import type { McpPush } from "../client_api/mcp_push.ts";
 import type { Client } from "../delivery/client.ts";
 import type { Check } from "../doctor/check.ts";
 import type { Context } from "../identity/context.ts";
@@ -8,7 +9,6 @@ import type { Peer } from "../store/peers.ts";
 import type { Launcher } from "../supervisor/launcher.ts";
 import { BadCombination } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
-import type { McpPush } from "./mcp_push.ts";
 
 /** All that c2c knows of a client. */
 export interface KnownClient extends Client {

@@ -6,10 +6,10 @@ import { livenessOf } from "../identity/liveness.ts";
 import { Refusal } from "../util/errors.ts";
 import { inert, inertJson } from "../util/escape.ts";
 import { parseSessionId, quoted } from "../util/names.ts";
+import { READER_FIELDS } from "./mail/reader.ts";
+import type { Receipt } from "./mail/send.ts";
 import { OPERATIONS } from "./mod.ts";
 import { type Call, type Operation, perform } from "./operation.ts";
-import { READER_FIELDS } from "./reader.ts";
-import type { Receipt } from "./send.ts";
 
 /** An operation as it is offered to a model. */
 export interface Tool {

@@ -2,6 +2,7 @@ import type { Context } from "../identity/context.ts";
 import { retire } from "../identity/liveness.ts";
 import { makePrivateFolder, readText, seekToEnd, writeDurably } from "../platform/files.ts";
 import { cues } from "../platform/watch.ts";
+import { addWorktree, leaveWorktree } from "../repository/job_worktree.ts";
 import { doorbellOf } from "../store/doorbell.ts";
 import { finishJob, type Job, jobOfPeer, type JobState } from "../store/jobs.ts";
 import { takeLock } from "../store/locks.ts";
@@ -12,7 +13,6 @@ import { basename } from "../util/paths.ts";
 import { sleep } from "../util/sleep.ts";
 import { type ScrubbedClient, withoutIdentity } from "./environment.ts";
 import { startHelper } from "./helper.ts";
-import { addWorktree, leaveWorktree } from "./job_worktree.ts";
 
 /** What a runner is told on its standard input, which keeps the prompt out of `ps`. */
 export interface JobOrder {

@@ -1,4 +1,4 @@
-import * as operations from "../../operations/approvals.ts";
+import * as operations from "../../operations/coordination/approvals.ts";
 import { perform } from "../../operations/operation.ts";
 import { parseDuration } from "../../util/duration.ts";
 import { Refusal, UsageError } from "../../util/errors.ts";

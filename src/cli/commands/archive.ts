@@ -1,4 +1,4 @@
-import * as operations from "../../operations/archive.ts";
+import * as operations from "../../operations/mail/archive.ts";
 import { perform } from "../../operations/operation.ts";
 import { giveUp } from "../../platform/sandbox.ts";
 import { parseAge, parseMoment } from "../../util/duration.ts";

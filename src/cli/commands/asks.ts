@@ -1,7 +1,7 @@
-import * as operations from "../../operations/asks.ts";
-import { plainLine } from "../../operations/inbox.ts";
+import * as operations from "../../operations/coordination/asks.ts";
+import { plainLine } from "../../operations/mail/inbox.ts";
+import { commandReader } from "../../operations/mail/reader.ts";
 import { perform } from "../../operations/operation.ts";
-import { commandReader } from "../../operations/reader.ts";
 import { parseDuration } from "../../util/duration.ts";
 import { shellFormOf } from "../../util/text_form.ts";
 import { command } from "../command.ts";

@@ -1,7 +1,7 @@
 import bash from "../../../embed/completion/c2c.bash" with { type: "text" };
 import fish from "../../../embed/completion/c2c.fish" with { type: "text" };
 import zsh from "../../../embed/completion/c2c.zsh" with { type: "text" };
-import { knownValues } from "../../operations/known_values.ts";
+import { knownValues } from "../../operations/peers/known_values.ts";
 import { inertLine } from "../../util/escape.ts";
 import { type Command, command } from "../command.ts";
 import { complete } from "../completion.ts";

@@ -1,6 +1,6 @@
-import { asOwner } from "../../operations/inbox_owner.ts";
+import { receiveByTyping, receiveHere, receiveUntilMail } from "../../delivery/receiver/manual.ts";
+import { asOwner } from "../../operations/mail/inbox_owner.ts";
 import type { Call } from "../../operations/operation.ts";
-import { receiveByTyping, receiveHere, receiveUntilMail } from "../../operations/receivers.ts";
 import { BROKER_ROOT_FLAG, command, type Invocation } from "../command.ts";
 import { parseCount } from "../parse.ts";
 

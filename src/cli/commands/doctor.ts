@@ -1,6 +1,6 @@
 import { CLIENTS } from "../../clients/mod.ts";
-import * as operations from "../../operations/doctor.ts";
 import { perform } from "../../operations/operation.ts";
+import * as operations from "../../operations/setup/doctor.ts";
 import { inertLine } from "../../util/escape.ts";
 import { type Command, command } from "../command.ts";
 import { parseCount } from "../parse.ts";

@@ -1,5 +1,5 @@
-import * as operations from "../../operations/guards.ts";
 import { perform } from "../../operations/operation.ts";
+import * as operations from "../../operations/peers/guards.ts";
 import { now } from "../../store/store.ts";
 import { parseDuration } from "../../util/duration.ts";
 import { BadCombination, UsageError } from "../../util/errors.ts";

@@ -1,6 +1,6 @@
-import * as operations from "../../operations/identity.ts";
-import { asOwner } from "../../operations/inbox_owner.ts";
+import { asOwner } from "../../operations/mail/inbox_owner.ts";
 import { perform } from "../../operations/operation.ts";
+import * as operations from "../../operations/peers/identity.ts";
 import { Refusal } from "../../util/errors.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 

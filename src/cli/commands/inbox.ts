@@ -1,7 +1,7 @@
-import * as operations from "../../operations/inbox.ts";
-import type { MessageRow } from "../../operations/message_row.ts";
+import * as operations from "../../operations/mail/inbox.ts";
+import type { MessageRow } from "../../operations/mail/message_row.ts";
+import { type Polling, pollOnce, pollUntilMail, readerFor } from "../../operations/mail/polling.ts";
 import { perform } from "../../operations/operation.ts";
-import { type Polling, pollOnce, pollUntilMail, readerFor } from "../../operations/polling.ts";
 import { parseDuration } from "../../util/duration.ts";
 import { BadCombination, messageOf, Refusal } from "../../util/errors.ts";
 import { inert, inertLine } from "../../util/escape.ts";

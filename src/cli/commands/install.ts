@@ -1,14 +1,14 @@
-import * as initOperation from "../../operations/init.ts";
-import * as operations from "../../operations/install.ts";
+import { perform } from "../../operations/operation.ts";
+import * as initOperation from "../../operations/peers/init.ts";
+import * as operations from "../../operations/setup/install.ts";
 import {
   type CombinedReport,
   installAll,
   installSelf,
   uninstallAll,
   uninstallSelf,
-} from "../../operations/install_all.ts";
-import { type InstallReport, remarkOn } from "../../operations/install_report.ts";
-import { perform } from "../../operations/operation.ts";
+} from "../../operations/setup/install_all.ts";
+import { type InstallReport, remarkOn } from "../../operations/setup/install_report.ts";
 import { BadCombination, Refusal } from "../../util/errors.ts";
 import { command, type Invocation } from "../command.ts";
 import { columns, orElse } from "../render.ts";

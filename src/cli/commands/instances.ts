@@ -1,5 +1,5 @@
-import * as operations from "../../operations/instances.ts";
 import { perform } from "../../operations/operation.ts";
+import * as operations from "../../operations/setup/instances.ts";
 import { parseDuration } from "../../util/duration.ts";
 import { UsageError } from "../../util/errors.ts";
 import { command } from "../command.ts";

@@ -1,4 +1,4 @@
-import * as operations from "../../operations/jobs.ts";
+import * as operations from "../../operations/coordination/jobs.ts";
 import { perform } from "../../operations/operation.ts";
 import { parseDuration } from "../../util/duration.ts";
 import { UsageError } from "../../util/errors.ts";

@@ -1,6 +1,6 @@
 import type { Entry, Page } from "../../operations/dashboard/views.ts";
+import * as operations from "../../operations/mail/timeline.ts";
 import { type Call, perform } from "../../operations/operation.ts";
-import * as operations from "../../operations/timeline.ts";
 import { parseMoment } from "../../util/duration.ts";
 import { UsageError } from "../../util/errors.ts";
 import { inert, inertLine } from "../../util/escape.ts";

@@ -1,8 +1,8 @@
 import { findCaller } from "../../identity/caller.ts";
-import * as operations from "../../operations/message.ts";
+import * as operations from "../../operations/mail/message.ts";
+import { read as readMessage } from "../../operations/mail/read.ts";
+import { commandReader } from "../../operations/mail/reader.ts";
 import { perform } from "../../operations/operation.ts";
-import { read as readMessage } from "../../operations/read.ts";
-import { commandReader } from "../../operations/reader.ts";
 import { giveUp } from "../../platform/sandbox.ts";
 import { inert, inertLine } from "../../util/escape.ts";
 import { command } from "../command.ts";

@@ -1,7 +1,7 @@
 import { Owner } from "../../mission/owner.ts";
 import { Participant } from "../../mission/participant.ts";
 import * as protocol from "../../mission/protocol.ts";
-import * as operations from "../../operations/mission_participation.ts";
+import * as operations from "../../operations/mission/participation.ts";
 import type { RelayAddress } from "../../relay/config.ts";
 import { parseFutureMoment } from "../../util/duration.ts";
 import { BadCombination } from "../../util/errors.ts";

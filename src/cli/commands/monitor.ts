@@ -1,4 +1,4 @@
-import { relayWatch, runMonitor } from "../../operations/monitor/run.ts";
+import { relayWatch, runMonitor } from "../../monitor/run.ts";
 import { BadCombination } from "../../util/errors.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 import { MonitorOutput } from "../monitor_output.ts";

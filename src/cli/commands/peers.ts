@@ -1,6 +1,6 @@
 import { type Call, perform } from "../../operations/operation.ts";
-import * as operations from "../../operations/peers.ts";
-import { setTask } from "../../operations/presence.ts";
+import * as operations from "../../operations/peers/peers.ts";
+import { setTask } from "../../operations/peers/presence.ts";
 import type { RemoteRow } from "../../operations/relay/remote_agents.ts";
 import { basename } from "../../util/paths.ts";
 import { command } from "../command.ts";

@@ -1,5 +1,5 @@
 import { perform } from "../../operations/operation.ts";
-import * as operations from "../../operations/ping.ts";
+import * as operations from "../../operations/peers/ping.ts";
 import { parseDuration } from "../../util/duration.ts";
 import { command } from "../command.ts";
 import { columns } from "../render.ts";

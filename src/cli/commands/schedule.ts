@@ -1,5 +1,5 @@
+import * as operations from "../../operations/coordination/schedules.ts";
 import { perform } from "../../operations/operation.ts";
-import * as operations from "../../operations/schedules.ts";
 import { type Command, command, type Invocation } from "../command.ts";
 import { grid } from "../grid.ts";
 import { columns, dateAndClock, orElse } from "../render.ts";

@@ -1,6 +1,6 @@
+import { requireExistingBroker } from "../../operations/mail/recipient.ts";
+import * as operations from "../../operations/mail/send.ts";
 import { perform } from "../../operations/operation.ts";
-import { requireExistingBroker } from "../../operations/recipient.ts";
-import * as operations from "../../operations/send.ts";
 import { BadCombination } from "../../util/errors.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 import { LETTER_FLAGS, letterFrom } from "../letter.ts";

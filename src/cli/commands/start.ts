@@ -1,6 +1,6 @@
 import { CLIENTS } from "../../clients/mod.ts";
 import { perform } from "../../operations/operation.ts";
-import * as operations from "../../operations/start.ts";
+import * as operations from "../../operations/setup/start.ts";
 import { readText } from "../../platform/files.ts";
 import type { LaunchFlag } from "../../supervisor/launcher.ts";
 import { BadCombination, Refusal, UsageError } from "../../util/errors.ts";

@@ -1,6 +1,6 @@
-import { asOwner } from "../../operations/inbox_owner.ts";
+import { asOwner } from "../../operations/mail/inbox_owner.ts";
 import { perform } from "../../operations/operation.ts";
-import * as operations from "../../operations/statusline.ts";
+import * as operations from "../../operations/peers/statusline.ts";
 import { Refusal } from "../../util/errors.ts";
 import { inertLine } from "../../util/escape.ts";
 import { command } from "../command.ts";

@@ -1,6 +1,6 @@
 import { hostId } from "../../identity/host_id.ts";
 import { perform } from "../../operations/operation.ts";
-import * as operations from "../../operations/upkeep.ts";
+import * as operations from "../../operations/setup/upkeep.ts";
 import { BUILD, VERSION } from "../../platform/self.ts";
 import { command } from "../command.ts";
 import { columns, orElse } from "../render.ts";

@@ -1,7 +1,7 @@
-import { plainLine } from "../../operations/inbox.ts";
+import * as operations from "../../operations/coordination/waits.ts";
+import { plainLine } from "../../operations/mail/inbox.ts";
+import { commandReader } from "../../operations/mail/reader.ts";
 import { type Call, perform } from "../../operations/operation.ts";
-import { commandReader } from "../../operations/reader.ts";
-import * as operations from "../../operations/waits.ts";
 import { parseDuration } from "../../util/duration.ts";
 import { shellFormOf } from "../../util/text_form.ts";
 import { command } from "../command.ts";

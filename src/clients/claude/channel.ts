@@ -1,4 +1,4 @@
-import type { McpPush } from "../../operations/mcp_push.ts";
+import type { McpPush } from "../../client_api/mcp_push.ts";
 import { isOn } from "../../platform/env.ts";
 import { outputOf } from "../../platform/run_program.ts";
 

@@ -1,6 +1,6 @@
 import type { InstallOptions, Step } from "../../install/plan.ts";
 import { serverEdit } from "../../install/server_entry.ts";
-import { DEFAULT_ROOM } from "../../operations/init.ts";
+import { DEFAULT_ROOM } from "../../operations/peers/init.ts";
 import { resolve } from "../../util/paths.ts";
 
 /** The file that holds the servers of every project. It lies beside Claude Code's folder, unless that has moved. */

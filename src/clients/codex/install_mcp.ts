@@ -1,6 +1,6 @@
 import type { Edit, InstallOptions } from "../../install/plan.ts";
 import { isOurServer, serverEdit } from "../../install/server_entry.ts";
-import { DEFAULT_ROOM } from "../../operations/init.ts";
+import { DEFAULT_ROOM } from "../../operations/peers/init.ts";
 import { isProgram, programsOnPath } from "../../platform/programs.ts";
 
 const AT = ["mcp_servers", "c2c"];

@@ -1,6 +1,6 @@
 import { arrive } from "../../delivery/arrival.ts";
 import type { Waker } from "../../delivery/client.ts";
-import { becomeReceiver, keepWaking } from "../../delivery/receiver.ts";
+import { becomeReceiver, keepWaking } from "../../delivery/receiver/receiver.ts";
 import { describeProcess } from "../../identity/agent_process.ts";
 import { register } from "../../identity/registration.ts";
 import { type Peer, peerById, updatePeer } from "../../store/peers.ts";

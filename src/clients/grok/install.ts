@@ -5,7 +5,7 @@ import { runsScript, scriptCommand } from "../../install/hooked_session.ts";
 import type { Edit, Installer, InstallOptions, Plan } from "../../install/plan.ts";
 import { serverEdit } from "../../install/server_entry.ts";
 import { skillFile } from "../../install/skill_file.ts";
-import { DEFAULT_ROOM } from "../../operations/init.ts";
+import { DEFAULT_ROOM } from "../../operations/peers/init.ts";
 import { FLAGS_FOLDER } from "../../store/doorbell.ts";
 import { resolve } from "../../util/paths.ts";
 import { shellCommand } from "../../util/shell.ts";

@@ -1,8 +1,8 @@
 import type { Waker, WakeResult } from "../../delivery/client.ts";
-import { dueMail } from "../../delivery/due.ts";
 import { POINTER } from "../../delivery/envelope.ts";
 import { paneWaker } from "../../delivery/pane/waker.ts";
-import { handOver, textOf } from "../../delivery/turns.ts";
+import { dueMail } from "../../delivery/policy/due.ts";
+import { handOver, textOf } from "../../delivery/turn/turns.ts";
 import type { Context } from "../../identity/context.ts";
 import { watchProcess } from "../../platform/process_watch.ts";
 import { outputOf } from "../../platform/run_program.ts";

@@ -1,4 +1,4 @@
-import { startReceiver } from "../../delivery/detached.ts";
+import { startReceiver } from "../../delivery/receiver/detached.ts";
 import { post } from "../../store/mail.ts";
 import { HUMAN, humanPeer, peerById } from "../../store/peers.ts";
 import { resuming, withoutChoice } from "../../supervisor/conversation_options.ts";

@@ -1,6 +1,6 @@
-import { catchingUp } from "../../delivery/catching_up.ts";
 import type { Waker } from "../../delivery/client.ts";
 import { paneWaker } from "../../delivery/pane/waker.ts";
+import { catchingUp } from "../../delivery/receiver/catching_up.ts";
 import type { Context } from "../../identity/context.ts";
 import type { Peer } from "../../store/peers.ts";
 import { reader } from "./screen.ts";

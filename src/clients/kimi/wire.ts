@@ -1,4 +1,4 @@
-import { confirmHanded, endTurn } from "../../delivery/turns.ts";
+import { confirmHanded, endTurn } from "../../delivery/turn/turns.ts";
 import type { Context } from "../../identity/context.ts";
 import type { Env } from "../../platform/env.ts";
 import { exists, namesIn } from "../../platform/files.ts";

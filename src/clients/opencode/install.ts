@@ -7,7 +7,7 @@ import type { Edit, FileStep, Installer, InstallOptions, LinkStep, Plan, Planned
 import { pluginFiles, type PluginOptions } from "../../install/plugin_files.ts";
 import { serverEdit } from "../../install/server_entry.ts";
 import { skillFile } from "../../install/skill_file.ts";
-import { DEFAULT_ROOM } from "../../operations/init.ts";
+import { DEFAULT_ROOM } from "../../operations/peers/init.ts";
 import { TOOLS } from "../../operations/tools.ts";
 import { unlessMissing } from "../../util/errors.ts";
 import { dirname, resolve } from "../../util/paths.ts";

@@ -25,5 +25,5 @@ export const opencode: ClientWithCommands = {
   launcher: async () => (await import("./launcher.ts")).launcher,
   checks: async () => (await import("./checks.ts")).checks,
   identityVariables: ["OPENCODE", "OPENCODE_PID", "AGENT"],
-  pluginCommands: async () => (await import("./commands.ts")).COMMANDS,
+  pluginCommands: async () => (await import("../../cli/compat/opencode_plugin.ts")).COMMANDS,
 };

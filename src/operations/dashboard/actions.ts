@@ -1,13 +1,13 @@
 import { allBrokers } from "../../store/overview.ts";
 import { Refusal } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
-import * as asks from "../asks.ts";
-import { pause, setDnd } from "../guards.ts";
-import { ackInbox } from "../inbox.ts";
+import * as asks from "../coordination/asks.ts";
+import { scheduleCreate, scheduleDelete } from "../coordination/schedules.ts";
+import { ackInbox } from "../mail/inbox.ts";
+import { type Receipt, send, sendAll } from "../mail/send.ts";
 import { type Call, operation, perform } from "../operation.ts";
-import { ping } from "../ping.ts";
-import { scheduleCreate, scheduleDelete } from "../schedules.ts";
-import { type Receipt, send, sendAll } from "../send.ts";
+import { pause, setDnd } from "../peers/guards.ts";
+import { ping } from "../peers/ping.ts";
 import { ID, requirePeer } from "./looks.ts";
 import type { Outcome } from "./views.ts";
 

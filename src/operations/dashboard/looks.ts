@@ -9,11 +9,11 @@ import { now, type Store } from "../../store/store.ts";
 import { exchangesSince, newestUnreadIds } from "../../store/timeline.ts";
 import { Refusal } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
+import { scheduleList } from "../coordination/schedules.ts";
 import { present } from "../fields.ts";
-import { trace } from "../message.ts";
+import { trace } from "../mail/message.ts";
+import { catchUpIndex, entryOf } from "../mail/timeline.ts";
 import { operation, perform } from "../operation.ts";
-import { scheduleList } from "../schedules.ts";
-import { catchUpIndex, entryOf } from "../timeline.ts";
 import { placeOf, roster } from "./roster.ts";
 import type { Chat, Debt, Detail, Flow, Overview, Party } from "./views.ts";
 

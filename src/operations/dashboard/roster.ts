@@ -1,7 +1,7 @@
 import { pendingApprovals } from "../../delivery/approvals.ts";
-import { conditionsOf } from "../../delivery/due.ts";
-import { forecast } from "../../delivery/forecast.ts";
-import type { Conditions } from "../../delivery/policy.ts";
+import { conditionsOf } from "../../delivery/policy/due.ts";
+import type { Conditions } from "../../delivery/policy/policy.ts";
+import { forecast } from "../../delivery/status/forecast.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import type { Broker } from "../../store/brokers.ts";
 import { listedPeers, type Peer, peerById } from "../../store/peers.ts";
@@ -9,7 +9,7 @@ import { now, type Store } from "../../store/store.ts";
 import { basename } from "../../util/paths.ts";
 import { present } from "../fields.ts";
 import type { Call } from "../operation.ts";
-import { type Presence, presenceReader } from "../presence.ts";
+import { type Presence, presenceReader } from "../peers/presence.ts";
 import type { Agent, Place, Status } from "./views.ts";
 
 type PresenceReader = ReturnType<typeof presenceReader>;

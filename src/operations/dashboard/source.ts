@@ -4,8 +4,8 @@ import { now } from "../../store/store.ts";
 import { Refusal } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
+import { search, timeline } from "../mail/timeline.ts";
 import { type Call, type Operation, perform } from "../operation.ts";
-import { search, timeline } from "../timeline.ts";
 import * as actions from "./actions.ts";
 import { chat, detail, flows, overview, prepareSearch, revision } from "./looks.ts";
 

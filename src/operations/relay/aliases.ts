@@ -1,11 +1,11 @@
 // Upstream's way of using a relay: an inbox there for each alias, which its owner polls. The relay can read this mail.
-import { inboxFields } from "../../relay/subscription.ts";
+import { inboxFields } from "../../relay/compat/subscription.ts";
 import { RELAY_ALIAS } from "../../relay/wire.ts";
 import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "../../store/bodies.ts";
 import { BadCombination } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { flag, text } from "../fields.ts";
-import { type MessageRow, messageRow } from "../message_row.ts";
+import { type MessageRow, messageRow } from "../mail/message_row.ts";
 import { operation } from "../operation.ts";
 import { clientFor, RELAY_FIELDS } from "./access.ts";
 

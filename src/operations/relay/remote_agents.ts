@@ -1,4 +1,4 @@
-import { obstacleTo } from "../../relay/presence.ts";
+import { obstacleTo } from "../../delivery/status/connector_status.ts";
 import { type Machine, pairedMachines, rosterOf } from "../../store/machines.ts";
 import * as v from "../../util/schema.ts";
 import { present } from "../fields.ts";

@@ -1,9 +1,9 @@
+import { connectorState } from "../../delivery/status/connector_status.ts";
 import { exists } from "../../platform/files.ts";
 import { readRelayConfig } from "../../relay/config.ts";
 import { startConnector, stopConnector } from "../../relay/connector/lock.ts";
 import { relayFiles } from "../../relay/files.ts";
 import { createIdentity, type Identity, requireIdentity } from "../../relay/identity.ts";
-import { connectorState } from "../../relay/presence.ts";
 import { Store } from "../../store/store.ts";
 import { BadCombination, Refusal } from "../../util/errors.ts";
 import { resolve } from "../../util/paths.ts";

@@ -1,4 +1,4 @@
-import { obstacleTo } from "../../relay/presence.ts";
+import { obstacleTo } from "../../delivery/status/connector_status.ts";
 import { pairedMachines } from "../../store/machines.ts";
 import type { Call } from "../operation.ts";
 

@@ -1,9 +1,9 @@
+import { byRoomInInbox, dispatch } from "../../delivery/dispatch.ts";
 import type { Peer } from "../../store/peers.ts";
 import { addStanding, memberNamed, peopleIn, removeStanding, type Room } from "../../store/rooms.ts";
 import { Refusal } from "../../util/errors.ts";
 import { parseAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
-import { byRoomInInbox, dispatch } from "../drafting.ts";
 import { text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
 import { actor, findRoom, isMember, noSuchRoom, requireMembership, ROOM_FIELDS } from "./access.ts";

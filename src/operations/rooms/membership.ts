@@ -1,4 +1,4 @@
-import { announce } from "../../delivery/room_notices.ts";
+import { announce } from "../../coordination/room_notices.ts";
 import { removeOriginalRoom } from "../../store/compat/originals.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
 import * as rooms from "../../store/rooms.ts";

@@ -1,3 +1,4 @@
+import { GREETING_SECONDS } from "../../delivery/status/connector_status.ts";
 import { type Machine, machineById, type RosterEntry, updateMachine } from "../../store/machines.ts";
 import { acknowledge } from "../../store/outbox.ts";
 import { now } from "../../store/store.ts";
@@ -7,7 +8,6 @@ import { messageOf, Refusal } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { RelayError } from "../client.ts";
 import { ITEM, type Packet } from "../packets.ts";
-import { GREETING_SECONDS } from "../presence.ts";
 import type { Station } from "../station.ts";
 import { receiveItem, type Reception } from "./arrivals.ts";
 import { nextItems } from "./departures.ts";

@@ -1,9 +1,9 @@
+import { connectorLockFile, connectorState, keepConnected } from "../../delivery/status/connector_status.ts";
 import { openPrivate, removeFile } from "../../platform/files.ts";
 import { relayFolder } from "../../store/machines.ts";
 import type { Store } from "../../store/store.ts";
 import { unlessMissing } from "../../util/errors.ts";
 import { sleep } from "../../util/sleep.ts";
-import { connectorLockFile, connectorState, keepConnected } from "../presence.ts";
 
 const STOP_PATIENCE_MS = 5000;
 

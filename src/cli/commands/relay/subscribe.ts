@@ -3,15 +3,15 @@ import { clientFor, narrowToRelay } from "../../../operations/relay/access.ts";
 import { makePrivateFolder } from "../../../platform/files.ts";
 import { giveUp } from "../../../platform/sandbox.ts";
 import { removalSignal } from "../../../platform/upgrade.ts";
-import { relayFiles } from "../../../relay/files.ts";
-import { requireIdentity } from "../../../relay/identity.ts";
 import {
   askSubscribeDaemon,
   type DaemonRequest,
   runSubscribeDaemon,
   usualDaemonSocket,
-} from "../../../relay/subscribe_daemon.ts";
-import { subscribe as follow } from "../../../relay/subscription.ts";
+} from "../../../relay/compat/subscribe_daemon.ts";
+import { subscribe as follow } from "../../../relay/compat/subscription.ts";
+import { relayFiles } from "../../../relay/files.ts";
+import { requireIdentity } from "../../../relay/identity.ts";
 import { dirname, resolve } from "../../../util/paths.ts";
 import { type Command, command } from "../../command.ts";
 import { note, printJson } from "../../streams.ts";

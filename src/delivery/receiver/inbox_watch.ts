@@ -1,0 +1,48 @@
+import { watchForRemoval } from "../../platform/upgrade.ts";
+import { type Cue, cues, type WatchOptions } from "../../platform/watch.ts";
+import { collectUpstreamMail, doorbellOf } from "../../store/doorbell.ts";
+import { forgetSettledEphemerals } from "../../store/ephemeral.ts";
+import { type Peer, peerById } from "../../store/peers.ts";
+import { now, type Store } from "../../store/store.ts";
+import { unlessOutage } from "../../store/store_errors.ts";
+import { basename } from "../../util/paths.ts";
+import { runTimers } from "../timers.ts";
+import { isReceiverDismissed } from "./dismissal.ts";
+
+/** {@link watchInbox} for whatever wakes a session. It ends when c2c is uninstalled from that session, or deleted. */
+export async function* watchAsReceiver(
+  store: Store,
+  first: Peer,
+  options: Pick<WatchOptions, "signal">,
+): AsyncGenerator<{ cue: Cue; peer: Peer }> {
+  const isRemoved = watchForRemoval();
+  for await (const look of watchInbox(store, first, options)) {
+    if (isRemoved() || (look.cue !== "tick" && isReceiverDismissed(store, look.peer))) return;
+    yield look;
+  }
+}
+
+/** {@link cues} for one peer, each with the peer as it then stands. A `tick` repeats the last one without a query. */
+export async function* watchInbox(
+  store: Store,
+  first: Peer,
+  options: Omit<WatchOptions, "isDoorbell" | "only"> = {},
+): AsyncGenerator<{ cue: Cue; peer: Peer }> {
+  let peer = first;
+  // By name, since the system may report the folder with its links resolved.
+  const isDoorbell = (path: string): boolean => basename(path) === basename(doorbellOf(peer));
+  let dueAt = Infinity;
+  const sweep = (): void => unlessOutage(() => forgetSettledEphemerals(store));
+  sweep();
+  for await (const given of cues([first.brokerRoot], { ...options, isDoorbell, only: doorbellOf(first) })) {
+    const cue = given === "tick" && now() >= dueAt ? "slow" : given;
+    if (cue !== "tick") {
+      store.format();
+      collectUpstreamMail(store, first.id);
+      if (given === "slow") sweep();
+      dueAt = await runTimers(store);
+      peer = peerById(store, first.id, first.brokerRoot);
+    }
+    yield { cue, peer };
+  }
+}

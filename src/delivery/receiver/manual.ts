@@ -1,0 +1,90 @@
+// Receivers that are run by hand. Each gives an exit code, and leaves at once if the session has one already.
+import { requireCaller } from "../../identity/caller.ts";
+import { hasReceiver } from "../../identity/liveness.ts";
+import type { Call } from "../../operations/operation.ts";
+import { watchProcess } from "../../platform/process_watch.ts";
+import { giveUp } from "../../platform/sandbox.ts";
+import type { Peer } from "../../store/peers.ts";
+import { Refusal } from "../../util/errors.ts";
+import type { Waker, WakeResult } from "../client.ts";
+import { paneWaker } from "../pane/waker.ts";
+import { catchingUp } from "./catching_up.ts";
+import { allowReceiver } from "./dismissal.ts";
+import { becomeReceiver, keepWaking, runReceiver } from "./receiver.ts";
+
+/** What came of the last try to type. */
+export interface Typing {
+  typed: boolean;
+  reason?: string;
+}
+
+/** Wakes the caller as its hooks' own receiver would or, failing that, by typing. */
+export async function receiveHere(call: Call): Promise<number> {
+  const peer = unwatchedPeer(call);
+  if (!peer) return 0;
+  const adapter = await call.client(peer.client)?.hooks?.();
+  const native = adapter?.detachesReceiver ? await adapter.waker(call, peer) : undefined;
+  return await runReceiver(call.store, peer, { waker: native ?? await typingWaker(call, peer) });
+}
+
+/** Wakes the caller by typing into its pane. If `once` or `tries` ends it, it gives the outcome in place of a code. */
+export async function receiveByTyping(
+  call: Call,
+  { once, tries = Infinity }: { once: boolean; tries?: number },
+): Promise<number | Typing> {
+  const peer = unwatchedPeer(call);
+  if (!peer) return 0;
+  const typing = await typingWaker(call, peer), done = new AbortController();
+  if (!once && tries === Infinity) return await runReceiver(call.store, peer, { waker: typing });
+  giveUp("programs", "network");
+  using lock = await becomeReceiver(call.store, peer, typing.route);
+  if (!lock) return 0;
+  let outcome: Typing = { typed: false, reason: "no mail is due, it is working, or paneNudge is off" };
+  const waker: Waker = {
+    ...typing,
+    tick(peer): void {
+      if (once) done.abort(); // The look that this begins is still finished.
+      typing.tick?.(peer);
+    },
+    async wake(pointer, peer): Promise<WakeResult> {
+      const result = await typing.wake(pointer, peer);
+      outcome = { typed: result.type === "sent", reason: result.type === "retry" ? result.reason : undefined };
+      if (--tries <= 0) done.abort();
+      return result;
+    },
+  };
+  await keepWaking(call.store, peer, { waker, signal: done.signal });
+  return done.signal.aborted ? outcome : 0;
+}
+
+/** Ends once mail should wake the caller, after passing the pointer to `show`. */
+export async function receiveUntilMail(call: Call, show: (pointer: string) => void): Promise<number> {
+  const peer = unwatchedPeer(call);
+  if (!peer) return 0;
+  const waker: Waker = {
+    route: "the end of a command that it runs in the background",
+    hasAgentGone: peer.pid === null ? () => false : watchProcess(peer.pid),
+    hasTurnEnded: () => false,
+    wake(pointer): Promise<WakeResult> {
+      show(pointer);
+      return Promise.resolve({ type: "exit", code: 0 });
+    },
+  };
+  const adapter = await call.client(peer.client)?.hooks?.() ?? {};
+  return await runReceiver(call.store, peer, { waker: catchingUp(call, waker, adapter) });
+}
+
+function unwatchedPeer(call: Call): Peer | undefined {
+  const peer = requireCaller(call);
+  allowReceiver(call.store, peer); // It is asked for by name.
+  if (!hasReceiver(call.store, peer)) return peer;
+  call.note(`${peer.alias} has a receiver already`);
+}
+
+async function typingWaker(call: Call, peer: Peer): Promise<Waker> {
+  const client = call.client(peer.client), reader = await client?.screen?.();
+  if (!reader) throw new Refusal(`Cannot wake ${peer.alias} from here: c2c cannot read its client's screen`);
+  const waker = paneWaker(call, peer, reader);
+  if (waker) return catchingUp(call, waker, await client?.hooks?.() ?? {});
+  throw new Refusal(`Cannot wake ${peer.alias} from here: run this in its tmux server, or with its HERDR_PANE_ID`);
+}

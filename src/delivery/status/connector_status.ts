@@ -1,0 +1,59 @@
+import { detachedCommand } from "../../platform/children.ts";
+import { namesIn } from "../../platform/files.ts";
+import { selfCommand } from "../../platform/self.ts";
+import { type Machine, relayFolder } from "../../store/machines.ts";
+import { now, type Store } from "../../store/store.ts";
+import { unlessMissing } from "../../util/errors.ts";
+import { basename } from "../../util/paths.ts";
+import { shellCommand } from "../../util/shell.ts";
+
+// Every send, poll and hook loads this file, so it knows nothing of keys or of the network.
+
+/** How often a connector tells the others that it is there. */
+export const GREETING_SECONDS = 30;
+
+// While every agent is idle nothing else would start a connector that has crashed, and none of them would wake. The
+// command is in a variable, so that `ps` does not show a second c2c.
+const KEEPER = 'while eval "$C2C_CONNECTOR"; case $? in 125|129|13?) ;; *) exit ;; esac; do sleep 2; done';
+
+/** The connector's lock. The file is there for as long as a connector is wanted. */
+export function connectorLockFile(store: Pick<Store, "folder">): string {
+  return `${relayFolder(store)}/connector.lock`;
+}
+
+/** Whether a store's connector runs, should run, or is not wanted. */
+export function connectorState(store: Pick<Store, "folder">): "running" | "stopped" | "off" {
+  using lock = unlessMissing(() => Deno.openSync(connectorLockFile(store)));
+  return !lock ? "off" : lock.tryLockSync(false) ? "stopped" : "running";
+}
+
+/** Starts the connector if it is wanted and is not running. It outlives the caller. */
+export function keepConnected(store: Pick<Store, "folder">): void {
+  try {
+    // The listing comes first, since the error for a missing file would cost every hook a third of a millisecond.
+    if (!namesIn(store.folder).includes(basename(relayFolder(store))) || connectorState(store) !== "stopped") return;
+    const command = [
+      ...selfCommand(),
+      "relay",
+      "connect",
+      "--foreground",
+      "--if-wanted",
+      "--broker-root",
+      store.folder,
+    ];
+    const env = { C2C_CONNECTOR: shellCommand(command) };
+    detachedCommand(["/bin/sh", "-c", KEEPER], { env, cwd: "/", stdin: "null" }).spawn().unref();
+  } catch {
+    // The caller has work of its own, and the next one tries again.
+  }
+}
+
+/** Why mail for a machine cannot reach it just now, if there is a known reason. */
+export function obstacleTo(store: Store, machine: Machine): string | undefined {
+  const { name, revokedAt, problem, heardAt } = machine;
+  if (revokedAt !== null) return `${name} is unpaired: \`c2c relay pair\` pairs it again`;
+  if (connectorState(store) === "off") return "The connector is off: `c2c relay connect` starts it";
+  if (problem) return problem;
+  if (heardAt !== null && now() - heardAt < 3 * GREETING_SECONDS) return undefined;
+  return `${name} is not on the relay: it must be on, with \`c2c relay connect\` run there`;
+}

@@ -1,0 +1,124 @@
+import { startListening } from "../delivery/listening.ts";
+import { conditionsOf, decisionOn, spendWake } from "../delivery/policy/due.ts";
+import { isDue } from "../delivery/policy/policy.ts";
+import { take } from "../operations/mail/inbox.ts";
+import type { Call } from "../operations/operation.ts";
+import { bodyOf } from "../store/bodies.ts";
+import { collectUpstreamMail } from "../store/doorbell.ts";
+import { available, unread } from "../store/inbox.ts";
+import { copiesAfter, copiesOf, type Copy } from "../store/messages.ts";
+import { type Peer, peerById } from "../store/peers.ts";
+import { sameAlias } from "../util/names.ts";
+
+/** Which mail to follow. */
+export interface FollowOptions {
+  /** Whose mail; without one, only `everyone` shows anything. */
+  peer?: Peer;
+  /** Also the mail of everyone else in this broker. */
+  everyone?: { brokerId: number; includeOwnSends: boolean };
+  from?: string;
+  /** Only mail that should start a turn. Each burst then counts as a wake. */
+  wakeOnly: boolean;
+  /** Take the mail, and not only look at it. */
+  drain: boolean;
+  /** Its reader may cut any line short, so it takes no ephemeral body. */
+  mayBeCut?: boolean;
+  /** Where an earlier follower left off. */
+  place?: FollowerPlace;
+}
+
+/** How far a follower has come. It passes from one release to the next. */
+export interface FollowerPlace {
+  cursor: number;
+  /** The unread copies that it has shown. */
+  shown: number[];
+}
+
+/** A message that a follower has not shown before. */
+export interface Sighting {
+  copy: Copy;
+  body: string;
+  /** `body` is not the whole of it. */
+  isPreview?: boolean;
+}
+
+const CHARACTERS_PER_DRAIN = 8 * 1024 * 1024;
+const IDS_WORTH_PRUNING = 20_000;
+
+/** Gives each message once: first what is waiting, then what arrives, even if a hook has taken it meanwhile. */
+export class Follower {
+  #cursor: number;
+  #shown: Set<number>;
+  #lastConditions = "";
+  #lastOverheard = 0;
+
+  constructor(readonly call: Call, readonly options: FollowOptions) {
+    this.#cursor = options.place?.cursor ?? call.store.latestCopyId();
+    this.#shown = new Set(options.place?.shown);
+    if (options.peer) startListening(call.store, options.peer);
+  }
+
+  get place(): FollowerPlace {
+    return { cursor: this.#cursor, shown: [...this.#shownAndUnread()] };
+  }
+
+  /** The next mail to show; call it until it gives none. With `drain`, finish the reply after each batch. */
+  next(): Sighting[] {
+    const { store } = this.call;
+    const { wakeOnly, drain, from, mayBeCut } = this.options;
+    if (this.options.peer) collectUpstreamMail(store, this.options.peer.id);
+    const peer = this.options.peer && peerById(store, this.options.peer.id);
+    const conditions = peer && conditionsOf(store, peer);
+    const isWanted = (copy: Copy): boolean => {
+      if (from !== undefined && !sameAlias(copy.fromAlias, from)) return false;
+      if (copy.peerId !== peer?.id) return this.#isOverheard(copy);
+      return isDue(decisionOn(copy, conditions!).verdict, wakeOnly ? "idle" : "turn");
+    };
+
+    const sightings: Sighting[] = [];
+    if (peer && drain) {
+      const copies = (): Iterable<Copy> => available(store, peer.id).filter(isWanted);
+      const batch = { limit: CHARACTERS_PER_DRAIN, withholdsEphemeral: mayBeCut, copies };
+      sightings.push(...take(this.call, peer, { ...batch, render: (_, body) => body }).items);
+    }
+    // Waiting mail is looked at again only when something has changed that may let it through.
+    const situation = JSON.stringify([conditions, peer?.alias]);
+    const waiting = peer && !drain && situation !== this.#lastConditions ? [...unread(store, peer.id)] : [];
+    this.#lastConditions = situation;
+    for (const copy of [...waiting, ...this.#arrivals()]) {
+      const isOwn = copy.peerId === peer?.id;
+      if ((isOwn && drain) || this.#shown.has(copy.id) || !isWanted(copy)) continue;
+      if (isOwn && wakeOnly && copy.attempts > 0 && (copy.holder || copy.seenAt)) continue; // The agent has it.
+      const body = bodyOf(store, copy.messageRow);
+      if (body !== undefined) sightings.push({ copy, body });
+      if (isOwn) this.#shown.add(copy.id);
+    }
+
+    const cause = sightings.find(({ copy }) => copy.peerId === peer?.id)?.copy;
+    if (wakeOnly && cause) spendWake(store, peer!, cause);
+    if (this.#shown.size > IDS_WORTH_PRUNING) this.#shown = this.#shownAndUnread();
+    return sightings;
+  }
+
+  #shownAndUnread(): Set<number> {
+    const { peer } = this.options;
+    return this.#shown.intersection(new Set(peer && unread(this.call.store, peer.id).map(({ id }) => id)));
+  }
+
+  *#arrivals(): Generator<Copy> {
+    for (let page; (page = copiesAfter(this.call.store, this.#cursor)).length > 0;) {
+      this.#cursor = page.at(-1)!.id;
+      yield* page;
+    }
+  }
+
+  /** A post or a broadcast has many copies, which follow each other; one of them stands for all. */
+  #isOverheard(copy: Copy): boolean {
+    const { everyone, peer } = this.options;
+    if (copy.brokerId !== everyone?.brokerId || copy.topic !== null || copy.ephemeral) return false;
+    if (copy.senderId === peer?.id && !everyone.includeOwnSends) return false;
+    if (copy.messageRow === this.#lastOverheard) return false;
+    this.#lastOverheard = copy.messageRow;
+    return copy.kind === "direct" || !copiesOf(this.call.store, copy).some(({ peerId }) => peerId === peer?.id);
+  }
+}

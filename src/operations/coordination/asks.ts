@@ -1,0 +1,270 @@
+import { noticeIfForPerson } from "../../coordination/desktop_notice.ts";
+import {
+  destinationFor,
+  dispatch,
+  LETTER_FIELDS,
+  type LetterInput,
+  requireReachable,
+} from "../../delivery/dispatch.ts";
+import { outputSize } from "../../delivery/output_limit.ts";
+import { runTimers } from "../../delivery/timers.ts";
+import { findCaller, requireSender } from "../../identity/caller.ts";
+import { livenessOf } from "../../identity/liveness.ts";
+import * as asks from "../../store/asks.ts";
+import { addCopy } from "../../store/mail.ts";
+import { copiesOf, requireMessage } from "../../store/messages.ts";
+import { notify } from "../../store/notices.ts";
+import { HUMAN, humanPeer, type Peer, peerById } from "../../store/peers.ts";
+import { now } from "../../store/store.ts";
+import { BadCombination, Refusal } from "../../util/errors.ts";
+import * as v from "../../util/schema.ts";
+import { count, flag, optionalText, present, text } from "../fields.ts";
+import type { MessageRow } from "../mail/message_row.ts";
+import { longestJson, MAX_POLL_CHARACTERS, type Reader, READER_FIELDS } from "../mail/reader.ts";
+import { type Addressee, lookUp } from "../mail/recipient.ts";
+import { type Receipt, receiptOf } from "../mail/send.ts";
+import { type Call, operation } from "../operation.ts";
+import { blockFor, MAX_BLOCK_SECONDS } from "./waits.ts";
+
+/** One of the asks that a call opened. */
+export interface AskReceipt extends Receipt {
+  /** With `wait`: how it stands when the wait ends. */
+  outcome?: asks.Outcome | "open";
+  /** With `wait`: the answer, or c2c's notice of why there is none. */
+  answer?: MessageRow;
+}
+
+const MAX_DELEGATIONS = 8;
+const ROOM_FOR_A_SHORT_ANSWER = 1000;
+const ASK_ID = text("The ask's id, or a unique start of it");
+
+/** Opens an ask for each peer named. */
+export const ask = operation({
+  name: "ask",
+  description: "Ask one agent, several, or `human` for something. It stays open until answered, and the answer wakes " +
+    "you, so end your turn afterwards.",
+  tool: "preApproved",
+  input: v.object({
+    peer_name: text("The alias to ask; several, separated by commas, get an ask each"),
+    query: text("What you want, complete in itself"),
+    expires_sec: count("For how long it stays open", asks.DEFAULT_ASK_SECONDS),
+    wait: flag("Block until it is answered"),
+    timeout_sec: count(`How long to block, at most ${MAX_BLOCK_SECONDS}`, MAX_BLOCK_SECONDS),
+    from_alias: LETTER_FIELDS.from_alias,
+    tag: LETTER_FIELDS.tag,
+    key: LETTER_FIELDS.key,
+    ...READER_FIELDS,
+  }),
+  async run(call, { peer_name, query, expires_sec, wait, timeout_sec, from_alias, tag, key, ...whole }) {
+    const { store } = call;
+    const sender = requireSender(call, from_alias);
+    const lookups = peer_name.split(",").map((name) => lookUp(call, sender, name.trim()));
+    // One write, so that a bad name among several opens none.
+    const opened = store.write(() => {
+      const holders = lookups.map((find) => requireAskable(find(), sender));
+      return holders.filter(({ peer }, at) => holders.findIndex((other) => other.peer.id === peer.id) === at).map(
+        (to) => {
+          const input = letter(query, { tag, key: key && `${key} ${to.peer.alias}` });
+          const sent = dispatch(store, {
+            sender,
+            input,
+            kind: "direct",
+            intent: "ask",
+            recipients: [to.peer],
+            isAddressed: () => to.isByName,
+          });
+          const isAbsent = livenessOf(call, to.peer, { quick: true }) === "dead";
+          const expiresAt = now() + expires_sec;
+          if (!sent.isDuplicate) {
+            asks.openAsk(store, sent.message, { askerId: sender.id, holderId: to.peer.id, expiresAt });
+            noticeIfForPerson(store, asks.askOf(store, sent.message)!);
+          }
+          if (isAbsent) asks.setAbsenceTold(store, to.peer.id, true); // The receipt says so.
+          return { holder: to.peer, sent };
+        },
+      );
+    });
+    const receipts: AskReceipt[] = opened.map(({ holder, sent }) => receiptOf(call, holder, sent));
+    const deadline = now() + Math.min(timeout_sec, MAX_BLOCK_SECONDS);
+    const reader = wait ? readerOfOneAnswer(whole, receipts) : whole;
+    for (const [at, { sent: { message }, holder }] of wait ? opened.entries() : []) {
+      const filters = { sender: null, replyTo: message.messageId, conversationId: null };
+      // A check that finds the holder gone sends the notice that ends the wait.
+      const onTick = (): unknown => livenessOf(call.fork(), peerById(store, holder.id), { quick: true });
+      const answer = await blockFor(call, sender, { filters, deadline, reader, onTick });
+      Object.assign(receipts[at]!, { outcome: asks.askOf(store, message)!.outcome ?? "open" }, present({ answer }));
+    }
+    return { ...receipts[0]!, asks: receipts };
+  },
+});
+
+/** Closes an ask with an answer. */
+export const ack = operation({
+  name: "ack",
+  description: "Answer an ask that you hold, which closes it and wakes the asker.",
+  tool: "preApproved",
+  input: v.object({
+    correlation_id: ASK_ID,
+    message: optionalText("The answer; leave it out for 'done, nothing to add'"),
+  }),
+  run: (call, { correlation_id, message }) =>
+    close(call, correlation_id, { outcome: "acked", content: message || "Acknowledged, with nothing to add." }),
+});
+
+/** Closes an ask as not done. */
+export const decline = operation({
+  name: "decline",
+  description: "Close an ask that you hold as not done, and tell the asker why.",
+  tool: "preApproved",
+  input: v.object({ correlation_id: ASK_ID, reason: text("Why not") }),
+  run(call, { correlation_id, reason }) {
+    if (reason.trim() === "") throw new BadCombination("The reason is missing: say why you decline");
+    return close(call, correlation_id, { outcome: "declined", content: `Declined: ${reason}` });
+  },
+});
+
+/** Passes an ask on. */
+export const delegate = operation({
+  name: "delegate",
+  description: "Give an open ask that you hold, or that you made, to another agent. Its answer goes to the asker.",
+  tool: "preApproved",
+  input: v.object({ correlation_id: ASK_ID, peer_name: text("The new holder"), note: optionalText("A word for it") }),
+  run(call, { correlation_id, peer_name, note }) {
+    const { store } = call;
+    const caller = partyTo(call, correlation_id);
+    const find = lookUp(call, caller, peer_name);
+    return store.write(() => {
+      const open = requireOpen(
+        call,
+        correlation_id,
+        ({ holderId, askerId }) => [holderId, askerId].includes(caller.id),
+      );
+      const { peer: holder } = requireAskable(find(), peerById(store, open.askerId));
+      requireReachable(store, { sender: caller, peer: holder });
+      if (holder.machineId !== null && peerById(store, open.askerId).machineId !== null) {
+        throw new Refusal("An ask from another machine can be passed on only within this one: answer or decline it");
+      }
+      const message = requireMessage(store, open.messageId);
+      if (holder.id === open.holderId || copiesOf(store, message).some(({ peerId }) => peerId === holder.id)) {
+        throw new Refusal(`${holder.alias} has held this ask already: choose another agent, or decline it`);
+      }
+      if (open.delegations >= MAX_DELEGATIONS) {
+        throw new Refusal(
+          `This ask has been passed on ${MAX_DELEGATIONS} times, which is the limit: answer or decline it`,
+        );
+      }
+      addCopy(store, message, destinationFor(store, { sender: peerById(store, open.askerId), peer: holder }));
+      asks.passAsk(store, open, holder.id);
+      noticeIfForPerson(store, asks.askOf(store, message)!);
+      if (note) {
+        dispatch(store, {
+          sender: caller,
+          input: letter(`About the ask ${open.messageId}: ${note}`),
+          kind: "direct",
+          recipients: [holder],
+        });
+      }
+      const body = `The ask "${asks.excerptOf(store, open)}" is now with ${holder.alias}.`;
+      const hasSeenIt = copiesOf(store, message).some(({ peerId }) => peerId === open.holderId);
+      if (caller.id === open.holderId) notify(store, open.askerId, { body, deferred: true });
+      else if (hasSeenIt) notify(store, open.holderId, { body: `${body} Leave it.`, deferred: true });
+      return { ok: true, message_id: open.messageId, holder: holder.alias, delegations: open.delegations + 1 };
+    });
+  },
+});
+
+/** The caller's open asks. */
+export const listAsks = operation({
+  name: "asks",
+  description: "The open asks that you hold, and those that you are waiting on.",
+  tool: "preApproved",
+  input: v.object({}),
+  async run(call) {
+    const { store } = call;
+    await runTimers(store);
+    const { id } = findCaller(call) ?? (isPersonsShell(call) ? humanPeer(store) : requireSender(call));
+    return [...asks.asksHeldBy(store, id), ...asks.asksMadeBy(store, id).filter(({ holderId }) => holderId !== id)].map(
+      (open) => {
+        const holder = peerById(store, open.holderId);
+        return {
+          message_id: open.messageId,
+          role: holder.id === id ? "holder" : "asker",
+          from: peerById(store, open.askerId).alias,
+          holder: holder.alias,
+          holder_state: livenessOf(call, holder),
+          content: asks.excerptOf(store, open),
+          ts: open.ts,
+          expires_at: open.expiresAt,
+        };
+      },
+    );
+  },
+});
+
+/** The answers share one reply. As JSON that also holds the receipts, and the first ask twice. */
+function readerOfOneAnswer(reader: Reader, receipts: readonly AskReceipt[]): Reader {
+  const [used, answers] = reader.as_text
+    ? [0, receipts.length]
+    : [outputSize(longestJson({ ...receipts[0], asks: receipts })), receipts.length + 1];
+  const share = (limit: number): number =>
+    limit >= MAX_POLL_CHARACTERS ? limit : Math.max(0, Math.floor((limit - used) / answers));
+  return {
+    ...reader,
+    max_chars: Math.max(share(reader.max_chars), ROOM_FOR_A_SHORT_ANSWER),
+    max_ephemeral_chars: share(Math.min(reader.max_chars, reader.max_ephemeral_chars)),
+  };
+}
+
+function close(
+  call: Call,
+  id: string,
+  { outcome, content }: { outcome: asks.Outcome; content: string },
+): Receipt & { outcome: asks.Outcome } {
+  const { store } = call;
+  const sender = partyTo(call, id);
+  const { asker, sent } = store.write(() => {
+    const open = requireOpen(call, id, ({ holderId }) => holderId === sender.id);
+    const asker = peerById(store, open.askerId);
+    const input = letter(content, { reply_to: open.messageId });
+    return { asker, sent: dispatch(store, { sender, input, kind: "direct", recipients: [asker], outcome }) };
+  });
+  return { ...receiptOf(call, asker, sent), outcome };
+}
+
+/** A shell that belongs to no session is the person's, terminal or not, for what was asked of the person. */
+function isPersonsShell(call: Call): boolean {
+  return !call.statedSessionId && !call.shellClient;
+}
+
+function partyTo(call: Call, id: string): Peer {
+  const found = asks.askOf(call.store, requireMessage(call.store, id));
+  const holder = found && peerById(call.store, found.holderId);
+  return holder?.alias === HUMAN && isPersonsShell(call) ? holder : requireSender(call);
+}
+
+function requireOpen({ store }: Call, id: string, isCallers: (ask: asks.Ask) => boolean): asks.Ask {
+  const message = requireMessage(store, id);
+  const found = asks.askOf(store, message);
+  if (!found) {
+    throw new Refusal(`${message.messageId} is no ask: answer it with \`c2c send ${message.fromAlias} --reply-to ID\``);
+  }
+  if (found.outcome) {
+    throw new Refusal(`The ask ${found.messageId} is closed (${found.outcome}): use \`c2c send\` to add to it`);
+  }
+  if (isCallers(found)) return found;
+  throw new Refusal(`The ask ${found.messageId} is with ${peerById(store, found.holderId).alias}: leave it to them`);
+}
+
+function requireAskable(to: Addressee, asker: Peer): Addressee {
+  if (to.peer.id === asker.id) {
+    throw new Refusal(`${asker.alias} cannot hold its own ask: \`c2c list\` shows the others`);
+  }
+  if (!to.peer.listed) {
+    throw new Refusal(`Cannot ask ${to.peer.alias}: pair with its machine first, by \`c2c relay pair\``);
+  }
+  return to;
+}
+
+function letter(content: string, rest: Partial<LetterInput> = {}): LetterInput {
+  return { content, note: false, deferrable: false, ...rest };
+}

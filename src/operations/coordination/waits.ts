@@ -1,0 +1,187 @@
+import { watchInbox } from "../../delivery/receiver/inbox_watch.ts";
+import { importIfUnknown, requirePeerNamed } from "../../identity/addressing.ts";
+import { requireSender } from "../../identity/caller.ts";
+import { ring } from "../../store/doorbell.ts";
+import { available, stateOf } from "../../store/inbox.ts";
+import { copiesOf, type Copy, requireMessage } from "../../store/messages.ts";
+import type { Peer } from "../../store/peers.ts";
+import { now } from "../../store/store.ts";
+import { armWait, endWait, fulfils, type Wait, type WaitFilters, waitsOf } from "../../store/waits.ts";
+import { BadCombination, Refusal } from "../../util/errors.ts";
+import { quoted } from "../../util/names.ts";
+import * as v from "../../util/schema.ts";
+import { sleep } from "../../util/sleep.ts";
+import { optionalText, present } from "../fields.ts";
+import { readerOf, rowsOf, take } from "../mail/inbox.ts";
+import type { MessageRow } from "../mail/message_row.ts";
+import { type Reader, READER_FIELDS } from "../mail/reader.ts";
+import { lookUp } from "../mail/recipient.ts";
+import { type Call, operation } from "../operation.ts";
+
+/** The longest that a call blocks. A client may move a tool call to the background at 120 s. */
+export const MAX_BLOCK_SECONDS = 110;
+
+const MAX_WAITS = 100;
+const RECEIPT_LOOK_MS = 200;
+
+/** An armed wait as JSON. */
+export interface WaitRow {
+  resume_id: string;
+  armed_at: number;
+  from?: string;
+  reply_to?: string;
+  conversation_id?: string;
+}
+
+/** How a call to wait ended. */
+export type WaitResult =
+  | { status: "matched"; message: MessageRow }
+  | ({ status: "armed" | "cancelled"; timed_out?: true } & WaitRow)
+  /** A hook handed the match over while this call was blocked. */
+  | { status: "consumed" }
+  | { status: "read" | "timeout"; message_id: string; copies: { to: string; state: string }[] };
+
+/** Waits for a message, or for a receipt. */
+export const waitForMessage = operation({
+  name: "wait_for_message",
+  description: "Have one matching message wake you, whatever else would not. It returns at once, with the match if " +
+    "that is already here; otherwise end your turn, and do not call it again.",
+  tool: "preApproved",
+  input: v.object({
+    mode: v.optional(
+      v.pipe(v.picklist(["notify", "block", "cancel"]), v.description("notify unless timeout_sec is given")),
+    ),
+    timeout_sec: v.optional(
+      v.pipe(v.number(), v.minValue(0), v.description(`For block; at most ${MAX_BLOCK_SECONDS}`)),
+    ),
+    from: optionalText("An alias, or a kind of agent"),
+    reply_to: optionalText("The id of a message that you sent"),
+    conversation_id: optionalText("The id of any message in the conversation"),
+    read_receipt_of: optionalText("Block until every recipient has taken this message"),
+    resume_id: optionalText("An armed wait, to go on with or to cancel"),
+    ...READER_FIELDS,
+  }),
+  async run(call, input): Promise<WaitResult> {
+    const { store } = call;
+    const mode = input.mode ?? (input.timeout_sec === undefined ? "notify" : "block");
+    const deadline = now() + Math.min(input.timeout_sec ?? MAX_BLOCK_SECONDS, MAX_BLOCK_SECONDS);
+    const hasFilter = (input.from ?? input.reply_to ?? input.conversation_id) !== undefined;
+    if (input.read_receipt_of !== undefined) {
+      if (hasFilter || input.resume_id || (input.mode ?? "block") !== "block") {
+        throw new BadCombination("A wait for a receipt only blocks, and takes no other filter");
+      }
+      return await receipt(call, input.read_receipt_of, deadline);
+    }
+    if (input.resume_id === undefined ? mode === "cancel" : hasFilter) {
+      throw new BadCombination("To cancel or resume a wait, give its id and no filter: `c2c wait list` shows the ids");
+    }
+
+    const peer = requireSender(call);
+    const resumed = input.resume_id === undefined ? undefined : requireWait(call, peer, input.resume_id);
+    if (mode === "cancel") {
+      endWait(store, resumed!);
+      return { status: "cancelled", ...waitRow(resumed!) };
+    }
+    const filters = resumed ?? filtersOf(call, peer, input);
+    // Armed first, so that it is there whether the block times out or this process is killed.
+    const wait = store.write(() => {
+      const armed = armWait(store, peer.id, filters);
+      if (waitsOf(store, peer.id).length <= MAX_WAITS) return armed;
+      throw new Refusal(`You have ${MAX_WAITS} armed waits, which is the limit: cancel some`);
+    });
+    const isOver = (): boolean => !waitsOf(store, peer.id).some(({ id }) => id === wait.id);
+    const message = await blockFor(call, peer, {
+      filters,
+      deadline: mode === "block" ? deadline : 0,
+      reader: input,
+      isOver,
+    });
+    if (message) return { status: "matched", message };
+    if (isOver()) return { status: "consumed" };
+    ring(store, peer.id);
+    return { status: "armed", ...waitRow(wait), ...(mode === "block" && { timed_out: true }) };
+  },
+});
+
+/** The caller's armed waits. */
+export const listWaits = operation({
+  name: "list_waits",
+  description: "Your armed waits.",
+  input: v.object({}),
+  run: (call) => waitsOf(call.store, requireSender(call).id).map(waitRow),
+});
+
+/** An armed wait as JSON. */
+export function waitRow({ id, armedAt, sender, replyTo, conversationId }: Wait): WaitRow {
+  return {
+    resume_id: id,
+    armed_at: armedAt,
+    ...present({ from: sender, reply_to: replyTo, conversation_id: conversationId }),
+  };
+}
+
+/** What to block for, and until when. */
+export interface Block {
+  filters: WaitFilters;
+  deadline: number;
+  reader: Reader;
+  /** Whether there is no more point in waiting. */
+  isOver?: () => boolean;
+  onTick?: () => unknown;
+}
+
+/** Takes the first message that fits, waiting for it until the deadline. It is settled with the reply. */
+export async function blockFor(call: Call, peer: Peer, block: Block): Promise<MessageRow | undefined> {
+  const { filters, deadline, reader } = block;
+  const copies = (): Iterable<Copy> => available(call.store, peer.id).filter((copy) => fulfils(copy, filters)).take(1);
+  const look = (): MessageRow | undefined =>
+    rowsOf(call, take(call, peer, { ...readerOf(call, reader), copies }), "delivered")[0];
+  let match = look();
+  if (match || deadline <= now()) return match;
+  const signal = AbortSignal.timeout(Math.ceil((deadline - now()) * 1000) + 1);
+  for await (const { cue } of watchInbox(call.store, peer, { signal })) {
+    if (cue === "tick") block.onTick?.();
+    if ((match = look()) || block.isOver?.()) break;
+  }
+  return match;
+}
+
+function filtersOf(
+  call: Call,
+  peer: Peer,
+  input: { from?: string; reply_to?: string; conversation_id?: string },
+): WaitFilters {
+  const { from, reply_to, conversation_id } = input;
+  // A mistyped name would be waited for in silence, for ever.
+  const afar = from?.includes("@") ? lookUp(call, peer, from)().peer.alias : undefined;
+  if (from !== undefined && !afar && !call.client(from.toLowerCase())) {
+    importIfUnknown(call, from);
+    requirePeerNamed(call, from, [peer.brokerId]);
+  }
+  const member = conversation_id === undefined ? undefined : requireMessage(call.store, conversation_id);
+  return {
+    sender: afar ?? from ?? null,
+    replyTo: reply_to === undefined ? null : requireMessage(call.store, reply_to).messageId,
+    conversationId: member ? member.conversationId ?? member.messageId : null,
+  };
+}
+
+function requireWait({ store }: Call, peer: Peer, id: string): Wait {
+  const wait = waitsOf(store, peer.id).find((wait) => wait.id === id);
+  if (wait) return wait;
+  throw new Refusal(
+    `You have no armed wait ${quoted(id)}; its message may have come. \`c2c wait list\` shows the others`,
+  );
+}
+
+/** Settling rings no doorbell, so this looks at intervals. Looking marks nothing read. */
+async function receipt({ store }: Call, id: string, deadline: number): Promise<WaitResult> {
+  const message = requireMessage(store, id);
+  const isRead = (): boolean => {
+    const copies = copiesOf(store, message);
+    return copies.length > 0 && copies.every(({ seenAt }) => seenAt !== null);
+  };
+  while (!isRead() && now() < deadline) await sleep(RECEIPT_LOOK_MS);
+  const copies = copiesOf(store, message).map((copy) => ({ to: copy.toAlias, state: stateOf(copy) }));
+  return { status: isRead() ? "read" : "timeout", message_id: message.messageId, copies };
+}

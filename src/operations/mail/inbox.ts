@@ -1,0 +1,188 @@
+import { type Batch, type BatchOptions, fitBatch } from "../../delivery/batch.ts";
+import { addressOf } from "../../delivery/envelope.ts";
+import { startListening } from "../../delivery/listening.ts";
+import { outputSize } from "../../delivery/output_limit.ts";
+import { bodyOf } from "../../store/bodies.ts";
+import { collectUpstreamMail, ring } from "../../store/doorbell.ts";
+import { recordShown } from "../../store/ephemeral.ts";
+import * as inbox from "../../store/inbox.ts";
+import { joinReaders } from "../../store/locks.ts";
+import { copiesOf, type Copy, messageById } from "../../store/messages.ts";
+import { type Peer, updatePeer } from "../../store/peers.ts";
+import { now } from "../../store/store.ts";
+import { inert, inertLine } from "../../util/escape.ts";
+import { sameAlias } from "../../util/names.ts";
+import * as v from "../../util/schema.ts";
+import { ackAction, instruction, shellFormOf, type TextForm } from "../../util/text_form.ts";
+import { count, flag, optionalText } from "../fields.ts";
+import { afterDelivery, type Call, operation } from "../operation.ts";
+import { inboxOwner } from "./inbox_owner.ts";
+import { type MessageRow, messageRow } from "./message_row.ts";
+import { longestJson, MAX_POLL_CHARACTERS, type Reader, READER_FIELDS } from "./reader.ts";
+
+const READING_FIELDS = { from: optionalText("Only mail from this alias"), ...READER_FIELDS };
+
+/** A message as a line of a poll's text. No body can pass for the start of another message. */
+export function plainLine(
+  row: Pick<MessageRow, "from_alias" | "to_alias" | "content" | "repeat" | "ask_id">,
+  form: TextForm,
+): string {
+  const [, room] = row.to_alias.split("#");
+  const marks = `${room ? ` (in the room ${room})` : ""}${row.repeat ? " (a repeat)" : ""}` +
+    (row.ask_id ? ` (an ask: to answer, ${instruction(form, ackAction(row.ask_id))})` : "");
+  const body = inert(row.content).replace(/\n(?=\[[^\]\s]{1,90}\] )/g, "\n  ");
+  return `[${inertLine(row.from_alias)}] ${body}${inertLine(marks)}`;
+}
+
+/** Leases the first of `copies` that fit to this command. They are settled once the reply has been delivered. */
+export function take(call: Call, peer: Peer, request: BatchOptions & { copies: () => Iterable<Copy> }): Batch {
+  const { store } = call;
+  if (request.copies()[Symbol.iterator]().next().done) return { items: [], hasMore: false }; // With no write.
+  return store.write(() => {
+    inbox.releaseAbandoned(store, peer.id);
+    const batch = fitBatch(store, request.copies(), request);
+    const copies = batch.items.map(({ copy }) => copy);
+    const membership = joinReaders(store, peer.id);
+    const step = { run(): void {}, [Symbol.dispose]: () => membership.close() };
+    call.afterReply.push(step);
+    // Only then, since a write that fails shows none of them.
+    store.afterCommit(() => step.run = () => inbox.settleShown(store, copies));
+    inbox.lease(store, copies, "command");
+    updatePeer(store, peer.id, { lastActiveAt: now() });
+    if (batch.hasMore) ring(store, peer.id); // A plugin polls again only when it is rung.
+    return batch;
+  });
+}
+
+/** Takes the caller's mail. */
+export const pollInbox = operation({
+  name: "poll_inbox",
+  description:
+    "Take your unread mail, oldest first. Mail also arrives by itself, so there is no need to poll in a loop.",
+  tool: "preApproved",
+  input: v.object(READING_FIELDS),
+  run(call, { from, ...size }): MessageRow[] {
+    const { store } = call;
+    const peer = ownerWithAllMail(call);
+    if (!peer) return [];
+    startListening(store, peer);
+    // A plugin that polls for JSON would otherwise hand its model the same preview at every poll.
+    const isPassedOver = ({ previewed, bytes }: Copy): boolean =>
+      Boolean(previewed) && bytes > size.max_ephemeral_chars && size.max_ephemeral_chars < size.max_chars;
+    const copies = (): Iterable<Copy> =>
+      sentBy(from, inbox.available(store, peer.id).filter((copy) => !isPassedOver(copy)));
+    return rowsOf(call, take(call, peer, { ...readerOf(call, size), copies }), "delivered");
+  },
+});
+
+/** Shows the caller's mail and leaves it. */
+export const peekInbox = operation({
+  name: "peek_inbox",
+  description: "Look at your unread mail and leave it unread.",
+  tool: "preApproved",
+  input: v.object(READING_FIELDS),
+  run(call, { from, ...size }): MessageRow[] {
+    const { store } = call;
+    const peer = ownerWithAllMail(call);
+    if (!peer) return [];
+    const batch = fitBatch(store, sentBy(from, inbox.unread(store, peer.id)), readerOf(call, size));
+    countAsShown(call, batch.items);
+    return rowsOf(call, batch, "queued");
+  },
+});
+
+/** Settles exactly the named messages, but for an ephemeral one that has not been shown whole. */
+export const ackInbox = operation({
+  name: "ack_inbox",
+  description: "Mark messages that you have peeked at as read.",
+  tool: "preApproved",
+  input: v.object({
+    message_ids: v.pipe(v.array(v.string()), v.minLength(1), v.description("Their whole ids")),
+    discard: flag("Also an ephemeral message that has not been shown whole"),
+  }),
+  run(call, { message_ids, discard }) {
+    const { store } = call;
+    const peer = inboxOwner(call);
+    if (peer) startListening(store, peer);
+    return store.write(() => {
+      const copies = [...new Set(message_ids)].flatMap((id) => messageById(store, id) ?? [])
+        .flatMap((message) => copiesOf(store, message))
+        .filter(({ peerId, seenAt }) => peerId === peer?.id && seenAt === null);
+      const settled = new Set(copies.filter((copy) => discard || inbox.maySettle(store, copy)));
+      inbox.settle(store, [...settled]);
+      const found = new Set(copies.map(({ messageId }) => messageId));
+      const kept = copies.filter((copy) => !settled.has(copy)).map(({ messageId }) => ({
+        message_id: messageId,
+        reason: `it is ephemeral, and has not been shown whole: run \`c2c read ${messageId}\``,
+      }));
+      return {
+        ok: true,
+        acknowledged: [...new Set([...settled].map(({ messageId }) => messageId))],
+        missing: message_ids.filter((id) => !found.has(id)),
+        ...kept.length > 0 && { kept },
+      };
+    });
+  },
+});
+
+/** The caller's settled mail. */
+export const history = operation({
+  name: "history",
+  description: "Mail that you have already received, newest first.",
+  tool: "preApproved",
+  input: v.object({ limit: count("How many messages", 50) }),
+  run(call, { limit }) {
+    const peer = inboxOwner(call);
+    return (peer ? inbox.history(call.store, peer.id, limit) : []).map((copy) => ({
+      drained_at: copy.seenAt!,
+      from_alias: copy.fromAlias,
+      to_alias: addressOf(copy),
+      content: bodyOf(call.store, copy.messageRow)!,
+      message_id: copy.messageId,
+      ts: copy.ts,
+    }));
+  },
+});
+
+/** How a caller with this limit takes mail. */
+export function readerOf(call: Call, { max_chars, max_ephemeral_chars, as_text }: Reader): BatchOptions {
+  const isLimited = Math.min(max_chars, max_ephemeral_chars) < MAX_POLL_CHARACTERS;
+  return {
+    limit: Math.min(max_chars, MAX_POLL_CHARACTERS),
+    ephemeralLimit: max_ephemeral_chars,
+    sizeOf: isLimited ? outputSize : undefined,
+    render(copy, body): string {
+      const row = { ...messageRow(copy, body, "delivered"), repeat: true } as const;
+      if (as_text) return plainLine(row, shellFormOf(call.shellClient));
+      return isLimited ? longestJson(row) : JSON.stringify(row);
+    },
+  };
+}
+
+/** Once the reply has been delivered, lets `ack_inbox` or a reply settle the ephemeral bodies that it showed whole. */
+export function countAsShown(call: Call, shown: readonly { copy: Copy; isPreview?: boolean }[]): void {
+  for (const { copy, isPreview } of shown) {
+    if (copy.ephemeral && !isPreview) afterDelivery(call, () => recordShown(call.store, copy, copy.bytes));
+  }
+}
+
+function ownerWithAllMail(call: Call): Peer | undefined {
+  const peer = inboxOwner(call);
+  if (peer) collectUpstreamMail(call.store, peer.id);
+  return peer;
+}
+
+function* sentBy(alias: string | undefined, copies: Iterable<Copy>): Generator<Copy> {
+  for (const copy of copies) if (alias === undefined || sameAlias(copy.fromAlias, alias)) yield copy;
+}
+
+/** A batch as JSON. */
+export function rowsOf(call: Call, { items, hasMore }: Batch, state: "delivered" | "queued"): MessageRow[] {
+  if (hasMore) call.note("More mail is waiting than fits in one reply: poll again for the rest");
+  return items.map(({ copy, body, isPreview }) => ({
+    ...messageRow(copy, body, state),
+    // The lease that is running now is no earlier attempt.
+    ...(copy.attempts > (state === "queued" && copy.holder ? 1 : 0) && { repeat: true }),
+    ...(isPreview && { truncated: true }),
+  }));
+}

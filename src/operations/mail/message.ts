@@ -1,0 +1,52 @@
+import { conditionsOf, decisionOn } from "../../delivery/policy/due.ts";
+import { obstacleTo } from "../../delivery/status/connector_status.ts";
+import { forecast } from "../../delivery/status/forecast.ts";
+import { livenessOf } from "../../identity/liveness.ts";
+import { stateOf } from "../../store/inbox.ts";
+import { type Machine, machineById } from "../../store/machines.ts";
+import { copiesOf, type Copy, requireMessage } from "../../store/messages.ts";
+import { waitingFor } from "../../store/outbox.ts";
+import { peerById } from "../../store/peers.ts";
+import type { Store } from "../../store/store.ts";
+import * as v from "../../util/schema.ts";
+import { present, text } from "../fields.ts";
+import { type Call, operation } from "../operation.ts";
+
+/** How far a message has come. */
+export const trace = operation({
+  name: "trace",
+  description: "How far a message has come for each recipient (stored, handed, seen, answered), and why no further.",
+  tool: "preApproved",
+  input: v.object({ message_id: text("Its id, or a unique start of that") }),
+  run(call, { message_id }) {
+    const message = requireMessage(call.store, message_id);
+    const copies = copiesOf(call.store, message).map((copy) => ({
+      to: copy.toAlias,
+      state: stateOf(copy),
+      stored_at: copy.ts,
+      ...present({ handed_at: copy.handedAt, seen_at: copy.seenAt, answered_at: copy.answeredAt }),
+      attempts: copy.attempts,
+      reason: reasonFor(call, copy),
+    }));
+    return { message_id: message.messageId, from: message.fromAlias, hop: message.hop, copies };
+  },
+});
+
+function reasonAfar(store: Store, { messageId }: Copy, machine: Machine): string {
+  if (waitingFor(store, machine.id, messageId) === 0) {
+    return `${machine.name} has stored it, and has sent no read receipt`;
+  }
+  const obstacle = obstacleTo(store, machine);
+  return obstacle ? `it waits in the outbox. ${obstacle}` : `it is on its way to ${machine.name}`;
+}
+
+function reasonFor(call: Call, copy: Copy): string {
+  if (copy.answeredAt !== null) return "the recipient has replied to it";
+  if (copy.seenAt !== null) return "the recipient has taken it";
+  if (copy.holder === "sender") return "the other machine had nobody to give it to";
+  if (copy.holder) return "it was handed over, and is offered again unless the recipient shows that it took it";
+  const peer = peerById(call.store, copy.peerId);
+  if (peer.machineId !== null) return reasonAfar(call.store, copy, machineById(call.store, peer.machineId));
+  const decision = decisionOn(copy, conditionsOf(call.store, peer));
+  return forecast(call, peer, { liveness: livenessOf(call, peer, { readOnly: true }), decision }).reason;
+}

@@ -1,0 +1,53 @@
+import { runTimers } from "../../delivery/timers.ts";
+import { giveUp } from "../../platform/sandbox.ts";
+import { type Call, perform } from "../operation.ts";
+import { peekInbox, pollInbox } from "./inbox.ts";
+import { asOwner, type InboxChoice, inboxOwner, reclaimFromDeadAgent } from "./inbox_owner.ts";
+import type { MessageRow } from "./message_row.ts";
+import { commandReader } from "./reader.ts";
+
+/** How a command reads an inbox. */
+export interface Polling extends InboxChoice {
+  peek?: boolean;
+  from?: string;
+  /** It is printed as text, perhaps before a model. */
+  asText?: boolean;
+}
+
+/** Finds out whose inbox is meant, which may take git and ps, then gives up programs before any mail is read. */
+export function readerFor(outer: Call, polling: Polling): Call {
+  const call = asOwner(outer, polling);
+  if (polling.peek) inboxOwner(call);
+  else reclaimFromDeadAgent(call);
+  giveUp("programs");
+  return call;
+}
+
+/** Looks once. */
+export function pollOnce(outer: Call, polling: Polling): Promise<MessageRow[]> {
+  return look(readerFor(outer, polling), polling);
+}
+
+/** Looks until there is mail, or the time is up. */
+export async function pollUntilMail(
+  outer: Call,
+  polling: Polling & { seconds: number; tickMs: number },
+): Promise<MessageRow[]> {
+  const { cues } = await import("../../platform/watch.ts");
+  const owner = inboxOwner(asOwner(outer, polling));
+  const root = owner?.brokerRoot ?? outer.broker.root;
+  const call = readerFor(outer, polling);
+  const isDoorbell = (path: string): boolean => path.endsWith(`${owner ? `/${owner.sessionId}` : ""}.inbox.json`);
+  const signal = AbortSignal.timeout(Math.min(polling.seconds * 1000, 2 ** 31 - 1));
+  let rows = await look(call, polling);
+  if (rows.length > 0) return rows;
+  for await (const _ of cues([root], { isDoorbell, signal, tickMs: polling.tickMs })) {
+    if ((rows = await look(call, polling)).length > 0) break;
+  }
+  return rows;
+}
+
+async function look(call: Call, { peek, from, asText = false }: Polling): Promise<MessageRow[]> {
+  await runTimers(call.store);
+  return perform(call, peek ? peekInbox : pollInbox, { from, ...commandReader(call, { asText }) });
+}

@@ -1,0 +1,88 @@
+import { unknownAlias } from "../../identity/addressing.ts";
+import { registerCaller, requireCaller, requireSameClient, requireSessionId } from "../../identity/caller.ts";
+import * as registration from "../../identity/registration.ts";
+import { ring } from "../../store/doorbell.ts";
+import { unlist } from "../../store/names.ts";
+import { holderOf, HUMAN, type Peer, peerBySession } from "../../store/peers.ts";
+import { Refusal } from "../../util/errors.ts";
+import { parseAlias } from "../../util/names.ts";
+import * as v from "../../util/schema.ts";
+import { optionalText, text } from "../fields.ts";
+import { type Call, operation } from "../operation.ts";
+
+/** Liveness as upstream's JSON has it. */
+export const ALIVE = { alive: true, dead: false, unknown: null } as const;
+
+/** Makes the caller reachable. */
+export const register = operation({
+  name: "register",
+  description: "Become reachable under an alias. Without one, an alias is made for you. Safe to repeat.",
+  tool: "preApproved",
+  input: v.object({
+    alias: optionalText("The alias you want"),
+    session_id: optionalText("Your session id, if it cannot be found out"),
+    role: optionalText("What you do, for others to see"),
+    include_metadata: v.optional(v.pipe(v.boolean(), v.description("Let others see your folder")), true),
+  }),
+  run(outer, { alias, session_id, role, include_metadata }) {
+    const call = session_id === undefined ? outer : outer.fork({ sessionId: session_id });
+    const before = peerBySession(call.store, requireSessionId(call), call.broker.root);
+    const peer = registerCaller(call, { alias, role, anonymous: !include_metadata });
+    const wasListed = before?.listed && before.brokerId === peer.brokerId;
+    return { alias: peer.alias, session_id: peer.sessionId, status: wasListed ? "already_registered" : "registered" };
+  },
+});
+
+/** Takes an alias off the list. */
+export const deregister = operation({
+  name: "deregister",
+  description: "Take an alias off this repository's list. Its unread mail waits for whoever takes the alias next.",
+  input: v.object({ alias: text("The alias") }),
+  run(call, { alias }) {
+    const peer = holderOf(call.store, call.broker.id, parseAlias(alias));
+    if (!peer) throw unknownAlias(call, alias);
+    unlist(call.store, peer);
+    ring(call.store, peer.id);
+    return { alias: peer.alias, session_id: peer.sessionId, deregistered: true };
+  },
+});
+
+/** Changes the caller's alias. */
+export const rename = operation({
+  name: "rename",
+  description: "Change your alias. Your mail and your rooms come with you.",
+  tool: "preApproved",
+  input: v.object({ new_alias: text("The alias you want") }),
+  run(call, { new_alias }) {
+    const peer = requireAgent(call);
+    return {
+      ok: true,
+      old_alias: peer.alias,
+      new_alias,
+      rooms_renamed: registration.rename(call, peer, new_alias),
+      keys_moved: 0,
+      pins_moved: 0,
+      warnings: [],
+    };
+  },
+});
+
+/** Who the caller is. */
+export const whoami = operation({
+  name: "whoami",
+  description: "Your own alias and session id.",
+  tool: "preApproved",
+  input: v.object({}),
+  run(call) {
+    const peer = requireCaller(call);
+    requireSameClient(call, peer);
+    return { session_id: peer.sessionId, alias: peer.alias, alive: peer.retiredAt === null };
+  },
+});
+
+/** The caller, who must be a registered agent and not the person. */
+export function requireAgent(call: Call): Peer {
+  const peer = requireCaller(call);
+  if (peer.alias !== HUMAN) return peer;
+  throw new Refusal("This is for an agent's session: run it inside an agent, or set C2C_MCP_SESSION_ID");
+}

@@ -1,0 +1,47 @@
+import { registerCaller } from "../../identity/caller.ts";
+import { readDefaultSession, writeDefaultSession } from "../../identity/default_session.ts";
+import { listedPeers } from "../../store/peers.ts";
+import { parseRoomName, sameAlias } from "../../util/names.ts";
+import * as v from "../../util/schema.ts";
+import { optionalText } from "../fields.ts";
+import { type Call, operation, perform } from "../operation.ts";
+import { joinRoom } from "../rooms/membership.ts";
+
+/** The room that everyone is in unless they choose otherwise. */
+export const DEFAULT_ROOM = "swarm-lounge";
+
+/** Registers the caller, with a session of its own if it has none, and joins a room. */
+export const init = operation({
+  name: "init",
+  description: "Register and join a room, in one step. Safe to repeat.",
+  input: v.object({
+    alias: optionalText("The alias you want"),
+    client: optionalText("Which client this is, if it cannot be found out"),
+    room: v.optional(v.pipe(v.string(), v.description("The room to join; empty for none")), DEFAULT_ROOM),
+  }),
+  run(outer, { alias, client, room }) {
+    if (room) parseRoomName(room);
+    const stated = outer.statedSessionId;
+    const call = outer.fork({ sessionId: stated ?? earlierSession(outer, alias) ?? `cli-${crypto.randomUUID()}` });
+    const peer = registerCaller(call, { alias, client: client?.toLowerCase() });
+    if (!stated) writeDefaultSession(peer);
+    if (room) perform(call, joinRoom, { room_id: room, history_limit: 0 });
+    return {
+      ok: true,
+      session_id: peer.sessionId,
+      alias: peer.alias,
+      broker_root: peer.brokerRoot,
+      client: peer.client,
+      room: room || null,
+    };
+  },
+});
+
+/** The session that an earlier `init` made here, unless the caller now asks to be somebody else. */
+function earlierSession(call: Call, alias: string | undefined): string | undefined {
+  const { broker } = call;
+  const sessionId = readDefaultSession(broker, call.note);
+  const peer = listedPeers(call.store, broker.id).find((peer) => peer.sessionId === sessionId);
+  const isAnothersShell = call.shellClient !== undefined && peer?.client !== call.shellClient.name;
+  return peer && !isAnothersShell && sameAlias(alias ?? peer.alias, peer.alias) ? sessionId : undefined;
+}

@@ -1,0 +1,107 @@
+import { conditionsOf } from "../../delivery/policy/due.ts";
+import { decide } from "../../delivery/policy/policy.ts";
+import { forecast } from "../../delivery/status/forecast.ts";
+import { importIfUnknown, requirePeerNamed } from "../../identity/addressing.ts";
+import { findCaller } from "../../identity/caller.ts";
+import { livenessOf } from "../../identity/liveness.ts";
+import { post } from "../../store/mail.ts";
+import { copiesOf, type Copy, type Message, SYSTEM } from "../../store/messages.ts";
+import { type Peer, peerById } from "../../store/peers.ts";
+import { now } from "../../store/store.ts";
+import { Refusal } from "../../util/errors.ts";
+import * as v from "../../util/schema.ts";
+import { sleep } from "../../util/sleep.ts";
+import { text } from "../fields.ts";
+import { type Call, operation } from "../operation.ts";
+
+/** How far a ping came. Each step's time counts from the moment at which it was sent. */
+export interface PingReport {
+  ok: boolean;
+  alias: string;
+  message_id?: string;
+  route?: string;
+  steps: { step: "stored" | "woken" | "handed" | "seen"; ms: number }[];
+  /** Why it is no proof of a wake. */
+  reason?: string;
+}
+
+/** What was seen of a ping's recipient while it was under way. */
+interface Observation {
+  copy: Copy;
+  peer: Peer;
+  wokenAt?: number;
+  /** A turn began that no person had asked for. */
+  beganTurn: boolean;
+}
+
+const BODY = "This is `c2c ping`, a test that mail wakes you. It needs no answer: end your turn.";
+const PING = { topic: null, deferred: 0, hop: 0, addressed: 1, previewed: 0, free: false } as const;
+const LOOK_EVERY_MS = 5;
+
+/** Proves that mail wakes a session, by waking it. */
+export const ping = operation({
+  name: "ping",
+  description: "Wake an idle session with a test message, and time each step until its model has seen that.",
+  input: v.object({ alias: text("The session's alias"), timeout: v.optional(v.pipe(v.number(), v.minValue(0)), 60) }),
+  async run(call, { alias: given, timeout }): Promise<PingReport> {
+    importIfUnknown(call, given);
+    const before = requirePeerNamed(call, given, [call.broker.id]), { alias } = before;
+    if (findCaller(call)?.id === before.id) throw new Refusal(`Cannot ping yourself (${alias}): you are awake`);
+    const reach = before.brokerId === call.broker.id ? "repo" : "host";
+    const decision = decide({ ...PING, reach }, conditionsOf(call.store, before));
+    const outlook = forecast(call, before, { liveness: livenessOf(call, before), decision });
+    if (outlook.expected === false) return { ok: false, alias, steps: [], reason: outlook.reason };
+
+    const sentAt = now();
+    const message = post(call.store, { fromAlias: SYSTEM, kind: "direct", body: BODY, ephemeral: true }, [
+      { peerId: before.id, brokerId: before.brokerId, toAlias: alias, reach, addressed: true },
+    ]);
+    const storedAt = now();
+    const seen = await follow(call, before, { message, timeout });
+    const times = { stored: storedAt, woken: seen.wokenAt, handed: seen.copy.handedAt, seen: seen.copy.seenAt };
+    const steps = (Object.keys(times) as (keyof typeof times)[]).filter((step) => times[step])
+      .map((step) => ({ step, ms: Math.round((times[step]! - sentAt) * 1000) }));
+    const reason = shortfall(before, seen);
+    return {
+      ok: !reason,
+      alias,
+      message_id: message.messageId,
+      route: seen.peer.wakeRoute ?? undefined,
+      steps,
+      reason,
+    };
+  },
+});
+
+async function follow(
+  { store }: Call,
+  before: Peer,
+  { message, timeout }: { message: Message; timeout: number },
+): Promise<Observation> {
+  const deadline = performance.now() + timeout * 1000;
+  let wokenAt: number | undefined, isPersons = false, hasTurned = false;
+  for (;; await sleep(LOOK_EVERY_MS)) {
+    const copy = copiesOf(store, message)[0]!, peer = peerById(store, copy.peerId);
+    if ((peer.wakePendingAt ?? 0) >= message.ts) wokenAt ??= peer.wakePendingAt!;
+    // A whole turn may pass between two looks, but the wake that it spent stays counted.
+    hasTurned ||= !before.busy && (Boolean(peer.busy) || peer.wakesSpent > before.wakesSpent);
+    isPersons ||= Boolean(peer.busy && peer.personTurn);
+    if (copy.seenAt !== null || peer.retiredAt !== null || performance.now() >= deadline) {
+      return { copy, peer, wokenAt, beganTurn: hasTurned && !isPersons };
+    }
+  }
+}
+
+function shortfall({ alias, busy }: Peer, { copy, peer, wokenAt, beganTurn }: Observation): string | undefined {
+  if (copy.seenAt !== null) {
+    if (beganTurn || (wokenAt && busy)) return undefined;
+    const how = busy ? "in a turn that was running" : "by a poll, or with a prompt that somebody typed";
+    return `${alias} took it ${how}, which proves delivery but no wake: ping again when it is idle`;
+  }
+  if (peer.retiredAt !== null) return `${alias} ended before it took the ping`;
+  const more = "It stays in the inbox; --timeout waits longer";
+  if (copy.handedAt !== null) return `${alias} was handed the ping, but its model has not answered. ${more}`;
+  if (wokenAt) return `${alias} was sent a wake, but began no turn: close any dialog that is open there. ${more}`;
+  if (peer.busy) return `${alias} is in a turn, and has not come to take it. ${more}`;
+  return `nothing woke ${alias} in time: run \`c2c doctor\`. ${more}`;
+}

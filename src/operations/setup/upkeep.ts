@@ -1,0 +1,149 @@
+import { type Liveness, livenessOf } from "../../identity/liveness.ts";
+import { exists, removeFile } from "../../platform/files.ts";
+import { selfCommand } from "../../platform/self.ts";
+import { collectUpstreamMail, doorbellOf, lowerFlag } from "../../store/doorbell.ts";
+import { forgetSettledEphemerals } from "../../store/ephemeral.ts";
+import { newestUnreadAt, unreadCount } from "../../store/inbox.ts";
+import { trafficByPeer } from "../../store/messages.ts";
+import { unlist } from "../../store/names.ts";
+import { listedPeers } from "../../store/peers.ts";
+import { roomsIn } from "../../store/rooms.ts";
+import { now } from "../../store/store.ts";
+import { dismiss, orphanedReceivers } from "../../supervisor/leftovers.ts";
+import { Refusal } from "../../util/errors.ts";
+import * as v from "../../util/schema.ts";
+import { type Call, operation, perform } from "../operation.ts";
+import { survey } from "../peers/peers.ts";
+import { relayStanding } from "../relay/standing.ts";
+import { roomSummary } from "../rooms/listing.ts";
+import { installationsOf, placeOf } from "./_installations.ts";
+import { instances } from "./instances.ts";
+
+// Upstream calls a swarm verified once each peer has sent and received this many messages.
+const EXCHANGE_GOAL = 20;
+const DEFAULT_OFFLINE_MAIL_SECONDS = 7 * 24 * 3600;
+
+/** Whether the broker is in order. */
+export const health = operation({
+  name: "health",
+  description: "Where this repository's broker is, and how many peers and rooms it has.",
+  input: v.object({}),
+  run(call) {
+    const { broker, store } = call;
+    store.checkIntegrity();
+    const peers = survey(call, broker);
+    const total = (wanted: Liveness): number => peers.filter(({ state }) => state === wanted).length;
+    return {
+      broker_root: broker.root,
+      root_exists: exists(broker.root),
+      registry_exists: peers.length > 0,
+      store: store.path,
+      paused: Boolean(broker.paused),
+      registrations: peers.length,
+      alive: total("alive"),
+      unknown: total("unknown"),
+      dead: total("dead"),
+      unread: peers.reduce((sum, { peer }) => sum + unreadCount(store, peer.id), 0),
+      rooms: roomsIn(store, broker.id).length,
+      relay: relayStanding(call),
+      plugins: pluginsOf(call),
+    };
+  },
+});
+
+/** The broker at a glance. */
+export const status = operation({
+  name: "status",
+  description: "Who is running, how much each has sent and received, and the rooms.",
+  input: v.object({}),
+  async run(call) {
+    const peers = traffic(call);
+    const running = peers.filter(({ state }) => state !== "dead").map(({ state: _, ...row }) => row);
+    return {
+      alive_peers: running,
+      dead_peer_count: peers.length - running.length,
+      total_peer_count: peers.length,
+      managed_instances: await perform(call, instances, {}),
+      rooms: roomsIn(call.store, call.broker.id).map((room) => roomSummary(call, room)),
+      overall_goal_met: running.length > 0 && running.every((peer) => peer.goal_met),
+    };
+  },
+});
+
+/** How much each peer has exchanged. */
+export const verify = operation({
+  name: "verify",
+  description: "How many messages each peer has sent and received.",
+  input: v.object({}),
+  run(call) {
+    const participants = traffic(call).map(({ alias, sent, received, goal_met }) => ({
+      alias,
+      sent,
+      received,
+      goal_met,
+    }));
+    return { participants, goal_met: participants.length > 0 && participants.every((peer) => peer.goal_met) };
+  },
+});
+
+/** Clears ended sessions off the list. It destroys no mail. */
+export const sweep = operation({
+  name: "sweep",
+  description: "Take sessions that have ended off the list. Their unread mail is kept.",
+  input: v.object({}),
+  run(call) {
+    const { store, broker } = call;
+    const graceSeconds = Number(call.env("C2C_OFFLINE_MAIL_TTL_S") ?? DEFAULT_OFFLINE_MAIL_SECONDS);
+    if (!(graceSeconds >= 0)) throw new Refusal("Cannot use C2C_OFFLINE_MAIL_TTL_S: set it to a number of seconds");
+    for (const peer of listedPeers(store, broker.id)) collectUpstreamMail(store, peer.id);
+    dismiss(call, orphanedReceivers(call));
+    return store.write(() => {
+      const dead = listedPeers(store, broker.id).filter((peer) => livenessOf(call, peer) === "dead");
+      const dropped = dead.filter(({ id }) => (newestUnreadAt(store, id) ?? -Infinity) <= now() - graceSeconds);
+      for (const peer of dropped) {
+        unlist(store, peer);
+        removeFile(doorbellOf(peer));
+        lowerFlag(store, peer);
+      }
+      forgetSettledEphemerals(store);
+      return {
+        dropped_regs: dropped.map(({ sessionId, alias }) => ({ session_id: sessionId, alias })),
+        deleted_inboxes: dropped.map(({ sessionId }) => sessionId),
+        preserved_messages: dead.reduce((sum, { id }) => sum + unreadCount(store, id), 0),
+      };
+    });
+  },
+});
+
+/** Goes by c2c's own records. Reading the clients' files is left to `doctor`. */
+function pluginsOf(call: Call): { status: "green" | "yellow" | "red"; message: string }[] {
+  try {
+    return installationsOf(call).map((installation) => {
+      const command = installation.options.c2c.join(" "), place = placeOf(call, installation);
+      return command === selfCommand().join(" ")
+        ? { status: "green", message: `${place}: installed` }
+        : { status: "yellow", message: `${place}: installed for another c2c, ${command}. Run \`c2c doctor\`` };
+    });
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return [{ status: "red", message: error.message }];
+  }
+}
+
+interface Traffic {
+  alias: string;
+  sent: number;
+  received: number;
+  goal_met: boolean;
+  last_active_ts: number;
+  state: Liveness;
+}
+
+function traffic(call: Call): Traffic[] {
+  const trafficOf = trafficByPeer(call.store);
+  return survey(call, call.broker).map(({ peer, state }) => {
+    const { sent, received } = trafficOf(peer.id);
+    const goal_met = Math.min(sent, received) >= EXCHANGE_GOAL;
+    return { alias: peer.alias, sent, received, goal_met, last_active_ts: peer.lastActiveAt, state };
+  });
+}
