@@ -2,7 +2,8 @@
 import { join } from "node:path";
 import { allCommands } from "../src/cli/help.ts";
 import { COMMAND_FILES } from "../src/cli/table.ts";
-import { TOOLS } from "../src/operations/tools.ts";
+import { CLIENTS } from "../src/clients/mod.ts";
+import { Toolbox } from "../src/operations/tools.ts";
 import { PROJECT } from "./run.ts";
 
 /** The file that {@link reference} is kept in. */
@@ -24,7 +25,9 @@ export async function reference(): Promise<string> {
     "## Operations",
     "Each is a tool of [MCP](mcp.md) and of [`attach`](attach.md). Its result is what the matching command prints with " +
     "`--json`. `install` pre-approves all but those marked _asks first_. Inputs in bold are required.",
-    ...TOOLS.flatMap(({ name, description, inputSchema: { properties, required = [] }, isPreApproved }) => [
+    ...new Toolbox(CLIENTS).tools.flatMap((
+      { name, description, inputSchema: { properties, required = [] }, isPreApproved },
+    ) => [
       `### ${name}`,
       `${description}${isPreApproved ? "" : " _Asks first._"}`,
       Object.entries(properties as Record<string, Field>)

@@ -4,15 +4,10 @@ import { fileURLToPath } from "node:url";
 
 const SOURCE = fileURLToPath(new URL("../src", import.meta.url));
 
-/** From the top down. A file may import from its own layer and from those below. */
-const LAYERS = [
-  ["cli", "mcp", "attach", "dashboard", "demo"],
-  ["operations"],
-  ["doctor"],
-  ["delivery", "install", "supervisor", "relay", "mission"],
-  ["identity"],
-  ["broker"],
-];
+/** From the top down. A file may import from its own folder and from those below. */
+const FOLDERS =
+  `cli demo mcp attach dashboard clients operations client_api doctor supervisor repository install monitor
+  mission relay delivery coordination identity store platform util`.split(/\s+/);
 
 /** Deno's own view of what each file in `src` imports. */
 async function importsOf(entry: string) {
@@ -33,30 +28,31 @@ async function importsOf(entry: string) {
 const GRAPH = await importsOf(`${SOURCE}/../main.ts`);
 const EDGES = [...GRAPH].flatMap(([from, imports]) => imports.map(({ file }) => [from, file]));
 
-function layerOf(file: string) {
-  return LAYERS.findIndex((folders) => folders.includes(file.split("/")[0]));
+function rankOf(file: string) {
+  return FOLDERS.indexOf(file.split("/")[0]);
 }
 
 function filesWith(pattern: RegExp) {
   return [...GRAPH.keys()].filter((file) => pattern.test(Deno.readTextFileSync(`${SOURCE}/${file}`)));
 }
 
-Deno.test("every folder has a layer, and no import points up", () => {
+Deno.test("src holds only folders, each has its place in the order, and no import points up", () => {
   assert.ok(GRAPH.size > 300);
-  assert.deepEqual([...GRAPH.keys()].filter((file) => /^(?!clients\/).*\//.test(file) && layerOf(file) < 0), []);
-  assert.deepEqual(EDGES.filter(([from, to]) => layerOf(to) >= 0 && layerOf(to) < layerOf(from)), []);
+  assert.deepEqual([...Deno.readDirSync(SOURCE)].map(({ name }) => name).sort(), FOLDERS.toSorted());
+  assert.deepEqual(EDGES.filter(([from, to]) => rankOf(to) < rankOf(from)), []);
 });
 
-Deno.test("the files beside the layers import from none", () => {
-  assert.deepEqual(EDGES.filter(([from, to]) => !from.includes("/") && to.includes("/")), []);
-});
-
-Deno.test("only the top two layers know the list of clients, and nothing else knows a client", () => {
+Deno.test("front ends know the list of clients, and nothing else knows a client", () => {
   const isAllowed = ([from, to]: string[]) =>
     to === "clients/mod.ts"
-      ? [0, 1].includes(layerOf(from))
+      ? rankOf(from) < rankOf(to)
       : from === "clients/mod.ts" || to.startsWith(from.split("/", 2).join("/"));
   assert.deepEqual(EDGES.filter((edge) => edge[1].startsWith("clients/") && !isAllowed(edge)), []);
+  assert.deepEqual(EDGES.filter(([from, to]) => from.startsWith("clients/") && to.startsWith("operations/")), []);
+});
+
+Deno.test("a file whose name starts with _ is private to its folder", () => {
+  assert.deepEqual(EDGES.filter(([from, to]) => to.includes("/_") && !from.startsWith(to.split("/_")[0])), []);
 });
 
 Deno.test("no file is loaded before itself", () => {
@@ -71,9 +67,9 @@ Deno.test("no file is loaded before itself", () => {
   assert.deepEqual(cycles, []);
 });
 
-Deno.test("SQL is only in the broker and the relay's storage, but for reading a client's own database", () => {
+Deno.test("SQL is only in the store and the relay's storage, but for reading a client's own database", () => {
   const files = filesWith(/\b(SELECT .* FROM|INSERT INTO|UPDATE \w+ SET|DELETE FROM|PRAGMA)\b/);
-  assert.deepEqual(files.filter((file) => !/^(broker|relay\/storage)\//.test(file)), [
+  assert.deepEqual(files.filter((file) => !/^(store|relay\/storage)\//.test(file)), [
     "clients/hermes/mission_proof.ts",
   ]);
 });

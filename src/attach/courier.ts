@@ -2,12 +2,12 @@ import { remindOfAsks } from "../coordination/obligations.ts";
 import type { Batch } from "../delivery/batch.ts";
 import { addressOf } from "../delivery/envelope.ts";
 import { firstDue, spendWake } from "../delivery/policy/due.ts";
-import { settingsFor } from "../delivery/settings.ts";
 import { captureEnd, captureStart } from "../delivery/turn/capture.ts";
 import { beginTurn, creditPrompt, endTurn, handOver, takeBackHanded, textOf } from "../delivery/turn/turns.ts";
 import { plainLine } from "../operations/mail/inbox.ts";
 import { heldByAgent, settleShown } from "../store/inbox.ts";
 import { type Peer, peerById, updatePeer } from "../store/peers.ts";
+import { settingsFor } from "../store/settings.ts";
 import type { Store } from "../store/store.ts";
 
 /** Mail for a model. An empty one has no ids. */

@@ -1,6 +1,5 @@
-import { OPERATIONS } from "../operations/mod.ts";
-import { finishReply, perform } from "../operations/operation.ts";
-import { callTool, TOOLS } from "../operations/tools.ts";
+import { finishReply } from "../delivery/reply.ts";
+import { perform } from "../operations/operation.ts";
 import { Refusal } from "../util/errors.ts";
 import { quoted } from "../util/names.ts";
 import * as v from "../util/schema.ts";
@@ -51,20 +50,20 @@ export const METHODS: ReadonlyMap<string, Method> = new Map(Object.entries({
     ({ courier }, { reason }) => courier.setObstacle(reason),
   ),
 
-  tools: method({}, () =>
-    TOOLS.map(({ name, description, inputSchema, isPreApproved }) => (
+  tools: method({}, ({ toolbox }) =>
+    toolbox.tools.map(({ name, description, inputSchema, isPreApproved }) => (
       { name, description, input_schema: inputSchema, pre_approved: isPreApproved }
     ))),
 
   tool: method(NAMED_CALL, async (session, { name, arguments: args }) => {
     const call = session.newCall();
-    const { text, reminder, isError } = await callTool(call, name, args);
+    const { text, reminder, isError } = await session.toolbox.run(call, name, args);
     if (isError) finishReply(call, { delivered: false }); // A refusal is a result too, but shows no mail.
     return { text: reminder ? `${text}\n\n${reminder}` : text, is_error: isError };
   }),
 
   call: method(NAMED_CALL, (session, { name, arguments: args }) => {
-    const operation = OPERATIONS.find((operation) => operation.tool && operation.name === name);
+    const operation = session.toolbox.operation(name);
     if (!operation) throw new Refusal(`There is no operation ${quoted(name)}: the method \`tools\` lists them`);
     return perform(session.newCall(), operation, args);
   }),

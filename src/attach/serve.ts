@@ -1,5 +1,6 @@
 import type { Client } from "../delivery/client.ts";
-import { type Call, finishReply } from "../operations/operation.ts";
+import { finishReply } from "../delivery/reply.ts";
+import type { Call } from "../operations/operation.ts";
 import { VERSION } from "../platform/self.ts";
 import { unlessOutage } from "../store/store_errors.ts";
 import { messageOf, Refusal } from "../util/errors.ts";

@@ -3,6 +3,7 @@ import { POINTER } from "../delivery/envelope.ts";
 import { firstDue } from "../delivery/policy/due.ts";
 import { watchAsReceiver } from "../delivery/receiver/inbox_watch.ts";
 import type { Call } from "../operations/operation.ts";
+import { Toolbox } from "../operations/tools.ts";
 import { watchForUpgrade } from "../platform/upgrade.ts";
 import type { Peer } from "../store/peers.ts";
 import { StoreError, StoreOutage, unlessOutage } from "../store/store_errors.ts";
@@ -29,6 +30,7 @@ export interface Identity {
 
 /** One harness's session, from before it has started until it ends. */
 export class Session implements Disposable {
+  readonly toolbox: Toolbox;
   readonly #call: Call;
   readonly #harness: Harness;
   readonly #outlet: Outlet;
@@ -37,6 +39,7 @@ export class Session implements Disposable {
   #started?: { seat: Seat; courier: Courier; watch: AbortController };
 
   constructor(call: Call, { harness, outlet }: { harness: Harness; outlet: Outlet }) {
+    this.toolbox = new Toolbox(call.clients);
     this.#call = call;
     this.#harness = harness;
     this.#outlet = outlet;

@@ -1,7 +1,7 @@
 import { CLIENTS } from "../clients/mod.ts";
+import { finishReply } from "../delivery/reply.ts";
 import { keepConnected } from "../delivery/status/connector_status.ts";
 import { Context } from "../identity/context.ts";
-import { finishReply } from "../operations/operation.ts";
 import { hearFromChildren } from "../platform/children.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { narrow } from "./access.ts";

@@ -43,7 +43,7 @@ export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[
   { words: ["demo"], load: () => import("./commands/demo.ts") },
   { words: ["mcp"], load: () => import("./commands/mcp.ts") },
   { words: ["attach"], load: () => import("./commands/attach.ts") },
-  { words: ["oc-plugin"], load: () => import("./commands/client_plugins.ts") },
+  { words: ["oc-plugin"], load: () => import("./compat/opencode_plugin.ts") },
   { words: ["deliver", "deliver-watch"], load: () => import("./commands/deliver.ts") },
   {
     words: ["approval-list", "approval-reply", "approval-request"],

@@ -1,4 +1,4 @@
-import type { KnownClient } from "../operations/operation.ts";
+import type { KnownClient } from "../client_api/client.ts";
 import { agy } from "./agy/mod.ts";
 import { claude } from "./claude/mod.ts";
 import { codex } from "./codex/mod.ts";

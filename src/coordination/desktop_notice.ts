@@ -1,6 +1,6 @@
-import { settingsFor } from "../delivery/settings.ts";
 import { type Ask, excerptOf } from "../store/asks.ts";
 import { HUMAN, peerById } from "../store/peers.ts";
+import { settingsFor } from "../store/settings.ts";
 import type { Store } from "../store/store.ts";
 import { inertLine } from "../util/escape.ts";
 

@@ -1,11 +1,12 @@
-import { askOf, DEFAULT_ASK_SECONDS, expireAsks, openAsk } from "../store/asks.ts";
-import { failLostJobs } from "../store/jobs.ts";
+import { askOf, openAsk } from "../store/asks.ts";
 import { isInboxFull, post } from "../store/mail.ts";
 import { copiesOf, messageById } from "../store/messages.ts";
 import { addressedTo } from "../store/notices.ts";
 import { peerById } from "../store/peers.ts";
 import { deleteSchedule, saveSchedule, type Schedule, schedulesAheadOf, schedulesDueBy } from "../store/schedules.ts";
 import { now, type Store } from "../store/store.ts";
+import { DEFAULT_ASK_SECONDS, expireAsks } from "./asks.ts";
+import { failLostJobs } from "./jobs.ts";
 import { slotAfter } from "./slots.ts";
 
 const RETRY_SECONDS = 60;

@@ -1,7 +1,6 @@
-import { flag, optionalText, text } from "../operations/fields.ts";
+import { mayWrite } from "../coordination/jobs.ts";
 import { type Ask, askOf, closeAsk, type Outcome } from "../store/asks.ts";
 import { markAnswered } from "../store/inbox.ts";
-import { mayWrite } from "../store/jobs.ts";
 import { isInboxFull, post } from "../store/mail.ts";
 import {
   copiesOf,
@@ -17,7 +16,6 @@ import { addressedTo } from "../store/notices.ts";
 import { HUMAN, type Peer, peerById, updatePeer } from "../store/peers.ts";
 import { now, type Store } from "../store/store.ts";
 import { BadCombination, Refusal } from "../util/errors.ts";
-import * as v from "../util/schema.ts";
 import { conditionsOf, decisionOn } from "./policy/due.ts";
 import type { Decision } from "./policy/policy.ts";
 import { type Attempt, earlierAttempt, expectRetries, storedKey } from "./retries.ts";
@@ -30,26 +28,17 @@ export const TAG_PREFIXES: Record<Tag, string> = {
   urgent: "⚠️ URGENT: ",
 };
 
-const MAX_KEY_LENGTH = 256;
-
-/** The input that every way of sending shares. */
-export const LETTER_FIELDS = {
-  content: text("The message"),
-  from_alias: optionalText("Your own alias, checked against your session"),
-  tag: v.optional(v.pipe(v.picklist(["fail", "blocking", "urgent"]), v.description("A mark of urgency"))),
-  note: flag("For information only: it waits for the recipient's next turn"),
-  deferrable: flag("The same as note"),
-  reply_to: optionalText("The id of the message that this answers"),
-  key: v.optional(v.pipe(
-    v.string(),
-    v.minLength(1),
-    v.maxLength(MAX_KEY_LENGTH),
-    v.description("Makes a retry safe: the same key twice is one message"),
-  )),
-};
-
-/** The checked values of {@link LETTER_FIELDS}. */
-export type LetterInput = v.InferOutput<v.ObjectSchema<typeof LETTER_FIELDS, undefined>> & { ephemeral?: boolean };
+/** What a sender says of a message. */
+export interface LetterInput {
+  content: string;
+  from_alias?: string;
+  tag?: Tag;
+  note?: boolean;
+  deferrable?: boolean;
+  reply_to?: string;
+  key?: string;
+  ephemeral?: boolean;
+}
 
 /** A message to send, and to whom. */
 export interface Dispatch {

@@ -1,5 +1,5 @@
+import { reportAbsence } from "../coordination/asks.ts";
 import { isSameProcess, pidExists } from "../platform/processes.ts";
-import { reportAbsence } from "../store/asks.ts";
 import { heldByAgent, release } from "../store/inbox.ts";
 import { isLocked } from "../store/locks.ts";
 import { rosterEntryOf } from "../store/machines.ts";

@@ -1,4 +1,5 @@
 import type { Env } from "../platform/env.ts";
+import type { Tool } from "./tool.ts";
 
 /** What a client supplies so that c2c can be installed into it. */
 export interface Installer {
@@ -20,6 +21,8 @@ export interface InstallOptions {
   stateHome: string;
   /** The absolute command that starts c2c. */
   c2c: string[];
+  /** What c2c's MCP server and plugins offer. */
+  tools: readonly Tool[];
   withMcp: boolean;
   global: boolean;
   alias?: string;
@@ -197,7 +200,7 @@ export interface Target {
 }
 
 /** The options that a manifest remembers, so that the same plan can be made again. */
-export type SavedOptions = Omit<InstallOptions, "env" | "home" | "stateHome">;
+export type SavedOptions = Omit<InstallOptions, "env" | "home" | "stateHome" | "tools">;
 
 /** An installation that a manifest records. */
 export interface Installation extends Target {

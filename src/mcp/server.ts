@@ -1,7 +1,8 @@
 import type { McpPush } from "../client_api/mcp_push.ts";
+import { finishReply } from "../delivery/reply.ts";
 import { findCaller } from "../identity/caller.ts";
-import { type Call, finishReply } from "../operations/operation.ts";
-import { callTool, TOOLS } from "../operations/tools.ts";
+import type { Call } from "../operations/operation.ts";
+import { Toolbox } from "../operations/tools.ts";
 import { isOn } from "../platform/env.ts";
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema, Server } from "../platform/mcp/sdk.ts";
 import { type Pipes, PipeTransport } from "../platform/mcp/transport.ts";
@@ -39,7 +40,8 @@ export async function serveMcp(root: Call, pipes: Pipes): Promise<number> {
     if (call) finishReply(call, { delivered });
   };
 
-  const tools = isDisabled ? [] : TOOLS.map(({ isPreApproved: _, ...tool }) => tool);
+  const toolbox = new Toolbox(root.clients);
+  const tools = isDisabled ? [] : toolbox.tools.map(({ isPreApproved: _, ...tool }) => tool);
   server.setRequestHandler(ListToolsRequestSchema, () => ({ tools }));
   server.setRequestHandler(
     CallToolRequestSchema,
@@ -54,7 +56,7 @@ export async function serveMcp(root: Call, pipes: Pipes): Promise<number> {
         signal.addEventListener("abort", () => finish(requestId, false));
         if (!isRegistering) callers.welcome(call);
         if (signal.aborted) throw new Refusal("The call was cancelled");
-        const { text, reminder, isError } = await callTool(call, params.name, params.arguments);
+        const { text, reminder, isError } = await toolbox.run(call, params.name, params.arguments);
         if (isError) finish(requestId, false); // A refusal is a result too, but shows no mail.
         return { content: [text, ...(reminder ? [reminder] : [])].map((text) => ({ type: "text", text })), isError };
       } catch (error) {

@@ -1,5 +1,5 @@
-import type { Call } from "../operations/operation.ts";
-import { survey } from "../operations/peers/peers.ts";
+import { survey } from "../delivery/status/survey.ts";
+import type { Context } from "../identity/context.ts";
 import type { Broker } from "../store/brokers.ts";
 import { lastSettledAt } from "../store/inbox.ts";
 import { listedPeers } from "../store/peers.ts";
@@ -29,7 +29,7 @@ interface Fact {
 export class BrokerEvents {
   #facts: Map<string, Fact>;
 
-  constructor(readonly call: Call, readonly broker: Broker, readonly choice: EventChoice) {
+  constructor(readonly call: Context, readonly broker: Broker, readonly choice: EventChoice) {
     this.#facts = new Map(this.#currentFacts());
   }
 

@@ -1,8 +1,8 @@
 import { startListening } from "../delivery/listening.ts";
 import { conditionsOf, decisionOn, spendWake } from "../delivery/policy/due.ts";
 import { isDue } from "../delivery/policy/policy.ts";
-import { take } from "../operations/mail/inbox.ts";
-import type { Call } from "../operations/operation.ts";
+import { take } from "../delivery/take.ts";
+import type { Context } from "../identity/context.ts";
 import { bodyOf } from "../store/bodies.ts";
 import { collectUpstreamMail } from "../store/doorbell.ts";
 import { available, unread } from "../store/inbox.ts";
@@ -52,7 +52,7 @@ export class Follower {
   #lastConditions = "";
   #lastOverheard = 0;
 
-  constructor(readonly call: Call, readonly options: FollowOptions) {
+  constructor(readonly call: Context, readonly options: FollowOptions) {
     this.#cursor = options.place?.cursor ?? call.store.latestCopyId();
     this.#shown = new Set(options.place?.shown);
     if (options.peer) startListening(call.store, options.peer);

@@ -1,7 +1,8 @@
+import { finishReply } from "../delivery/reply.ts";
 import { connectorState } from "../delivery/status/connector_status.ts";
+import { countAsShown } from "../delivery/take.ts";
 import { runTimers } from "../delivery/timers.ts";
-import { countAsShown } from "../operations/mail/inbox.ts";
-import { type Call, finishReply } from "../operations/operation.ts";
+import type { Context } from "../identity/context.ts";
 import { giveUp } from "../platform/sandbox.ts";
 import { inheritance, Successor, watchForRemoval, watchForUpgrade, watchParent } from "../platform/upgrade.ts";
 import { cues } from "../platform/watch.ts";
@@ -45,13 +46,13 @@ export interface MonitorOutlet {
 const TICK_MS = 500;
 
 /** How mail from a relay reaches a monitor, in words. */
-export function relayWatch({ roots }: Call): string {
+export function relayWatch({ roots }: Context): string {
   return connectorState({ folder: roots.storeFolder }) === "off" ? "off (no machine is paired)" : "connector";
 }
 
 /** Reports mail until the parent process ends or another monitor displaces this one. Gives a successor's exit code. */
 export async function runMonitor(
-  call: Call,
+  call: Context,
   wishes: MonitorWishes,
   output: MonitorOutlet,
 ): Promise<number | undefined> {

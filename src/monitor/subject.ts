@@ -1,7 +1,7 @@
+import { survey } from "../delivery/status/survey.ts";
 import { findCaller } from "../identity/caller.ts";
+import type { Context } from "../identity/context.ts";
 import { defaultAliasFile } from "../identity/default_session.ts";
-import type { Call } from "../operations/operation.ts";
-import { survey } from "../operations/peers/peers.ts";
 import { readText } from "../platform/files.ts";
 import { holderOf, HUMAN, humanPeer, type Peer, peerById, peerBySession, peersNamed } from "../store/peers.ts";
 import { Refusal } from "../util/errors.ts";
@@ -17,7 +17,7 @@ export interface Subject {
 }
 
 /** Works out whose mail to follow, in upstream's order. */
-export function subjectOf(call: Call, { alias, all }: { alias?: string; all: boolean }): Subject {
+export function subjectOf(call: Context, { alias, all }: { alias?: string; all: boolean }): Subject {
   const { store, broker, env } = call;
   const known = (source: string, { id, alias }: Peer): Subject => (
     { name: alias, source, find: () => peerById(store, id, broker.root) }

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { CLIENTS } from "../clients/mod.ts";
 import { slotAfter } from "../coordination/slots.ts";
+import { finishReply } from "../delivery/reply.ts";
 import { runTimers } from "../delivery/timers.ts";
 import { Context } from "../identity/context.ts";
 import { register } from "../identity/registration.ts";
@@ -10,7 +11,7 @@ import { ack, ask, decline, delegate, listAsks } from "./coordination/asks.ts";
 import { scheduleCreate } from "./coordination/schedules.ts";
 import { listWaits, waitForMessage } from "./coordination/waits.ts";
 import { pollInbox } from "./mail/inbox.ts";
-import { finishReply, perform } from "./operation.ts";
+import { perform } from "./operation.ts";
 
 const ALIASES = ["ann", "bob", "cat"];
 // The evenings before Berlin's clocks go forward, and back.

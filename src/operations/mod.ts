@@ -1,4 +1,4 @@
-import { CLIENTS } from "../clients/mod.ts";
+import type { KnownClient } from "../client_api/client.ts";
 import { autoWake, notifyPeer, peers } from "./compat/familiar_names.ts";
 import { ack, ask, decline, delegate, listAsks } from "./coordination/asks.ts";
 import { cancelJob, listJobs, spawnTools } from "./coordination/jobs.ts";
@@ -25,14 +25,16 @@ import { health, status, sweep, verify } from "./setup/upkeep.ts";
  * All that c2c can do on the bus. What sets up, manages or examines clients is for the command line alone. A command
  * imports only its own operation, so that it starts quickly.
  */
-export const OPERATIONS: readonly Operation[] = [
-  ...[register, deregister, rename, whoami, init, list, listPaired, find, sessions],
-  ...[send, sendAll, pollInbox, peekInbox, ackInbox, history, read, trace],
-  ...[ask, ack, decline, delegate, listAsks, waitForMessage, listWaits, setTask, notifyPeer, peers, autoWake],
-  ...Object.values(schedules),
-  ...[...spawnTools(CLIENTS), listJobs, cancelJob],
-  ...[joinRoom, leaveRoom, createRoom, deleteRoom, setRoomVisibility, sendRoom, roomHistory],
-  ...[allRooms, listRooms, myRooms, roomMembers, roomVisibility, pruneRooms],
-  ...[sendRoomInvite, knockRoom, listRoomKnocks, approveRoomKnock, denyRoomKnock],
-  ...[setDnd, dndStatus, pause, configGet, configSet, health, status, verify, sweep],
-];
+export function operationsFor(clients: readonly KnownClient[]): Operation[] {
+  return [
+    ...[register, deregister, rename, whoami, init, list, listPaired, find, sessions],
+    ...[send, sendAll, pollInbox, peekInbox, ackInbox, history, read, trace],
+    ...[ask, ack, decline, delegate, listAsks, waitForMessage, listWaits, setTask, notifyPeer, peers, autoWake],
+    ...Object.values(schedules),
+    ...[...spawnTools(clients), listJobs, cancelJob],
+    ...[joinRoom, leaveRoom, createRoom, deleteRoom, setRoomVisibility, sendRoom, roomHistory],
+    ...[allRooms, listRooms, myRooms, roomMembers, roomVisibility, pruneRooms],
+    ...[sendRoomInvite, knockRoom, listRoomKnocks, approveRoomKnock, denyRoomKnock],
+    ...[setDnd, dndStatus, pause, configGet, configSet, health, status, verify, sweep],
+  ];
+}

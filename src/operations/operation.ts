@@ -1,32 +1,7 @@
-import type { McpPush } from "../client_api/mcp_push.ts";
-import type { Client } from "../delivery/client.ts";
-import type { Check } from "../doctor/check.ts";
+import type { KnownClient } from "../client_api/client.ts";
 import type { Context } from "../identity/context.ts";
-import type { Installer } from "../install/plan.ts";
-import type { MissionAdapter } from "../mission/adapter.ts";
-import type { Env } from "../platform/env.ts";
-import type { Peer } from "../store/peers.ts";
-import type { Launcher } from "../supervisor/launcher.ts";
 import { BadCombination } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
-
-/** All that c2c knows of a client. */
-export interface KnownClient extends Client {
-  installer?: () => Promise<Installer>;
-  launcher?: () => Promise<Launcher>;
-  mcpPush?: () => Promise<McpPush>;
-  mission?: () => Promise<MissionAdapter>;
-  /** What a running session is doing, where the client shows more than its hooks tell. */
-  activity?(peer: Peer, env: Env): "idle" | "busy" | "waiting_for_approval" | undefined;
-  /** The command that runs it with no terminal on a prompt from stdin, and prints its last answer. It widens nothing. */
-  headless?: readonly string[];
-  checks?: () => Promise<readonly Check[]>;
-  /**
-   * What it tells its children about its session, which a managed agent must not inherit. A final `*` stands for any
-   * ending. A variable that satisfies `isShellOf` by itself need not be named.
-   */
-  identityVariables?: readonly string[];
-}
 
 /** The context in which operations run. */
 export type Call = Context<KnownClient>;
@@ -64,17 +39,4 @@ export function perform<Input extends v.GenericSchema, Result>(
   if (parsed.success) return run(call, parsed.output);
   const [issue] = parsed.issues;
   throw new BadCombination(`Cannot use ${v.getDotPath(issue) ?? "the input"} for ${name}: ${issue.message}`);
-}
-
-/** Does `run` once the call's result has reached its caller, and never if it does not. */
-export function afterDelivery(call: Call, run: () => void): void {
-  call.afterReply.push({ run, [Symbol.dispose](): void {} });
-}
-
-/** Ends a call. Mail in its result is settled if that reached the caller, and is offered again if not. */
-export function finishReply(call: Call, { delivered }: { delivered: boolean }): void {
-  for (const step of call.afterReply.splice(0)) {
-    using _ = step;
-    if (delivered) step.run();
-  }
 }

@@ -1,7 +1,6 @@
 import { bodyOf } from "./bodies.ts";
 import { ring } from "./doorbell.ts";
 import type { Message } from "./messages.ts";
-import { notify } from "./notices.ts";
 import { enqueue } from "./outbox.ts";
 import { peerById } from "./peers.ts";
 import { type Flag, now, type Store } from "./store.ts";
@@ -24,9 +23,6 @@ export interface Ask {
   absenceTold: Flag;
   outcome: Outcome | null;
 }
-
-/** How long an ask stays open unless its asker says otherwise. */
-export const DEFAULT_ASK_SECONDS = 24 * 3600;
 
 const EXCERPT_CHARACTERS = 150;
 const ASK_COLUMNS = "asks.*, messageId, ts";
@@ -53,6 +49,11 @@ export function asksHeldBy(store: Store, peerId: number): Ask[] {
 /** The open asks that a peer made, oldest first. */
 export function asksMadeBy(store: Store, peerId: number): Ask[] {
   return openAsks(store, "askerId = ?", peerId);
+}
+
+/** The open asks whose time had run out by then. */
+export function asksExpiredBy(store: Store, time: number): Ask[] {
+  return openAsks(store, "expiresAt <= ?", time);
 }
 
 /** Closes an open ask. Call it in the write that found it open, and that tells the asker. */
@@ -84,33 +85,6 @@ export function markReminded(store: Store, ask: Ask): void {
 /** Records whether those who asked a peer know that it is not running. */
 export function setAbsenceTold(store: Store, holderId: number, isTold: boolean): void {
   store.run("UPDATE asks SET absenceTold = ? WHERE holderId = ? AND outcome IS NULL", isTold, holderId);
-}
-
-/** Tells those who asked a peer, once, that it has ended. Their asks stay open. */
-export function reportAbsence(store: Store, holderId: number): void {
-  const untold = asksHeldBy(store, holderId).filter(({ absenceTold }) => !absenceTold);
-  if (untold.length === 0) return;
-  const { alias } = peerById(store, holderId);
-  for (const ask of untold) {
-    const body = `${alias} has ended without answering your ask "${excerptOf(store, ask)}". It stays open for when ` +
-      `${alias} starts again. To give it to another agent, run: c2c delegate ${ask.messageId} ALIAS`;
-    notify(store, ask.askerId, { body, intent: "answer", replyTo: ask.messageId });
-  }
-  setAbsenceTold(store, holderId, true);
-}
-
-/** Closes the asks whose time has run out, and tells their askers. */
-export function expireAsks(store: Store): void {
-  for (const ask of openAsks(store, "expiresAt <= ?", now())) {
-    const body = `Your ask "${excerptOf(store, ask)}" has expired: ${
-      peerById(store, ask.holderId).alias
-    } did not answer.`;
-    // An asker on another machine hears it from that machine, which is right even while the two are apart.
-    if (peerById(store, ask.askerId).machineId === null) {
-      notify(store, ask.askerId, { body, intent: "answer", replyTo: ask.messageId });
-    }
-    closeAsk(store, ask, "expired");
-  }
 }
 
 /** The start of an ask's text, on one line. */

@@ -1,9 +1,4 @@
 import { ring } from "./doorbell.ts";
-import { isLocked } from "./locks.ts";
-import { isInboxFull, post } from "./mail.ts";
-import { unlist } from "./names.ts";
-import { addressedTo } from "./notices.ts";
-import { peerById } from "./peers.ts";
 import { type Flag, now, type Store } from "./store.ts";
 
 /** How a job stands. */
@@ -49,14 +44,6 @@ export function jobsOf(store: Store, parentId?: number): Job[] {
   return store.all<Job>("SELECT * FROM jobs WHERE parentId = coalesce(?, parentId) ORDER BY peerId", parentId);
 }
 
-/** Whether a sender may write to a peer. A job reaches only its parent, its siblings and its own jobs. */
-export function mayWrite(store: Store, { senderId, peerId }: { senderId: number; peerId: number }): boolean {
-  const job = jobOfPeer(store, senderId);
-  if (!job || peerId === job.parentId || peerId === senderId) return true;
-  const parentId = jobOfPeer(store, peerId)?.parentId;
-  return parentId === job.parentId || parentId === senderId;
-}
-
 /** Asks a running job's runner to end it, and likewise for the jobs below it. */
 export function requestCancel(store: Store, job: Job): void {
   store.run("UPDATE jobs SET isCancelled = 1 WHERE peerId = ? AND state = 'running'", job.peerId);
@@ -64,48 +51,19 @@ export function requestCancel(store: Store, job: Job): void {
   for (const child of jobsOf(store, job.peerId)) requestCancel(store, child);
 }
 
-/** Ends a job and mails its parent, once. It says whether it could: the parent's inbox may be full. */
-export function finishJob(store: Store, job: Job, { state, report }: { state: JobState; report: string }): boolean {
-  return store.write(() => {
-    const current = jobOfPeer(store, job.peerId)!;
-    if (current.state !== "running") return true;
-    if (isInboxFull(store, current.parentId)) return false;
-    const peer = peerById(store, job.peerId);
-    // A parent that has cancelled a job need not be woken to hear of it.
-    const deferred = state === "cancelled";
-    const draft = {
-      senderId: peer.id,
-      fromAlias: peer.alias,
-      kind: "direct",
-      intent: "result",
-      free: true,
-      deferred,
-    } as const;
-    const { messageId } = post(store, { ...draft, body: report }, [addressedTo(peerById(store, current.parentId))]);
-    store.run(
-      "UPDATE jobs SET state = ?, endedAt = ?, resultId = ? WHERE peerId = ?",
-      state,
-      now(),
-      messageId,
-      job.peerId,
-    );
-    unlist(store, peer);
-    for (const child of jobsOf(store, job.peerId)) requestCancel(store, child);
-    return true;
-  });
+/** Records how a job ended, and the message that tells its parent. */
+export function recordJobEnd(store: Store, job: Job, { state, resultId }: Pick<Job, "state" | "resultId">): void {
+  store.run(
+    "UPDATE jobs SET state = ?, endedAt = ?, resultId = ? WHERE peerId = ?",
+    state,
+    now(),
+    resultId,
+    job.peerId,
+  );
 }
 
-/** Fails the jobs whose runner has been killed, which also ended their agents. */
-export function failLostJobs(store: Store): void {
-  const due = store.all<Job>(
-    "UPDATE jobs SET checkAt = ? WHERE state = 'running' AND checkAt <= ? RETURNING *",
-    now() + CHECK_SECONDS,
-    now(),
-  );
-  for (const job of due.filter(({ peerId }) => !isLocked(store, { peerId, role: "job" }))) {
-    finishJob(store, job, {
-      state: "failed",
-      report: `The job ${job.id} has failed: the process that ran it was killed.`,
-    });
-  }
+/** The running jobs whose runner is due for a check. Their next check is put off. */
+export function takeJobsToCheck(store: Store): Job[] {
+  const sql = "UPDATE jobs SET checkAt = ? WHERE state = 'running' AND checkAt <= ? RETURNING *";
+  return store.all<Job>(sql, now() + CHECK_SECONDS, now());
 }

@@ -1,10 +1,11 @@
+import { finishJob } from "../coordination/jobs.ts";
 import type { Context } from "../identity/context.ts";
 import { retire } from "../identity/liveness.ts";
 import { makePrivateFolder, readText, seekToEnd, writeDurably } from "../platform/files.ts";
 import { cues } from "../platform/watch.ts";
 import { addWorktree, leaveWorktree } from "../repository/job_worktree.ts";
 import { doorbellOf } from "../store/doorbell.ts";
-import { finishJob, type Job, jobOfPeer, type JobState } from "../store/jobs.ts";
+import { type Job, jobOfPeer, type JobState } from "../store/jobs.ts";
 import { takeLock } from "../store/locks.ts";
 import { type Peer, peerById } from "../store/peers.ts";
 import { now } from "../store/store.ts";

@@ -40,3 +40,6 @@ export function parseRoomName(text: string): string {
 export function sameAlias(a: string, b: string): boolean {
   return a.toLowerCase() === b.toLowerCase();
 }
+
+/** The room that everyone is in unless they choose otherwise. */
+export const DEFAULT_ROOM = "swarm-lounge";

@@ -18,7 +18,7 @@ function missing(tool: Tool) {
   return `"${tool}" is missing. Install it with: ${installLine(tool)}`;
 }
 
-function succeeds([program, ...args]: string[]) {
+function succeeds([program = "", ...args]: string[]) {
   try {
     return new Deno.Command(program, { args }).outputSync().success;
   } catch (error) {
@@ -29,7 +29,7 @@ function succeeds([program, ...args]: string[]) {
 
 function lackOf(need: Need) {
   if (!(need in CAPABILITIES)) return findTool(need as Tool) ? undefined : missing(need as Tool);
-  const probe = CAPABILITIES[need];
+  const probe = CAPABILITIES[need as keyof typeof CAPABILITIES];
   return succeeds(probe) ? undefined : `This machine does not offer ${need}: \`${probe.join(" ")}\` fails`;
 }
 

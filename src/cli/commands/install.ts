@@ -10,6 +10,7 @@ import {
 } from "../../operations/setup/install_all.ts";
 import { type InstallReport, remarkOn } from "../../operations/setup/install_report.ts";
 import { BadCombination, Refusal } from "../../util/errors.ts";
+import { DEFAULT_ROOM } from "../../util/names.ts";
 import { command, type Invocation } from "../command.ts";
 import { columns, orElse } from "../render.ts";
 import { print } from "../streams.ts";
@@ -27,7 +28,7 @@ const init = command({
   flags: {
     alias: { value: "ALIAS", also: ["-a"], help: "The alias; without one, it is made for you" },
     client: { value: "NAME", also: ["-c"], help: "Which client this is, if it cannot be found out" },
-    room: { value: "ROOM", also: ["-r"], help: `The room to join (${initOperation.DEFAULT_ROOM}); "" for none` },
+    room: { value: "ROOM", also: ["-r"], help: `The room to join (${DEFAULT_ROOM}); "" for none` },
     hooks: { help: "Also run `c2c install` for this client" },
     "with-mcp": { help: "Also run `c2c install --with-mcp` for this client" },
     "no-setup": { help: "Touch no client's settings (the default)" },

@@ -2,7 +2,7 @@ import { requireSessionId } from "../../identity/caller.ts";
 import { asOwner, inboxOwner } from "../../operations/mail/inbox_owner.ts";
 import { UsageError } from "../../util/errors.ts";
 import { resolve } from "../../util/paths.ts";
-import { BROKER_ROOT_FLAG, type Command, command } from "../command.ts";
+import { BROKER_ROOT_FLAG, command } from "../command.ts";
 
 const group = command({
   summary: "For upstream's OpenCode plugin, until `c2c install opencode` replaces it",
@@ -37,8 +37,7 @@ const discardState = command({
   run: () => Deno.stdin.readable.pipeTo(new WritableStream()),
 });
 
-/** What upstream's plugin calls. */
-export const COMMANDS: Record<string, Command> = {
+export default {
   "oc-plugin": group,
   "oc-plugin drain-inbox-to-spool": drain,
   "oc-plugin stream-write-statefile": discardState,

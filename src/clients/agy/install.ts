@@ -5,7 +5,7 @@ import type { Edit, Installer, InstallOptions, Plan, Step } from "../../install/
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
 import { serverEdit } from "../../install/server_entry.ts";
 import { skillFile } from "../../install/skill_file.ts";
-import { DEFAULT_ROOM } from "../../operations/peers/init.ts";
+import { DEFAULT_ROOM } from "../../util/names.ts";
 import { shellCommand } from "../../util/shell.ts";
 import { geminiFolder } from "./mod.ts";
 

@@ -29,7 +29,7 @@ const END_IF = " ;; esac";
 /** Sets Claude Code up, for every project. */
 export const installer: Installer = { plan, projectPlan };
 
-async function plan(options: InstallOptions): Promise<Plan> {
+function plan(options: InstallOptions): Plan {
   const { env, cwd, c2c, brokerRoot, withMcp, global } = options;
   const folder = resolve(cwd, claudeFolder(env));
   const writable = writableFolders(options);
@@ -44,7 +44,7 @@ async function plan(options: InstallOptions): Promise<Plan> {
         ours: isOurHandler,
       }
     )),
-    allowEdit(["permissions", "allow"], { commands, tools: withMcp ? await toolRules() : [] }),
+    allowEdit(["permissions", "allow"], { commands, tools: withMcp ? toolRules(options) : [] }),
     {
       type: "items",
       at: ["sandbox", "filesystem", "allowWrite"],

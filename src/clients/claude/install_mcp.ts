@@ -1,6 +1,6 @@
 import type { InstallOptions, Step } from "../../install/plan.ts";
 import { serverEdit } from "../../install/server_entry.ts";
-import { DEFAULT_ROOM } from "../../operations/peers/init.ts";
+import { DEFAULT_ROOM } from "../../util/names.ts";
 import { resolve } from "../../util/paths.ts";
 
 /** The file that holds the servers of every project. It lies beside Claude Code's folder, unless that has moved. */
@@ -20,7 +20,6 @@ export function serverEntry(path: string, { c2c: [command, ...args], alias, brok
 }
 
 /** The permission rules for the tools that do messaging only. */
-export async function toolRules(): Promise<string[]> {
-  const { TOOLS } = await import("../../operations/tools.ts");
-  return TOOLS.filter(({ isPreApproved }) => isPreApproved).map(({ name }) => `mcp__c2c__${name}`);
+export function toolRules({ tools }: InstallOptions): string[] {
+  return tools.filter(({ isPreApproved }) => isPreApproved).map(({ name }) => `mcp__c2c__${name}`);
 }

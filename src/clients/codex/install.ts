@@ -21,12 +21,12 @@ const MARKERS = {
 /** Sets Codex up, for every project. */
 export const installer: Installer = { plan };
 
-async function plan(options: InstallOptions): Promise<Plan> {
+function plan(options: InstallOptions): Plan {
   const { env, cwd, c2c, withMcp } = options;
   const folder = resolve(cwd, codexFolder(env));
   const config = `${folder}/config.toml`;
   const writable = writableFolders(options);
-  const server = withMcp ? await approvedServerEdit(options) : undefined;
+  const server = withMcp ? approvedServerEdit(options) : undefined;
   return {
     steps: [
       // The sandbox makes a folder writable only if it exists.

@@ -1,16 +1,15 @@
 import type { Edit, InstallOptions } from "../../install/plan.ts";
 import { isOurServer, serverEdit } from "../../install/server_entry.ts";
-import { DEFAULT_ROOM } from "../../operations/peers/init.ts";
 import { isProgram, programsOnPath } from "../../platform/programs.ts";
+import { DEFAULT_ROOM } from "../../util/names.ts";
 
 const AT = ["mcp_servers", "c2c"];
 
 /** Lists c2c's MCP server, with the tools that do messaging only approved. */
-export async function approvedServerEdit(
-  { c2c: [command, ...args], alias, brokerRoot }: InstallOptions,
-): Promise<Edit> {
-  const { TOOLS } = await import("../../operations/tools.ts");
-  const approved = TOOLS.filter((tool) => tool.isPreApproved).map(({ name }) => [name, { approval_mode: "approve" }]);
+export function approvedServerEdit(
+  { c2c: [command, ...args], alias, brokerRoot, tools }: InstallOptions,
+): Edit {
+  const approved = tools.filter((tool) => tool.isPreApproved).map(({ name }) => [name, { approval_mode: "approve" }]);
   const value = {
     command: command!,
     args: [...args, "mcp"],

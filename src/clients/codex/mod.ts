@@ -1,4 +1,4 @@
-import type { KnownClient } from "../../operations/operation.ts";
+import type { KnownClient } from "../../client_api/client.ts";
 import { codexFolder, daemonSocket, isDaemon, threadsWorthAsking } from "./folder.ts";
 import { activityOf, obstacleOf } from "./state.ts";
 import { OLDEST_WITH_QUEUE } from "./version.ts";

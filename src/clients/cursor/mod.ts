@@ -1,4 +1,4 @@
-import type { KnownClient } from "../../operations/operation.ts";
+import type { KnownClient } from "../../client_api/client.ts";
 
 const LAUNCHERS = ["cursor-agent", "agent"];
 

@@ -19,7 +19,7 @@ const EVENTS = ["SessionStart", "BeforeAgent", "BeforeTool", "Notification", "Af
 /** Sets Gemini CLI up, for every project. */
 export const installer: Installer = { plan };
 
-async function plan(options: InstallOptions): Promise<Plan> {
+function plan(options: InstallOptions): Plan {
   const folder = resolve(options.cwd, geminiFolder(options.env)), script = `${folder}/hooks/c2c.sh`;
   const hooks = EVENTS.map((event): Edit => {
     const command = scriptCommand(script, event);
@@ -38,7 +38,7 @@ async function plan(options: InstallOptions): Promise<Plan> {
     steps: [
       own(script, hookScript(options)),
       { type: "json", path: `${folder}/settings.json`, edits: [...hooks, ...server] },
-      { ...own(`${folder}/policies/c2c.toml`, await policy(options)), ruleStart: String.raw`^\s*\[\[` },
+      { ...own(`${folder}/policies/c2c.toml`, policy(options)), ruleStart: String.raw`^\s*\[\[` },
       skillFile(`${folder}/skills/c2c`, skill),
     ],
     notes: ["Start `gemini` in tmux or herdr. A session that is running joins once you start it again.", PANE_NOTE],
@@ -66,13 +66,12 @@ esac
 `;
 }
 
-async function policy({ withMcp }: InstallOptions): Promise<string> {
+function policy({ withMcp, tools }: InstallOptions): string {
   // The lowest priority still outranks Gemini CLI's defaults, and lets the user's own rules outrank these.
   const rule = (...lines: string[]): string => `\n[[rule]]\n${lines.join("\n")}\ndecision = "allow"\npriority = 0\n`;
   const prefixes = PRE_APPROVED_COMMANDS.map((command) => `c2c ${command}`);
-  const tools = withMcp ? (await import("../../operations/tools.ts")).TOOLS : [];
   // By their full names, since Gemini CLI warns at each start of a short one that resembles a tool of its own.
-  const names = tools.filter(({ isPreApproved }) => isPreApproved).map(({ name }) => `mcp_c2c_${name}`);
+  const names = tools.filter(({ isPreApproved }) => withMcp && isPreApproved).map(({ name }) => `mcp_c2c_${name}`);
   return `${HEADER} These do messaging only.\n` +
     rule('toolName = "run_shell_command"', `commandPrefix = ${JSON.stringify(prefixes)}`) +
     (withMcp ? rule(`toolName = ${JSON.stringify(names)}`) : "");

@@ -1,4 +1,4 @@
-import type { KnownClient } from "../../operations/operation.ts";
+import type { KnownClient } from "../../client_api/client.ts";
 import type { Env } from "../../platform/env.ts";
 import { activityOf } from "./state.ts";
 

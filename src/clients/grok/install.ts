@@ -5,8 +5,8 @@ import { runsScript, scriptCommand } from "../../install/hooked_session.ts";
 import type { Edit, Installer, InstallOptions, Plan } from "../../install/plan.ts";
 import { serverEdit } from "../../install/server_entry.ts";
 import { skillFile } from "../../install/skill_file.ts";
-import { DEFAULT_ROOM } from "../../operations/peers/init.ts";
 import { FLAGS_FOLDER } from "../../store/doorbell.ts";
+import { DEFAULT_ROOM } from "../../util/names.ts";
 import { resolve } from "../../util/paths.ts";
 import { shellCommand } from "../../util/shell.ts";
 import { grokFolder } from "./folder.ts";
@@ -22,10 +22,10 @@ const TURN_EVENTS = ["SessionStart", "UserPromptSubmit", "Stop", "StopCancelled"
 /** Sets Grok up, for every project. */
 export const installer: Installer = { plan };
 
-async function plan(options: InstallOptions): Promise<Plan> {
+function plan(options: InstallOptions): Plan {
   const { env, cwd, withMcp } = options;
   const folder = resolve(cwd, grokFolder(env)), script = `${folder}/hooks/c2c-hook.sh`;
-  const config = `${folder}/config.toml`, rules = await rulesFor(options);
+  const config = `${folder}/config.toml`, rules = rulesFor(options);
   const server = withMcp ? [grokServerEdit(options)] : [];
   return {
     steps: [

@@ -7,13 +7,12 @@ import { MONITOR_COMMAND } from "./state.ts";
 export type Rule = { action: "allow"; tool: "bash" | "mcp"; pattern: string };
 
 /** The rules that let messaging run unasked. */
-export async function rulesFor({ withMcp }: InstallOptions): Promise<Rule[]> {
+export function rulesFor({ withMcp, tools }: InstallOptions): Rule[] {
   const commands = PRE_APPROVED_COMMANDS.map((command) => `c2c ${command}`);
   const patterns = [...commands.flatMap((command) => [exactly(command), `${command} *`]), exactly(MONITOR_COMMAND)];
-  const tools = withMcp ? (await import("../../operations/tools.ts")).TOOLS : [];
   return [
     ...patterns.map((pattern): Rule => ({ action: "allow", tool: "bash", pattern })),
-    ...tools.filter(({ isPreApproved }) => isPreApproved)
+    ...tools.filter(({ isPreApproved }) => withMcp && isPreApproved)
       .map(({ name }): Rule => ({ action: "allow", tool: "mcp", pattern: `c2c__${name}` })),
   ];
 }

@@ -1,5 +1,5 @@
+import type { KnownClient } from "../../client_api/client.ts";
 import type { Surroundings } from "../../identity/client_identity.ts";
-import type { KnownClient } from "../../operations/operation.ts";
 import { isOn } from "../../platform/env.ts";
 import { activeSessions, grokFolder, leaderSocket } from "./folder.ts";
 import { activityOf, obstacleOf } from "./state.ts";

@@ -9,7 +9,6 @@ import tools from "../../../embed/hermes/tools.py" with { type: "text" };
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
 import type { Edit, FileStep, Installer, InstallOptions, Plan } from "../../install/plan.ts";
 import { skillFile } from "../../install/skill_file.ts";
-import { TOOLS } from "../../operations/tools.ts";
 import { VERSION } from "../../platform/self.ts";
 import { resolve } from "../../util/paths.ts";
 import { hermesFolder } from "./mod.ts";
@@ -49,7 +48,7 @@ function pluginFiles(folder: string, options: InstallOptions): FileStep[] {
     command: options.c2c,
     broker_root: options.brokerRoot ?? null,
     gateway: Boolean(options.gateway),
-    tools: TOOLS.map(({ name, description, inputSchema, isPreApproved }) => (
+    tools: options.tools.map(({ name, description, inputSchema, isPreApproved }) => (
       { name, description, input_schema: inputSchema, pre_approved: isPreApproved }
     )),
   };

@@ -1,4 +1,4 @@
-import type { KnownClient } from "../../operations/operation.ts";
+import type { KnownClient } from "../../client_api/client.ts";
 import type { Env } from "../../platform/env.ts";
 
 /** Hermes's own folder. Each of its profiles is one. */

@@ -1,5 +1,5 @@
+import type { KnownClient } from "../../client_api/client.ts";
 import type { Surroundings } from "../../identity/client_identity.ts";
-import type { KnownClient } from "../../operations/operation.ts";
 import type { Env } from "../../platform/env.ts";
 import { forEachRow, text } from "../../platform/rows.ts";
 import { isAskingForApproval } from "./approval_dialog.ts";

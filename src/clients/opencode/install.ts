@@ -7,9 +7,8 @@ import type { Edit, FileStep, Installer, InstallOptions, LinkStep, Plan, Planned
 import { pluginFiles, type PluginOptions } from "../../install/plugin_files.ts";
 import { serverEdit } from "../../install/server_entry.ts";
 import { skillFile } from "../../install/skill_file.ts";
-import { DEFAULT_ROOM } from "../../operations/peers/init.ts";
-import { TOOLS } from "../../operations/tools.ts";
 import { unlessMissing } from "../../util/errors.ts";
+import { DEFAULT_ROOM } from "../../util/names.ts";
 import { dirname, resolve } from "../../util/paths.ts";
 import { openCodeFolder } from "./mod.ts";
 import { isUpstreamsPlugin, PLUGIN_FILE } from "./plugin_file.ts";
@@ -79,7 +78,7 @@ function mcpSteps(planned: Planned, { folder, options }: { folder: string; optio
   const { permission } = planned.parse(path, "json");
   const guarded = typeof permission === "string"
     ? []
-    : TOOLS.filter(({ name, isPreApproved }) => !isPreApproved && !isDenied(`c2c_${name}`, permission));
+    : options.tools.filter(({ name, isPreApproved }) => !isPreApproved && !isDenied(`c2c_${name}`, permission));
   const questions = guarded.map(({ name }): Edit => (
     { type: "set", at: ["permission", `c2c_${name}`], value: "ask", ifAbsent: true, ours: (rule) => rule === "ask" }
   ));

@@ -1,4 +1,4 @@
-import type { ClientWithCommands } from "../../cli/commands/client_plugins.ts";
+import type { KnownClient } from "../../client_api/client.ts";
 import type { Env } from "../../platform/env.ts";
 
 /** The folder of OpenCode's config for all projects. */
@@ -11,7 +11,7 @@ function sessionIdIn(env: Env): string | undefined {
 }
 
 /** OpenCode. */
-export const opencode: ClientWithCommands = {
+export const opencode: KnownClient = {
   name: "opencode",
   title: "OpenCode",
   processNames: ["opencode"],
@@ -25,5 +25,4 @@ export const opencode: ClientWithCommands = {
   launcher: async () => (await import("./launcher.ts")).launcher,
   checks: async () => (await import("./checks.ts")).checks,
   identityVariables: ["OPENCODE", "OPENCODE_PID", "AGENT"],
-  pluginCommands: async () => (await import("../../cli/compat/opencode_plugin.ts")).COMMANDS,
 };

@@ -1,9 +1,9 @@
 import type { Context } from "../../identity/context.ts";
 import { watchProcess } from "../../platform/process_watch.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
+import { settingsFor } from "../../store/settings.ts";
 import { sleep } from "../../util/sleep.ts";
 import type { Waker, WakeResult } from "../client.ts";
-import { settingsFor } from "../settings.ts";
 import { herdrPane } from "./herdr.ts";
 import { isNudge, NUDGE, PANE_ROUTE } from "./nudge.ts";
 import { parseScreen, type ScreenReader } from "./screen.ts";

@@ -2,9 +2,9 @@ import { isPausedFor } from "../../store/brokers.ts";
 import { available } from "../../store/inbox.ts";
 import type { Copy } from "../../store/messages.ts";
 import { type Peer, updatePeer } from "../../store/peers.ts";
+import { settingsFor } from "../../store/settings.ts";
 import { now, type Store } from "../../store/store.ts";
 import { fulfils, type Wait, waitsOf } from "../../store/waits.ts";
-import { settingsFor } from "../settings.ts";
 import { type Conditions, decide, type Decision, isDue, type Moment } from "./policy.ts";
 
 // A receiver repeats an unanswered wake after a minute, so by now two have come to nothing.

@@ -1,5 +1,5 @@
 import type { Copy, Reach } from "../../store/messages.ts";
-import type { Settings } from "../settings.ts";
+import type { Settings } from "../../store/settings.ts";
 
 /** When a message may reach its recipient's model, from soonest to only on request. */
 export type Verdict = "wake" | "along" | "later" | "hold";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { DEFAULT_SETTINGS } from "../settings.ts";
+import { DEFAULT_SETTINGS } from "../../store/settings.ts";
 import { decide, isDue } from "./policy.ts";
 
 const DIRECT = { topic: null, deferred: 0, hop: 0, reach: "repo", addressed: 1, previewed: 0, free: false } as const;

@@ -1,12 +1,12 @@
 // Receivers that are run by hand. Each gives an exit code, and leaves at once if the session has one already.
 import { requireCaller } from "../../identity/caller.ts";
+import type { Context } from "../../identity/context.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
-import type { Call } from "../../operations/operation.ts";
 import { watchProcess } from "../../platform/process_watch.ts";
 import { giveUp } from "../../platform/sandbox.ts";
 import type { Peer } from "../../store/peers.ts";
 import { Refusal } from "../../util/errors.ts";
-import type { Waker, WakeResult } from "../client.ts";
+import type { Client, Waker, WakeResult } from "../client.ts";
 import { paneWaker } from "../pane/waker.ts";
 import { catchingUp } from "./catching_up.ts";
 import { allowReceiver } from "./dismissal.ts";
@@ -19,7 +19,7 @@ export interface Typing {
 }
 
 /** Wakes the caller as its hooks' own receiver would or, failing that, by typing. */
-export async function receiveHere(call: Call): Promise<number> {
+export async function receiveHere(call: Context<Client>): Promise<number> {
   const peer = unwatchedPeer(call);
   if (!peer) return 0;
   const adapter = await call.client(peer.client)?.hooks?.();
@@ -29,7 +29,7 @@ export async function receiveHere(call: Call): Promise<number> {
 
 /** Wakes the caller by typing into its pane. If `once` or `tries` ends it, it gives the outcome in place of a code. */
 export async function receiveByTyping(
-  call: Call,
+  call: Context<Client>,
   { once, tries = Infinity }: { once: boolean; tries?: number },
 ): Promise<number | Typing> {
   const peer = unwatchedPeer(call);
@@ -58,7 +58,7 @@ export async function receiveByTyping(
 }
 
 /** Ends once mail should wake the caller, after passing the pointer to `show`. */
-export async function receiveUntilMail(call: Call, show: (pointer: string) => void): Promise<number> {
+export async function receiveUntilMail(call: Context<Client>, show: (pointer: string) => void): Promise<number> {
   const peer = unwatchedPeer(call);
   if (!peer) return 0;
   const waker: Waker = {
@@ -74,14 +74,14 @@ export async function receiveUntilMail(call: Call, show: (pointer: string) => vo
   return await runReceiver(call.store, peer, { waker: catchingUp(call, waker, adapter) });
 }
 
-function unwatchedPeer(call: Call): Peer | undefined {
+function unwatchedPeer(call: Context<Client>): Peer | undefined {
   const peer = requireCaller(call);
   allowReceiver(call.store, peer); // It is asked for by name.
   if (!hasReceiver(call.store, peer)) return peer;
   call.note(`${peer.alias} has a receiver already`);
 }
 
-async function typingWaker(call: Call, peer: Peer): Promise<Waker> {
+async function typingWaker(call: Context<Client>, peer: Peer): Promise<Waker> {
   const client = call.client(peer.client), reader = await client?.screen?.();
   if (!reader) throw new Refusal(`Cannot wake ${peer.alias} from here: c2c cannot read its client's screen`);
   const waker = paneWaker(call, peer, reader);

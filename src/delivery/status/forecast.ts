@@ -3,6 +3,7 @@ import { hasMonitor, hasReceiver, type Liveness } from "../../identity/liveness.
 import { machineById, rosterEntryOf, withoutHost } from "../../store/machines.ts";
 import { notify } from "../../store/notices.ts";
 import { HUMAN, humanPeer, type Peer, updatePeer } from "../../store/peers.ts";
+import { settingsFor } from "../../store/settings.ts";
 import type { Store } from "../../store/store.ts";
 import { sameAlias } from "../../util/names.ts";
 import type { Client } from "../client.ts";
@@ -10,7 +11,6 @@ import { PANE_ROUTE } from "../pane/nudge.ts";
 import { conditionsOf, isOverdue } from "../policy/due.ts";
 import { decide, type Decision } from "../policy/policy.ts";
 import { isReceiverDismissed } from "../receiver/dismissal.ts";
-import { settingsFor } from "../settings.ts";
 import { obstacleTo } from "./connector_status.ts";
 
 /** Whether mail will wake its recipient, and if not, why and what to do. `null` is for when c2c cannot know. */

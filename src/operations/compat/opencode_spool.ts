@@ -1,14 +1,15 @@
 import { addressOf } from "../../delivery/envelope.ts";
 import { startListening } from "../../delivery/listening.ts";
 import { dueMail, firstDue, spendWake } from "../../delivery/policy/due.ts";
+import { finishReply } from "../../delivery/reply.ts";
+import { take } from "../../delivery/take.ts";
 import { makePrivateFolder, readText, writeDurably } from "../../platform/files.ts";
 import { collectUpstreamMail } from "../../store/doorbell.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
 import { Refusal } from "../../util/errors.ts";
 import { inert } from "../../util/escape.ts";
 import { dirname } from "../../util/paths.ts";
-import { take } from "../mail/inbox.ts";
-import { type Call, finishReply } from "../operation.ts";
+import type { Call } from "../operation.ts";
 
 /** A message in the file from which upstream's plugin delivers. */
 export interface SpoolRow {

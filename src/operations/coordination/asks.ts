@@ -1,11 +1,6 @@
+import { DEFAULT_ASK_SECONDS } from "../../coordination/asks.ts";
 import { noticeIfForPerson } from "../../coordination/desktop_notice.ts";
-import {
-  destinationFor,
-  dispatch,
-  LETTER_FIELDS,
-  type LetterInput,
-  requireReachable,
-} from "../../delivery/dispatch.ts";
+import { destinationFor, dispatch, type LetterInput, requireReachable } from "../../delivery/dispatch.ts";
 import { outputSize } from "../../delivery/output_limit.ts";
 import { runTimers } from "../../delivery/timers.ts";
 import { findCaller, requireSender } from "../../identity/caller.ts";
@@ -19,6 +14,7 @@ import { now } from "../../store/store.ts";
 import { BadCombination, Refusal } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { count, flag, optionalText, present, text } from "../fields.ts";
+import { LETTER_FIELDS } from "../mail/message_fields.ts";
 import type { MessageRow } from "../mail/message_row.ts";
 import { longestJson, MAX_POLL_CHARACTERS, type Reader, READER_FIELDS } from "../mail/reader.ts";
 import { type Addressee, lookUp } from "../mail/recipient.ts";
@@ -47,7 +43,7 @@ export const ask = operation({
   input: v.object({
     peer_name: text("The alias to ask; several, separated by commas, get an ask each"),
     query: text("What you want, complete in itself"),
-    expires_sec: count("For how long it stays open", asks.DEFAULT_ASK_SECONDS),
+    expires_sec: count("For how long it stays open", DEFAULT_ASK_SECONDS),
     wait: flag("Block until it is answered"),
     timeout_sec: count(`How long to block, at most ${MAX_BLOCK_SECONDS}`, MAX_BLOCK_SECONDS),
     from_alias: LETTER_FIELDS.from_alias,

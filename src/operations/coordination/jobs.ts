@@ -1,3 +1,4 @@
+import type { KnownClient } from "../../client_api/client.ts";
 import { runTimers } from "../../delivery/timers.ts";
 import { requireSender } from "../../identity/caller.ts";
 import { register } from "../../identity/registration.ts";
@@ -14,7 +15,7 @@ import { BadCombination, Refusal } from "../../util/errors.ts";
 import { quoted, sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { count, flag, present, text } from "../fields.ts";
-import { type Call, type KnownClient, type Operation, operation, perform } from "../operation.ts";
+import { type Call, type Operation, operation, perform } from "../operation.ts";
 
 /** A job as JSON. */
 export interface JobRow {

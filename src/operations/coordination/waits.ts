@@ -1,4 +1,5 @@
 import { watchInbox } from "../../delivery/receiver/inbox_watch.ts";
+import { take } from "../../delivery/take.ts";
 import { importIfUnknown, requirePeerNamed } from "../../identity/addressing.ts";
 import { requireSender } from "../../identity/caller.ts";
 import { ring } from "../../store/doorbell.ts";
@@ -12,7 +13,7 @@ import { quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { sleep } from "../../util/sleep.ts";
 import { optionalText, present } from "../fields.ts";
-import { readerOf, rowsOf, take } from "../mail/inbox.ts";
+import { readerOf, rowsOf } from "../mail/inbox.ts";
 import type { MessageRow } from "../mail/message_row.ts";
 import { type Reader, READER_FIELDS } from "../mail/reader.ts";
 import { lookUp } from "../mail/recipient.ts";

@@ -1,10 +1,10 @@
-import { settingsFor } from "../../delivery/settings.ts";
 import { type Ask, excerptOf } from "../../store/asks.ts";
 import { turnsOf } from "../../store/captured_turns.ts";
 import { unreadCount } from "../../store/inbox.ts";
 import { messageById, requireMessage, SYSTEM } from "../../store/messages.ts";
 import { allBrokers, allOpenAsks, revisionOf } from "../../store/overview.ts";
 import { humanPeer, type Peer, peerById, registrationsOf } from "../../store/peers.ts";
+import { settingsFor } from "../../store/settings.ts";
 import { now, type Store } from "../../store/store.ts";
 import { exchangesSince, newestUnreadIds } from "../../store/timeline.ts";
 import { Refusal } from "../../util/errors.ts";

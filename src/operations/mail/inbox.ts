@@ -2,20 +2,18 @@ import { type Batch, type BatchOptions, fitBatch } from "../../delivery/batch.ts
 import { addressOf } from "../../delivery/envelope.ts";
 import { startListening } from "../../delivery/listening.ts";
 import { outputSize } from "../../delivery/output_limit.ts";
+import { countAsShown, take } from "../../delivery/take.ts";
 import { bodyOf } from "../../store/bodies.ts";
-import { collectUpstreamMail, ring } from "../../store/doorbell.ts";
-import { recordShown } from "../../store/ephemeral.ts";
+import { collectUpstreamMail } from "../../store/doorbell.ts";
 import * as inbox from "../../store/inbox.ts";
-import { joinReaders } from "../../store/locks.ts";
 import { copiesOf, type Copy, messageById } from "../../store/messages.ts";
-import { type Peer, updatePeer } from "../../store/peers.ts";
-import { now } from "../../store/store.ts";
+import type { Peer } from "../../store/peers.ts";
 import { inert, inertLine } from "../../util/escape.ts";
 import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { ackAction, instruction, shellFormOf, type TextForm } from "../../util/text_form.ts";
 import { count, flag, optionalText } from "../fields.ts";
-import { afterDelivery, type Call, operation } from "../operation.ts";
+import { type Call, operation } from "../operation.ts";
 import { inboxOwner } from "./inbox_owner.ts";
 import { type MessageRow, messageRow } from "./message_row.ts";
 import { longestJson, MAX_POLL_CHARACTERS, type Reader, READER_FIELDS } from "./reader.ts";
@@ -32,26 +30,6 @@ export function plainLine(
     (row.ask_id ? ` (an ask: to answer, ${instruction(form, ackAction(row.ask_id))})` : "");
   const body = inert(row.content).replace(/\n(?=\[[^\]\s]{1,90}\] )/g, "\n  ");
   return `[${inertLine(row.from_alias)}] ${body}${inertLine(marks)}`;
-}
-
-/** Leases the first of `copies` that fit to this command. They are settled once the reply has been delivered. */
-export function take(call: Call, peer: Peer, request: BatchOptions & { copies: () => Iterable<Copy> }): Batch {
-  const { store } = call;
-  if (request.copies()[Symbol.iterator]().next().done) return { items: [], hasMore: false }; // With no write.
-  return store.write(() => {
-    inbox.releaseAbandoned(store, peer.id);
-    const batch = fitBatch(store, request.copies(), request);
-    const copies = batch.items.map(({ copy }) => copy);
-    const membership = joinReaders(store, peer.id);
-    const step = { run(): void {}, [Symbol.dispose]: () => membership.close() };
-    call.afterReply.push(step);
-    // Only then, since a write that fails shows none of them.
-    store.afterCommit(() => step.run = () => inbox.settleShown(store, copies));
-    inbox.lease(store, copies, "command");
-    updatePeer(store, peer.id, { lastActiveAt: now() });
-    if (batch.hasMore) ring(store, peer.id); // A plugin polls again only when it is rung.
-    return batch;
-  });
 }
 
 /** Takes the caller's mail. */
@@ -157,13 +135,6 @@ export function readerOf(call: Call, { max_chars, max_ephemeral_chars, as_text }
       return isLimited ? longestJson(row) : JSON.stringify(row);
     },
   };
-}
-
-/** Once the reply has been delivered, lets `ack_inbox` or a reply settle the ephemeral bodies that it showed whole. */
-export function countAsShown(call: Call, shown: readonly { copy: Copy; isPreview?: boolean }[]): void {
-  for (const { copy, isPreview } of shown) {
-    if (copy.ephemeral && !isPreview) afterDelivery(call, () => recordShown(call.store, copy, copy.bytes));
-  }
 }
 
 function ownerWithAllMail(call: Call): Peer | undefined {

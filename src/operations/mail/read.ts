@@ -1,5 +1,6 @@
 import { outputSize } from "../../delivery/output_limit.ts";
 import { type Page, pageOf } from "../../delivery/page.ts";
+import { afterDelivery } from "../../delivery/reply.ts";
 import { findCaller } from "../../identity/caller.ts";
 import { bodyOf, encodeBody } from "../../store/bodies.ts";
 import { bytesShown, forgetEphemeral, recordShown } from "../../store/ephemeral.ts";
@@ -10,7 +11,7 @@ import { Refusal } from "../../util/errors.ts";
 import { inert } from "../../util/escape.ts";
 import * as v from "../../util/schema.ts";
 import { count, text } from "../fields.ts";
-import { afterDelivery, operation } from "../operation.ts";
+import { operation } from "../operation.ts";
 import { type MessageRow, messageRow } from "./message_row.ts";
 import { longestJson, MAX_POLL_CHARACTERS, READER_FIELDS } from "./reader.ts";
 

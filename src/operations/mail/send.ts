@@ -1,4 +1,5 @@
-import { byRoomInInbox, dispatch, LETTER_FIELDS, type Sent } from "../../delivery/dispatch.ts";
+import { mayWrite } from "../../coordination/jobs.ts";
+import { byRoomInInbox, dispatch, type Sent } from "../../delivery/dispatch.ts";
 import { keepConnected } from "../../delivery/status/connector_status.ts";
 import { type Forecast, forecast } from "../../delivery/status/forecast.ts";
 import { requireSender } from "../../identity/caller.ts";
@@ -6,7 +7,6 @@ import { livenessOf } from "../../identity/liveness.ts";
 import { isHostedOrigin } from "../../identity/repository.ts";
 import { findUnreported } from "../../identity/unreported.ts";
 import { type Broker, fingerprintOf } from "../../store/brokers.ts";
-import { mayWrite } from "../../store/jobs.ts";
 import { pairedMachines, remotePeer, rosterOf } from "../../store/machines.ts";
 import { isStatusChatter } from "../../store/messages.ts";
 import { UNROUTED_SESSION_ID } from "../../store/outbox.ts";
@@ -17,6 +17,7 @@ import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText, present } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
+import { LETTER_FIELDS } from "./message_fields.ts";
 import { type MessageRow, messageRow } from "./message_row.ts";
 import { lookUp, lookUpSession } from "./recipient.ts";
 

@@ -1,11 +1,10 @@
 import { isDoNotDisturb } from "../../delivery/policy/due.ts";
-import { type Settings, settingsFor } from "../../delivery/settings.ts";
 import { findCaller } from "../../identity/caller.ts";
 import { setPaused } from "../../store/brokers.ts";
 import { ring } from "../../store/doorbell.ts";
 import { unreadCount } from "../../store/inbox.ts";
 import { listedPeers, type Peer, peerById, updatePeer } from "../../store/peers.ts";
-import { storeSetting } from "../../store/settings.ts";
+import { type Settings, settingsFor, storeSetting } from "../../store/settings.ts";
 import { now } from "../../store/store.ts";
 import { Refusal } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";

@@ -1,14 +1,11 @@
 import { registerCaller } from "../../identity/caller.ts";
 import { readDefaultSession, writeDefaultSession } from "../../identity/default_session.ts";
 import { listedPeers } from "../../store/peers.ts";
-import { parseRoomName, sameAlias } from "../../util/names.ts";
+import { DEFAULT_ROOM, parseRoomName, sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { optionalText } from "../fields.ts";
 import { type Call, operation, perform } from "../operation.ts";
 import { joinRoom } from "../rooms/membership.ts";
-
-/** The room that everyone is in unless they choose otherwise. */
-export const DEFAULT_ROOM = "swarm-lounge";
 
 /** Registers the caller, with a session of its own if it has none, and joins a room. */
 export const init = operation({

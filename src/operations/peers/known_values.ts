@@ -1,8 +1,8 @@
-import { DEFAULT_SETTINGS } from "../../delivery/settings.ts";
 import { asksHeldBy, excerptOf } from "../../store/asks.ts";
 import { jobsOf } from "../../store/jobs.ts";
 import { HUMAN, listedPeers } from "../../store/peers.ts";
 import { roomsIn } from "../../store/rooms.ts";
+import { DEFAULT_SETTINGS } from "../../store/settings.ts";
 import { Store } from "../../store/store.ts";
 import { isFileNameSafe } from "../../util/names.ts";
 import type { Call } from "../operation.ts";

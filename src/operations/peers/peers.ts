@@ -1,35 +1,17 @@
 import { forecast } from "../../delivery/status/forecast.ts";
-import { type Liveness, livenessOf } from "../../identity/liveness.ts";
+import { survey, type Surveyed } from "../../delivery/status/survey.ts";
+import type { Liveness } from "../../identity/liveness.ts";
 import { NO_REPOSITORY } from "../../identity/repository.ts";
 import { findUnreported } from "../../identity/unreported.ts";
-import { type Broker, brokerById, fingerprintOf } from "../../store/brokers.ts";
-import { importRoot } from "../../store/compat/root.ts";
-import { listedPeers, type Peer } from "../../store/peers.ts";
+import { brokerById, fingerprintOf } from "../../store/brokers.ts";
 import { isWithin } from "../../util/paths.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText, present, text } from "../fields.ts";
-import { type Call, operation } from "../operation.ts";
+import { operation } from "../operation.ts";
 import { ALIVE } from "./identity.ts";
 import { presenceReader } from "./presence.ts";
 
-/** A registration, and whether its session runs. */
-export interface Surveyed {
-  peer: Peer;
-  state: Liveness;
-}
-
 const LIVELIEST_FIRST: readonly Liveness[] = ["alive", "unknown", "dead"];
-
-/** The agents of one broker, or of all. A session in several brokers is checked once. */
-export function survey(call: Call, broker?: Broker): Surveyed[] {
-  if (broker) importRoot(call.store, broker);
-  else call.importUpstream();
-  const states = new Map<number, Liveness>();
-  return listedPeers(call.store, broker?.id).map((peer) => {
-    if (!states.has(peer.id)) states.set(peer.id, livenessOf(call, peer));
-    return { peer, state: states.get(peer.id)! };
-  });
-}
 
 /** Who can be written to. */
 export const list = operation({

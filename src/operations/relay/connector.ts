@@ -1,3 +1,4 @@
+import { reportAbsence } from "../../coordination/asks.ts";
 import { noticeIfForPerson } from "../../coordination/desktop_notice.ts";
 import { conditionsOf, decisionOn } from "../../delivery/policy/due.ts";
 import { decide } from "../../delivery/policy/policy.ts";
@@ -9,7 +10,7 @@ import { watchForRemoval, watchForUpgrade } from "../../platform/upgrade.ts";
 import { runConnector } from "../../relay/connector/connector.ts";
 import { startConnector, stopConnector, wantConnector } from "../../relay/connector/lock.ts";
 import { MAX_ROSTER, ROSTER } from "../../relay/packets.ts";
-import { askOf, reportAbsence } from "../../store/asks.ts";
+import { askOf } from "../../store/asks.ts";
 import { type Broker, brokerById, fingerprintOf } from "../../store/brokers.ts";
 import { type Machine, pairedMachines, type RosterEntry } from "../../store/machines.ts";
 import { copiesOf, type Message } from "../../store/messages.ts";

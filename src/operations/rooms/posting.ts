@@ -1,9 +1,10 @@
-import { byRoomInInbox, dispatch, LETTER_FIELDS } from "../../delivery/dispatch.ts";
+import { byRoomInInbox, dispatch } from "../../delivery/dispatch.ts";
 import { findCaller, requireSender } from "../../identity/caller.ts";
 import { appendPost, insertRoom, memberNamed, peopleIn, postsIn } from "../../store/rooms.ts";
 import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { count, optionalTime } from "../fields.ts";
+import { LETTER_FIELDS } from "../mail/message_fields.ts";
 import { operation } from "../operation.ts";
 import { findRoom, isClosed, isMember, memberHere, notAMember, postRow, ROOM_FIELDS } from "./access.ts";
 

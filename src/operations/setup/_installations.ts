@@ -1,10 +1,11 @@
+import type { KnownClient } from "../../client_api/client.ts";
 import { listInstallations } from "../../install/installations.ts";
 import type { Installation, Target } from "../../install/plan.ts";
 import { exists } from "../../platform/files.ts";
 import { programsOnPath } from "../../platform/programs.ts";
 import { Refusal } from "../../util/errors.ts";
 import { resolve } from "../../util/paths.ts";
-import type { Call, KnownClient } from "../operation.ts";
+import type { Call } from "../operation.ts";
 
 /** The person's home, below which the clients keep their settings. */
 export function homeOf({ env }: Call): string {

@@ -1,3 +1,4 @@
+import type { KnownClient } from "../../client_api/client.ts";
 import type { InstallationState } from "../../doctor/check.ts";
 import { checkNewAlias } from "../../identity/aliases.ts";
 import { repositoryAt } from "../../identity/repository.ts";
@@ -12,7 +13,7 @@ import { quoted } from "../../util/names.ts";
 import { resolve } from "../../util/paths.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText, text } from "../fields.ts";
-import { type Call, type KnownClient, operation } from "../operation.ts";
+import { type Call, operation } from "../operation.ts";
 import { homeOf, installationAt, installationsOf, isInOtherProfile, placeOf, targetOf } from "./_installations.ts";
 import { allowReceivers, stopProcesses } from "./_uninstall_processes.ts";
 import { type InstallReport, remarkOn, reportOf } from "./install_report.ts";
@@ -154,7 +155,8 @@ async function installerOf(call: Call, name: string): Promise<{ client: KnownCli
 
 async function planOf(call: Call, { client, project, options }: engine.Installation): Promise<engine.Plan> {
   const { installer } = await installerOf(call, client);
-  const whole = { ...options, env: call.env, home: homeOf(call), stateHome: call.roots.stateHome };
+  const { tools } = new (await import("../tools.ts")).Toolbox(call.clients);
+  const whole = { ...options, tools, env: call.env, home: homeOf(call), stateHome: call.roots.stateHome };
   return await (project && installer.projectPlan ? installer.projectPlan(whole) : installer.plan(whole));
 }
 

@@ -1,3 +1,4 @@
+import type { KnownClient } from "../../client_api/client.ts";
 import { exists } from "../../platform/files.ts";
 import { isProgram, programsOnPath } from "../../platform/programs.ts";
 import { discardOrders } from "../../supervisor/control.ts";
@@ -12,7 +13,7 @@ import { parseAlias, parseRoomName, quoted } from "../../util/names.ts";
 import { resolve } from "../../util/paths.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText, text } from "../fields.ts";
-import { type Call, type KnownClient, operation, perform } from "../operation.ts";
+import { type Call, operation, perform } from "../operation.ts";
 import { joinRoom } from "../rooms/membership.ts";
 import { isInstalledHere } from "./_installations.ts";
 import { requireInstance } from "./instances.ts";

@@ -1,3 +1,4 @@
+import { survey } from "../../delivery/status/survey.ts";
 import { type Liveness, livenessOf } from "../../identity/liveness.ts";
 import { exists, removeFile } from "../../platform/files.ts";
 import { selfCommand } from "../../platform/self.ts";
@@ -13,7 +14,6 @@ import { dismiss, orphanedReceivers } from "../../supervisor/leftovers.ts";
 import { Refusal } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { type Call, operation, perform } from "../operation.ts";
-import { survey } from "../peers/peers.ts";
 import { relayStanding } from "../relay/standing.ts";
 import { roomSummary } from "../rooms/listing.ts";
 import { installationsOf, placeOf } from "./_installations.ts";
