@@ -1,6 +1,6 @@
 import { settle, unread } from "../../src/store/inbox.ts";
 import { peerBySession } from "../../src/store/peers.ts";
-import { sleep } from "../../src/util/sleep.ts";
+import { sleep } from "../../src/util/wait.ts";
 import { Bus, postTo } from "./bus.ts";
 import { Conversation } from "./conversation.ts";
 import type { Row } from "./report.ts";

@@ -1,5 +1,5 @@
 import { lines } from "../../src/util/lines.ts";
-import { sleep } from "../../src/util/sleep.ts";
+import { sleep } from "../../src/util/wait.ts";
 import { Bus, postTo } from "./bus.ts";
 import { percentile, type Row } from "./report.ts";
 

@@ -1,5 +1,5 @@
 import { messageOf } from "../../src/util/errors.ts";
-import { sleep } from "../../src/util/sleep.ts";
+import { sleep } from "../../src/util/wait.ts";
 import { Bus, type Job } from "./bus.ts";
 import { Conversation } from "./conversation.ts";
 import { percentile, type Row } from "./report.ts";

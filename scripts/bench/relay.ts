@@ -2,7 +2,7 @@ import { RelayClient } from "../../src/relay/client.ts";
 import { inboxFields, subscribe } from "../../src/relay/compat/subscription.ts";
 import { generateKeyPair, signerOf } from "../../src/relay/keys.ts";
 import { lines } from "../../src/util/lines.ts";
-import { sleep } from "../../src/util/sleep.ts";
+import { sleep } from "../../src/util/wait.ts";
 import { Bus, postTo } from "./bus.ts";
 import { percentile, type Row } from "./report.ts";
 

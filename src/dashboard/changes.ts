@@ -1,6 +1,6 @@
 import type { Source } from "../operations/dashboard/source.ts";
 import { Refusal } from "../util/errors.ts";
-import { sleep } from "../util/sleep.ts";
+import { sleep } from "../util/wait.ts";
 
 const TICK_MS = 3000;
 

@@ -1,6 +1,6 @@
 import { isOlderThan, makePrivateFolder, namesIn, readText, removeFile, writeDurably } from "../platform/files.ts";
 import { now, type Store } from "../store/store.ts";
-import { sleep } from "../util/sleep.ts";
+import { sleep } from "../util/wait.ts";
 
 // Verdicts are files beside the store and no rows in it, so that nothing which handles mail can make one.
 

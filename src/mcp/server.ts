@@ -9,7 +9,7 @@ import { type Pipes, PipeTransport } from "../platform/mcp/transport.ts";
 import { VERSION } from "../platform/self.ts";
 import { inheritance, Successor, watchForUpgrade, watchParent } from "../platform/upgrade.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
-import { sleep } from "../util/sleep.ts";
+import { sleep } from "../util/wait.ts";
 import { type CallerMemory, McpCallers } from "./caller.ts";
 import { pushMail } from "./pusher.ts";
 

@@ -3,7 +3,7 @@ import { askHolderToLeave, takeLock } from "../store/locks.ts";
 import type { Peer } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
 import { Refusal } from "../util/errors.ts";
-import { sleep } from "../util/sleep.ts";
+import { sleep } from "../util/wait.ts";
 
 const DISPLACE_ATTEMPTS = 100;
 const DISPLACE_PAUSE_MS = 50;

@@ -18,6 +18,7 @@ const MAX_WORDS = 64;
 /** The processes of this machine at one moment. It comes from `ps`, since Deno guards `/proc` behind `--allow-all`. */
 export class ProcessTable {
   readonly #byPid = new Map<number, Process>();
+  #byParent?: Map<number, Process[]>;
 
   /** Reads the table. It is empty where `ps` cannot be run. */
   constructor() {
@@ -42,6 +43,11 @@ export class ProcessTable {
     return this.#byPid.get(pid);
   }
 
+  /** The processes whose parent has this pid. */
+  childrenOf(pid: number): Process[] {
+    return (this.#byParent ??= Map.groupBy(this.#byPid.values(), ({ parent }) => parent)).get(pid) ?? [];
+  }
+
   /** The processes above this one, nearest first. */
   ancestors(): Process[] {
     const found: Process[] = [];
@@ -50,6 +56,27 @@ export class ProcessTable {
     }
     return found;
   }
+}
+
+/** What can be asked about one process. `environment` is its command line, and then its variables. */
+export type ProcessField = "state" | "terminal" | "command" | "environment";
+
+const PS_OPTIONS: Record<ProcessField, readonly string[]> = {
+  state: ["-o", "stat="],
+  terminal: ["-o", "tty="],
+  command: ["-ww", "-o", "args="],
+  environment: ["eww", "-o", "args="],
+};
+
+/** The command that prints some fields of one process, on one line. */
+export function processQuery(pid: number, fields: readonly ProcessField[]): [string, ...string[]] {
+  return ["ps", ...fields.flatMap((field) => PS_OPTIONS[field]), "-p", `${pid}`];
+}
+
+/** One field of a process; empty if the process has gone, or `ps` cannot be run. */
+export function processField(pid: number, field: ProcessField): string {
+  const [program, ...args] = processQuery(pid, [field]);
+  return outputOf(program, { args }) ?? "";
 }
 
 /** Whether some process has this pid. Far cheaper than the table, but blind to a pid that was used again. */

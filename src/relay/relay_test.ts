@@ -4,6 +4,7 @@ import { Backoff } from "../util/backoff.ts";
 import { RelayError, retryAfterMs } from "./client.ts";
 import { generateKeyPair, signerOf } from "./keys.ts";
 import { PairingCode } from "./pairing_code.ts";
+import { retryDelayMs } from "./retry.ts";
 import { Sealer } from "./sealing.ts";
 import { RateLimiter } from "./server/limiter.ts";
 import { authorization, parseProof, proves } from "./signing.ts";
@@ -64,13 +65,16 @@ Deno.test("waits are jittered below a doubling ceiling, and never beat Retry-Aft
       const backoff = new Backoff({ firstMs: 250, longestMs: 30_000 });
       for (const [failures, seconds] of asked.entries()) {
         const error = new RelayError("", { code: "", retryAfterMs: retryAfterMs(seconds?.toString() ?? null) });
-        const beyond = backoff.after(error) - (seconds ?? 0) * 1000, ceiling = Math.min(250 * 2 ** failures, 30_000);
+        const beyond = retryDelayMs(backoff, error) - (seconds ?? 0) * 1000,
+          ceiling = Math.min(250 * 2 ** failures, 30_000);
         assert.ok(beyond >= ceiling / 2 - 1 && beyond <= ceiling + 1);
       }
     }),
     SEEDED,
   );
-  assert.ok(new Set(Array.from({ length: 20 }, () => new Backoff({ firstMs: 250, longestMs: 250 }).after())).size > 1);
+  assert.ok(
+    new Set(Array.from({ length: 20 }, () => retryDelayMs(new Backoff({ firstMs: 250, longestMs: 250 })))).size > 1,
+  );
 });
 
 Deno.test("a caller gets its rate and one burst, and is let in after the wait that it was told", async () => {

@@ -1,6 +1,6 @@
 import { openPrivate, readText, removeFile } from "../platform/files.ts";
 import { unlessMissing } from "../util/errors.ts";
-import { sleep } from "../util/sleep.ts";
+import { sleep } from "../util/wait.ts";
 import type { Store } from "./store.ts";
 
 /**

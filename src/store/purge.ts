@@ -1,4 +1,4 @@
-import { sleep } from "../util/sleep.ts";
+import { sleep } from "../util/wait.ts";
 import { excerptOf } from "./asks.ts";
 import { decodeBody } from "./bodies.ts";
 import type { Job } from "./jobs.ts";

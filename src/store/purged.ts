@@ -1,4 +1,4 @@
-import { sleep } from "../util/sleep.ts";
+import { sleep } from "../util/wait.ts";
 import { emptyLog } from "./database.ts";
 import { rewriteTable, tablesOf, zeroFreePages } from "./scrub.ts";
 import type { Store } from "./store.ts";

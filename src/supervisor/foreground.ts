@@ -1,5 +1,4 @@
-import type { Process } from "../platform/processes.ts";
-import { outputOf } from "../platform/run_program.ts";
+import { type Process, processField } from "../platform/processes.ts";
 import { messageOf, Refusal } from "../util/errors.ts";
 import { descendantsOf, endProcesses } from "./leftovers.ts";
 
@@ -86,7 +85,7 @@ export function saveTerminal(): () => void {
   };
   const modes = Deno.stdin.isTerminal() ? stty("-g") : "";
   // From the background the terminal is somebody else's, and setting its modes would suspend this process.
-  const isInForeground = (): boolean => /\+/.test(outputOf("ps", { args: ["-o", "stat=", "-p", `${Deno.pid}`] }) ?? "");
+  const isInForeground = (): boolean => processField(Deno.pid, "state").includes("+");
   return () => {
     if (modes && isInForeground()) stty(modes);
   };

@@ -1,5 +1,5 @@
 import { readText, writeDurably } from "../platform/files.ts";
-import { sleep } from "../util/sleep.ts";
+import { waitUntil } from "../util/wait.ts";
 import type { Helper } from "./launcher.ts";
 
 // The shell becomes the helper, and leaves a watcher in its process group. When the supervisor's pipe closes, however
@@ -39,11 +39,8 @@ export function startHelper(command: readonly string[], { cwd, env, log }: Helpe
     ended,
     output,
     async waitFor(pattern, timeoutMs) {
-      for (const deadline = performance.now() + timeoutMs;; await sleep(20)) {
-        const isLastLook = hasEnded || performance.now() > deadline;
-        const match = pattern.exec(output());
-        if (match || isLastLook) return match ?? undefined;
-      }
+      await waitUntil(() => hasEnded || pattern.test(output()), { timeoutMs });
+      return pattern.exec(output()) ?? undefined;
     },
     // Only the watcher holds the output pipe, so that closes as the group ends.
     stop: () => stopped ??= child.stdin.close().then(() => child.stdout.pipeTo(new WritableStream())).then(() => ended),

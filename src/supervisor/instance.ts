@@ -4,7 +4,7 @@ import { Refusal, unlessMissing } from "../util/errors.ts";
 import { isFileNameSafe, quoted } from "../util/names.ts";
 import { resolve } from "../util/paths.ts";
 import * as v from "../util/schema.ts";
-import { sleep } from "../util/sleep.ts";
+import { sleep } from "../util/wait.ts";
 
 const processSchema = v.optional(
   v.object({ pid: v.number(), pidStart: v.nullable(v.number()), pidSpace: v.nullable(v.string()) }),

@@ -11,7 +11,7 @@ import { type Peer, peerById } from "../store/peers.ts";
 import { now } from "../store/store.ts";
 import { messageOf } from "../util/errors.ts";
 import { basename } from "../util/paths.ts";
-import { sleep } from "../util/sleep.ts";
+import { sleep } from "../util/wait.ts";
 import { type ScrubbedClient, withoutIdentity } from "./environment.ts";
 import { startHelper } from "./helper.ts";
 

@@ -2,7 +2,6 @@ import type { AgentProcess } from "../identity/agent_process.ts";
 import type { Context } from "../identity/context.ts";
 import { hasReceiver, retire } from "../identity/liveness.ts";
 import { isSameProcess, type Process, ProcessTable } from "../platform/processes.ts";
-import { outputOf } from "../platform/run_program.ts";
 import { ring } from "../store/doorbell.ts";
 import { listedPeers, type Peer, peerById } from "../store/peers.ts";
 import { unlessMissing } from "../util/errors.ts";
@@ -23,10 +22,9 @@ export function stillRunning(table: ProcessTable, recorded: AgentProcess | undef
 
 /** The processes below one, leaving out each that `except` picks and all below that. */
 export function descendantsOf(pid: number, except: (process: Process) => boolean): Process[] {
-  const pids = outputOf("ps", { args: ["-A", "-o", "pid="] })?.split("\n") ?? [], table = new ProcessTable();
-  const children = Map.groupBy(pids.flatMap((pid) => table.get(Number(pid)) ?? []), ({ parent }) => parent);
+  const table = new ProcessTable();
   const below = (parent: number): Process[] =>
-    (children.get(parent) ?? []).filter((child) => !except(child)).flatMap((child) => [child, ...below(child.pid)]);
+    table.childrenOf(parent).filter((child) => !except(child)).flatMap((child) => [child, ...below(child.pid)]);
   return below(pid);
 }
 

@@ -1,18 +1,23 @@
-import { RelayError } from "../relay/client.ts";
+/** The first and the longest of a series of waits. */
+export interface BackoffBounds {
+  firstMs: number;
+  longestMs: number;
+}
 
-const LONGEST_RETRY_AFTER_MS = 3_600_000;
+/** The wait that follows a failure, which doubles with each of the `earlierFailures` in a row. */
+export function backoffMs(earlierFailures: number, { firstMs, longestMs }: BackoffBounds): number {
+  return Math.min(firstMs * 2 ** earlierFailures, longestMs);
+}
 
-/** Waits that double after each failure. They are jittered, so that a relay's clients do not all return at once. */
+/** Counts failures in a row, for a loop that retries. */
 export class Backoff {
   #failures = 0;
 
-  constructor(readonly bounds: { firstMs: number; longestMs: number }) {}
+  constructor(readonly bounds: BackoffBounds) {}
 
-  /** How long to wait after this failure: never less than its `Retry-After`. */
-  after(error?: unknown): number {
-    const ceiling = Math.min(this.bounds.firstMs * 2 ** this.#failures++, this.bounds.longestMs);
-    const asked = error instanceof RelayError ? error.failure.retryAfterMs ?? 0 : 0;
-    return Math.min(asked, LONGEST_RETRY_AFTER_MS) + ceiling * (0.5 + Math.random() / 2);
+  /** Counts one more failure, and says how long to wait after it. */
+  next(): number {
+    return backoffMs(this.#failures++, this.bounds);
   }
 
   /** Starts again from the shortest wait. */

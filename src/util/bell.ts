@@ -24,8 +24,3 @@ export class Bell {
     return hasRung;
   }
 }
-
-/** Sleeps for `ms`, or until an abort. */
-export async function pause(ms: number, signal: AbortSignal): Promise<void> {
-  await new Bell().wait(ms, signal);
-}

@@ -1,12 +1,28 @@
-import { sleep } from "./sleep.ts";
+/** How long, and how often, to ask. */
+export interface WaitOptions {
+  timeoutMs: number;
+  everyMs?: number;
+  signal?: AbortSignal;
+}
 
-/** Asks `probe` until it gives something, or the time runs out. */
-export async function waitUntil<T>(
-  probe: () => T,
-  { timeoutMs, everyMs = 20 }: { timeoutMs: number; everyMs?: number },
-): Promise<T> {
-  for (const deadline = performance.now() + timeoutMs;; await sleep(everyMs)) {
+/** Resolves after `ms` milliseconds, or as soon as `signal` is aborted. */
+export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal?.aborted) return resolve();
+    const finish = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", finish);
+      resolve();
+    };
+    const timer = setTimeout(finish, ms);
+    signal?.addEventListener("abort", finish);
+  });
+}
+
+/** Asks `probe` until it gives something, the time runs out or `signal` is aborted. Gives its last answer. */
+export async function waitUntil<T>(probe: () => T, { timeoutMs, everyMs = 20, signal }: WaitOptions): Promise<T> {
+  for (const deadline = performance.now() + timeoutMs;; await sleep(everyMs, signal)) {
     const found = probe();
-    if (found || performance.now() >= deadline) return found;
+    if (found || signal?.aborted || performance.now() >= deadline) return found;
   }
 }

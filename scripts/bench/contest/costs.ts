@@ -1,4 +1,4 @@
-import { sleep } from "../../../src/util/sleep.ts";
+import { sleep } from "../../../src/util/wait.ts";
 import { processesOf } from "../../../test/support/processes.ts";
 import { percentile, type Row } from "../report.ts";
 import type { Contender } from "./contender.ts";

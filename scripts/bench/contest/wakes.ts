@@ -1,5 +1,5 @@
 import { messageOf } from "../../../src/util/errors.ts";
-import { sleep } from "../../../src/util/sleep.ts";
+import { sleep } from "../../../src/util/wait.ts";
 import { until } from "../../../test/support/world.ts";
 import { percentile, type Row } from "../report.ts";
 import type { Agent, Contender, Send } from "./contender.ts";

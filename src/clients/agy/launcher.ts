@@ -3,7 +3,8 @@ import { selfCommand } from "../../platform/self.ts";
 import { peerById } from "../../store/peers.ts";
 import { resuming } from "../../supervisor/conversation_options.ts";
 import type { Delivery, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
-import { sleep } from "../../util/sleep.ts";
+import { Backoff } from "../../util/backoff.ts";
+import { sleep } from "../../util/wait.ts";
 import { NO_ROUTE, SIDECAR_VARIABLE } from "./mod.ts";
 import { AGENTAPI_ROUTE, PROGRAM_VARIABLE } from "./waker.ts";
 
@@ -37,13 +38,15 @@ function prepare(request: LaunchRequest): Launch {
 /** Starts the sidecar once a hook has named the conversation, and again whenever it ends. */
 async function keepSidecar({ context: { store }, peer, program, signal, startHelper }: LaunchRequest): Promise<void> {
   const command = [...selfCommand(), "deliver-watch", "--session-id", peer.sessionId];
-  for (let pauseMs = LOOK_MS; !signal.aborted; await sleep(pauseMs)) {
+  const backoff = new Backoff({ firstMs: 2 * LOOK_MS, longestMs: LONGEST_PAUSE_MS });
+  for (let pauseMs = LOOK_MS; !signal.aborted; await sleep(pauseMs, signal)) {
     if (peerById(store, peer.id).nativeId === null || hasReceiver(store, peer)) continue;
     const startedAt = performance.now();
     const sidecar = startHelper(command, { env: { [PROGRAM_VARIABLE]: program } });
     await sidecar.ended;
     await sidecar.stop();
-    pauseMs = performance.now() - startedAt > LONGEST_PAUSE_MS ? LOOK_MS : Math.min(pauseMs * 2, LONGEST_PAUSE_MS);
+    if (performance.now() - startedAt > LONGEST_PAUSE_MS) backoff.reset();
+    pauseMs = backoff.next();
   }
 }
 

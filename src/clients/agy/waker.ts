@@ -3,6 +3,7 @@ import { paneWaker } from "../../delivery/pane/waker.ts";
 import type { Context } from "../../identity/context.ts";
 import { watchProcess } from "../../platform/process_watch.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
+import { Backoff } from "../../util/backoff.ts";
 import { holdAgentApi } from "./agentapi.ts";
 import { endpointOf, forgetEndpoint } from "./endpoint.ts";
 import { isHeadless } from "./hooks.ts";
@@ -16,8 +17,7 @@ export const AGENTAPI_ROUTE = "agentapi";
 /** Tells a managed instance's receiver which agy that instance runs. */
 export const PROGRAM_VARIABLE = "C2C_AGY_PROGRAM";
 
-const FIRST_RETRY_MS = 1000;
-const LONGEST_RETRY_MS = 16_000;
+const RETRIES = { firstMs: 1000, longestMs: 16_000 };
 
 /** Wakes a session's own conversation through `agy agentapi` once it has handed over its token, and else its pane. */
 export function agyWaker(context: Context, started: Peer): Waker | undefined {
@@ -27,7 +27,7 @@ export function agyWaker(context: Context, started: Peer): Waker | undefined {
   const sendPointer = holdAgentApi(env(PROGRAM_VARIABLE) ?? "agy");
   const pane = paneWaker(context, started, screen);
   const hasGone = pane?.hasAgentGone ?? watchProcess(process.pid);
-  let retryMs = FIRST_RETRY_MS;
+  const backoff = new Backoff(RETRIES);
 
   return {
     get route(): string {
@@ -43,8 +43,8 @@ export function agyWaker(context: Context, started: Peer): Waker | undefined {
     async wake(pointer, peer): Promise<WakeResult> {
       const endpoint = endpointOf(context, peer);
       if (!endpoint) return await pane?.wake(pointer, peer) ?? { type: "retry", afterMs: 0 };
-      const outcome = await sendPointer(peer.nativeId!, endpoint), afterMs = retryMs;
-      retryMs = outcome === "failed" ? Math.min(retryMs * 2, LONGEST_RETRY_MS) : FIRST_RETRY_MS;
+      const outcome = await sendPointer(peer.nativeId!, endpoint), afterMs = backoff.next();
+      if (outcome !== "failed") backoff.reset();
       // A pointer that did not arrive after all is sent again in a minute.
       if (outcome === "sent" || outcome === "unknown") return { type: "sent" };
       if (outcome === "refused") forgetEndpoint(context, peer);

@@ -5,7 +5,7 @@ import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema, Ser
 import { PipeTransport } from "../../platform/mcp/transport.ts";
 import { VERSION } from "../../platform/self.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
-import { sleep } from "../../util/sleep.ts";
+import { sleep } from "../../util/wait.ts";
 import { channel } from "./channel.ts";
 
 const TOOL = {

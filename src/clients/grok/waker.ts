@@ -5,6 +5,7 @@ import { dueMail } from "../../delivery/policy/due.ts";
 import { handOver, textOf } from "../../delivery/turn/turns.ts";
 import type { Context } from "../../identity/context.ts";
 import { watchProcess } from "../../platform/process_watch.ts";
+import { processField } from "../../platform/processes.ts";
 import { outputOf } from "../../platform/run_program.ts";
 import { bodyOf } from "../../store/bodies.ts";
 import { release } from "../../store/inbox.ts";
@@ -74,7 +75,7 @@ function mailFor(store: Store, { id }: Peer): string {
 /** A leader's variables name the pane of the terminal that started it, so the session's own is sought on that server. */
 function inPaneOf(context: Context, pid: number): Context {
   const socket = context.env("TMUX")?.replace(/,\d+,-?\d+$/, "");
-  const tty = outputOf("ps", { args: ["-o", "tty=", "-p", `${pid}`] });
+  const tty = processField(pid, "terminal");
   const panes = socket && outputOf("tmux", { args: ["-S", socket, "list-panes", "-aF", "#{pane_id} #{pane_tty}"] });
   const pane = panes?.split("\n").find((line) => line.endsWith(` /dev/${tty}`))?.split(" ")[0];
   // herdr is left out, since there nothing would show that the pane is another session's.

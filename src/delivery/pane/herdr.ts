@@ -1,6 +1,6 @@
 import type { Env } from "../../platform/env.ts";
 import { holdProgram } from "../../platform/held_program.ts";
-import { outputOf } from "../../platform/run_program.ts";
+import { processField } from "../../platform/processes.ts";
 import type { Look, Terminal } from "./terminal.ts";
 
 /** The herdr pane that the variables name. herdr itself tells which agent is in it, and in what state. */
@@ -8,8 +8,7 @@ export function herdrPane(env: Env, { client, pid }: { client: string; pid: numb
   const pane = env("HERDR_PANE_ID");
   if (!pane || pane.startsWith("-")) return undefined;
   // These variables may be those of another terminal, where `doctor` runs, so the agent must have the same.
-  const agentsWords = outputOf("ps", { args: ["eww", "-o", "args=", "-p", `${pid}`] })?.split(" ");
-  if (!agentsWords?.includes(`HERDR_PANE_ID=${pane}`)) return undefined;
+  if (!processField(pid, "environment").split(" ").includes(`HERDR_PANE_ID=${pane}`)) return undefined;
   const herdr = holdProgram([env("HERDR_BIN_PATH") ?? "herdr"]); // It finds its socket in the same variables.
 
   return {

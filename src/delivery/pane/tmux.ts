@@ -1,5 +1,6 @@
 import type { Env } from "../../platform/env.ts";
 import { holdProgram } from "../../platform/held_program.ts";
+import { processQuery } from "../../platform/processes.ts";
 import { now } from "../../store/store.ts";
 import type { Look, Terminal } from "./terminal.ts";
 
@@ -15,7 +16,7 @@ export function tmuxPane(env: Env, agentPid: number): Terminal | undefined {
   const socket = /^(.+),\d+,-?\d+$/.exec(env("TMUX") ?? "")?.[1];
   if (!socket) return undefined;
   const tmux = holdProgram(["tmux", "-u", "-S", socket]);
-  const agentState = holdProgram(["ps", "-o", "stat=", "-o", "tty=", "-p", `${agentPid}`]);
+  const agentState = holdProgram(processQuery(agentPid, ["state", "terminal"]));
   let pane = "";
 
   return {

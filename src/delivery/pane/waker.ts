@@ -2,7 +2,8 @@ import type { Context } from "../../identity/context.ts";
 import { watchProcess } from "../../platform/process_watch.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
 import { settingsFor } from "../../store/settings.ts";
-import { sleep } from "../../util/sleep.ts";
+import { Backoff } from "../../util/backoff.ts";
+import { sleep } from "../../util/wait.ts";
 import type { Waker, WakeResult } from "../client.ts";
 import { herdrPane } from "./herdr.ts";
 import { isNudge, NUDGE, PANE_ROUTE } from "./nudge.ts";
@@ -13,8 +14,7 @@ import { tmuxPane } from "./tmux.ts";
 // An Enter that comes with the text counts as part of the paste.
 const PAUSE_BEFORE_ENTER_MS = 350;
 const LOOKS_FOR_THE_PASTED_LINE = 6;
-const FIRST_RETRY_MS = 500;
-const LONGEST_RETRY_MS = 4000;
+const RETRIES = { firstMs: 500, longestMs: 4000 };
 
 type Composer = { draft: string; isInUse?: boolean } | { obstacle: string };
 
@@ -32,7 +32,7 @@ export function paneWaker(context: Context, peer: Peer, reader: ScreenReader): P
   const terminal = tmuxPane(env, peer.pid) ?? herdrPane(env, { client: peer.client ?? "", pid: peer.pid });
   if (!terminal) return undefined;
   const pauseMs = Math.max(Number(env("C2C_WAKE_ENTER_DELAY_S")) * 1000 || 0, PAUSE_BEFORE_ENTER_MS);
-  let retryMs = FIRST_RETRY_MS;
+  const backoff = new Backoff(RETRIES);
 
   return {
     route: PANE_ROUTE,
@@ -42,9 +42,9 @@ export function paneWaker(context: Context, peer: Peer, reader: ScreenReader): P
     showsComposer: async () => "draft" in await readComposer(terminal, reader),
     async wake(): Promise<WakeResult> {
       const reason = await nudge(terminal, { reader, pauseMs, isIdle: () => !peerById(store, peer.id).busy });
-      const afterMs = retryMs;
-      retryMs = reason ? Math.min(retryMs * 2, LONGEST_RETRY_MS) : FIRST_RETRY_MS;
-      return reason ? { type: "retry", afterMs, reason } : { type: "sent" };
+      if (reason) return { type: "retry", afterMs: backoff.next(), reason };
+      backoff.reset();
+      return { type: "sent" };
     },
   };
 }

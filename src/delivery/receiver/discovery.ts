@@ -2,7 +2,7 @@ import type { Context } from "../../identity/context.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
 import { unreportedSessions } from "../../identity/unreported.ts";
 import type { Peer } from "../../store/peers.ts";
-import { sleep } from "../../util/sleep.ts";
+import { waitUntil } from "../../util/wait.ts";
 import { arrive } from "../arrival.ts";
 import type { Client, HookAdapter } from "../client.ts";
 import { startReceiver } from "./detached.ts";
@@ -22,7 +22,7 @@ export async function discover(
     peers.push(peer);
   }
   // The caller is about to say whether they will wake.
-  const deadline = performance.now() + RECEIVER_PATIENCE_MS;
-  while (performance.now() < deadline && !peers.every((peer) => hasReceiver(context.store, peer))) await sleep(10);
+  const areWatched = (): boolean => peers.every((peer) => hasReceiver(context.store, peer));
+  await waitUntil(areWatched, { timeoutMs: RECEIVER_PATIENCE_MS, everyMs: 10 });
   return 0;
 }

@@ -1,5 +1,5 @@
 import { StoreOutage } from "../../store/store_errors.ts";
-import { sleep } from "../../util/sleep.ts";
+import { sleep } from "../../util/wait.ts";
 
 const RETRY_MS = 1000;
 

@@ -6,7 +6,7 @@ import { takeLock } from "../../store/locks.ts";
 import { type Peer, peerById, updatePeer } from "../../store/peers.ts";
 import { now, type Store } from "../../store/store.ts";
 import { StoreError } from "../../store/store_errors.ts";
-import { sleep } from "../../util/sleep.ts";
+import { sleep } from "../../util/wait.ts";
 import type { Waker, WakeResult } from "../client.ts";
 import { POINTER } from "../envelope.ts";
 import { firstDue, spendWake } from "../policy/due.ts";

@@ -1,7 +1,7 @@
 import { HttpRefusal } from "../../relay/server/refusal.ts";
 import type { RelayStorage } from "../../relay/storage/storage.ts";
 import { sha256Hex } from "../../util/hash.ts";
-import { sleep } from "../../util/sleep.ts";
+import { sleep } from "../../util/wait.ts";
 import { digestOf, type Grant, hasPassed, type Overview, type Page, type Terms } from "../protocol.ts";
 
 /** What can be revoked. */

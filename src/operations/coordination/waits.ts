@@ -11,7 +11,7 @@ import { armWait, endWait, fulfils, type Wait, type WaitFilters, waitsOf } from 
 import { BadCombination, Refusal } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
-import { sleep } from "../../util/sleep.ts";
+import { sleep } from "../../util/wait.ts";
 import { optionalText, present } from "../fields.ts";
 import { readerOf, rowsOf } from "../mail/inbox.ts";
 import type { MessageRow } from "../mail/message_row.ts";

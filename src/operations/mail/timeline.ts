@@ -10,7 +10,7 @@ import type { Store } from "../../store/store.ts";
 import { lastingBodyOf, latestLastingRow, messageAt, type Selection, selectRows } from "../../store/timeline.ts";
 import { BadCombination } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
-import { sleep } from "../../util/sleep.ts";
+import { sleep } from "../../util/wait.ts";
 import type { Entry, Page } from "../dashboard/views.ts";
 import { optionalText, optionalTime, present, text } from "../fields.ts";
 import { type Call, operation, perform } from "../operation.ts";

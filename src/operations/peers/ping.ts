@@ -10,7 +10,7 @@ import { type Peer, peerById } from "../../store/peers.ts";
 import { now } from "../../store/store.ts";
 import { Refusal } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
-import { sleep } from "../../util/sleep.ts";
+import { sleep } from "../../util/wait.ts";
 import { text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
 

@@ -13,7 +13,7 @@ import { now } from "../../store/store.ts";
 import { BadCombination, Refusal } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
-import { sleep } from "../../util/sleep.ts";
+import { sleep } from "../../util/wait.ts";
 import { count, optionalText, text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
 import { RELAY_FIELDS, type RelayInput, saveRelay } from "./access.ts";

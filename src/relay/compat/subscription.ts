@@ -1,8 +1,9 @@
 import { Backoff } from "../../util/backoff.ts";
-import { pause } from "../../util/bell.ts";
 import * as v from "../../util/schema.ts";
+import { sleep } from "../../util/wait.ts";
 import { type RelayClient, RelayError } from "../client.ts";
 import { framesOf } from "../frames.ts";
+import { retryDelayMs } from "../retry.ts";
 import { parseFrame } from "../wire.ts";
 
 const PUSH = v.object({
@@ -58,7 +59,7 @@ export async function* subscribe(
           .then(() => failure, (error: RelayError) => error);
       if (signal.aborted) return;
       yield { type: "failed", error };
-      await pause(backoff.after(error), signal);
+      await sleep(retryDelayMs(backoff, error), signal);
     }
   }
 }

@@ -4,10 +4,11 @@ import { pairedMachines, relayFolder, updateMachine } from "../../store/machines
 import type { Store } from "../../store/store.ts";
 import { StoreError } from "../../store/store_errors.ts";
 import { Backoff } from "../../util/backoff.ts";
-import { pause } from "../../util/bell.ts";
 import { messageOf, Refusal } from "../../util/errors.ts";
+import { sleep } from "../../util/wait.ts";
 import { RelayError } from "../client.ts";
 import { hasOpenInvitation } from "../invitations.ts";
+import { retryDelayMs } from "../retry.ts";
 import { type Setting, Station } from "../station.ts";
 import { Connection, type ConnectionOptions } from "./connection.ts";
 import { ConnectorLock, wantConnector } from "./lock.ts";
@@ -94,7 +95,7 @@ async function keepConnecting(
       store.warn(messageOf(error));
       reportToAll(store, messageOf(error));
       if (performance.now() - openedAt > STEADY_MS) backoff.reset();
-      await pause(backoff.after(error), stopping);
+      await sleep(retryDelayMs(backoff, error), stopping);
     }
   }
 }

@@ -8,6 +8,7 @@ import { messageOf, Refusal } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { RelayError } from "../client.ts";
 import { ITEM, type Packet } from "../packets.ts";
+import { retryDelayMs } from "../retry.ts";
 import type { Station } from "../station.ts";
 import { receiveItem, type Reception } from "./arrivals.ts";
 import { nextItems } from "./departures.ts";
@@ -95,7 +96,7 @@ export class Link {
         this.#report(problemIn(error, this.#machine));
         // A greeting from the other machine shows that the way is open, unless the relay has asked for a rest.
         const isToldToWait = error instanceof RelayError && error.failure.retryAfterMs !== undefined;
-        await (isToldToWait ? new Bell() : this.#relief).wait(this.#retries.after(error), signal);
+        await (isToldToWait ? new Bell() : this.#relief).wait(retryDelayMs(this.#retries, error), signal);
       }
     }
   }
@@ -170,7 +171,7 @@ export class Link {
   }
 
   #postponeProbe(): void {
-    this.#probeAt = performance.now() + this.#probes.after();
+    this.#probeAt = performance.now() + retryDelayMs(this.#probes);
   }
 
   #report(problem: string | null): void {

@@ -3,7 +3,7 @@ import { openPrivate, removeFile } from "../../platform/files.ts";
 import { relayFolder } from "../../store/machines.ts";
 import type { Store } from "../../store/store.ts";
 import { unlessMissing } from "../../util/errors.ts";
-import { sleep } from "../../util/sleep.ts";
+import { sleep, waitUntil } from "../../util/wait.ts";
 
 const STOP_PATIENCE_MS = 5000;
 
@@ -31,8 +31,7 @@ export async function stopConnector(store: Store): Promise<boolean> {
   if (!lock) return true;
   removeFile(connectorLockFile(store));
   ringConnector(store);
-  for (let waited = 0; !lock.tryLockSync(false) && waited < STOP_PATIENCE_MS; waited += 20) await sleep(20);
-  return lock.tryLockSync(false);
+  return await waitUntil(() => lock.tryLockSync(false), { timeoutMs: STOP_PATIENCE_MS });
 }
 
 /** The right to be a store's one connector. */

@@ -1,8 +1,8 @@
 // Upstream's routes: inboxes by alias, whose mail the relay can read.
 import { Hono } from "hono";
 import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "../../store/bodies.ts";
-import { pause } from "../../util/bell.ts";
 import * as v from "../../util/schema.ts";
+import { sleep } from "../../util/wait.ts";
 import { isSignedBy } from "../keys.ts";
 import { type Delivery, ID, type PlainMessage, RELAY_ALIAS } from "../wire.ts";
 import { badSignature, mayBeUnsigned, requireFresh, requireToken, signerOrLocal } from "./auth.ts";
@@ -140,7 +140,7 @@ async function subscribe(exchange: Exchange): Promise<Response> {
         const { from_alias, content, ts, message_id }: PlainMessage = JSON.parse(data);
         socket.send(JSON.stringify({ op: "dm", from: from_alias, body: content, ts, message_id }));
       }
-      while (socket.bufferedAmount > MOST_BUFFERED_BYTES && !closed.aborted) await pause(50, closed);
+      while (socket.bufferedAmount > MOST_BUFFERED_BYTES && !closed.aborted) await sleep(50, closed);
     },
     idle(): void {
       if (socket.readyState === WebSocket.OPEN) socket.send('{"op":"heartbeat"}');
