@@ -11,7 +11,7 @@ export interface Settings {
 }
 
 /** The parameters of `start`. */
-export interface Arrival {
+export interface StartParams {
   session_id: string;
   alias?: string;
   parent_session_id?: string;
@@ -33,7 +33,7 @@ export interface TurnStart {
 }
 
 /** Mail for the model. */
-export interface Parcel {
+export interface MailBatch {
   ids: string[];
   text: string;
   display: string;
@@ -75,7 +75,7 @@ interface Line {
 // Longer than c2c waits for a locked store.
 const ANSWER_DEADLINE_MS = 15_000;
 // The agent's own work waits for mail no longer than this.
-const PATIENCE_MS = 2000;
+const TIMEOUT_MS = 2000;
 const WORDS_CHARACTERS = 21_000;
 const FIRST_RESTART_MS = 250;
 const SLOWEST_RESTART_MS = 30_000;
@@ -101,7 +101,7 @@ export class Link {
   readonly #waiting = new Map<number, (line: Line) => void>();
   #child?: ChildProcessWithoutNullStreams;
   #ended: Promise<void> = Promise.resolve();
-  #arrival?: Arrival;
+  #arrival?: StartParams;
   #lastId = 0;
   #lastWarning = "";
   #failures = 0;
@@ -115,7 +115,7 @@ export class Link {
   }
 
   /** Joins the bus, or goes on under another id. */
-  async start(arrival: Arrival): Promise<Identity | undefined> {
+  async start(arrival: StartParams): Promise<Identity | undefined> {
     this.#arrival = arrival;
     const identity = await this.attempt<Identity>("start", arrival);
     if (identity) this.listener.renamed?.(this.identity = identity);
@@ -145,12 +145,12 @@ export class Link {
   }
 
   /** Asks for mail, and gives it if there is any. What comes too late is offered again once the turn has ended. */
-  async fetch(method: "turn" | "take", params?: TurnStart): Promise<Parcel | undefined> {
+  async fetch(method: "turn" | "take", params?: TurnStart): Promise<MailBatch | undefined> {
     if (!this.identity) return undefined;
-    const asked = this.attempt<Parcel>(method, params);
+    const asked = this.attempt<MailBatch>(method, params);
     // Nobody waits for a wake, and one given up on would leave c2c believing in a turn that never ends.
-    const parcel = await (params?.origin === "wake" ? asked : within(PATIENCE_MS, asked));
-    return parcel?.ids.length ? parcel : undefined;
+    const batch = await (params?.origin === "wake" ? asked : within(TIMEOUT_MS, asked));
+    return batch?.ids.length ? batch : undefined;
   }
 
   /** Joins the rooms in a list with commas. */
@@ -185,7 +185,7 @@ export class Link {
     this.#isClosed = true;
     clearTimeout(this.#restart);
     this.#child?.stdin.end();
-    await within(PATIENCE_MS, this.#ended);
+    await within(TIMEOUT_MS, this.#ended);
   }
 
   #spawn(): void {

@@ -1,4 +1,4 @@
-import { type Agent, type Debt, type Entry, type Planned, REMOTE } from "./api.ts";
+import { type Agent, type AskSummary, type Entry, REMOTE, type ScheduleSummary } from "./api.ts";
 import { useBoard } from "./board.ts";
 import { Icon } from "./icons.tsx";
 import { useLive } from "./live.ts";
@@ -145,7 +145,7 @@ function Halt({ agent }: { agent: Agent }): VNode {
   );
 }
 
-function Owed({ debt: { from, holder, content, ts } }: { debt: Debt }): VNode {
+function Owed({ debt: { from, holder, content, ts } }: { debt: AskSummary }): VNode {
   const { overview } = useBoard();
   const agent = overview.agents.find(({ id }) => id === holder.id);
   return (
@@ -164,7 +164,7 @@ function Owed({ debt: { from, holder, content, ts } }: { debt: Debt }): VNode {
   );
 }
 
-function Due({ schedule: { schedule_id, to_peer, text, fire_at, cron } }: { schedule: Planned }): VNode {
+function Due({ schedule: { schedule_id, to_peer, text, fire_at, cron } }: { schedule: ScheduleSummary }): VNode {
   const { overview, act } = useBoard();
   return (
     <article class="item">

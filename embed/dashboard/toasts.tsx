@@ -1,4 +1,4 @@
-import { type Outcome, request } from "./api.ts";
+import { type ActionResult, request } from "./api.ts";
 import type { Board } from "./board.ts";
 import { IconButton, Prose } from "./parts.tsx";
 import { useEffect, useState, type VNode } from "./preact.ts";
@@ -8,7 +8,7 @@ const WARNING_SHOWN_MS = 15_000;
 
 /** Gives the means to act, and the toast that says what came of the latest action. */
 export function useActions(): { act: Board["act"]; toast: VNode } {
-  const [outcome, tell] = useState<Outcome>();
+  const [outcome, tell] = useState<ActionResult>();
   useEffect(() => {
     const timer = setTimeout(() => tell(undefined), outcome?.is_warning ? WARNING_SHOWN_MS : SHOWN_MS);
     return () => clearTimeout(timer);
@@ -16,7 +16,7 @@ export function useActions(): { act: Board["act"]; toast: VNode } {
   return {
     async act(name, input): Promise<boolean> {
       try {
-        tell(await request<Outcome>(name, input));
+        tell(await request<ActionResult>(name, input));
         return true;
       } catch (error) {
         tell({ text: (error as Error).message, is_warning: true });

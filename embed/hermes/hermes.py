@@ -30,7 +30,7 @@ class Context(Protocol):
 class Host:
     """Where a session runs. This one has nobody at it, and is over with its turn."""
 
-    is_passing = True
+    is_headless = True
 
     def obstacle(self) -> str | None:
         """Why no turn can be started here, and what to do."""
@@ -59,7 +59,7 @@ class Host:
 class Terminal(Host):
     """The classic interface."""
 
-    is_passing = False
+    is_headless = False
 
     def __init__(self, context: Context, cli: Any) -> None:
         self._context = context
@@ -110,7 +110,7 @@ class Terminal(Host):
 class Chat(Host):
     """One of the conversations of a gateway, or of the newer interfaces."""
 
-    is_passing = False
+    is_headless = False
 
     def __init__(self, context: Context, key: str, *, may_wake: bool) -> None:
         self._context = context

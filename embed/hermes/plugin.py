@@ -13,7 +13,7 @@ from .program import SETTINGS, C2cError, disown_inherited_identity
 from .session import Session, Turn
 
 _TERMINAL = "terminal"
-_PASSING_PLATFORMS = ("", "cli", "subagent", "cron", "curator", "api_server", "webhook")
+_HEADLESS_PLATFORMS = ("", "cli", "subagent", "cron", "curator", "api_server", "webhook")
 # Each has a process of its own. One that is pushed out joins again with its next turn.
 _MOST_SESSIONS = 16
 # A look at Hermes's own state, which no hook reports. Mail does not wait for it.
@@ -101,7 +101,7 @@ class Plugin:
 
     def _end_turn(self, *, turn_id: str = "", **_: object) -> None:
         session = self._running(turn_id)
-        if session and session.host.is_passing:
+        if session and session.host.is_headless:
             with self._lock:
                 self._sessions.pop(session.conversation, None)
             session.close()
@@ -144,7 +144,7 @@ class Plugin:
             if terminal and terminal.holds(conversation):
                 return self._sessions[_TERMINAL]
             # A gateway's /background task runs on its chat's platform.
-            if platform in _PASSING_PLATFORMS or conversation.startswith("bg_"):
+            if platform in _HEADLESS_PLATFORMS or conversation.startswith("bg_"):
                 key, host = conversation, Host()
             else:
                 key = conversation if platform in ("tui", "desktop") else chat_key() or conversation

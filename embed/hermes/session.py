@@ -12,7 +12,7 @@ from .link import Link
 from .program import C2cError, rooms_to_join
 
 # Hermes moves a hook's text to a file above 10,000 characters, and the introduction needs room too.
-_PARCEL_CHARACTERS = 9000
+_BATCH_CHARACTERS = 9000
 # A little more of a prompt or an answer than c2c keeps where it captures turns.
 _WORDS_CHARACTERS = 21_000
 _LONGEST_RESTART_PAUSE = 30
@@ -65,7 +65,7 @@ class Session:
                 self.end_turn()
             if conversation and not self.turn:
                 self.conversation = conversation
-            if self._is_closed or self.host.is_passing or not self._is_worth_trying():
+            if self._is_closed or self.host.is_headless or not self._is_worth_trying():
                 return
             link = self._connect()
             self._wake()
@@ -84,12 +84,12 @@ class Session:
                 return ""
             link = self._connect()
             is_wake = self._pointer is not None and self._pointer in prompt
-            parcel = link.request("turn", origin="wake") if is_wake else None
-            if not parcel or not parcel["ids"]:
-                is_persons = not (is_wake or self.host.is_passing or is_notification(prompt))
+            batch = link.request("turn", origin="wake") if is_wake else None
+            if not batch or not batch["ids"]:
+                is_persons = not (is_wake or self.host.is_headless or is_notification(prompt))
                 origin = "person" if is_persons else "other"
-                parcel = link.request("turn", origin=origin, prompt=prompt[:_WORDS_CHARACTERS])
-            return self._hand_over(turn, parcel)
+                batch = link.request("turn", origin=origin, prompt=prompt[:_WORDS_CHARACTERS])
+            return self._hand_over(turn, batch)
 
     def take(self) -> str:
         """The mail that may join the running turn."""
@@ -166,7 +166,7 @@ class Session:
         self._start(link, self.conversation)
         self._started_as, self._obstacle, self._restart_pause = self.conversation, None, 0.5
         self._is_asking = False
-        if is_first and not self.host.is_passing:
+        if is_first and not self.host.is_headless:
             self._join_rooms(link)
         self._report_obstacle(link)
         return link
@@ -174,7 +174,7 @@ class Session:
     def _start(self, link: Link, conversation: str) -> None:
         family = {"parent_session_id": self._parent} if self._parent else {}
         identity = link.request(
-            "start", session_id=conversation, passing=self.host.is_passing, max_chars=_PARCEL_CHARACTERS, **family
+            "start", session_id=conversation, passing=self.host.is_headless, max_chars=_BATCH_CHARACTERS, **family
         )
         self.identity = identity | {"conversation": conversation}
 
@@ -205,11 +205,11 @@ class Session:
         if self.host.inject(self._pointer):
             self._next_wake_at = time.monotonic() + _LOST_POINTER_SECONDS
 
-    def _hand_over(self, turn: Turn, parcel: dict[str, Any]) -> str:
-        if parcel["ids"]:
-            turn.handed.update(parcel["ids"])
-            self.host.show(parcel["display"])
-        return str(parcel["text"])
+    def _hand_over(self, turn: Turn, batch: dict[str, Any]) -> str:
+        if batch["ids"]:
+            turn.handed.update(batch["ids"])
+            self.host.show(batch["display"])
+        return str(batch["text"])
 
     def _on_event(self, event: dict[str, Any]) -> None:
         if event["event"] == "wake":

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Link, type Parcel, within, wordsOf } from "../attach/link.ts";
+import { type Link, type MailBatch, within, wordsOf } from "../attach/link.ts";
 import type { Client, Event, Part, Responder, Session } from "./api.ts";
 import { Screen, type View } from "./screen.ts";
 
@@ -19,7 +19,7 @@ export interface Prompt {
 const SCREEN_START_MS = 15_000;
 const SCREEN_POLL_MS = 100;
 const SCREEN_ANSWER_MS = 2000;
-const HOOK_PATIENCE_MS = 3000;
+const HOOK_TIMEOUT_MS = 3000;
 const TOAST_MS = { info: 5000, warning: 30_000 };
 const TURN_START_MS = 10_000;
 const UNPROMPTED = "it does not tell which session it shows. Type a first prompt there";
@@ -86,34 +86,34 @@ export class Delivery {
     this.#lastPrompted = sessionID;
     const origin = parts.every((part) => part.synthetic || part.ignored) ? "other" : "person";
     const prompt = wordsOf(parts.filter((part) => !part.synthetic));
-    const parcel = await within(
-      HOOK_PATIENCE_MS,
+    const batch = await within(
+      HOOK_TIMEOUT_MS,
       this.#inTurn(async () => {
         await this.#turnTo(sessionID);
         return await this.#link.fetch("turn", { origin, prompt });
       }),
     );
-    if (!parcel) return;
+    if (!batch) return;
     // Parts are ordered by id, and this one sorts last.
     parts.push({
-      ...mailPart(parcel),
+      ...mailPart(batch),
       id: `prt_z${message.id.slice("msg_".length)}`,
       sessionID,
       messageID: message.id,
     });
     this.#carriers.push(message.id);
-    this.toast(parcel.display.slice(0, 200), "info");
+    this.toast(batch.display.slice(0, 200), "info");
   }
 
   /** Puts mail behind a tool's result, where the running turn finds it. */
   async afterTool(sessionID: string): Promise<void> {
     await within(
-      HOOK_PATIENCE_MS,
+      HOOK_TIMEOUT_MS,
       this.#inTurn(async () => {
-        const parcel = sessionID === this.#working ? await this.#link.fetch("take") : undefined;
-        const session = parcel && await this.#session(sessionID);
+        const batch = sessionID === this.#working ? await this.#link.fetch("take") : undefined;
+        const session = batch && await this.#session(sessionID);
         if (!session) return;
-        const body = { ...responderOf(session), parts: partsOf(parcel), noReply: true };
+        const body = { ...responderOf(session), parts: partsOf(batch), noReply: true };
         await this.#client.session.prompt({ path: { id: sessionID }, body });
       }),
     );
@@ -158,7 +158,7 @@ export class Delivery {
   /** Finishes what is under way, so that mail that was answered is not offered again. */
   async close(): Promise<void> {
     this.#isClosed = true;
-    await within(HOOK_PATIENCE_MS, this.#queue);
+    await within(HOOK_TIMEOUT_MS, this.#queue);
     this.#cancelDeadline();
     this.#screen.close();
   }
@@ -177,9 +177,9 @@ export class Delivery {
       this.#screen.show(session.id);
     }
     await this.#turnTo(session.id);
-    const parcel = await this.#link.fetch("turn", { origin: "wake" });
-    if (!parcel) return;
-    const body = { ...(session.agent ? responderOf(session) : view?.responder), parts: partsOf(parcel) };
+    const batch = await this.#link.fetch("turn", { origin: "wake" });
+    if (!batch) return;
+    const body = { ...(session.agent ? responderOf(session) : view?.responder), parts: partsOf(batch) };
     const { error } = await this.#client.session.promptAsync({ path: { id: session.id }, body })
       .catch((error) => ({ error }));
     if (!error) return;
@@ -284,11 +284,11 @@ function responderOf({ agent, model }: Session): Responder {
   return { agent, model: model && { providerID: model.providerID, modelID: model.id }, variant: model?.variant };
 }
 
-function partsOf(parcel: Parcel): Part[] {
-  return [{ type: "text", text: `c2c mail\n${parcel.display}`, ignored: true }, mailPart(parcel)];
+function partsOf(batch: MailBatch): Part[] {
+  return [{ type: "text", text: `c2c mail\n${batch.display}`, ignored: true }, mailPart(batch)];
 }
 
-function mailPart({ text, ids }: Parcel): Part {
+function mailPart({ text, ids }: MailBatch): Part {
   return { type: "text", text, synthetic: true, metadata: { c2c_ids: ids } };
 }
 

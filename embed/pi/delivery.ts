@@ -1,4 +1,4 @@
-import { type Link, type Parcel, wordsOf } from "../attach/link.ts";
+import { type Link, type MailBatch, wordsOf } from "../attach/link.ts";
 import type { Context, CustomMessage, Events, Pi } from "./api.ts";
 
 const MESSAGE_TYPE = "c2c";
@@ -32,9 +32,9 @@ export class Delivery {
     if (this.#isStopped || this.#isInTurn || !this.#context.isIdle()) return;
     this.#isInTurn = true;
     this.#isTyped = false;
-    const parcel = await this.#link.fetch("turn", { origin: "wake" });
-    if (!parcel) return void (this.#isInTurn = false);
-    this.#steer(parcel);
+    const batch = await this.#link.fetch("turn", { origin: "wake" });
+    if (!batch) return void (this.#isInTurn = false);
+    this.#steer(batch);
     this.#endOnceIdle();
   }
 
@@ -52,9 +52,9 @@ export class Delivery {
     const origin = this.#isTyped ? "person" : "other";
     this.#isInTurn = true;
     this.#isTyped = false;
-    const parcel = await this.#link.fetch("turn", { origin, prompt: this.#prompt });
+    const batch = await this.#link.fetch("turn", { origin, prompt: this.#prompt });
     this.#endOnceIdle();
-    return parcel && messageOf(parcel);
+    return batch && messageOf(batch);
   }
 
   /** Puts mail behind the tools' results. Not sooner, since pi drops what is queued when Esc is pressed. */
@@ -102,8 +102,8 @@ export class Delivery {
     this.#idleCheck.unref();
   }
 
-  #steer(parcel: Parcel | undefined): void {
-    if (parcel && !this.#isStopped) this.#pi.sendMessage(messageOf(parcel), AT_ONCE);
+  #steer(batch: MailBatch | undefined): void {
+    if (batch && !this.#isStopped) this.#pi.sendMessage(messageOf(batch), AT_ONCE);
   }
 }
 
@@ -117,6 +117,6 @@ export function isStale(context: Context): boolean {
   }
 }
 
-function messageOf({ text, ids }: Parcel): CustomMessage {
+function messageOf({ text, ids }: MailBatch): CustomMessage {
   return { customType: MESSAGE_TYPE, content: text, display: true, details: { ids } };
 }

@@ -1,15 +1,15 @@
 import { finishReply } from "../delivery/reply.ts";
 import { perform } from "../operations/operation.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { quoted } from "../util/names.ts";
 import * as v from "../util/schema.ts";
 import type { Session } from "./session.ts";
 
 type Method = (session: Session, params: unknown) => unknown;
 
-const DEFAULT_PARCEL_CHARACTERS = 30_000;
+const DEFAULT_BATCH_CHARACTERS = 30_000;
 // Room for a preview and its wrapping.
-const SMALLEST_PARCEL_CHARACTERS = 2000;
+const SMALLEST_BATCH_CHARACTERS = 2000;
 
 const NAMED_CALL = { name: v.string(), arguments: v.optional(v.record(v.string(), v.unknown()), {}) };
 
@@ -21,33 +21,33 @@ export const METHODS: ReadonlyMap<string, Method> = new Map(Object.entries({
     parent_session_id: v.optional(v.string()),
     passing: v.optional(v.boolean(), false),
     max_chars: v.optional(
-      v.pipe(v.number(), v.safeInteger(), v.minValue(SMALLEST_PARCEL_CHARACTERS)),
-      DEFAULT_PARCEL_CHARACTERS,
+      v.pipe(v.number(), v.safeInteger(), v.minValue(SMALLEST_BATCH_CHARACTERS)),
+      DEFAULT_BATCH_CHARACTERS,
     ),
   }, (session, arrival) => session.start(arrival)),
 
   turn: method(
     { origin: v.picklist(["person", "wake", "other"]), prompt: v.optional(v.string()) },
-    ({ courier }, { origin, prompt }) => courier.turn(origin, prompt),
+    ({ adapter }, { origin, prompt }) => adapter.turn(origin, prompt),
   ),
 
-  take: method({}, ({ courier }) => courier.take()),
+  take: method({}, ({ adapter }) => adapter.take()),
 
-  settle: method({ ids: v.array(v.string()) }, ({ courier }, { ids }) => ({ settled: courier.settle(ids) })),
+  settle: method({ ids: v.array(v.string()) }, ({ adapter }, { ids }) => ({ settled: adapter.settle(ids) })),
 
-  idle: method({ answer: v.optional(v.string()) }, ({ courier, seat }, { answer }) => {
-    seat.endApproval();
-    courier.idle(answer);
+  idle: method({ answer: v.optional(v.string()) }, ({ adapter, attachment }, { answer }) => {
+    attachment.endApproval();
+    adapter.idle(answer);
   }),
 
   approval: method(
     { waiting: v.boolean() },
-    ({ seat }, { waiting }) => waiting ? seat.beginApproval() : seat.endApproval(),
+    ({ attachment }, { waiting }) => waiting ? attachment.beginApproval() : attachment.endApproval(),
   ),
 
   obstacle: method(
     { reason: v.optional(v.pipe(v.string(), v.maxLength(500))) },
-    ({ courier }, { reason }) => courier.setObstacle(reason),
+    ({ adapter }, { reason }) => adapter.setObstacle(reason),
   ),
 
   tools: method({}, ({ toolbox }) =>
@@ -64,7 +64,7 @@ export const METHODS: ReadonlyMap<string, Method> = new Map(Object.entries({
 
   call: method(NAMED_CALL, (session, { name, arguments: args }) => {
     const operation = session.toolbox.operation(name);
-    if (!operation) throw new Refusal(`There is no operation ${quoted(name)}: the method \`tools\` lists them`);
+    if (!operation) throw new UserError(`There is no operation ${quoted(name)}: the method \`tools\` lists them`);
     return perform(session.newCall(), operation, args);
   }),
 }));
@@ -82,5 +82,5 @@ export function parsed<Schema extends v.GenericSchema>(schema: Schema, value: un
   const result = v.safeParse(schema, value, { abortEarly: true });
   if (result.success) return result.output;
   const [issue] = result.issues;
-  throw new Refusal(`Cannot use ${v.getDotPath(issue) ?? "the request"}: ${issue.message.slice(0, 200)}`);
+  throw new UserError(`Cannot use ${v.getDotPath(issue) ?? "the request"}: ${issue.message.slice(0, 200)}`);
 }

@@ -3,7 +3,7 @@ import { finishReply } from "../delivery/reply.ts";
 import type { Call } from "../operations/operation.ts";
 import { VERSION } from "../platform/self.ts";
 import { unlessOutage } from "../store/store_errors.ts";
-import { messageOf, Refusal } from "../util/errors.ts";
+import { messageOf, UserError } from "../util/errors.ts";
 import { lines } from "../util/lines.ts";
 import { quoted } from "../util/names.ts";
 import * as v from "../util/schema.ts";
@@ -30,7 +30,7 @@ export async function serve(call: Call, { clientName, input, print }: Connection
   let isAnswering = false;
   using session = new Session(call, {
     harness: { client: call.client(clientName) ?? unknownClient(clientName), pid: Deno.ppid },
-    outlet: {
+    sink: {
       emit,
       close: (error) => error === undefined ? closed.resolve() : closed.reject(error),
       isAnswering: () => isAnswering,
@@ -59,7 +59,7 @@ async function answerTo(session: Session, line: string): Promise<object> {
     ({ id } = parsed(ID, request));
     const { method: name, params } = parsed(REQUEST, request);
     const method = METHODS.get(name);
-    if (!method) throw new Refusal(`There is no method ${quoted(name)}: choose ${[...METHODS.keys()].join(", ")}`);
+    if (!method) throw new UserError(`There is no method ${quoted(name)}: choose ${[...METHODS.keys()].join(", ")}`);
     return { id, result: await method(session, params) ?? {} };
   } catch (error) {
     // One request that fails, even by a bug, must not leave the session deaf.
@@ -71,13 +71,13 @@ function parseLine(line: string): unknown {
   try {
     return JSON.parse(line);
   } catch (cause) {
-    throw new Refusal(`Cannot read the line ${quoted(line)}: send one JSON object on each line`, { cause });
+    throw new UserError(`Cannot read the line ${quoted(line)}: send one JSON object on each line`, { cause });
   }
 }
 
 function unknownClient(name: string): Client {
   if (!/^[a-z]\w{0,31}$/.test(name)) {
-    throw new Refusal(`Cannot use ${quoted(name)} as a client's name: give one word of up to 32 letters or digits`);
+    throw new UserError(`Cannot use ${quoted(name)} as a client's name: give one word of up to 32 letters or digits`);
   }
   const none = (): undefined => undefined;
   return { name, title: name, processNames: [], isShellOf: () => false, sessionId: none, shellOutputLimit: 10_000 };

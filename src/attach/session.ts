@@ -1,4 +1,4 @@
-import { mailStandingBusiness } from "../coordination/obligations.ts";
+import { mailOpenWorkSummary } from "../coordination/open_work.ts";
 import { POINTER } from "../delivery/envelope.ts";
 import { firstDue } from "../delivery/policy/due.ts";
 import { watchAsReceiver } from "../delivery/receiver/inbox_watch.ts";
@@ -7,12 +7,12 @@ import { Toolbox } from "../operations/tools.ts";
 import { watchForUpgrade } from "../platform/upgrade.ts";
 import type { Peer } from "../store/peers.ts";
 import { StoreError, StoreOutage, unlessOutage } from "../store/store_errors.ts";
-import { Refusal } from "../util/errors.ts";
-import { Courier } from "./courier.ts";
-import { type Arrival, type Harness, Seat } from "./seat.ts";
+import { UserError } from "../util/errors.ts";
+import { Attachment, type Harness, type StartParams } from "./attachment.ts";
+import { PluginAdapter } from "./plugin_adapter.ts";
 
 /** How a session reaches its harness unasked. */
-export interface Outlet {
+export interface EventSink {
   emit(event: { event: string } & Record<string, unknown>): void;
   /** The session cannot go on: its harness has gone, another process has resumed it, or `error` was thrown. */
   close(error?: unknown): void;
@@ -33,99 +33,106 @@ export class Session implements Disposable {
   readonly toolbox: Toolbox;
   readonly #call: Call;
   readonly #harness: Harness;
-  readonly #outlet: Outlet;
+  readonly #sink: EventSink;
   readonly #isReplaced = watchForUpgrade();
   #isMoving = false;
-  #started?: { seat: Seat; courier: Courier; watch: AbortController };
+  #started?: { attachment: Attachment; adapter: PluginAdapter; watch: AbortController };
 
-  constructor(call: Call, { harness, outlet }: { harness: Harness; outlet: Outlet }) {
+  constructor(call: Call, { harness, sink }: { harness: Harness; sink: EventSink }) {
     this.toolbox = new Toolbox(call.clients);
     this.#call = call;
     this.#harness = harness;
-    this.#outlet = outlet;
+    this.#sink = sink;
   }
 
   /** Joins the bus, or goes on under another id. Either way the session is then idle, and holds no mail. */
-  async start(arrival: Arrival & { max_chars: number }): Promise<Identity & { shell_env: Record<string, string> }> {
+  async start(arrival: StartParams & { max_chars: number }): Promise<Identity & { shell_env: Record<string, string> }> {
     try {
       return await this.#start(arrival);
     } catch (error) {
       if (error instanceof StoreOutage) {
         // No harness repeats a `start`, but each starts c2c again. From a timer, so that the answer gets out.
         this.#isMoving = true;
-        setTimeout(() => this.#outlet.close(error));
+        setTimeout(() => this.#sink.close(error));
       }
       throw error;
     }
   }
 
-  async #start(arrival: Arrival & { max_chars: number }): Promise<Identity & { shell_env: Record<string, string> }> {
-    this.#started?.seat.endApproval();
-    const seat = await Seat.take(this.#call, this.#harness, { ...arrival, current: this.#started?.seat });
+  async #start(
+    arrival: StartParams & { max_chars: number },
+  ): Promise<Identity & { shell_env: Record<string, string> }> {
+    this.#started?.attachment.endApproval();
+    const attachment = await Attachment.take(this.#call, this.#harness, {
+      ...arrival,
+      current: this.#started?.attachment,
+    });
     this.#started?.watch.abort();
-    const courier = new Courier(seat.call.store, { peerId: seat.peerId, limit: arrival.max_chars });
-    courier.idle();
-    courier.setObstacle();
+    const adapter = new PluginAdapter(attachment.call.store, { peerId: attachment.peerId, limit: arrival.max_chars });
+    adapter.idle();
+    adapter.setObstacle();
     const watch = new AbortController();
-    this.#started = { seat, courier, watch };
+    this.#started = { attachment, adapter, watch };
     // From a timer, so that no event comes before the answer.
     setTimeout(() =>
-      this.#watch(seat, courier, watch.signal).catch((error) =>
+      this.#watch(attachment, adapter, watch.signal).catch((error) =>
         // The new c2c has upgraded the store already.
-        error instanceof StoreError && this.#isReplaced() ? this.#move() : this.#outlet.close(error)
+        error instanceof StoreError && this.#isReplaced() ? this.#move() : this.#sink.close(error)
       )
     );
-    mailStandingBusiness(seat.call.store, seat.peer);
-    return { ...identityOf(seat.peer), shell_env: seat.shellEnv(this.#call.env, arrival.session_id) };
+    mailOpenWorkSummary(attachment.call.store, attachment.peer);
+    return { ...identityOf(attachment.peer), shell_env: attachment.shellEnv(this.#call.env, arrival.session_id) };
   }
 
-  get courier(): Courier {
-    return this.#requireStarted().courier;
+  get adapter(): PluginAdapter {
+    return this.#requireStarted().adapter;
   }
 
-  get seat(): Seat {
-    return this.#requireStarted().seat;
+  get attachment(): Attachment {
+    return this.#requireStarted().attachment;
   }
 
   /** The context of one operation by this session. */
   newCall(): Call {
-    return this.#requireStarted().seat.call.fork();
+    return this.#requireStarted().attachment.call.fork();
   }
 
   [Symbol.dispose](): void {
     this.#started?.watch.abort();
-    if (this.#isMoving) this.#started?.seat.vacate();
-    else this.#started?.seat.leave();
+    if (this.#isMoving) this.#started?.attachment.vacate();
+    else this.#started?.attachment.leave();
   }
 
   /** Exits, so that the harness starts the c2c that has replaced this one. */
   #move(): void {
     this.#isMoving = true;
-    this.#outlet.close();
+    this.#sink.close();
   }
 
-  #requireStarted(): { seat: Seat; courier: Courier } {
+  #requireStarted(): { attachment: Attachment; adapter: PluginAdapter } {
     if (this.#started) return this.#started;
-    throw new Refusal("The session has not started: send `start` first");
+    throw new UserError("The session has not started: send `start` first");
   }
 
-  async #watch(seat: Seat, courier: Courier, signal: AbortSignal): Promise<void> {
-    const first = seat.peer;
+  async #watch(attachment: Attachment, adapter: PluginAdapter, signal: AbortSignal): Promise<void> {
+    const first = attachment.peer;
     let { alias } = first;
     let isMailWaiting = false;
-    for await (const { cue, peer } of watchAsReceiver(seat.call.store, first, { signal })) {
+    for await (const { trigger, peer } of watchAsReceiver(attachment.call.store, first, { signal })) {
       // The end of the input says so too, but not if the harness left its end of the pipe to another child.
-      if (Deno.ppid !== this.#harness.pid || peer.pid !== this.#harness.pid) return this.#outlet.close();
-      if (seat.isLasting && this.#isReplaced() && !seat.peer.busy && !this.#outlet.isAnswering()) return this.#move();
-      unlessOutage(() => courier.catchUp());
-      if (peer.alias !== alias) this.#outlet.emit({ event: "renamed", ...identityOf(peer) });
+      if (Deno.ppid !== this.#harness.pid || peer.pid !== this.#harness.pid) return this.#sink.close();
+      if (attachment.isLasting && this.#isReplaced() && !attachment.peer.busy && !this.#sink.isAnswering()) {
+        return this.#move();
+      }
+      unlessOutage(() => adapter.catchUp());
+      if (peer.alias !== alias) this.#sink.emit({ event: "renamed", ...identityOf(peer) });
       alias = peer.alias;
-      if (cue === "tick" && !isMailWaiting) continue;
-      const current = seat.peer;
-      isMailWaiting = !current.busy && firstDue(seat.call.store, current, "idle") !== undefined;
-      if (isMailWaiting && courier.shouldWake()) this.#outlet.emit({ event: "wake", pointer: POINTER });
+      if (trigger === "tick" && !isMailWaiting) continue;
+      const current = attachment.peer;
+      isMailWaiting = !current.busy && firstDue(attachment.call.store, current, "idle") !== undefined;
+      if (isMailWaiting && adapter.shouldWake()) this.#sink.emit({ event: "wake", pointer: POINTER });
     }
-    if (!signal.aborted) this.#outlet.close();
+    if (!signal.aborted) this.#sink.close();
   }
 }
 

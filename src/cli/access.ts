@@ -1,6 +1,6 @@
 import type { Context } from "../identity/context.ts";
 import { defaultAliasFile } from "../identity/default_session.ts";
-import { giveUp, keepFiles } from "../platform/sandbox.ts";
+import { keepFiles, revokePermissions } from "../platform/sandbox.ts";
 
 /**
  * What a command may do.
@@ -16,7 +16,7 @@ export type Access = "mail" | "receiver" | "setup" | "open";
 
 /** Drops, for good, what `access` does not include. */
 export function narrow(access: Access, context: Context): void {
-  if (access === "mail" || access === "setup") giveUp("network");
+  if (access === "mail" || access === "setup") revokePermissions("network");
   if (access === "setup" || access === "open") return;
   const { roots, clients, env } = context;
   const own = [roots.stateHome, roots.sessions, ...(roots.named ? [roots.named] : [])];

@@ -2,7 +2,7 @@ import type { Call } from "../operations/operation.ts";
 import type { Access } from "./access.ts";
 
 /** An option of a command. With `value` it takes one; without, it is a switch. */
-export interface Flag {
+export interface Option {
   help: string;
   /** The value's name in the help. */
   value?: string;
@@ -12,7 +12,7 @@ export interface Flag {
 }
 
 /** A command's options, by their long names. */
-export type Flags = Record<string, Flag>;
+export type Flags = Record<string, Option>;
 
 /** What was given for each option. */
 export type FlagValues<Declared extends Flags> = {

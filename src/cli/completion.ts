@@ -1,4 +1,4 @@
-import { type Command, COMMON_FLAGS, type Flag, type Flags } from "./command.ts";
+import { type Command, COMMON_FLAGS, type Flags, type Option } from "./command.ts";
 import { subcommandsOf, withGroups } from "./groups.ts";
 import { allCommands } from "./help.ts";
 import type { CommandTable } from "./run.ts";
@@ -64,8 +64,8 @@ async function candidatesAfter(
 function walk(
   name: string,
   { words, commands }: { words: readonly string[]; commands: Record<string, Command> },
-): { name: string; operands: number; awaited?: Flag; takesOptions: boolean } {
-  let operands = 0, takesOptions = true, awaited: Flag | undefined;
+): { name: string; operands: number; awaited?: Option; takesOptions: boolean } {
+  let operands = 0, takesOptions = true, awaited: Option | undefined;
   for (const word of words) {
     if (awaited) awaited = word === "=" ? awaited : undefined; // bash makes three words of --option=value.
     else if (takesOptions && word === "--") takesOptions = false;
@@ -82,7 +82,7 @@ function flagsOf({ flags }: Command): Flags {
   return { ...flags, ...COMMON_FLAGS };
 }
 
-function flagSpelt(word: string, command: Command): Flag | undefined {
+function flagSpelt(word: string, command: Command): Option | undefined {
   return Object.entries(flagsOf(command)).find(([long, { also }]) => word === `--${long}` || also?.includes(word))?.[1];
 }
 

@@ -1,4 +1,4 @@
-import { inertLine } from "../util/escape.ts";
+import { escapeUntrustedLine } from "../util/escape.ts";
 import { paint, type Style, terminalWidth } from "./style.ts";
 import { cutTo, widthOf } from "./width.ts";
 
@@ -34,7 +34,7 @@ export function grid(header: readonly string[], rows: readonly (readonly Cell[])
 
 function normalised(cell: Cell): { text: string; style?: Style } {
   const { text, style } = typeof cell === "object" && cell ? cell : { text: cell, style: undefined };
-  return { text: inertLine(String(text ?? "").replace(/(?:\r?\n|\t)+/g, " ")), style };
+  return { text: escapeUntrustedLine(String(text ?? "").replace(/(?:\r?\n|\t)+/g, " ")), style };
 }
 
 /** Narrow columns keep their width, and the wide ones share the rest evenly. */

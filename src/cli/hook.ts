@@ -7,15 +7,15 @@ import { narrow } from "./access.ts";
 import { note, print, readStdin } from "./streams.ts";
 
 // A hook that fails must be gone within 2 s, so it waits only this long for its input and for a locked store.
-const INPUT_PATIENCE_MS = 1000;
-const STORE_PATIENCE_MS = 800;
+const INPUT_TIMEOUT_MS = 1000;
+const STORE_TIMEOUT_MS = 800;
 // A tool hook's payload holds the tool's whole output.
 const MAX_PAYLOAD_BYTES = 64 * 1024 * 1024;
 
 /** Runs `c2c hook CLIENT …`. Whatever goes wrong, it exits 0 and leaves the mail. */
 export async function runHookCommand(words: readonly string[]): Promise<number> {
   try {
-    const context = new Context({ clients: CLIENTS, note, patienceMs: STORE_PATIENCE_MS });
+    const context = new Context({ clients: CLIENTS, note, timeoutMs: STORE_TIMEOUT_MS });
     if (isOn(context.env("C2C_HOST_OWNED_MAILBOX"))) return 0;
     narrow("receiver", context);
     const named = context.client(words[0]);
@@ -40,7 +40,7 @@ export async function runHookCommand(words: readonly string[]): Promise<number> 
 
 async function readPayload(): Promise<Record<string, unknown>> {
   // The first `setTimeout` of a process takes 6 ms, and this takes none.
-  const deadline = Atomics.waitAsync(new Int32Array(new SharedArrayBuffer(4)), 0, 0, INPUT_PATIENCE_MS).value;
+  const deadline = Atomics.waitAsync(new Int32Array(new SharedArrayBuffer(4)), 0, 0, INPUT_TIMEOUT_MS).value;
   const bytes = await Promise.race([readStdin(MAX_PAYLOAD_BYTES), deadline]);
   if (typeof bytes === "string") throw new Error("no payload came on stdin");
   if (!bytes) throw new Error(`the payload is over the limit of ${MAX_PAYLOAD_BYTES} bytes`);

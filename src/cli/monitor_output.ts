@@ -1,19 +1,19 @@
-import { isFromAfar, POINTER } from "../delivery/envelope.ts";
+import { isRemote, POINTER } from "../delivery/envelope.ts";
 import type { BrokerEvent } from "../monitor/broker_events.ts";
-import type { Sighting } from "../monitor/follower.ts";
-import type { MonitorOutlet } from "../monitor/run.ts";
+import type { MonitoredMessage } from "../monitor/follower.ts";
+import type { MonitorSink } from "../monitor/run.ts";
 import type { Subject } from "../monitor/subject.ts";
 import { messageRow } from "../operations/mail/message_row.ts";
 import type { Peer } from "../store/peers.ts";
 import { now } from "../store/store.ts";
-import { inertLine } from "../util/escape.ts";
+import { escapeUntrustedLine } from "../util/escape.ts";
 import { clock } from "./render.ts";
 import { note, print, printJson } from "./streams.ts";
 
 const SNIPPET_CHARACTERS = 80;
 
 /** Prints what `c2c monitor` sees, as upstream's lines or as its JSON events. */
-export class MonitorOutput implements MonitorOutlet {
+export class MonitorOutput implements MonitorSink {
   constructor(
     readonly style: { json: boolean; snippet: boolean; pointer: boolean; drain: boolean },
     readonly relayWatch: string,
@@ -46,13 +46,13 @@ export class MonitorOutput implements MonitorOutlet {
 
   event({ type, ...fields }: BrokerEvent): void {
     if (this.style.json) this.#json(type, fields);
-    else print(inertLine(`[${clock(now())}] ${type}  ${Object.values(fields).join("  ")}`));
+    else print(escapeUntrustedLine(`[${clock(now())}] ${type}  ${Object.values(fields).join("  ")}`));
   }
 
-  messages(sightings: readonly Sighting[], me: Peer | undefined): void {
+  messages(messages: readonly MonitoredMessage[], me: Peer | undefined): void {
     if (this.style.pointer) return print(POINTER);
     if (this.style.json) {
-      for (const { copy, body, isPreview } of sightings) {
+      for (const { copy, body, isPreview } of messages) {
         // A monitor that only looks cannot tell a repeat from the handing-over that is going on.
         const isRepeat = copy.attempts > 0 && (this.style.drain || (!copy.holder && !copy.seenAt));
         const marks = { ...isRepeat && { repeat: true }, ...isPreview && { truncated: true } };
@@ -60,22 +60,22 @@ export class MonitorOutput implements MonitorOutlet {
       }
       return;
     }
-    const route = ({ copy }: Sighting): string => {
+    const route = ({ copy }: MonitoredMessage): string => {
       const isMine = copy.peerId === me?.id;
-      return `${isFromAfar(copy) ? "🌐" : ""}${isMine ? "📬" : "💬"}  ${copy.fromAlias}→${
+      return `${isRemote(copy) ? "🌐" : ""}${isMine ? "📬" : "💬"}  ${copy.fromAlias}→${
         copy.room ? `@${copy.room}` : isMine ? "you" : copy.toAlias
       }`;
     };
     // What is taken must be shown whole, or the rest of it would be settled unseen.
     const isBrief = this.style.snippet && !this.style.drain;
-    const groups = isBrief ? [...Map.groupBy(sightings, route).values()] : sightings.map((sighting) => [sighting]);
+    const groups = isBrief ? [...Map.groupBy(messages, route).values()] : messages.map((message) => [message]);
     for (const group of groups) {
       const body = group[0]!.body.trim();
       const text = isBrief && body.length > SNIPPET_CHARACTERS
         ? `${body.slice(0, SNIPPET_CHARACTERS).toWellFormed()}…`
         : body;
       const count = group.length > 1 ? `(${group.length} msgs) ` : "";
-      print(inertLine(`[${clock(now())}] ${route(group[0]!)}  ${count}"${text}"`));
+      print(escapeUntrustedLine(`[${clock(now())}] ${route(group[0]!)}  ${count}"${text}"`));
     }
   }
 

@@ -1,8 +1,8 @@
-import { inertLine } from "../util/escape.ts";
+import { escapeUntrustedLine } from "../util/escape.ts";
 
 /** Lines up rows of cells. The cells may hold peers' text. */
 export function columns(rows: readonly (readonly (string | number | null | undefined)[])[]): string[] {
-  const cells = rows.map((row) => row.map((cell) => inertLine(String(cell ?? "-"))));
+  const cells = rows.map((row) => row.map((cell) => escapeUntrustedLine(String(cell ?? "-"))));
   const widths: number[] = [];
   for (const row of cells) row.forEach((cell, index) => widths[index] = Math.max(widths[index] ?? 0, cell.length));
   return cells.map((row) => row.map((cell, index) => cell.padEnd(widths[index]!)).join("  ").trimEnd());

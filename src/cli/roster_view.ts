@@ -1,5 +1,5 @@
 import type { list } from "../operations/peers/peers.ts";
-import { inertLine } from "../util/escape.ts";
+import { escapeUntrustedLine } from "../util/escape.ts";
 import { basename } from "../util/paths.ts";
 import { grid } from "./grid.ts";
 import { paint } from "./style.ts";
@@ -34,8 +34,8 @@ export function rosterView(peers: readonly ListedPeer[]): string[] {
     ]),
   );
   const reasons = peers.filter(({ wake }) => !wake.expected).map(({ alias, wake: { reason } }) =>
-    paint("yellow", inertLine(alias)) +
-    inertLine(reason.startsWith(`${alias} `) ? reason.slice(alias.length) : `: ${reason}`)
+    paint("yellow", escapeUntrustedLine(alias)) +
+    escapeUntrustedLine(reason.startsWith(`${alias} `) ? reason.slice(alias.length) : `: ${reason}`)
   );
   return reasons.length > 0 ? [...table, "", ...reasons] : table;
 }

@@ -3,7 +3,7 @@ import { finishReply } from "../delivery/reply.ts";
 import { keepConnected } from "../delivery/status/connector_status.ts";
 import { Context } from "../identity/context.ts";
 import { hearFromChildren } from "../platform/children.ts";
-import { messageOf, Refusal } from "../util/errors.ts";
+import { messageOf, UserError } from "../util/errors.ts";
 import { narrow } from "./access.ts";
 import type { Command, Invocation } from "./command.ts";
 import { subcommandsOf, withGroups } from "./groups.ts";
@@ -102,7 +102,7 @@ async function invoke(command: Command, { flags, operands }: Parsed): Promise<nu
 }
 
 function report(error: unknown, isJson: boolean): number {
-  if (error instanceof Refusal) {
+  if (error instanceof UserError) {
     if (isJson && error.json) printJson(error.json, 2);
     note(`error: ${error.message}`);
     return error.exitCode;

@@ -1,4 +1,4 @@
-import { inert } from "../util/escape.ts";
+import { escapeUntrusted } from "../util/escape.ts";
 
 /** Writes to stdout, whole. When this returns, the text has left the process. */
 export function write(text: string): void {
@@ -20,7 +20,7 @@ export function printJson(value: unknown, indent?: number): void {
 /** Writes a remark to stderr. It may quote what a user typed, so it is made safe first. */
 export function note(line: string): void {
   try {
-    writeAll(Deno.stderr, `${inert(line)}\n`);
+    writeAll(Deno.stderr, `${escapeUntrusted(line)}\n`);
   } catch {
     // With stderr closed there is nobody left to tell.
   }

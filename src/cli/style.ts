@@ -10,7 +10,7 @@ export function isTerminal(): boolean {
   return Deno.stdout.isTerminal();
 }
 
-/** Styles text that is already inert. In a pipe, under `NO_COLOR` and on a dumb terminal it stays as it is. */
+/** Styles text that is already escaped. In a pipe, under `NO_COLOR` and on a dumb terminal it stays as it is. */
 export function paint(style: Style | undefined, text: string): string {
   const hasColour = isTerminal() && !Deno.noColor && processEnv("TERM") !== "dumb";
   return style && text && hasColour ? `\x1b[${CODES[style]}m${text}\x1b[0m` : text;

@@ -1,5 +1,5 @@
 import { MAX_BODY_BYTES, oversizeBody } from "../store/bodies.ts";
-import { BadCombination, Refusal } from "../util/errors.ts";
+import { BadCombination, UserError } from "../util/errors.ts";
 import { DELIMITER, isCutAtDelimiter } from "../util/text_form.ts";
 import { note, readStdin } from "./streams.ts";
 
@@ -33,7 +33,9 @@ export async function textOrStdin<Text extends string | undefined>(text: Text): 
   if (text !== "-") return text;
   const input = await readText();
   if (isCutAtDelimiter(input)) {
-    throw new Refusal(`A line ${DELIMITER} in the text has ended it early, so nothing was sent: use another delimiter`);
+    throw new UserError(
+      `A line ${DELIMITER} in the text has ended it early, so nothing was sent: use another delimiter`,
+    );
   }
   return input.replace(/\r?\n$/, "");
 }
@@ -51,7 +53,7 @@ function decode(bytes: Uint8Array): string {
   try {
     return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
   } catch (cause) {
-    throw new Refusal("The message is not UTF-8 text: convert it, or send the path of the file", { cause });
+    throw new UserError("The message is not UTF-8 text: convert it, or send the path of the file", { cause });
   }
 }
 

@@ -1,4 +1,4 @@
-import { inert, inertLine } from "../util/escape.ts";
+import { escapeUntrusted, escapeUntrustedLine } from "../util/escape.ts";
 import type { Cell } from "./grid.ts";
 import { relativeTime } from "./render.ts";
 import { paint, type Style } from "./style.ts";
@@ -40,9 +40,11 @@ export function mailView(messages: readonly Mail[], when: (seconds: number) => s
     const facts = [room && `in ${room}`, when(ts), message_id && shortId(message_id), repeat && "a repeat"];
     return [
       ...index > 0 ? [""] : [],
-      `${paint("bold", inertLine(from_alias))}  ${paint("dim", inertLine(facts.filter(Boolean).join(" · ")))}`,
-      `  ${inert(content).trimEnd().replaceAll("\n", "\n  ")}`,
-      ...ask_id ? [paint("yellow", `  To answer: c2c ack ${inertLine(shortId(ask_id))} 'TEXT'`)] : [],
+      `${paint("bold", escapeUntrustedLine(from_alias))}  ${
+        paint("dim", escapeUntrustedLine(facts.filter(Boolean).join(" · ")))
+      }`,
+      `  ${escapeUntrusted(content).trimEnd().replaceAll("\n", "\n  ")}`,
+      ...ask_id ? [paint("yellow", `  To answer: c2c ack ${escapeUntrustedLine(shortId(ask_id))} 'TEXT'`)] : [],
     ];
   });
 }

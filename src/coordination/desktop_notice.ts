@@ -2,7 +2,7 @@ import { type Ask, excerptOf } from "../store/asks.ts";
 import { HUMAN, peerById } from "../store/peers.ts";
 import { settingsFor } from "../store/settings.ts";
 import type { Store } from "../store/store.ts";
-import { inertLine } from "../util/escape.ts";
+import { escapeUntrustedLine } from "../util/escape.ts";
 
 /** What a desktop shows. Both parts may hold a peer's words. */
 export interface Notice {
@@ -30,7 +30,7 @@ export function noticeIfForPerson(store: Store, ask: Ask): void {
 
 /** The command that shows a notice. */
 export function noticeCommand(notice: Notice, os: typeof Deno.build.os): string[] {
-  const [title, text] = [inertLine(notice.title), inertLine(notice.text)];
+  const [title, text] = [escapeUntrustedLine(notice.title), escapeUntrustedLine(notice.text)];
   if (os === "darwin") return ["osascript", ...APPLE_SCRIPT.flatMap((line) => ["-e", line]), "--", title, text];
   // notify-send reads backslash escapes in the body, and the desktop reads markup there.
   const body = text.replaceAll("\\", "\\\\").replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");

@@ -1,6 +1,6 @@
 import { Cron } from "croner";
 import type { Schedule } from "../store/schedules.ts";
-import { messageOf, Refusal } from "../util/errors.ts";
+import { messageOf, UserError } from "../util/errors.ts";
 import { quoted } from "../util/names.ts";
 
 /** How a schedule repeats. */
@@ -23,7 +23,7 @@ export function firstCronSlot(cron: string, { timeZone, time }: { timeZone: stri
   try {
     new Intl.DateTimeFormat("en", { timeZone });
   } catch {
-    throw new Refusal(`Cannot use the time zone ${quoted(timeZone)}: write one such as Europe/Berlin or UTC`);
+    throw new UserError(`Cannot use the time zone ${quoted(timeZone)}: write one such as Europe/Berlin or UTC`);
   }
   let problem = "it has no slot to come";
   try {
@@ -33,7 +33,7 @@ export function firstCronSlot(cron: string, { timeZone, time }: { timeZone: stri
   } catch (error) {
     problem = messageOf(error).replace(/^CronPattern: /, "").slice(0, 120);
   }
-  throw new Refusal(
+  throw new UserError(
     `Cannot use the cron expression ${quoted(cron)} (${problem}): write "0 9 * * 1-5" for 9:00 on weekdays, or @hourly`,
   );
 }

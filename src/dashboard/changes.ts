@@ -1,5 +1,5 @@
 import type { Source } from "../operations/dashboard/source.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { sleep } from "../util/wait.ts";
 
 const TICK_MS = 3000;
@@ -12,7 +12,7 @@ export async function* changesOf(source: Source, isWanted: () => boolean): Async
   let last: unknown, toldAt = 0;
   for (; isWanted(); await sleep(source.lookEveryMs)) {
     const revision = await source.answer({ name: "revision", input: {} }).catch((error) => {
-      if (error instanceof Refusal) return error.message;
+      if (error instanceof UserError) return error.message;
       throw error;
     });
     if (revision === last && performance.now() < toldAt + TICK_MS) continue;

@@ -3,7 +3,7 @@ import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { streamSSE } from "hono/streaming";
 import type { Source } from "../operations/dashboard/source.ts";
-import { messageOf, Refusal } from "../util/errors.ts";
+import { messageOf, UserError } from "../util/errors.ts";
 import { type Assets, loadAssets } from "./assets.ts";
 import { changesOf } from "./changes.ts";
 
@@ -53,7 +53,7 @@ export async function serveDashboard(source: Source, { port, warn }: ServeOption
       finished: server.finished,
     };
   } catch (error) {
-    throw new Refusal(`Cannot listen on port ${port} (${messageOf(error)}): choose another, or leave out --port`);
+    throw new UserError(`Cannot listen on port ${port} (${messageOf(error)}): choose another, or leave out --port`);
   }
 }
 
@@ -82,12 +82,12 @@ function appFor(
   });
   app.post(`/${token}/api/:name`, limit, async (context) => {
     const input = await context.req.json().catch(() => {
-      throw new Refusal("The request is not JSON: send an object");
+      throw new UserError("The request is not JSON: send an object");
     });
     return context.json(await source.answer({ name: context.req.param("name"), input }) as object);
   });
   app.onError((error, context) => {
-    if (error instanceof Refusal) return context.json({ error: error.message }, 400);
+    if (error instanceof UserError) return context.json({ error: error.message }, 400);
     warn(`error: a bug in c2c. Please report it with this text:\n${error.stack}`);
     return context.json({ error: `A bug in c2c: ${error.message}` }, 500);
   });

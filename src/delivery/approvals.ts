@@ -16,7 +16,7 @@ export interface PendingApproval {
 }
 
 /** What the person said. */
-export interface Verdict {
+export interface ApprovalDecision {
   isAllowed: boolean;
   reason: string;
 }
@@ -25,7 +25,7 @@ export interface Verdict {
 export interface ApprovalRequest extends Disposable {
   token: string;
   /** `undefined` if the time runs out. */
-  verdict(): Promise<Verdict | undefined>;
+  verdict(): Promise<ApprovalDecision | undefined>;
 }
 
 /** Records that a tool call waits. Its token is new, so no earlier verdict can answer it. */
@@ -39,7 +39,7 @@ export function askForApproval(
   write(`${path}.pending`, pending);
   return {
     token,
-    async verdict(): Promise<Verdict | undefined> {
+    async verdict(): Promise<ApprovalDecision | undefined> {
       for (; now() < pending.expires_at; await sleep(LOOK_EVERY_MS)) {
         const text = readText(`${path}.verdict`);
         if (text) return JSON.parse(text);
@@ -65,7 +65,7 @@ export function forgetApprovals(store: Store, before: number): void {
 }
 
 /** Answers the request with this token, which must be one of {@link pendingApprovals}. */
-export function giveVerdict(store: Store, token: string, verdict: Verdict): void {
+export function giveVerdict(store: Store, token: string, verdict: ApprovalDecision): void {
   write(`${folderOf(store)}/${token}.verdict`, verdict);
 }
 
@@ -73,6 +73,6 @@ function folderOf(store: Store): string {
   return `${store.folder}/approvals`;
 }
 
-function write(path: string, value: PendingApproval | Verdict): void {
+function write(path: string, value: PendingApproval | ApprovalDecision): void {
   writeDurably(path, new TextEncoder().encode(JSON.stringify(value)));
 }

@@ -6,9 +6,9 @@ import { type Env, isOn } from "../platform/env.ts";
 import { removeFile } from "../platform/files.ts";
 import { isSameProcess } from "../platform/processes.ts";
 import { outputOf } from "../platform/run_program.ts";
-import { doorbellOf, lowerFlag } from "../store/doorbell.ts";
+import { clearPending, doorbellOf } from "../store/doorbell.ts";
 import { addSessionId, type Peer, peerById, peerBySession, peersInProcess, updatePeer } from "../store/peers.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { parseSessionId } from "../util/names.ts";
 import type { Client, SessionFacts } from "./client.ts";
 import { startListening } from "./listening.ts";
@@ -29,7 +29,7 @@ export function runningPeer(context: Context, session: SessionFacts): Peer | und
 }
 
 /** The peer of a session whose hook or plugin is calling, registered if need be. Safe to repeat, also at once. */
-export function arrive(outer: Context, client: Client, session: SessionFacts): Peer | undefined {
+export function ensureRegistered(outer: Context, client: Client, session: SessionFacts): Peer | undefined {
   const running = session.isStarting ? undefined : runningPeer(outer, session);
   if (running) return running.retiredAt === null ? running : undefined;
   const shared = sharedProcessOf(outer, client, session);
@@ -58,7 +58,7 @@ function enrol(outer: Context, client: Client, session: SessionFacts & { process
   const known = context.peer(sessionId);
   if (!known && !session.isContinuation && isOn(env("C2C_NO_AUTO_REGISTER"))) return undefined;
   // A second process that resumes a running session must not pull it from under the first.
-  const isRival = known && session.isPassing &&
+  const isRival = known && session.isHeadless &&
     (known.pid !== process?.pid || (known.nativeId ?? nativeId) !== nativeId);
   if (isRival && livenessOf(context, known) === "alive") return;
   const repositoryBroker = context.broker;
@@ -69,11 +69,11 @@ function enrol(outer: Context, client: Client, session: SessionFacts & { process
       : undefined;
     if (predecessor) addSessionId(store, predecessor.id, sessionId);
     // Like a passing session, such a one takes up no name that it finds.
-    const passing = session.isPassing || (client.keepsItsPrefix && sessionId === nativeId);
+    const passing = session.isHeadless || (client.keepsItsPrefix && sessionId === nativeId);
     const request = { sessionId, client: client.name, process, passing };
     const peer = registerUnderWantedAlias(context, predecessor ? context.broker : repositoryBroker, request);
     adoptIds(context, peer, { sessionId, nativeId });
-    if (!session.isPassing) startListening(store, peer);
+    if (!session.isHeadless) startListening(store, peer);
     return peerById(store, peer.id);
   });
 }
@@ -107,7 +107,7 @@ function registerUnderWantedAlias(...[context, broker, request]: Parameters<type
     const generated = isOn(context.env("C2C_MCP_AUTO_REGISTER_ALIAS_FROM_AUTO_GEN"));
     return register(context, broker, request.passing ? request : { ...request, alias, generated });
   } catch (error) {
-    if (!alias || !(error instanceof Refusal)) throw error;
+    if (!alias || !(error instanceof UserError)) throw error;
     context.note(error.message);
     return register(context, broker, request);
   }
@@ -122,7 +122,7 @@ function adoptIds({ store }: Context, peer: Peer, ids: { sessionId: string; nati
     updatePeer(store, former.id, { sessionId, nativeId: null });
   }
   if (ids.nativeId !== ids.sessionId) addSessionId(store, peer.id, ids.nativeId);
-  if (peer.nativeId !== ids.nativeId) lowerFlag(store, peer);
+  if (peer.nativeId !== ids.nativeId) clearPending(store, peer);
   if (peer.sessionId !== ids.sessionId) {
     addSessionId(store, peer.id, peer.sessionId);
     // Its going also tells a running receiver to look up the new one.

@@ -45,7 +45,7 @@ export interface SessionFacts {
   /** It is the previous session of the same process under a new id, so alias and mail carry over. */
   isContinuation?: boolean;
   /** A run with nobody at it, soon over. */
-  isPassing?: boolean;
+  isHeadless?: boolean;
 }
 
 /** Who began a turn. A notification is the client's own, such as the end of a background task. */
@@ -64,8 +64,8 @@ export type HookEvent =
   & (
     /** With `midTurn`, the context was rebuilt, but a running turn goes on. */
     | { type: "start"; midTurn?: boolean }
-    /** With `isMute`, this hook's text reaches no model. `carries` names the messages that the prompt itself holds. */
-    | { type: "prompt"; isMute?: boolean; carries?: readonly string[]; origin: PromptOrigin; prompt?: string }
+    /** With `cannotInject`, this hook's text reaches no model. `carries` names the messages that the prompt itself holds. */
+    | { type: "prompt"; cannotInject?: boolean; carries?: readonly string[]; origin: PromptOrigin; prompt?: string }
     /** Tools have run, so the model has answered every request before this, unless `isNoProof` says otherwise. */
     | { type: "tool"; isNoProof?: boolean }
     /** `answer` is the model's last message, where the client tells it. */

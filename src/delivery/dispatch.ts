@@ -1,5 +1,5 @@
 import { mayWrite } from "../coordination/jobs.ts";
-import { type Ask, askOf, closeAsk, type Outcome } from "../store/asks.ts";
+import { type Ask, askOf, type AskOutcome, closeAsk } from "../store/asks.ts";
 import { markAnswered } from "../store/inbox.ts";
 import { isInboxFull, post } from "../store/mail.ts";
 import {
@@ -15,7 +15,7 @@ import {
 import { addressedTo } from "../store/notices.ts";
 import { HUMAN, type Peer, peerById, updatePeer } from "../store/peers.ts";
 import { now, type Store } from "../store/store.ts";
-import { BadCombination, Refusal } from "../util/errors.ts";
+import { BadCombination, UserError } from "../util/errors.ts";
 import { conditionsOf, decisionOn } from "./policy/due.ts";
 import type { Decision } from "./policy/policy.ts";
 import { type Attempt, earlierAttempt, expectRetries, storedKey } from "./retries.ts";
@@ -29,7 +29,7 @@ export const TAG_PREFIXES: Record<Tag, string> = {
 };
 
 /** What a sender says of a message. */
-export interface LetterInput {
+export interface MessageInput {
   content: string;
   from_alias?: string;
   tag?: Tag;
@@ -43,7 +43,7 @@ export interface LetterInput {
 /** A message to send, and to whom. */
 export interface Dispatch {
   sender: Peer;
-  input: LetterInput;
+  input: MessageInput;
   kind: MessageKind;
   room?: string;
   recipients: readonly Peer[];
@@ -51,7 +51,7 @@ export interface Dispatch {
   isAddressed?: (peer: Peer) => boolean;
   intent?: Intent;
   /** How it closes the ask that it replies to; by default, as answered. */
-  outcome?: Outcome;
+  outcome?: AskOutcome;
 }
 
 /** A message that is on the disk. */
@@ -138,7 +138,7 @@ function askAnsweredBy(store: Store, parent: Message, { sender, input, kind, rec
 /** Refuses a job's mail to anyone outside its family. */
 export function requireReachable(store: Store, { sender, peer }: { sender: Peer; peer: Peer }): void {
   if (mayWrite(store, { senderId: sender.id, peerId: peer.id })) return;
-  throw new Refusal(
+  throw new UserError(
     `A job writes only to its parent and its siblings, and ${peer.alias} is neither: put it in your result`,
   );
 }

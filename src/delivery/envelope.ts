@@ -2,14 +2,14 @@ import { type Copy, SYSTEM } from "../store/messages.ts";
 import { peerById, peersNamed } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
 import { waitsOf } from "../store/waits.ts";
-import { attribute, inert, inertLine } from "../util/escape.ts";
+import { attribute, escapeUntrusted, escapeUntrustedLine } from "../util/escape.ts";
 import { ackAction, nameOf, sendAction, template, type TextAction, type TextForm } from "../util/text_form.ts";
 
 /** What wakes an agent. It holds nothing that a peer wrote; the mail follows through a hook. */
 export const POINTER = "c2c: you have mail. If none is shown with this notice, run `c2c poll-inbox`.";
 
 /** A message as a model is to see it. */
-export interface Letter {
+export interface EnvelopeInput {
   copy:
     & Pick<Copy, "messageId" | "ts" | "fromAlias" | "toAlias" | "room" | "tag" | "replyTo" | "attempts">
     & Partial<Pick<Copy, "intent" | "reach">>;
@@ -20,7 +20,7 @@ export interface Letter {
 }
 
 /** Wraps mail for a model. Every path to a model goes through here, and no body can end or forge the wrapping. */
-export function envelope({ copy, body, reply, form }: Letter): string {
+export function envelope({ copy, body, reply, form }: EnvelopeInput): string {
   const isRepeat = copy.attempts > 0;
   const isAsk = copy.intent === "ask";
   const isUnpaired = copy.reach === "unpaired";
@@ -28,7 +28,7 @@ export function envelope({ copy, body, reply, form }: Letter): string {
     event: "message",
     from: copy.fromAlias,
     to: addressOf(copy),
-    source: isFromAfar(copy) ? "relay" : "broker",
+    source: isRemote(copy) ? "relay" : "broker",
     trust: isUnpaired ? "unpaired" : null,
     reply_via: copy.room ? "c2c_send_room" : "c2c_send",
     action_after: "continue",
@@ -46,24 +46,26 @@ export function envelope({ copy, body, reply, form }: Letter): string {
     isRepeat && "This is a repeat: you may have seen it before.",
     isAsk && `It is an ask, and stays open. If you will not do it, use ${nameOf(form, "decline")} with its id and a ` +
       `reason, or ${nameOf(form, "delegate")} and an alias.`,
-  ].flatMap((line) => line ? [inertLine(line)] : []);
+  ].flatMap((line) => line ? [escapeUntrustedLine(line)] : []);
   // Last, so that if a model quotes it in a here-document, the closing tag stops the shell with a syntax error.
   if (reply) {
     const lead = `A plain-text answer will not reach the peer. ${isAsk ? "To answer" : "If it needs one"}`;
-    reminder.push(`${lead}, ${template(form, inertAction(reply))}`);
+    reminder.push(`${lead}, ${template(form, escapeAction(reply))}`);
   }
-  return `<c2c ${attributes.join(" ")}>\n${inert(body)}\n</c2c>\n` +
+  return `<c2c ${attributes.join(" ")}>\n${escapeUntrusted(body)}\n</c2c>\n` +
     `<system-reminder>\n${reminder.join("\n")}\n</system-reminder>`;
 }
 
 /** The names and ids in an action may come from another machine. */
-function inertAction(action: TextAction): TextAction {
-  const input = Object.fromEntries(Object.entries(action.input).map(([name, value]) => [name, inertLine(value)]));
-  return { ...action, command: action.command.map(inertLine), input };
+function escapeAction(action: TextAction): TextAction {
+  const input = Object.fromEntries(
+    Object.entries(action.input).map(([name, value]) => [name, escapeUntrustedLine(value)]),
+  );
+  return { ...action, command: action.command.map(escapeUntrustedLine), input };
 }
 
 /** Whether a copy came through a relay. */
-export function isFromAfar({ reach }: Partial<Pick<Copy, "reach">>): boolean {
+export function isRemote({ reach }: Partial<Pick<Copy, "reach">>): boolean {
   return reach === "paired" || reach === "unpaired";
 }
 
@@ -75,7 +77,7 @@ export function addressOf(copy: Pick<Copy, "toAlias" | "room">): string {
 /** What reaches a message's sender, and not a namesake of it in another repository. */
 export function replyFor(store: Store, copy: Copy): TextAction | undefined {
   if (copy.fromAlias === SYSTEM || copy.intent === "result") return undefined;
-  if (copy.senderId === null && isFromAfar(copy)) return undefined; // A stranger, or the other machine's own notice.
+  if (copy.senderId === null && isRemote(copy)) return undefined; // A stranger, or the other machine's own notice.
   if (copy.intent === "ask") return ackAction(copy.messageId);
   if (copy.senderId === copy.peerId) return undefined; // A schedule of its own.
   // A reply counts a hop, so one is asked for only where the sender is waiting for it.

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { inert } from "../util/escape.ts";
+import { escapeUntrusted } from "../util/escape.ts";
 import { sendAction } from "../util/text_form.ts";
 import { envelope } from "./envelope.ts";
 
@@ -62,15 +62,15 @@ Deno.test("ordinary text and code pass unchanged", async () => {
   const ordinary = fc.string({
     unit: fc.constantFrom("<div>", "`", "$(x)", "&&", "'", '"', "\r\n", "\t", "🙂", "é", "c2c "),
   });
-  await fc.assert(fc.property(ordinary, (text) => assert.equal(inert(text), text)), { seed: 3 });
+  await fc.assert(fc.property(ordinary, (text) => assert.equal(escapeUntrusted(text), text)), { seed: 3 });
 });
 
 Deno.test("no line of a body, however it is padded, is the here-document's delimiter", async () => {
   const bodies = fc.string({ unit: fc.constantFrom("C2C_END", "\n", "\r\n", " ", "\t", "x") });
   await fc.assert(
     fc.property(bodies, (body) => {
-      assert.ok(!inert(body).split("\n").some((line) => line.trim() === "C2C_END"));
-      assert.equal(inert(body).replace(/[‹›]/g, ""), body);
+      assert.ok(!escapeUntrusted(body).split("\n").some((line) => line.trim() === "C2C_END"));
+      assert.equal(escapeUntrusted(body).replace(/[‹›]/g, ""), body);
     }),
     { seed: 4, numRuns: 1000 },
   );

@@ -1,17 +1,17 @@
 import type { Context } from "../identity/context.ts";
 import { hasReceiver } from "../identity/liveness.ts";
 import { DISCOVER } from "../identity/unreported.ts";
-import { giveUp } from "../platform/sandbox.ts";
+import { revokePermissions } from "../platform/sandbox.ts";
 import { collectUpstreamMail } from "../store/doorbell.ts";
 import { beginHandover, isHandoverCutShort } from "../store/locks.ts";
 import { type Peer, peerById } from "../store/peers.ts";
 import { settingsFor } from "../store/settings.ts";
 import { shellFormOf } from "../util/text_form.ts";
-import { arrive, runningPeer } from "./arrival.ts";
+import { ensureRegistered, runningPeer } from "./arrival.ts";
 import type { Client, HookAdapter, HookCall, HookEvent } from "./client.ts";
 import { RECEIVE, receiverCall, startReceiver } from "./receiver/detached.ts";
 import { isReceiverDismissed } from "./receiver/dismissal.ts";
-import { outlastOutage } from "./receiver/outage.ts";
+import { retryWhileUnavailable } from "./receiver/outage.ts";
 import { keepConnected } from "./status/connector_status.ts";
 import { runTimers } from "./timers.ts";
 import { answerEvent } from "./turn/hook_events.ts";
@@ -34,10 +34,15 @@ export async function runHook(context: Context, run: HookRun): Promise<number> {
   if (event.type === "listen") {
     // Nobody waits for this hook, and nothing else would wake the session.
     const parent = Deno.ppid;
-    const listener = await outlastOutage(() => arrive(context, client, event.session), () => Deno.ppid !== parent);
+    const listener = await retryWhileUnavailable(
+      () => ensureRegistered(context, client, event.session),
+      () => Deno.ppid !== parent,
+    );
     return listener ? await receive(context, run, listener) : sayNothing(run);
   }
-  const arrived = event.type === "end" ? runningPeer(context, event.session) : arrive(context, client, event.session);
+  const arrived = event.type === "end"
+    ? runningPeer(context, event.session)
+    : ensureRegistered(context, client, event.session);
   if (!arrived) return sayNothing(run);
 
   const { store } = context;
@@ -47,7 +52,7 @@ export async function runHook(context: Context, run: HookRun): Promise<number> {
   // Started now, while programs are allowed. It sets to work after the commit, so it never wakes for this hook's mail.
   await using _receiver = needsReceiver ? startReceiver(client, arrived) : undefined;
   keepConnected(store);
-  giveUp("programs", "network");
+  revokePermissions("programs", "network");
   collectUpstreamMail(store, arrived.id);
   await runTimers(store);
   const limits = adapter.prefersNewTurn && isWatched ? { ...adapter, maxExtensions: 0 } : adapter;
@@ -87,7 +92,7 @@ function sayNothing(run: HookRun): number {
 
 function callsForReceiver(event: HookEvent): boolean {
   // A start in the course of a turn leaves it to that turn's next hook.
-  return event.type !== "end" && !event.session.isPassing && !(event.type === "start" && event.midTurn);
+  return event.type !== "end" && !event.session.isHeadless && !(event.type === "start" && event.midTurn);
 }
 
 async function receive(context: Context, { client, adapter }: HookRun, peer: Peer | undefined): Promise<number> {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { inert } from "../util/escape.ts";
+import { escapeUntrusted } from "../util/escape.ts";
 import { outputSize } from "./output_limit.ts";
 import { pageOf } from "./page.ts";
 
@@ -13,7 +13,7 @@ Deno.test("pages fit, split no character, and add up to the body", () => {
       (pieces, limit) => {
         const text = pieces.join(""), body = new TextEncoder().encode(text);
         const boundaries = new Set(Array.from(new Intl.Segmenter().segment(text), ({ index }) => index));
-        const fits = (page) => outputSize(inert(page.text)) <= limit;
+        const fits = (page) => outputSize(escapeUntrusted(page.text)) <= limit;
         let read = "";
         for (let offset = 0; offset < body.length;) {
           const page = pageOf(body, { offset, maxBytes: limit, fits });

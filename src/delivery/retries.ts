@@ -3,7 +3,7 @@ import { digestOf, keepDigest } from "../store/ephemeral.ts";
 import { copiesOf, type Draft, type Message, messageByKey } from "../store/messages.ts";
 import type { Peer } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { sha256Hex } from "../util/hash.ts";
 import { quoted } from "../util/names.ts";
 
@@ -22,7 +22,7 @@ export function earlierAttempt(store: Store, attempt: Attempt): Message | undefi
   if (!earlier) return undefined;
   const isSame = hasSameHeader(store, earlier, attempt) && hasSameBody(store, earlier, attempt);
   if (isSame) return earlier;
-  throw new Refusal(
+  throw new UserError(
     isSame === undefined
       ? `The key ${quoted(key)} stands for an ephemeral message (${earlier.messageId}) that has been read, and c2c ` +
         "has nothing left to compare this one with. If it is a retry, the first arrived; if not, give it a new key"

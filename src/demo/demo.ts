@@ -1,6 +1,6 @@
 import type { Env } from "../platform/env.ts";
 import { selfCommand } from "../platform/self.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { lines } from "../util/lines.ts";
 
 /** Something that the demo saw happen. */
@@ -17,7 +17,7 @@ interface Mail {
   monitor_ts: string;
 }
 
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 /** A peer whose process is a `c2c monitor`: asleep until its doorbell rings. */
 class DemoPeer implements AsyncDisposable {
@@ -37,14 +37,14 @@ class DemoPeer implements AsyncDisposable {
   async c2c<Result>(...args: string[]): Promise<Result> {
     const { success, stdout } = await this.#command([...args, "--json"], { C2C_MCP_CLIENT_PID: `${this.pid}` })
       .output();
-    if (!success) throw new Refusal(`The demo stopped, since \`c2c ${args[0]}\` failed as shown above`);
+    if (!success) throw new UserError(`The demo stopped, since \`c2c ${args[0]}\` failed as shown above`);
     return JSON.parse(new TextDecoder().decode(stdout));
   }
 
   /** The next line that its monitor prints. */
   async next(): Promise<Mail> {
     const { value, done } = await this.#lines.next();
-    if (done) throw new Refusal(`The demo stopped, since ${this.alias}'s process ended early`);
+    if (done) throw new UserError(`The demo stopped, since ${this.alias}'s process ended early`);
     return JSON.parse(value);
   }
 
@@ -67,7 +67,7 @@ class DemoPeer implements AsyncDisposable {
       stdin: "null",
       stdout: "piped",
       stderr: "inherit",
-      signal: AbortSignal.timeout(PATIENCE_MS),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
     });
   }
 }

@@ -11,11 +11,11 @@ export interface Check {
   /** It runs only as that command, since it restates what `doctor` reports anyway. */
   onlyByName?: boolean;
   /** It changes nothing, and contacts no other machine. */
-  run(examination: Examination): Finding[] | Promise<Finding[]>;
+  run(checkContext: CheckContext): Finding[] | Promise<Finding[]>;
 }
 
 /** What a check is given. It runs whether or not its client is on this machine. */
-export interface Examination {
+export interface CheckContext {
   context: Context<Client>;
   /** Its own client's. */
   installations: InstallationState[];

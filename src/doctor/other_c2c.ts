@@ -6,7 +6,7 @@ import { ageOf } from "./age.ts";
 import type { Finding } from "./check.ts";
 
 const UPSTREAMS_VERSIONS = /^(c2c )?0\.(\d|1[0-5])\./;
-const VERSION_PATIENCE_MS = 5000;
+const VERSION_TIMEOUT_MS = 5000;
 const SECONDS_THAT_COUNT_AS_AT_WORK = 24 * 3600;
 
 /** Whether the `c2c` that agents' shells find is this one. */
@@ -46,7 +46,7 @@ export function judgeRoots({ roots }: Context): Finding[] {
 }
 
 async function versionOf(program: string): Promise<string> {
-  const signal = AbortSignal.timeout(VERSION_PATIENCE_MS);
+  const signal = AbortSignal.timeout(VERSION_TIMEOUT_MS);
   try {
     const { stdout } = await new Deno.Command(program, { args: ["--version"], stdin: "null", signal }).output();
     return new TextDecoder().decode(stdout).trim().slice(0, 60);

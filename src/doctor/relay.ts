@@ -4,13 +4,13 @@ import { findRelay } from "../relay/config.ts";
 import { startConnector } from "../relay/connector/lock.ts";
 import { readIdentity } from "../relay/identity.ts";
 import { keyFingerprint } from "../relay/keys.ts";
+import { type RelayContext, RelaySession, sessionFiles } from "../relay/session.ts";
 import { WINDOW_SECONDS } from "../relay/signing.ts";
-import { type Setting, Station, stationFiles } from "../relay/station.ts";
 import { KEY } from "../relay/wire.ts";
 import { type Machine, pairedMachines } from "../store/machines.ts";
 import { waitingFor } from "../store/outbox.ts";
 import { now } from "../store/store.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
 import type { Finding } from "./check.ts";
 
@@ -22,8 +22,8 @@ const TIMEOUT_MS = 5000;
 type Enrolment = v.InferOutput<typeof ENROLMENTS>["machines"][number];
 
 /** Follows the way to each paired machine, and stops at the first thing that is wrong. It shows no token or private key. */
-export async function judgeRelay(setting: Setting): Promise<Finding[]> {
-  const files = stationFiles(setting);
+export async function judgeRelay(setting: RelayContext): Promise<Finding[]> {
+  const files = sessionFiles(setting);
   const address = findRelay(files.config, setting);
   if (!address) return [failure("NO_RELAY", "No relay is configured", "Run `c2c relay setup --url URL`")];
   const findings: Finding[] = [];
@@ -53,12 +53,18 @@ export async function judgeRelay(setting: Setting): Promise<Finding[]> {
         remedy: "Run `c2c relay pair`",
       }];
     }
-    const station = await Station.open(setting);
-    const { machines } = await station.client.request("GET /machines", { answer: ENROLMENTS });
-    findings.push({ status: "ok", message: `It takes this machine's key, ${keyFingerprint(station.sealer.own.key)}` });
+    const relaySession = await RelaySession.open(setting);
+    const { machines } = await relaySession.client.request("GET /machines", { answer: ENROLMENTS });
+    findings.push({
+      status: "ok",
+      message: `It takes this machine's key, ${keyFingerprint(relaySession.sealer.own.key)}`,
+    });
     const paired = pairedMachines(setting.store);
     if (paired.length > 0) findings.push(judgeConnector(setting));
-    return [...findings, ...await Promise.all(paired.map((machine) => judgeMachine(station, { machine, machines })))];
+    return [
+      ...findings,
+      ...await Promise.all(paired.map((machine) => judgeMachine(relaySession, { machine, machines }))),
+    ];
   } catch (error) {
     if (!(error instanceof RelayError)) throw error;
     return [...findings, judgeRefusal(error)];
@@ -79,7 +85,7 @@ function judgeRefusal({ failure: { code }, message }: RelayError): Finding {
   return failure("RELAY", message, "Mend that, then run `c2c doctor --relay` again");
 }
 
-function judgeConnector({ store }: Setting): Finding {
+function judgeConnector({ store }: RelayContext): Finding {
   const state = connectorState(store);
   if (state === "running") return { status: "ok", message: "The connector runs" };
   const message = state === "off" ? "The connector is switched off" : "The connector is not running";
@@ -87,25 +93,25 @@ function judgeConnector({ store }: Setting): Finding {
 }
 
 async function judgeMachine(
-  station: Station,
+  relaySession: RelaySession,
   { machine, machines }: { machine: Machine; machines: Enrolment[] },
 ): Promise<Finding> {
-  const { name } = machine, { store } = station;
+  const { name } = machine, { store } = relaySession;
   const again =
     `Run \`c2c relay unpair ${name}\` here and the like there, then \`c2c relay pair\`; waiting mail is kept`;
-  if (machine.ownKey !== station.sealer.own.key) {
+  if (machine.ownKey !== relaySession.sealer.own.key) {
     return failure("KEY", `This machine's key has changed since it paired with ${name}`, again);
   }
   const pinned = machines.find(({ key }) => key === machine.key);
   const waiting = waitingFor(store, machine.id);
   try {
-    await station.ask(machine, { topic: "roster" });
+    await relaySession.ask(machine, { topic: "roster" });
     return {
       status: "ok",
       message: `${name} answers, with the key it paired with; ${waiting} message(s) are on their way`,
     };
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof UserError)) throw error;
     const isPaired = (key: string): boolean => pairedMachines(store).some((other) => other.key === key);
     const newer = machines.find(({ key, host_id, enrolled_at }) =>
       host_id === machine.hostId && !isPaired(key) && enrolled_at > (pinned?.enrolled_at ?? 0)

@@ -12,11 +12,11 @@ import { waitUntil } from "../util/wait.ts";
 import { ageOf } from "./age.ts";
 import type { Finding } from "./check.ts";
 
-const RECEIVER_PATIENCE_MS = 5000;
+const RECEIVER_TIMEOUT_MS = 5000;
 const WAKING_MAIL = { verdict: "wake", reason: "it is addressed to the recipient" } as const;
 
 /** What keeps mail from the running sessions of this machine. */
-export function judgeSessions(context: Context<Client>): Finding[] {
+export function checkSessions(context: Context<Client>): Finding[] {
   const orphans = orphanedReceivers(context);
   const running = runningSessions(context).filter(({ peer }) => !orphans.some(({ id }) => id === peer.id));
   const findings = [
@@ -27,7 +27,7 @@ export function judgeSessions(context: Context<Client>): Finding[] {
       remedy: "Run `c2c doctor --fix`, or `c2c sweep`",
       fix: () => dismiss(context, [peer]),
     })),
-    ...running.flatMap(({ peer, liveness }) => judgeSession(context, peer, liveness) ?? []),
+    ...running.flatMap(({ peer, liveness }) => checkSession(context, peer, liveness) ?? []),
   ];
   return findings.length > 0 ? findings : [{ status: "ok", message: `No session is deaf (${running.length} running)` }];
 }
@@ -43,7 +43,7 @@ export async function rearm(context: Context<Client>): Promise<Peer[]> {
     started.push(peer);
   }
   const isArmed = (peer: Peer): boolean => hasReceiver(context.store, peer);
-  await waitUntil(() => started.every(isArmed), { timeoutMs: RECEIVER_PATIENCE_MS });
+  await waitUntil(() => started.every(isArmed), { timeoutMs: RECEIVER_TIMEOUT_MS });
   return started.filter(isArmed);
 }
 
@@ -54,7 +54,7 @@ function runningSessions(context: Context<Client>): { peer: Peer; liveness: Live
     .filter(({ peer, liveness }) => liveness !== "dead" && !isReceiverDismissed(store, peer));
 }
 
-function judgeSession(context: Context<Client>, peer: Peer, liveness: Liveness): Finding | undefined {
+function checkSession(context: Context<Client>, peer: Peer, liveness: Liveness): Finding | undefined {
   const { store } = context, { alias } = peer;
   // Do-not-disturb and the guards hold mail back on purpose, so the question is only whether anything could wake it.
   const { expected, reason } = forecast(context, peer, { liveness, decision: WAKING_MAIL });

@@ -1,5 +1,5 @@
 import { HUMAN, humanPeer, listedPeers, type Peer, peerById, peersNamed } from "../store/peers.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { parseAlias, sameAlias } from "../util/names.ts";
 import { nearest } from "../util/nearest.ts";
 import type { Context } from "./context.ts";
@@ -29,15 +29,15 @@ export function requirePeerNamed(context: Context, alias: string, brokerIds: rea
   if (running.length === 1) return running[0]!;
   const candidates = peers.map(({ id }) => peerById(store, id))
     .map((peer) => `  ${peer.sessionId}  in ${peer.cwd ?? peer.brokerRoot}`);
-  throw new Refusal(
+  throw new UserError(
     `Several sessions in other repositories are called "${alias}". Choose one with \`c2c send --session ID\`:\n` +
       candidates.join("\n"),
   );
 }
 
 /** A plugin of upstream's tries its next broker only on this wording, and no other error may use it. */
-export function unknownAlias(context: Context, alias: string): Refusal {
+export function unknownAlias(context: Context, alias: string): UserError {
   const guesses = nearest(alias, listedPeers(context.store).map((peer) => peer.alias));
   const hint = guesses.length > 0 ? `Did you mean ${guesses.join(", ")}? ` : "";
-  return new Refusal(`alias '${alias}' is not registered. ${hint}\`c2c list --global\` shows who is`);
+  return new UserError(`alias '${alias}' is not registered. ${hint}\`c2c list --global\` shows who is`);
 }

@@ -1,7 +1,7 @@
 import { SYSTEM } from "../store/messages.ts";
 import { isAliasInUse } from "../store/names.ts";
 import { HUMAN } from "../store/peers.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { parseAlias } from "../util/names.ts";
 import type { ClientIdentity } from "./client_identity.ts";
 import type { Context } from "./context.ts";
@@ -29,12 +29,12 @@ export function clientOfAlias<Client extends ClientIdentity>(
 /** Refuses an alias that is malformed or reserved. Only a generated one may start with a client's name. */
 export function checkNewAlias(context: Context, alias: string, options: { generated?: boolean } = {}): void {
   if (RESERVED.includes(parseAlias(alias).toLowerCase())) {
-    throw new Refusal(`Cannot use the alias "${alias}": it is reserved. Choose another`);
+    throw new UserError(`Cannot use the alias "${alias}": it is reserved. Choose another`);
   }
   const prefix = alias.split("-")[0]!.toLowerCase();
   const client = context.client(prefix);
   if (!options.generated && (RESERVED_PREFIXES.includes(prefix) || (client && !client.sharesItsPrefix))) {
-    throw new Refusal(
+    throw new UserError(
       `Cannot use the alias "${alias}": "${prefix}" is reserved for generated aliases. Choose one that starts otherwise`,
     );
   }

@@ -1,6 +1,6 @@
 import { isSameProcess } from "../platform/processes.ts";
 import { type Peer, peerBySession, peersInProcess } from "../store/peers.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { describeProcess, isProcessOf } from "./agent_process.ts";
 import type { Context } from "./context.ts";
 
@@ -15,7 +15,7 @@ export function sessionAbove(context: Context): Peer | undefined {
   const [only, ...others] = sessions.length === 1 ? sessions : sessions.filter(({ busy }) => busy);
   if (only && others.length === 0) return only;
   const choices = sessions.map(({ alias, sessionId }) => `${sessionId} for ${alias}`).join(", ");
-  throw new Refusal(`Cannot tell which of this agent's sessions is calling: set C2C_MCP_SESSION_ID to ${choices}`);
+  throw new UserError(`Cannot tell which of this agent's sessions is calling: set C2C_MCP_SESSION_ID to ${choices}`);
 }
 
 function sessionsOfNearestAgent(context: Context): Peer[] {

@@ -1,6 +1,6 @@
 import { isOn } from "../platform/env.ts";
 import { HUMAN, humanPeer, listedPeers, type Peer, peerById, registrationsOf } from "../store/peers.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { parseAlias, sameAlias } from "../util/names.ts";
 import { findAgentProcess, nearestClient } from "./agent_process.ts";
 import { clientOfAlias } from "./aliases.ts";
@@ -20,7 +20,7 @@ export function requireSessionId(context: Context): string {
   const { sessionId } = context;
   if (sessionId) return sessionId;
   const aliases = listedPeers(context.store, context.broker.id).slice(-10).map(({ alias }) => alias);
-  throw new Refusal(
+  throw new UserError(
     "Cannot tell which session is calling: run this inside an agent, set C2C_MCP_SESSION_ID, or run `c2c init`" +
       (aliases.length > 0 ? `. Registered here: ${aliases.join(", ")} (\`c2c sessions\` shows their ids)` : ""),
   );
@@ -30,7 +30,7 @@ export function requireSessionId(context: Context): string {
 export function requireCaller(context: Context): Peer {
   const peer = findCaller(context);
   if (peer?.listed) return peer;
-  throw new Refusal(`Session ${requireSessionId(context)} has no alias yet: run \`c2c register\` or \`c2c init\``);
+  throw new UserError(`Session ${requireSessionId(context)} has no alias yet: run \`c2c register\` or \`c2c init\``);
 }
 
 /** Lists the calling session in the broker of this call, finding out its client and its process. */
@@ -69,7 +69,7 @@ export function requireSender(context: Context, claimed?: string): Peer {
     : peer;
   if (!own) {
     const actual = peer?.listed ? `this session is "${peer.alias}"` : "this session has no alias";
-    throw new Refusal(
+    throw new UserError(
       `Cannot send as "${parseAlias(claimed!)}": ${actual}. Leave out --from, or run \`c2c register\` first`,
     );
   }
@@ -85,7 +85,7 @@ export function requireSameClient(context: Context, peer: Peer): void {
   if (!shell || !other || peer.sessionId === HUMAN) return;
   const error = `"${peer.alias}" belongs to ${other.title}, but this shell is ${shell.title}'s`;
   const fix_steps = ["unset C2C_MCP_SESSION_ID C2C_MCP_CLIENT_PID", "c2c init"];
-  throw new Refusal(`${error}: its identity was inherited. Run \`${fix_steps.join(" && ")}\``, {
+  throw new UserError(`${error}: its identity was inherited. Run \`${fix_steps.join(" && ")}\``, {
     json: { error, candidate: peer.alias, fix_steps },
   });
 }

@@ -2,7 +2,7 @@ import type { Env } from "../platform/env.ts";
 import type { Process } from "../platform/processes.ts";
 
 /** What a client may look at to tell which of its sessions is calling. */
-export interface Surroundings {
+export interface Environment {
   env: Env;
   cwd: string;
   /** The processes above this one, nearest first. Costs a run of `ps`. */
@@ -24,7 +24,7 @@ export interface ClientIdentity {
   /** For a client whose shells name no session: a sign that the caller's is worth seeking among the ancestors. */
   mayBeShellOf?(env: Env): boolean;
   /** The session that one of its shells belongs to. */
-  sessionId(surroundings: Surroundings): string | undefined;
+  sessionId(environment: Environment): string | undefined;
   /** Its process, where it tells its children that. */
   agentPid?(env: Env): number | undefined;
   /** The ids of its sessions that may be running, as far as its files show. Every `list` asks, so it must be quick. */

@@ -6,7 +6,7 @@ import { listedPeers, type Peer, peerBySession } from "../store/peers.ts";
 import { Store } from "../store/store.ts";
 import { parseSessionId } from "../util/names.ts";
 import { sessionAbove } from "./ancestry.ts";
-import type { ClientIdentity, Surroundings } from "./client_identity.ts";
+import type { ClientIdentity, Environment } from "./client_identity.ts";
 import { readDefaultSession } from "./default_session.ts";
 import { type Repository, repositoryAt } from "./repository.ts";
 import { type BrokerChoice, Roots } from "./roots.ts";
@@ -25,11 +25,11 @@ export interface ContextOptions<Client> extends BrokerChoice {
   /** A person may be typing, so a call without a session is `human`'s. */
   atTerminal?: boolean;
   /** How long to wait for a locked store. */
-  patienceMs?: number;
+  timeoutMs?: number;
 }
 
 /** One call of c2c: who makes it, from where, into which broker. Whatever costs time is found out on first use. */
-export class Context<Client extends ClientIdentity = ClientIdentity> implements Surroundings {
+export class Context<Client extends ClientIdentity = ClientIdentity> implements Environment {
   readonly env: Env;
   readonly cwd: string;
   readonly roots: Roots;
@@ -63,7 +63,7 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
 
   get store(): Store {
     return this.#opened.store ??= new Store(this.roots.storeFolder, {
-      patienceMs: this.options.patienceMs,
+      timeoutMs: this.options.timeoutMs,
       warn: this.note,
     });
   }

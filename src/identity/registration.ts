@@ -4,10 +4,10 @@ import type { Broker } from "../store/brokers.ts";
 import { ring } from "../store/doorbell.ts";
 import { heldByAgent, release } from "../store/inbox.ts";
 import { claimAlias, rememberedName, rememberName } from "../store/names.ts";
-import { ensureInbox, holderOf, type Peer, peerById, registrationsOf, updatePeer } from "../store/peers.ts";
+import { aliasOwner, ensureInbox, type Peer, peerById, registrationsOf, updatePeer } from "../store/peers.ts";
 import { renameInRooms, roomsOf } from "../store/rooms.ts";
 import { now } from "../store/store.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { sameAlias } from "../util/names.ts";
 import type { AgentProcess } from "./agent_process.ts";
 import { checkNewAlias, clientOfAlias, generateAlias } from "./aliases.ts";
@@ -74,7 +74,7 @@ function chooseAlias(context: Context, broker: Broker, request: Registration & {
   const own = registrationsOf(store, peer.id).filter((row) => row.listed || row.alias !== request.sessionId);
   const here = own.find(({ brokerId, listed }) => brokerId === broker.id && listed);
   if (here && alias && !sameAlias(alias, here.alias)) {
-    throw new Refusal(
+    throw new UserError(
       `Session ${peer.sessionId} is already registered as "${here.alias}": run \`c2c rename ${alias}\` to change that`,
     );
   }
@@ -84,12 +84,12 @@ function chooseAlias(context: Context, broker: Broker, request: Registration & {
     requireFree(context, { brokerId: broker.id, alias, peerId: peer.id, process: request.process });
     return alias;
   }
-  const seat = client && !request.passing ? { worktree: context.repository.worktree, client } : undefined;
+  const slot = client && !request.passing ? { worktree: context.repository.worktree, client } : undefined;
   const isVacant = (name: string | undefined): boolean => {
-    const holder = name && holderOf(store, broker.id, name);
+    const holder = name && aliasOwner(store, broker.id, name);
     return name !== undefined && (!holder || livenessOf(context, holder) === "dead");
   };
-  return [own[0]?.alias, seat && rememberedName(store, seat)].find(isVacant) ?? generateAlias(context, client);
+  return [own[0]?.alias, slot && rememberedName(store, slot)].find(isVacant) ?? generateAlias(context, client);
 }
 
 function requireFree(
@@ -97,13 +97,13 @@ function requireFree(
   claim: { brokerId: number; alias: string; peerId: number; process?: AgentProcess },
 ): void {
   const { store } = context;
-  const holder = holderOf(store, claim.brokerId, claim.alias);
+  const holder = aliasOwner(store, claim.brokerId, claim.alias);
   if (!holder || holder.id === claim.peerId || livenessOf(context, holder) === "dead") return;
   // A process that starts a new session, as for a new conversation, may pass its alias on.
   const isOwnProcess = isSameProcess(holder, claim.process);
   const isUnproven = holder.pid === null && !hasMonitor(store, holder);
   if ((isOwnProcess || isUnproven) && !hasReceiver(store, holder)) return;
-  throw new Refusal(
+  throw new UserError(
     `The alias "${holder.alias}" is held by the live session ${holder.sessionId}: choose another, or end that ` +
       `session. If it is gone, \`c2c deregister ${holder.alias}\` frees the alias`,
   );

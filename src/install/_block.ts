@@ -1,4 +1,4 @@
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { insertAt, isEditOf, lineNumber, plainText, type Span, splice, withGapAbove } from "./_text.ts";
 import type { BlockStep } from "./plan.ts";
 
@@ -44,7 +44,7 @@ function findBlocks(text: string, step: BlockStep): Span[] {
     else if (opened) open = { start: index, begin: opened.begin, end: opened.end };
   }
   if (!open) return spans;
-  throw new Refusal(
+  throw new UserError(
     `Cannot edit "${step.path}", line ${lineNumber(text, open.start)}: "${open.begin}" is never closed. ` +
       `Add the line "${open.end}" where c2c's text ends, then run the command again`,
   );

@@ -1,4 +1,4 @@
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { json } from "./_json.ts";
 import { type Syntax, SyntaxProblem } from "./_syntax.ts";
 import { lineNumber, splice, withoutBom } from "./_text.ts";
@@ -103,8 +103,10 @@ export class Config {
     return lineNumber(this.#text, this.#syntax.offsetOf(this.#text, at));
   }
 
-  #refusal(line: number, problem: string): Refusal {
-    return new Refusal(`Cannot edit "${this.#path}", line ${line}: ${problem}. Correct it, then run the command again`);
+  #refusal(line: number, problem: string): UserError {
+    return new UserError(
+      `Cannot edit "${this.#path}", line ${line}: ${problem}. Correct it, then run the command again`,
+    );
   }
 }
 

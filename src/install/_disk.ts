@@ -1,5 +1,5 @@
 import { exists, namesIn, realPath as followLinks, removeFile, syncPath, writeDurably } from "../platform/files.ts";
-import { messageOf, Refusal, unlessMissing } from "../util/errors.ts";
+import { messageOf, unlessMissing, UserError } from "../util/errors.ts";
 import { basename, dirname, resolve } from "../util/paths.ts";
 import { lineNumber } from "./_text.ts";
 
@@ -22,9 +22,9 @@ export function attempt<T>(verb: string, path: string, action: () => T): T {
   try {
     return action();
   } catch (cause) {
-    if (cause instanceof Refusal) throw cause;
+    if (cause instanceof UserError) throw cause;
     const next = "Check the path, its permissions and the free space, then run the command again";
-    throw new Refusal(`Cannot ${verb} "${path}": ${messageOf(cause)}. ${next}`, { cause });
+    throw new UserError(`Cannot ${verb} "${path}": ${messageOf(cause)}. ${next}`, { cause });
   }
 }
 
@@ -46,7 +46,7 @@ export function readEntry(path: string): Entry | undefined {
     if (info.isSymlink) return { kind: "link", text: Deno.readLinkSync(path) };
     if (!info.isFile || info.size > MAX_MIB * 2 ** 20) {
       const problem = info.isFile ? `larger than the limit of ${MAX_MIB} MiB` : "not a file";
-      throw new Refusal(`Cannot edit "${path}": it is ${problem}. Move it away, then run the command again`);
+      throw new UserError(`Cannot edit "${path}": it is ${problem}. Move it away, then run the command again`);
     }
     return { kind: "file", text: decode(Deno.readFileSync(path), path), mode: info.mode! & 0o7777 };
   });
@@ -58,7 +58,7 @@ function decode(bytes: Uint8Array, path: string): string {
   } catch (cause) {
     const text = new TextDecoder().decode(bytes), line = lineNumber(text, text.indexOf("\uFFFD"));
     const next = "Save it as UTF-8 or move it away, then run the command again";
-    throw new Refusal(`Cannot edit "${path}", line ${line}: it is not UTF-8. ${next}`, { cause });
+    throw new UserError(`Cannot edit "${path}", line ${line}: it is not UTF-8. ${next}`, { cause });
   }
 }
 

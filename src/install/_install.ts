@@ -1,9 +1,9 @@
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { dirname, isWithin } from "../util/paths.ts";
 import { type Entry, entryPath, missingFolders, realPath } from "./_disk.ts";
 import { isCopy, isTakenOver, recordedSteps, takesPrecedence } from "./_files.ts";
 import type { EntryStep, Manifest, Receipt } from "./_manifest.ts";
-import { isChanged, type Outcome } from "./_outcome.ts";
+import { type InstallResult, isChanged } from "./_outcome.ts";
 import { review } from "./_review.ts";
 import { isRulesStep } from "./_rules.ts";
 import { isConfigStep, stripSteps, undoSteps, withoutInstall } from "./_steps.ts";
@@ -13,7 +13,7 @@ import { same, startsWith } from "./_values.ts";
 import type { Edit, Installation, Plan } from "./plan.ts";
 
 /** Works out what installing a plan does, without writing. */
-export function installOutcome(plan: Plan, installation: Installation): Outcome {
+export function installOutcome(plan: Plan, installation: Installation): InstallResult {
   const survey = new Survey(installation);
   survey.follow(plan);
   const isAlreadyThere = !survey.manifest && !survey.sites.some(isChanged);
@@ -82,7 +82,7 @@ function isOurCopy({ path, real, steps, receipts }: Site, original: Entry | unde
 function checkedFolder(path: string): string {
   const real = realPath(path);
   if (missingFolders(real).length > 0 || Deno.statSync(real).isDirectory) return real;
-  throw new Refusal(`Cannot make the folder "${path}": a file is there. Move it away, then run the command again`);
+  throw new UserError(`Cannot make the folder "${path}": a file is there. Move it away, then run the command again`);
 }
 
 // A plan may ask for a removal only while the thing is there, and its silence afterwards must not bring that back.

@@ -1,5 +1,5 @@
 import { namesIn, readText, removeFile, writeDurably } from "../platform/files.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { sha256Hex } from "../util/hash.ts";
 import * as v from "../util/schema.ts";
 import { attempt, type Entry, realPath } from "./_disk.ts";
@@ -64,7 +64,7 @@ function parseManifest(text: string, path: string): Manifest {
     v.assert(schema, manifest);
     return manifest as Manifest;
   } catch (cause) {
-    throw new Refusal(
+    throw new UserError(
       `Cannot read the install record "${path}": it is damaged, or from a newer c2c. ` +
         "Upgrade, or move it away: uninstall then removes only what it can recognise",
       { cause },

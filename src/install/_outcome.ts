@@ -1,5 +1,5 @@
 import { removeFile } from "../platform/files.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { writeBackup } from "./_backup.ts";
 import { attempt, draftsOf, probe, readEntry, writeEntry } from "./_disk.ts";
 import { type Manifest, saveManifest } from "./_manifest.ts";
@@ -8,7 +8,7 @@ import { same } from "./_values.ts";
 import type { Change } from "./plan.ts";
 
 /** Everything that an install or an uninstall will do, worked out before any of it is done. */
-export interface Outcome {
+export interface InstallResult {
   sites: Site[];
   /** Outermost first. */
   makeFolders: { path: string; mode?: number }[];
@@ -25,7 +25,7 @@ export function isChanged(site: Site): boolean {
 }
 
 /** An outcome as callers see it. */
-export function changesOf({ sites, makeFolders, removeFolders }: Outcome): Change[] {
+export function changesOf({ sites, makeFolders, removeFolders }: InstallResult): Change[] {
   return [
     ...makeFolders.map(({ path }): Change => ({ path, kind: "folder", action: "create" })),
     ...sites.map((site): Change => ({
@@ -43,14 +43,14 @@ export function changesOf({ sites, makeFolders, removeFolders }: Outcome): Chang
 }
 
 /** Refuses an outcome that changes a read-only file, which a rename would replace without complaint. */
-export function refuseReadOnly({ sites }: Outcome): void {
+export function refuseReadOnly({ sites }: InstallResult): void {
   const site = sites.find((site) => isChanged(site) && ((site.before?.mode ?? 0o200) & 0o200) === 0);
   if (!site) return;
-  throw new Refusal(`Cannot edit "${site.path}": it is read-only. Make it writable, then run the command again`);
+  throw new UserError(`Cannot edit "${site.path}": it is read-only. Make it writable, then run the command again`);
 }
 
 /** Does what an outcome says, once it is clear that all of it can be done. */
-export function carryOut(outcome: Outcome, manifestPath: string): void {
+export function carryOut(outcome: InstallResult, manifestPath: string): void {
   const changed = outcome.sites.filter(isChanged);
   refuseReadOnly(outcome);
   for (const path of [...changed.map((site) => site.real), ...outcome.makeFolders.map(({ path }) => path)]) probe(path);
@@ -63,7 +63,7 @@ export function carryOut(outcome: Outcome, manifestPath: string): void {
   for (const { path, real, before, after } of changed) {
     // A running client rewrites its config when it likes, and does not take our lock.
     if (!same(readEntry(real), before)) {
-      throw new Refusal(`Cannot edit "${path}": another program has just changed it. Run the command again`);
+      throw new UserError(`Cannot edit "${path}": another program has just changed it. Run the command again`);
     }
     writeEntry(real, after);
   }

@@ -1,6 +1,6 @@
 // The one check that every install and uninstall passes: whatever it takes away that no plan or record shows to be
 // c2c's is backed up, and that and every change of the user's that it keeps is named.
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { planBackups } from "./_backup.ts";
 import { blockIn, renderBlock } from "./_block.ts";
 import { Config } from "./_config.ts";
@@ -92,7 +92,7 @@ function configOf(entry: Entry | undefined, steps: EntryStep[]): Config | undefi
   try {
     return step && entry && new Config(entry.text, step);
   } catch (error) {
-    if (error instanceof Refusal) return undefined; // A file that uninstall gives back need not parse.
+    if (error instanceof UserError) return undefined; // A file that uninstall gives back need not parse.
     throw error;
   }
 }

@@ -3,7 +3,7 @@ import { unlessMissing } from "../util/errors.ts";
 import { dirname } from "../util/paths.ts";
 import { draftsOf, entryPath, missingFolders } from "./_disk.ts";
 import { isCopy, isTakenOver, recordedSteps, takesPrecedence } from "./_files.ts";
-import type { Outcome } from "./_outcome.ts";
+import type { InstallResult } from "./_outcome.ts";
 import { review } from "./_review.ts";
 import { isRulesStep } from "./_rules.ts";
 import { applyStep, isConfigStep, isKept, stripSteps, withoutInstall } from "./_steps.ts";
@@ -11,7 +11,7 @@ import { type Site, Survey } from "./_survey.ts";
 import type { Plan, Target } from "./plan.ts";
 
 /** Works out what an uninstall does, without writing. */
-export function uninstallOutcome(plan: Plan, target: Target): Outcome {
+export function uninstallOutcome(plan: Plan, target: Target): InstallResult {
   const survey = new Survey(target), sites = survey.sites;
   if (!survey.manifest) {
     survey.follow(plan);

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { Home, hookEdit, planOf } from "./_testing.ts";
 import { install, previewInstall, uninstall } from "./mod.ts";
 import type { Edit } from "./plan.ts";
@@ -71,7 +71,7 @@ for (const [name, text, message] of faults) {
     const before = home.tree();
     assert.throws(
       () => install(plan, home.installation),
-      (error) => error instanceof Refusal && message.test(error.message) && error.message.includes(home.path(name)),
+      (error) => error instanceof UserError && message.test(error.message) && error.message.includes(home.path(name)),
     );
     assert.deepEqual(home.tree(), before);
   });

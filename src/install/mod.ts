@@ -1,10 +1,10 @@
 import { makePrivateFolder, readText } from "../platform/files.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { Config } from "./_config.ts";
 import { attempt } from "./_disk.ts";
 import { installOutcome } from "./_install.ts";
 import { manifestPath } from "./_manifest.ts";
-import { carryOut, changesOf, type Outcome, refuseReadOnly } from "./_outcome.ts";
+import { carryOut, changesOf, type InstallResult, refuseReadOnly } from "./_outcome.ts";
 import { uninstallOutcome } from "./_uninstall.ts";
 import type { Change, ConfigStep, Installation, Plan, Target } from "./plan.ts";
 
@@ -46,17 +46,17 @@ export function settingsIn(path: string, type: ConfigStep["type"]): Record<strin
   try {
     return readConfig(path, type);
   } catch (error) {
-    if (error instanceof Refusal) return {};
+    if (error instanceof UserError) return {};
     throw error;
   }
 }
 
-function preview(outcome: Outcome): Change[] {
+function preview(outcome: InstallResult): Change[] {
   refuseReadOnly(outcome);
   return changesOf(outcome);
 }
 
-function perform(target: Target, workOut: () => Outcome): Change[] {
+function perform(target: Target, workOut: () => InstallResult): Change[] {
   // One lock for all installations, since they may share files. It is on the folder, so that taking it writes nothing.
   using lock = attempt("open", target.manifests, () => {
     makePrivateFolder(target.manifests);

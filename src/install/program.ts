@@ -1,7 +1,7 @@
 import { exists, makePrivateFolder, namesIn, readText, removeFile, syncPath, writeDurably } from "../platform/files.ts";
 import { launcherScript } from "../platform/launcher_script.ts";
 import { codeFolder, selfCommand } from "../platform/self.ts";
-import { Refusal, unlessMissing } from "../util/errors.ts";
+import { unlessMissing, UserError } from "../util/errors.ts";
 import { sha256Hex } from "../util/hash.ts";
 import { basename, dirname } from "../util/paths.ts";
 import { backupPath } from "./_backup.ts";
@@ -37,7 +37,7 @@ export function ownFolder(): string | undefined {
 /** What it takes to put the running c2c into `folder`. Anything else that is in its way is copied to `backups`. */
 export function programSteps(folder: string, backups: string): ProgramStep[] {
   if (selfCommand().length > 1) {
-    throw new Refusal("Cannot copy a c2c that runs from source: run `deno task install` in its repository");
+    throw new UserError("Cannot copy a c2c that runs from source: run `deno task install` in its repository");
   }
   return attempt(
     "read",
@@ -95,7 +95,7 @@ function withBackupIfForeign(step: ProgramStep, { folder, backups }: { folder: s
   const { path } = step;
   if (!isForeign(path, folder)) return step;
   if (entryAt(path)!.isDirectory) {
-    throw new Refusal(`Cannot write "${path}": a folder is there. Move it away, then run the command again`);
+    throw new UserError(`Cannot write "${path}": a folder is there. Move it away, then run the command again`);
   }
   const backup = backupPath(path, { folder: backups, isFree: (name) => !entryAt(name) }), target = linkTarget(path);
   const apply = (): void => {

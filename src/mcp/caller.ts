@@ -5,7 +5,7 @@ import { joinRoom } from "../operations/rooms/membership.ts";
 import { isOn } from "../platform/env.ts";
 import { isSameProcess } from "../platform/processes.ts";
 import { type Peer, peersInProcess } from "../store/peers.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 
 /** What a server knows of its callers. It passes from one release to the next. */
 export interface CallerMemory {
@@ -87,7 +87,7 @@ function orNote<Result>(call: Call, action: () => Result): Result | undefined {
   try {
     return action();
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof UserError)) throw error;
     call.note(error.message);
   }
 }

@@ -19,8 +19,8 @@ export interface PushOptions {
 export async function pushMail(call: Call, first: Peer, { push, signal }: PushOptions): Promise<void> {
   const { store } = call;
   let follower: Follower | undefined;
-  for await (const { cue, peer } of watchAsReceiver(store, first, { signal })) {
-    if (cue === "tick") continue;
+  for await (const { trigger, peer } of watchAsReceiver(store, first, { signal })) {
+    if (trigger === "tick") continue;
     // Hooks wake it and prove delivery too, so where they do, a push would only double the mail.
     if (hasReceiver(store, peer) || peer.wakeRoute !== null) continue;
     follower ??= new Follower(call, { peer, wakeOnly: true, drain: false });

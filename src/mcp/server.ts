@@ -8,7 +8,7 @@ import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema, Ser
 import { type Pipes, PipeTransport } from "../platform/mcp/transport.ts";
 import { VERSION } from "../platform/self.ts";
 import { inheritance, Successor, watchForUpgrade, watchParent } from "../platform/upgrade.ts";
-import { messageOf, Refusal } from "../util/errors.ts";
+import { messageOf, UserError } from "../util/errors.ts";
 import { sleep } from "../util/wait.ts";
 import { type CallerMemory, McpCallers } from "./caller.ts";
 import { pushMail } from "./pusher.ts";
@@ -47,7 +47,7 @@ export async function serveMcp(root: Call, pipes: Pipes): Promise<number> {
     CallToolRequestSchema,
     async ({ params }, { requestId, signal }): Promise<CallToolResult> => {
       try {
-        if (isDisabled) throw new Refusal("c2c's tools are switched off by C2C_MCP_DISABLED: unset it to use them");
+        if (isDisabled) throw new UserError("c2c's tools are switched off by C2C_MCP_DISABLED: unset it to use them");
         const isRegistering = params.name === "register";
         const claimedId = isRegistering ? params.arguments?.session_id : undefined;
         const call = callers.callFor(params._meta, typeof claimedId === "string" ? claimedId : undefined);
@@ -55,7 +55,7 @@ export async function serveMcp(root: Call, pipes: Pipes): Promise<number> {
         unanswered.set(requestId, call);
         signal.addEventListener("abort", () => finish(requestId, false));
         if (!isRegistering) callers.welcome(call);
-        if (signal.aborted) throw new Refusal("The call was cancelled");
+        if (signal.aborted) throw new UserError("The call was cancelled");
         const { text, reminder, isError } = await toolbox.run(call, params.name, params.arguments);
         if (isError) finish(requestId, false); // A refusal is a result too, but shows no mail.
         return { content: [text, ...(reminder ? [reminder] : [])].map((text) => ({ type: "text", text })), isError };

@@ -1,16 +1,16 @@
 import type { Env } from "../platform/env.ts";
-import { Refusal, unlessMissing } from "../util/errors.ts";
+import { unlessMissing, UserError } from "../util/errors.ts";
 import type * as v from "../util/schema.ts";
 import { matching } from "./protocol.ts";
 
 /** One attempt to put a message before a harness. */
-export interface Delivery {
+export interface MissionDelivery {
   mission_id: string;
   event_id: string;
   delivery_id: string;
   from_identity_id: string;
   in_reply_to?: string;
-  /** The peer's words, made inert. */
+  /** The peer's words, with tags and control characters escaped. */
   text: string;
 }
 
@@ -21,13 +21,13 @@ export interface Evidence {
 }
 
 /** How far a delivery got. */
-export interface Outcome {
+export interface DeliveryResult {
   state: "delivered" | "processed";
   evidence: Evidence;
 }
 
 /** What an adapter needs to start its harness. */
-export interface Surroundings {
+export interface AdapterEnvironment {
   env: Env;
   /** The environment for a harness: the caller's, without any agent's identity, and with c2c's hooks off. */
   variables: Record<string, string>;
@@ -38,10 +38,10 @@ export interface Surroundings {
 }
 
 /** What a receiver adds for a harness that started it, and that answers in its own time. */
-export interface Host extends Surroundings {
+export interface Host extends AdapterEnvironment {
   pipes: { input: ReadableStream<Uint8Array>; print: (line: string) => void };
   /** Records the harness's acknowledgment. It throws unless both ids are those of the open delivery. */
-  acknowledge(ids: Pick<Delivery, "event_id" | "delivery_id">, evidence: Evidence): void;
+  acknowledge(ids: Pick<MissionDelivery, "event_id" | "delivery_id">, evidence: Evidence): void;
   /** Ends the run, because the harness has closed the connection, or because that failed. */
   hangUp(failure?: unknown): void;
 }
@@ -49,7 +49,7 @@ export interface Host extends Surroundings {
 /** A harness that is ready for messages. */
 export interface Harness extends AsyncDisposable {
   /** Tries once. If it throws, the effect is unknown, and the error says what was seen. */
-  deliver(delivery: Delivery): Promise<Outcome>;
+  deliver(delivery: MissionDelivery): Promise<DeliveryResult>;
 }
 
 /** A client's way of receiving mission messages. */
@@ -67,7 +67,7 @@ export interface MissionAdapter<Target extends object = object> {
   /** Gets ready, and shows the harness no message. A failure here leaves every message pending. */
   open(target: Target, host: Host): Promise<Harness>;
   /** Makes a session that can be bound, and gives the target's fields with any evidence. */
-  prepare?(request: { cwd: string; name: string }, surroundings: Surroundings): Promise<Record<string, string>>;
+  prepare?(request: { cwd: string; name: string }, environment: AdapterEnvironment): Promise<Record<string, string>>;
 }
 
 /** What every harness is told about a message. */
@@ -80,6 +80,6 @@ export const AbsolutePath = matching(/^\/[^\0\n]{0,4000}$/, "an absolute path");
 /** Refuses a folder that is missing, or that is reached through a link, which could be pointed elsewhere. */
 export function requireRealFolder(path: string): void {
   const real = unlessMissing(() => Deno.realPathSync(path));
-  if (!real || !Deno.statSync(real).isDirectory) throw new Refusal(`There is no folder ${path}: make it first`);
-  if (real !== path) throw new Refusal(`Cannot use the folder ${path}: give its real path, ${real}`);
+  if (!real || !Deno.statSync(real).isDirectory) throw new UserError(`There is no folder ${path}: make it first`);
+  if (real !== path) throw new UserError(`Cannot use the folder ${path}: give its real path, ${real}`);
 }

@@ -1,5 +1,5 @@
 import { exists } from "../platform/files.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { sha256Hex } from "../util/hash.ts";
 import * as v from "../util/schema.ts";
 import type { MissionAdapter } from "./adapter.ts";
@@ -29,7 +29,7 @@ export function bindingPath(state: string): string {
 
 /** A state's binding. */
 export function readBinding(state: string): Binding {
-  if (!exists(bindingPath(state))) throw new Refusal(`${state} is not bound: run \`c2c mission bind\` first`);
+  if (!exists(bindingPath(state))) throw new UserError(`${state} is not bound: run \`c2c mission bind\` first`);
   return readPrivateJson(bindingPath(state), Binding);
 }
 
@@ -45,9 +45,9 @@ export function adapterFor(
 ): { adapter: MissionAdapter; target: object } {
   const adapter = adapters.find((candidate) => candidate.kind === kind);
   if (!adapter) {
-    throw new Refusal(`Cannot use that kind of target: choose from ${adapters.map(({ kind }) => kind).join(", ")}`);
+    throw new UserError(`Cannot use that kind of target: choose from ${adapters.map(({ kind }) => kind).join(", ")}`);
   }
-  const refuse = (problem: string): Refusal => new Refusal(`Cannot use the ${kind} target: ${problem}`);
+  const refuse = (problem: string): UserError => new UserError(`Cannot use the ${kind} target: ${problem}`);
   return { adapter, target: checked(exactly(adapter.fields as v.ObjectEntries), fields, refuse) };
 }
 

@@ -1,4 +1,4 @@
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { admit, type Binding, readBinding } from "./binding.ts";
 import { type Entry, Inbox, INBOX_CAPACITY } from "./inbox.ts";
 import { lockState } from "./lock.ts";
@@ -39,9 +39,11 @@ export class BoundState implements Disposable {
     const isBound = now.invitation.mission_id === mission_id && now.invitation.grant_id === grant_id &&
       now.acceptedDigest === mission_digest;
     if (!isBound || !now.isSameAs(this.participant)) {
-      throw new Refusal("The credentials are not those that were bound: put them back, or enrol and bind a new state");
+      throw new UserError(
+        "The credentials are not those that were bound: put them back, or enrol and bind a new state",
+      );
     }
-    if (hasPassed(expires_at)) throw new Refusal(`The binding expired at ${expires_at}: enrol and bind a new state`);
+    if (hasPassed(expires_at)) throw new UserError(`The binding expired at ${expires_at}: enrol and bind a new state`);
   }
 
   /** Verifies and saves one page. It calls no harness. */
@@ -78,8 +80,8 @@ export class BoundState implements Disposable {
 }
 
 /** Why a full inbox goes no further. */
-export function fullInbox(): Refusal {
-  return new Refusal(
+export function fullInbox(): UserError {
+  return new UserError(
     `The inbox is full at ${INBOX_CAPACITY} entries, and keeps them all. The rest wait on the relay: ` +
       "enrol a new state, and have the peer send them to its route",
   );

@@ -2,7 +2,7 @@ import { exists } from "../platform/files.ts";
 import { RelayClient, RelayError, type RequestOptions } from "../relay/client.ts";
 import { parseRelayUrl, parseToken, type RelayAddress } from "../relay/config.ts";
 import { generateKeyPair, type KeyPair, PUBLIC_KEY, signerOf } from "../relay/keys.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
 import { toStandardBase64 } from "./observations.ts";
 import {
@@ -82,7 +82,7 @@ export class Device {
     const isInOrder = cursors.every((cursor, at) => at === 0 || cursor > cursors[at - 1]!) &&
       Number(page.next_cursor) >= cursors.at(-1)! && !(page.has_more && page.next_cursor === after);
     if (isInOrder) return page;
-    throw new Refusal("The relay gave a page whose cursors are out of order: tell whoever runs it");
+    throw new UserError("The relay gave a page whose cursors are out of order: tell whoever runs it");
   }
 }
 
@@ -95,5 +95,5 @@ export function holds(folder: string, role: "owner" | "invitation"): boolean {
 /** Refuses terms that do not have the digest that is known here. The relay's word for it is not taken. */
 export function requireDigest({ terms }: Overview, digest: string): void {
   if (digestOf(terms) === digest) return;
-  throw new Refusal(`The relay's terms for this mission do not have the digest ${digest}: ask the mission's owner`);
+  throw new UserError(`The relay's terms for this mission do not have the digest ${digest}: ask the mission's owner`);
 }

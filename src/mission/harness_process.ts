@@ -49,12 +49,12 @@ export class HarnessProcess implements AsyncDisposable {
 /** Waits for `work`, but throws the signal's reason as soon as there is one. */
 export async function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
   const { promise, reject } = Promise.withResolvers<never>();
-  const giveUp = (): void => reject(signal.reason);
-  if (signal.aborted) giveUp();
-  signal.addEventListener("abort", giveUp);
+  const revokePermissions = (): void => reject(signal.reason);
+  if (signal.aborted) revokePermissions();
+  signal.addEventListener("abort", revokePermissions);
   try {
     return await Promise.race([work, promise]);
   } finally {
-    signal.removeEventListener("abort", giveUp);
+    signal.removeEventListener("abort", revokePermissions);
   }
 }

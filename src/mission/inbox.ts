@@ -1,4 +1,4 @@
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
 import { type Binding, fingerprintOf } from "./binding.ts";
 import { readPrivateJson, writePrivateJson } from "./private_files.ts";
@@ -73,7 +73,7 @@ export class Inbox {
   /** Refuses any binding but the one that the inbox was made for. */
   requireOwner(binding: Binding): void {
     if (fingerprintOf(binding) === this.#contents.binding_sha256) return;
-    throw new Refusal("The binding has been edited: put it back, or enrol and bind a new state");
+    throw new UserError("The binding has been edited: put it back, or enrol and bind a new state");
   }
 
   /** Saves new entries, and with them the cursor. */

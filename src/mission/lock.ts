@@ -1,6 +1,6 @@
 import { makePrivateFolder, readText } from "../platform/files.ts";
 import { ProcessTable } from "../platform/processes.ts";
-import { messageOf, Refusal, unlessMissing } from "../util/errors.ts";
+import { messageOf, unlessMissing, UserError } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
 import { shellCommand } from "../util/shell.ts";
 import { writePrivateJson } from "./private_files.ts";
@@ -21,7 +21,7 @@ export function lockOwner(state: string): LockOwner | undefined {
   const path = `${lockFolder(state)}/owner.json`, text = readText(path);
   const owner = fromJson(Owner, text ?? "");
   if (owner || text === undefined) return owner;
-  throw new Refusal(`${path} is damaged: once no receiver runs on this state, remove its folder`);
+  throw new UserError(`${path} is damaged: once no receiver runs on this state, remove its folder`);
 }
 
 /** Makes this process the one owner of a state. A lock outlives a crash, so that a person looks before going on. */
@@ -40,9 +40,9 @@ export function lockState(state: string): Disposable {
     Deno.removeSync(draft, { recursive: true });
     const other = lockOwner(state);
     if (!other && !/not empty/i.test(messageOf(error))) throw error;
-    if (!other) throw new Refusal("Another process owned this state a moment ago: try again");
+    if (!other) throw new UserError("Another process owned this state a moment ago: try again");
     const remedy = shellCommand(["c2c", "mission", "recover-lock", "--state", state, "--lock-id", other.lock_id]);
-    throw new Refusal(`Process ${other.pid} owns this state: wait for it or, if it has crashed, run \`${remedy}\``);
+    throw new UserError(`Process ${other.pid} owns this state: wait for it or, if it has crashed, run \`${remedy}\``);
   }
   return {
     [Symbol.dispose](): void {
@@ -58,14 +58,14 @@ export function recoverLock(state: string, lockId: string): LockOwner {
   using file = unlessMissing(() => Deno.openSync(`${lockFolder(state)}/owner.json`));
   const isHeld = file && !file.tryLockSync(true);
   const owner = file && lockOwner(state);
-  if (!owner) throw new Refusal("This state has no lock: there is nothing to recover");
+  if (!owner) throw new UserError("This state has no lock: there is nothing to recover");
   if (owner.lock_id !== lockId) {
-    throw new Refusal(`That is not this lock's id: read it from ${lockFolder(state)}/owner.json`);
+    throw new UserError(`That is not this lock's id: read it from ${lockFolder(state)}/owner.json`);
   }
   // A process that is younger than the lock has merely been given the same pid.
   const startedAt = new ProcessTable().get(owner.pid)?.startedAt ?? Infinity;
   if (isHeld || startedAt * 1000 <= Date.parse(owner.created_at)) {
-    throw new Refusal(`Process ${owner.pid}, which owns the lock, is still running: let it end first`);
+    throw new UserError(`Process ${owner.pid}, which owns the lock, is still running: let it end first`);
   }
   remove(state, owner);
   return owner;

@@ -1,6 +1,6 @@
 import { exists, removeFile } from "../platform/files.ts";
 import type { RelayAddress } from "../relay/config.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { sha256Hex } from "../util/hash.ts";
 import { dirname } from "../util/paths.ts";
 import * as v from "../util/schema.ts";
@@ -18,7 +18,7 @@ export class Owner {
 
   constructor(folder: string) {
     if (!holds(folder, "owner")) {
-      throw new Refusal(`${folder} owns no mission: give the --state that \`c2c mission create\` was given`);
+      throw new UserError(`${folder} owns no mission: give the --state that \`c2c mission create\` was given`);
     }
     this.#device = new Device(folder);
     this.mission = readPrivateJson(`${folder}/owner.json`, Ownership);
@@ -29,7 +29,7 @@ export class Owner {
     folder: string,
     { relay, ...words }: Pick<Terms, "title" | "objective"> & { relay: RelayAddress },
   ): Promise<Owner> {
-    const inUse = new Refusal(`${folder} is in use, and a state serves one mission: name a new folder`);
+    const inUse = new UserError(`${folder} is in use, and a state serves one mission: name a new folder`);
     if (holds(folder, "owner") || holds(folder, "invitation")) throw inUse;
     const device = await Device.enrol(folder, relay);
     const body = { mission_id: crypto.randomUUID(), ...words, created_at: new Date().toISOString() };
@@ -44,9 +44,9 @@ export class Owner {
     const grant_id = crypto.randomUUID(), token = crypto.getRandomValues(new Uint8Array(32)).toHex();
     const relay_url = this.#device.address.url;
     const invitation: Invitation = { schema: "c2c-mission-invitation/v1", relay_url, ...this.mission, grant_id, token };
-    if (!exists(dirname(file))) throw new Refusal(`There is no folder ${dirname(file)}: make it first`);
+    if (!exists(dirname(file))) throw new UserError(`There is no folder ${dirname(file)}: make it first`);
     requireOutsideGit(file);
-    if (!createPrivateJson(file, invitation)) throw new Refusal(`${file} exists: name a new file`);
+    if (!createPrivateJson(file, invitation)) throw new UserError(`${file} exists: name a new file`);
     try {
       const body = { grant_id, ...terms, token_sha256: sha256Hex(token) };
       const answer = v.object({ grant: Grant });

@@ -1,6 +1,6 @@
 import { exists, namesIn } from "../platform/files.ts";
 import { RelayError, type RequestOptions } from "../relay/client.ts";
-import { messageOf, Refusal } from "../util/errors.ts";
+import { messageOf, UserError } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
 import { Device, holds, type PageRequest, requireDigest } from "./device.ts";
 import { createPrivateJson, ensurePrivateFolder, readPrivateJson, writePrivateJson } from "./private_files.ts";
@@ -45,7 +45,7 @@ export class Participant {
   /** Reads a state, or tries an invitation that is not yet saved in it. */
   constructor(readonly folder: string, invitation?: Invitation) {
     if (!invitation && !holds(folder, "invitation")) {
-      throw new Refusal(`There is no participant in ${folder}: check --state, or run \`c2c mission import\``);
+      throw new UserError(`There is no participant in ${folder}: check --state, or run \`c2c mission import\``);
     }
     this.device = new Device(folder);
     this.invitation = invitation ?? readPrivateJson(`${folder}/invitation.json`, Invitation);
@@ -74,7 +74,7 @@ export class Participant {
   async accept(mission_digest: string): Promise<void> {
     await this.inspect();
     if (mission_digest !== this.invitation.mission_digest) {
-      throw new Refusal("That is not this mission's digest: read its terms with `c2c mission inspect`");
+      throw new UserError("That is not this mission's digest: read its terms with `c2c mission inspect`");
     }
     await this.#request("POST", "accept", { body: { mission_digest } });
     writePrivateJson(`${this.folder}/accepted.json`, { mission_digest });
@@ -87,7 +87,7 @@ export class Participant {
     requireDigest(standing, digest);
     const { grant } = standing;
     const lacking = scopes.find((scope) => grant.state !== "accepted" || !grant.scopes.includes(scope));
-    if (lacking) throw new Refusal(`This grant does not allow ${lacking}: ask the mission's owner for one that does`);
+    if (lacking) throw new UserError(`This grant does not allow ${lacking}: ask the mission's owner for one that does`);
     return standing;
   }
 
@@ -120,7 +120,7 @@ export class Participant {
         writePrivateJson(path, { state: "refused", ...body });
         throw error;
       }
-      throw new Refusal(
+      throw new UserError(
         `The relay may or may not have event ${event_id}, and it will not be sent again by itself. ` +
           `${messageOf(error)}. Look for it with \`c2c mission observations\` before you send it anew`,
         { json: { ok: false, error_code: "uncertain", event_id } },
@@ -140,7 +140,7 @@ export class Participant {
 
   #requireAccepted(): string {
     if (this.acceptedDigest) return this.acceptedDigest;
-    throw new Refusal("The mission is not accepted yet: run `c2c mission inspect`, then `c2c mission accept`");
+    throw new UserError("The mission is not accepted yet: run `c2c mission inspect`, then `c2c mission accept`");
   }
 
   #headers(): Record<string, string> {

@@ -1,5 +1,5 @@
 import { exists, makePrivateFolder, syncPath, writeDurably } from "../platform/files.ts";
-import { Refusal, unlessMissing } from "../util/errors.ts";
+import { unlessMissing, UserError } from "../util/errors.ts";
 import { dirname } from "../util/paths.ts";
 import type * as v from "../util/schema.ts";
 import { shellCommand } from "../util/shell.ts";
@@ -14,7 +14,7 @@ export function requireOutsideGit(path: string): void {
   while (!exists(existing)) existing = dirname(existing);
   for (let folder = Deno.realPathSync(existing);; folder = dirname(folder)) {
     if (Deno.statSync(folder).isDirectory && exists(`${folder}/.git`)) {
-      throw new Refusal(`Cannot use ${path}: it is in the Git repository ${folder}. Choose a place outside Git`);
+      throw new UserError(`Cannot use ${path}: it is in the Git repository ${folder}. Choose a place outside Git`);
     }
     if (folder === "/") return;
   }
@@ -22,14 +22,14 @@ export function requireOutsideGit(path: string): void {
 
 function requireOwnerOnly(path: string, type: "file" | "folder"): Deno.FileInfo {
   const info = unlessMissing(() => Deno.statSync(path));
-  if (!info) throw new Refusal(`There is no ${type} ${path}: check the path`);
+  if (!info) throw new UserError(`There is no ${type} ${path}: check the path`);
   if (!(type === "file" ? info.isFile : info.isDirectory)) {
-    throw new Refusal(`Cannot use ${path}: give a regular ${type}`);
+    throw new UserError(`Cannot use ${path}: give a regular ${type}`);
   }
-  if (info.uid !== Deno.uid()) throw new Refusal(`Cannot use ${path}: it is another user's. Use one of your own`);
+  if (info.uid !== Deno.uid()) throw new UserError(`Cannot use ${path}: it is another user's. Use one of your own`);
   if (info.mode! & 0o077) {
     const remedy = shellCommand(["chmod", type === "file" ? "600" : "700", path]);
-    throw new Refusal(`Cannot use ${path}: others have access to it. Run \`${remedy}\``);
+    throw new UserError(`Cannot use ${path}: others have access to it. Run \`${remedy}\``);
   }
   return info;
 }
@@ -51,13 +51,13 @@ export function ensurePrivateFolder(path: string): void {
 /** The text of an owner-only file. */
 export function readPrivateText(path: string): string {
   if (requireOwnerOnly(path, "file").size > MAX_FILE_BYTES) {
-    throw new Refusal(`Cannot use ${path}: it is over the limit of ${MAX_FILE_BYTES} bytes. Check the path`);
+    throw new UserError(`Cannot use ${path}: it is over the limit of ${MAX_FILE_BYTES} bytes. Check the path`);
   }
   const bytes = Deno.readFileSync(path);
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {
-    throw new Refusal(`Cannot use ${path}: it is not UTF-8. Save it as that`);
+    throw new UserError(`Cannot use ${path}: it is not UTF-8. Save it as that`);
   }
 }
 
@@ -70,9 +70,9 @@ export function readPrivateJson<Schema extends v.GenericSchema>(path: string, sc
     value = JSON.parse(text);
   } catch {
     // The parser's own message would quote the file, which may hold a secret.
-    throw new Refusal(`Cannot use ${path}: it is not JSON. Write one object, with no comments or trailing commas`);
+    throw new UserError(`Cannot use ${path}: it is not JSON. Write one object, with no comments or trailing commas`);
   }
-  return checked(schema, value, (problem) => new Refusal(`Cannot use ${path}: ${problem}`));
+  return checked(schema, value, (problem) => new UserError(`Cannot use ${path}: ${problem}`));
 }
 
 /** Replaces an owner-only file of JSON, all at once. */

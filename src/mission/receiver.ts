@@ -1,7 +1,7 @@
-import { messageOf, Refusal } from "../util/errors.ts";
-import { inert } from "../util/escape.ts";
+import { messageOf, UserError } from "../util/errors.ts";
+import { escapeUntrusted } from "../util/escape.ts";
 import { shellCommand } from "../util/shell.ts";
-import type { Delivery, Evidence, Harness, Host, MissionAdapter, Outcome } from "./adapter.ts";
+import type { DeliveryResult, Evidence, Harness, Host, MissionAdapter, MissionDelivery } from "./adapter.ts";
 import { admit } from "./binding.ts";
 import { type BoundState, fullInbox } from "./bound_state.ts";
 import { wrap } from "./envelope.ts";
@@ -85,7 +85,7 @@ export class Receiver {
   async #open(): Promise<Harness> {
     const { adapter, target, run, pipes } = this.#options;
     return this.#harness ??= await adapter.open(target, {
-      ...run.surroundings,
+      ...run.environment,
       pipes,
       acknowledge: (ids, evidence) => this.#acknowledge(ids, evidence),
       hangUp: (failure) => run.end(failure ?? new Stop("closed")),
@@ -97,7 +97,7 @@ export class Receiver {
     const { run, ackTo } = this.#options;
     const message = await admit(observation, binding);
     if (message?.event_id !== event_id || message.kind !== "message") {
-      throw new Refusal(`The saved event ${event_id} is not what the peer signed: put the inbox back as it was`);
+      throw new UserError(`The saved event ${event_id} is not what the peer signed: put the inbox back as it was`);
     }
     const harness = await this.#open();
     await participant.requireScopes(ackTo ? ["read", "append"] : ["read"], run.signal);
@@ -107,7 +107,7 @@ export class Receiver {
     const delivery_id = crypto.randomUUID();
     inbox.advance(event_id, { state: "dispatching", delivery_id, evidence: { kind: "intent_saved" } });
     this.#calls++;
-    let outcome: Outcome;
+    let outcome: DeliveryResult;
     try {
       outcome = await harness.deliver({
         mission_id: binding.mission_id,
@@ -115,7 +115,7 @@ export class Receiver {
         delivery_id,
         from_identity_id: binding.peer.identity_id,
         ...(message.in_reply_to && { in_reply_to: message.in_reply_to }),
-        text: inert(message.text),
+        text: escapeUntrusted(message.text),
       });
     } catch (error) {
       inbox.amend(event_id, { evidence: { kind: "intent_saved", problem: messageOf(error) } });
@@ -132,11 +132,11 @@ export class Receiver {
     inbox.amend(event_id, { receipt: { ...receipt, state: "stored" } });
   }
 
-  #acknowledge({ event_id, delivery_id }: Pick<Delivery, "event_id" | "delivery_id">, evidence: Evidence): void {
+  #acknowledge({ event_id, delivery_id }: Pick<MissionDelivery, "event_id" | "delivery_id">, evidence: Evidence): void {
     const { inbox } = this.#state;
     const entry = inbox.find(event_id);
     if (entry?.delivery_id !== delivery_id) {
-      throw new Refusal("There is no such delivery: give the event_id and delivery_id that came with the message");
+      throw new UserError("There is no such delivery: give the event_id and delivery_id that came with the message");
     }
     if (entry.state === "processed") return;
     this.#options.run.signal.throwIfAborted();
@@ -144,10 +144,10 @@ export class Receiver {
     this.#processed.push(event_id);
   }
 
-  #uncertain({ event_id, delivery_id, evidence }: Entry): Refusal {
+  #uncertain({ event_id, delivery_id, evidence }: Entry): UserError {
     const ids = ["--event-id", event_id, "--delivery-id", delivery_id!];
     const resolve = shellCommand(["c2c", "mission", "resolve", "--state", this.#state.folder, ...ids]);
-    return new Refusal(
+    return new UserError(
       `The outcome of event ${event_id} is uncertain, and it will not be tried again by itself. ` +
         `${evidence.problem ?? "Its receiver ended while dispatching it"}. Look at the harness's session, then run ` +
         `\`${resolve} --outcome processed\`, or the same with \`--outcome retry\``,

@@ -1,6 +1,6 @@
 import type { Env } from "../platform/env.ts";
-import { Refusal } from "../util/errors.ts";
-import type { Surroundings } from "./adapter.ts";
+import { UserError } from "../util/errors.ts";
+import type { AdapterEnvironment } from "./adapter.ts";
 import { unlessAborted } from "./harness_process.ts";
 
 /** How long a run lasts unless told. */
@@ -14,7 +14,7 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const STOPS = { deadline: "The time ran out", interrupted: "c2c was interrupted", closed: "The connection closed" };
 
 /** An ordinary end of a run. */
-export class Stop extends Refusal {
+export class Stop extends UserError {
   constructor(readonly reason: keyof typeof STOPS) {
     super(STOPS[reason]);
   }
@@ -22,13 +22,13 @@ export class Stop extends Refusal {
 
 /** A limited time in which a harness may be called. A signal to the process ends it early. */
 export class Run implements Disposable {
-  readonly surroundings: Surroundings;
+  readonly environment: AdapterEnvironment;
   readonly #ended = new AbortController();
   readonly #timer: ReturnType<typeof setTimeout>;
   readonly #interrupt = (): void => this.end(new Stop("interrupted"));
 
   constructor(seconds: number, { env, variables }: { env: Env; variables: Record<string, string> }) {
-    this.surroundings = { env, variables, signal: this.signal, deadline: Date.now() + seconds * 1000 };
+    this.environment = { env, variables, signal: this.signal, deadline: Date.now() + seconds * 1000 };
     this.#timer = setTimeout(() => this.end(new Stop("deadline")), seconds * 1000);
     for (const signal of SIGNALS) Deno.addSignalListener(signal, this.#interrupt);
   }

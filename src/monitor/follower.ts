@@ -35,7 +35,7 @@ export interface FollowerPlace {
 }
 
 /** A message that a follower has not shown before. */
-export interface Sighting {
+export interface MonitoredMessage {
   copy: Copy;
   body: string;
   /** `body` is not the whole of it. */
@@ -63,7 +63,7 @@ export class Follower {
   }
 
   /** The next mail to show; call it until it gives none. With `drain`, finish the reply after each batch. */
-  next(): Sighting[] {
+  next(): MonitoredMessage[] {
     const { store } = this.call;
     const { wakeOnly, drain, from, mayBeCut } = this.options;
     if (this.options.peer) collectUpstreamMail(store, this.options.peer.id);
@@ -75,11 +75,11 @@ export class Follower {
       return isDue(decisionOn(copy, conditions!).verdict, wakeOnly ? "idle" : "turn");
     };
 
-    const sightings: Sighting[] = [];
+    const messages: MonitoredMessage[] = [];
     if (peer && drain) {
       const copies = (): Iterable<Copy> => available(store, peer.id).filter(isWanted);
       const batch = { limit: CHARACTERS_PER_DRAIN, withholdsEphemeral: mayBeCut, copies };
-      sightings.push(...take(this.call, peer, { ...batch, render: (_, body) => body }).items);
+      messages.push(...take(this.call, peer, { ...batch, render: (_, body) => body }).items);
     }
     // Waiting mail is looked at again only when something has changed that may let it through.
     const situation = JSON.stringify([conditions, peer?.alias]);
@@ -90,14 +90,14 @@ export class Follower {
       if ((isOwn && drain) || this.#shown.has(copy.id) || !isWanted(copy)) continue;
       if (isOwn && wakeOnly && copy.attempts > 0 && (copy.holder || copy.seenAt)) continue; // The agent has it.
       const body = bodyOf(store, copy.messageRow);
-      if (body !== undefined) sightings.push({ copy, body });
+      if (body !== undefined) messages.push({ copy, body });
       if (isOwn) this.#shown.add(copy.id);
     }
 
-    const cause = sightings.find(({ copy }) => copy.peerId === peer?.id)?.copy;
+    const cause = messages.find(({ copy }) => copy.peerId === peer?.id)?.copy;
     if (wakeOnly && cause) spendWake(store, peer!, cause);
     if (this.#shown.size > IDS_WORTH_PRUNING) this.#shown = this.#shownAndUnread();
-    return sightings;
+    return messages;
   }
 
   #shownAndUnread(): Set<number> {

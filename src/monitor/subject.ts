@@ -3,8 +3,8 @@ import { findCaller } from "../identity/caller.ts";
 import type { Context } from "../identity/context.ts";
 import { defaultAliasFile } from "../identity/default_session.ts";
 import { readText } from "../platform/files.ts";
-import { holderOf, HUMAN, humanPeer, type Peer, peerById, peerBySession, peersNamed } from "../store/peers.ts";
-import { Refusal } from "../util/errors.ts";
+import { aliasOwner, HUMAN, humanPeer, type Peer, peerById, peerBySession, peersNamed } from "../store/peers.ts";
+import { UserError } from "../util/errors.ts";
 import { parseSessionId } from "../util/names.ts";
 
 /** Whose mail a monitor follows. It need not be registered yet. */
@@ -32,7 +32,7 @@ export function subjectOf(call: Context, { alias, all }: { alias?: string; all: 
     };
     // One of upstream's plugins gives a session id here. A peer that has renamed itself is still followed.
     const find = (): Peer | undefined =>
-      latest = holderOf(store, broker.id, name) ?? (latest && peerById(store, latest.id, broker.root)) ??
+      latest = aliasOwner(store, broker.id, name) ?? (latest && peerById(store, latest.id, broker.root)) ??
         peerBySession(store, name, broker.root) ?? anywhere();
     return { name, source, find };
   };
@@ -41,7 +41,7 @@ export function subjectOf(call: Context, { alias, all }: { alias?: string; all: 
   const caller = findCaller(call);
   const wanted = env("C2C_MCP_AUTO_REGISTER_ALIAS");
   // After a rename the variable is stale, and the session's own registration is the truth.
-  if (wanted && (holderOf(store, broker.id, wanted) || !caller?.listed)) return named("env", wanted);
+  if (wanted && (aliasOwner(store, broker.id, wanted) || !caller?.listed)) return named("env", wanted);
   if (caller?.listed) return known("session", caller);
   const usual = readText(defaultAliasFile(call))?.trim();
   if (usual) return named("default-alias", usual);
@@ -51,5 +51,5 @@ export function subjectOf(call: Context, { alias, all }: { alias?: string; all: 
   if (running.length === 1) return known("only-live-peer", running[0]!.peer);
   if (all) return { source: "none", find: () => undefined };
   const candidates = running.map(({ peer }) => peer.alias).join(", ") || "nobody";
-  throw new Refusal(`Cannot tell whose mail to follow: give --alias or --all. Running here: ${candidates}`);
+  throw new UserError(`Cannot tell whose mail to follow: give --alias or --all. Running here: ${candidates}`);
 }

@@ -6,7 +6,7 @@ import { finishReply } from "../delivery/reply.ts";
 import { runTimers } from "../delivery/timers.ts";
 import { Context } from "../identity/context.ts";
 import { register } from "../identity/registration.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { ack, ask, decline, delegate, listAsks } from "./coordination/asks.ts";
 import { scheduleCreate } from "./coordination/schedules.ts";
 import { listWaits, waitForMessage } from "./coordination/waits.ts";
@@ -57,7 +57,7 @@ class Trial {
       this.received.get(alias).push(...operation === pollInbox ? result : result.message ? [result.message] : []);
       return result;
     } catch (error) {
-      if (!(error instanceof Crash || error instanceof Refusal)) throw error;
+      if (!(error instanceof Crash || error instanceof UserError)) throw error;
       finishReply(call, { delivered: false });
       store[Symbol.dispose]();
       this.root = this.open();

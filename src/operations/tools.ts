@@ -5,8 +5,8 @@ import { runTimers } from "../delivery/timers.ts";
 import { findCaller } from "../identity/caller.ts";
 import { livenessOf } from "../identity/liveness.ts";
 import type { Tool } from "../install/tool.ts";
-import { Refusal } from "../util/errors.ts";
-import { inert, inertJson } from "../util/escape.ts";
+import { UserError } from "../util/errors.ts";
+import { escapeUntrusted, escapeUntrustedJson } from "../util/escape.ts";
 import { parseSessionId, quoted } from "../util/names.ts";
 import { READER_FIELDS } from "./mail/reader.ts";
 import type { Receipt } from "./mail/send.ts";
@@ -48,7 +48,7 @@ export class Toolbox {
     try {
       const tool = this.tools.find((tool) => tool.name === name);
       if (!tool) {
-        throw new Refusal(
+        throw new UserError(
           `There is no tool ${quoted(name)}: choose one of ${this.tools.map(({ name }) => name).join(", ")}`,
         );
       }
@@ -58,11 +58,11 @@ export class Toolbox {
       if (!isOwnWords) await runTimers(call.store);
       const operation = this.operation(name)!;
       const result = await perform(call, operation, isOwnWords ? input : { ...input, max_chars: outputLimit(call) });
-      const text = inertJson(name === "send" ? asQueued(result as Receipt) : result);
+      const text = escapeUntrustedJson(name === "send" ? asQueued(result as Receipt) : result);
       return { text, isError: false, ...(!isOwnWords && text.includes('"content":') && { reminder: REMINDER }) };
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      return { text: inert(error.message), isError: true };
+      if (!(error instanceof UserError)) throw error;
+      return { text: escapeUntrusted(error.message), isError: true };
     }
   }
 }
@@ -101,5 +101,5 @@ function asQueued(receipt: Receipt): Receipt {
 function requireOwnSession(call: Call, sessionId: unknown): void {
   const named = typeof sessionId === "string" ? call.peer(parseSessionId(sessionId)) : undefined;
   if (!named || named.id === findCaller(call)?.id || livenessOf(call, named) !== "alive") return;
-  throw new Refusal(`Session ${named.sessionId} is another running agent's: leave session_id out`);
+  throw new UserError(`Session ${named.sessionId} is another running agent's: leave session_id out`);
 }

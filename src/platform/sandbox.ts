@@ -15,7 +15,7 @@ export function keepFiles({ write, read = [] }: { write: readonly string[]; read
 }
 
 /** Drops, for good, the right to start or signal programs, or to open sockets. */
-export function giveUp(...rights: ("programs" | "network")[]): void {
+export function revokePermissions(...rights: ("programs" | "network")[]): void {
   for (const right of rights) Deno.permissions.revokeSync({ name: right === "programs" ? "run" : "net" });
 }
 

@@ -4,7 +4,7 @@ import { exists } from "./files.ts";
 import { selfCommand } from "./self.ts";
 
 /** What a process leaves to the one that takes its place. */
-export interface Legacy {
+export interface HandoffState {
   /** What `inheritance` gives there. */
   state?: unknown;
   /** Its standard input. */
@@ -12,7 +12,7 @@ export interface Legacy {
 }
 
 /** How a process is bound to whoever started it. */
-export interface Ties {
+export interface ParentOptions {
   /** Nobody waits for this process, so it need not wait for its successor. */
   detached?: boolean;
   /** It goes on when its parent has gone, as under `nohup`. */
@@ -100,7 +100,7 @@ export class Successor {
   readonly #detached: boolean;
   readonly #shouldLeave: () => boolean;
 
-  constructor(args: readonly string[], { detached = false, outlivesParent = false }: Ties = {}) {
+  constructor(args: readonly string[], { detached = false, outlivesParent = false }: ParentOptions = {}) {
     this.#detached = detached;
     this.#shouldLeave = outlivesParent ? hasLostPredecessor : watchParent();
     hearFromChildren();
@@ -111,7 +111,7 @@ export class Successor {
   }
 
   /** Starts it, and gives this process's exit code. Deno cannot `exec`, so this stays as the child that was started. */
-  async takeOver({ state = null, input = [] }: Legacy = {}): Promise<number> {
+  async takeOver({ state = null, input = [] }: HandoffState = {}): Promise<number> {
     const fed = this.#feed(`${JSON.stringify(state)}\n`, input).catch(() => {}); // Its exit says more.
     if (this.#detached) return await fed.then(() => 0);
     for (const signal of FORWARDED_SIGNALS) Deno.addSignalListener(signal, () => this.#shell.kill(signal));
@@ -122,7 +122,7 @@ export class Successor {
     return code;
   }
 
-  async #feed(firstLine: string, rest: Required<Legacy>["input"]): Promise<void> {
+  async #feed(firstLine: string, rest: Required<HandoffState>["input"]): Promise<void> {
     const writer = this.#shell.stdin.getWriter(), encoder = new TextEncoder();
     try {
       await writer.write(encoder.encode(firstLine));

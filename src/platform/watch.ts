@@ -1,7 +1,7 @@
 import { FileWatch, type Watched } from "./file_watch.ts";
 
 /** Why it is time to look. `slow` comes at intervals, and covers for a ring that was missed. */
-export type Cue = "ring" | "slow" | "tick";
+export type WatchEvent = "ring" | "slow" | "tick";
 
 /** What to watch. */
 export interface WatchOptions extends Watched {
@@ -13,12 +13,12 @@ export interface WatchOptions extends Watched {
 const SLOW_MS = 10_000;
 
 /** Cues to look for mail: one as soon as the watch is armed, then one for each burst of rings in `folders`. */
-export async function* cues(folders: readonly string[], options: WatchOptions): AsyncGenerator<Cue> {
+export async function* watchEvents(folders: readonly string[], options: WatchOptions): AsyncGenerator<WatchEvent> {
   const { signal, tickMs = 1000 } = options;
-  let pending: Cue | undefined;
+  let pending: WatchEvent | undefined;
   let resume = (): void => {};
-  const give = (cue: Cue): void => {
-    if (cue !== "tick" || !pending) pending = cue;
+  const give = (trigger: WatchEvent): void => {
+    if (trigger !== "tick" || !pending) pending = trigger;
     resume();
   };
   using watch = new FileWatch(folders, { ...options, onChange: () => give("ring") });
@@ -30,11 +30,11 @@ export async function* cues(folders: readonly string[], options: WatchOptions): 
   signal?.addEventListener("abort", stop);
   try {
     while (!signal?.aborted) {
-      const cue: Cue | undefined = watch.renew() ? "ring" : pending;
+      const trigger: WatchEvent | undefined = watch.renew() ? "ring" : pending;
       pending = undefined;
-      if (cue === "ring") quietLooks = 0;
-      else if (cue === "slow" && ++quietLooks === 1) giveBackMemory();
-      if (cue) yield cue;
+      if (trigger === "ring") quietLooks = 0;
+      else if (trigger === "slow" && ++quietLooks === 1) giveBackMemory();
+      if (trigger) yield trigger;
       else await new Promise<void>((resolve) => resume = resolve);
     }
   } finally {

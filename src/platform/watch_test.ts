@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { cues } from "./watch.ts";
+import { watchEvents } from "./watch.ts";
 
 Deno.test("one doorbell is heard while it is written, replaced, removed and made again", async () => {
   const folder = Deno.makeTempDirSync(), only = `${folder}/bell`;
@@ -11,7 +11,7 @@ Deno.test("one doorbell is heard while it is written, replaced, removed and made
   // No tick comes in time to cover for a watch that has gone deaf.
   const givenUp = new AbortController(), deadline = setTimeout(() => givenUp.abort(), 60_000);
   const { signal } = givenUp, isDoorbell = (path: string) => path.endsWith("/bell");
-  const heard = cues([folder], { only, isDoorbell, signal, tickMs: 600_000 });
+  const heard = watchEvents([folder], { only, isDoorbell, signal, tickMs: 600_000 });
   let next = heard.next();
   for (const change of [write, write, replace, write, makeAgain, write, remove, write, removeFolder, write, write]) {
     // Each change may ring more than once, so what is left of the last one is heard out first.

@@ -1,5 +1,5 @@
 import { readText } from "../platform/files.ts";
-import { messageOf, Refusal } from "../util/errors.ts";
+import { messageOf, UserError } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
 import type { RelayAddress } from "./config.ts";
 import type { Signer } from "./keys.ts";
@@ -18,7 +18,7 @@ export interface RelayFailure {
 }
 
 /** A request that the relay refused, or that did not reach it. */
-export class RelayError extends Refusal {
+export class RelayError extends UserError {
   constructor(message: string, readonly failure: RelayFailure) {
     super(message, { json: { ok: false, error_code: failure.code, error: message } });
   }
@@ -45,7 +45,7 @@ export class RelayClient {
     if (!address.caBundle) return;
     const certificates = readText(address.caBundle);
     if (!certificates?.includes("BEGIN CERTIFICATE")) {
-      throw new Refusal(`There is no PEM certificate in "${address.caBundle}": correct the relay's CA bundle`);
+      throw new UserError(`There is no PEM certificate in "${address.caBundle}": correct the relay's CA bundle`);
     }
     this.#http = Deno.createHttpClient({ caCerts: [certificates], http2: false });
   }

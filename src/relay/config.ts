@@ -1,5 +1,5 @@
 import type { Env } from "../platform/env.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
 import { readJsonFile, writeJsonFile } from "./json_file.ts";
 
@@ -77,7 +77,7 @@ export function parseRelayUrl(text: string): string {
   if (url && /^https?:$/.test(url.protocol) && !(url.username || url.password || url.search || url.hash)) {
     return url.href.replace(/\/+$/, "");
   }
-  throw new Refusal(
+  throw new UserError(
     "Cannot use the relay's URL: give one such as https://relay.example.org, with no user, password or query",
   );
 }
@@ -85,5 +85,7 @@ export function parseRelayUrl(text: string): string {
 /** Checks that a token can travel in a header. */
 export function parseToken(text: string): string {
   if (/^[!-~]{0,512}$/.test(text.trim())) return text.trim();
-  throw new Refusal("Cannot use the relay's token: give at most 512 ASCII characters, on one line and without blanks");
+  throw new UserError(
+    "Cannot use the relay's token: give at most 512 ASCII characters, on one line and without blanks",
+  );
 }

@@ -1,4 +1,4 @@
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
 import { readJsonFile, writeJsonFile } from "./json_file.ts";
 import { generateKeyPair, keyFingerprint, type KeyPair, PUBLIC_KEY } from "./keys.ts";
@@ -28,7 +28,7 @@ export function readIdentity(path: string): Identity | undefined {
 export function requireIdentity(path: string): Identity {
   const identity = readIdentity(path);
   if (identity) return identity;
-  throw new Refusal(`There is no identity in "${path}": make one with \`c2c relay identity init\``);
+  throw new UserError(`There is no identity in "${path}": make one with \`c2c relay identity init\``);
 }
 
 /** Writes a new identity over whatever is there. */

@@ -1,5 +1,5 @@
 import { makePrivateFolder, readText, realPath, writeDurably } from "../platform/files.ts";
-import { messageOf, Refusal } from "../util/errors.ts";
+import { messageOf, UserError } from "../util/errors.ts";
 import { dirname } from "../util/paths.ts";
 import * as v from "../util/schema.ts";
 
@@ -15,13 +15,13 @@ export function readJsonFile<Schema extends v.GenericSchema>(
     value = JSON.parse(text);
   } catch (error) {
     const place = /line \d+ column \d+/.exec(messageOf(error));
-    throw new Refusal(
+    throw new UserError(
       `"${path}" is not JSON${place ? ` at ${place}` : ""}, which has no comments or final commas: ${remedy}`,
     );
   }
   const parsed = v.safeParse(schema, value, { abortEarly: true });
   if (parsed.success) return parsed.output;
-  throw new Refusal(`Cannot use ${v.getDotPath(parsed.issues[0]) ?? "what is"} in "${path}": ${remedy}`);
+  throw new UserError(`Cannot use ${v.getDotPath(parsed.issues[0]) ?? "what is"} in "${path}": ${remedy}`);
 }
 
 /** Replaces a JSON file that only this user may read, through any link to it. */

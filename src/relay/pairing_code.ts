@@ -1,4 +1,4 @@
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
 import { fromBase64Url, toBase64Url } from "./keys.ts";
 import { HOST_ID, KEY, MACHINE_NAME, parseFrame } from "./wire.ts";
@@ -34,7 +34,7 @@ export class PairingCode {
   static async parse(typed: string): Promise<PairingCode> {
     const letters = typed.toUpperCase().replace(/[\s-]/g, "").replaceAll("O", "0").replace(/[IL]/g, "1");
     if (letters.length !== LENGTH || [...letters].some((letter) => !ALPHABET.includes(letter))) {
-      throw new Refusal(
+      throw new UserError(
         `That is no pairing code: give the ${LENGTH} letters and digits that \`c2c relay pair\` printed`,
       );
     }

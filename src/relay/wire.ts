@@ -54,7 +54,7 @@ export const PLAIN_MESSAGE = v.object({
 export type PlainMessage = v.InferOutput<typeof PLAIN_MESSAGE>;
 
 /** What a relay hands to a machine. `from` is the relay's word, and proves nothing until the packet opens. */
-export const DELIVERY = v.variant("type", [
+export const RELAY_ENTRY = v.variant("type", [
   v.object({ type: v.literal("packet"), from: KEY, sealed: SEALED }),
   v.object({ type: v.literal("question"), from: KEY, sealed: SEALED, id: ID }),
   v.object({ type: v.literal("pairing"), from: KEY, sealed: SEALED, id: ID }),
@@ -62,7 +62,7 @@ export const DELIVERY = v.variant("type", [
 ]);
 
 /** What a relay hands to a machine. */
-export type Delivery = v.InferOutput<typeof DELIVERY>;
+export type RelayEntry = v.InferOutput<typeof RELAY_ENTRY>;
 
 /** What comes over a machine's socket. A frame with a cursor is from its mailbox, and the next waits for its ack. */
 export const MACHINE_FRAME = v.object({ deliveries: v.array(v.unknown()), cursor: v.optional(v.number()) });

@@ -1,5 +1,5 @@
 import { git } from "../platform/git.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { matchesSnapshot, type Snapshot, snapshotOf } from "./folder_snapshot.ts";
 
 /** A worktree that was made for one job. */
@@ -17,7 +17,7 @@ export interface JobWorktree {
 export function requireHead(folder: string): string {
   const head = git(folder, ["rev-parse", "--verify", "HEAD"]);
   if (head) return head;
-  throw new Refusal(`Cannot make a worktree from "${folder}": run this in a git repository that has a commit`);
+  throw new UserError(`Cannot make a worktree from "${folder}": run this in a git repository that has a commit`);
 }
 
 /** Checks out the repository's present commit on a new branch. */
@@ -26,7 +26,7 @@ export function addWorktree(repository: string, { path, branch }: { path: string
   // Git goes on writing a reflog that exists, so every commit of the job's leaves a trace, whatever the settings.
   const add = ["-c", "core.logAllRefUpdates=true", "worktree", "add", "--quiet", "-b", branch, path, base];
   if (git(repository, add) === undefined) {
-    throw new Refusal(`git could not make the worktree "${path}" on the branch ${branch}`);
+    throw new UserError(`git could not make the worktree "${path}" on the branch ${branch}`);
   }
   const start = unlessUnreadable(() => ({ files: snapshotOf(path), index: indexOf(path) }));
   return { repository, path, branch, base, start };

@@ -3,10 +3,10 @@ import { ring } from "./doorbell.ts";
 import type { Message } from "./messages.ts";
 import { enqueue } from "./outbox.ts";
 import { peerById } from "./peers.ts";
-import { type Flag, now, type Store } from "./store.ts";
+import { now, type SqlBool, type Store } from "./store.ts";
 
 /** How an ask ended. */
-export type Outcome = "acked" | "declined" | "expired";
+export type AskOutcome = "acked" | "declined" | "expired";
 
 /** A message that stays open until its holder closes it. */
 export interface Ask {
@@ -20,8 +20,8 @@ export interface Ask {
   expiresAt: number;
   remindedAt: number | null;
   /** The asker knows that the holder is not running. */
-  absenceTold: Flag;
-  outcome: Outcome | null;
+  absenceTold: SqlBool;
+  outcome: AskOutcome | null;
 }
 
 const EXCERPT_CHARACTERS = 150;
@@ -57,7 +57,7 @@ export function asksExpiredBy(store: Store, time: number): Ask[] {
 }
 
 /** Closes an open ask. Call it in the write that found it open, and that tells the asker. */
-export function closeAsk(store: Store, ask: Ask, outcome: Outcome): void {
+export function closeAsk(store: Store, ask: Ask, outcome: AskOutcome): void {
   store.run("UPDATE asks SET outcome = ? WHERE messageRow = ?", outcome, ask.messageRow);
   withdrawFromHolder(store, ask);
 }

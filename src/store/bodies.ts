@@ -1,4 +1,4 @@
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { ephemeralBody } from "./ephemeral.ts";
 import type { Store } from "./store.ts";
 
@@ -6,8 +6,8 @@ import type { Store } from "./store.ts";
 export const MAX_BODY_BYTES = 1024 * 1024;
 
 /** Says that a body is over the limit. */
-export function oversizeBody(): Refusal {
-  return new Refusal(
+export function oversizeBody(): UserError {
+  return new UserError(
     `The message is over the limit of 1 MiB (${MAX_BODY_BYTES} bytes): save it to a file and send the path`,
   );
 }

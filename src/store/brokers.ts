@@ -1,5 +1,5 @@
 import { basename, dirname, isWithin, resolve } from "../util/paths.ts";
-import type { Flag, Store } from "./store.ts";
+import type { SqlBool, Store } from "./store.ts";
 
 /** A scope of names and rooms. `person` holds only the inbox of `human`, and `relay` other machines' agents. */
 export type BrokerKind = "repo" | "sessions" | "island" | "person" | "relay";
@@ -15,7 +15,7 @@ export interface BrokerPlace {
 /** A broker that the store knows. */
 export interface Broker extends BrokerPlace {
   id: number;
-  paused: Flag;
+  paused: SqlBool;
   /** Which version of upstream's registry in the root was imported last. */
   importStamp: string | null;
 }

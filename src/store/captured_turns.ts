@@ -4,7 +4,7 @@ import { SYSTEM } from "./messages.ts";
 import type { Peer } from "./peers.ts";
 import { rewriteTable } from "./scrub.ts";
 import { inSideFile, pathOfSideFile, type SideFile } from "./side_file.ts";
-import { type Flag, now, type Store } from "./store.ts";
+import { now, type SqlBool, type Store } from "./store.ts";
 
 /** One turn of a session's chat. */
 export interface CapturedTurn {
@@ -16,13 +16,13 @@ export interface CapturedTurn {
   startedAt: number;
   endedAt: number | null;
   /** Ephemeral mail passed through it, which its words may quote, so they are not kept. */
-  isWithheld: Flag;
+  isWithheld: SqlBool;
 }
 
 // A hook writes here, and must not wait long.
 const TURNS: SideFile = {
   name: "turns.db",
-  patienceMs: 500,
+  timeoutMs: 500,
   schema: `CREATE TABLE IF NOT EXISTS turns (
              id INTEGER PRIMARY KEY, sessionId TEXT NOT NULL, cause TEXT NOT NULL, prompt TEXT, answer TEXT,
              startedAt REAL NOT NULL, endedAt REAL, afterRow INT NOT NULL, isWithheld INT NOT NULL DEFAULT 0);

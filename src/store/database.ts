@@ -5,17 +5,17 @@ export interface DatabaseOptions {
   /** Whether a commit must survive a power cut. */
   isDurable: boolean;
   /** How long to wait for another writer. */
-  patienceMs?: number;
+  timeoutMs?: number;
 }
 
 // On macOS a plain sync leaves the data in the drive's cache. Other systems ignore the two `fullfsync` settings.
 const DURABLE = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON";
 
 /** Opens one of c2c's own databases. Whatever is deleted from it is overwritten. */
-export function openDatabase(path: string, { isDurable, patienceMs = 0 }: DatabaseOptions): DatabaseSync {
+export function openDatabase(path: string, { isDurable, timeoutMs = 0 }: DatabaseOptions): DatabaseSync {
   const database = new DatabaseSync(path);
   try {
-    database.exec(`PRAGMA busy_timeout = ${patienceMs}; PRAGMA secure_delete = ON; ${isDurable ? DURABLE : ""}`);
+    database.exec(`PRAGMA busy_timeout = ${timeoutMs}; PRAGMA secure_delete = ON; ${isDurable ? DURABLE : ""}`);
   } catch (error) {
     database.close();
     throw error;

@@ -21,7 +21,7 @@ export function ring(store: Store, peerId: number): void {
     try {
       const registrations = registrationsOf(store, peerId);
       for (const peer of registrations) ringOne(store, peer);
-      raiseFlag(store, registrations[0]!);
+      markPending(store, registrations[0]!);
     } catch (error) {
       store.warn(`The mail is stored, but its doorbell did not ring, so it may arrive late: ${messageOf(error)}`);
     }
@@ -53,11 +53,11 @@ export function collectUpstreamMail(store: Store, peerId: number): void {
 }
 
 /** Lets the session's per-tool hook start c2c. */
-export function raiseFlag(store: Store, peer: Peer): void {
+export function markPending(store: Store, peer: Peer): void {
   if (peer.nativeId) openPrivate(`${store.folder}/${FLAGS_FOLDER}/${peer.nativeId}`).close();
 }
 
 /** Stops the per-tool hook from starting c2c. Call it inside the write that found nothing to do. */
-export function lowerFlag(store: Store, peer: Peer): void {
+export function clearPending(store: Store, peer: Peer): void {
   if (peer.nativeId) removeFile(`${store.folder}/${FLAGS_FOLDER}/${peer.nativeId}`);
 }

@@ -1,5 +1,5 @@
 import { ring } from "./doorbell.ts";
-import { type Flag, now, type Store } from "./store.ts";
+import { now, type SqlBool, type Store } from "./store.ts";
 
 /** How a job stands. */
 export type JobState = "running" | "done" | "failed" | "cancelled" | "timed_out";
@@ -16,7 +16,7 @@ export interface Job {
   summary: string;
   startedAt: number;
   deadline: number;
-  isCancelled: Flag;
+  isCancelled: SqlBool;
   state: JobState;
   endedAt: number | null;
   resultId: string | null;

@@ -1,4 +1,4 @@
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { quoted, sameAlias } from "../util/names.ts";
 import { ensureBroker } from "./brokers.ts";
 import { ensureInbox, type Peer, peerById } from "./peers.ts";
@@ -71,17 +71,17 @@ export function findMachine(store: Store, host: string): Machine | undefined {
   const named = machines.find(({ name }) => sameAlias(name, host));
   const [first, second] = machines.filter(({ hostId }) => hostId === host);
   if (named || !second || second.revokedAt !== null) return named ?? first;
-  throw new Refusal(`Both ${first!.name} and ${second.name} have the host id ${host}: use the name of one`);
+  throw new UserError(`Both ${first!.name} and ${second.name} have the host id ${host}: use the name of one`);
 }
 
 /** The paired machine with this name or host id. */
 export function requirePaired(store: Store, host: string): Machine {
   const machine = findMachine(store, host);
   if (machine?.revokedAt === null) return machine;
-  if (machine) throw new Refusal(`${machine.name} has been unpaired: \`c2c relay pair\` pairs it again`);
+  if (machine) throw new UserError(`${machine.name} has been unpaired: \`c2c relay pair\` pairs it again`);
   const names = pairedMachines(store).map(({ name }) => name).join(", ");
   const remedy = names ? `use one of ${names}, or add it with` : "add it with";
-  throw new Refusal(`No paired machine is called ${quoted(host)}: ${remedy} \`c2c relay pair\``);
+  throw new UserError(`No paired machine is called ${quoted(host)}: ${remedy} \`c2c relay pair\``);
 }
 
 /** The machine with this id. */

@@ -1,4 +1,4 @@
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "./bodies.ts";
 import { ring } from "./doorbell.ts";
 import { forgetEphemeral } from "./ephemeral.ts";
@@ -24,7 +24,7 @@ export function isInboxFull(store: Store, peerId: number): boolean {
 export function post(store: Store, draft: Draft, destinations: readonly Destination[]): Message {
   if (encodeBody(draft.body).length > MAX_BODY_BYTES) throw oversizeBody();
   return store.write(() => {
-    for (const to of destinations) requireRoom(store, to);
+    for (const to of destinations) requireCapacity(store, to);
     const message = insertMessage(store, draft, destinations);
     for (const { peerId } of destinations) {
       if (draft.topic) dropOutdated(store, peerId, message);
@@ -45,15 +45,15 @@ export function post(store: Store, draft: Draft, destinations: readonly Destinat
 
 /** Gives one more recipient a copy of a stored message. Call it inside a write. */
 export function addCopy(store: Store, message: Message, to: Destination): void {
-  requireRoom(store, to);
+  requireCapacity(store, to);
   insertCopy(store, message, to);
   ring(store, to.peerId);
 }
 
-function requireRoom(store: Store, { peerId, toAlias, reach }: Destination): void {
+function requireCapacity(store: Store, { peerId, toAlias, reach }: Destination): void {
   // A paired machine has applied the limit already, and has told its sender that the mail is on its way.
   if (reach === "paired" || !isInboxFull(store, peerId)) return;
-  throw new Refusal(
+  throw new UserError(
     `${toAlias} has reached the limit of ${MAX_UNREAD} unread messages: send again once it has read some`,
   );
 }

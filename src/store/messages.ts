@@ -1,8 +1,8 @@
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { encodeBody } from "./bodies.ts";
 import { keepEphemeral } from "./ephemeral.ts";
 import { enqueue } from "./outbox.ts";
-import { type Flag, now, type Store } from "./store.ts";
+import { now, type SqlBool, type Store } from "./store.ts";
 
 /** The sender of c2c's own notices. */
 export const SYSTEM = "c2c-system";
@@ -36,11 +36,11 @@ export interface Message {
   conversationId: string | null;
   intent: Intent | null;
   /** Waking for it spends no budget. */
-  free: Flag;
+  free: SqlBool;
   hop: number;
   /** Sent as a note or as deferrable. */
-  deferred: Flag;
-  ephemeral: Flag;
+  deferred: SqlBool;
+  ephemeral: SqlBool;
   bytes: number;
 }
 
@@ -53,13 +53,13 @@ export interface Copy extends Message {
   senderClient: string | null;
   reach: Reach;
   /** It names this recipient, or is a broadcast or a tagged post. */
-  addressed: Flag;
+  addressed: SqlBool;
   /** Who holds the lease, if anyone. `sender` is for a copy that another machine has returned. */
   holder: "agent" | "command" | "sender" | null;
   /** How often it has been handed over. */
   attempts: number;
   /** An ephemeral body of which only the start was shown, so it is kept for `c2c read`. */
-  previewed: Flag;
+  previewed: SqlBool;
   handedAt: number | null;
   seenAt: number | null;
   answeredAt: number | null;
@@ -129,12 +129,12 @@ export function insertMessage(store: Store, draft: Draft, destinations: readonly
     topic: draft.topic ?? null,
     replyTo: draft.replyTo ?? null,
     hop: draft.hop ?? 0,
-    deferred: (draft.deferred ? 1 : 0) as Flag,
-    ephemeral: (draft.ephemeral ? 1 : 0) as Flag,
+    deferred: (draft.deferred ? 1 : 0) as SqlBool,
+    ephemeral: (draft.ephemeral ? 1 : 0) as SqlBool,
     bytes: body.length,
     conversationId: draft.conversationId ?? null,
     intent: draft.intent ?? null,
-    free: (draft.free ? 1 : 0) as Flag,
+    free: (draft.free ? 1 : 0) as SqlBool,
   };
   const id = store.insert("messages", { ...facts, key: draft.key, body: draft.ephemeral ? null : body });
   if (draft.ephemeral) keepEphemeral(store, id, body);
@@ -171,9 +171,11 @@ export function requireMessage(store: Store, prefix: string): Message {
     prefix,
     `${prefix}\u{10ffff}`,
   );
-  if (!first) throw new Refusal(`No message has the id "${prefix}": \`c2c history --json\` shows the ids of your mail`);
+  if (!first) {
+    throw new UserError(`No message has the id "${prefix}": \`c2c history --json\` shows the ids of your mail`);
+  }
   if (!second || first.messageId === prefix) return first;
-  throw new Refusal(`Several ids start with "${prefix}" (${first.messageId}, ${second.messageId}): give more of it`);
+  throw new UserError(`Several ids start with "${prefix}" (${first.messageId}, ${second.messageId}): give more of it`);
 }
 
 /** The message that a sender already sent under a key. */

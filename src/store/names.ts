@@ -2,7 +2,7 @@ import type { Peer } from "./peers.ts";
 import { now, type Store } from "./store.ts";
 
 /** One alias in one broker, for one peer. */
-export interface Claim {
+export interface AliasBinding {
   peerId: number;
   brokerId: number;
   alias: string;
@@ -13,7 +13,7 @@ export interface Claim {
  * Makes a peer the one that answers to an alias, and moves to it the unread mail of whoever did before.
  * The caller has checked, in the same write, that the alias may be taken. Gives the number of messages moved.
  */
-export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt }: Claim): number {
+export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt }: AliasBinding): number {
   const formerHolders = store.all<{ id: number }>(
     "UPDATE registrations SET listed = 0 WHERE alias = ? AND brokerId = ? AND peerId != ? RETURNING peerId AS id",
     alias,
@@ -31,7 +31,7 @@ export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt
       id,
     ).changes;
     if (!store.get("SELECT 1 FROM registrations WHERE peerId = ? AND listed", id)) {
-      passOnBusiness(store, { from: id, to: peerId });
+      passOnOpenWork(store, { from: id, to: peerId });
     }
   }
   store.run(
@@ -47,7 +47,7 @@ export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt
 }
 
 /** What a session owed, awaited and had scheduled goes with its last alias. */
-function passOnBusiness(store: Store, { from, to }: { from: number; to: number }): void {
+function passOnOpenWork(store: Store, { from, to }: { from: number; to: number }): void {
   const columns = [["asks", "holderId"], ["asks", "askerId"], ["waits", "peerId"], ["jobs", "parentId"], [
     "schedules",
     "ownerId",
@@ -63,7 +63,7 @@ export function unlist(store: Store, peer: Peer): void {
   store.run("UPDATE registrations SET listed = 0 WHERE peerId = ? AND brokerId = ?", peer.id, peer.brokerId);
 }
 
-/** Whether anyone answers to an alias, or mail or a room's seat is waiting for whoever does next. */
+/** Whether anyone answers to an alias, or mail or a place in a room is waiting for whoever does next. */
 export function isAliasInUse(store: Store, alias: string): boolean {
   return store.get(
     `SELECT 1 FROM registrations AS r WHERE alias = ?
@@ -75,21 +75,21 @@ export function isAliasInUse(store: Store, alias: string): boolean {
 }
 
 /** One client's sessions in one worktree. */
-export interface Seat {
+export interface AliasSlot {
   worktree: string;
   client: string;
 }
 
-/** Keeps a chosen alias for the next session in the same seat. */
-export function rememberName(store: Store, seat: Seat, alias: string): void {
-  store.run("INSERT OR REPLACE INTO remembered_names VALUES (?, ?, ?)", seat.worktree, seat.client, alias);
+/** Keeps a chosen alias for the next session in the same slot. */
+export function rememberName(store: Store, slot: AliasSlot, alias: string): void {
+  store.run("INSERT OR REPLACE INTO remembered_names VALUES (?, ?, ?)", slot.worktree, slot.client, alias);
 }
 
-/** The alias that was last chosen in a seat. */
-export function rememberedName(store: Store, seat: Seat): string | undefined {
+/** The alias that was last chosen in a slot. */
+export function rememberedName(store: Store, slot: AliasSlot): string | undefined {
   return store.get<{ alias: string }>(
     "SELECT alias FROM remembered_names WHERE worktree = ? AND client = ?",
-    seat.worktree,
-    seat.client,
+    slot.worktree,
+    slot.client,
   )?.alias;
 }

@@ -5,7 +5,7 @@ import type { Store } from "./store.ts";
 export const UNROUTED_SESSION_ID = "c2c-outbox";
 
 /** Something to tell another machine about a message. A body stays with its message until it is sealed. */
-export type Errand =
+export type OutboxItem =
   | { type: "mail"; id: string; peerId: number; addressed: boolean }
   | { type: "seen"; id: string; to: string }
   | { type: "returned"; id: string; to: string; reason: string }
@@ -13,7 +13,7 @@ export type Errand =
   | { type: "withdrawn"; id: string };
 
 /** Adds to a machine's outbox. It stays there until that machine, not the relay, says that it has it. */
-export function enqueue(store: Store, machineId: number, errand: Errand): void {
+export function enqueue(store: Store, machineId: number, errand: OutboxItem): void {
   // Numbers follow the clock, so that a store brought back from a backup does not use old ones again.
   store.run(
     `INSERT INTO outbox SELECT id, max(?, coalesce((SELECT max(seq) FROM outbox WHERE machineId = machines.id), acked) + 1), ?, ?
@@ -26,7 +26,11 @@ export function enqueue(store: Store, machineId: number, errand: Errand): void {
 }
 
 /** The next errands for a machine. */
-export function errandsAfter(store: Store, machineId: number, after: number): { seq: number; errand: Errand }[] {
+export function outboxItemsAfter(
+  store: Store,
+  machineId: number,
+  after: number,
+): { seq: number; errand: OutboxItem }[] {
   return store.all<{ seq: number; errand: string }>(
     "SELECT seq, errand FROM outbox WHERE machineId = ? AND seq > ? ORDER BY seq LIMIT 200",
     machineId,

@@ -1,6 +1,6 @@
 import { resolve } from "../util/paths.ts";
 import { type BrokerKind, ensureBroker } from "./brokers.ts";
-import { type Flag, now, type Parameter, type Store } from "./store.ts";
+import { now, type Parameter, type SqlBool, type Store } from "./store.ts";
 
 /** The alias of the person's one inbox. */
 export const HUMAN = "human";
@@ -25,19 +25,19 @@ export interface PeerRecord {
   lastActiveAt: number;
   retiredAt: number | null;
   /** It has asked for mail at least once, so it is more than a passing script. */
-  listening: Flag;
+  listening: SqlBool;
   dndSince: number | null;
   dndUntil: number | null;
   /** How its receiver wakes it, in words for people. */
   wakeRoute: string | null;
-  busy: Flag;
+  busy: SqlBool;
   /** The client's id for the latest turn. */
   turnId: string | null;
   turnStartedAt: number | null;
   /** What it says that it is working on. */
   task: string | null;
   /** A person began the running turn. */
-  personTurn: Flag;
+  personTurn: SqlBool;
   /** How often mail has kept the running turn going. */
   extensions: number;
   wakesSpent: number;
@@ -46,7 +46,7 @@ export interface PeerRecord {
   /** Why the latest wake could not be sent, or why its plugin can start no turn. */
   wakeObstacle: string | null;
   /** The person has been told that a guard is holding its mail back. */
-  guardReported: Flag;
+  guardReported: SqlBool;
   /** JSON that only its client's own code reads. For an agent of another machine, its session id there. */
   clientState: string | null;
   /** Set if it only stands for an agent of that machine. */
@@ -60,12 +60,12 @@ export interface Peer extends PeerRecord {
   brokerKind: BrokerKind;
   alias: string;
   /** It answers to its alias. Otherwise only its inbox is left, or was made ahead of it. */
-  listed: Flag;
+  listed: SqlBool;
   registeredAt: number;
 }
 
 /** New values for a peer's record. */
-export type PeerChanges = { [Key in keyof PeerRecord]?: PeerRecord[Key] extends Flag ? boolean : PeerRecord[Key] };
+export type PeerChanges = { [Key in keyof PeerRecord]?: PeerRecord[Key] extends SqlBool ? boolean : PeerRecord[Key] };
 
 const SELECT_PEERS = `SELECT peers.*, brokerId, root AS brokerRoot, kind AS brokerKind, alias, listed, registeredAt
   FROM registrations JOIN peers ON peers.id = peerId JOIN brokers ON brokers.id = brokerId`;
@@ -102,7 +102,7 @@ export function peersNamed(store: Store, alias: string): Peer[] {
 }
 
 /** Who answers to an alias in one broker. */
-export function holderOf(store: Store, brokerId: number, alias: string): Peer | undefined {
+export function aliasOwner(store: Store, brokerId: number, alias: string): Peer | undefined {
   return peersNamed(store, alias).find((peer) => peer.brokerId === brokerId);
 }
 

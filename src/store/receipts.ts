@@ -6,8 +6,8 @@ import type { Store } from "./store.ts";
 
 /** Queues a read receipt for each copy that came from a paired machine. */
 export function reportSeen(store: Store, copies: readonly Copy[]): void {
-  const fromAfar = copies.filter(({ reach, senderId }) => reach === "paired" && senderId !== null);
-  for (const [senderId, own] of Map.groupBy(fromAfar, ({ senderId }) => senderId!)) {
+  const remote = copies.filter(({ reach, senderId }) => reach === "paired" && senderId !== null);
+  for (const [senderId, own] of Map.groupBy(remote, ({ senderId }) => senderId!)) {
     const machineId = peerById(store, senderId).machineId!;
     for (const { messageId, toAlias } of own) enqueue(store, machineId, { type: "seen", id: messageId, to: toAlias });
     ring(store, senderId);

@@ -1,5 +1,5 @@
 import { decodeBody, encodeBody } from "./bodies.ts";
-import { holderOf, HUMAN, humanPeer, type Peer } from "./peers.ts";
+import { aliasOwner, HUMAN, humanPeer, type Peer } from "./peers.ts";
 import { now, type Store } from "./store.ts";
 
 /** Who may see, join and read a room. */
@@ -86,7 +86,7 @@ export function peopleIn(store: Store, room: Room, standing: Standing["standing"
 
 /** The peer that an alias means in a room. */
 export function memberNamed(store: Store, room: Room, alias: string): Peer | undefined {
-  return alias === HUMAN ? humanPeer(store) : holderOf(store, room.brokerId, alias);
+  return alias === HUMAN ? humanPeer(store) : aliasOwner(store, room.brokerId, alias);
 }
 
 /** Whether an alias has a standing in a room. */

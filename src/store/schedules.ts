@@ -1,5 +1,5 @@
 import { decodeBody, encodeBody } from "./bodies.ts";
-import { type Flag, now, type Store } from "./store.ts";
+import { now, type SqlBool, type Store } from "./store.ts";
 
 /** Mail with a due time. With neither `cron` nor `everySeconds` it fires once. */
 export interface Schedule {
@@ -10,7 +10,7 @@ export interface Schedule {
   targetId: number;
   kind: "notify" | "ask";
   text: string;
-  enabled: Flag;
+  enabled: SqlBool;
   /** The next slot. */
   dueAt: number;
   cron: string | null;
@@ -18,7 +18,7 @@ export interface Schedule {
   timeZone: string | null;
   everySeconds: number | null;
   /** A slot that finds the target working is skipped. */
-  onlyWhenIdle: Flag;
+  onlyWhenIdle: SqlBool;
   /** The message of its latest firing. */
   lastMessageId: string | null;
 }

@@ -12,7 +12,7 @@ interface Mark {
 
 const INDEX: SideFile = {
   name: "search.db",
-  patienceMs: 10_000,
+  timeoutMs: 10_000,
   schema: `CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
              body, content = '', columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
            CREATE TABLE IF NOT EXISTS mark (messageRow INT, messageId TEXT)`,

@@ -10,7 +10,7 @@ export interface SideFile {
   name: string;
   /** Makes its tables if they are not there. */
   schema: string;
-  patienceMs: number;
+  timeoutMs: number;
 }
 
 /** A side file that SQLite cannot read. */
@@ -27,7 +27,7 @@ export function inSideFile<T>(store: Store, file: SideFile, work: (database: Dat
   try {
     if (!exists(path)) openPrivate(path).close();
     // It has no write-ahead log, where deleted text would linger.
-    const database = openDatabase(path, { isDurable: false, patienceMs: file.patienceMs });
+    const database = openDatabase(path, { isDurable: false, timeoutMs: file.timeoutMs });
     try {
       database.exec("BEGIN IMMEDIATE");
       database.exec(file.schema);

@@ -10,12 +10,12 @@ import { damagedStore, explainStoreError, lostMail, StoreError } from "./store_e
 export type Parameter = string | number | boolean | Uint8Array | null | undefined;
 
 /** How SQLite gives a boolean back. */
-export type Flag = 0 | 1;
+export type SqlBool = 0 | 1;
 
 /** How to open a store. */
 export interface StoreOptions {
   /** How long to wait for another writer. */
-  patienceMs?: number;
+  timeoutMs?: number;
   /** Receives problems that cost no mail, such as a doorbell that could not be rung. */
   warn: (text: string) => void;
 }
@@ -52,7 +52,7 @@ export class Store implements Disposable {
       if (size === undefined) createStore(folder, this.path);
       // SQLite would take an empty file for a new database, and delete the log beside it.
       if (size === 0) throw damagedStore(this.path, "the file is empty");
-      return openDatabase(this.path, { isDurable: true, patienceMs: options.patienceMs ?? 10_000 });
+      return openDatabase(this.path, { isDurable: true, timeoutMs: options.timeoutMs ?? 10_000 });
     });
     if (this.format() < MIGRATIONS.length) this.write(() => migrate(this.#database, this.format()));
     const missing = this.#explaining(() => readHighWater(this.path)) - this.latestCopyId();

@@ -1,8 +1,8 @@
-import { messageOf, Refusal } from "../util/errors.ts";
+import { messageOf, UserError } from "../util/errors.ts";
 import { highWaterFile } from "./high_water.ts";
 
 /** The store could not be read or written. Whatever was being done has not been done. */
-export class StoreError extends Refusal {}
+export class StoreError extends UserError {}
 
 /** The store is locked or its disk is full, either of which may pass. */
 export class StoreOutage extends StoreError {}
@@ -25,7 +25,7 @@ export function lostMail(path: string, count: number): StoreError {
 
 /** Turns a failure of SQLite or of the disk under it into its cause and the next step. */
 export function explainStoreError(error: unknown, path: string): unknown {
-  if (error instanceof Refusal) return error;
+  if (error instanceof UserError) return error;
   const detail = messageOf(error);
   const explain = (problem: string, Kind: typeof StoreError = StoreOutage): StoreError =>
     new Kind(`Cannot use the store "${path}" (${detail}): ${problem}`, { cause: error });

@@ -7,7 +7,7 @@ import { available, heldByAgent, history, lease, release, releaseAbandoned, sett
 import { joinReaders } from "./locks.ts";
 import { post } from "./mail.ts";
 import { claimAlias } from "./names.ts";
-import { ensureInbox, holderOf } from "./peers.ts";
+import { aliasOwner, ensureInbox } from "./peers.ts";
 import { Store } from "./store.ts";
 
 const ALIASES = ["ann", "bob"];
@@ -31,7 +31,7 @@ class Trial {
   }
 
   peerId(alias) {
-    return holderOf(this.store, this.brokerId, alias).id;
+    return aliasOwner(this.store, this.brokerId, alias).id;
   }
 
   send(alias, { text, ephemeral, topic, fails }) {

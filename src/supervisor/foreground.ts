@@ -1,5 +1,5 @@
 import { type Process, processField } from "../platform/processes.ts";
-import { messageOf, Refusal } from "../util/errors.ts";
+import { messageOf, UserError } from "../util/errors.ts";
 import { descendantsOf, endProcesses } from "./leftovers.ts";
 
 // Makes client and supervisor one job to the person's shell. Each line of input says that a child has changed state:
@@ -28,7 +28,7 @@ export class Foreground {
     try {
       this.#child = new Deno.Command(program!, { args, ...options, clearEnv: true, ...streams }).spawn();
     } catch (cause) {
-      throw new Refusal(`Cannot start "${program}": ${messageOf(cause)}. Check that it runs by itself`, { cause });
+      throw new UserError(`Cannot start "${program}": ${messageOf(cause)}. Check that it runs by itself`, { cause });
     }
     this.exited = this.#tetherUntilExit();
   }

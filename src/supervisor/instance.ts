@@ -1,6 +1,6 @@
 import type { Context } from "../identity/context.ts";
 import { namesIn, openPrivate, readText, writeDurably } from "../platform/files.ts";
-import { Refusal, unlessMissing } from "../util/errors.ts";
+import { unlessMissing, UserError } from "../util/errors.ts";
 import { isFileNameSafe, quoted } from "../util/names.ts";
 import { resolve } from "../util/paths.ts";
 import * as v from "../util/schema.ts";
@@ -38,7 +38,9 @@ export class Instance {
 
   constructor(context: Context, readonly name: string) {
     if (!isFileNameSafe(name) || name.includes("..")) {
-      throw new Refusal(`Cannot use the name ${quoted(name)}: give letters, digits or ._- with no leading dot or ".."`);
+      throw new UserError(
+        `Cannot use the name ${quoted(name)}: give letters, digits or ._- with no leading dot or ".."`,
+      );
     }
     this.folder = `${instancesFolder(context)}/${name}`;
   }
@@ -74,7 +76,9 @@ export class Instance {
     try {
       return text === undefined ? undefined : v.parse(recordSchema, JSON.parse(text));
     } catch (cause) {
-      throw new Refusal(`Cannot read "${path}": it is damaged, or from a newer c2c. Upgrade, or remove it`, { cause });
+      throw new UserError(`Cannot read "${path}": it is damaged, or from a newer c2c. Upgrade, or remove it`, {
+        cause,
+      });
     }
   }
 
@@ -90,7 +94,7 @@ export function recordedInstances(context: Context): { instance: Instance; recor
       const record = instance.read();
       return record ? [{ instance, record }] : [];
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof UserError)) throw error;
       context.note(`warning: ${error.message}`);
       return [];
     }

@@ -2,7 +2,7 @@ import { finishJob } from "../coordination/jobs.ts";
 import type { Context } from "../identity/context.ts";
 import { retire } from "../identity/liveness.ts";
 import { makePrivateFolder, readText, seekToEnd, writeDurably } from "../platform/files.ts";
-import { cues } from "../platform/watch.ts";
+import { watchEvents } from "../platform/watch.ts";
 import { addWorktree, leaveWorktree } from "../repository/job_worktree.ts";
 import { doorbellOf } from "../store/doorbell.ts";
 import { type Job, jobOfPeer, type JobState } from "../store/jobs.ts";
@@ -66,7 +66,7 @@ async function work(
   try {
     // Not `watchInbox`, which stops at a store that a newer c2c has upgraded: that must not cost a job its work.
     const isDoorbell = (path: string): boolean => basename(path) === basename(doorbellOf(peer));
-    for await (const _ of cues([peer.brokerRoot], { isDoorbell, signal: ended.signal })) {
+    for await (const _ of watchEvents([peer.brokerRoot], { isDoorbell, signal: ended.signal })) {
       stoppedAs = jobOfPeer(store, job.peerId)!.isCancelled
         ? "cancelled"
         : now() > job.deadline

@@ -14,7 +14,7 @@ export interface Launcher {
   /** Readies one run. It is called again at each restart, after all of the earlier run has ended. */
   prepare(request: LaunchRequest): Launch | Promise<Launch>;
   /** How mail reaches a running instance. By default `hooks+wake` with a receiver, else `hooks` once one has run. */
-  describe?(instance: InstanceView): Delivery | Promise<Delivery>;
+  describe?(instance: InstanceView): DeliveryMode | Promise<DeliveryMode>;
 }
 
 /** An option. With `value`, its name in the help, it takes one; without, it is a switch. */
@@ -94,7 +94,7 @@ export interface InstanceView {
 }
 
 /** What `instances --json` adds to an instance's row, such as `app_server_status`. */
-export interface Delivery {
+export interface DeliveryMode {
   delivery_mode: string;
   [field: string]: string | undefined;
 }

@@ -13,7 +13,7 @@ import { startHelper } from "./helper.ts";
 import type { Instance, InstanceRecord } from "./instance.ts";
 import type { Helper, Launch, Launcher, LaunchRequest } from "./launcher.ts";
 import { dismiss, stillRunning } from "./leftovers.ts";
-import { registerAhead } from "./seat.ts";
+import { registerAhead } from "./registration.ts";
 import { SignalRelay } from "./signals.ts";
 
 /** An instance whose lock this process holds, and how to run it. */
@@ -25,7 +25,7 @@ export interface Charge extends Pick<LaunchRequest, "program" | "prompt" | "flag
   onRegistered(peer: Peer): void;
 }
 
-const RECEIVER_PATIENCE_MS = 3000;
+const RECEIVER_TIMEOUT_MS = 3000;
 
 /** Runs an instance's client on this terminal, again at each restart, and gives the exit code. */
 export async function supervise(context: Context<Client>, charge: Charge): Promise<number> {
@@ -156,7 +156,7 @@ class Run {
     // The person may have taken the conversation to another terminal, where it lives on.
     if (pid !== null && pid !== Deno.pid && stillRunning(context.processes, { pid, pidStart, pidSpace })) return;
     dismiss(context, [peer]);
-    await waitUntil(() => !hasReceiver(store, peer), { timeoutMs: RECEIVER_PATIENCE_MS });
+    await waitUntil(() => !hasReceiver(store, peer), { timeoutMs: RECEIVER_TIMEOUT_MS });
   }
 
   #stopHelpers(): Promise<unknown> {

@@ -1,5 +1,5 @@
 /** A failure that the user can act on. Its message names the cause and the next step. */
-export class Refusal extends Error {
+export class UserError extends Error {
   readonly exitCode: number = 1;
   /** What `--json` prints on stdout, for the commands whose callers read a failure there. */
   readonly json?: object;
@@ -11,12 +11,12 @@ export class Refusal extends Error {
 }
 
 /** Arguments that parse but make no sense together. */
-export class BadCombination extends Refusal {
+export class BadCombination extends UserError {
   override readonly exitCode: number = 2;
 }
 
 /** A command line that does not parse. */
-export class UsageError extends Refusal {
+export class UsageError extends UserError {
   override readonly exitCode: number = 124;
 }
 

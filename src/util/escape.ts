@@ -13,19 +13,19 @@ const DELIMITER_LINE = new RegExp(`(?<![^\\n])([ \\t]*)${DELIMITER}(?=[ \\t\\r]*
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;" };
 
 /** Makes peers' text safe before a model or on a terminal. Code in it stays as it was written. */
-export function inert(text: string): string {
+export function escapeUntrusted(text: string): string {
   return withoutMarkup(text).replace(DELIMITER_LINE, `$1‹${DELIMITER}›`);
 }
 
-/** {@link inert}, on a single line. */
-export function inertLine(text: string): string {
+/** {@link escapeUntrusted}, on a single line. */
+export function escapeUntrustedLine(text: string): string {
   return withoutMarkup(text).replace(/\r?\n|[\u2028\u2029]/g, "\\n");
 }
 
-/** JSON that parses to exactly `value`, with each character that {@link inert} would change written as an escape. */
-export function inertJson(value: unknown, indent?: number): string {
+/** JSON that parses to exactly `value`, with each character that {@link escapeUntrusted} would change written as an escape. */
+export function escapeUntrustedJson(value: unknown, indent?: number): string {
   const json = JSON.stringify(value, null, indent);
-  return inert(json).replace(
+  return escapeUntrusted(json).replace(
     /[‹\ufffd]/g,
     (_, at: number) => `\\u${json.charCodeAt(at).toString(16).padStart(4, "0")}`,
   );
@@ -33,7 +33,7 @@ export function inertJson(value: unknown, indent?: number): string {
 
 /** Makes text safe between the double quotes of an attribute. */
 export function attribute(text: string): string {
-  return inertLine(text.replace(/[&<>"']/g, (character) => ENTITIES[character]!));
+  return escapeUntrustedLine(text.replace(/[&<>"']/g, (character) => ENTITIES[character]!));
 }
 
 function withoutMarkup(text: string): string {

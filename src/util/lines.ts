@@ -1,4 +1,4 @@
-import { Refusal } from "./errors.ts";
+import { UserError } from "./errors.ts";
 
 // Room for the largest body with every character escaped.
 const MAX_LINE_CHARACTERS = 16 * 1024 * 1024;
@@ -11,7 +11,7 @@ export async function* lines(stream: AsyncIterable<Uint8Array>): AsyncGenerator<
     const [first, ...rest] = decoder.decode(chunk, { stream: true }).split("\n");
     partial += first;
     if (partial.length > MAX_LINE_CHARACTERS) {
-      throw new Refusal(`A line of input is over the limit of ${MAX_LINE_CHARACTERS} characters: send less at once`);
+      throw new UserError(`A line of input is over the limit of ${MAX_LINE_CHARACTERS} characters: send less at once`);
     }
     for (const next of rest) {
       yield partial.replace(/\r$/, "");

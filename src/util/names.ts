@@ -1,4 +1,4 @@
-import { Refusal } from "./errors.ts";
+import { UserError } from "./errors.ts";
 
 const MAX_ALIAS_LENGTH = 64;
 const MAX_SESSION_ID_LENGTH = 128;
@@ -16,7 +16,7 @@ export function quoted(text: string): string {
 /** Checks a session id once, at the edge, so that inner code can build paths from it. */
 export function parseSessionId(text: string): string {
   if (isFileNameSafe(text) && !text.includes("..") && text !== "human") return text;
-  throw new Refusal(
+  throw new UserError(
     `Cannot use the session id ${quoted(text)}: give 1 to ${MAX_SESSION_ID_LENGTH} letters, digits or ._- ` +
       `with no leading dot and no "..", other than "human"`,
   );
@@ -25,7 +25,7 @@ export function parseSessionId(text: string): string {
 /** Checks the form of an alias. */
 export function parseAlias(text: string): string {
   if (isFileNameSafe(text) && text.length <= MAX_ALIAS_LENGTH) return text;
-  throw new Refusal(
+  throw new UserError(
     `Cannot use the alias ${quoted(text)}: give 1 to ${MAX_ALIAS_LENGTH} letters, digits or ._- with no leading dot`,
   );
 }
@@ -33,7 +33,7 @@ export function parseAlias(text: string): string {
 /** Checks the form of a room's name. */
 export function parseRoomName(text: string): string {
   if (/^[\w-]{1,128}$/.test(text)) return text;
-  throw new Refusal(`Cannot use the room id ${quoted(text)}: give 1 to 128 letters, digits, _ or -`);
+  throw new UserError(`Cannot use the room id ${quoted(text)}: give 1 to 128 letters, digits, _ or -`);
 }
 
 /** Whether two aliases are the same one. */

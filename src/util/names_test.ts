@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { posix } from "node:path";
 import * as fc from "fast-check";
-import { Refusal } from "./errors.ts";
+import { UserError } from "./errors.ts";
 import { parseSessionId } from "./names.ts";
 import { resolve } from "./paths.ts";
 import { shellCommand } from "./shell.ts";
@@ -14,7 +14,7 @@ Deno.test("a session id is refused, or names a file in its own folder", async ()
       try {
         assert.equal(posix.dirname(posix.resolve("/root", parseSessionId(text))), "/root");
       } catch (error) {
-        assert.ok(error instanceof Refusal);
+        assert.ok(error instanceof UserError);
       }
     }),
     { seed: 5, numRuns: 1000 },

@@ -228,7 +228,7 @@ scenario("a subagent's hooks leave its parent's mail alone", async (world) => {
   const claude = await start({
     script(request) {
       const { fresh, toolResults } = request;
-      if (isSubagents(request)) return toolResults.length > 0 ? "Errand done" : { shell: tool.command };
+      if (isSubagents(request)) return toolResults.length > 0 ? "OutboxItem done" : { shell: tool.command };
       if (bodiesIn(fresh).length > 0) return `Read: ${bodiesIn(fresh)}`;
       const input = { description: "errand", prompt: "Do the errand", subagent_type: "general-purpose" };
       return fresh.includes("Delegate") ? { tool: "Agent", input } : "Waiting";

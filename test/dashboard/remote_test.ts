@@ -57,7 +57,7 @@ scenario("--remote shows a paired machine live, sealed and read-only, for as lon
   assertShape(await dashboard.ask("search", { words: "pangolin" }), { entries: [{ from: { alias: "ann" } }] });
   assert.deepEqual(await dashboard.turns(session.alias), [["person", "Tidy the cellar", undefined]]);
   for (const name of ["write", "pause_all"]) {
-    const refused = await dashboard.request(name, { to: "bob", kind: "message", content: "From afar", on: true });
+    const refused = await dashboard.request(name, { to: "bob", kind: "message", content: "From remote", on: true });
     assertShape(refused, { status: 400, answer: { error: /server refused: .*cannot do/ } });
   }
   assert.deepEqual(await bob.peek(), ["The pangolin has landed"]);

@@ -130,8 +130,8 @@ Deno.test("Hermes inside another agent, with no c2c at first", NEEDS, async (t) 
   const late = join(world.dir, "late-c2c"), settings = `${world.home}/.hermes/plugins/c2c/settings.json`;
   put(settings, Deno.readTextFileSync(settings).replace(C2C, "/moved/c2c"));
   put(rig.config, Deno.readTextFileSync(rig.config).replace(" nudge_interval: 0", " nudge_interval: 1"));
-  const wishes = { C2C_MCP_AUTO_REGISTER_ALIAS: "hermes lead", C2C_MCP_AUTO_JOIN_ROOMS: "one, two" };
-  const env = { ...ann.env, ...wishes, C2C_MCP_CLIENT_TYPE: "codex", PATH: "/usr/bin:/bin", C2C_BIN: late };
+  const choices = { C2C_MCP_AUTO_REGISTER_ALIAS: "hermes lead", C2C_MCP_AUTO_JOIN_ROOMS: "one, two" };
+  const env = { ...ann.env, ...choices, C2C_MCP_CLIENT_TYPE: "codex", PATH: "/usr/bin:/bin", C2C_BIN: late };
   const hermes = await rig.start({
     cwd,
     env,

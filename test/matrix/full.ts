@@ -90,7 +90,7 @@ scenario("every real client wakes and answers every other", async (world) => {
   }
   for (const from of agents) {
     const withTwin = async () => {
-      const twin = await swarm.start(from.client, { patienceMs: 3000 });
+      const twin = await swarm.start(from.client, { timeoutMs: 3000 });
       await swarm.exchange(from, twin).finally(() => twin.pane.stop());
     };
     pairs.set(`${from.client} ${from.client}`, await cell(`${from.client} to another`, withTwin));

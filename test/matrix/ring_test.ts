@@ -9,7 +9,7 @@ scenario("in a ring of all eight real clients, each writes to the next, which wa
   const swarm = await Swarm.install(world);
   const agents: Agent[] = [];
   // Whether each wakes before a prompt is for its own tests, and for the full matrix.
-  for (const client of CLIENTS) agents.push(await swarm.start(client, { patienceMs: 3000 }));
+  for (const client of CLIENTS) agents.push(await swarm.start(client, { timeoutMs: 3000 }));
 
   for (const [at, agent] of agents.entries()) await swarm.exchange(agent, agents[(at + 1) % agents.length]);
 

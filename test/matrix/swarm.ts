@@ -105,14 +105,14 @@ export class Swarm {
   }
 
   /** Starts a client and wakes it once, typing a first prompt only if it cannot be woken without. */
-  async start(client: ClientName, { patienceMs = BEFORE_A_PROMPT_MS } = {}): Promise<Agent> {
+  async start(client: ClientName, { timeoutMs = BEFORE_A_PROMPT_MS } = {}): Promise<Agent> {
     const before = new Set((await this.tester.json(["list", "--all"])).map(({ alias }) => alias));
     const { pane, model } = await this.open(client);
     const wakeable = async () =>
       (await this.tester.json(["list"])).find((row) =>
         row.client_type === client && !before.has(row.alias) && / is woken by /.test(row.wake.reason)
       );
-    const early = await until("a wake route", wakeable, patienceMs).catch(() => undefined);
+    const early = await until("a wake route", wakeable, timeoutMs).catch(() => undefined);
     if (!early) {
       await pane.submit("Hello");
       await pane.waitFor("Done.");

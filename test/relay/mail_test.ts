@@ -72,12 +72,12 @@ scenario("list, broadcasts and waits reach across machines", async (world) => {
   assert.match((await cat.ok(["list", "--relay"])).stdout, /^dan@server .*Fixing the build/m);
 
   // Without a network, as in a sandbox, and as a tool, it is what the connector last heard.
-  const afar = [{ alias: "bob@server", alive: true }, { alias: "dan@server", alive: true }];
+  const remote = [{ alias: "bob@server", alive: true }, { alias: "dan@server", alive: true }];
   const offline = await cat.json(["list", "--relay", "--match", "@"], {
     env: { C2C_RELAY_URL: `http://127.0.0.1:${freePort()}` },
   });
-  assertShape(offline, { peers: afar, relay_error: /Cannot reach/ });
-  assertShape(await (await Harness.start(laptop.world, "eve")).ask("call", { name: "list_paired" }), afar);
+  assertShape(offline, { peers: remote, relay_error: /Cannot reach/ });
+  assertShape(await (await Harness.start(laptop.world, "eve")).ask("call", { name: "list_paired" }), remote);
 
   assertShape(await cat.json(["send-all", "--local", "only here"]), { sent_to: [] });
   assertShape(await cat.json(["send-all", "to the repository"]), { sent_to: ["dan@server"] });

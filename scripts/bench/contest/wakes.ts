@@ -12,7 +12,7 @@ const WARM_UP_WAKES = 1;
 const REST_MS = 1000;
 // So that a tool that polls is met at every phase of its timer.
 const JITTER_MS = 250;
-const PATIENCE_MS = 20_000;
+const TIMEOUT_MS = 20_000;
 const HCOM_STARTS_SOONER = "its send and its hooks are native, and each of c2c's starts Deno";
 
 /** One tool's agent on one client, or why it has none. */
@@ -40,7 +40,7 @@ export async function startAgent(contender: Contender, client: Client): Promise<
   const joined = await until(
     `its ${CLIENTS[client]} to be listed as idle`,
     async () => (await contender.roster()).find(({ name, isIdle }) => isIdle && !known.has(name)),
-    PATIENCE_MS,
+    TIMEOUT_MS,
   );
   return { name: joined!.name, pane, model };
 }
@@ -49,7 +49,7 @@ export async function startAgent(contender: Contender, client: Client): Promise<
 export async function untilIdle(contender: Contender, agent: Agent): Promise<void> {
   const isIdle = async (): Promise<boolean> =>
     (await contender.roster()).some(({ name, isIdle }) => isIdle && name === agent.name);
-  await until("the agent to be listed as idle", isIdle, PATIENCE_MS);
+  await until("the agent to be listed as idle", isIdle, TIMEOUT_MS);
 }
 
 /**
@@ -103,7 +103,7 @@ async function timeWake({ contender, send }: Trial, agent: Agent): Promise<numbe
   const request = await until(
     "the message to reach the model",
     () => agent.model.requests.find(({ at, full }) => at >= started && full.includes(body)),
-    PATIENCE_MS,
+    TIMEOUT_MS,
   );
   await untilIdle(contender, agent);
   return request!.at - started;

@@ -1,8 +1,8 @@
 import * as operations from "../../operations/coordination/approvals.ts";
 import { perform } from "../../operations/operation.ts";
 import { parseDuration } from "../../util/duration.ts";
-import { Refusal, UsageError } from "../../util/errors.ts";
-import { inertLine } from "../../util/escape.ts";
+import { UsageError, UserError } from "../../util/errors.ts";
+import { escapeUntrustedLine } from "../../util/escape.ts";
 import { command } from "../command.ts";
 import { orElse } from "../render.ts";
 import { readStdin } from "../streams.ts";
@@ -37,7 +37,7 @@ const list = command({
       perform(call, operations.listApprovals, {}),
       (rows) =>
         orElse(
-          rows.map(({ token, alias, action }) => `${token}  ${alias}  ${inertLine(action)}`),
+          rows.map(({ token, alias, action }) => `${token}  ${alias}  ${escapeUntrustedLine(action)}`),
           "Nothing is waiting",
         ),
     );
@@ -58,14 +58,14 @@ const answer = command({
 
 async function readPayload(): Promise<{ session_id: string; tool_name: string; tool_input?: unknown }> {
   const bytes = await readStdin(MAX_PAYLOAD_BYTES);
-  if (!bytes) throw new Refusal(`The tool call is over the limit of ${MAX_PAYLOAD_BYTES} bytes: make it smaller`);
+  if (!bytes) throw new UserError(`The tool call is over the limit of ${MAX_PAYLOAD_BYTES} bytes: make it smaller`);
   try {
     const payload = JSON.parse(new TextDecoder().decode(bytes));
     if (typeof payload?.session_id === "string" && typeof payload.tool_name === "string") return payload;
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
   }
-  throw new Refusal("Cannot read the tool call: give a hook's JSON on stdin, with session_id and tool_name");
+  throw new UserError("Cannot read the tool call: give a hook's JSON on stdin, with session_id and tool_name");
 }
 
 export default { "approval-list": list, "approval-reply": answer, "approval-request": request };

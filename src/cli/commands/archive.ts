@@ -1,6 +1,6 @@
 import * as operations from "../../operations/mail/archive.ts";
 import { perform } from "../../operations/operation.ts";
-import { giveUp } from "../../platform/sandbox.ts";
+import { revokePermissions } from "../../platform/sandbox.ts";
 import { parseAge, parseMoment } from "../../util/duration.ts";
 import { BadCombination } from "../../util/errors.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
@@ -12,7 +12,7 @@ const exportAll = command({
   flags: { since: { value: "WHEN", help: "Only since 30m, 7d, an ISO time or epoch seconds" }, ...BROKER_ROOT_FLAG },
   examples: ["c2c export > mail.jsonl", "c2c export --since 2h | jq -r .content"],
   run({ call, flags }) {
-    giveUp("programs");
+    revokePermissions("programs");
     const since = flags.since === undefined ? undefined : parseMoment(flags.since);
     for (const record of perform(call, operations.exportAll, { since })) printJson(record);
   },
@@ -27,7 +27,7 @@ const purge = command({
   },
   examples: ["c2c purge --older-than 30d --dry-run", "c2c export > mail.jsonl && c2c purge --older-than 30d"],
   async run({ call, flags: { "older-than": age = "", "dry-run": dry_run }, reply }) {
-    giveUp("programs");
+    revokePermissions("programs");
     if (age === "") throw new BadCombination("Say how old, with a unit: `c2c purge --older-than 30d`");
     const result = await perform(call, operations.purge, { older_than_sec: parseAge(age), dry_run });
     reply(result, ({ messages, room_posts, jobs, kept_messages, kept_worktrees }) => [

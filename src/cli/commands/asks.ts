@@ -6,26 +6,26 @@ import { parseDuration } from "../../util/duration.ts";
 import { shellFormOf } from "../../util/text_form.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
-import { LETTER_FLAGS, letterFrom } from "../letter.ts";
+import { MESSAGE_FLAGS, messageFrom } from "../message_input.ts";
 import { columns, dateAndClock, orElse } from "../render.ts";
 import { note } from "../streams.ts";
 import { STDIN_FLAG, textFrom } from "../text_input.ts";
 import { nameCell, shortId, timeCell } from "../views.ts";
 
-const { note: _note, deferrable: _deferrable, "reply-to": _replyTo, ...ASK_LETTER_FLAGS } = LETTER_FLAGS;
+const { note: _note, deferrable: _deferrable, "reply-to": _replyTo, ...ASK_MESSAGE_FLAGS } = MESSAGE_FLAGS;
 
 const ask = command({
   summary: "Ask an agent, several (A,B) or human; it stays open until answered, and the answer wakes you",
   operands: "TO [MESSAGE...]",
   flags: {
-    ...ASK_LETTER_FLAGS,
+    ...ASK_MESSAGE_FLAGS,
     wait: { help: "Block until it is answered; exit 1 if it is not" },
     timeout: { value: "DURATION", help: "How long to block (110s, which is also the most)" },
     expires: { value: "DURATION", help: "For how long it stays open (24h)" },
   },
   examples: ["c2c ask reviewer 'Please review the branch fix-login'"],
   async run({ call, flags, operands: [peer_name, ...words], reply }) {
-    const letter = await letterFrom({ ...flags, note: false, deferrable: false, "reply-to": undefined }, words);
+    const letter = await messageFrom({ ...flags, note: false, deferrable: false, "reply-to": undefined }, words);
     const seconds = (text?: string): number | undefined =>
       text === undefined ? undefined : Math.ceil(parseDuration(text));
     const result = await perform(call, operations.ask, {

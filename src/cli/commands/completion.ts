@@ -2,7 +2,7 @@ import bash from "../../../embed/completion/c2c.bash" with { type: "text" };
 import fish from "../../../embed/completion/c2c.fish" with { type: "text" };
 import zsh from "../../../embed/completion/c2c.zsh" with { type: "text" };
 import { knownValues } from "../../operations/peers/known_values.ts";
-import { inertLine } from "../../util/escape.ts";
+import { escapeUntrustedLine } from "../../util/escape.ts";
 import { type Command, command } from "../command.ts";
 import { complete } from "../completion.ts";
 import { group } from "../groups.ts";
@@ -24,7 +24,9 @@ const words = command({
       () =>
         typeof found === "string"
           ? `:${found}`
-          : found.map(({ word, about }) => about ? `${word}\t${inertLine(about).replaceAll("\t", " ")}` : word),
+          : found.map(({ word, about }) =>
+            about ? `${word}\t${escapeUntrustedLine(about).replaceAll("\t", " ")}` : word
+          ),
     );
   },
 });

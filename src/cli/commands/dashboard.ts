@@ -2,7 +2,7 @@ import { serveDashboard } from "../../dashboard/server.ts";
 import { remoteSource } from "../../operations/dashboard/remote_source.ts";
 import { localSource } from "../../operations/dashboard/source.ts";
 import { narrowToRelay } from "../../operations/relay/access.ts";
-import { giveUp } from "../../platform/sandbox.ts";
+import { revokePermissions } from "../../platform/sandbox.ts";
 import { removalSignal } from "../../platform/upgrade.ts";
 import { UsageError } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
@@ -24,7 +24,7 @@ const dashboard = command({
     const source = flags.remote === undefined ? localSource(call) : await remoteSource(call, flags.remote);
     await source.answer({ name: "revision", input: {} }); // What is wrong is told here, and not on an empty page.
     const { finished, ...address } = await serveDashboard(source, { port, warn: note });
-    if (source.remote) giveUp("programs");
+    if (source.remote) revokePermissions("programs");
     reply(address, ({ url }) => url);
     if (!flags.json) note("Open that link in a browser. Whoever has it can read all mail. Ctrl-C ends it.");
     await Promise.race([finished, new Promise((resolve) => removalSignal().addEventListener("abort", resolve))]);

@@ -1,7 +1,7 @@
 import { CLIENTS } from "../../clients/mod.ts";
 import { perform } from "../../operations/operation.ts";
 import * as operations from "../../operations/setup/doctor.ts";
-import { inertLine } from "../../util/escape.ts";
+import { escapeUntrustedLine } from "../../util/escape.ts";
 import { type Command, command } from "../command.ts";
 import { parseCount } from "../parse.ts";
 import { columns } from "../render.ts";
@@ -52,7 +52,7 @@ function examination(summary: string, only?: string): Command {
     access: "open",
     async run({ call, flags: { fix, rearm, relay }, reply, isForPerson }) {
       const line = (code: string, text: string, status = "ok"): string =>
-        `${paint(isForPerson() ? STYLES[status] : undefined, code.padEnd(8))} ${inertLine(text)}`;
+        `${paint(isForPerson() ? STYLES[status] : undefined, code.padEnd(8))} ${escapeUntrustedLine(text)}`;
       const report = await perform(call, operations.doctor, { only: relay ? "relay" : only, fix, rearm });
       reply(report, ({ findings, fixed }) => [
         ...fixed.map((message) => line("FIXED", message)),

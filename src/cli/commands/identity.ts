@@ -1,7 +1,7 @@
 import { asOwner } from "../../operations/mail/inbox_owner.ts";
 import { perform } from "../../operations/operation.ts";
 import * as operations from "../../operations/peers/identity.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 
 const SESSION_FLAG = {
@@ -45,8 +45,8 @@ const register = command({
       });
       reply({ alias, session_id }, () => `registered ${alias} (session ${session_id})`);
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      throw new Refusal(error.message, { cause: error, json: { ok: false, error: error.message } });
+      if (!(error instanceof UserError)) throw error;
+      throw new UserError(error.message, { cause: error, json: { ok: false, error: error.message } });
     }
   },
 });

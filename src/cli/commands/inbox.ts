@@ -3,8 +3,8 @@ import type { MessageRow } from "../../operations/mail/message_row.ts";
 import { type Polling, pollOnce, pollUntilMail, readerFor } from "../../operations/mail/polling.ts";
 import { perform } from "../../operations/operation.ts";
 import { parseDuration } from "../../util/duration.ts";
-import { BadCombination, messageOf, Refusal } from "../../util/errors.ts";
-import { inert, inertLine } from "../../util/escape.ts";
+import { BadCombination, messageOf, UserError } from "../../util/errors.ts";
+import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
 import { shellFormOf } from "../../util/text_form.ts";
 import { command, type Invocation } from "../command.ts";
 import { parseCount } from "../parse.ts";
@@ -62,8 +62,8 @@ const ackInbox = command({
       perform(readerFor(call, pollingFrom(flags)), operations.ackInbox, { message_ids, discard: flags.discard }),
       ({ acknowledged, missing, kept = [] }) => [
         `Acknowledged ${acknowledged.length}`,
-        ...missing.map((id) => `Not in the inbox: ${inertLine(id)}`),
-        ...kept.map(({ reason }) => inertLine(`Kept one unread, since ${reason}`)),
+        ...missing.map((id) => `Not in the inbox: ${escapeUntrustedLine(id)}`),
+        ...kept.map(({ reason }) => escapeUntrustedLine(`Kept one unread, since ${reason}`)),
       ],
     );
   },
@@ -83,8 +83,10 @@ const history = command({
       orElse(
         rows.map(({ drained_at, from_alias, to_alias, content }) =>
           flags["no-headers"]
-            ? inert(content)
-            : `${inertLine(`[${dateAndClock(drained_at)}] ${from_alias} -> ${to_alias}`)}\n${inert(content)}\n`
+            ? escapeUntrusted(content)
+            : `${escapeUntrustedLine(`[${dateAndClock(drained_at)}] ${from_alias} -> ${to_alias}`)}\n${
+              escapeUntrusted(content)
+            }\n`
         ),
         "(no history)",
       ), flags["no-headers"] ? undefined : await viewFor(invocation));
@@ -121,7 +123,7 @@ async function waitForMail(invocation: Poll): Promise<number> {
     return rows.length > 0 ? 0 : 1;
   } catch (error) {
     // Here 1 means that no mail came, so a failure needs another code.
-    const isFailure = error instanceof Refusal || isSystemError(error);
+    const isFailure = error instanceof UserError || isSystemError(error);
     throw isFailure ? new BadCombination(messageOf(error), { cause: error }) : error;
   }
 }

@@ -9,7 +9,7 @@ import {
   uninstallSelf,
 } from "../../operations/setup/install_all.ts";
 import { type InstallReport, remarkOn } from "../../operations/setup/install_report.ts";
-import { BadCombination, Refusal } from "../../util/errors.ts";
+import { BadCombination, UserError } from "../../util/errors.ts";
 import { DEFAULT_ROOM } from "../../util/names.ts";
 import { command, type Invocation } from "../command.ts";
 import { columns, orElse } from "../render.ts";
@@ -39,7 +39,7 @@ const init = command({
     const wantsSetup = (flags.hooks || flags["with-mcp"]) && !flags["no-setup"];
     const { alias, session_id, broker_root, client, room } = result;
     if (wantsSetup && !client) {
-      throw new Refusal(`Registered as ${alias}, but cannot tell which client to set up: add --client`);
+      throw new UserError(`Registered as ${alias}, but cannot tell which client to set up: add --client`);
     }
     const report = wantsSetup
       ? await perform(call, operations.install, { client: client!, with_mcp: flags["with-mcp"] })
@@ -118,10 +118,12 @@ function requireConsent(plan: CombinedReport, isJson: boolean): void {
   ) => [`${part.client}:`, ...indented(part.ok ? changeLines(part) : [part.error])]);
   if (!isJson) print(parts.join("\n"));
   if (isJson || !Deno.stdin.isTerminal()) {
-    throw new Refusal("Nothing was changed, since there is nobody to ask: add --yes", { json: { ...plan, ok: false } });
+    throw new UserError("Nothing was changed, since there is nobody to ask: add --yes", {
+      json: { ...plan, ok: false },
+    });
   }
   if (!confirm("Make these changes? (`c2c install --dry-run` shows them line by line)")) {
-    throw new Refusal("Nothing was changed. `c2c install CLIENT` sets up one client alone");
+    throw new UserError("Nothing was changed. `c2c install CLIENT` sets up one client alone");
   }
 }
 

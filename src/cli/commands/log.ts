@@ -3,7 +3,7 @@ import * as operations from "../../operations/mail/timeline.ts";
 import { type Call, perform } from "../../operations/operation.ts";
 import { parseMoment } from "../../util/duration.ts";
 import { UsageError } from "../../util/errors.ts";
-import { inert, inertLine } from "../../util/escape.ts";
+import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
 import { quoted } from "../../util/names.ts";
 import { BROKER_ROOT_FLAG, command, type FlagValues } from "../command.ts";
 import { dateAndClock, orElse, relativeTime } from "../render.ts";
@@ -71,15 +71,17 @@ function filtersFrom(call: Call, flags: FlagValues<typeof FILTER_FLAGS>): operat
 /** A heading and, indented so that none of it can pass for one, the body. */
 function render(entry: Entry, timeOnTerminal: (seconds: number) => string): string {
   const { ts, from, message_id, ask, intent, content, ephemeral, truncated } = entry;
-  const id = inertLine(message_id.replace(/^([\da-f]{8})-.*/, "$1"));
+  const id = escapeUntrustedLine(message_id.replace(/^([\da-f]{8})-.*/, "$1"));
   const mark = ask ? `ask: ${ask.outcome}` : intent;
   const heading = [
     paint("dim", isTerminal() ? timeOnTerminal(ts) : dateAndClock(ts)),
-    `${paint("bold", inertLine(from.alias))} → ${paint("cyan", inertLine(recipientsOf(entry)))}`,
+    `${paint("bold", escapeUntrustedLine(from.alias))} → ${paint("cyan", escapeUntrustedLine(recipientsOf(entry)))}`,
     ...(mark ? [paint(ask?.outcome === "open" ? "yellow" : "dim", `[${mark}]`)] : []),
     paint("dim", id),
   ];
-  const body = ephemeral ? [paint("dim", "(ephemeral)")] : inert(content).trimEnd().split(/\r?\n|[\u2028\u2029]/);
+  const body = ephemeral
+    ? [paint("dim", "(ephemeral)")]
+    : escapeUntrusted(content).trimEnd().split(/\r?\n|[\u2028\u2029]/);
   if (truncated) body.push(paint("dim", `(all of it: c2c read ${id})`));
   return [heading.join("  "), ...body].join("\n    ");
 }

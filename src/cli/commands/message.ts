@@ -3,8 +3,8 @@ import * as operations from "../../operations/mail/message.ts";
 import { read as readMessage } from "../../operations/mail/read.ts";
 import { commandReader } from "../../operations/mail/reader.ts";
 import { perform } from "../../operations/operation.ts";
-import { giveUp } from "../../platform/sandbox.ts";
-import { inert, inertLine } from "../../util/escape.ts";
+import { revokePermissions } from "../../platform/sandbox.ts";
+import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
 import { parseCount } from "../parse.ts";
@@ -22,7 +22,7 @@ const read = command({
   examples: ["c2c read 5f3a --raw > change.diff"],
   run({ call, flags, operands, reply }) {
     findCaller(call);
-    giveUp("programs");
+    revokePermissions("programs");
     const isForModel = !flags.raw && !flags.json && call.shellClient !== undefined;
     const result = perform(call, readMessage, {
       message_id: operands[0]!,
@@ -32,7 +32,7 @@ const read = command({
     });
     reply(result, ({ content, next }) => {
       if (!flags.raw && (isForModel || Deno.stdout.isTerminal())) {
-        return [inert(content), ...next ? [inertLine(`… (${next})`)] : []];
+        return [escapeUntrusted(content), ...next ? [escapeUntrustedLine(`… (${next})`)] : []];
       }
       write(content);
       return [];
@@ -66,7 +66,7 @@ const trace = command({
           ...[copy.stored_at, copy.handed_at, copy.seen_at, copy.answered_at].map(timeCell),
         ]),
       ),
-      ...copies.flatMap(({ to, reason }) => reason ? inertLine(`${to}: ${reason}`) : []),
+      ...copies.flatMap(({ to, reason }) => reason ? escapeUntrustedLine(`${to}: ${reason}`) : []),
     ]);
   },
 });

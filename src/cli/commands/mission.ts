@@ -5,7 +5,7 @@ import * as operations from "../../operations/mission/participation.ts";
 import type { RelayAddress } from "../../relay/config.ts";
 import { parseFutureMoment } from "../../util/duration.ts";
 import { BadCombination } from "../../util/errors.ts";
-import { inert, inertLine } from "../../util/escape.ts";
+import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
 import * as v from "../../util/schema.ts";
 import { type Command, command, type FlagValues } from "../command.ts";
 import { group } from "../groups.ts";
@@ -28,10 +28,10 @@ function describe({ terms, revoked_at, grants }: protocol.Overview): string[] {
   return [
     `mission ${terms.mission_id}${revoked_at ? `, revoked at ${revoked_at}` : ""}`,
     `digest ${protocol.digestOf(terms)}`,
-    `title: ${inertLine(terms.title)}`,
-    `objective: ${inert(terms.objective).replaceAll("\n", "\n  ")}`,
+    `title: ${escapeUntrustedLine(terms.title)}`,
+    `objective: ${escapeUntrusted(terms.objective).replaceAll("\n", "\n  ")}`,
     ...grants.flatMap(({ grant_id, label, scopes, state, expires_at, revoked_at, peer }) => [
-      `grant ${grant_id} for ${inertLine(label)}: ${scopes.join(" and ")}, ${state}` +
+      `grant ${grant_id} for ${escapeUntrustedLine(label)}: ${scopes.join(" and ")}, ${state}` +
       (revoked_at ? ` at ${revoked_at}` : `, until ${expires_at}`),
       ...peer ? [`  "peer": ${JSON.stringify(peer)}`] : [],
     ]),

@@ -6,7 +6,7 @@ import type { Received } from "../../mission/receiver.ts";
 import { DEFAULT_SECONDS, MAX_DELIVERIES, MAX_SECONDS } from "../../mission/run.ts";
 import { send } from "../../operations/mission/participation.ts";
 import * as operations from "../../operations/mission/receiving.ts";
-import { inertLine } from "../../util/escape.ts";
+import { escapeUntrustedLine } from "../../util/escape.ts";
 import * as v from "../../util/schema.ts";
 import { type Command, command, type Invocation } from "../command.ts";
 import { columns, orElse } from "../render.ts";
@@ -58,7 +58,7 @@ const status = command({
     reply(await operations.status(pathIn(flags, "state")), ({ binding, lock, entries, ...own }) => [
       `mission ${own.mission_id}, ${own.accepted_digest ? "accepted" : "not accepted"}`,
       binding
-        ? `route ${binding.route_id} to ${inertLine(binding.target.kind)}, at cursor ${own.cursor}, ` +
+        ? `route ${binding.route_id} to ${escapeUntrustedLine(binding.target.kind)}, at cursor ${own.cursor}, ` +
           `${binding.expired ? "expired" : "until"} ${binding.expires_at}`
         : "not bound",
       ...lock ? [`lock ${lock.lock_id}, of process ${lock.pid}`] : [],

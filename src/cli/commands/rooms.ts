@@ -5,10 +5,10 @@ import * as membership from "../../operations/rooms/membership.ts";
 import { roomHistory, sendRoom } from "../../operations/rooms/posting.ts";
 import { tailRoom } from "../../operations/rooms/tail.ts";
 import { parseMoment } from "../../util/duration.ts";
-import { inert, inertLine } from "../../util/escape.ts";
+import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
 import { type Command, command } from "../command.ts";
 import { grid } from "../grid.ts";
-import { LETTER_FLAGS, letterFrom } from "../letter.ts";
+import { MESSAGE_FLAGS, messageFrom } from "../message_input.ts";
 import { parseCount } from "../parse.ts";
 import { clock, columns, dateAndClock, orElse } from "../render.ts";
 import { print, printJson } from "../streams.ts";
@@ -37,7 +37,7 @@ const join = command({
     reply(
       perform(call, membership.joinRoom, { room_id: operands[0]!, alias: flags.alias, history_limit }),
       ({ room_id, members, history }) => [
-        inertLine(`Joined ${room_id}. Members: ${members.map(({ alias }) => alias).join(", ")}`),
+        escapeUntrustedLine(`Joined ${room_id}. Members: ${members.map(({ alias }) => alias).join(", ")}`),
         ...postLines(history),
       ],
     );
@@ -57,11 +57,11 @@ const leave = command({
 const send = command({
   summary: "Post to a room; it wakes those it mentions as @alias, or everyone if it has a tag",
   operands: "ROOM [MESSAGE...]",
-  flags: LETTER_FLAGS,
+  flags: MESSAGE_FLAGS,
   async run({ call, flags, operands: [room_id, ...words], reply }) {
-    reply(perform(call, sendRoom, { ...await letterFrom(flags, words), room_id: room_id! }), (result) => [
+    reply(perform(call, sendRoom, { ...await messageFrom(flags, words), room_id: room_id! }), (result) => [
       `Posted to ${room_id}, for: ${result.delivered_to.join(", ") || "nobody"}`,
-      ...result.skipped.map((alias) => inertLine(`Skipped ${alias}: it has no inbox, or a full one`)),
+      ...result.skipped.map((alias) => escapeUntrustedLine(`Skipped ${alias}: it has no inbox, or a full one`)),
     ]);
   },
 });
@@ -231,7 +231,7 @@ function roomsView(rooms: listing.RoomSummary[]): string[] {
 
 function postLines(posts: { ts: number; from_alias: string; content: string }[]): string[] {
   return posts.map(({ ts, from_alias, content }) =>
-    `[${dateAndClock(ts)}] ${inertLine(from_alias)}: ${inert(content).replaceAll("\n", "\n  ")}`
+    `[${dateAndClock(ts)}] ${escapeUntrustedLine(from_alias)}: ${escapeUntrusted(content).replaceAll("\n", "\n  ")}`
   );
 }
 

@@ -3,7 +3,7 @@ import * as operations from "../../operations/mail/send.ts";
 import { perform } from "../../operations/operation.ts";
 import { BadCombination } from "../../util/errors.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
-import { LETTER_FLAGS, letterFrom } from "../letter.ts";
+import { MESSAGE_FLAGS, messageFrom } from "../message_input.ts";
 import { note } from "../streams.ts";
 
 const EXIT_ONLY_QUEUED = 3;
@@ -12,7 +12,7 @@ const send = command({
   summary: "Write to another agent, and wake it",
   operands: "[TO] [MESSAGE...]",
   flags: {
-    ...LETTER_FLAGS,
+    ...MESSAGE_FLAGS,
     session: { value: "ID", help: "Address a session by its id, in place of TO" },
     ephemeral: { help: "Keep no trace of the body once it has been read" },
     "fail-if-queued": { help: `Exit ${EXIT_ONLY_QUEUED} if the recipient is offline or on another machine` },
@@ -25,7 +25,7 @@ const send = command({
       throw new BadCombination("The recipient is missing: c2c send TO MESSAGE");
     }
     if (flags["broker-root"]) requireExistingBroker(call, (to_alias ?? flags.session)!);
-    const letter = await letterFrom(flags, operands);
+    const letter = await messageFrom(flags, operands);
     const receipt = perform(call, operations.send, {
       ...letter,
       to_alias,
@@ -43,14 +43,14 @@ const sendAll = command({
   summary: "Write to every running agent in this repository",
   operands: "[MESSAGE...]",
   flags: {
-    ...LETTER_FLAGS,
+    ...MESSAGE_FLAGS,
     exclude: { value: "A,B", also: ["-x"], repeats: true, help: "Aliases to leave out" },
     local: { help: "Only to agents on this machine" },
   },
   async run({ call, flags, operands, reply }) {
     const exclude_aliases = flags.exclude.flatMap((list) => list.split(",")).map((alias) => alias.trim());
     const result = perform(call, operations.sendAll, {
-      ...await letterFrom(flags, operands),
+      ...await messageFrom(flags, operands),
       exclude_aliases,
       local: flags.local,
     });

@@ -3,7 +3,7 @@ import { perform } from "../../operations/operation.ts";
 import * as operations from "../../operations/setup/start.ts";
 import { readText } from "../../platform/files.ts";
 import type { LaunchFlag } from "../../supervisor/launcher.ts";
-import { BadCombination, Refusal, UsageError } from "../../util/errors.ts";
+import { BadCombination, UsageError, UserError } from "../../util/errors.ts";
 import { type Command, command, type Invocation } from "../command.ts";
 
 // Upstream's way to name an instance from among the client's own arguments, for shell aliases that end in `--`.
@@ -99,7 +99,7 @@ function promptOf(text: string | undefined, file: string | undefined): string | 
   if (file === undefined) return text;
   if (text !== undefined) throw new BadCombination("Give --prompt or --prompt-file, and not both");
   const saved = readText(file);
-  if (saved === undefined) throw new Refusal(`Cannot read the prompt from "${file}": there is no such file`);
+  if (saved === undefined) throw new UserError(`Cannot read the prompt from "${file}": there is no such file`);
   return saved.replaceAll("\r\n", "\n").trim() || undefined;
 }
 

@@ -1,8 +1,8 @@
 import { asOwner } from "../../operations/mail/inbox_owner.ts";
 import { perform } from "../../operations/operation.ts";
 import * as operations from "../../operations/peers/statusline.ts";
-import { Refusal } from "../../util/errors.ts";
-import { inertLine } from "../../util/escape.ts";
+import { UserError } from "../../util/errors.ts";
+import { escapeUntrustedLine } from "../../util/escape.ts";
 import { command } from "../command.ts";
 import { counted } from "../render.ts";
 import { readStdin } from "../streams.ts";
@@ -17,7 +17,7 @@ const statusline = command({
     const owner = asOwner(call, { sessionId: flags.stdin ? await sessionOnStdin() : undefined });
     reply(perform(owner, operations.statusline, {}), ({ alias, unread, open_asks, peers, dnd, paused }) =>
       [
-        `c2c ${inertLine(alias ?? "(no alias)")}`,
+        `c2c ${escapeUntrustedLine(alias ?? "(no alias)")}`,
         unread && `${unread} unread`,
         open_asks && counted(open_asks, "ask"),
         counted(peers, "peer"),
@@ -35,7 +35,7 @@ async function sessionOnStdin(): Promise<string> {
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
   }
-  throw new Refusal(
+  throw new UserError(
     "Cannot read the session: give a JSON object of at most 1 MiB with a session_id, or leave out --stdin",
   );
 }

@@ -3,12 +3,12 @@ import { lines } from "../../util/lines.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 /** `refused` means that this endpoint will never work. After `unknown` the pointer may have arrived or not. */
-export type Outcome = "sent" | "refused" | "failed" | "unknown";
+export type SendResult = "sent" | "refused" | "failed" | "unknown";
 
 /** Sends the pointer to a conversation. */
-export type SendPointer = (conversation: string, endpoint: Endpoint) => Promise<Outcome>;
+export type SendPointer = (conversation: string, endpoint: Endpoint) => Promise<SendResult>;
 
-const PATIENCE_SECONDS = 15;
+const TIMEOUT_SECONDS = 15;
 const KILLED = 137;
 const END_OF_CALL = /^c2c-exit (\d+)$/;
 const REFUSALS = /is not set|Error while dialing|code = (Unauthenticated|InvalidArgument|NotFound)/;
@@ -18,7 +18,7 @@ const LOOP = `while read -r address && read -r token && read -r conversation; do
   ANTIGRAVITY_LS_ADDRESS=$address ANTIGRAVITY_CSRF_TOKEN=$token ANTIGRAVITY_PROJECT_ID=default-cli-project \\
     "$1" agentapi send-message '--title=c2c inbound' -- "$conversation" "$2" </dev/null 2>&1 &
   call=$!
-  (sleep ${PATIENCE_SECONDS}; kill -KILL $call) </dev/null >/dev/null &
+  (sleep ${TIMEOUT_SECONDS}; kill -KILL $call) </dev/null >/dev/null &
   wait $call; code=$?
   kill $!
   printf '\\nc2c-exit %s\\n' $code
@@ -54,7 +54,7 @@ export function holdAgentApi(program: string): SendPointer {
   };
 }
 
-function outcomeOf(code: number, output: string): Outcome {
+function outcomeOf(code: number, output: string): SendResult {
   if (code === KILLED) return "unknown";
   if (code === 0 && output.includes('"sendMessage"') && !/"error"\s*:/.test(output)) return "sent";
   return REFUSALS.test(output) ? "refused" : "failed";

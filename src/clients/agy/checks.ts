@@ -1,4 +1,4 @@
-import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
+import { type Check, type CheckContext, disabled, type Finding } from "../../doctor/check.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import { readText } from "../../platform/files.ts";
 import { isRow } from "../../platform/rows.ts";
@@ -11,7 +11,7 @@ export const checks: readonly Check[] = [
   { name: "agy-alias", run: checkAliases },
 ];
 
-function checkHooksLoad({ context, installations }: Examination): Finding[] {
+function checkHooksLoad({ context, installations }: CheckContext): Finding[] {
   const path = hooksFile(context), text = installations.length > 0 ? readText(path) : undefined;
   if (text === undefined) return [];
   const flaw = flawIn(text);
@@ -40,7 +40,7 @@ function flawIn(text: string): string | undefined {
   }
 }
 
-function checkAliases({ context }: Examination): Finding[] {
+function checkAliases({ context }: CheckContext): Finding[] {
   return listedPeers(context.store).filter(({ client, alias }) => client === "agy" && !/^agy-/i.test(alias))
     .filter((peer) => livenessOf(context, peer, { readOnly: true }) !== "dead")
     .map(({ alias }) => ({

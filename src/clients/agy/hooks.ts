@@ -38,7 +38,7 @@ export const adapter: HookAdapter = {
 };
 
 /** Whether a process is `agy -p`, which has no screen to wake. */
-export function isHeadless({ words }: Process): boolean {
+export function isHeadlessProcess({ words }: Process): boolean {
   // A kickoff prompt's words are among these too.
   const options = words.slice(
     0,
@@ -92,8 +92,8 @@ function identify(context: Context, { session }: { session: Conversation }): Ses
     if (!session.isStarting) openPrivate(marker).close();
     return undefined;
   }
-  const isPassing = isHeadless(process);
-  return { ...session, pid: process.pid, isStarting: true, isContinuation: true, isPassing };
+  const isHeadless = isHeadlessProcess(process);
+  return { ...session, pid: process.pid, isStarting: true, isContinuation: true, isHeadless };
 }
 
 function refine(context: Context, peer: Peer, event: HookEvent): HookEvent {
@@ -108,7 +108,7 @@ function refine(context: Context, peer: Peer, event: HookEvent): HookEvent {
   }
 
   const launch = `${peer.nativeId} ${peer.pid}`;
-  const asks = state.asked !== launch && !event.session.isPassing && !endpointOf(context, peer)?.token;
+  const asks = state.asked !== launch && !event.session.isHeadless && !endpointOf(context, peer)?.token;
   return {
     ...event,
     origin: peer.wakePendingAt === null ? event.origin : "notification",

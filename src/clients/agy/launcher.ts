@@ -2,7 +2,7 @@ import { hasReceiver } from "../../identity/liveness.ts";
 import { selfCommand } from "../../platform/self.ts";
 import { peerById } from "../../store/peers.ts";
 import { resuming } from "../../supervisor/conversation_options.ts";
-import type { Delivery, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
+import type { DeliveryMode, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { Backoff } from "../../util/backoff.ts";
 import { sleep } from "../../util/wait.ts";
 import { NO_ROUTE, SIDECAR_VARIABLE } from "./mod.ts";
@@ -50,7 +50,7 @@ async function keepSidecar({ context: { store }, peer, program, signal, startHel
   }
 }
 
-function describe({ context, peer }: InstanceView): Delivery {
+function describe({ context, peer }: InstanceView): DeliveryMode {
   if (peer.nativeId === null) return { delivery_mode: "unavailable" };
   const isWatched = hasReceiver(context.store, peer);
   if (isWatched && peer.wakeRoute === AGENTAPI_ROUTE) return { delivery_mode: "agentapi" };

@@ -6,7 +6,7 @@ import { type Peer, peerById } from "../../store/peers.ts";
 import { Backoff } from "../../util/backoff.ts";
 import { holdAgentApi } from "./agentapi.ts";
 import { endpointOf, forgetEndpoint } from "./endpoint.ts";
-import { isHeadless } from "./hooks.ts";
+import { isHeadlessProcess } from "./hooks.ts";
 import { NO_ROUTE, SIDECAR_VARIABLE } from "./mod.ts";
 import { screen } from "./screen.ts";
 import { hasTurnEnded } from "./state.ts";
@@ -23,7 +23,7 @@ const RETRIES = { firstMs: 1000, longestMs: 16_000 };
 export function agyWaker(context: Context, started: Peer): Waker | undefined {
   const { env, store } = context;
   const process = started.pid === null ? undefined : context.processes.get(started.pid);
-  if (!process || isHeadless(process) || env(SIDECAR_VARIABLE) === started.sessionId) return undefined;
+  if (!process || isHeadlessProcess(process) || env(SIDECAR_VARIABLE) === started.sessionId) return undefined;
   const sendPointer = holdAgentApi(env(PROGRAM_VARIABLE) ?? "agy");
   const pane = paneWaker(context, started, screen);
   const hasGone = pane?.hasAgentGone ?? watchProcess(process.pid);

@@ -1,4 +1,4 @@
-import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
+import { type Check, type CheckContext, disabled, type Finding } from "../../doctor/check.ts";
 import { settingsIn } from "../../install/mod.ts";
 import { namesIn } from "../../platform/files.ts";
 import { resolve } from "../../util/paths.ts";
@@ -9,7 +9,7 @@ const MANAGED_FOLDER = Deno.build.os === "darwin" ? "/Library/Application Suppor
 /** What `doctor` looks at for Claude Code, besides the drift of its files. */
 export const checks: readonly Check[] = [{ name: "claude-hooks", run: checkHooksAreOn }];
 
-function checkHooksAreOn({ context, installations }: Examination): Finding[] {
+function checkHooksAreOn({ context, installations }: CheckContext): Finding[] {
   if (installations.length === 0) return [];
   const folder = resolve(context.cwd, claudeFolder(context.env)), dropIns = `${MANAGED_FOLDER}/managed-settings.d`;
   // Each list has the strongest file first.

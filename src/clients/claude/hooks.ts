@@ -42,7 +42,7 @@ function read({ args, payload, env }: HookCall): HookEvent | undefined {
     pid: parsePid(env("CLAUDE_PID")),
     isStarting: name === "SessionStart",
     isContinuation: field("source") === "clear",
-    isPassing: entrypoint.startsWith("sdk"),
+    isHeadless: entrypoint.startsWith("sdk"),
   };
   const common = { session, turnId: field("prompt_id") };
   // `claude -p` runs a background hook in the foreground, and would wait for it for ever.

@@ -4,7 +4,7 @@ import { checked, exactly, Uuid } from "../../mission/protocol.ts";
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema, Server } from "../../platform/mcp/sdk.ts";
 import { PipeTransport } from "../../platform/mcp/transport.ts";
 import { VERSION } from "../../platform/self.ts";
-import { messageOf, Refusal } from "../../util/errors.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
 import { sleep } from "../../util/wait.ts";
 import { channel } from "./channel.ts";
 
@@ -32,8 +32,8 @@ export async function openChannel(session_label: string, host: Host): Promise<Ha
   server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: [TOOL] }));
   server.setRequestHandler(CallToolRequestSchema, ({ params }): CallToolResult => {
     try {
-      if (params.name !== TOOL.name) throw new Refusal(`There is no such tool: the only one is ${TOOL.name}`);
-      const ids = checked(Ids, params.arguments, (problem) => new Refusal(`Cannot use the arguments: ${problem}`));
+      if (params.name !== TOOL.name) throw new UserError(`There is no such tool: the only one is ${TOOL.name}`);
+      const ids = checked(Ids, params.arguments, (problem) => new UserError(`Cannot use the arguments: ${problem}`));
       host.acknowledge(ids, { kind: "claude_ack_tool", session_label });
       return { content: [{ type: "text", text: JSON.stringify({ ...ids, state: "processed" }) }], isError: false };
     } catch (error) {

@@ -33,7 +33,7 @@ interface Message {
   error?: { message: string };
 }
 
-const PATIENCE_MS = 5000;
+const TIMEOUT_MS = 5000;
 
 /** Whether a thread is a person's conversation, and not a subagent or an errand of Codex's such as a title. */
 export function isConversation(thread: Thread): boolean {
@@ -47,13 +47,13 @@ export class AppServer implements Disposable {
   /** Hears all that the server says unasked. */
   onNotice: (method: string, params: unknown) => void = () => {};
   readonly #socket: Wire;
-  readonly #patienceMs: number;
+  readonly #timeoutMs: number;
   readonly #waiting = new Map<number, (answer: Message) => void>();
   #lastId = 0;
 
-  private constructor(socket: Wire, patienceMs: number) {
+  private constructor(socket: Wire, timeoutMs: number) {
     this.#socket = socket;
-    this.#patienceMs = patienceMs;
+    this.#timeoutMs = timeoutMs;
     socket.onmessage = ({ data }) => this.#hear(JSON.parse(data));
     socket.onclose = () => this.#waiting.forEach((answer) => answer({ error: { message: "the connection closed" } }));
   }
@@ -65,15 +65,15 @@ export class AppServer implements Disposable {
         client: Deno.createHttpClient({ proxy: { transport: "unix", path: endpoint.socket } }),
       })
       : new WebSocket(endpoint.url, { headers: { Authorization: `Bearer ${endpoint.token}` } });
-    const deadline = setTimeout(() => socket.close(), PATIENCE_MS);
+    const deadline = setTimeout(() => socket.close(), TIMEOUT_MS);
     await new Promise((resolve) => socket.onopen = socket.onerror = resolve);
     clearTimeout(deadline);
     return await AppServer.over(socket);
   }
 
   /** Says hello on a wire that is open. */
-  static async over(socket: Wire, patienceMs: number = PATIENCE_MS): Promise<AppServer> {
-    const server = new AppServer(socket, patienceMs);
+  static async over(socket: Wire, timeoutMs: number = TIMEOUT_MS): Promise<AppServer> {
+    const server = new AppServer(socket, timeoutMs);
     await server.request("initialize", {
       clientInfo: { name: "c2c", version: VERSION },
       capabilities: { experimentalApi: true }, // The queue is behind it.
@@ -91,7 +91,7 @@ export class AppServer implements Disposable {
     if (!this.isOpen) throw new AppServerError("Cannot reach Codex's app-server");
     const id = ++this.#lastId;
     const { promise, resolve } = Promise.withResolvers<Message>();
-    const deadline = setTimeout(() => resolve({ error: { message: "no answer came" } }), this.#patienceMs);
+    const deadline = setTimeout(() => resolve({ error: { message: "no answer came" } }), this.#timeoutMs);
     this.#waiting.set(id, resolve);
     this.#socket.send(JSON.stringify({ id, method, params }));
     const { result, error } = await promise;

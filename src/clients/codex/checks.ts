@@ -1,4 +1,4 @@
-import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
+import { type Check, type CheckContext, disabled, type Finding } from "../../doctor/check.ts";
 import { settingsIn } from "../../install/mod.ts";
 import { programsOnPath } from "../../platform/programs.ts";
 import { outputOf } from "../../platform/run_program.ts";
@@ -18,7 +18,7 @@ export const checks: readonly Check[] = [
   { name: "codex-trust", run: checkTrust },
 ];
 
-function checkQueue({ context, installations }: Examination): Finding[] {
+function checkQueue({ context, installations }: CheckContext): Finding[] {
   const [program] = programsOnPath("codex", context.env);
   if (!program || installations.length === 0) return [];
   const version = outputOf(program, { args: ["--version"] }) || program;
@@ -33,7 +33,7 @@ function checkQueue({ context, installations }: Examination): Finding[] {
   }];
 }
 
-function checkHooksAreOn({ context, installations }: Examination): Finding[] {
+function checkHooksAreOn({ context, installations }: CheckContext): Finding[] {
   if (installations.length === 0) return [];
   const switchedOff = (setting: string, path: string): Finding[] =>
     disabled(
@@ -59,7 +59,7 @@ function checkHooksAreOn({ context, installations }: Examination): Finding[] {
 }
 
 /** Codex's own verdict, which also covers a hook that was switched off, and a release that hashes otherwise. */
-async function checkTrust({ context, installations }: Examination): Promise<Finding[]> {
+async function checkTrust({ context, installations }: CheckContext): Promise<Finding[]> {
   if (installations.length === 0) return [];
   // Only a daemon that runs already is asked: starting a server could reach out to other machines.
   using server = await AppServer.connect({ socket: daemonSocket(context.env) }).catch(() => undefined);

@@ -6,7 +6,7 @@ import type { Context } from "../../identity/context.ts";
 import { text } from "../../platform/rows.ts";
 import { now } from "../../store/store.ts";
 import type { ThreadState } from "./state.ts";
-import { beginnerOf, sandboxCanWrite } from "./transcript.ts";
+import { originatorOf, sandboxCanWrite } from "./transcript.ts";
 
 /** Codex's hooks. */
 export const adapter: HookAdapter = {
@@ -30,15 +30,15 @@ export const adapter: HookAdapter = {
 function read({ payload }: HookCall): HookEvent | undefined {
   const field = (name: string): string | undefined => text(payload, name);
   const nativeId = field("session_id"), name = field("hook_event_name"), transcript = field("transcript_path");
-  const beginner = beginnerOf(transcript);
+  const originator = originatorOf(transcript);
   // A subagent has its parent's session id, and the one of /review has no agent id.
-  if (!nativeId || field("agent_id") || beginner === "subagent") return undefined;
+  if (!nativeId || field("agent_id") || originator === "subagent") return undefined;
   const session: SessionFacts = {
     nativeId,
     cwd: field("cwd"),
     isStarting: name === "SessionStart",
     isContinuation: field("source") === "clear",
-    isPassing: beginner === "exec",
+    isHeadless: originator === "exec",
   };
   const common = { session, turnId: field("turn_id") };
   const noting = (state: ThreadState): string => JSON.stringify({ transcript, ...state });
@@ -68,8 +68,8 @@ function read({ payload }: HookCall): HookEvent | undefined {
 
 /** A person may resume a thread that `codex exec` began. */
 function identify(context: Context, { session }: HookEvent): SessionFacts {
-  const host = session.isPassing && context.ancestors().find((above) => isProcessOf(context.client("codex")!, above));
-  return host ? { ...session, isPassing: host.words.some((word) => /^(exec|e|review)$/.test(word)) } : session;
+  const host = session.isHeadless && context.ancestors().find((above) => isProcessOf(context.client("codex")!, above));
+  return host ? { ...session, isHeadless: host.words.some((word) => /^(exec|e|review)$/.test(word)) } : session;
 }
 
 function reply({ payload }: HookCall, { text, isStalePointer }: HookAnswer): string | undefined {

@@ -1,8 +1,8 @@
 import { hasReceiver } from "../../identity/liveness.ts";
 import { exists } from "../../platform/files.ts";
 import { outputOf } from "../../platform/run_program.ts";
-import type { Delivery, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
-import { Refusal } from "../../util/errors.ts";
+import type { DeliveryMode, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
+import { UserError } from "../../util/errors.ts";
 import { sha256Hex } from "../../util/hash.ts";
 import { quoted } from "../../util/names.ts";
 import { AppServer, AppServerError } from "./app_server.ts";
@@ -12,7 +12,7 @@ import { NO_THREAD } from "./state.ts";
 import { isQueueHelp, OLDEST_WITH_QUEUE } from "./version.ts";
 
 const TOKEN_VARIABLE = "C2C_CODEX_AUTH_TOKEN";
-const START_PATIENCE_MS = 30_000;
+const START_TIMEOUT_MS = 30_000;
 
 /** Runs Codex's own terminal interface on an app-server that only it and c2c can reach. */
 export const launcher: Launcher = {
@@ -33,7 +33,7 @@ async function prepare(request: LaunchRequest): Promise<Launch> {
   }
   const named = flags["thread-id"] as string | undefined;
   if (named !== undefined && !/^\w[\w-]*$/.test(named)) {
-    throw new Refusal(`Cannot use the thread id ${quoted(named)}: give the one that Codex prints as it quits`);
+    throw new UserError(`Cannot use the thread id ${quoted(named)}: give the one that Codex prints as it quits`);
   }
   const wanted = named ?? resume?.nativeId;
   if (!isQueueHelp(outputOf(program, { args: ["queue", "--help"], env }))) {
@@ -46,7 +46,7 @@ async function prepare(request: LaunchRequest): Promise<Launch> {
   const helper = request.startHelper([program, "app-server", "--listen", "ws://127.0.0.1:0", ...auth], {
     env: { C2C_MCP_CLIENT_PID: "" },
   });
-  const url = (await helper.waitFor(/listening on: (ws:\/\/127\.0\.0\.1:\d+)\s/, START_PATIENCE_MS))?.[1];
+  const url = (await helper.waitFor(/listening on: (ws:\/\/127\.0\.0\.1:\d+)\s/, START_TIMEOUT_MS))?.[1];
   const server = url ? await AppServer.connect({ url, token }).catch(unlessRefused) : undefined;
   if (!url || !server) {
     await helper.stop();
@@ -58,7 +58,7 @@ async function prepare(request: LaunchRequest): Promise<Launch> {
   // A thread is stored only once it has had a turn.
   const thread = wanted === undefined ? undefined : await server.thread(wanted).catch(unlessRefused);
   if (named !== undefined && !thread) {
-    throw new Refusal(`Codex has no thread ${quoted(named)}: \`codex resume\` lists those that it has`);
+    throw new UserError(`Codex has no thread ${quoted(named)}: \`codex resume\` lists those that it has`);
   }
   const remote = ["--remote", url, "--remote-auth-token-env", TOKEN_VARIABLE];
   return {
@@ -90,7 +90,7 @@ function argumentsOf(
   ];
 }
 
-function describe({ context, peer, state: { app_server_status } }: InstanceView): Delivery {
+function describe({ context, peer, state: { app_server_status } }: InstanceView): DeliveryMode {
   if (app_server_status === "online-attached") {
     const delivery_mode = peer.nativeId === null ? NO_THREAD : "app-server";
     return { delivery_mode, app_server_status };

@@ -1,4 +1,4 @@
-import { arrive } from "../../delivery/arrival.ts";
+import { ensureRegistered } from "../../delivery/arrival.ts";
 import type { Waker } from "../../delivery/client.ts";
 import { becomeReceiver, keepWaking } from "../../delivery/receiver/receiver.ts";
 import { describeProcess } from "../../identity/agent_process.ts";
@@ -38,7 +38,7 @@ export async function attend(request: LaunchRequest, server: AppServer): Promise
   async function follow(threadId: string): Promise<void> {
     const thread = await server.thread(threadId);
     if (!isConversation(thread) || signal.aborted) return;
-    arrive(inInstance(), context.client("codex")!, { nativeId: threadId, pid, isStarting: true });
+    ensureRegistered(inInstance(), context.client("codex")!, { nativeId: threadId, pid, isStarting: true });
   }
   server.onStatus = (threadId, status) => {
     const isNew = !statuses.has(threadId);

@@ -2,7 +2,7 @@ import { AbsolutePath, MESSAGE_IS_DATA, type MissionAdapter, requireRealFolder }
 import { Uuid } from "../../mission/protocol.ts";
 import type { Env } from "../../platform/env.ts";
 import { programsOnPath } from "../../platform/programs.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { MissionThread } from "./mission_thread.ts";
 
 /** Codex, in a thread of its own that a private app-server loads. No open conversation is touched. */
@@ -32,9 +32,9 @@ export const adapter: MissionAdapter<{ thread_id: string; cwd: string }> = {
     };
   },
 
-  async prepare({ cwd, name }, surroundings) {
+  async prepare({ cwd, name }, environment) {
     requireRealFolder(cwd);
-    await using thread = await MissionThread.open(programIn(surroundings.env), { ...surroundings, cwd });
+    await using thread = await MissionThread.open(programIn(environment.env), { ...environment, cwd });
     await thread.rename(name);
     // Only a thread that has had a turn is sure to be saved.
     const answer = { readiness_id: crypto.randomUUID() };
@@ -48,6 +48,6 @@ export const adapter: MissionAdapter<{ thread_id: string; cwd: string }> = {
 
 function programIn(env: Env): string {
   const [program] = programsOnPath("codex", env);
-  if (!program) throw new Refusal("Cannot find codex: put it on the PATH");
+  if (!program) throw new UserError("Cannot find codex: put it on the PATH");
   return program;
 }

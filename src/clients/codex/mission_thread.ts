@@ -1,13 +1,13 @@
-import type { Surroundings } from "../../mission/adapter.ts";
+import type { AdapterEnvironment } from "../../mission/adapter.ts";
 import { HarnessProcess, unlessAborted } from "../../mission/harness_process.ts";
 import { exactly, fromJson } from "../../mission/protocol.ts";
-import { messageOf, Refusal } from "../../util/errors.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
 import { lines } from "../../util/lines.ts";
 import * as v from "../../util/schema.ts";
 import { AppServer, type Wire } from "./app_server.ts";
 
 /** Where a thread works, and which one to resume. With no id, a new one is started. */
-export interface ThreadOptions extends Surroundings {
+export interface ThreadOptions extends AdapterEnvironment {
   cwd: string;
   threadId?: string;
 }
@@ -27,7 +27,7 @@ interface Turn {
 }
 
 // The receiver's own deadline is what bounds a request.
-const PATIENCE_MS = 900_000;
+const TIMEOUT_MS = 900_000;
 // Allow rules and approved MCP tools reach past the sandbox, so the thread is not offered what would use them.
 const WITHOUT_TOOLS = {
   "features.shell_tool": false,
@@ -61,7 +61,7 @@ export class MissionThread implements AsyncDisposable {
     } catch (error) {
       await thread[Symbol.asyncDispose]();
       if (error === options.signal.reason) throw error;
-      throw new Refusal(
+      throw new UserError(
         `Cannot load the thread: ${messageOf(error)}. Check that it is the prepared one, and is open nowhere else`,
       );
     }
@@ -82,11 +82,13 @@ export class MissionThread implements AsyncDisposable {
       additionalProperties: false,
     });
     if (turn.status !== "completed") {
-      throw new Refusal(`Codex's turn ${turn.id} ended as ${turn.status}: ${turn.error?.message ?? "no reason given"}`);
+      throw new UserError(
+        `Codex's turn ${turn.id} ended as ${turn.status}: ${turn.error?.message ?? "no reason given"}`,
+      );
     }
     const wanted = exactly(Object.fromEntries(names.map((name) => [name, v.literal(expected[name]!)])));
     if (!fromJson(wanted, turn.items.findLast(({ type }) => type === "agentMessage")?.text ?? "")) {
-      throw new Refusal(`Codex's turn ${turn.id} did not answer with the exact ${names.join(" and ")}`);
+      throw new UserError(`Codex's turn ${turn.id} did not answer with the exact ${names.join(" and ")}`);
     }
     return { turn_id: turn.id };
   }
@@ -96,10 +98,10 @@ export class MissionThread implements AsyncDisposable {
   }
 
   async #load({ cwd, threadId }: ThreadOptions): Promise<void> {
-    this.#server = await AppServer.over(this.#wire(), PATIENCE_MS);
+    this.#server = await AppServer.over(this.#wire(), TIMEOUT_MS);
     // Resuming would move the thread to whatever folder is named, so its own is looked at first.
     const savedIn = threadId && (await this.#server.thread(threadId)).cwd;
-    if (threadId && savedIn !== cwd) throw new Refusal(`its folder is ${savedIn}, not ${cwd}`);
+    if (threadId && savedIn !== cwd) throw new UserError(`its folder is ${savedIn}, not ${cwd}`);
     const { config } = await this.#request<{ config: { mcp_servers?: object } }>("config/read", { cwd });
     const mcp_servers = Object.fromEntries(
       Object.keys(config.mcp_servers ?? {}).map((name) => [name, { enabled: false }]),
@@ -109,10 +111,10 @@ export class MissionThread implements AsyncDisposable {
       ? await this.#request<Loaded>("thread/resume", { ...settings, threadId, excludeTurns: true })
       : await this.#request<Loaded>("thread/start", settings);
     const { thread, sandbox, approvalPolicy } = loaded;
-    if (thread.id !== (threadId ?? thread.id) || loaded.cwd !== cwd) throw new Refusal("Codex loaded another");
-    if (thread.canAcceptDirectInput !== true) throw new Refusal("it takes no direct input");
+    if (thread.id !== (threadId ?? thread.id) || loaded.cwd !== cwd) throw new UserError("Codex loaded another");
+    if (thread.canAcceptDirectInput !== true) throw new UserError("it takes no direct input");
     if (sandbox.type !== "readOnly" || sandbox.networkAccess || approvalPolicy !== "never") {
-      throw new Refusal("Codex did not make it read-only, with no network and no approvals");
+      throw new UserError("Codex did not make it read-only, with no network and no approvals");
     }
     this.id = thread.id;
   }
@@ -137,7 +139,7 @@ export class MissionThread implements AsyncDisposable {
 
   #request<Result>(method: string, params: object): Promise<Result> {
     const answer = this.#server.request<Result>(method, params)
-      .catch((error) => Promise.reject(new Refusal(messageOf(error))));
+      .catch((error) => Promise.reject(new UserError(messageOf(error))));
     return unlessAborted(answer, this.#signal);
   }
 
@@ -157,7 +159,7 @@ export class MissionThread implements AsyncDisposable {
       return this.#process.lastWords.trim() || "it gave no reason";
     };
     listen().catch(messageOf).then((reason) => {
-      this.#gone.abort(new Refusal(`Codex's app-server ended: ${reason}`));
+      this.#gone.abort(new UserError(`Codex's app-server ended: ${reason}`));
       wire.onclose?.(new CloseEvent("close"));
     });
     return wire;

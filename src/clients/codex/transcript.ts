@@ -7,7 +7,7 @@ const GLIMPSE_BYTES = 4096;
 const TURN_BYTES = 128 * 1024;
 
 /** What began a thread, if it was no person at a terminal. */
-export function beginnerOf(transcript: string | undefined): "subagent" | "exec" | undefined {
+export function originatorOf(transcript: string | undefined): "subagent" | "exec" | undefined {
   const head = headOf(transcript, GLIMPSE_BYTES);
   if (head.includes('"source":{"subagent"')) return "subagent";
   return head.includes('"originator":"codex_exec"') ? "exec" : undefined;

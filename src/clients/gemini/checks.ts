@@ -1,4 +1,4 @@
-import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
+import { type Check, type CheckContext, disabled, type Finding } from "../../doctor/check.ts";
 import type { Context } from "../../identity/context.ts";
 import { settingsIn } from "../../install/mod.ts";
 import { realPath } from "../../platform/files.ts";
@@ -16,7 +16,7 @@ interface Settings {
 /** What `doctor` looks at for Gemini CLI, besides the drift of its files. */
 export const checks: readonly Check[] = [{ name: "gemini-hooks", run: checkHooksAreOn }];
 
-function checkHooksAreOn({ context, installations }: Examination): Finding[] {
+function checkHooksAreOn({ context, installations }: CheckContext): Finding[] {
   if (installations.length === 0) return [];
   const files = settingsFiles(context).map((path) => ({ ...settingsIn(path, "json") as Settings, path }));
   const deciding = files.find(({ hooksConfig }) => typeof hooksConfig?.enabled === "boolean");

@@ -76,7 +76,7 @@ function identify(context: Context, { session, type }: HookEvent): SessionFacts 
   if (type === "prompt") return revivedIfBack(context, session);
   // Only its command line marks `gemini -p`, and reading that takes a run of `ps`.
   const words = session.isStarting && session.pid ? context.processes.get(session.pid)?.words : undefined;
-  return { ...session, isPassing: words?.some((word) => /^(-p|--prompt)(=|$)/.test(word)) };
+  return { ...session, isHeadless: words?.some((word) => /^(-p|--prompt)(=|$)/.test(word)) };
 }
 
 /** /resume fires no hook, so the next prompt is the first sign of it. */

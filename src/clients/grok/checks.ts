@@ -1,4 +1,4 @@
-import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
+import { type Check, type CheckContext, disabled, type Finding } from "../../doctor/check.ts";
 import { settingsIn } from "../../install/mod.ts";
 import { readText } from "../../platform/files.ts";
 import { programsOnPath } from "../../platform/programs.ts";
@@ -17,7 +17,7 @@ export const checks: readonly Check[] = [
   { name: "grok-sessions", run: checkSessions },
 ];
 
-function checkVersion({ context, installations }: Examination): Finding[] {
+function checkVersion({ context, installations }: CheckContext): Finding[] {
   const [program] = programsOnPath("grok", context.env);
   if (!program || installations.length === 0) return [];
   const [version] = /\d+\.\d+\.\d+/.exec(outputOf(program, { args: ["--version"] }) ?? "") ?? [];
@@ -32,7 +32,7 @@ function checkVersion({ context, installations }: Examination): Finding[] {
   }];
 }
 
-function checkHooksAreOn({ context, installations }: Examination): Finding[] {
+function checkHooksAreOn({ context, installations }: CheckContext): Finding[] {
   if (installations.length === 0) return [];
   const folder = resolve(context.cwd, grokFolder(context.env));
   const switchedOff = (cause: string, remedy: string): Finding[] =>
@@ -50,7 +50,7 @@ function checkHooksAreOn({ context, installations }: Examination): Finding[] {
   return [{ status: "ok", message: "No setting switches Grok's hooks off here" }];
 }
 
-function checkSessions({ context, installations }: Examination): Finding[] {
+function checkSessions({ context, installations }: CheckContext): Finding[] {
   if (installations.length === 0) return [];
   return activeSessions(context.env).filter(({ id, pid }) => context.processes.get(pid) && !context.peer(id))
     .map(({ pid }) => ({

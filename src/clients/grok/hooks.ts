@@ -38,18 +38,18 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
   const isStarting = name === "SessionStart";
   // Under a leader, the ancestors and variables are those of whichever terminal started it.
   const pid = terminalOf(nativeId, { env, looks: isStarting ? LOOKS_FOR_A_NEW_SESSION : 1 });
-  const isPassing = pid === undefined;
-  const session = { nativeId, pid, cwd: field("cwd"), isStarting, isContinuation: isStarting, isPassing };
+  const isHeadless = pid === undefined;
+  const session = { nativeId, pid, cwd: field("cwd"), isStarting, isContinuation: isStarting, isHeadless };
   const turnId = field("promptId"), common = { session, turnId };
 
   switch (name) {
     case "SessionStart":
       // Under `grok -p` it may come after the prompt, and even after the end.
-      return isPassing ? undefined : { ...common, type: "start", midTurn: field("source") === "compact" };
+      return isHeadless ? undefined : { ...common, type: "start", midTurn: field("source") === "compact" };
     case "UserPromptSubmit": {
       const prompt = field("prompt") ?? "", origin = originOf(prompt, turnId ?? "");
       const carries = origin === "pointer" ? Array.from(prompt.matchAll(ENVELOPE_ID), ([, id]) => id!) : [];
-      return { ...common, type: "prompt", origin, prompt, isMute: true, carries };
+      return { ...common, type: "prompt", origin, prompt, cannotInject: true, carries };
     }
     case "PostToolUse":
       return { ...common, type: "tool" };
@@ -88,7 +88,7 @@ function originOf(prompt: string, promptId: string): PromptOrigin {
 
 /** A conversation that its terminal has left may still finish a turn, or begin one of its own. */
 function showsOnScreen(event: HookEvent): boolean {
-  if (event.session.isPassing) return false;
+  if (event.session.isHeadless) return false;
   return event.type === "start" ? !event.midTurn : event.type === "prompt" && event.origin === "person";
 }
 
@@ -111,7 +111,7 @@ function refine(context: Context, peer: Peer, event: HookEvent): HookEvent {
       // The calls of one batch each fire the hook, and the model sees what they add only after the last.
       return { ...event, isNoProof: state.hasToolRun, clientState: noting({ hasToolRun: true }) };
     case "stop": {
-      const asks = !state.wasAsked && !event.session.isPassing && isOutOfReach(context, peer);
+      const asks = !state.wasAsked && !event.session.isHeadless && isOutOfReach(context, peer);
       const clientState = noting({ hasToolRun: false, wasAsked: state.wasAsked || asks });
       return { ...event, clientState, advice: asks ? ASK_FOR_A_MONITOR : undefined };
     }

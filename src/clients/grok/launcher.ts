@@ -1,14 +1,14 @@
 import { hasReceiver } from "../../identity/liveness.ts";
 import { exists, namesIn, removeFile } from "../../platform/files.ts";
 import { withoutChoice } from "../../supervisor/conversation_options.ts";
-import type { Delivery, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
+import type { DeliveryMode, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { sha256Hex } from "../../util/hash.ts";
 import { resolve } from "../../util/paths.ts";
 import { waitUntil } from "../../util/wait.ts";
 import { grokFolder, leaderLock } from "./folder.ts";
 import { LEADER_ROUTE } from "./state.ts";
 
-const START_PATIENCE_MS = 20_000;
+const START_TIMEOUT_MS = 20_000;
 const CHOOSES_A_CONVERSATION = /^(-[crs]|--(continue|resume|session-id|fork-session))(=|$)/;
 const TAKES_A_VALUE = ["-r", "--resume", "-s", "--session-id"];
 // A leader ignores some of its terminal's options without a word, `--deny` among them, so only these may go with one.
@@ -59,7 +59,7 @@ async function startLeader(request: LaunchRequest): Promise<string | undefined> 
   let hasEnded = false;
   helper.ended.then(() => hasEnded = true);
   signal.addEventListener("abort", tidy);
-  await waitUntil(() => hasEnded || exists(socket), { timeoutMs: START_PATIENCE_MS });
+  await waitUntil(() => hasEnded || exists(socket), { timeoutMs: START_TIMEOUT_MS });
   if (!hasEnded && exists(socket)) return socket;
   await helper.stop();
   const lastWords = helper.output().trim().split("\n").at(-1);
@@ -80,7 +80,7 @@ function folderOf({ context }: LaunchRequest): string {
   return resolve(context.cwd, grokFolder(context.env));
 }
 
-function describe({ context, peer }: InstanceView): Delivery {
+function describe({ context, peer }: InstanceView): DeliveryMode {
   if (!hasReceiver(context.store, peer)) return { delivery_mode: peer.nativeId === null ? "unavailable" : "hooks" };
   return { delivery_mode: peer.wakeRoute === LEADER_ROUTE ? "leader" : "hooks+wake" };
 }

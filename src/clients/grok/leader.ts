@@ -1,6 +1,6 @@
 import { OUR_PROMPT } from "./state.ts";
 
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 const MAX_FRAME_BYTES = 64 * 1024 * 1024;
 const REQUEST_ID = 1;
 
@@ -25,7 +25,7 @@ interface Message {
  */
 export class Leader implements Disposable {
   readonly #connection: Deno.Conn;
-  readonly #deadline = setTimeout(() => this[Symbol.dispose](), PATIENCE_MS);
+  readonly #deadline = setTimeout(() => this[Symbol.dispose](), TIMEOUT_MS);
   #isOpen = true;
 
   private constructor(connection: Deno.Conn) {

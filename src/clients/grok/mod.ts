@@ -1,13 +1,13 @@
 import type { KnownClient } from "../../client_api/client.ts";
-import type { Surroundings } from "../../identity/client_identity.ts";
+import type { Environment } from "../../identity/client_identity.ts";
 import { isOn } from "../../platform/env.ts";
 import { activeSessions, grokFolder, leaderSocket } from "./folder.ts";
 import { activityOf, obstacleOf } from "./state.ts";
 
 /** The session that Grok lists for the nearest process above this one. */
-function activeSession(surroundings: Surroundings): string | undefined {
-  const ids = new Map(activeSessions(surroundings.env).map(({ id, pid }) => [pid, id]));
-  return ids.size > 0 ? surroundings.ancestors().map(({ pid }) => ids.get(pid)).find(Boolean) : undefined;
+function activeSession(environment: Environment): string | undefined {
+  const ids = new Map(activeSessions(environment.env).map(({ id, pid }) => [pid, id]));
+  return ids.size > 0 ? environment.ancestors().map(({ pid }) => ids.get(pid)).find(Boolean) : undefined;
 }
 
 /** Grok Build. */
@@ -16,7 +16,7 @@ export const grok: KnownClient = {
   title: "Grok",
   processNames: ["grok"],
   isShellOf: (env) => env("GROK_SESSION_ID") !== undefined || isOn(env("GROK_AGENT")),
-  sessionId: (surroundings) => surroundings.env("GROK_SESSION_ID") ?? activeSession(surroundings),
+  sessionId: (environment) => environment.env("GROK_SESSION_ID") ?? activeSession(environment),
   identityVariables: ["GROK_HOOK_*", "GROK_WORKSPACE_ROOT", "GROK_LEADER_SOCKET"],
   isSharedProcess: ({ words }) => words[1] === "agent" && words[2] === "leader",
   obstacle: obstacleOf,

@@ -1,4 +1,4 @@
-import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
+import { type Check, type CheckContext, disabled, type Finding } from "../../doctor/check.ts";
 import { settingsIn } from "../../install/mod.ts";
 import { isOn } from "../../platform/env.ts";
 import { exists, readText } from "../../platform/files.ts";
@@ -15,7 +15,7 @@ export const checks: readonly Check[] = [
   { name: "hermes-safe-mode", run: checkSafeMode },
 ];
 
-function checkProfile({ context, installations }: Examination): Finding[] {
+function checkProfile({ context, installations }: CheckContext): Finding[] {
   const profile = stickyProfile(resolve(context.cwd, hermesFolder(context.env)));
   if (installations.length === 0 || !profile || exists(`${profile.folder}/plugins/c2c/plugin.yaml`)) return [];
   return [{
@@ -25,7 +25,7 @@ function checkProfile({ context, installations }: Examination): Finding[] {
   }];
 }
 
-function checkOtherPlugin({ context }: Examination): Finding[] {
+function checkOtherPlugin({ context }: CheckContext): Finding[] {
   const folder = `${resolve(context.cwd, hermesFolder(context.env))}/plugins/c2c`;
   if (readText(`${folder}/__init__.py`)?.includes(MARK) ?? true) return [];
   return [{
@@ -35,14 +35,14 @@ function checkOtherPlugin({ context }: Examination): Finding[] {
   }];
 }
 
-function checkPluginIsOn({ context, installations }: Examination): Finding[] {
+function checkPluginIsOn({ context, installations }: CheckContext): Finding[] {
   const path = `${resolve(context.cwd, hermesFolder(context.env))}/config.yaml`;
   const { disabled: names } = { ...settingsIn(path, "yaml").plugins as { disabled?: unknown } };
   if (installations.length === 0 || ![names].flat().includes("c2c")) return [];
   return disabled(`${path} has c2c's plugin switched off`, 'Take "c2c" out of plugins.disabled, then restart Hermes');
 }
 
-function checkSafeMode({ context, installations }: Examination): Finding[] {
+function checkSafeMode({ context, installations }: CheckContext): Finding[] {
   if (installations.length === 0 || !isOn(context.env("HERMES_SAFE_MODE"))) return [];
   const message = "HERMES_SAFE_MODE is set, so a Hermes started from here loads no plugin";
   return disabled(message, "Unset it, then restart Hermes");

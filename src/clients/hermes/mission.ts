@@ -1,18 +1,18 @@
 import guard from "../../../embed/hermes/mission_guard.py" with { type: "text" };
 import {
   AbsolutePath,
-  type Delivery,
+  type AdapterEnvironment,
+  type DeliveryResult,
   MESSAGE_IS_DATA,
   type MissionAdapter,
-  type Outcome,
+  type MissionDelivery,
   requireRealFolder,
-  type Surroundings,
 } from "../../mission/adapter.ts";
 import { HarnessProcess, unlessAborted } from "../../mission/harness_process.ts";
 import { requirePrivateFolder } from "../../mission/private_files.ts";
 import { exists, makePrivateFolder, writeDurably } from "../../platform/files.ts";
 import { isProgram } from "../../platform/programs.ts";
-import { messageOf, Refusal } from "../../util/errors.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
 import { sha256Hex } from "../../util/hash.ts";
 import { basename, dirname } from "../../util/paths.ts";
 import { proveReading, sessionOf, type Task } from "./mission_proof.ts";
@@ -40,14 +40,16 @@ export const adapter: MissionAdapter<Target> = {
     requireRealFolder(cwd);
     requirePrivateFolder(cwd);
     if (!isProgram(hermes_executable)) {
-      throw new Refusal(`Cannot run ${hermes_executable}: give the path that \`command -v hermes\` prints`);
+      throw new UserError(`Cannot run ${hermes_executable}: give the path that \`command -v hermes\` prints`);
     }
     const home = dirname(state_db), profile = stickyProfile(home);
     if (basename(state_db) !== "state.db" || !exists(`${home}/config.yaml`)) {
-      throw new Refusal(`Cannot use ${state_db}: give the state.db beside the config.yaml of a Hermes that is set up`);
+      throw new UserError(
+        `Cannot use ${state_db}: give the state.db beside the config.yaml of a Hermes that is set up`,
+      );
     }
     if (profile) {
-      throw new Refusal(`Hermes starts in its profile "${profile.name}": bind ${profile.folder}/state.db instead`);
+      throw new UserError(`Hermes starts in its profile "${profile.name}": bind ${profile.folder}/state.db instead`);
     }
   },
 
@@ -58,7 +60,10 @@ export const adapter: MissionAdapter<Target> = {
     }),
 };
 
-async function runJob(delivery: Delivery, options: Surroundings & { target: Target }): Promise<Outcome> {
+async function runJob(
+  delivery: MissionDelivery,
+  options: AdapterEnvironment & { target: Target },
+): Promise<DeliveryResult> {
   const { target, variables, signal, deadline } = options;
   const job = `${target.cwd}/${delivery.delivery_id}`;
   const task = writeTask(job, delivery);
@@ -88,11 +93,11 @@ async function runJob(delivery: Delivery, options: Surroundings & { target: Targ
     const evidence = { kind: "hermes_read_proof", job, ...proof, arrival_sha256: sha256Hex(task.content) };
     return { state: "processed", evidence };
   } catch (error) {
-    throw new Refusal(`${mishap}${messageOf(error)}. The job's files are in ${job}`);
+    throw new UserError(`${mishap}${messageOf(error)}. The job's files are in ${job}`);
   }
 }
 
-function writeTask(job: string, delivery: Delivery): Task {
+function writeTask(job: string, delivery: MissionDelivery): Task {
   const challenge = crypto.getRandomValues(new Uint8Array(16)).toHex();
   const path = `${job}/arrival.json`, content = JSON.stringify({ ...delivery, challenge }, null, 2);
   const plugin = `${job}/plugins/c2c-mission-guard`;

@@ -1,7 +1,7 @@
 import { DatabaseSync } from "node:sqlite";
 import { fromJson } from "../../mission/protocol.ts";
 import { exists } from "../../platform/files.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { sha256Hex } from "../../util/hash.ts";
 import * as v from "../../util/schema.ts";
 
@@ -24,7 +24,7 @@ const Calls = v.array(v.object({ id: v.string(), function: v.object({ name: v.st
 
 /** Reads the one new session that began with a job's prompt, and no other. It never writes. */
 export function sessionOf(path: string, job: { prompt: string; startedAt: number }): Session {
-  const missing = new Refusal(`${path} has no single new session for this job`);
+  const missing = new UserError(`${path} has no single new session for this job`);
   if (!exists(path)) throw missing;
   using database = new DatabaseSync(path, { readOnly: true });
   database.exec("PRAGMA busy_timeout = 5000");
@@ -43,7 +43,7 @@ export function sessionOf(path: string, job: { prompt: string; startedAt: number
 
 /** Throws unless a session read the whole file, tried nothing else, and then answered with the challenge. */
 export function proveReading({ id, messages }: Session, task: Task): { session_id: string; session_sha256: string } {
-  const refuse = (fault: string): Refusal => new Refusal(`Hermes's session ${id} ${fault}`);
+  const refuse = (fault: string): UserError => new UserError(`Hermes's session ${id} ${fault}`);
   if (messages.length > MAX_MESSAGES) throw refuse(`has over ${MAX_MESSAGES} messages`);
   const callIds = new Set<string | null>();
   let hasRead = false;

@@ -1,4 +1,4 @@
-import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
+import { type Check, type CheckContext, disabled, type Finding } from "../../doctor/check.ts";
 import { readConfig } from "../../install/mod.ts";
 import type { Row } from "../../platform/rows.ts";
 import { resolve } from "../../util/paths.ts";
@@ -14,7 +14,7 @@ const EVENTS = `PreToolUse PostToolUse PostToolUseFailure PermissionRequest Perm
 /** What `doctor` looks at for Kimi, besides the drift of its files. */
 export const checks: readonly Check[] = [{ name: "kimi-hooks", run: checkHooksLoad }];
 
-function checkHooksLoad({ context, installations }: Examination): Finding[] {
+function checkHooksLoad({ context, installations }: CheckContext): Finding[] {
   // A config that does not parse is reported with the drift.
   if (installations.length === 0 || installations.some(({ problem }) => problem)) return [];
   const path = resolve(context.cwd, `${kimiFolder(context.env)}/config.toml`);

@@ -70,9 +70,9 @@ function identify(context: Context, { session }: HookEvent): SessionFacts | unde
   }
   // Nothing marks `kimi -p`. But what another agent's shell starts has no terminal, and nobody at it.
   const above = context.ancestors().filter(({ pid }) => pid !== session.pid);
-  const isPassing = session.pid !== undefined && context.env("C2C_MCP_CLIENT_TYPE") !== "kimi" &&
+  const isHeadless = session.pid !== undefined && context.env("C2C_MCP_CLIENT_TYPE") !== "kimi" &&
     above.some((process) => context.clients.some((client) => isProcessOf(client, process)));
-  return { ...session, isPassing, isContinuation: true };
+  return { ...session, isHeadless, isContinuation: true };
 }
 
 // A stale pointer is let through: after a blocked prompt, Kimi was seen to queue the next ones and never run them.

@@ -1,5 +1,5 @@
 import type { KnownClient } from "../../client_api/client.ts";
-import type { Surroundings } from "../../identity/client_identity.ts";
+import type { Environment } from "../../identity/client_identity.ts";
 import type { Env } from "../../platform/env.ts";
 import { forEachRow, text } from "../../platform/rows.ts";
 import { isAskingForApproval } from "./approval_dialog.ts";
@@ -9,7 +9,7 @@ export function kimiFolder(env: Env): string {
   return env("KIMI_CODE_HOME") ?? `${env("HOME") ?? ""}/.kimi-code`;
 }
 
-function newestSessionHere({ env, cwd }: Surroundings): string | undefined {
+function newestSessionHere({ env, cwd }: Environment): string | undefined {
   let newest: string | undefined;
   forEachRow(`${kimiFolder(env)}/session_index.jsonl`, (row) => {
     if (row.workDir === cwd) newest = text(row, "sessionId") ?? newest;
@@ -25,7 +25,7 @@ export const kimi: KnownClient = {
   processNames: ["kimi", "kimi-code"],
   isShellOf: () => false,
   mayBeShellOf: (env) => env("GIT_TERMINAL_PROMPT") !== undefined && env("TERM") === "dumb",
-  sessionId: (surroundings) => surroundings.env("KIMI_SESSION_ID") ?? newestSessionHere(surroundings),
+  sessionId: (environment) => environment.env("KIMI_SESSION_ID") ?? newestSessionHere(environment),
   folder: kimiFolder,
   identityVariables: ["KIMI_SESSION_ID"],
   shellOutputLimit: 50_000,

@@ -6,7 +6,7 @@ import { readText } from "../../platform/files.ts";
 import { messageOf } from "../../util/errors.ts";
 import { kimiFolder } from "./mod.ts";
 
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 const RETRY_MS = 5000;
 // The server closes a connection that has been idle for 72 s.
 const KEEP_ALIVE_MS = 2000;
@@ -18,7 +18,7 @@ export async function restWaker(env: Env, port: number): Promise<Waker> {
     // Read each time, since `kimi web rotate-token` replaces it.
     const token = readText(`${kimiFolder(env)}/server.token`)?.trim();
     const headers = body && { authorization: `Bearer ${token}`, "content-type": "application/json" };
-    const options = { agent, headers, method: body ? "POST" : "GET", signal: AbortSignal.timeout(PATIENCE_MS) };
+    const options = { agent, headers, method: body ? "POST" : "GET", signal: AbortSignal.timeout(TIMEOUT_MS) };
     const response = await new Promise<IncomingMessage>((resolve, reject) =>
       request(`http://127.0.0.1:${port}/api/v1${path}`, options, resolve).on("error", reject).end(JSON.stringify(body))
     );

@@ -1,4 +1,4 @@
-import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
+import { type Check, type CheckContext, disabled, type Finding } from "../../doctor/check.ts";
 import { findPlugins, type FoundPlugin, isUpstreamsPlugin, switchThatStops } from "./plugin_file.ts";
 
 /** What `doctor` looks at for OpenCode, besides the drift of its files. */
@@ -9,11 +9,11 @@ export const checks: readonly Check[] = [
     name: "opencode-plugin-drift",
     summary: "Say whether OpenCode's plugin for this project is OK, DRIFT, STALE or MISSING",
     onlyByName: true,
-    run: (examination) => [stateOfPlugin(examination)],
+    run: (checkContext) => [stateOfPlugin(checkContext)],
   },
 ];
 
-function checkPluginLoads({ context }: Examination): Finding[] {
+function checkPluginLoads({ context }: CheckContext): Finding[] {
   const switches = findPlugins(context).map((plugin) => switchThatStops(plugin, context.env));
   if (switches.length === 0 || switches.includes(undefined)) return [];
   const message = `${switches[0]} is set, so an OpenCode started from here does not load c2c's plugin`;
@@ -30,7 +30,7 @@ function staleness({ path, text, isGlobal }: FoundPlugin): Finding[] {
   }];
 }
 
-function stateOfPlugin({ context, installations }: Examination): Finding {
+function stateOfPlugin({ context, installations }: CheckContext): Finding {
   const { worktree } = context.repository;
   const [plugin] = findPlugins(context);
   if (!plugin) {

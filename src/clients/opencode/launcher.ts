@@ -3,7 +3,7 @@ import { selfCommand } from "../../platform/self.ts";
 import { peerById } from "../../store/peers.ts";
 import { resuming } from "../../supervisor/conversation_options.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { dirname } from "../../util/paths.ts";
 import { openCodeFiles, SCREEN_PLUGIN } from "./install.ts";
 import { findPlugins, PLUGIN_FILE, switchThatStops } from "./plugin_file.ts";
@@ -38,7 +38,7 @@ function lendPlugin({ folder, env }: LaunchRequest): Record<string, string> {
   ];
   const taken = configs.find(({ variable, path }) => env[variable] && env[variable] !== path);
   if (taken) {
-    throw new Refusal(`Cannot give OpenCode its plugin while ${taken.variable} is set: run \`c2c install opencode\``);
+    throw new UserError(`Cannot give OpenCode its plugin while ${taken.variable} is set: run \`c2c install opencode\``);
   }
   const files = [
     ...openCodeFiles(folder, { c2c: selfCommand(), global: true }),

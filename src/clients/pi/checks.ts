@@ -1,8 +1,8 @@
 import { matchesGlob } from "node:path";
-import { type Check, disabled, type Examination, type Finding } from "../../doctor/check.ts";
+import { type Check, type CheckContext, disabled, type Finding } from "../../doctor/check.ts";
 import { readConfig } from "../../install/mod.ts";
 import { readText } from "../../platform/files.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { resolve } from "../../util/paths.ts";
 import { piFolder } from "./mod.ts";
 
@@ -16,7 +16,7 @@ export const checks: readonly Check[] = [
   { name: "pi-extension-enabled", run: checkExtensionEnabled },
 ];
 
-function checkPublicExtension({ context }: Examination): Finding[] {
+function checkPublicExtension({ context }: CheckContext): Finding[] {
   const places = [{ folder: piFolder(context.env), flag: "" }, { folder: `${context.cwd}/.pi`, flag: " -l" }];
   return places.flatMap(({ folder, flag }): Finding[] => {
     const path = `${folder}/settings.json`;
@@ -30,14 +30,14 @@ function checkPublicExtension({ context }: Examination): Finding[] {
   });
 }
 
-function checkExtensionEnabled({ context, installations }: Examination): Finding[] {
+function checkExtensionEnabled({ context, installations }: CheckContext): Finding[] {
   if (installations.length === 0) return [];
   const folder = resolve(context.cwd, piFolder(context.env)), path = `${folder}/settings.json`;
   let rules: string[];
   try {
     rules = [readConfig(path, "json").extensions ?? []].flat().map(String);
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof UserError)) throw error;
     const message = `${path} cannot be read as JSON, so it may be switching c2c's extension off`;
     return [{ status: "warning", message, remedy: "Correct that file, then run `c2c doctor` again" }];
   }

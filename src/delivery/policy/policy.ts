@@ -2,7 +2,7 @@ import type { Copy, Reach } from "../../store/messages.ts";
 import type { Settings } from "../../store/settings.ts";
 
 /** When a message may reach its recipient's model, from soonest to only on request. */
-export type Verdict = "wake" | "along" | "later" | "hold";
+export type WakeVerdict = "wake" | "along" | "later" | "hold";
 
 /** A chance to hand mail over. `idle` also stands for the end of a turn, which mail may extend. */
 export type Moment = "idle" | "tool" | "turn" | "poll";
@@ -24,7 +24,7 @@ export interface Conditions extends Settings {
 
 /** A verdict, and why. */
 export interface Decision {
-  verdict: Verdict;
+  verdict: WakeVerdict;
   reason: string;
   /** A guard against loops is what holds the message back. */
   guarded?: true;
@@ -32,7 +32,7 @@ export interface Decision {
 
 const NEAREST_FIRST: readonly Reach[] = ["repo", "host", "paired", "unpaired"];
 
-const VERDICTS_AT: Record<Moment, readonly Verdict[]> = {
+const VERDICTS_AT: Record<Moment, readonly WakeVerdict[]> = {
   idle: ["wake"],
   tool: ["wake", "along"],
   turn: ["wake", "along", "later"],
@@ -75,6 +75,6 @@ export function decide(message: MessageFacts, recipient: Conditions): Decision {
 }
 
 /** Whether mail with this verdict is handed over at this moment. */
-export function isDue(verdict: Verdict, moment: Moment): boolean {
+export function isDue(verdict: WakeVerdict, moment: Moment): boolean {
   return VERDICTS_AT[moment].includes(verdict);
 }

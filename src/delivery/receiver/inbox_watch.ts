@@ -1,5 +1,5 @@
 import { watchForRemoval } from "../../platform/upgrade.ts";
-import { type Cue, cues, type WatchOptions } from "../../platform/watch.ts";
+import { type WatchEvent, watchEvents, type WatchOptions } from "../../platform/watch.ts";
 import { collectUpstreamMail, doorbellOf } from "../../store/doorbell.ts";
 import { forgetSettledEphemerals } from "../../store/ephemeral.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
@@ -14,35 +14,35 @@ export async function* watchAsReceiver(
   store: Store,
   first: Peer,
   options: Pick<WatchOptions, "signal">,
-): AsyncGenerator<{ cue: Cue; peer: Peer }> {
+): AsyncGenerator<{ trigger: WatchEvent; peer: Peer }> {
   const isRemoved = watchForRemoval();
   for await (const look of watchInbox(store, first, options)) {
-    if (isRemoved() || (look.cue !== "tick" && isReceiverDismissed(store, look.peer))) return;
+    if (isRemoved() || (look.trigger !== "tick" && isReceiverDismissed(store, look.peer))) return;
     yield look;
   }
 }
 
-/** {@link cues} for one peer, each with the peer as it then stands. A `tick` repeats the last one without a query. */
+/** {@link watchEvents} for one peer, each with the peer as it then stands. A `tick` repeats the last one without a query. */
 export async function* watchInbox(
   store: Store,
   first: Peer,
   options: Omit<WatchOptions, "isDoorbell" | "only"> = {},
-): AsyncGenerator<{ cue: Cue; peer: Peer }> {
+): AsyncGenerator<{ trigger: WatchEvent; peer: Peer }> {
   let peer = first;
   // By name, since the system may report the folder with its links resolved.
   const isDoorbell = (path: string): boolean => basename(path) === basename(doorbellOf(peer));
   let dueAt = Infinity;
   const sweep = (): void => unlessOutage(() => forgetSettledEphemerals(store));
   sweep();
-  for await (const given of cues([first.brokerRoot], { ...options, isDoorbell, only: doorbellOf(first) })) {
-    const cue = given === "tick" && now() >= dueAt ? "slow" : given;
-    if (cue !== "tick") {
+  for await (const given of watchEvents([first.brokerRoot], { ...options, isDoorbell, only: doorbellOf(first) })) {
+    const trigger = given === "tick" && now() >= dueAt ? "slow" : given;
+    if (trigger !== "tick") {
       store.format();
       collectUpstreamMail(store, first.id);
       if (given === "slow") sweep();
       dueAt = await runTimers(store);
       peer = peerById(store, first.id, first.brokerRoot);
     }
-    yield { cue, peer };
+    yield { trigger, peer };
   }
 }

@@ -3,9 +3,9 @@ import { requireCaller } from "../../identity/caller.ts";
 import type { Context } from "../../identity/context.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
 import { watchProcess } from "../../platform/process_watch.ts";
-import { giveUp } from "../../platform/sandbox.ts";
+import { revokePermissions } from "../../platform/sandbox.ts";
 import type { Peer } from "../../store/peers.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import type { Client, Waker, WakeResult } from "../client.ts";
 import { paneWaker } from "../pane/waker.ts";
 import { catchingUp } from "./catching_up.ts";
@@ -36,7 +36,7 @@ export async function receiveByTyping(
   if (!peer) return 0;
   const typing = await typingWaker(call, peer), done = new AbortController();
   if (!once && tries === Infinity) return await runReceiver(call.store, peer, { waker: typing });
-  giveUp("programs", "network");
+  revokePermissions("programs", "network");
   using lock = await becomeReceiver(call.store, peer, typing.route);
   if (!lock) return 0;
   let outcome: Typing = { typed: false, reason: "no mail is due, it is working, or paneNudge is off" };
@@ -83,8 +83,8 @@ function unwatchedPeer(call: Context<Client>): Peer | undefined {
 
 async function typingWaker(call: Context<Client>, peer: Peer): Promise<Waker> {
   const client = call.client(peer.client), reader = await client?.screen?.();
-  if (!reader) throw new Refusal(`Cannot wake ${peer.alias} from here: c2c cannot read its client's screen`);
+  if (!reader) throw new UserError(`Cannot wake ${peer.alias} from here: c2c cannot read its client's screen`);
   const waker = paneWaker(call, peer, reader);
   if (waker) return catchingUp(call, waker, await client?.hooks?.() ?? {});
-  throw new Refusal(`Cannot wake ${peer.alias} from here: run this in its tmux server, or with its HERDR_PANE_ID`);
+  throw new UserError(`Cannot wake ${peer.alias} from here: run this in its tmux server, or with its HERDR_PANE_ID`);
 }

@@ -4,7 +4,7 @@ import { sleep } from "../../util/wait.ts";
 const RETRY_MS = 1000;
 
 /** Tries `action` for as long as the store is locked or its disk is full, unless it has become pointless. */
-export async function outlastOutage<Result>(
+export async function retryWhileUnavailable<Result>(
   action: () => Result | Promise<Result>,
   isPointless: () => boolean,
 ): Promise<Result> {

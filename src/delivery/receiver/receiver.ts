@@ -1,7 +1,13 @@
 import { retire } from "../../identity/liveness.ts";
 import { pidExists } from "../../platform/processes.ts";
-import { giveUp } from "../../platform/sandbox.ts";
-import { hasLostPredecessor, type Legacy, Successor, type Ties, watchForUpgrade } from "../../platform/upgrade.ts";
+import { revokePermissions } from "../../platform/sandbox.ts";
+import {
+  type HandoffState,
+  hasLostPredecessor,
+  type ParentOptions,
+  Successor,
+  watchForUpgrade,
+} from "../../platform/upgrade.ts";
 import { takeLock } from "../../store/locks.ts";
 import { type Peer, peerById, updatePeer } from "../../store/peers.ts";
 import { now, type Store } from "../../store/store.ts";
@@ -12,7 +18,7 @@ import { POINTER } from "../envelope.ts";
 import { firstDue, spendWake } from "../policy/due.ts";
 import { isReceiverDismissed } from "./dismissal.ts";
 import { watchAsReceiver } from "./inbox_watch.ts";
-import { outlastOutage } from "./outage.ts";
+import { retryWhileUnavailable } from "./outage.ts";
 
 const SECONDS_BEFORE_A_WAKE_IS_REPEATED = 60;
 // The receiver of a session's previous process needs up to a tick to notice that it is left over.
@@ -23,22 +29,22 @@ const TAKEOVER_PAUSE_MS = 100;
 export interface ReceiverOptions {
   waker: Waker;
   /** By default, as this process was. */
-  again?: Pick<Legacy, "input"> & Ties & { args: readonly string[] };
+  again?: Pick<HandoffState, "input"> & ParentOptions & { args: readonly string[] };
 }
 
 /** Wakes one session for its mail until the session ends, and gives an exit code. A second receiver leaves at once. */
 export async function runReceiver(store: Store, started: Peer, options: ReceiverOptions): Promise<number> {
   const { waker, again = { args: Deno.args, outlivesParent: true } } = options;
   const isReplaced = watchForUpgrade(), successor = new Successor(again.args, again);
-  if (!waker.needs?.programs) giveUp("programs");
-  if (!waker.needs?.network) giveUp("network");
+  if (!waker.needs?.programs) revokePermissions("programs");
+  if (!waker.needs?.network) revokePermissions("network");
   // After an upgrade its parent is its predecessor, whose end says nothing of the agent.
   const parent = again.detached || Deno.ppid === started.pid ? undefined : Deno.ppid;
   const isOrphan = (): boolean =>
     parent !== undefined && Deno.ppid !== parent && started.pid !== null && pidExists(started.pid);
   try {
     const become = (): Promise<Deno.FsFile | undefined> => becomeReceiver(store, started, waker.route);
-    using lock = await outlastOutage(become, () => waker.hasAgentGone(started));
+    using lock = await retryWhileUnavailable(become, () => waker.hasAgentGone(started));
     const code = lock ? await keepWaking(store, started, { waker, until: isReplaced, isOrphan }) : 0;
     if (code !== undefined) return code;
   } catch (error) {
@@ -62,14 +68,14 @@ export async function keepWaking(
   },
 ): Promise<number | undefined> {
   let isMailWaiting = false, route: string | undefined;
-  for await (const { cue, peer } of watchAsReceiver(store, started, { signal })) {
+  for await (const { trigger, peer } of watchAsReceiver(store, started, { signal })) {
     if (peer.retiredAt !== null || peer.pid !== started.pid) return 0;
     if (until?.()) return undefined;
     try {
       waker.tick?.(peer);
       if (waker.hasAgentGone(peer)) return isOrphan?.() ? 0 : retireUnlessRestarted(store, started);
       if (hasLostPredecessor()) return 0; // Nobody would hear of its wake.
-      if (cue === "tick" && !isMailWaiting) continue;
+      if (trigger === "tick" && !isMailWaiting) continue;
       if (route !== waker.route) updatePeer(store, peer.id, { wakeRoute: route = waker.route });
       isMailWaiting = firstDue(store, peer, "idle") !== undefined;
       if (!isMailWaiting && peer.wakeObstacle !== null) updatePeer(store, peer.id, { wakeObstacle: null });

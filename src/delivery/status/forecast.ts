@@ -43,7 +43,7 @@ export function forecast(
   { liveness, decision }: { liveness: Liveness; decision?: Decision },
 ): Forecast {
   const { store } = context;
-  if (peer.machineId !== null) return forecastAfar(store, peer);
+  if (peer.machineId !== null) return forecastRemote(store, peer);
   const client = context.client(peer.client);
   const { verdict, reason } = decision ?? decide(DIRECT_MESSAGE, conditionsOf(store, peer));
   const isWatched = hasReceiver(store, peer);
@@ -75,7 +75,7 @@ export function forecast(
 }
 
 /** The other machine's policy decides, so this repeats what that last said of the agent. */
-function forecastAfar(store: Store, peer: Peer): Forecast {
+function forecastRemote(store: Store, peer: Peer): Forecast {
   const machine = machineById(store, peer.machineId!);
   const obstacle = obstacleTo(store, machine);
   if (obstacle) return { expected: false, reason: `it waits in the outbox. ${obstacle}` };

@@ -1,6 +1,6 @@
-import { remindOfAsks, standingBusiness } from "../../coordination/obligations.ts";
+import { openWorkSummary, remindOfAsks } from "../../coordination/open_work.ts";
 import { retire } from "../../identity/liveness.ts";
-import { lowerFlag, raiseFlag, ring } from "../../store/doorbell.ts";
+import { clearPending, markPending, ring } from "../../store/doorbell.ts";
 import { available, lease, unreadCount } from "../../store/inbox.ts";
 import { unlist } from "../../store/names.ts";
 import { type Peer, peerById, updatePeer } from "../../store/peers.ts";
@@ -15,7 +15,7 @@ import { beginTurn, confirmHanded, creditPrompt, endTurn, handOver, takeBackHand
 const OWED = "owed:";
 
 /** An event, with the session it is about and the limits of its client. */
-export interface Occasion {
+export interface HookContext {
   peer: Peer;
   event: HookEvent;
   adapter: Pick<HookAdapter, "outputLimit" | "countsBytes" | "maxExtensions">;
@@ -23,7 +23,7 @@ export interface Occasion {
 }
 
 /** Applies a hook's event to the store, inside a write, and gives what the model is to be told. */
-export function answerEvent(store: Store, { peer, event, adapter, form }: Occasion): HookAnswer {
+export function answerEvent(store: Store, { peer, event, adapter, form }: HookContext): HookAnswer {
   const { countsBytes } = adapter, { advice } = event;
   const limit = adapter.outputLimit - (advice ? advice.length + 2 : 0);
   const mailAt = (moment: Moment): string | undefined => {
@@ -40,15 +40,15 @@ export function answerEvent(store: Store, { peer, event, adapter, form }: Occasi
       takeBackHanded(store, peer);
       if (!event.midTurn) updatePeer(store, peer.id, { busy: false, wakePendingAt: null });
       ring(store, peer.id);
-      return { text: introduction(peer, form) + standingBusiness(store, peer, form) };
+      return { text: introduction(peer, form) + openWorkSummary(store, peer, form) };
 
     case "prompt": {
       if (event.origin === "person") creditPrompt(store, peer);
-      if (event.isMute) return beginMuteTurn(store, peer, event);
+      if (event.cannotInject) return beginMuteTurn(store, peer, event);
       if (peer.busy && event.turnId !== undefined && event.turnId === peer.turnId) {
         // It joins a running turn, perhaps while a tool runs, whose hook would then pass for proof of delivery.
         updatePeer(store, peer.id, { wakePendingAt: null });
-        raiseFlag(store, peer);
+        markPending(store, peer);
         return {};
       }
       beginTurn(store, peer, event);
@@ -72,7 +72,7 @@ export function answerEvent(store: Store, { peer, event, adapter, form }: Occasi
       const mayGoOn = peer.extensions < adapter.maxExtensions;
       const cause = mayGoOn ? firstDue(store, peer, isOwed ? "turn" : "idle") : undefined;
       if (!cause && !(mayGoOn && advice)) {
-        lowerFlag(store, peer);
+        clearPending(store, peer);
         endTurn(store, peer);
         return {};
       }
@@ -89,9 +89,9 @@ export function answerEvent(store: Store, { peer, event, adapter, form }: Occasi
 
     case "end":
       retire(store, peer);
-      if (event.session.isPassing && !peer.listening && unreadCount(store, peer.id) === 0) unlist(store, peer);
+      if (event.session.isHeadless && !peer.listening && unreadCount(store, peer.id) === 0) unlist(store, peer);
       ring(store, peer.id); // So that its receiver leaves.
-      store.afterCommit(() => lowerFlag(store, peer));
+      store.afterCommit(() => clearPending(store, peer));
       return {};
 
     case "aside":
@@ -117,7 +117,7 @@ function beginMuteTurn(store: Store, peer: Peer, event: HookEvent & { type: "pro
   if (cause) spendWake(store, peer, cause);
   const isOwed = firstDue(store, peerById(store, peer.id), "turn") !== undefined;
   if (isOwed) updatePeer(store, peer.id, { turnId: OWED + (event.turnId ?? "") });
-  if (isOwed || carried.size > 0) raiseFlag(store, peer);
+  if (isOwed || carried.size > 0) markPending(store, peer);
   return {};
 }
 

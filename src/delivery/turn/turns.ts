@@ -1,4 +1,4 @@
-import { lowerFlag, raiseFlag, ring } from "../../store/doorbell.ts";
+import { clearPending, markPending, ring } from "../../store/doorbell.ts";
 import { heldByAgent, lease, release, settleShown } from "../../store/inbox.ts";
 import { isHandoverCutShort } from "../../store/locks.ts";
 import { type Peer, refundWakes, updatePeer } from "../../store/peers.ts";
@@ -27,8 +27,8 @@ export function handOver(
     render: (copy, body) => envelope({ copy, body, reply: replyFor(store, copy), form }),
   });
   lease(store, batch.items.map(({ copy }) => copy), "agent");
-  if (batch.items.length > 0) raiseFlag(store, peer); // So that the next tool hook settles it.
-  else if (!firstDue(store, peer, "tool")) lowerFlag(store, peer);
+  if (batch.items.length > 0) markPending(store, peer); // So that the next tool hook settles it.
+  else if (!firstDue(store, peer, "tool")) clearPending(store, peer);
   return batch;
 }
 

@@ -1,4 +1,4 @@
-import { HttpRefusal } from "../../relay/server/refusal.ts";
+import { HttpError } from "../../relay/server/http_error.ts";
 import type { RelayStorage } from "../../relay/storage/storage.ts";
 import { sha256Hex } from "../../util/hash.ts";
 import { sleep } from "../../util/wait.ts";
@@ -30,8 +30,8 @@ const MAX_ATTEMPTS = 50;
 const FENCE = "{}";
 
 /** The same for a mission that does not exist and a credential that is wrong, expired or revoked. */
-export function invalidCredential(): HttpRefusal {
-  return new HttpRefusal(401, {
+export function invalidCredential(): HttpError {
+  return new HttpError(401, {
     code: "collaboration_mission_invalid_credential",
     message: "The credential is wrong, expired or revoked: ask the mission's owner",
   });
@@ -96,7 +96,7 @@ export class Ledger {
       if (JSON.stringify(value) === before || await this.#storage.write(this.#key, value, revision)) return result;
       await sleep(Math.random() * 5 * attempt);
     }
-    throw new HttpRefusal(503, {
+    throw new HttpError(503, {
       code: "mission_busy",
       message: "Too many are changing this mission at once: try again",
     });
@@ -123,13 +123,13 @@ export class Ledger {
   /** Appends an event, at most once, and gives its cursor. */
   async append(eventId: string, observation: Logged): Promise<number> {
     if (await this.#storage.count(this.#log) >= MAX_OBSERVATIONS) {
-      throw new HttpRefusal(409, {
+      throw new HttpError(409, {
         code: "mission_full",
         message: `A mission holds ${MAX_OBSERVATIONS} observations: create another`,
       });
     }
     if (!await this.#storage.write(`mission-events.${this.#id}.${eventId}`, true, 0)) {
-      throw new HttpRefusal(409, {
+      throw new HttpError(409, {
         code: "duplicate_event",
         message: "This event_id has been used: read the mission to find it",
       });

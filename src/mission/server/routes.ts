@@ -2,7 +2,7 @@
 import { Hono } from "hono";
 import { requireSigner } from "../../relay/server/auth.ts";
 import { bodyOf, type Exchange, type RelayEnv, type Routes } from "../../relay/server/gateway.ts";
-import { HttpRefusal } from "../../relay/server/refusal.ts";
+import { HttpError } from "../../relay/server/http_error.ts";
 import * as v from "../../util/schema.ts";
 import { toStandardBase64, verifiedStatement } from "../observations.ts";
 import * as protocol from "../protocol.ts";
@@ -81,8 +81,8 @@ function contextOf(mission: Mission, caller: Caller): object {
   return { ok: true, ...overview, grants: overview.grants.filter(maySee), grant: shownGrant(own, mission) };
 }
 
-function refusal(status: HttpRefusal["status"], code: string, message: string): HttpRefusal {
-  return new HttpRefusal(status, { code, message });
+function refusal(status: HttpError["status"], code: string, message: string): HttpError {
+  return new HttpError(status, { code, message });
 }
 
 async function create(exchange: Exchange): Promise<Response> {

@@ -6,8 +6,8 @@ import { take } from "../../delivery/take.ts";
 import { makePrivateFolder, readText, writeDurably } from "../../platform/files.ts";
 import { collectUpstreamMail } from "../../store/doorbell.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
-import { Refusal } from "../../util/errors.ts";
-import { inert } from "../../util/escape.ts";
+import { UserError } from "../../util/errors.ts";
+import { escapeUntrusted } from "../../util/escape.ts";
 import { dirname } from "../../util/paths.ts";
 import type { Call } from "../operation.ts";
 
@@ -46,7 +46,7 @@ export function drainToSpool(call: Call, { peer, path }: { peer: Peer; path: str
       .map(({ copy, body }) => ({
         from_alias: copy.fromAlias,
         to_alias: addressOf(copy),
-        content: inert(body).replace(VERDICT, "$1: "),
+        content: escapeUntrusted(body).replace(VERDICT, "$1: "),
         message_id: copy.messageId,
       }));
     makePrivateFolder(dirname(path));
@@ -65,5 +65,5 @@ function readSpool(path: string): SpoolRow[] {
   } catch {
     // Refused below, like any other content that is no list.
   }
-  throw new Refusal(`Cannot add to the spool "${path}": it is no JSON array. Move it aside; the mail stays unread`);
+  throw new UserError(`Cannot add to the spool "${path}": it is no JSON array. Move it aside; the mail stays unread`);
 }

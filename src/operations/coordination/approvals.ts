@@ -1,8 +1,8 @@
 import { askForApproval, giveVerdict, pendingApprovals } from "../../delivery/approvals.ts";
 import { findCaller } from "../../identity/caller.ts";
-import { giveUp } from "../../platform/sandbox.ts";
+import { revokePermissions } from "../../platform/sandbox.ts";
 import { HUMAN } from "../../store/peers.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { optionalText, text } from "../fields.ts";
@@ -30,7 +30,7 @@ export const requestApproval = operation({
     const content = `A tool call waits for approval: ${action.slice(0, CHARACTERS_IN_THE_NOTICE)}\n` +
       `No mail can answer this. A person runs, at a terminal: c2c approval-reply ${approval.token} allow (or deny)`;
     perform(owner, send, { to_alias: reviewer, content });
-    giveUp("programs");
+    revokePermissions("programs");
     return await approval.verdict();
   },
 });
@@ -50,10 +50,10 @@ export const replyToApproval = operation({
   input: v.object({ token: text("Which call"), verdict: v.picklist(["allow", "deny"]), reason: text("Why") }),
   run(call, { token, verdict, reason }) {
     if (findCaller(call)?.sessionId !== HUMAN) {
-      throw new Refusal("Only a person can give a verdict: run this at a terminal of your own, outside any agent");
+      throw new UserError("Only a person can give a verdict: run this at a terminal of your own, outside any agent");
     }
     if (!pendingApprovals(call.store).some((row) => row.token === token)) {
-      throw new Refusal(`Nothing waits under ${quoted(token)}: \`c2c approval-list\` shows what does`);
+      throw new UserError(`Nothing waits under ${quoted(token)}: \`c2c approval-list\` shows what does`);
     }
     giveVerdict(call.store, token, { isAllowed: verdict === "allow", reason });
     return { ok: true, token, verdict };

@@ -1,6 +1,6 @@
 import { DEFAULT_ASK_SECONDS } from "../../coordination/asks.ts";
 import { noticeIfForPerson } from "../../coordination/desktop_notice.ts";
-import { destinationFor, dispatch, type LetterInput, requireReachable } from "../../delivery/dispatch.ts";
+import { destinationFor, dispatch, type MessageInput, requireReachable } from "../../delivery/dispatch.ts";
 import { outputSize } from "../../delivery/output_limit.ts";
 import { runTimers } from "../../delivery/timers.ts";
 import { findCaller, requireSender } from "../../identity/caller.ts";
@@ -11,10 +11,10 @@ import { copiesOf, requireMessage } from "../../store/messages.ts";
 import { notify } from "../../store/notices.ts";
 import { HUMAN, humanPeer, type Peer, peerById } from "../../store/peers.ts";
 import { now } from "../../store/store.ts";
-import { BadCombination, Refusal } from "../../util/errors.ts";
+import { BadCombination, UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { count, flag, optionalText, present, text } from "../fields.ts";
-import { LETTER_FIELDS } from "../mail/message_fields.ts";
+import { MESSAGE_FIELDS } from "../mail/message_fields.ts";
 import type { MessageRow } from "../mail/message_row.ts";
 import { longestJson, MAX_POLL_CHARACTERS, type Reader, READER_FIELDS } from "../mail/reader.ts";
 import { type Addressee, lookUp } from "../mail/recipient.ts";
@@ -25,7 +25,7 @@ import { blockFor, MAX_BLOCK_SECONDS } from "./waits.ts";
 /** One of the asks that a call opened. */
 export interface AskReceipt extends Receipt {
   /** With `wait`: how it stands when the wait ends. */
-  outcome?: asks.Outcome | "open";
+  outcome?: asks.AskOutcome | "open";
   /** With `wait`: the answer, or c2c's notice of why there is none. */
   answer?: MessageRow;
 }
@@ -46,9 +46,9 @@ export const ask = operation({
     expires_sec: count("For how long it stays open", DEFAULT_ASK_SECONDS),
     wait: flag("Block until it is answered"),
     timeout_sec: count(`How long to block, at most ${MAX_BLOCK_SECONDS}`, MAX_BLOCK_SECONDS),
-    from_alias: LETTER_FIELDS.from_alias,
-    tag: LETTER_FIELDS.tag,
-    key: LETTER_FIELDS.key,
+    from_alias: MESSAGE_FIELDS.from_alias,
+    tag: MESSAGE_FIELDS.tag,
+    key: MESSAGE_FIELDS.key,
     ...READER_FIELDS,
   }),
   async run(call, { peer_name, query, expires_sec, wait, timeout_sec, from_alias, tag, key, ...whole }) {
@@ -138,14 +138,14 @@ export const delegate = operation({
       const { peer: holder } = requireAskable(find(), peerById(store, open.askerId));
       requireReachable(store, { sender: caller, peer: holder });
       if (holder.machineId !== null && peerById(store, open.askerId).machineId !== null) {
-        throw new Refusal("An ask from another machine can be passed on only within this one: answer or decline it");
+        throw new UserError("An ask from another machine can be passed on only within this one: answer or decline it");
       }
       const message = requireMessage(store, open.messageId);
       if (holder.id === open.holderId || copiesOf(store, message).some(({ peerId }) => peerId === holder.id)) {
-        throw new Refusal(`${holder.alias} has held this ask already: choose another agent, or decline it`);
+        throw new UserError(`${holder.alias} has held this ask already: choose another agent, or decline it`);
       }
       if (open.delegations >= MAX_DELEGATIONS) {
-        throw new Refusal(
+        throw new UserError(
           `This ask has been passed on ${MAX_DELEGATIONS} times, which is the limit: answer or decline it`,
         );
       }
@@ -214,8 +214,8 @@ function readerOfOneAnswer(reader: Reader, receipts: readonly AskReceipt[]): Rea
 function close(
   call: Call,
   id: string,
-  { outcome, content }: { outcome: asks.Outcome; content: string },
-): Receipt & { outcome: asks.Outcome } {
+  { outcome, content }: { outcome: asks.AskOutcome; content: string },
+): Receipt & { outcome: asks.AskOutcome } {
   const { store } = call;
   const sender = partyTo(call, id);
   const { asker, sent } = store.write(() => {
@@ -242,25 +242,27 @@ function requireOpen({ store }: Call, id: string, isCallers: (ask: asks.Ask) => 
   const message = requireMessage(store, id);
   const found = asks.askOf(store, message);
   if (!found) {
-    throw new Refusal(`${message.messageId} is no ask: answer it with \`c2c send ${message.fromAlias} --reply-to ID\``);
+    throw new UserError(
+      `${message.messageId} is no ask: answer it with \`c2c send ${message.fromAlias} --reply-to ID\``,
+    );
   }
   if (found.outcome) {
-    throw new Refusal(`The ask ${found.messageId} is closed (${found.outcome}): use \`c2c send\` to add to it`);
+    throw new UserError(`The ask ${found.messageId} is closed (${found.outcome}): use \`c2c send\` to add to it`);
   }
   if (isCallers(found)) return found;
-  throw new Refusal(`The ask ${found.messageId} is with ${peerById(store, found.holderId).alias}: leave it to them`);
+  throw new UserError(`The ask ${found.messageId} is with ${peerById(store, found.holderId).alias}: leave it to them`);
 }
 
 function requireAskable(to: Addressee, asker: Peer): Addressee {
   if (to.peer.id === asker.id) {
-    throw new Refusal(`${asker.alias} cannot hold its own ask: \`c2c list\` shows the others`);
+    throw new UserError(`${asker.alias} cannot hold its own ask: \`c2c list\` shows the others`);
   }
   if (!to.peer.listed) {
-    throw new Refusal(`Cannot ask ${to.peer.alias}: pair with its machine first, by \`c2c relay pair\``);
+    throw new UserError(`Cannot ask ${to.peer.alias}: pair with its machine first, by \`c2c relay pair\``);
   }
   return to;
 }
 
-function letter(content: string, rest: Partial<LetterInput> = {}): LetterInput {
+function letter(content: string, rest: Partial<MessageInput> = {}): MessageInput {
   return { content, note: false, deferrable: false, ...rest };
 }

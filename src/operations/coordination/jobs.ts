@@ -11,7 +11,7 @@ import { insertJob, type Job, jobOfPeer, jobsOf, type JobState, requestCancel } 
 import { type Peer, peerById } from "../../store/peers.ts";
 import { now } from "../../store/store.ts";
 import type { JobOrder } from "../../supervisor/job_runner.ts";
-import { BadCombination, Refusal } from "../../util/errors.ts";
+import { BadCombination, UserError } from "../../util/errors.ts";
 import { quoted, sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { count, flag, present, text } from "../fields.ts";
@@ -59,10 +59,10 @@ export const spawn = operation({
     const peer = store.write(() => {
       const depth = (jobOfPeer(store, parent.id)?.depth ?? 0) + 1;
       if (depth > MAX_DEPTH) {
-        throw new Refusal(`Jobs may be nested ${MAX_DEPTH} deep, which is the limit: do this one yourself`);
+        throw new UserError(`Jobs may be nested ${MAX_DEPTH} deep, which is the limit: do this one yourself`);
       }
       if (jobsOf(store, parent.id).filter(({ state }) => state === "running").length >= MAX_RUNNING) {
-        throw new Refusal(`You have ${MAX_RUNNING} running jobs, which is the limit: wait for one, or cancel one`);
+        throw new UserError(`You have ${MAX_RUNNING} running jobs, which is the limit: wait for one, or cancel one`);
       }
       const peer = register(call, broker, { sessionId: id, client: name, passing: true });
       const summary = prompt.slice(0, SUMMARY_CHARACTERS).toWellFormed();
@@ -110,8 +110,8 @@ export const cancelJob = operation({
     const caller = requireSender(call);
     const job = jobsOf(store, caller.brokerKind === "person" ? undefined : caller.id)
       .findLast(({ id, peerId }) => id === job_id || sameAlias(peerById(store, peerId).alias, job_id));
-    if (!job) throw new Refusal(`You have no job ${quoted(job_id)}: \`c2c jobs\` shows yours`);
-    if (job.state !== "running") throw new Refusal(`The job ${job.id} has ended already (${job.state})`);
+    if (!job) throw new UserError(`You have no job ${quoted(job_id)}: \`c2c jobs\` shows yours`);
+    if (job.state !== "running") throw new UserError(`The job ${job.id} has ended already (${job.state})`);
     store.write(() => requestCancel(store, job));
     return { ok: true, job_id: job.id };
   },
@@ -134,11 +134,11 @@ function headlessCommand(call: Call, name: string): string[] {
   const [program, ...args] = call.client(name)?.headless ?? [];
   if (!program) {
     const able = call.clients.filter(({ headless }) => headless).map(({ name }) => name);
-    throw new Refusal(`Cannot run ${quoted(name)} as a job: choose ${able.join(", ")}`);
+    throw new UserError(`Cannot run ${quoted(name)} as a job: choose ${able.join(", ")}`);
   }
   const path = outputOf("/bin/sh", { args: ["-c", 'command -v "$0"', program] });
   if (path?.startsWith("/")) return [path, ...args];
-  throw new Refusal(`Cannot find "${program}" on the PATH: install it, or choose another client`);
+  throw new UserError(`Cannot find "${program}" on the PATH: install it, or choose another client`);
 }
 
 function briefing(job: Peer, parent: Peer): string {

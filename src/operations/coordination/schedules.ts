@@ -7,7 +7,7 @@ import { type Peer, peerById } from "../../store/peers.ts";
 import { deleteSchedule, saveSchedule, type Schedule, schedulesOf } from "../../store/schedules.ts";
 import { now } from "../../store/store.ts";
 import { parseDuration, parseFutureMoment } from "../../util/duration.ts";
-import { BadCombination, Refusal } from "../../util/errors.ts";
+import { BadCombination, UserError } from "../../util/errors.ts";
 import { parseAlias, quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText, present, text } from "../fields.ts";
@@ -78,7 +78,9 @@ export const scheduleCreate = operation({
     const target = to_peer === undefined ? owner : lookUp(call, owner, to_peer)().peer;
     requireReachable(call.store, { sender: owner, peer: target });
     if (!target.listed) {
-      throw new Refusal(`Cannot schedule mail for ${target.alias}: pair with its machine first, by \`c2c relay pair\``);
+      throw new UserError(
+        `Cannot schedule mail for ${target.alias}: pair with its machine first, by \`c2c relay pair\``,
+      );
     }
     const fields = { ownerId: owner.id, targetId: target.id, kind, text, dueAt, cron: cron?.trim() ?? null, timeZone };
     return save(call, { ...BLANK, id: newId(), ...fields });
@@ -166,7 +168,7 @@ export const scheduleSwitch = operation({
     return call.store.write(() => {
       const schedule = requireSchedule(call, caller, schedule_id);
       const next = slotAfter(schedule, now());
-      if (next === undefined) throw new Refusal(`${schedule.id} fires only once: remove it with \`c2c schedule rm\``);
+      if (next === undefined) throw new UserError(`${schedule.id} fires only once: remove it with \`c2c schedule rm\``);
       return save(call, { ...schedule, enabled: on ? 1 : 0, dueAt: schedule.enabled ? schedule.dueAt : next });
     });
   },
@@ -177,14 +179,14 @@ function save(call: Call, schedule: Schedule): ScheduleRow {
   if (schedule.text === "") throw new BadCombination("The message is empty: give some text to send");
   if (encodeBody(schedule.text).length > MAX_BODY_BYTES) throw oversizeBody();
   if (schedule.kind === "ask" && schedule.ownerId === schedule.targetId) {
-    throw new Refusal("You cannot hold your own ask: schedule a notice, or name another agent");
+    throw new UserError("You cannot hold your own ask: schedule a notice, or name another agent");
   }
   store.write(() => {
     saveSchedule(store, schedule);
     if (
       schedulesOf(store, schedule.ownerId).filter(({ ownerId }) => ownerId === schedule.ownerId).length > MAX_SCHEDULES
     ) {
-      throw new Refusal(
+      throw new UserError(
         `You have ${MAX_SCHEDULES} schedules, which is the limit: remove some with \`c2c schedule rm\``,
       );
     }
@@ -197,7 +199,7 @@ function requireSchedule({ store }: Call, caller: Peer, wanted: string): Schedul
   const schedule = schedulesOf(store, caller.brokerKind === "person" ? undefined : caller.id)
     .find(({ id, name, ownerId }) => id === wanted || (name === wanted && ownerId === caller.id));
   if (schedule) return schedule;
-  throw new Refusal(`You have no schedule ${quoted(wanted)}: \`c2c schedule list\` shows yours`);
+  throw new UserError(`You have no schedule ${quoted(wanted)}: \`c2c schedule list\` shows yours`);
 }
 
 function rowOf({ store }: Call, schedule: Schedule): ScheduleRow {

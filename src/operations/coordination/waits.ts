@@ -8,7 +8,7 @@ import { copiesOf, type Copy, requireMessage } from "../../store/messages.ts";
 import type { Peer } from "../../store/peers.ts";
 import { now } from "../../store/store.ts";
 import { armWait, endWait, fulfils, type Wait, type WaitFilters, waitsOf } from "../../store/waits.ts";
-import { BadCombination, Refusal } from "../../util/errors.ts";
+import { BadCombination, UserError } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { sleep } from "../../util/wait.ts";
@@ -88,7 +88,7 @@ export const waitForMessage = operation({
     const wait = store.write(() => {
       const armed = armWait(store, peer.id, filters);
       if (waitsOf(store, peer.id).length <= MAX_WAITS) return armed;
-      throw new Refusal(`You have ${MAX_WAITS} armed waits, which is the limit: cancel some`);
+      throw new UserError(`You have ${MAX_WAITS} armed waits, which is the limit: cancel some`);
     });
     const isOver = (): boolean => !waitsOf(store, peer.id).some(({ id }) => id === wait.id);
     const message = await blockFor(call, peer, {
@@ -140,8 +140,8 @@ export async function blockFor(call: Call, peer: Peer, block: Block): Promise<Me
   let match = look();
   if (match || deadline <= now()) return match;
   const signal = AbortSignal.timeout(Math.ceil((deadline - now()) * 1000) + 1);
-  for await (const { cue } of watchInbox(call.store, peer, { signal })) {
-    if (cue === "tick") block.onTick?.();
+  for await (const { trigger } of watchInbox(call.store, peer, { signal })) {
+    if (trigger === "tick") block.onTick?.();
     if ((match = look()) || block.isOver?.()) break;
   }
   return match;
@@ -154,14 +154,14 @@ function filtersOf(
 ): WaitFilters {
   const { from, reply_to, conversation_id } = input;
   // A mistyped name would be waited for in silence, for ever.
-  const afar = from?.includes("@") ? lookUp(call, peer, from)().peer.alias : undefined;
-  if (from !== undefined && !afar && !call.client(from.toLowerCase())) {
+  const remote = from?.includes("@") ? lookUp(call, peer, from)().peer.alias : undefined;
+  if (from !== undefined && !remote && !call.client(from.toLowerCase())) {
     importIfUnknown(call, from);
     requirePeerNamed(call, from, [peer.brokerId]);
   }
   const member = conversation_id === undefined ? undefined : requireMessage(call.store, conversation_id);
   return {
-    sender: afar ?? from ?? null,
+    sender: remote ?? from ?? null,
     replyTo: reply_to === undefined ? null : requireMessage(call.store, reply_to).messageId,
     conversationId: member ? member.conversationId ?? member.messageId : null,
   };
@@ -170,7 +170,7 @@ function filtersOf(
 function requireWait({ store }: Call, peer: Peer, id: string): Wait {
   const wait = waitsOf(store, peer.id).find((wait) => wait.id === id);
   if (wait) return wait;
-  throw new Refusal(
+  throw new UserError(
     `You have no armed wait ${quoted(id)}; its message may have come. \`c2c wait list\` shows the others`,
   );
 }

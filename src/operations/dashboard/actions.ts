@@ -1,5 +1,5 @@
 import { allBrokers } from "../../store/overview.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import * as asks from "../coordination/asks.ts";
 import { scheduleCreate, scheduleDelete } from "../coordination/schedules.ts";
@@ -9,7 +9,7 @@ import { type Call, operation, perform } from "../operation.ts";
 import { pause, setDnd } from "../peers/guards.ts";
 import { ping } from "../peers/ping.ts";
 import { ID, requirePeer } from "./looks.ts";
-import type { Outcome } from "./views.ts";
+import type { ActionResult } from "./views.ts";
 
 // What the person does on the page. Each is a bus operation, aimed at the broker of the agent that they chose.
 
@@ -28,7 +28,7 @@ export const write = operation({
     kind: v.picklist(["message", "note", "ask"]),
     reply_to: v.optional(v.string()),
   }),
-  async run(outer, { to, broker_id, content, kind, reply_to }): Promise<Outcome> {
+  async run(outer, { to, broker_id, content, kind, reply_to }): Promise<ActionResult> {
     const call = inBroker(outer, broker_id);
     if (kind === "ask") return told(`Asked ${to}`, await perform(call, asks.ask, { peer_name: to, query: content }));
     const receipt = perform(call, send, { to_alias: to, content, reply_to, note: kind === "note" });
@@ -41,7 +41,7 @@ export const broadcast = operation({
   name: "broadcast",
   description: "Send to every running agent of one repository.",
   input: v.object({ broker_id: ID, content: v.string(), note: v.boolean() }),
-  run(call, { broker_id, content, note }): Outcome {
+  run(call, { broker_id, content, note }): ActionResult {
     const { sent_to } = perform(inBroker(call, broker_id), sendAll, { content, note });
     if (sent_to.length === 0) return { text: "Nobody is running there, so nobody got it", is_warning: true };
     return { text: `Sent to ${sent_to.length === 1 ? sent_to[0] : `${sent_to.length} agents`}` };
@@ -53,7 +53,7 @@ export const schedule = operation({
   name: "schedule",
   description: "Send a message or an ask later, once or repeatedly.",
   input: v.object({ ...RECIPIENT, content: v.string(), kind: v.picklist(["message", "ask"]), when: v.string() }),
-  async run(call, { to, broker_id, content, kind, when }): Promise<Outcome> {
+  async run(call, { to, broker_id, content, kind, when }): Promise<ActionResult> {
     const isCron = when.trim().split(/\s+/).length >= 5;
     await perform(inBroker(call, broker_id), scheduleCreate, {
       to_peer: to,
@@ -70,7 +70,7 @@ export const unschedule = operation({
   name: "unschedule",
   description: "Remove a schedule.",
   input: v.object({ schedule_id: v.string() }),
-  run(call, input): Outcome {
+  run(call, input): ActionResult {
     perform(call, scheduleDelete, input);
     return { text: "Removed the schedule" };
   },
@@ -81,7 +81,7 @@ export const answer = operation({
   name: "answer",
   description: "Answer or decline an ask.",
   input: v.object({ message_id: v.string(), content: v.string(), declines: v.boolean() }),
-  run(call, { message_id: correlation_id, content, declines }): Outcome {
+  run(call, { message_id: correlation_id, content, declines }): ActionResult {
     const receipt = declines
       ? perform(call, asks.decline, { correlation_id, reason: content })
       : perform(call, asks.ack, { correlation_id, message: content });
@@ -94,7 +94,7 @@ export const markRead = operation({
   name: "mark_read",
   description: "Mark mail to the person as read.",
   input: v.object({ message_ids: v.array(v.string()) }),
-  run(call, input): Outcome {
+  run(call, input): ActionResult {
     const [kept] = perform(call, ackInbox, input).kept ?? [];
     return kept ? { text: `Kept one unread, since ${kept.reason}`, is_warning: true } : { text: "Marked as read" };
   },
@@ -105,7 +105,7 @@ export const pingAgent = operation({
   name: "ping",
   description: "Wake an idle agent with a test message.",
   input: v.object({ peer_id: ID }),
-  async run(call, { peer_id }): Promise<Outcome> {
+  async run(call, { peer_id }): Promise<ActionResult> {
     const { alias, brokerId } = requirePeer(call.store, peer_id);
     const { ok, steps, reason } = await perform(inBroker(call, brokerId), ping, { alias, timeout: PING_SECONDS });
     if (!ok) return { text: `No wake: ${reason}`, is_warning: true };
@@ -118,7 +118,7 @@ export const dnd = operation({
   name: "dnd",
   description: "Hold back one agent's mail, or let it through again.",
   input: v.object({ peer_id: ID, on: v.boolean() }),
-  run(call, { peer_id, on }): Outcome {
+  run(call, { peer_id, on }): ActionResult {
     const { id, alias } = requirePeer(call.store, peer_id);
     perform(call.fork({ peerId: id }), setDnd, { on });
     return { text: `Do-not-disturb is ${on ? "on" : "off"} for ${alias}` };
@@ -130,7 +130,7 @@ export const pauseAll = operation({
   name: "pause_all",
   description: "Hold back the mail of every agent, or let it through again.",
   input: v.object({ on: v.boolean() }),
-  run(call, { on }): Outcome {
+  run(call, { on }): ActionResult {
     for (const { root } of allBrokers(call.store)) perform(call.fork({ root }), pause, { on });
     return { text: on ? "Paused: mail is stored, and wakes nobody" : "Resumed: mail wakes agents again" };
   },
@@ -140,9 +140,9 @@ function inBroker(call: Call, id: number | undefined): Call {
   if (id === undefined) return call;
   const broker = allBrokers(call.store).find((broker) => broker.id === id);
   if (broker) return call.fork({ root: broker.root });
-  throw new Refusal(`There is no broker ${id}: reload the page`);
+  throw new UserError(`There is no broker ${id}: reload the page`);
 }
 
-function told(text: string, { wake }: Receipt): Outcome {
+function told(text: string, { wake }: Receipt): ActionResult {
   return wake.expected === false ? { text: `${text}, but no wake: ${wake.reason}`, is_warning: true } : { text };
 }

@@ -7,7 +7,7 @@ import { humanPeer, type Peer, peerById, registrationsOf } from "../../store/pee
 import { settingsFor } from "../../store/settings.ts";
 import { now, type Store } from "../../store/store.ts";
 import { exchangesSince, newestUnreadIds } from "../../store/timeline.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { scheduleList } from "../coordination/schedules.ts";
 import { present } from "../fields.ts";
@@ -15,7 +15,7 @@ import { trace } from "../mail/message.ts";
 import { catchUpIndex, entryOf } from "../mail/timeline.ts";
 import { operation, perform } from "../operation.ts";
 import { placeOf, roster } from "./roster.ts";
-import type { Chat, Debt, Detail, Flow, Overview, Party } from "./views.ts";
+import type { AskSummary, Chat, Detail, Flow, Overview, Party } from "./views.ts";
 
 const ITEMS_SHOWN = 50;
 const INBOX_CHARACTERS = 2000;
@@ -130,10 +130,10 @@ export const prepareSearch = operation({
 export function requirePeer(store: Store, id: number): Peer {
   const [peer] = registrationsOf(store, id);
   if (peer) return peer;
-  throw new Refusal(`There is no session ${id}: reload the page`);
+  throw new UserError(`There is no session ${id}: reload the page`);
 }
 
-function debtOf(store: Store, ask: Ask): Debt {
+function debtOf(store: Store, ask: Ask): AskSummary {
   const party = (id: number): Party => ({ id, alias: peerById(store, id).alias });
   const { messageId: message_id, ts, askerId, holderId } = ask;
   return { message_id, ts, from: party(askerId), holder: party(holderId), content: excerptOf(store, ask) };

@@ -1,7 +1,7 @@
 import { findUnreported } from "../../identity/unreported.ts";
 import { humanPeer } from "../../store/peers.ts";
 import { now } from "../../store/store.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { search, timeline } from "../mail/timeline.ts";
@@ -21,7 +21,7 @@ export interface Source {
   remote?: string;
   /** How often to ask for its `revision`, to learn of changes. */
   lookEveryMs: number;
-  /** Gives JSON, or throws a {@link Refusal}. */
+  /** Gives JSON, or throws a {@link UserError}. */
   answer(request: DashboardRequest): Promise<unknown>;
 }
 
@@ -50,14 +50,14 @@ export function localSource(call: Call): Source {
 /** Answers another machine's dashboard, which may look and do nothing. */
 export async function answerOnlooker(call: Call, request: unknown): Promise<unknown> {
   if (v.is(REQUEST, request)) return await answerWith(call, request, LOOKS);
-  throw new Refusal("it cannot read the question: upgrade c2c on both machines");
+  throw new UserError("it cannot read the question: upgrade c2c on both machines");
 }
 
 async function answerWith(call: Call, request: DashboardRequest, allowed: readonly Operation[]): Promise<unknown> {
   const operation = allowed.find(({ name }) => name === request.name);
   if (!operation) {
     const names = allowed.map(({ name }) => name).join(", ");
-    throw new Refusal(`This dashboard cannot do ${quoted(request.name)}: it can do ${names}`);
+    throw new UserError(`This dashboard cannot do ${quoted(request.name)}: it can do ${names}`);
   }
   call.store.format(); // An upgrade may have changed the store under a dashboard that was left open.
   return await perform(call.fork({ peerId: humanPeer(call.store).id }), operation, request.input);

@@ -71,7 +71,7 @@ export interface Page {
 }
 
 /** An ask that one agent owes another, or the person. */
-export interface Debt {
+export interface AskSummary {
   message_id: string;
   ts: number;
   from: Party;
@@ -80,7 +80,7 @@ export interface Debt {
 }
 
 /** Mail with a due time. */
-export interface Planned {
+export interface ScheduleSummary {
   schedule_id: string;
   from_peer: string;
   to_peer: string;
@@ -101,9 +101,9 @@ export interface Overview {
   /** The person's open asks, then their unread mail. */
   inbox: Entry[];
   inbox_total: number;
-  asks: Debt[];
+  asks: AskSummary[];
   asks_total: number;
-  schedules: Planned[];
+  schedules: ScheduleSummary[];
 }
 
 /** One message whole, with each recipient's trace. */
@@ -144,7 +144,7 @@ export interface Chat {
 }
 
 /** What came of something that the person did, in words for them. */
-export interface Outcome {
+export interface ActionResult {
   text: string;
   /** It was done, but not to the effect that they may expect. */
   is_warning?: boolean;

@@ -15,7 +15,7 @@ import * as purging from "../../store/purge.ts";
 import { emptyStoreLog, scrubStore } from "../../store/purged.ts";
 import { emptyIndex } from "../../store/search_index.ts";
 import { now, type Store } from "../../store/store.ts";
-import { messageOf, Refusal, unlessMissing } from "../../util/errors.ts";
+import { messageOf, unlessMissing, UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalTime, present } from "../fields.ts";
 import { operation } from "../operation.ts";
@@ -76,7 +76,7 @@ export const purge = operation({
     const jobs = settled.length - kept.length;
     const result = { dry_run, before, messages, room_posts, kept_messages: old - messages, jobs, kept_worktrees };
     if (unfinished.length === 0) return result;
-    throw new Refusal(
+    throw new UserError(
       ["The purge is not finished: removed text may remain in these places until you run it again", ...unfinished]
         .join("\n- "),
       { json: { ...result, unfinished } },

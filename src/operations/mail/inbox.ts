@@ -8,7 +8,7 @@ import { collectUpstreamMail } from "../../store/doorbell.ts";
 import * as inbox from "../../store/inbox.ts";
 import { copiesOf, type Copy, messageById } from "../../store/messages.ts";
 import type { Peer } from "../../store/peers.ts";
-import { inert, inertLine } from "../../util/escape.ts";
+import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
 import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { ackAction, instruction, shellFormOf, type TextForm } from "../../util/text_form.ts";
@@ -28,8 +28,8 @@ export function plainLine(
   const [, room] = row.to_alias.split("#");
   const marks = `${room ? ` (in the room ${room})` : ""}${row.repeat ? " (a repeat)" : ""}` +
     (row.ask_id ? ` (an ask: to answer, ${instruction(form, ackAction(row.ask_id))})` : "");
-  const body = inert(row.content).replace(/\n(?=\[[^\]\s]{1,90}\] )/g, "\n  ");
-  return `[${inertLine(row.from_alias)}] ${body}${inertLine(marks)}`;
+  const body = escapeUntrusted(row.content).replace(/\n(?=\[[^\]\s]{1,90}\] )/g, "\n  ");
+  return `[${escapeUntrustedLine(row.from_alias)}] ${body}${escapeUntrustedLine(marks)}`;
 }
 
 /** Takes the caller's mail. */

@@ -32,7 +32,7 @@ export const trace = operation({
   },
 });
 
-function reasonAfar(store: Store, { messageId }: Copy, machine: Machine): string {
+function remoteReason(store: Store, { messageId }: Copy, machine: Machine): string {
   if (waitingFor(store, machine.id, messageId) === 0) {
     return `${machine.name} has stored it, and has sent no read receipt`;
   }
@@ -46,7 +46,7 @@ function reasonFor(call: Call, copy: Copy): string {
   if (copy.holder === "sender") return "the other machine had nobody to give it to";
   if (copy.holder) return "it was handed over, and is offered again unless the recipient shows that it took it";
   const peer = peerById(call.store, copy.peerId);
-  if (peer.machineId !== null) return reasonAfar(call.store, copy, machineById(call.store, peer.machineId));
+  if (peer.machineId !== null) return remoteReason(call.store, copy, machineById(call.store, peer.machineId));
   const decision = decisionOn(copy, conditionsOf(call.store, peer));
   return forecast(call, peer, { liveness: livenessOf(call, peer, { readOnly: true }), decision }).reason;
 }

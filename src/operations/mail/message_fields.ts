@@ -4,7 +4,7 @@ import { flag, optionalText, text } from "../fields.ts";
 const MAX_KEY_LENGTH = 256;
 
 /** The input that every way of sending shares. */
-export const LETTER_FIELDS = {
+export const MESSAGE_FIELDS = {
   content: text("The message"),
   from_alias: optionalText("Your own alias, checked against your session"),
   tag: v.optional(v.pipe(v.picklist(["fail", "blocking", "urgent"]), v.description("A mark of urgency"))),

@@ -1,4 +1,4 @@
-import { addressOf, isFromAfar } from "../../delivery/envelope.ts";
+import { addressOf, isRemote } from "../../delivery/envelope.ts";
 import { type Copy, SYSTEM } from "../../store/messages.ts";
 import { present } from "../fields.ts";
 
@@ -42,12 +42,12 @@ export function messageRow(copy: RowFacts, content: string, state?: string): Mes
     type: copy.room ? "room" : copy.fromAlias === SYSTEM ? "system" : "dm",
     message_id: copy.messageId,
     ts: copy.ts,
-    from: { alias: copy.fromAlias, ...isFromAfar(copy) && { address: copy.fromAlias } },
+    from: { alias: copy.fromAlias, ...isRemote(copy) && { address: copy.fromAlias } },
     to: copy.room ?? copy.toAlias,
     content,
     from_alias: copy.fromAlias,
     to_alias: addressOf(copy),
-    source: isFromAfar(copy) ? "relay" : "local",
+    source: isRemote(copy) ? "relay" : "local",
     ...copy.reach === "unpaired" && { unpaired: true },
     ...present({
       in_reply_to: copy.replyTo,

@@ -1,5 +1,5 @@
 import { runTimers } from "../../delivery/timers.ts";
-import { giveUp } from "../../platform/sandbox.ts";
+import { revokePermissions } from "../../platform/sandbox.ts";
 import { type Call, perform } from "../operation.ts";
 import { peekInbox, pollInbox } from "./inbox.ts";
 import { asOwner, type InboxChoice, inboxOwner, reclaimFromDeadAgent } from "./inbox_owner.ts";
@@ -19,7 +19,7 @@ export function readerFor(outer: Call, polling: Polling): Call {
   const call = asOwner(outer, polling);
   if (polling.peek) inboxOwner(call);
   else reclaimFromDeadAgent(call);
-  giveUp("programs");
+  revokePermissions("programs");
   return call;
 }
 
@@ -33,7 +33,7 @@ export async function pollUntilMail(
   outer: Call,
   polling: Polling & { seconds: number; tickMs: number },
 ): Promise<MessageRow[]> {
-  const { cues } = await import("../../platform/watch.ts");
+  const { watchEvents } = await import("../../platform/watch.ts");
   const owner = inboxOwner(asOwner(outer, polling));
   const root = owner?.brokerRoot ?? outer.broker.root;
   const call = readerFor(outer, polling);
@@ -41,7 +41,7 @@ export async function pollUntilMail(
   const signal = AbortSignal.timeout(Math.min(polling.seconds * 1000, 2 ** 31 - 1));
   let rows = await look(call, polling);
   if (rows.length > 0) return rows;
-  for await (const _ of cues([root], { isDoorbell, signal, tickMs: polling.tickMs })) {
+  for await (const _ of watchEvents([root], { isDoorbell, signal, tickMs: polling.tickMs })) {
     if ((rows = await look(call, polling)).length > 0) break;
   }
   return rows;

@@ -7,8 +7,8 @@ import { bytesShown, forgetEphemeral, recordShown } from "../../store/ephemeral.
 import { settle } from "../../store/inbox.ts";
 import { copiesOf, type Copy, type Message, requireMessage } from "../../store/messages.ts";
 import type { Store } from "../../store/store.ts";
-import { Refusal } from "../../util/errors.ts";
-import { inert } from "../../util/escape.ts";
+import { UserError } from "../../util/errors.ts";
+import { escapeUntrusted } from "../../util/escape.ts";
 import * as v from "../../util/schema.ts";
 import { count, text } from "../fields.ts";
 import { operation } from "../operation.ts";
@@ -43,14 +43,14 @@ export const read = operation({
     const copies = copiesOf(store, message);
     const own = copies.find(({ peerId }) => peerId === caller?.id);
     if (caller && !own && message.senderId !== caller.id && caller.brokerKind !== "person") {
-      throw new Refusal(`Message ${id} is neither to nor from ${caller.alias}: ask its sender for it`);
+      throw new UserError(`Message ${id} is neither to nor from ${caller.alias}: ask its sender for it`);
     }
     const body = requireBody(store, message, offset);
     const rowOf = ({ text }: Page): MessageRow =>
       messageRow(own ?? copies[0] ?? { ...message, toAlias: "" }, text, own && "delivered");
     const fitsIn = (limit: number, page: Page): boolean =>
       limit >= MAX_POLL_CHARACTERS ||
-      outputSize(as_text ? inert(page.text) : longestJson(rowOf(page))) + FOOTER_SIZE + id.length <= limit;
+      outputSize(as_text ? escapeUntrusted(page.text) : longestJson(rowOf(page))) + FOOTER_SIZE + id.length <= limit;
     const page = pageOf(body, { offset, maxBytes: max_chars, fits: (page) => fitsIn(max_chars, page) });
     const isReturned = message.senderId === caller?.id && copies.some(({ holder }) => holder === "sender");
 
@@ -82,11 +82,11 @@ export const read = operation({
 function requireBody(store: Store, { messageRow, messageId }: Message, offset: number): Uint8Array {
   const text = bodyOf(store, messageRow);
   if (text === undefined) {
-    throw new Refusal(`Message ${messageId} was ephemeral and has been read: ask its sender to send it again`);
+    throw new UserError(`Message ${messageId} was ephemeral and has been read: ask its sender to send it again`);
   }
   const body = encodeBody(text);
   if (offset === 0 || offset < body.length) return body;
-  throw new Refusal(`Message ${messageId} has only ${body.length} bytes: give an offset below that, or none`);
+  throw new UserError(`Message ${messageId} has only ${body.length} bytes: give an offset below that, or none`);
 }
 
 /** Ends an ephemeral message that has been shown whole. One that came back to its sender stays `returned`. */

@@ -1,6 +1,6 @@
 import { roomForMail } from "../../delivery/output_limit.ts";
 import { findCaller } from "../../identity/caller.ts";
-import { inertJson } from "../../util/escape.ts";
+import { escapeUntrustedJson } from "../../util/escape.ts";
 import type * as v from "../../util/schema.ts";
 import { count, flag } from "../fields.ts";
 import type { Call } from "../operation.ts";
@@ -30,5 +30,5 @@ export function commandReader(call: Call, { asText }: { asText: boolean }): Part
 
 /** A value as JSON at its longest: escaped as a tool's result is, and indented as a command's is. */
 export function longestJson(value: object): string {
-  return inertJson([value], 2);
+  return escapeUntrustedJson([value], 2);
 }

@@ -7,7 +7,7 @@ import { findMachine, remotePeer, requirePaired } from "../../store/machines.ts"
 import { UNROUTED_SESSION_ID } from "../../store/outbox.ts";
 import { ensureInbox, listedPeers, type Peer, peersNamed } from "../../store/peers.ts";
 import { Store } from "../../store/store.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { parseAlias, parseSessionId } from "../../util/names.ts";
 import type { Call } from "../operation.ts";
 
@@ -25,7 +25,7 @@ export interface Addressee {
 /** `send` is pre-approved for agents, so it must not make files in whatever folder it is pointed at. */
 export function requireExistingBroker({ roots: { storeFolder, stateHome } }: Call, recipient: string): void {
   if (storeFolder === stateHome || Store.existsIn(storeFolder) || hasUpstreamRegistry(storeFolder)) return;
-  throw new Refusal(`alias '${recipient}' is not registered. There is no broker in "${storeFolder}"`);
+  throw new UserError(`alias '${recipient}' is not registered. There is no broker in "${storeFolder}"`);
 }
 
 /** Looks up a session by its id. One that c2c has not met gets an inbox. */
@@ -66,7 +66,7 @@ function onlyOfKind(call: Call, { kind, sender, brokerId }: { kind: string; send
     .filter((peer) => peer.client === kind && peer.id !== sender.id && livenessOf(call, peer) !== "dead");
   if (running.length === 0) throw unknownAlias(call, kind);
   if (running.length === 1) return running[0]!;
-  throw new Refusal(
+  throw new UserError(
     `Several ${kind} sessions are running here. Name one of: ${running.map(({ alias }) => alias).join(", ")}`,
   );
 }

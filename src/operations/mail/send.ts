@@ -12,12 +12,12 @@ import { isStatusChatter } from "../../store/messages.ts";
 import { UNROUTED_SESSION_ID } from "../../store/outbox.ts";
 import { listedPeers, type Peer, updatePeer } from "../../store/peers.ts";
 import type { Store } from "../../store/store.ts";
-import { BadCombination, Refusal } from "../../util/errors.ts";
+import { BadCombination, UserError } from "../../util/errors.ts";
 import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText, present } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
-import { LETTER_FIELDS } from "./message_fields.ts";
+import { MESSAGE_FIELDS } from "./message_fields.ts";
 import { type MessageRow, messageRow } from "./message_row.ts";
 import { lookUp, lookUpSession } from "./recipient.ts";
 
@@ -43,7 +43,7 @@ export const send = operation({
     to_alias: optionalText("The recipient's alias, or a kind of agent if only one of that kind is running"),
     to_session_id: optionalText("The recipient's session id, in place of its alias"),
     ephemeral: flag("Keep no trace of the body once it has been read"),
-    ...LETTER_FIELDS,
+    ...MESSAGE_FIELDS,
   }),
   run(call, input): Receipt {
     const { store } = call;
@@ -57,7 +57,7 @@ export const send = operation({
     const { recipient, sent } = store.write(() => {
       const { peer: recipient, isByName } = findRecipient();
       if (recipient.id === sender.id && recipient.alias === sender.alias) {
-        throw new Refusal(`Cannot send to yourself (${sender.alias}): \`c2c list\` shows the other agents`);
+        throw new UserError(`Cannot send to yourself (${sender.alias}): \`c2c list\` shows the other agents`);
       }
       return {
         recipient,
@@ -77,18 +77,19 @@ export const sendAll = operation({
   input: v.object({
     exclude_aliases: v.optional(v.pipe(v.array(v.string()), v.description("Aliases to leave out")), []),
     local: flag("Only to agents on this machine"),
-    ...LETTER_FIELDS,
+    ...MESSAGE_FIELDS,
   }),
   run(call, input) {
     const { store } = call;
     const sender = requireSender(call, input.from_alias);
     const { broker } = call;
     findUnreported(call);
-    const reachesAfar = !input.local && !isStatusChatter(input.content) && isSharedAfar(store, { broker, sender });
+    const reachesRemote = !input.local && !isStatusChatter(input.content) &&
+      isSharedRemotely(store, { broker, sender });
     return store.write(() => {
-      const afar = reachesAfar ? peersAfar(store, broker) : [];
-      if (afar.length > 0) store.afterCommit(() => keepConnected(store));
-      const others = [...listedPeers(store, broker.id), ...afar].filter(({ id, alias }) =>
+      const remote = reachesRemote ? remotePeers(store, broker) : [];
+      if (remote.length > 0) store.afterCommit(() => keepConnected(store));
+      const others = [...listedPeers(store, broker.id), ...remote].filter(({ id, alias }) =>
         id !== sender.id && mayWrite(store, { senderId: sender.id, peerId: id }) &&
         !input.exclude_aliases.some((excluded) => sameAlias(excluded, alias))
       );
@@ -114,14 +115,14 @@ export const sendAll = operation({
 });
 
 /** Whether a broker stands for one project on all machines. Equal paths, or both being outside git, prove nothing. */
-function isSharedAfar(store: Store, { broker, sender }: { broker: Broker; sender: Peer }): boolean {
+function isSharedRemotely(store: Store, { broker, sender }: { broker: Broker; sender: Peer }): boolean {
   const fingerprint = fingerprintOf(broker);
   if (!fingerprint || pairedMachines(store).length === 0) return false;
   return [sender.worktree, broker.repoPath].some((folder) => folder && isHostedOrigin(fingerprint, folder));
 }
 
 /** The agents that paired machines last said were running in their clones of a repository. */
-function peersAfar(store: Store, broker: Broker): Peer[] {
+function remotePeers(store: Store, broker: Broker): Peer[] {
   return pairedMachines(store).flatMap((machine) =>
     rosterOf(machine).filter(({ repo_fp }) => repo_fp === fingerprintOf(broker)).map(({ alias, session_id }) => {
       const peer = remotePeer(store, machine, alias);

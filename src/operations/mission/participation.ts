@@ -7,7 +7,7 @@ import { createPrivateJson, readPrivateJson } from "../../mission/private_files.
 import { checked, digestOf, type Page, type Statement, type Terms, Text } from "../../mission/protocol.ts";
 import { findRelay, parseRelayUrl, parseToken, type RelayAddress } from "../../relay/config.ts";
 import { relayFiles } from "../../relay/files.ts";
-import { BadCombination, Refusal } from "../../util/errors.ts";
+import { BadCombination, UserError } from "../../util/errors.ts";
 import type { Call } from "../operation.ts";
 
 /** An observation, with what it says if its signature holds. */
@@ -39,7 +39,7 @@ export async function importInvitation(
   { state, file, relay }: { state: string; file: string; relay: Partial<RelayAddress> },
 ): Promise<Standing> {
   const invitation = readPrivateJson(file, Invitation);
-  const inUse = new Refusal(`${state} is in use, and a state serves one grant: name a new folder`);
+  const inUse = new UserError(`${state} is in use, and a state serves one grant: name a new folder`);
   if (holds(state, "invitation")) throw inUse;
   if (!holds(state, "owner")) {
     await Device.enrol(state, relayFor(call, { ...relay, url: relay.url ?? invitation.relay_url }));
@@ -69,7 +69,7 @@ export async function observations(
 
 /** Appends plain text, which is for no route and wakes nobody. */
 export function observe(state: string, text: string): Promise<Stored> {
-  const refuse = (problem: string): Refusal => new BadCombination(`Cannot use the text: ${problem}`);
+  const refuse = (problem: string): UserError => new BadCombination(`Cannot use the text: ${problem}`);
   return new Participant(state).observe(checked(Text, text, refuse));
 }
 

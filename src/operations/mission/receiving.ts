@@ -12,7 +12,7 @@ import { type Received, Receiver } from "../../mission/receiver.ts";
 import { MAX_DELIVERIES, Run } from "../../mission/run.ts";
 import { exists, makePrivateFolder, syncPath } from "../../platform/files.ts";
 import { withoutIdentity } from "../../supervisor/environment.ts";
-import { BadCombination, Refusal } from "../../util/errors.ts";
+import { BadCombination, UserError } from "../../util/errors.ts";
 import type { Call } from "../operation.ts";
 
 /** All that a state knows without asking the relay. It holds no secret. */
@@ -54,7 +54,7 @@ export async function prepare(
   { adapter, seconds, ...request }: { adapter: MissionAdapter; cwd: string; name: string; seconds: number },
 ): Promise<Record<string, string>> {
   using run = startRun(call, seconds);
-  return await adapter.prepare!(request, run.surroundings);
+  return await adapter.prepare!(request, run.environment);
 }
 
 /** Gives a state its one binding, and an address. */
@@ -63,7 +63,9 @@ export async function bind(
   { state, configFile }: { state: string; configFile: string },
 ): Promise<Pick<Binding, "route_id" | "mission_id" | "mission_digest" | "expires_at">> {
   const participant = new Participant(state);
-  const isBound = new Refusal(`${state} is bound already, and a binding is never replaced: enrol and bind a new state`);
+  const isBound = new UserError(
+    `${state} is bound already, and a binding is never replaced: enrol and bind a new state`,
+  );
   if (exists(bindingPath(state))) throw isBound;
   const config = readPrivateJson(configFile, BindingConfig);
   const { mission_digest, expires_at, peer } = config;
@@ -71,13 +73,13 @@ export async function bind(
   adapter.check?.(target, call.env);
   const { grants, grant } = await participant.requireScopes(["read"]);
   if (mission_digest !== participant.acceptedDigest) {
-    throw new Refusal("Cannot bind: mission_digest is not the accepted one. `c2c mission inspect` shows that");
+    throw new UserError("Cannot bind: mission_digest is not the accepted one. `c2c mission inspect` shows that");
   }
   if (hasPassed(expires_at) || expires_at > grant.expires_at) {
-    throw new Refusal(`Cannot bind: expires_at must lie ahead, and be no later than the grant's ${grant.expires_at}`);
+    throw new UserError(`Cannot bind: expires_at must lie ahead, and be no later than the grant's ${grant.expires_at}`);
   }
   if (!grants.some((other) => JSON.stringify(other.peer) === JSON.stringify(peer))) {
-    throw new Refusal("Cannot bind: no participant of the mission is that peer. `c2c mission inspect` lists them");
+    throw new UserError("Cannot bind: no participant of the mission is that peer. `c2c mission inspect` lists them");
   }
 
   const { mission_id, grant_id } = participant.invitation;
@@ -158,7 +160,7 @@ export function resolve(
   using bound = new BoundState(state);
   const { open } = bound.inbox;
   if (open?.event_id !== event_id || open.delivery_id !== delivery_id) {
-    throw new Refusal("No delivery with those ids is dispatching or delivered: `c2c mission status` shows the ids");
+    throw new UserError("No delivery with those ids is dispatching or delivered: `c2c mission status` shows the ids");
   }
   const evidence = { kind: "operator_resolution", outcome };
   const step = outcome === "retry" ? { state: "pending" as const } : { state: outcome, delivery_id };

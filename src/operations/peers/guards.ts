@@ -6,7 +6,7 @@ import { unreadCount } from "../../store/inbox.ts";
 import { listedPeers, type Peer, peerById, updatePeer } from "../../store/peers.ts";
 import { type Settings, settingsFor, storeSetting } from "../../store/settings.ts";
 import { now } from "../../store/store.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText, optionalTime, present, text } from "../fields.ts";
@@ -99,10 +99,10 @@ export const configSet = operation({
   run(call, { key, value: text, global }) {
     const { parse, wanted } = SETTING_FORMS[parseKey(key)];
     const value = parse(text.toLowerCase());
-    if (value === undefined) throw new Refusal(`Cannot set ${key} to ${quoted(text)}: give ${wanted}`);
+    if (value === undefined) throw new UserError(`Cannot set ${key} to ${quoted(text)}: give ${wanted}`);
     const peer = global ? undefined : findCaller(call);
     if (!global && (!peer?.listed || peer.brokerKind === "person")) {
-      throw new Refusal(`There is no session here to set ${key} for: add --global to set it for all of them`);
+      throw new UserError(`There is no session here to set ${key} for: add --global to set it for all of them`);
     }
     storeSetting(call.store, { peerId: peer?.id, key, value });
     reconsider(call, peer ? [peer] : listedPeers(call.store));
@@ -112,7 +112,7 @@ export const configSet = operation({
 
 function parseKey(key: string): keyof Settings {
   if (Object.hasOwn(SETTING_FORMS, key)) return key as keyof Settings;
-  throw new Refusal(`There is no setting ${quoted(key)}: choose one of ${Object.keys(SETTING_FORMS).join(", ")}`);
+  throw new UserError(`There is no setting ${quoted(key)}: choose one of ${Object.keys(SETTING_FORMS).join(", ")}`);
 }
 
 function dndOf(peer: Peer): { dnd: boolean; dnd_since?: number; dnd_until?: number } {

@@ -3,8 +3,8 @@ import { registerCaller, requireCaller, requireSameClient, requireSessionId } fr
 import * as registration from "../../identity/registration.ts";
 import { ring } from "../../store/doorbell.ts";
 import { unlist } from "../../store/names.ts";
-import { holderOf, HUMAN, type Peer, peerBySession } from "../../store/peers.ts";
-import { Refusal } from "../../util/errors.ts";
+import { aliasOwner, HUMAN, type Peer, peerBySession } from "../../store/peers.ts";
+import { UserError } from "../../util/errors.ts";
 import { parseAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { optionalText, text } from "../fields.ts";
@@ -39,7 +39,7 @@ export const deregister = operation({
   description: "Take an alias off this repository's list. Its unread mail waits for whoever takes the alias next.",
   input: v.object({ alias: text("The alias") }),
   run(call, { alias }) {
-    const peer = holderOf(call.store, call.broker.id, parseAlias(alias));
+    const peer = aliasOwner(call.store, call.broker.id, parseAlias(alias));
     if (!peer) throw unknownAlias(call, alias);
     unlist(call.store, peer);
     ring(call.store, peer.id);
@@ -84,5 +84,5 @@ export const whoami = operation({
 export function requireAgent(call: Call): Peer {
   const peer = requireCaller(call);
   if (peer.alias !== HUMAN) return peer;
-  throw new Refusal("This is for an agent's session: run it inside an agent, or set C2C_MCP_SESSION_ID");
+  throw new UserError("This is for an agent's session: run it inside an agent, or set C2C_MCP_SESSION_ID");
 }

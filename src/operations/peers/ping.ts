@@ -8,7 +8,7 @@ import { post } from "../../store/mail.ts";
 import { copiesOf, type Copy, type Message, SYSTEM } from "../../store/messages.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
 import { now } from "../../store/store.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { sleep } from "../../util/wait.ts";
 import { text } from "../fields.ts";
@@ -46,7 +46,7 @@ export const ping = operation({
   async run(call, { alias: given, timeout }): Promise<PingReport> {
     importIfUnknown(call, given);
     const before = requirePeerNamed(call, given, [call.broker.id]), { alias } = before;
-    if (findCaller(call)?.id === before.id) throw new Refusal(`Cannot ping yourself (${alias}): you are awake`);
+    if (findCaller(call)?.id === before.id) throw new UserError(`Cannot ping yourself (${alias}): you are awake`);
     const reach = before.brokerId === call.broker.id ? "repo" : "host";
     const decision = decide({ ...PING, reach }, conditionsOf(call.store, before));
     const outlook = forecast(call, before, { liveness: livenessOf(call, before), decision });

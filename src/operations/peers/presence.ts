@@ -5,7 +5,7 @@ import { unreadCount } from "../../store/inbox.ts";
 import { isLocked } from "../../store/locks.ts";
 import { type Peer, updatePeer } from "../../store/peers.ts";
 import { waitsOf } from "../../store/waits.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { type WaitRow, waitRow } from "../coordination/waits.ts";
 import { present, text } from "../fields.ts";
@@ -32,7 +32,7 @@ export const setTask = operation({
   input: v.object({ task: text("The line; empty clears it") }),
   run(call, { task }) {
     if (task.length > MAX_TASK_CHARACTERS) {
-      throw new Refusal(`The task line is over the limit of ${MAX_TASK_CHARACTERS} characters: shorten it`);
+      throw new UserError(`The task line is over the limit of ${MAX_TASK_CHARACTERS} characters: shorten it`);
     }
     updatePeer(call.store, requireSender(call).id, { task: task.trim() || null });
     return { ok: true, task: task.trim() };

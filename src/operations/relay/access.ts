@@ -11,7 +11,7 @@ import {
 import { relayFiles } from "../../relay/files.ts";
 import { keyPairOf, readIdentity } from "../../relay/identity.ts";
 import { signerOf } from "../../relay/keys.ts";
-import { noRelay, stationFiles } from "../../relay/station.ts";
+import { noRelay, sessionFiles } from "../../relay/session.ts";
 import { dirname, resolve } from "../../util/paths.ts";
 import * as v from "../../util/schema.ts";
 import { optionalText } from "../fields.ts";
@@ -50,7 +50,7 @@ export function narrowToRelay(call: Call, others: readonly string[] = []): void 
   const { roots, env, cwd } = call;
   const places = [
     relayFiles(call),
-    unlessRefused(() => stationFiles({ store: { folder: roots.storeFolder }, env, cwd })),
+    unlessRefused(() => sessionFiles({ store: { folder: roots.storeFolder }, env, cwd })),
   ].flatMap((files) => files ?? []);
   const files = places.flatMap(({ config, identity }) => [config, identity]);
   const bundles = [

@@ -15,7 +15,7 @@ import { type Broker, brokerById, fingerprintOf } from "../../store/brokers.ts";
 import { type Machine, pairedMachines, type RosterEntry } from "../../store/machines.ts";
 import { copiesOf, type Message } from "../../store/messages.ts";
 import { listedPeers, type Peer, peerById } from "../../store/peers.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { type Call, operation } from "../operation.ts";
 import { GRANTS } from "./machines.ts";
@@ -65,7 +65,7 @@ export async function serveAsConnector(
     isOutdated: () => isReplaced() || isRemoved(),
     roster: () => roster(call.fork()),
     answer: (machine, question) => answer(call.fork(), { machine, ...question }),
-    reception: {
+    handlers: {
       store,
       isRunning: (peer) => isRunning(call, peer),
       onStored: (message, recipient) => followUp(call, { message, recipient }),
@@ -75,7 +75,9 @@ export async function serveAsConnector(
 }
 
 function requirePairings({ store }: Pick<Call, "store">): void {
-  if (pairedMachines(store).length === 0) throw new Refusal("No machine is paired with this one: run `c2c relay pair`");
+  if (pairedMachines(store).length === 0) {
+    throw new UserError("No machine is paired with this one: run `c2c relay pair`");
+  }
 }
 
 function isRunning(call: Call, peer: Peer): boolean {
@@ -129,7 +131,7 @@ async function answer(
   if (topic === "roster") return roster(call);
   const known = GRANTS.find((name) => name === topic);
   const answerer = known && ANSWERERS[known];
-  if (!answerer) throw new Refusal("it does not know that question: upgrade c2c there");
+  if (!answerer) throw new UserError("it does not know that question: upgrade c2c there");
   if (machine.grants.split(" ").includes(topic)) return await answerer(call, request);
-  throw new Refusal(`it has not granted this: run \`c2c relay grant ${machine.name} ${topic}\` there`);
+  throw new UserError(`it has not granted this: run \`c2c relay grant ${machine.name} ${topic}\` there`);
 }

@@ -2,11 +2,11 @@ import { keepConnected, obstacleTo } from "../../delivery/status/connector_statu
 import { RelayError } from "../../relay/client.ts";
 import { keyFingerprint } from "../../relay/keys.ts";
 import { ROSTER } from "../../relay/packets.ts";
-import { Station } from "../../relay/station.ts";
+import { RelaySession } from "../../relay/session.ts";
 import { type Machine, machineById, pairedMachines, requirePaired, updateMachine } from "../../store/machines.ts";
 import { waitingFor } from "../../store/outbox.ts";
 import { now, type Store } from "../../store/store.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText, text } from "../fields.ts";
 import { type Call, operation, perform } from "../operation.ts";
@@ -86,7 +86,7 @@ export const listRemote = operation({
     const errors = new Set<string>();
     const attempt = <Value>(work: Promise<Value>, prefix = ""): Promise<Value | undefined> =>
       work.catch((error) => {
-        if (!(error instanceof Refusal)) throw error;
+        if (!(error instanceof UserError)) throw error;
         errors.add(prefix + error.message);
         return undefined;
       });
@@ -110,21 +110,21 @@ export async function askerOf(
   { host, topic }: { host: string; topic: string },
 ): Promise<(request: unknown) => Promise<unknown>> {
   requirePaired(call.store, host);
-  const station = await Station.open(call);
-  return (request) => station.ask(requirePaired(call.store, host), { topic, request });
+  const relaySession = await RelaySession.open(call);
+  return (request) => relaySession.ask(requirePaired(call.store, host), { topic, request });
 }
 
 async function refreshRoster(call: Call, machine: Machine): Promise<true> {
   let roster: unknown;
   try {
-    roster = await (await Station.open(call)).ask(machine, { topic: "roster" });
+    roster = await (await RelaySession.open(call)).ask(machine, { topic: "roster" });
   } catch (error) {
     // In a sandbox this process has no network, but the connector has, and keeps the roster fresh.
     const isCutOff = error instanceof RelayError && error.failure.code === "unreachable";
     if (isCutOff && !obstacleTo(call.store, machine)) return true;
     throw error;
   }
-  if (!v.is(ROSTER, roster)) throw new Refusal("its list of agents cannot be read: upgrade c2c on both machines");
+  if (!v.is(ROSTER, roster)) throw new UserError("its list of agents cannot be read: upgrade c2c on both machines");
   updateMachine(call.store, machine.id, { roster: JSON.stringify(roster), heardAt: now() });
   return true;
 }
@@ -132,7 +132,7 @@ async function refreshRoster(call: Call, machine: Machine): Promise<true> {
 async function leaseRows(call: Call): Promise<RemoteRow[]> {
   if (!relayOf(call)) {
     if (pairedMachines(call.store).length > 0) return [];
-    throw new Refusal("no relay is configured");
+    throw new UserError("no relay is configured");
   }
   const { peers } = await perform(call, listOnRelay, {});
   const wake = { expected: null, reason: "it polls the relay itself, and takes only `c2c relay dm send`" };

@@ -5,12 +5,12 @@ import { createIdentity, readIdentity } from "../../relay/identity.ts";
 import { openInvitation, saveInvitation } from "../../relay/invitations.ts";
 import { keyFingerprint } from "../../relay/keys.ts";
 import { type Card, PairingCode } from "../../relay/pairing_code.ts";
-import { noRelay, saveStationFiles, Station, stationFiles } from "../../relay/station.ts";
+import { noRelay, RelaySession, saveStationFiles, sessionFiles } from "../../relay/session.ts";
 import { MACHINE_NAME, MAX_PAIRING_SECONDS, SEALED } from "../../relay/wire.ts";
 import { machineById, pairedMachines, pinMachine, requirePaired, updateMachine } from "../../store/machines.ts";
 import { waitingFor } from "../../store/outbox.ts";
 import { now } from "../../store/store.ts";
-import { BadCombination, Refusal } from "../../util/errors.ts";
+import { BadCombination, UserError } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { sleep } from "../../util/wait.ts";
@@ -32,14 +32,14 @@ export const invite = operation({
     if (seconds < 1 || seconds > MAX_PAIRING_SECONDS) {
       throw new BadCombination(`A code lives for 1 to ${MAX_PAIRING_SECONDS} seconds: give --expires within that`);
     }
-    const { station, card } = await prepare(call, { name, ...relay });
+    const { relaySession, card } = await prepare(call, { name, ...relay });
     const code = await PairingCode.random(), expires_at = now() + seconds;
-    await station.client.request("POST /pairings", {
+    await relaySession.client.request("POST /pairings", {
       body: { id: code.id, sealed: await code.seal("offer", card), seconds },
     });
     saveInvitation(call.store, code, expires_at);
     startConnector(call.store);
-    const { url } = station.client.address;
+    const { url } = relaySession.client.address;
     return { ok: true, code: code.text, expires_at, url, name: card.name, fingerprint: keyFingerprint(card.key) };
   },
 });
@@ -54,7 +54,7 @@ export const awaitAnswer = operation({
     while (openInvitation(store, id)) await sleep(4 * LOOK_MS);
     const machine = pairedMachines(store).find(({ pairedAt }) => pairedAt >= since);
     if (machine) return machineRow(store, machine);
-    throw new Refusal("The code has expired unused: run `c2c relay pair` for a new one");
+    throw new UserError("The code has expired unused: run `c2c relay pair` for a new one");
   },
 });
 
@@ -66,29 +66,31 @@ export const acceptInvitation = operation({
   async run(call, { code: typed, ...input }): Promise<MachineRow & { ok: true }> {
     const { store } = call;
     const code = await PairingCode.parse(typed), { id } = code;
-    const { station, card } = await prepare(call, input);
-    const { sealed } = await station.client.request("POST /pairings/claim", {
+    const { relaySession, card } = await prepare(call, input);
+    const { sealed } = await relaySession.client.request("POST /pairings/claim", {
       body: { id },
       answer: v.object({ sealed: SEALED }),
     });
     const offer = await code.open("offer", sealed);
     if (!offer) {
-      throw new Refusal(
+      throw new UserError(
         "The relay gave keys that were not sealed with this code, so nothing is paired: check who runs it",
       );
     }
     if (offer.key === card.key) {
-      throw new Refusal("This machine's own key made that code: enter it on the other machine");
+      throw new UserError("This machine's own key made that code: enter it on the other machine");
     }
-    await station.client.request("POST /pairings/answer", { body: { id, sealed: await code.seal("answer", card) } });
+    await relaySession.client.request("POST /pairings/answer", {
+      body: { id, sealed: await code.seal("answer", card) },
+    });
     const machine = pinMachine(store, { ...offer, ownKey: card.key });
-    await station.enrol();
+    await relaySession.enrol();
     startConnector(store);
     for (const deadline = now() + CONFIRMATION_SECONDS; now() < deadline; await sleep(LOOK_MS)) {
       const current = machineById(store, machine.id);
       if (current.heardAt !== null && current.problem === null) return { ok: true, ...machineRow(store, current) };
     }
-    throw new Refusal(
+    throw new UserError(
       `${machine.name} has not confirmed. If it comes on the relay before the code expires, that completes the ` +
         "pairing, and `c2c relay machines` shows it; if not, pair again",
     );
@@ -108,9 +110,9 @@ export const unpair = operation({
     ringConnector(store);
     let relay_error: string | null = null;
     try {
-      await (await Station.open(call)).enrol();
+      await (await RelaySession.open(call)).enrol();
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof UserError)) throw error;
       relay_error = error.message;
     }
     return { ok: true, name: machine.name, waiting: waitingFor(store, machine.id), relay_error };
@@ -121,19 +123,19 @@ export const unpair = operation({
 async function prepare(
   call: Call,
   { name, ...given }: RelayInput & { name?: string },
-): Promise<{ station: Station; card: Card }> {
+): Promise<{ relaySession: RelaySession; card: Card }> {
   const { store, env } = call;
   if (name !== undefined && !v.is(MACHINE_NAME, name)) {
     throw new BadCombination(
       `Cannot call a machine ${quoted(name)}: give 1 to 32 letters, digits or ._-, other than "unpaired"`,
     );
   }
-  const files = stationFiles(call);
+  const files = sessionFiles(call);
   const address = findRelay(files.config, { env, given });
   if (!address) throw noRelay();
   const saved = readRelayConfig(files.config);
   if (saved.url && saved.url !== address.url && pairedMachines(store).length > 0) {
-    throw new Refusal(
+    throw new UserError(
       `This machine's pairings are on ${saved.url}: use that relay, or move with \`c2c relay setup --url\``,
     );
   }
@@ -141,8 +143,8 @@ async function prepare(
     await createIdentity(files.identity);
     call.note(`Made this machine's key in ${files.identity}`);
   }
-  const station = await Station.open(call, given);
-  await station.enrol();
+  const relaySession = await RelaySession.open(call, given);
+  await relaySession.enrol();
   if (
     saved.url !== address.url || (saved.token ?? undefined) !== address.token ||
     (saved.ca_bundle ?? undefined) !== address.caBundle
@@ -155,7 +157,11 @@ async function prepare(
   saveStationFiles(store, files);
   const hostname = Deno.hostname().split(".")[0]!.slice(0, 32), { host_id } = hostId();
   return {
-    station,
-    card: { ...station.sealer.own, hostId: host_id, name: name ?? (v.is(MACHINE_NAME, hostname) ? hostname : host_id) },
+    relaySession,
+    card: {
+      ...relaySession.sealer.own,
+      hostId: host_id,
+      name: name ?? (v.is(MACHINE_NAME, hostname) ? hostname : host_id),
+    },
   };
 }

@@ -5,7 +5,7 @@ import { startConnector, stopConnector } from "../../relay/connector/lock.ts";
 import { relayFiles } from "../../relay/files.ts";
 import { createIdentity, type Identity, requireIdentity } from "../../relay/identity.ts";
 import { Store } from "../../store/store.ts";
-import { BadCombination, Refusal } from "../../util/errors.ts";
+import { BadCombination, UserError } from "../../util/errors.ts";
 import { resolve } from "../../util/paths.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText } from "../fields.ts";
@@ -22,7 +22,7 @@ export const initIdentity = operation({
   async run(call, input) {
     const path = identityPath(call, input.path);
     if (exists(path) && !input.force) {
-      throw new Refusal(`There is already an identity in "${path}": --force replaces it, which ends every pairing`);
+      throw new UserError(`There is already an identity in "${path}": --force replaces it, which ends every pairing`);
     }
     const identity = await createIdentity(path, input.alias_hint);
     await restartConnector(call);

@@ -1,9 +1,9 @@
 import { unknownAlias } from "../../identity/addressing.ts";
 import { findCaller, registerCaller, requireSender } from "../../identity/caller.ts";
 import { isOn } from "../../platform/env.ts";
-import { holderOf, HUMAN, type Peer, registrationsOf } from "../../store/peers.ts";
+import { aliasOwner, HUMAN, type Peer, registrationsOf } from "../../store/peers.ts";
 import { hasStanding, memberNamed, peopleIn, type Room, roomNamed, type RoomPost } from "../../store/rooms.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { parseAlias, parseRoomName, sameAlias } from "../../util/names.ts";
 import { optionalText, text } from "../fields.ts";
 import type { Call } from "../operation.ts";
@@ -28,7 +28,7 @@ export function actor(call: Call, alias?: string): Peer {
   const isSomebodyElse = alias !== undefined && !sameAlias(parseAlias(alias), caller?.alias ?? "");
   // With no session of its own, a script or a person may arrange rooms for an agent.
   if (isSomebodyElse && (!call.sessionId || isOn(call.env("C2C_COORDINATOR")))) {
-    const named = holderOf(store, broker.id, alias);
+    const named = aliasOwner(store, broker.id, alias);
     if (named) return named;
     throw unknownAlias(call, alias);
   }
@@ -74,19 +74,19 @@ export function requireMembership(call: Call, name: string, peer: Pick<Peer, "al
 }
 
 /** Says that a room does not exist. A private one answers a knock with the same words. */
-export function noSuchRoom(name: string): Refusal {
-  return new Refusal(`There is no room "${name}": \`c2c rooms list\` shows the rooms`);
+export function noSuchRoom(name: string): UserError {
+  return new UserError(`There is no room "${name}": \`c2c rooms list\` shows the rooms`);
 }
 
 /** Says that an alias must be a member for this, and how it becomes one. */
-export function notAMember(room: Room, alias: string | undefined): Refusal {
+export function notAMember(room: Room, alias: string | undefined): UserError {
   const next = {
     public: `run \`c2c rooms join ${room.name}\``,
     unlisted: `run \`c2c rooms join ${room.name}\``,
     gated: `ask for an invitation with \`c2c rooms knock ${room.name}\`, then join`,
     private: "ask a member to invite you, then join",
   }[room.visibility];
-  return new Refusal(
+  return new UserError(
     `${alias ?? "This caller"} is not a member of the ${room.visibility} room "${room.name}": ${next}`,
   );
 }

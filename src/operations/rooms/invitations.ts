@@ -1,7 +1,7 @@
 import { byRoomInInbox, dispatch } from "../../delivery/dispatch.ts";
 import type { Peer } from "../../store/peers.ts";
 import { addStanding, memberNamed, peopleIn, removeStanding, type Room } from "../../store/rooms.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { parseAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { text } from "../fields.ts";
@@ -24,7 +24,7 @@ export const sendRoomInvite = operation({
   tool: "preApproved",
   input: v.object({ ...ROOM_FIELDS, invitee_alias: text("Whom to invite") }),
   run(call, { room_id, alias, invitee_alias }) {
-    if (invitee_alias.includes("@")) throw new Refusal("Rooms belong to one broker: invite an alias without @host");
+    if (invitee_alias.includes("@")) throw new UserError("Rooms belong to one broker: invite an alias without @host");
     const by = actor(call, alias);
     call.store.write(() =>
       invite(call, requireMembership(call, room_id, by), { by, invitee: parseAlias(invitee_alias) })
@@ -43,10 +43,10 @@ export const knockRoom = operation({
     const peer = actor(call, alias);
     return call.store.write(() => {
       const room = findRoom(call, room_id);
-      if (room && isMember(call, room, peer.alias)) throw new Refusal(`You are already a member of "${room_id}"`);
+      if (room && isMember(call, room, peer.alias)) throw new UserError(`You are already a member of "${room_id}"`);
       if (!room || room.visibility === "private") throw noSuchRoom(room_id);
       if (room.visibility !== "gated") {
-        throw new Refusal(`The room "${room_id}" is ${room.visibility}, so just join: \`c2c rooms join ${room_id}\``);
+        throw new UserError(`The room "${room_id}" is ${room.visibility}, so just join: \`c2c rooms join ${room_id}\``);
       }
       const isNew = addStanding(call.store, room, { standing: "knocking", alias: peer.alias });
       const to = isNew ? peopleIn(call.store, room, "member").map(({ alias }) => alias) : [];
@@ -96,7 +96,7 @@ function answerKnock(
   call.store.write(() => {
     const room = requireMembership(call, room_id, by);
     if (!removeStanding(call.store, room, { standing: "knocking", alias: parseAlias(requester_alias) })) {
-      throw new Refusal(
+      throw new UserError(
         `${requester_alias} has not knocked on "${room_id}": \`c2c rooms knocks ${room_id}\` shows who has`,
       );
     }

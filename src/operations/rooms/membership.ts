@@ -2,7 +2,7 @@ import { announce } from "../../coordination/room_notices.ts";
 import { removeOriginalRoom } from "../../store/compat/originals.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
 import * as rooms from "../../store/rooms.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { parseAlias, parseRoomName, quoted, sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { count, flag, optionalText, text } from "../fields.ts";
@@ -86,7 +86,7 @@ export const createRoom = operation({
     };
     return store.write(() => {
       if (findRoom(call, room_id)) {
-        throw new Refusal(`The room "${room_id}" already exists: join it, or choose another id`);
+        throw new UserError(`The room "${room_id}" already exists: join it, or choose another id`);
       }
       const room = rooms.insertRoom(store, draft);
       if (!no_join) admit(call, room, peer);
@@ -126,7 +126,7 @@ export const deleteRoom = operation({
     const peer = actor(call, alias);
     return call.store.write(() => {
       const room = requireRoom(call, room_id);
-      const refuse = (why: string): Refusal => new Refusal(`Cannot delete the room "${room_id}": ${why}`);
+      const refuse = (why: string): UserError => new UserError(`Cannot delete the room "${room_id}": ${why}`);
       if (room.createdBy === null && !force) throw refuse("its creator is not recorded. Add --force");
       if (!sameAlias(room.createdBy ?? peer.alias, peer.alias)) {
         throw refuse(`only its creator, ${room.createdBy}, may`);
@@ -153,5 +153,5 @@ function roster(call: Call, room: rooms.Room): { alias: string; session_id: stri
 function parseVisibility(text: string): rooms.Visibility {
   const visibility = rooms.VISIBILITIES.find((known) => known === text);
   if (visibility) return visibility;
-  throw new Refusal(`Cannot use the visibility ${quoted(text)}: give one of ${rooms.VISIBILITIES.join(", ")}`);
+  throw new UserError(`Cannot use the visibility ${quoted(text)}: give one of ${rooms.VISIBILITIES.join(", ")}`);
 }

@@ -4,7 +4,7 @@ import { appendPost, insertRoom, memberNamed, peopleIn, postsIn } from "../../st
 import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { count, optionalTime } from "../fields.ts";
-import { LETTER_FIELDS } from "../mail/message_fields.ts";
+import { MESSAGE_FIELDS } from "../mail/message_fields.ts";
 import { operation } from "../operation.ts";
 import { findRoom, isClosed, isMember, memberHere, notAMember, postRow, ROOM_FIELDS } from "./access.ts";
 
@@ -13,7 +13,7 @@ export const sendRoom = operation({
   name: "send_room",
   description: "Post to a room. It wakes only the members that it mentions as @alias, or all of them if it has a tag.",
   tool: "preApproved",
-  input: v.object({ room_id: ROOM_FIELDS.room_id, ...LETTER_FIELDS }),
+  input: v.object({ room_id: ROOM_FIELDS.room_id, ...MESSAGE_FIELDS }),
   run(call, input) {
     const { store } = call;
     const { room_id, content } = input;

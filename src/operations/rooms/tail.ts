@@ -1,5 +1,5 @@
 import { watchParent } from "../../platform/upgrade.ts";
-import { cues } from "../../platform/watch.ts";
+import { watchEvents } from "../../platform/watch.ts";
 import * as v from "../../util/schema.ts";
 import { count, flag } from "../fields.ts";
 import { operation, perform } from "../operation.ts";
@@ -27,7 +27,7 @@ export const tailRoom = operation({
     if (limit > 0) yield* earlier;
     if (!follow) return;
     const isDoorbell = (path: string): boolean => path.endsWith(".inbox.json");
-    for await (const _ of cues([call.broker.root], { isDoorbell, tickMs: TICK_MS })) {
+    for await (const _ of watchEvents([call.broker.root], { isDoorbell, tickMs: TICK_MS })) {
       if (isOrphan()) return;
       const posts = perform(call, roomHistory, { room_id, since, limit: ALL }).filter(({ ts }) => ts > since);
       since = posts.at(-1)?.ts ?? since;

@@ -3,14 +3,14 @@ import { listInstallations } from "../../install/installations.ts";
 import type { Installation, Target } from "../../install/plan.ts";
 import { exists } from "../../platform/files.ts";
 import { programsOnPath } from "../../platform/programs.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { resolve } from "../../util/paths.ts";
 import type { Call } from "../operation.ts";
 
 /** The person's home, below which the clients keep their settings. */
 export function homeOf({ env }: Call): string {
   const home = env("HOME");
-  if (!home) throw new Refusal("Cannot find the clients' settings: set HOME");
+  if (!home) throw new UserError("Cannot find the clients' settings: set HOME");
   return home;
 }
 

@@ -1,12 +1,12 @@
 import type { Check, Finding, InstallationState } from "../../doctor/check.ts";
 import { judgeInstallation } from "../../doctor/installation.ts";
 import { judgePath, judgeRoots } from "../../doctor/other_c2c.ts";
-import { judgeSessions, rearm as startMissingReceivers } from "../../doctor/sessions.ts";
+import { checkSessions, rearm as startMissingReceivers } from "../../doctor/sessions.ts";
 import { importIfUnknown, requirePeerNamed } from "../../identity/addressing.ts";
 import { requireCaller } from "../../identity/caller.ts";
 import { history, unread } from "../../store/inbox.ts";
 import type { Copy } from "../../store/messages.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { count, flag, optionalText } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
@@ -48,7 +48,7 @@ export const doctor = operation({
           await finding.fix();
           fixed.push(finding.message);
         } catch (error) {
-          if (!(error instanceof Refusal)) throw error;
+          if (!(error instanceof UserError)) throw error;
           call.note(`warning: ${error.message}`);
         }
       }
@@ -94,7 +94,7 @@ async function examine(call: Call, only: string | undefined): Promise<(Finding &
     try {
       findings.push(...(await run()).map((finding) => ({ ...finding, check: name })));
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof UserError)) throw error;
       const remedy = "Mend that, then run `c2c doctor` again";
       findings.push({ check: name, status: "failure", message: error.message, remedy } as const);
     }
@@ -121,7 +121,7 @@ async function probesOf(call: Call): Promise<Probe[]> {
     { name: "program", isGeneral: true, run: async () => [await judgePath(call), ...judgeRoots(call)] },
     { name: "install", run: async () => judgeInstallations(call, await installations()) },
     ...ofClients.flat(),
-    { name: "sessions", run: () => judgeSessions(call) },
+    { name: "sessions", run: () => checkSessions(call) },
     // Only by name, since it contacts the relay.
     {
       name: "relay",

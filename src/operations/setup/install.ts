@@ -8,7 +8,7 @@ import { isProgram } from "../../platform/programs.ts";
 import { selfCommand } from "../../platform/self.ts";
 import { rememberName } from "../../store/names.ts";
 import type { Peer } from "../../store/peers.ts";
-import { BadCombination, Refusal } from "../../util/errors.ts";
+import { BadCombination, UserError } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
 import { resolve } from "../../util/paths.ts";
 import * as v from "../../util/schema.ts";
@@ -44,7 +44,7 @@ export const install = operation({
     }
     if (alias !== undefined) checkNewAlias(call, alias);
     const worktree = projectOf(call, target_dir);
-    if (!exists(worktree)) throw new Refusal(`Cannot install into "${worktree}": there is no such folder`);
+    if (!exists(worktree)) throw new UserError(`Cannot install into "${worktree}": there is no such folder`);
     const [forUser, forProject] = [targetOf(call, client), targetOf(call, client, worktree)];
     const hasProjectPart = installer.projectPlan && ((with_mcp && !global) || installationAt(call, forProject));
     const targets = installer.isPerProject && !global ? [forProject] : [forUser, ...hasProjectPart ? [forProject] : []];
@@ -140,7 +140,7 @@ export function inspectInstallations(call: Call): Promise<InstallationState[]> {
       const drift = changes.filter(({ action }) => action !== "unchanged");
       return { ...saved, drift, kept: changes.filter(({ isKept }) => isKept), repair };
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof UserError)) throw error;
       return { ...saved, drift: [], kept: [], problem: error.message, repair };
     }
   }));
@@ -150,7 +150,7 @@ async function installerOf(call: Call, name: string): Promise<{ client: KnownCli
   const client = call.client(name);
   if (client?.installer) return { client, installer: await client.installer() };
   const known = call.clients.filter(({ installer }) => installer).map(({ name }) => name);
-  throw new Refusal(`There is no installer for ${quoted(name)}: choose ${known.join(", ")}, self or all`);
+  throw new UserError(`There is no installer for ${quoted(name)}: choose ${known.join(", ")}, self or all`);
 }
 
 async function planOf(call: Call, { client, project, options }: engine.Installation): Promise<engine.Plan> {

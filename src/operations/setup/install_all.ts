@@ -2,7 +2,7 @@ import { backupFolder } from "../../install/mod.ts";
 import { applySteps, installedCommand, ownFolder, programSteps, removalSteps } from "../../install/program.ts";
 import { isProgram, isThisProgram, programsOnPath } from "../../platform/programs.ts";
 import { selfCommand } from "../../platform/self.ts";
-import { Refusal, unlessMissing } from "../../util/errors.ts";
+import { unlessMissing, UserError } from "../../util/errors.ts";
 import { isWithin, resolve } from "../../util/paths.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText } from "../fields.ts";
@@ -140,7 +140,7 @@ function destinationOf(call: Call, dest: string | undefined): string {
 
 function tried(client: string, report: Promise<InstallReport>): Promise<CombinedReport["components"][number]> {
   return report.catch((error) => {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof UserError)) throw error;
     return { ok: false, client, error: error.message };
   });
 }

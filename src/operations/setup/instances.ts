@@ -3,9 +3,9 @@ import { ProcessTable } from "../../platform/processes.ts";
 import { ask, leaveOrder } from "../../supervisor/control.ts";
 import { INSTANCE_VARIABLE } from "../../supervisor/environment.ts";
 import { inBrokerOf, type Instance, type InstanceRecord, recordedInstances } from "../../supervisor/instance.ts";
-import type { Delivery } from "../../supervisor/launcher.ts";
+import type { DeliveryMode } from "../../supervisor/launcher.ts";
 import { dismiss, endProcesses, orphanedReceivers, signalIfSame, stillRunning } from "../../supervisor/leftovers.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { quoted, sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { waitUntil } from "../../util/wait.ts";
@@ -27,22 +27,22 @@ export interface InstanceRow {
   started_at: number;
 }
 
-class Busy extends Refusal {
+class Busy extends UserError {
   override readonly exitCode: number = 2;
 }
 
-class TimedOut extends Refusal {
+class TimedOut extends UserError {
   override readonly exitCode: number = 3;
 }
 
-const DEFAULT_PATIENCE_SECONDS = 10;
+const DEFAULT_TIMEOUT_SECONDS = 10;
 // What a supervisor may need besides, to end a client's leftovers and helpers, and to start them again.
 const STOP_MARGIN_MS = 15_000;
 const RESTART_MARGIN_MS = 60_000;
 
 const ORDER_FIELDS = {
   name: text("The instance's name or alias"),
-  timeout: v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(86_400)), DEFAULT_PATIENCE_SECONDS),
+  timeout: v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(86_400)), DEFAULT_TIMEOUT_SECONDS),
 };
 
 /** The managed instances of this machine. */
@@ -73,7 +73,9 @@ export const stop = operation({
       while (!await hasEnded(300) && performance.now() < deadline) signalIfSame(supervisor, "SIGCONT");
       if (instance.isRunning) signalIfSame(supervisor, "SIGKILL");
       if (!await hasEnded(1000)) {
-        throw new Refusal(`"${instance.name}" does not stop, and its process is out of reach: end it in its terminal`);
+        throw new UserError(
+          `"${instance.name}" does not stop, and its process is out of reach: end it in its terminal`,
+        );
       }
     }
     // A supervisor that was killed has had no chance to end its client.
@@ -96,7 +98,7 @@ export const restart = operation({
     if (answer?.type === "restarted") return { ok: true, name, status: "running", client_pid: answer.pid };
     if (answer?.type === "busy") throw new Busy(`"${name}" is in the middle of a turn: wait for it, or add --force`);
     if (answer) throw new TimedOut(`"${name}" did not say in ${timeout} s whether it is idle: retry, or add --force`);
-    if (!instance.isRunning) throw new Refusal(`"${name}" ended instead of restarting: its terminal says why`);
+    if (!instance.isRunning) throw new UserError(`"${name}" ended instead of restarting: its terminal says why`);
     throw new TimedOut(`"${name}" has not restarted in time: if it is suspended, run \`fg\` in its terminal`);
   },
 });
@@ -108,9 +110,9 @@ export const restartSelf = operation({
   input: v.object({ name: v.optional(ORDER_FIELDS.name) }),
   run(call, input) {
     const name = input.name ?? call.env(INSTANCE_VARIABLE);
-    if (!name) throw new Refusal("This is no managed session: only one that `c2c start` runs can restart itself");
+    if (!name) throw new UserError("This is no managed session: only one that `c2c start` runs can restart itself");
     const instance = requireRunning(call, name);
-    leaveOrder(instance, { action: "restart", force: true, patienceMs: DEFAULT_PATIENCE_SECONDS * 1000 });
+    leaveOrder(instance, { action: "restart", force: true, patienceMs: DEFAULT_TIMEOUT_SECONDS * 1000 });
     return { ok: true, name: instance.name, status: "restarting" };
   },
 });
@@ -122,16 +124,16 @@ export function requireInstance(call: Call, name: string): { instance: Instance;
   const matches = named.length > 0 ? named : all.filter(({ record }) => sameAlias(aliasOf(call, record), name));
   const running = matches.filter(({ instance }) => instance.isRunning);
   const [found, ...others] = running.length > 0 ? running : matches;
-  if (!found) throw new Refusal(`There is no instance ${quoted(name)}: \`c2c instances --all\` lists them`);
+  if (!found) throw new UserError(`There is no instance ${quoted(name)}: \`c2c instances --all\` lists them`);
   if (others.length === 0) return found;
   const names = matches.map(({ instance }) => instance.name).join(", ");
-  throw new Refusal(`Several instances have the alias ${quoted(name)}: give one of their names, ${names}`);
+  throw new UserError(`Several instances have the alias ${quoted(name)}: give one of their names, ${names}`);
 }
 
 function requireRunning(call: Call, name: string): Instance {
   const { instance, record } = requireInstance(call, name);
   if (instance.isRunning) return instance;
-  throw new Refusal(`"${instance.name}" is not running: run \`c2c resume ${record.client} ${instance.name}\``);
+  throw new UserError(`"${instance.name}" is not running: run \`c2c resume ${record.client} ${instance.name}\``);
 }
 
 function aliasOf(call: Call, record: InstanceRecord): string {
@@ -155,7 +157,10 @@ async function rowOf(call: Call, instance: Instance, record: InstanceRecord): Pr
   };
 }
 
-async function deliveryOf(context: Call, { client, sessionId, state }: InstanceRecord): Promise<Delivery | undefined> {
+async function deliveryOf(
+  context: Call,
+  { client, sessionId, state }: InstanceRecord,
+): Promise<DeliveryMode | undefined> {
   const peer = context.peer(sessionId), launcher = await context.client(client)?.launcher?.();
   if (!peer) return undefined;
   if (launcher?.describe) return await launcher.describe({ context, peer, state });

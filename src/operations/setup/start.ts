@@ -6,9 +6,9 @@ import { withoutIdentity } from "../../supervisor/environment.ts";
 import { inBrokerOf, Instance } from "../../supervisor/instance.ts";
 import type { Launcher } from "../../supervisor/launcher.ts";
 import { dismiss, orphanedReceivers } from "../../supervisor/leftovers.ts";
-import { freeName, recordFor } from "../../supervisor/seat.ts";
+import { freeName, recordFor } from "../../supervisor/registration.ts";
 import { supervise } from "../../supervisor/supervisor.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import { parseAlias, parseRoomName, quoted } from "../../util/names.ts";
 import { resolve } from "../../util/paths.ts";
 import * as v from "../../util/schema.ts";
@@ -54,7 +54,7 @@ export const start = operation({
     const name = input.name ?? alias ?? freeName(call, client.name);
     const instance = new Instance(call, name);
     using lock = await instance.lock();
-    if (!lock) throw new Refusal(`"${name}" is running already: choose another name, or run \`c2c stop ${name}\``);
+    if (!lock) throw new UserError(`"${name}" is running already: choose another name, or run \`c2c stop ${name}\``);
     discardOrders(instance);
     const record = recordFor(call, instance, {
       client: client.name,
@@ -91,10 +91,12 @@ export const resume = operation({
   run(call, input): Promise<number> {
     const { instance: { name }, record } = requireInstance(call, input.name);
     if (record.client !== input.client) {
-      throw new Refusal(`"${name}" is not an instance of ${input.client}: run \`c2c resume ${record.client} ${name}\``);
+      throw new UserError(
+        `"${name}" is not an instance of ${input.client}: run \`c2c resume ${record.client} ${name}\``,
+      );
     }
     if (!exists(record.cwd)) {
-      throw new Refusal(`"${name}" ran in ${record.cwd}, which is gone: run \`c2c new ${record.client} -n ${name}\``);
+      throw new UserError(`"${name}" ran in ${record.cwd}, which is gone: run \`c2c new ${record.client} -n ${name}\``);
     }
     const bin = input.bin === undefined ? record.bin : findProgram(call, input.bin);
     const there = inBrokerOf(call, record).fork({ cwd: record.cwd });
@@ -108,12 +110,12 @@ export async function launcherOf(call: Call, name: string): Promise<{ client: Kn
   if (client?.launcher) return { client, launcher: await client.launcher() };
   const known = call.clients.filter(({ launcher }) => launcher).map(({ name }) => name).join(", ");
   const plainly = client?.installer ? `. ${client.title} needs no wrapper after \`c2c install ${name}\`` : "";
-  throw new Refusal(`Cannot start ${quoted(name)}: choose ${known}${plainly}`);
+  throw new UserError(`Cannot start ${quoted(name)}: choose ${known}${plainly}`);
 }
 
 function findProgram({ cwd, env }: Call, name: string): string {
   const path = name.includes("/") ? resolve(cwd, name) : programsOnPath(name, env)[0];
   if (path && isProgram(path)) return path;
   const problem = path ? "there is no such program" : "it is not on the PATH";
-  throw new Refusal(`Cannot run ${quoted(name)}: ${problem}. Install it, or give its path with --bin`);
+  throw new UserError(`Cannot run ${quoted(name)}: ${problem}. Install it, or give its path with --bin`);
 }

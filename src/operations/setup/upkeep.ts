@@ -2,7 +2,7 @@ import { survey } from "../../delivery/status/survey.ts";
 import { type Liveness, livenessOf } from "../../identity/liveness.ts";
 import { exists, removeFile } from "../../platform/files.ts";
 import { selfCommand } from "../../platform/self.ts";
-import { collectUpstreamMail, doorbellOf, lowerFlag } from "../../store/doorbell.ts";
+import { clearPending, collectUpstreamMail, doorbellOf } from "../../store/doorbell.ts";
 import { forgetSettledEphemerals } from "../../store/ephemeral.ts";
 import { newestUnreadAt, unreadCount } from "../../store/inbox.ts";
 import { trafficByPeer } from "../../store/messages.ts";
@@ -11,7 +11,7 @@ import { listedPeers } from "../../store/peers.ts";
 import { roomsIn } from "../../store/rooms.ts";
 import { now } from "../../store/store.ts";
 import { dismiss, orphanedReceivers } from "../../supervisor/leftovers.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { type Call, operation, perform } from "../operation.ts";
 import { relayStanding } from "../relay/standing.ts";
@@ -94,7 +94,7 @@ export const sweep = operation({
   run(call) {
     const { store, broker } = call;
     const graceSeconds = Number(call.env("C2C_OFFLINE_MAIL_TTL_S") ?? DEFAULT_OFFLINE_MAIL_SECONDS);
-    if (!(graceSeconds >= 0)) throw new Refusal("Cannot use C2C_OFFLINE_MAIL_TTL_S: set it to a number of seconds");
+    if (!(graceSeconds >= 0)) throw new UserError("Cannot use C2C_OFFLINE_MAIL_TTL_S: set it to a number of seconds");
     for (const peer of listedPeers(store, broker.id)) collectUpstreamMail(store, peer.id);
     dismiss(call, orphanedReceivers(call));
     return store.write(() => {
@@ -103,7 +103,7 @@ export const sweep = operation({
       for (const peer of dropped) {
         unlist(store, peer);
         removeFile(doorbellOf(peer));
-        lowerFlag(store, peer);
+        clearPending(store, peer);
       }
       forgetSettledEphemerals(store);
       return {
@@ -125,7 +125,7 @@ function pluginsOf(call: Call): { status: "green" | "yellow" | "red"; message: s
         : { status: "yellow", message: `${place}: installed for another c2c, ${command}. Run \`c2c doctor\`` };
     });
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof UserError)) throw error;
     return [{ status: "red", message: error.message }];
   }
 }

@@ -1,4 +1,4 @@
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 
 // Room for the largest body with every character escaped.
 const MAX_FRAME_BYTES = 16 * 1024 * 1024;
@@ -26,7 +26,7 @@ export async function* frames(input: ReadableStream<Uint8Array>): AsyncGenerator
       parts.push(part);
       size += part.length;
       if (Math.max(size, announced ?? 0) > MAX_FRAME_BYTES) {
-        throw new Refusal(`A message is over the limit of ${MAX_FRAME_BYTES} bytes: send less at once`);
+        throw new UserError(`A message is over the limit of ${MAX_FRAME_BYTES} bytes: send less at once`);
       }
       if (!isWhole) continue;
 

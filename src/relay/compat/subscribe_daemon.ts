@@ -1,7 +1,7 @@
 // One process that holds the subscriptions of many sessions, and tells each over a local socket when it has mail.
 import type { Env } from "../../platform/env.ts";
 import { openPrivate, removeFile } from "../../platform/files.ts";
-import { messageOf, Refusal, unlessMissing } from "../../util/errors.ts";
+import { messageOf, unlessMissing, UserError } from "../../util/errors.ts";
 import { lines } from "../../util/lines.ts";
 import * as v from "../../util/schema.ts";
 import type { RelayClient } from "../client.ts";
@@ -124,7 +124,7 @@ export async function askSubscribeDaemon(path: string, request: DaemonRequest): 
     }
     throw new Error("it hung up");
   } catch (error) {
-    throw new Refusal(
+    throw new UserError(
       `No daemon answers at "${path}" (${messageOf(error)}): start one with \`c2c relay subscribe-daemon\``,
     );
   }
@@ -140,7 +140,7 @@ function listen(path: string): Deno.UnixListener {
   try {
     return Deno.listen({ transport: "unix", path });
   } catch (error) {
-    throw new Refusal(`Cannot listen at "${path}" (${messageOf(error)}): choose another path with --socket`);
+    throw new UserError(`Cannot listen at "${path}" (${messageOf(error)}): choose another path with --socket`);
   } finally {
     Deno.umask(mask);
   }

@@ -1,18 +1,18 @@
 import { allMachines, type Machine, pairedMachines, pinMachine } from "../../store/machines.ts";
-import { Refusal } from "../../util/errors.ts";
+import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { framesOf } from "../frames.ts";
 import { forgetInvitation, openInvitation } from "../invitations.ts";
 import { PACKET, QUESTION } from "../packets.ts";
 import { PairingCode } from "../pairing_code.ts";
-import { DELIVERY, type Delivery, MACHINE_FRAME, MAX_PASSING_CHARACTERS, parseFrame } from "../wire.ts";
-import { receivePlain } from "./arrivals.ts";
-import { adoptUnrouted } from "./departures.ts";
+import { MACHINE_FRAME, MAX_PASSING_CHARACTERS, parseFrame, RELAY_ENTRY, type RelayEntry } from "../wire.ts";
+import { receivePlain } from "./inbound.ts";
 import { Link, type LinkOptions } from "./link.ts";
+import { adoptUnrouted } from "./outbound.ts";
 
 /** What a connection works with. */
 export interface ConnectionOptions extends LinkOptions {
-  /** Answers a machine's question, or throws a Refusal. */
+  /** Answers a machine's question, or throws a UserError. */
   answer(machine: Machine, question: { topic: string; request?: unknown }): Promise<unknown>;
   /** The relay has spoken, so the way to it is open. */
   onOpen(): void;
@@ -28,7 +28,7 @@ export class Connection {
   constructor(options: ConnectionOptions) {
     this.#options = options;
     this.#pairings = this.#currentPairings();
-    for (const machine of pairedMachines(options.station.store)) {
+    for (const machine of pairedMachines(options.relaySession.store)) {
       this.#links.set(machine.key, new Link(machine, options));
     }
   }
@@ -46,18 +46,18 @@ export class Connection {
 
   /** Carries mail until an abort or a change of pairings. It throws if the relay or the store fails. */
   async run(stopping: AbortSignal): Promise<void> {
-    const { station, onOpen } = this.#options;
+    const { relaySession, onOpen } = this.#options;
     const signal = AbortSignal.any([stopping, this.#ended.signal]);
-    for (const machine of pairedMachines(station.store)) adoptUnrouted(station.store, machine);
-    await station.enrol(stopping);
-    const socket = await station.client.socket("/ws/machine");
+    for (const machine of pairedMachines(relaySession.store)) adoptUnrouted(relaySession.store, machine);
+    await relaySession.enrol(stopping);
+    const socket = await relaySession.client.socket("/ws/machine");
     let sending: Promise<unknown>[] | undefined, failure: unknown;
     const fail = (error: unknown): void => {
       failure ??= error;
       this.#ended.abort();
     };
     try {
-      for await (const text of framesOf(socket, { client: station.client, signal })) {
+      for await (const text of framesOf(socket, { client: relaySession.client, signal })) {
         // Only now, since an answer to a greeting would find nobody listening before.
         if (!sending) onOpen();
         sending ??= [...this.#links.values()].map((link) => link.run(signal).catch(fail));
@@ -76,13 +76,13 @@ export class Connection {
 
   /** Opens a frame's deliveries, then stores them all in one write. */
   async #receive(deliveries: readonly unknown[], fail: (error: unknown) => void): Promise<void> {
-    const { station: { store, sealer }, reception } = this.#options;
+    const { relaySession: { store, sealer }, handlers } = this.#options;
     const steps: (() => void)[] = [];
-    for (const delivery of deliveries.filter((delivery) => v.is(DELIVERY, delivery))) {
+    for (const delivery of deliveries.filter((delivery) => v.is(RELAY_ENTRY, delivery))) {
       const machine = allMachines(store).find(({ key }) => key === delivery.from);
       if (delivery.type === "pairing") await this.#pair(delivery);
       else if (machine?.revokedAt) continue;
-      else if (delivery.type === "plain") steps.push(() => receivePlain(reception, delivery));
+      else if (delivery.type === "plain") steps.push(() => receivePlain(handlers, delivery));
       else if (machine && delivery.type === "question") this.#answer(machine, delivery).catch(fail);
       else if (machine) {
         const packet = parseFrame(PACKET, await sealer.open(machine, delivery.sealed));
@@ -93,8 +93,8 @@ export class Connection {
     if (steps.length > 0) store.write(() => steps.forEach((step) => step()));
   }
 
-  async #pair({ id, sealed }: Delivery & { type: "pairing" }): Promise<void> {
-    const { store, sealer } = this.#options.station;
+  async #pair({ id, sealed }: RelayEntry & { type: "pairing" }): Promise<void> {
+    const { store, sealer } = this.#options.relaySession;
     const code = openInvitation(store, id);
     const card = code ? await (await PairingCode.parse(code)).open("answer", sealed) : undefined;
     if (!card) return store.warn("Passed over an answer to a pairing code that is expired, used or forged");
@@ -103,8 +103,8 @@ export class Connection {
     this.look();
   }
 
-  async #answer(machine: Machine, { id, sealed }: Delivery & { type: "question" }): Promise<void> {
-    const { station: { client, sealer }, answer } = this.#options;
+  async #answer(machine: Machine, { id, sealed }: RelayEntry & { type: "question" }): Promise<void> {
+    const { relaySession: { client, sealer }, answer } = this.#options;
     const question = parseFrame(QUESTION, await sealer.open(machine, sealed));
     if (!question) return;
     const seal = (outcome: object): Promise<string> =>
@@ -113,10 +113,10 @@ export class Connection {
     try {
       reply = await seal({ result: await answer(machine, question) });
       if (reply.length > MAX_PASSING_CHARACTERS) {
-        throw new Refusal("the answer is too large for the relay: ask for less");
+        throw new UserError("the answer is too large for the relay: ask for less");
       }
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof UserError)) throw error;
       reply = await seal({ refusal: error.message });
     }
     // The asker is told by the relay if no answer comes.
@@ -124,6 +124,6 @@ export class Connection {
   }
 
   #currentPairings(): string {
-    return pairedMachines(this.#options.station.store).map(({ key, pairedAt }) => `${key} ${pairedAt}`).join();
+    return pairedMachines(this.#options.relaySession.store).map(({ key, pairedAt }) => `${key} ${pairedAt}`).join();
   }
 }

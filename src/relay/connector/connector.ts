@@ -1,20 +1,20 @@
 import { removeFile } from "../../platform/files.ts";
-import { cues } from "../../platform/watch.ts";
+import { watchEvents } from "../../platform/watch.ts";
 import { pairedMachines, relayFolder, updateMachine } from "../../store/machines.ts";
 import type { Store } from "../../store/store.ts";
 import { StoreError } from "../../store/store_errors.ts";
 import { Backoff } from "../../util/backoff.ts";
-import { messageOf, Refusal } from "../../util/errors.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
 import { sleep } from "../../util/wait.ts";
 import { RelayError } from "../client.ts";
 import { hasOpenInvitation } from "../invitations.ts";
 import { retryDelayMs } from "../retry.ts";
-import { type Setting, Station } from "../station.ts";
+import { type RelayContext, RelaySession } from "../session.ts";
 import { Connection, type ConnectionOptions } from "./connection.ts";
 import { ConnectorLock, wantConnector } from "./lock.ts";
 
 /** What a connector works with. */
-export interface ConnectorOptions extends Omit<ConnectionOptions, "station" | "onOpen"> {
+export interface ConnectorOptions extends Omit<ConnectionOptions, "relaySession" | "onOpen"> {
   stopping: AbortSignal;
   /** Whether this c2c has been replaced or deleted. */
   isOutdated(): boolean;
@@ -25,7 +25,7 @@ const TICK_MS = 500;
 const STEADY_MS = 10_000;
 
 /** Carries a store's mail to and from its relay until it is told to leave, or has nobody to talk to. */
-export async function runConnector(setting: Setting, options: ConnectorOptions): Promise<void> {
+export async function runConnector(setting: RelayContext, options: ConnectorOptions): Promise<void> {
   const { store } = setting;
   using lock = await ConnectorLock.take(store);
   if (!lock) return;
@@ -58,11 +58,11 @@ async function watchStore(
   const { stopping: signal, current, lock } = options;
   const isDoorbell = (path: string): boolean => path.endsWith(".inbox.json");
   let commits = 0, roster = "";
-  for await (const cue of cues([relayFolder(store)], { isDoorbell, signal, tickMs: TICK_MS })) {
+  for await (const trigger of watchEvents([relayFolder(store)], { isDoorbell, signal, tickMs: TICK_MS })) {
     try {
-      if (cue === "ring") current.connection?.look();
+      if (trigger === "ring") current.connection?.look();
       if (lock.isWithdrawn() || options.isOutdated()) return;
-      if (cue === "ring" || (cue === "tick" && commits === store.othersCommits())) continue;
+      if (trigger === "ring" || (trigger === "tick" && commits === store.othersCommits())) continue;
       if (!hasWork(store)) return;
       commits = store.othersCommits();
       current.connection?.look();
@@ -70,13 +70,13 @@ async function watchStore(
       if (latest !== roster) current.connection?.greet();
       roster = latest;
     } catch (error) {
-      if (!(error instanceof StoreError)) throw error; // A store that is locked or full now may not be at the next cue.
+      if (!(error instanceof StoreError)) throw error; // A store that is locked or full now may not be at the next trigger.
     }
   }
 }
 
 async function keepConnecting(
-  setting: Setting,
+  setting: RelayContext,
   options: ConnectorOptions & { current: { connection?: Connection } },
 ): Promise<void> {
   const { store } = setting, { stopping, current } = options;
@@ -85,11 +85,11 @@ async function keepConnecting(
     let openedAt = Infinity;
     try {
       // Afresh each time, so that mended settings take effect.
-      const station = await Station.open(setting);
-      current.connection = new Connection({ ...options, station, onOpen: () => openedAt = performance.now() });
+      const relaySession = await RelaySession.open(setting);
+      current.connection = new Connection({ ...options, relaySession, onOpen: () => openedAt = performance.now() });
       await current.connection.run(stopping);
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof UserError)) throw error;
       // Started inside a sandbox that allows no network, it would only keep the lock from one that can work.
       if (stopping.aborted || (error instanceof RelayError && error.message.includes("(os error 1)"))) return;
       store.warn(messageOf(error));

@@ -4,19 +4,19 @@ import { acknowledge } from "../../store/outbox.ts";
 import { now } from "../../store/store.ts";
 import { Backoff } from "../../util/backoff.ts";
 import { Bell } from "../../util/bell.ts";
-import { messageOf, Refusal } from "../../util/errors.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { RelayError } from "../client.ts";
 import { ITEM, type Packet } from "../packets.ts";
 import { retryDelayMs } from "../retry.ts";
-import type { Station } from "../station.ts";
-import { receiveItem, type Reception } from "./arrivals.ts";
-import { nextItems } from "./departures.ts";
+import type { RelaySession } from "../session.ts";
+import { type InboundHandlers, receiveItem } from "./inbound.ts";
+import { nextItems } from "./outbound.ts";
 
 /** What a link works with. */
 export interface LinkOptions {
-  station: Station;
-  reception: Reception;
+  relaySession: RelaySession;
+  handlers: InboundHandlers;
   roster(): RosterEntry[];
 }
 
@@ -56,7 +56,7 @@ export class Link {
 
   /** Acts on a packet. Call it inside a write; what it stores is on the disk before anything is acknowledged. */
   receive(packet: Packet): void {
-    const { store } = this.#options.station;
+    const { store } = this.#options.relaySession;
     const machine = this.#machine;
     if (machine.revokedAt !== null) return;
     if (packet.received > machine.acked) {
@@ -91,7 +91,7 @@ export class Link {
         this.#report(null);
         if (!isBusy) await this.#work.wait(1000, signal);
       } catch (error) {
-        if (!(error instanceof Refusal)) throw error;
+        if (!(error instanceof UserError)) throw error;
         if (signal.aborted) return;
         this.#report(problemIn(error, this.#machine));
         // A greeting from the other machine shows that the way is open, unless the relay has asked for a rest.
@@ -102,7 +102,7 @@ export class Link {
   }
 
   get #machine(): Machine {
-    return machineById(this.#options.station.store, this.#machineId);
+    return machineById(this.#options.relaySession.store, this.#machineId);
   }
 
   #receiveItems(machine: Machine, { after, round, items }: Packet & { type: "items" }): void {
@@ -112,11 +112,11 @@ export class Link {
       if (seq <= received) continue;
       // One that this c2c cannot read must not hold up those behind it.
       const parsed = v.safeParse(ITEM, item, { abortEarly: true });
-      if (parsed.success) receiveItem(this.#options.reception, machine, parsed.output);
-      else if (item !== null) this.#options.station.store.warn(`Passed over an unknown item from ${machine.name}`);
+      if (parsed.success) receiveItem(this.#options.handlers, machine, parsed.output);
+      else if (item !== null) this.#options.relaySession.store.warn(`Passed over an unknown item from ${machine.name}`);
       received = seq;
     }
-    if (received > machine.received) updateMachine(this.#options.station.store, machine.id, { received });
+    if (received > machine.received) updateMachine(this.#options.relaySession.store, machine.id, { received });
     this.#owe({});
   }
 
@@ -126,9 +126,9 @@ export class Link {
   }
 
   async #sendNext(signal: AbortSignal): Promise<boolean> {
-    const { store, sealer } = this.#options.station;
+    const { store, sealer } = this.#options.relaySession;
     if (this.#machine.ownKey !== sealer.own.key) {
-      throw new Refusal(`This machine's key has changed since it paired with ${this.#machine.name}: pair them again`);
+      throw new UserError(`This machine's key has changed since it paired with ${this.#machine.name}: pair them again`);
     }
     if (performance.now() - this.#greetedAt > GREETING_SECONDS * 1000) this.greet();
     if (this.#owed) await this.#signal(signal);
@@ -165,7 +165,7 @@ export class Link {
   }
 
   async #post(route: `POST /${string}`, { packet, signal }: { packet: Packet; signal: AbortSignal }): Promise<void> {
-    const { client, sealer } = this.#options.station;
+    const { client, sealer } = this.#options.relaySession;
     const machine = this.#machine;
     await client.request(route, { body: { to: machine.key, sealed: await sealer.seal(machine, packet) }, signal });
   }
@@ -175,12 +175,12 @@ export class Link {
   }
 
   #report(problem: string | null): void {
-    const { store } = this.#options.station;
+    const { store } = this.#options.relaySession;
     if (this.#machine.problem !== problem) updateMachine(store, this.#machineId, { problem });
   }
 }
 
-function problemIn(error: Refusal, { name }: Machine): string {
+function problemIn(error: UserError, { name }: Machine): string {
   if (!(error instanceof RelayError) || error.failure.code !== "forbidden") return messageOf(error);
   return `${name} does not take mail from this machine: if it ran \`c2c relay unpair\`, pair the two again`;
 }

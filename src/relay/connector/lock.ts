@@ -5,7 +5,7 @@ import type { Store } from "../../store/store.ts";
 import { unlessMissing } from "../../util/errors.ts";
 import { sleep, waitUntil } from "../../util/wait.ts";
 
-const STOP_PATIENCE_MS = 5000;
+const STOP_TIMEOUT_MS = 5000;
 
 /** Makes the connector look at the store again. */
 export function ringConnector(store: Store): void {
@@ -31,7 +31,7 @@ export async function stopConnector(store: Store): Promise<boolean> {
   if (!lock) return true;
   removeFile(connectorLockFile(store));
   ringConnector(store);
-  return await waitUntil(() => lock.tryLockSync(false), { timeoutMs: STOP_PATIENCE_MS });
+  return await waitUntil(() => lock.tryLockSync(false), { timeoutMs: STOP_TIMEOUT_MS });
 }
 
 /** The right to be a store's one connector. */

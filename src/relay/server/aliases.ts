@@ -4,13 +4,13 @@ import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "../../store/bodies.ts"
 import * as v from "../../util/schema.ts";
 import { sleep } from "../../util/wait.ts";
 import { isSignedBy } from "../keys.ts";
-import { type Delivery, ID, type PlainMessage, RELAY_ALIAS } from "../wire.ts";
+import { ID, type PlainMessage, RELAY_ALIAS, type RelayEntry } from "../wire.ts";
 import { badSignature, mayBeUnsigned, requireFresh, requireToken, signerOrLocal } from "./auth.ts";
 import { bodyOf, type Exchange, type RelayEnv, type Routes } from "./gateway.ts";
+import { forbidden, HttpError } from "./http_error.ts";
 import { allLeases, findLease, inboxOf, isAlive, isOwnedBy, type Lease, renewLease, takeLease } from "./leases.ts";
 import { mailboxOfHost } from "./machines.ts";
 import { deposit, follow, PAGE_SIZE } from "./mailboxes.ts";
-import { forbidden, HttpRefusal } from "./refusal.ts";
 
 const LABEL = v.pipe(v.string(), v.maxLength(128));
 const REGISTRATION = v.object({
@@ -71,9 +71,9 @@ async function send(exchange: Exchange): Promise<Response> {
     : await mailboxOfHost(gateway.storage, { address: message.to_alias, from: key });
   if (!mailbox) {
     const message = "Nobody has registered that alias on the relay: `c2c relay list` shows who has";
-    throw new HttpRefusal(404, { code: "unknown_alias", message });
+    throw new HttpError(404, { code: "unknown_alias", message });
   }
-  const entry = lease ? message : { type: "plain", from: key, message } satisfies Delivery;
+  const entry = lease ? message : { type: "plain", from: key, message } satisfies RelayEntry;
   await deposit(gateway, { mailbox, kind: "plain", entry });
   return exchange.json({ ok: true, message_id: message.message_id, ts: message.ts });
 }
@@ -91,7 +91,7 @@ async function sendAll(exchange: Exchange): Promise<Response> {
         delivered_to.push(alias);
       } else skipped.push({ alias, reason: "not_alive" });
     } catch (error) {
-      if (!(error instanceof HttpRefusal)) throw error;
+      if (!(error instanceof HttpError)) throw error;
       skipped.push({ alias, reason: "inbox_full" });
     }
   }
@@ -102,7 +102,7 @@ async function outgoing(exchange: Exchange): Promise<{ key: string | null; lette
   const key = await signerOrLocal(exchange);
   const { from_alias, content, message_id = crypto.randomUUID() } = bodyOf(exchange, LETTER);
   if (encodeBody(content).length > MAX_BODY_BYTES) {
-    throw new HttpRefusal(413, { code: "too_large", message: oversizeBody().message });
+    throw new HttpError(413, { code: "too_large", message: oversizeBody().message });
   }
   const lease = await findLease(exchange.var.gateway.storage, from_alias);
   if (lease && !isOwnedBy(lease, key)) throw notYours();
@@ -163,6 +163,6 @@ async function subscriber(exchange: Exchange): Promise<Lease> {
   return lease;
 }
 
-function notYours(): HttpRefusal {
+function notYours(): HttpError {
   return forbidden("That alias is not registered to this key: run `c2c relay register --alias` with one that is free");
 }

@@ -7,9 +7,9 @@ import { MAX_REQUEST_BYTES } from "../wire.ts";
 import { aliasRoutes } from "./aliases.ts";
 import { requireToken } from "./auth.ts";
 import type { Exchange, Gateway, RelayEnv, Routes } from "./gateway.ts";
+import { HttpError } from "./http_error.ts";
 import { machineRoutes } from "./machines.ts";
 import { pairingRoutes } from "./pairings.ts";
-import { HttpRefusal } from "./refusal.ts";
 
 /** All the routes of a gateway, behind its limits. Each route checks for itself who is calling. */
 export function relayApp(gateway: Gateway, moreRoutes: Routes): Routes {
@@ -48,7 +48,7 @@ export function relayApp(gateway: Gateway, moreRoutes: Routes): Routes {
   app.route("/", moreRoutes);
 
   app.notFound((exchange) =>
-    answerTo(new HttpRefusal(404, { code: "not_found", message: "No such route: check the relay's URL" }), exchange)
+    answerTo(new HttpError(404, { code: "not_found", message: "No such route: check the relay's URL" }), exchange)
   );
   app.onError(answerTo);
   return app;
@@ -66,14 +66,14 @@ function declaredBytes({ req }: Exchange): number {
 
 function refuseOversize(): never {
   const message = `The request is over the limit of ${MAX_REQUEST_BYTES} bytes: send less at once`;
-  throw new HttpRefusal(413, { code: "too_large", message });
+  throw new HttpError(413, { code: "too_large", message });
 }
 
 function answerTo(error: unknown, exchange: Exchange): Response {
-  if (!(error instanceof HttpRefusal)) {
+  if (!(error instanceof HttpError)) {
     exchange.var.gateway.log(`${routePath(exchange, -1)} failed: ${messageOf(error).slice(0, 200)}`);
     const message = "The relay cannot use its storage just now: retry, and see its log if that lasts";
-    return answerTo(new HttpRefusal(503, { code: "unavailable", message, retryAfterSeconds: 1 }), exchange);
+    return answerTo(new HttpError(503, { code: "unavailable", message, retryAfterSeconds: 1 }), exchange);
   }
   const { code, message, retryAfterSeconds } = error.detail;
   if (retryAfterSeconds) exchange.header("Retry-After", String(retryAfterSeconds));

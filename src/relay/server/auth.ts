@@ -1,7 +1,7 @@
 import { digest } from "../digest.ts";
 import { parseProof, proves, TOKEN_HEADER, WINDOW_SECONDS } from "../signing.ts";
 import type { Exchange } from "./gateway.ts";
-import { HttpRefusal } from "./refusal.ts";
+import { HttpError } from "./http_error.ts";
 
 /** Whether a host's name or address can only be this machine. */
 export function isLoopback(hostname: string): boolean {
@@ -60,14 +60,14 @@ export async function requireFresh(exchange: Exchange, { ts, nonce }: { ts: numb
 }
 
 /** The refusal of a signature that does not fit its request. */
-export function badSignature(): HttpRefusal {
+export function badSignature(): HttpError {
   return unauthorized("bad_signature", "The signature does not fit the request: check that no proxy changes it");
 }
 
-function signatureRequired(): HttpRefusal {
+function signatureRequired(): HttpError {
   return unauthorized("signature_required", "This relay takes only signed requests: run `c2c relay identity init`");
 }
 
-function unauthorized(code: string, message: string): HttpRefusal {
-  return new HttpRefusal(401, { code, message });
+function unauthorized(code: string, message: string): HttpError {
+  return new HttpError(401, { code, message });
 }

@@ -1,9 +1,9 @@
 import type { Context, Hono } from "hono";
 import * as v from "../../util/schema.ts";
 import type { RelayStorage } from "../storage/storage.ts";
+import { HttpError } from "./http_error.ts";
 import type { RateLimiter } from "./limiter.ts";
 import type { Metrics } from "./metrics.ts";
-import { HttpRefusal } from "./refusal.ts";
 
 /** What every route of one gateway works with. */
 export interface Gateway {
@@ -39,5 +39,5 @@ export function bodyOf<Schema extends v.GenericSchema>(exchange: Exchange, schem
   if (parsed.success) return parsed.output;
   const field = v.getDotPath(parsed.issues[0])?.slice(0, 80);
   const message = field ? `The field "${field}" is missing or malformed` : "The body is not a JSON object";
-  throw new HttpRefusal(400, { code: "bad_request", message: `${message}: see the relay's manual for this route` });
+  throw new HttpError(400, { code: "bad_request", message: `${message}: see the relay's manual for this route` });
 }

@@ -1,6 +1,6 @@
 import { digest } from "../digest.ts";
 import type { RelayStorage } from "../storage/storage.ts";
-import { HttpRefusal } from "./refusal.ts";
+import { HttpError } from "./http_error.ts";
 
 /** An alias on the relay, as upstream describes it. */
 export interface Lease {
@@ -59,7 +59,7 @@ export async function takeLease(
     const held = await storage.read<Lease>(keyOf(wanted.alias));
     const isOwn = held !== undefined && isOwnedBy(held.value, wanted.identity_pk ?? null);
     if (held && !isOwn && time - held.value.last_seen < RESERVED_SECONDS) {
-      throw new HttpRefusal(409, { code: "alias_conflict", message: "Another key holds this alias: choose another" });
+      throw new HttpError(409, { code: "alias_conflict", message: "Another key holds this alias: choose another" });
     }
     const lease = {
       ...wanted,

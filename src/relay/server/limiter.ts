@@ -1,4 +1,4 @@
-import { HttpRefusal } from "./refusal.ts";
+import { HttpError } from "./http_error.ts";
 
 const BURST_SECONDS = 2;
 const BYTES_PER_REQUEST = 16 * 1024;
@@ -23,7 +23,7 @@ export class RateLimiter {
     if (waitMs >= 0) {
       const retryAfterSeconds = Math.floor(waitMs / 1000) + 1;
       const message = `That is over the limit of ${this.perSecond} requests a second: retry in ${retryAfterSeconds} s`;
-      throw new HttpRefusal(429, { code: "rate_limited", message, retryAfterSeconds });
+      throw new HttpError(429, { code: "rate_limited", message, retryAfterSeconds });
     }
     this.#fullAt.set(caller, fullAt + (1 + Math.floor(bytes / BYTES_PER_REQUEST)) * 1000 / this.perSecond);
   }

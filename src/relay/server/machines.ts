@@ -3,11 +3,20 @@ import { Hono } from "hono";
 import { Bell } from "../../util/bell.ts";
 import * as v from "../../util/schema.ts";
 import type { RelayStorage } from "../storage/storage.ts";
-import { type Delivery, HEARTBEAT_MS, HOST_ID, ID, KEY, MAX_PASSING_CHARACTERS, parseFrame, SEALED } from "../wire.ts";
+import {
+  HEARTBEAT_MS,
+  HOST_ID,
+  ID,
+  KEY,
+  MAX_PASSING_CHARACTERS,
+  parseFrame,
+  type RelayEntry,
+  SEALED,
+} from "../wire.ts";
 import { requireSigner } from "./auth.ts";
 import { bodyOf, type Exchange, type RelayEnv, type Routes } from "./gateway.ts";
+import { forbidden, HttpError } from "./http_error.ts";
 import { deposit, follow } from "./mailboxes.ts";
-import { forbidden, HttpRefusal } from "./refusal.ts";
 
 const KEYS = v.pipe(v.array(KEY), v.maxLength(1000));
 const ENROLMENT = v.object({ host_id: HOST_ID, accepts: KEYS, refuses: KEYS });
@@ -55,13 +64,16 @@ export function machineRoutes(): Routes {
     })
     .post("/packets", async (exchange) => {
       const { mailbox, ...packet } = await admit(exchange, PACKET);
-      const entry: Delivery = { type: "packet", ...packet };
+      const entry: RelayEntry = { type: "packet", ...packet };
       await deposit(exchange.var.gateway, { mailbox, kind: "sealed", entry });
       return exchange.json({ ok: true });
     })
     .post("/signals", async (exchange) => {
       const { mailbox, ...packet } = await admit(exchange, PASSING_PACKET);
-      exchange.var.gateway.storage.announce(mailbox, JSON.stringify({ type: "packet", ...packet } satisfies Delivery));
+      exchange.var.gateway.storage.announce(
+        mailbox,
+        JSON.stringify({ type: "packet", ...packet } satisfies RelayEntry),
+      );
       return exchange.json({ ok: true });
     })
     .post("/questions", ask)
@@ -108,10 +120,10 @@ async function ask(exchange: Exchange): Promise<Response> {
     sealed = text;
     bell.ring();
   });
-  storage.announce(mailbox, JSON.stringify({ type: "question", id, ...packet } satisfies Delivery));
+  storage.announce(mailbox, JSON.stringify({ type: "question", id, ...packet } satisfies RelayEntry));
   if (await bell.wait(ANSWER_MS, stopping)) return exchange.json({ ok: true, sealed });
   const message = "That machine did not answer: check that it is on, and run `c2c doctor --relay` there";
-  throw new HttpRefusal(504, { code: "no_answer", message });
+  throw new HttpError(504, { code: "no_answer", message });
 }
 
 async function connect(exchange: Exchange): Promise<Response> {

@@ -3,7 +3,7 @@ import { messageOf } from "../../util/errors.ts";
 import { type Entry, MAX_PAGE_CHARACTERS } from "../storage/storage.ts";
 import { HEARTBEAT_MS } from "../wire.ts";
 import type { Exchange, Gateway } from "./gateway.ts";
-import { HttpRefusal } from "./refusal.ts";
+import { HttpError } from "./http_error.ts";
 
 /** How many entries may wait in one mailbox. */
 export const MAX_ENTRIES = 10_000;
@@ -20,7 +20,7 @@ export async function deposit(
 ): Promise<void> {
   if (await storage.count(mailbox) >= MAX_ENTRIES) {
     const message = `The recipient has reached the limit of ${MAX_ENTRIES} waiting entries: send again later`;
-    throw new HttpRefusal(429, { code: "mailbox_full", message, retryAfterSeconds: 30 });
+    throw new HttpError(429, { code: "mailbox_full", message, retryAfterSeconds: 30 });
   }
   await storage.append(mailbox, JSON.stringify(entry));
   metrics.stored.inc({ kind });
@@ -42,7 +42,7 @@ export interface Follower {
 export function follow(exchange: Exchange, serve: (socket: WebSocket) => Follower): Response {
   const { gateway } = exchange.var;
   if (exchange.req.header("Upgrade")?.toLowerCase() !== "websocket") {
-    throw new HttpRefusal(426, { code: "upgrade_required", message: "Open this route as a WebSocket" });
+    throw new HttpError(426, { code: "upgrade_required", message: "Open this route as a WebSocket" });
   }
   const { socket, response } = Deno.upgradeWebSocket(exchange.req.raw, { idleTimeout: 4 * HEARTBEAT_MS / 1000 });
   const closed = new AbortController();

@@ -2,12 +2,12 @@
 import { Hono } from "hono";
 import * as v from "../../util/schema.ts";
 import type { RelayStorage } from "../storage/storage.ts";
-import { type Delivery, ID, MAX_PAIRING_SECONDS, SEALED } from "../wire.ts";
+import { ID, MAX_PAIRING_SECONDS, type RelayEntry, SEALED } from "../wire.ts";
 import { requireSigner } from "./auth.ts";
 import { bodyOf, type RelayEnv, type Routes } from "./gateway.ts";
+import { forbidden, type HttpError } from "./http_error.ts";
 import { mailboxOf } from "./machines.ts";
 import { deposit } from "./mailboxes.ts";
-import { forbidden, type HttpRefusal } from "./refusal.ts";
 
 const CARD = v.object({ id: ID, sealed: v.pipe(SEALED, v.maxLength(4096)) });
 const OFFER = v.object({
@@ -51,7 +51,7 @@ export function pairingRoutes(): Routes {
       const { id, sealed } = bodyOf(exchange, CARD);
       const offer = (await gateway.storage.read<Offer>(`pairing.${id}`))?.value;
       if (offer?.claimedBy !== from) throw noSuchCode();
-      const entry: Delivery = { type: "pairing", from, id, sealed };
+      const entry: RelayEntry = { type: "pairing", from, id, sealed };
       await deposit(gateway, { mailbox: mailboxOf(offer.owner), kind: "sealed", entry });
       await gateway.storage.remove(`pairing.${id}`);
       return exchange.json({ ok: true });
@@ -65,6 +65,6 @@ export async function sweepOffers(storage: RelayStorage): Promise<void> {
   }
 }
 
-function noSuchCode(): HttpRefusal {
+function noSuchCode(): HttpError {
   return forbidden("The code is wrong, used or expired: run `c2c relay pair` on the other machine for a new one");
 }

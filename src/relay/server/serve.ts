@@ -1,5 +1,5 @@
 import { Bell } from "../../util/bell.ts";
-import { messageOf, Refusal } from "../../util/errors.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
 import type { RelayStorage } from "../storage/storage.ts";
 import { relayApp } from "./app.ts";
 import { isLoopback } from "./auth.ts";
@@ -41,7 +41,7 @@ export async function serveRelay(storage: RelayStorage, options: ServeOptions): 
     server = Deno.serve({ hostname, port, ...tls, onListen, tcpBacklog: 4096 }, app.fetch);
   } catch (error) {
     const remedy = tls ? "check --listen, --tls-cert and --tls-key" : "choose another address with --listen";
-    throw new Refusal(`Cannot listen on ${host}:${port} (${messageOf(error)}): ${remedy}`);
+    throw new UserError(`Cannot listen on ${host}:${port} (${messageOf(error)}): ${remedy}`);
   }
   const done = new Bell();
   while (!stopping.aborted) {

@@ -8,7 +8,7 @@ import {
   type StreamConfig,
 } from "@nats-io/jetstream";
 import { connect, credsAuthenticator, headers, nanos, type NatsConnection } from "@nats-io/transport-node";
-import { messageOf, Refusal } from "../../util/errors.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
 import { NONCE_SECONDS } from "../signing.ts";
 import { type Entry, MAX_PAGE_CHARACTERS, type PageOptions, type RelayStorage, type Versioned } from "./storage.ts";
 
@@ -78,7 +78,7 @@ export class NatsStorage implements RelayStorage {
       return new NatsStorage(connection, manager);
     } catch (error) {
       await connection?.close();
-      throw new Refusal(
+      throw new UserError(
         `Cannot use NATS at ${servers.map((url) => url?.host ?? "?").join()} (${messageOf(error)}): ` +
           "check --nats-url, and that nats-server runs there with JetStream (-js)",
       );

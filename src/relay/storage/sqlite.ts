@@ -2,7 +2,7 @@ import type { DatabaseSync, SQLInputValue, StatementSync } from "node:sqlite";
 import { openPrivate } from "../../platform/files.ts";
 import { emptyLog, openDatabase } from "../../store/database.ts";
 import { rewriteTable, zeroFreePages } from "../../store/scrub.ts";
-import { messageOf, Refusal } from "../../util/errors.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
 import { NONCE_SECONDS } from "../signing.ts";
 import { type Entry, MAX_PAGE_CHARACTERS, type PageOptions, type RelayStorage, type Versioned } from "./storage.ts";
 
@@ -43,7 +43,7 @@ export class SqliteStorage implements RelayStorage {
     if (path) {
       this.#lock = openPrivate(`${path}.lock`);
       if (!this.#lock.tryLockSync(true)) {
-        throw new Refusal(`Another relay is using "${path}": stop it, or use --storage nats for several gateways`);
+        throw new UserError(`Another relay is using "${path}": stop it, or use --storage nats for several gateways`);
       }
       openPrivate(path).close();
     }
@@ -56,7 +56,7 @@ export class SqliteStorage implements RelayStorage {
       if (format === 0) this.#database.exec(`BEGIN; ${SCHEMA}; COMMIT`);
       this.#get("SELECT 1 FROM records");
     } catch (error) {
-      throw new Refusal(`Cannot use "${path}" for the relay (${messageOf(error)}): choose another with --db-path`);
+      throw new UserError(`Cannot use "${path}" for the relay (${messageOf(error)}): choose another with --db-path`);
     }
     this.#scrub({ withFreePages: true });
   }

@@ -5,7 +5,7 @@ import { isFileNameSafe } from "../../util/names.ts";
 import { type Broker, brokerAt, type BrokerPlace, ensureBroker } from "../brokers.ts";
 import { collectUpstreamMail } from "../doorbell.ts";
 import { claimAlias } from "../names.ts";
-import { ensureInbox, holderOf, peerBySession, registrationsOf, updatePeer } from "../peers.ts";
+import { aliasOwner, ensureInbox, peerBySession, registrationsOf, updatePeer } from "../peers.ts";
 import { addStanding, appendPost, hasPost, insertRoom, roomNamed, VISIBILITIES } from "../rooms.ts";
 import { now, type Store } from "../store.ts";
 import { importMail } from "./inbox_file.ts";
@@ -49,7 +49,7 @@ function importRegistration(store: Store, broker: Broker, row: Row): boolean {
   // What this store has learned since, such as a rename or a takeover, is newer than upstream's row.
   const wasImported = known &&
     registrationsOf(store, known.id).some((peer) => peer.brokerId === broker.id && peer.alias !== sessionId);
-  if (wasImported || holderOf(store, broker.id, alias)) return true;
+  if (wasImported || aliasOwner(store, broker.id, alias)) return true;
   const { id } = ensureInbox(store, sessionId, broker.id);
   const registeredAt = number(row, "registered_at") ?? now();
   claimAlias(store, { peerId: id, brokerId: broker.id, alias, registeredAt });

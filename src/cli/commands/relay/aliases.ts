@@ -2,8 +2,8 @@
 import { type Call, perform } from "../../../operations/operation.ts";
 import { narrowToRelay } from "../../../operations/relay/access.ts";
 import * as operations from "../../../operations/relay/aliases.ts";
-import { giveUp } from "../../../platform/sandbox.ts";
-import { Refusal, UsageError } from "../../../util/errors.ts";
+import { revokePermissions } from "../../../platform/sandbox.ts";
+import { UsageError, UserError } from "../../../util/errors.ts";
 import { type Command, command, type Flags, type Invocation } from "../../command.ts";
 import { group } from "../../groups.ts";
 import { printJson } from "../../streams.ts";
@@ -31,14 +31,14 @@ function jsonCommand<const Declared extends Flags>(
     access: "open",
     async run(invocation) {
       narrowToRelay(invocation.call);
-      giveUp("programs");
+      revokePermissions("programs");
       try {
         const result = await definition.run(invocation);
         if (result) printJson(result, 2);
       } catch (error) {
-        if (!(error instanceof Refusal) || error instanceof UsageError) throw error;
+        if (!(error instanceof UserError) || error instanceof UsageError) throw error;
         printJson(error.json ?? { ok: false, error_code: "refused", error: error.message }, 2);
-        throw new Refusal(error.message);
+        throw new UserError(error.message);
       }
     },
   });
@@ -97,7 +97,7 @@ function reading(summary: string, peek: boolean): Command {
 
 /** The mail has been printed, so the poll has succeeded. */
 function warnOfRepeat(call: Call, error: unknown): void {
-  if (!(error instanceof Refusal)) throw error;
+  if (!(error instanceof UserError)) throw error;
   call.note(`warning: the next poll will show this mail again, with the same ids. ${error.message}`);
 }
 

@@ -4,7 +4,7 @@ import * as connector from "../../../operations/relay/connector.ts";
 import { grant as grantOperation, listMachines, type MachineRow } from "../../../operations/relay/machines.ts";
 import * as operations from "../../../operations/relay/pairing.ts";
 import { parseDuration } from "../../../util/duration.ts";
-import { inertLine } from "../../../util/escape.ts";
+import { escapeUntrustedLine } from "../../../util/escape.ts";
 import { shellCommand } from "../../../util/shell.ts";
 import { BROKER_ROOT_FLAG, command } from "../../command.ts";
 import { grid } from "../../grid.ts";
@@ -113,7 +113,7 @@ const disconnect = command({
 });
 
 function paired({ name, fingerprint }: MachineRow): string {
-  return inertLine(`Paired with ${name} (${fingerprint}). \`c2c list --relay\` shows its agents.`);
+  return escapeUntrustedLine(`Paired with ${name} (${fingerprint}). \`c2c list --relay\` shows its agents.`);
 }
 
 export default {

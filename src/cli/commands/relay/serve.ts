@@ -1,5 +1,5 @@
 import { makePrivateFolder } from "../../../platform/files.ts";
-import { giveUp, keepFiles } from "../../../platform/sandbox.ts";
+import { keepFiles, revokePermissions } from "../../../platform/sandbox.ts";
 import { parseToken } from "../../../relay/config.ts";
 import type { RelayStorage } from "../../../relay/storage/storage.ts";
 import { BadCombination, UsageError } from "../../../util/errors.ts";
@@ -47,7 +47,7 @@ const serve = command({
     const { serveRelay } = await import("../../../relay/server/serve.ts");
     const { missionRoutes } = await import("../../../mission/server/routes.ts");
     await using storage = await openStorage({ call, flags });
-    giveUp("programs");
+    revokePermissions("programs");
     await serveRelay(storage, {
       ...{ ...address, token, tls, requestsPerSecond, stopping, behindProxy: flags["behind-proxy"] },
       moreRoutes: missionRoutes(),

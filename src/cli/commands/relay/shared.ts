@@ -1,6 +1,6 @@
 import type { RelayInput } from "../../../operations/relay/access.ts";
 import { readText } from "../../../platform/files.ts";
-import { Refusal, UsageError } from "../../../util/errors.ts";
+import { UsageError, UserError } from "../../../util/errors.ts";
 import { resolve } from "../../../util/paths.ts";
 import type { FlagValues } from "../../command.ts";
 
@@ -22,7 +22,7 @@ export function relayFrom(flags: FlagValues<typeof RELAY_FLAGS>): RelayInput {
 export function fileText(option: string, path: string): string {
   const text = readText(resolve(Deno.cwd(), path))?.trim();
   if (text) return text;
-  throw new Refusal(`The file "${path}" is ${text === undefined ? "missing" : "empty"}: give ${option} another`);
+  throw new UserError(`The file "${path}" is ${text === undefined ? "missing" : "empty"}: give ${option} another`);
 }
 
 /** The token that `--token` or `--token-file` gives. */

@@ -1,7 +1,7 @@
 import type { Call } from "../../../operations/operation.ts";
 import { clientFor, narrowToRelay } from "../../../operations/relay/access.ts";
 import { makePrivateFolder } from "../../../platform/files.ts";
-import { giveUp } from "../../../platform/sandbox.ts";
+import { revokePermissions } from "../../../platform/sandbox.ts";
 import { removalSignal } from "../../../platform/upgrade.ts";
 import {
   askSubscribeDaemon,
@@ -26,7 +26,7 @@ const subscribe = command({
   access: "open",
   async run({ call, flags }) {
     narrowToRelay(call);
-    giveUp("programs");
+    revokePermissions("programs");
     const alias = aliasFrom(flags), client = await clientFor(call, relayFrom(flags));
     for await (const event of follow(client, { alias, signal: stopOrRemoval() })) {
       if (event.type === "push") printJson(event.push);
@@ -47,7 +47,7 @@ const start = command({
     const client = await clientFor(call, relayFrom(flags));
     makePrivateFolder(dirname(path));
     narrowToRelay(call, [dirname(path)]);
-    giveUp("programs");
+    revokePermissions("programs");
     if (!await runSubscribeDaemon(client, { path, stopping: stopOrRemoval() })) note(`A daemon already serves ${path}`);
   },
 });
@@ -58,7 +58,7 @@ function request(summary: string, make: (flags: { alias?: string }) => DaemonReq
     flags: { ...SOCKET_FLAG, ...ALIAS_FLAG },
     access: "open",
     async run({ call, flags }) {
-      giveUp("programs");
+      revokePermissions("programs");
       const reply = await askSubscribeDaemon(socketPath(call, flags), make(flags));
       printJson(reply);
       return reply.ok ? 0 : 1;

@@ -3,7 +3,7 @@ import { bodyOf } from "../../store/bodies.ts";
 import { unread } from "../../store/inbox.ts";
 import { type Machine, remotePeer, withoutHost } from "../../store/machines.ts";
 import { type Message, messageById } from "../../store/messages.ts";
-import { type Errand, errandsAfter, reroute, UNROUTED_SESSION_ID } from "../../store/outbox.ts";
+import { type OutboxItem, outboxItemsAfter, reroute, UNROUTED_SESSION_ID } from "../../store/outbox.ts";
 import { peerById, peerBySession } from "../../store/peers.ts";
 import type { Store } from "../../store/store.ts";
 import type { Item, MailItem } from "../packets.ts";
@@ -15,7 +15,7 @@ const PACKET_CHARACTERS = 128 * 1024;
 export function nextItems(store: Store, machine: Machine): { seq: number; item: Item | null }[] {
   const items = [];
   let size = 0;
-  for (const { seq, errand } of errandsAfter(store, machine.id, machine.relayed)) {
+  for (const { seq, errand } of outboxItemsAfter(store, machine.id, machine.relayed)) {
     const item = errand.type === "mail" ? mailItem(store, errand) : errand;
     items.push({ seq, item });
     if ((size += item?.type === "mail" ? item.body.length : 0) > PACKET_CHARACTERS) break;
@@ -36,7 +36,7 @@ export function adoptUnrouted(store: Store, machine: Machine): void {
   });
 }
 
-function mailItem(store: Store, { id, peerId, addressed }: Errand & { type: "mail" }): MailItem | null {
+function mailItem(store: Store, { id, peerId, addressed }: OutboxItem & { type: "mail" }): MailItem | null {
   const message = messageById(store, id);
   const body = message && bodyOf(store, message.messageRow);
   if (!message || body === undefined) return null;

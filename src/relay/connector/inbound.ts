@@ -14,7 +14,7 @@ import type { Item, MailItem } from "../packets.ts";
 import type { PlainMessage } from "../wire.ts";
 
 /** What the connector leaves to the layers above it. */
-export interface Reception {
+export interface InboundHandlers {
   store: Store;
   isRunning(peer: Peer): boolean;
   /** Called inside the write that stores a copy. */
@@ -25,9 +25,9 @@ export interface Reception {
 export const MAX_UNREAD_FROM_STRANGERS = 1000;
 
 /** Acts on one item from a paired machine. Call it inside the write that counts the item as received. */
-export function receiveItem(reception: Reception, machine: Machine, item: Item): void {
-  const { store } = reception;
-  if (item.type === "mail") return receiveMail(reception, machine, item);
+export function receiveItem(handlers: InboundHandlers, machine: Machine, item: Item): void {
+  const { store } = handlers;
+  if (item.type === "mail") return receiveMail(handlers, machine, item);
   const message = messageById(store, item.id);
   if (!message) return;
   const ask = openAskOf(store, message);
@@ -48,14 +48,14 @@ export function receiveItem(reception: Reception, machine: Machine, item: Item):
 
 /** Stores mail that nobody vouches for. It is labelled by its reach, and the policy lets it wake nobody. */
 export function receivePlain(
-  reception: Reception,
+  handlers: InboundHandlers,
   { from, message }: { from: string | null; message: PlainMessage },
 ): void {
-  const { store } = reception;
+  const { store } = handlers;
   // An id of its own, so that a stranger can neither take one that is in use nor one that will be.
   const messageId = `unpaired-${digest(`${from} ${message.message_id}`).slice(0, 32)}`;
   if (messageById(store, messageId) || encodeBody(message.content).length > MAX_BODY_BYTES) return;
-  const found = recipientOf(reception, { alias: withoutHost(message.to_alias), session: null });
+  const found = recipientOf(handlers, { alias: withoutHost(message.to_alias), session: null });
   // The relay has said that it was accepted, so mail for nobody goes to the person.
   const peer = typeof found === "string" ? humanPeer(store) : found;
   if (unreadFromStrangers(store, peer.id) >= MAX_UNREAD_FROM_STRANGERS || isInboxFull(store, peer.id)) {
@@ -68,11 +68,11 @@ export function receivePlain(
   }]);
 }
 
-function receiveMail(reception: Reception, machine: Machine, mail: MailItem): void {
-  const { store } = reception;
+function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem): void {
+  const { store } = handlers;
   const giveBack = (reason: string): void =>
     enqueue(store, machine.id, { type: "returned", id: mail.id, to: mail.to.alias, reason });
-  const recipient = recipientOf(reception, mail.to, { staysInRepository: mail.kind === "broadcast" });
+  const recipient = recipientOf(handlers, mail.to, { staysInRepository: mail.kind === "broadcast" });
   if (typeof recipient === "string") return giveBack(recipient);
   if (encodeBody(mail.body).length > MAX_BODY_BYTES) return giveBack("it is too large");
   const sender = mail.from.session === null ? undefined : remotePeer(store, machine, mail.from.alias);
@@ -109,12 +109,12 @@ function receiveMail(reception: Reception, machine: Machine, mail: MailItem): vo
     if (ask) passAsk(store, ask, recipient.id);
     else openAsk(store, message, { askerId: sender.id, holderId: recipient.id, expiresAt: mail.expiresAt });
   }
-  reception.onStored(message, recipient);
+  handlers.onStored(message, recipient);
 }
 
 /** The peer that another machine means, or why there is none. A broadcast is never for a namesake in another project. */
 function recipientOf(
-  { store, isRunning }: Reception,
+  { store, isRunning }: InboundHandlers,
   { alias, session }: MailItem["to"],
   { staysInRepository = false } = {},
 ): Peer | string {

@@ -1,4 +1,4 @@
-import { arrive } from "../delivery/arrival.ts";
+import { ensureRegistered } from "../delivery/arrival.ts";
 import type { Client } from "../delivery/client.ts";
 import { isReceiverDismissed } from "../delivery/receiver/dismissal.ts";
 import { becomeReceiver } from "../delivery/receiver/receiver.ts";
@@ -12,7 +12,7 @@ import { unreadCount } from "../store/inbox.ts";
 import { takeLock } from "../store/locks.ts";
 import { unlist } from "../store/names.ts";
 import { addSessionId, type Peer, peerById } from "../store/peers.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { sha256Hex } from "../util/hash.ts";
 import { parseSessionId } from "../util/names.ts";
 import { dirname } from "../util/paths.ts";
@@ -24,7 +24,7 @@ export interface Harness {
 }
 
 /** A session, as its harness reports it. */
-export interface Arrival {
+export interface StartParams {
   session_id: string;
   alias?: string;
   parent_session_id?: string;
@@ -34,7 +34,7 @@ export interface Arrival {
 const LONGEST_PARENT_ALIAS = 56;
 
 /** The place of one attached session on the bus: its peer, and the lock that makes this process its receiver. */
-export class Seat {
+export class Attachment {
   readonly peerId: number;
   /** The base of every call that the session makes. */
   readonly call: Call;
@@ -58,7 +58,11 @@ export class Seat {
   }
 
   /** Registers a session. A new id carries on in `current`; one that c2c knows from before moves to its own peer. */
-  static async take(outer: Call, harness: Harness, arrival: Arrival & { current?: Seat }): Promise<Seat> {
+  static async take(
+    outer: Call,
+    harness: Harness,
+    arrival: StartParams & { current?: Attachment },
+  ): Promise<Attachment> {
     const { current, passing } = arrival;
     const { store } = outer;
     const isAnothers = (id: string | undefined): boolean => {
@@ -78,23 +82,23 @@ export class Seat {
     });
     if (current && !outer.peer(nativeId)) addSessionId(store, current.peerId, nativeId);
 
-    const peer = arrive(outer.fork({ env }), harness.client, {
+    const peer = ensureRegistered(outer.fork({ env }), harness.client, {
       nativeId,
       pid: harness.pid,
       isStarting: true,
-      isPassing: passing && !parent,
+      isHeadless: passing && !parent,
     });
-    if (!peer) throw new Refusal("This session is not to be registered: unset C2C_NO_AUTO_REGISTER to let it join");
+    if (!peer) throw new UserError("This session is not to be registered: unset C2C_NO_AUTO_REGISTER to let it join");
     if (peer.id === current?.peerId) return current;
     if (isReceiverDismissed(store, peer)) {
-      throw new Refusal(
+      throw new UserError(
         "c2c was uninstalled, so this session gets no mail: install it again, then restart the session",
       );
     }
     const lock = await becomeReceiver(store, peer, PLUGIN_ROUTE);
-    if (!lock) throw new Refusal(`${peer.alias} has a receiver already: end that, or start with another session_id`);
+    if (!lock) throw new UserError(`${peer.alias} has a receiver already: end that, or start with another session_id`);
     current?.leave();
-    return new Seat(outer, harness, { peer, lock, isTemporary: passing || parent !== undefined });
+    return new Attachment(outer, harness, { peer, lock, isTemporary: passing || parent !== undefined });
   }
 
   /** The peer as it stands. */

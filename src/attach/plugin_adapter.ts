@@ -1,4 +1,4 @@
-import { remindOfAsks } from "../coordination/obligations.ts";
+import { remindOfAsks } from "../coordination/open_work.ts";
 import type { Batch } from "../delivery/batch.ts";
 import { addressOf } from "../delivery/envelope.ts";
 import { firstDue, spendWake } from "../delivery/policy/due.ts";
@@ -11,7 +11,7 @@ import { settingsFor } from "../store/settings.ts";
 import type { Store } from "../store/store.ts";
 
 /** Mail for a model. An empty one has no ids. */
-export interface Parcel {
+export interface MailBatch {
   ids: string[];
   /** For the model. */
   text: string;
@@ -22,13 +22,13 @@ export interface Parcel {
 /** Who begins a turn: the person, c2c's `wake` event, or anything else. */
 export type Origin = "person" | "wake" | "other";
 
-const EMPTY: Parcel = { ids: [], text: "", display: "" };
+const EMPTY: MailBatch = { ids: [], text: "", display: "" };
 const WAKE_REPEAT_MS = 900;
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 600_000;
 
 /** Takes one peer's mail through the turns that its harness reports. */
-export class Courier {
+export class PluginAdapter {
   readonly #store: Store;
   readonly #peerId: number;
   readonly #limit: number;
@@ -52,7 +52,7 @@ export class Courier {
   }
 
   /** Begins a turn, and gives the mail for its start. A wake whose mail has gone begins none. */
-  turn(origin: Origin, prompt?: string): Parcel {
+  turn(origin: Origin, prompt?: string): MailBatch {
     const store = this.#store;
     return this.#write((peer) => {
       if (origin === "wake") {
@@ -73,7 +73,7 @@ export class Courier {
   }
 
   /** The mail that may join a running turn. */
-  take(): Parcel {
+  take(): MailBatch {
     this.catchUp();
     const peer = peerById(this.#store, this.#peerId);
     if (peer.busy && !firstDue(this.#store, peer, "tool")) return EMPTY; // With no write.
@@ -127,9 +127,9 @@ export class Courier {
     if (settingsFor(this.#store, peer.id).captureTurns) this.#store.afterCommit(record);
   }
 
-  #handOver(moment: "turn" | "tool"): Parcel {
+  #handOver(moment: "turn" | "tool"): MailBatch {
     const peer = peerById(this.#store, this.#peerId);
-    return parcelOf(handOver(this.#store, peer, { moment, limit: this.#limit, form: "tool" }));
+    return mailBatchOf(handOver(this.#store, peer, { moment, limit: this.#limit, form: "tool" }));
   }
 
   #write<Result>(work: (peer: Peer) => Result): Result {
@@ -138,7 +138,7 @@ export class Courier {
   }
 }
 
-function parcelOf(batch: Batch): Parcel {
+function mailBatchOf(batch: Batch): MailBatch {
   return {
     ids: batch.items.map(({ copy }) => copy.messageId),
     text: textOf(batch) ?? "",

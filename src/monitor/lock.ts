@@ -2,14 +2,14 @@ import { seekToEnd } from "../platform/files.ts";
 import { askHolderToLeave, takeLock } from "../store/locks.ts";
 import type { Peer } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { sleep } from "../util/wait.ts";
 
 const DISPLACE_ATTEMPTS = 100;
 const DISPLACE_PAUSE_MS = 50;
 
 /** The place of a peer's one monitor. */
-export class MonitorSeat {
+export class MonitorLock {
   readonly #lock: Deno.FsFile;
 
   private constructor(lock: Deno.FsFile) {
@@ -17,20 +17,20 @@ export class MonitorSeat {
     lock.truncateSync();
   }
 
-  /** Takes the seat. With `force`, the monitor that has it is asked to leave: no process is signalled. */
-  static async take(store: Store, peer: Peer, { force }: { force: boolean }): Promise<MonitorSeat> {
+  /** Takes the lock. With `force`, the monitor that has it is asked to leave: no process is signalled. */
+  static async take(store: Store, peer: Peer, { force }: { force: boolean }): Promise<MonitorLock> {
     const name = { peerId: peer.id, role: "monitor" } as const;
     for (let attempt = 0; attempt < DISPLACE_ATTEMPTS; attempt++) {
       const lock = await takeLock(store, name);
-      if (lock) return new MonitorSeat(lock);
-      if (!force) throw new Refusal(`A monitor is already running for ${peer.alias}: end it, or add --force`);
+      if (lock) return new MonitorLock(lock);
+      if (!force) throw new UserError(`A monitor is already running for ${peer.alias}: end it, or add --force`);
       askHolderToLeave(store, name);
       await sleep(DISPLACE_PAUSE_MS);
     }
-    throw new Refusal(`The monitor that is running for ${peer.alias} does not leave: end its process, then retry`);
+    throw new UserError(`The monitor that is running for ${peer.alias} does not leave: end its process, then retry`);
   }
 
-  /** Whether another monitor has asked for the seat. */
+  /** Whether another monitor has asked for the lock. */
   isDisplaced(): boolean {
     return seekToEnd(this.#lock) > 0;
   }

@@ -2,7 +2,7 @@ import { hostId } from "../identity/host_id.ts";
 import type { Env } from "../platform/env.ts";
 import { allMachines, type Machine, relayFolder } from "../store/machines.ts";
 import type { Store } from "../store/store.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
 import { RelayClient } from "./client.ts";
 import { findRelay, type RelayAddress } from "./config.ts";
@@ -15,7 +15,7 @@ import { Sealer } from "./sealing.ts";
 import { parseFrame, SEALED } from "./wire.ts";
 
 /** Where a call is made. */
-export interface Setting {
+export interface RelayContext {
   store: Store;
   env: Env;
   cwd: string;
@@ -24,32 +24,32 @@ export interface Setting {
 const FILES = v.object({ config: v.string(), identity: v.string() });
 
 /** The files with which a store was paired. Any hook may start the connector, and its variables may point elsewhere. */
-export function stationFiles(setting: Omit<Setting, "store"> & { store: Pick<Store, "folder"> }): RelayFiles {
+export function sessionFiles(setting: Omit<RelayContext, "store"> & { store: Pick<Store, "folder"> }): RelayFiles {
   const remedy = "remove it, and run `c2c relay connect`";
   return readJsonFile(`${relayFolder(setting.store)}/files.json`, { schema: FILES, remedy }) ?? relayFiles(setting);
 }
 
-/** Records what {@link stationFiles} gives. */
+/** Records what {@link sessionFiles} gives. */
 export function saveStationFiles(store: Store, files: RelayFiles): void {
   writeJsonFile(`${relayFolder(store)}/files.json`, files);
 }
 
 /** The refusal for when no relay is named anywhere. */
-export function noRelay(): Refusal {
-  return new Refusal("No relay is configured: run `c2c relay setup --url URL`, or give --relay-url");
+export function noRelay(): UserError {
+  return new UserError("No relay is configured: run `c2c relay setup --url URL`, or give --relay-url");
 }
 
 /** This machine on its relay, with its keys. */
-export class Station {
+export class RelaySession {
   private constructor(readonly store: Store, readonly client: RelayClient, readonly sealer: Sealer) {}
 
   /** Reads the settings and the key. It contacts nobody. */
-  static async open(setting: Setting, given?: Partial<RelayAddress>): Promise<Station> {
-    const files = stationFiles(setting);
+  static async open(setting: RelayContext, given?: Partial<RelayAddress>): Promise<RelaySession> {
+    const files = sessionFiles(setting);
     const address = findRelay(files.config, { env: setting.env, given });
     if (!address) throw noRelay();
     const keys = keyPairOf(requireIdentity(files.identity));
-    return new Station(setting.store, new RelayClient(address, await signerOf(keys)), await Sealer.of(keys));
+    return new RelaySession(setting.store, new RelayClient(address, await signerOf(keys)), await Sealer.of(keys));
   }
 
   /** Tells the relay whose packets to let through. */
@@ -69,9 +69,9 @@ export class Station {
     const { sealed } = await this.client.request("POST /questions", { body, answer: v.object({ sealed: SEALED }) });
     const answer = parseFrame(ANSWER, await this.sealer.open(machine, sealed));
     if (answer?.nonce !== nonce) {
-      throw new Refusal(`The answer is not ${machine.name}'s own: the relay may be tampering, so check who runs it`);
+      throw new UserError(`The answer is not ${machine.name}'s own: the relay may be tampering, so check who runs it`);
     }
-    if (answer.refusal !== undefined) throw new Refusal(`${machine.name} refused: ${answer.refusal.slice(0, 500)}`);
+    if (answer.refusal !== undefined) throw new UserError(`${machine.name} refused: ${answer.refusal.slice(0, 500)}`);
     return answer.result;
   }
 }

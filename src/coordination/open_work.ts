@@ -4,7 +4,7 @@ import { notify } from "../store/notices.ts";
 import { type Peer, peerById } from "../store/peers.ts";
 import { now, type Store } from "../store/store.ts";
 import { type Wait, waitsOf } from "../store/waits.ts";
-import { inertLine } from "../util/escape.ts";
+import { escapeUntrustedLine } from "../util/escape.ts";
 import { ackAction, instruction, nameOf, type TextForm } from "../util/text_form.ts";
 
 const SHORTEST_GAP_SECONDS = 60;
@@ -29,18 +29,18 @@ export function remindOfAsks(store: Store, peer: Peer, form: TextForm): void {
 }
 
 /** What a session owes and awaits, for a model whose context is new. Empty if there is nothing. */
-export function standingBusiness(store: Store, peer: Peer, form: TextForm): string {
+export function openWorkSummary(store: Store, peer: Peer, form: TextForm): string {
   const [held, waits] = [asksHeldBy(store, peer.id), waitsOf(store, peer.id)];
   const lines = [
     ...(held.length > 0 ? askLines(store, held, form) : []),
     ...waits.slice(0, MOST_LISTED).map((wait) => `You are waiting for ${describeWait(wait)} (${wait.id}).`),
   ];
-  return lines.map((line) => `\n${inertLine(line)}`).join("");
+  return lines.map((line) => `\n${escapeUntrustedLine(line)}`).join("");
 }
 
 /** The same as a note for a plugin's next turn, since its only other place is a system prompt: it quotes peers. */
-export function mailStandingBusiness(store: Store, peer: Peer): void {
-  const body = standingBusiness(store, peer, "tool").trim();
+export function mailOpenWorkSummary(store: Store, peer: Peer): void {
+  const body = openWorkSummary(store, peer, "tool").trim();
   const isWaiting = (): boolean => unread(store, peer.id).some(({ intent }) => intent === "reminder");
   if (body && !isWaiting()) notify(store, peer.id, { intent: "reminder", deferred: true, body });
 }

@@ -4,16 +4,16 @@ import { clientOfAlias, generateAlias } from "../identity/aliases.ts";
 import type { Context } from "../identity/context.ts";
 import { livenessOf } from "../identity/liveness.ts";
 import { register } from "../identity/registration.ts";
-import { lowerFlag } from "../store/doorbell.ts";
+import { clearPending } from "../store/doorbell.ts";
 import { rememberedName } from "../store/names.ts";
-import { holderOf, type Peer, peerById, updatePeer } from "../store/peers.ts";
+import { aliasOwner, type Peer, peerById, updatePeer } from "../store/peers.ts";
 import { now } from "../store/store.ts";
-import { Refusal } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { sameAlias } from "../util/names.ts";
 import { Instance, type InstanceRecord } from "./instance.ts";
 
 /** An instance that somebody wants to start. */
-export interface Wish extends Pick<InstanceRecord, "client" | "bin" | "model" | "args"> {
+export interface StartRequest extends Pick<InstanceRecord, "client" | "bin" | "model" | "args"> {
   alias?: string;
   /** Begin a new conversation, even if the instance has had one. */
   isFresh: boolean;
@@ -23,7 +23,7 @@ export interface Wish extends Pick<InstanceRecord, "client" | "bin" | "model" | 
 export function freeName(context: Context, client: string): string {
   const { store } = context;
   const remembered = rememberedName(store, { worktree: context.repository.worktree, client });
-  const holder = remembered && holderOf(store, context.broker.id, remembered);
+  const holder = remembered && aliasOwner(store, context.broker.id, remembered);
   const isFree = remembered && (!holder || livenessOf(context, holder) === "dead");
   if (isFree && !new Instance(context, remembered).isRunning) return remembered;
   const taken = Instance.all(context).map(({ name }) => name);
@@ -32,12 +32,14 @@ export function freeName(context: Context, client: string): string {
 }
 
 /** The record of an instance that is about to start. It goes on from the last one of this client in this folder. */
-export function recordFor(context: Context, instance: Instance, { isFresh, ...wish }: Wish): InstanceRecord {
+export function recordFor(context: Context, instance: Instance, { isFresh, ...wish }: StartRequest): InstanceRecord {
   const last = instance.read();
   const earlier = last?.client === wish.client && last.cwd === context.cwd ? last : undefined;
   const peer = earlier && context.peer(earlier.sessionId);
   if (peer && livenessOf(context, peer) === "alive") {
-    throw new Refusal(`The session of "${instance.name}" is running as ${peer.alias}: end it, or choose another name`);
+    throw new UserError(
+      `The session of "${instance.name}" is running as ${peer.alias}: end it, or choose another name`,
+    );
   }
   const earlierAlias = peer?.listed ? peer.alias : earlier?.alias;
   const alias = wish.alias ?? earlierAlias ?? instance.name;
@@ -66,7 +68,7 @@ export function registerAhead(context: Context<Client>, { sessionId, alias, clie
   void context.repository; // Asks git now, not while the store is locked.
   return store.write(() => {
     const peer = register(context, broker, request);
-    lowerFlag(store, peer);
+    clearPending(store, peer);
     updatePeer(store, peer.id, { nativeId: null, clientState: null });
     return peerById(store, peer.id);
   });

@@ -1,11 +1,11 @@
-import type { LetterInput } from "../delivery/dispatch.ts";
+import type { MessageInput } from "../delivery/dispatch.ts";
 import { BadCombination } from "../util/errors.ts";
 import type { FlagValues } from "./command.ts";
 import { note } from "./streams.ts";
 import { STDIN_FLAG, textFrom } from "./text_input.ts";
 
 /** The options of every command that sends. */
-export const LETTER_FLAGS = {
+export const MESSAGE_FLAGS = {
   from: { value: "ALIAS", also: ["-F"], help: "Your own alias, checked against your session" },
   ...STDIN_FLAG,
   note: { help: "For information only: it waits for the recipient's next turn" },
@@ -19,10 +19,10 @@ export const LETTER_FLAGS = {
 } as const;
 
 /** The message that a command line describes. */
-export async function letterFrom(
-  flags: FlagValues<typeof LETTER_FLAGS>,
+export async function messageFrom(
+  flags: FlagValues<typeof MESSAGE_FLAGS>,
   words: readonly string[],
-): Promise<LetterInput> {
+): Promise<MessageInput> {
   const tags = (["fail", "blocking", "urgent"] as const).filter((tag) => flags[tag]);
   if (tags.length > 1) throw new BadCombination("Give only one of --fail, --blocking and --urgent");
   if (!flags.stdin && words.length === 0) {
