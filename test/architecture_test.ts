@@ -74,6 +74,16 @@ Deno.test("SQL is only in the store and the relay's storage, but for reading a c
   ]);
 });
 
+Deno.test("no query takes all the columns of one table among others, which Deno shifts once a column is added", () => {
+  assert.deepEqual(filesWith(/[`"](SELECT )?\w+\.\*, /), []);
+});
+
+Deno.test("only the runner stores turn state, and only one file each runs ps and git", () => {
+  assert.deepEqual(filesWith(/(?<!function )\bsaveTurn\(/), ["delivery/turn/runner.ts"]);
+  assert.deepEqual(filesWith(/[[(]"ps"/), ["platform/processes.ts"]);
+  assert.deepEqual(filesWith(/[[(]"git"/), ["platform/git.ts"]);
+});
+
 Deno.test("the command line and the dashboard reach the store only through operations", () => {
   assert.deepEqual(filesWith(/\bcall\.store\b/).filter((file) => /^(cli|dashboard)\//.test(file)), []);
 });

@@ -39,6 +39,17 @@ export interface MailBatch {
   display: string;
 }
 
+/** The parameters of `fail`. */
+export interface Failure {
+  message?: string;
+  code?: string | number;
+  will_retry?: boolean;
+  keeps_text?: boolean;
+}
+
+/** How a turn ended: as usual, by the person's hand, or in a provider's error. */
+export type TurnEnd = { type: "idle"; answer?: string } | { type: "abort" } | ({ type: "fail" } & Failure);
+
 /** One of c2c's tools. */
 export interface Tool {
   name: string;
@@ -74,6 +85,8 @@ interface Line {
 
 // Longer than c2c waits for a locked store.
 const ANSWER_DEADLINE_MS = 15_000;
+// A tool may also block for 110 s.
+const TOOL_DEADLINE_MS = 110_000 + ANSWER_DEADLINE_MS;
 // The agent's own work waits for mail no longer than this.
 const TIMEOUT_MS = 2000;
 const WORDS_CHARACTERS = 21_000;
@@ -122,21 +135,34 @@ export class Link {
     return identity;
   }
 
-  /** Asks c2c, and throws if it refuses or does not answer. */
-  request<Result>(method: string, params: object = {}): Promise<Result> {
+  /** Asks c2c, and throws if it refuses or does not answer. One that `mayBlock` holds up no other, and `signal` ends it. */
+  request<Result>(
+    method: string,
+    params: object = {},
+    { mayBlock = false, signal }: { mayBlock?: boolean; signal?: AbortSignal } = {},
+  ): Promise<Result> {
     const child = this.#child;
     if (!child) return Promise.reject(new Error(this.#lastWarning || "c2c is not running"));
+    if (signal?.aborted) return Promise.reject(new Error("The call was cancelled"));
     const id = ++this.#lastId;
+    const cancel = (): void => void this.attempt("cancel", { id });
     return new Promise((resolve, reject) => {
-      const deadline = setTimeout(() => child.kill("SIGKILL"), ANSWER_DEADLINE_MS);
+      const deadline = setTimeout(() => child.kill("SIGKILL"), mayBlock ? TOOL_DEADLINE_MS : ANSWER_DEADLINE_MS);
+      signal?.addEventListener("abort", cancel);
       this.#waiting.set(id, ({ result, error }) => {
         clearTimeout(deadline);
+        signal?.removeEventListener("abort", cancel);
         this.#waiting.delete(id);
         if (error) reject(new Error(error.message));
         else resolve(result as Result);
       });
-      child.stdin.write(`${JSON.stringify({ id, method, params })}\n`);
+      child.stdin.write(`${JSON.stringify({ id, method, params, background: mayBlock })}\n`);
     });
+  }
+
+  /** Reports the end of a turn. */
+  async endTurn({ type, ...params }: TurnEnd): Promise<void> {
+    await this.attempt(type, params);
   }
 
   /** {@link request}, for where a failure must not reach the agent. The person is told instead. */
@@ -171,10 +197,11 @@ export class Link {
   }
 
   /** Runs a tool, and gives its text for the model. A refusal is thrown. */
-  async runTool(name: string, args: unknown): Promise<string> {
-    const { text, is_error } = await this.request<{ text: string; is_error: boolean }>("tool", {
-      name,
-      arguments: args,
+  async runTool(name: string, args: unknown, signal?: AbortSignal): Promise<string> {
+    const params = { name, arguments: args };
+    const { text, is_error } = await this.request<{ text: string; is_error: boolean }>("tool", params, {
+      mayBlock: true,
+      signal,
     });
     if (is_error) throw new Error(text);
     return text;
@@ -199,7 +226,7 @@ export class Link {
     });
     let lastWords = "";
     createInterface({ input: child.stderr }).on("line", (line) => lastWords = line);
-    child.stdin.on("error", () => {}); // The exit that follows says more.
+    child.stdin.on("error", () => {}); // A broken pipe means that c2c has gone, which its exit reports.
     let partial = "";
     // Not readline, which also ends a line at U+2028, and JSON leaves that unescaped.
     child.stdout.setEncoding("utf8").on("data", (chunk: string) => {

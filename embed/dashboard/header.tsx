@@ -4,7 +4,7 @@ import { Icon } from "./icons.tsx";
 import { showShortcuts } from "./keyboard.tsx";
 import { IconButton } from "./parts.tsx";
 import type { VNode } from "./preact.ts";
-import { STATUS_NAMES } from "./words.ts";
+import { STATUS_NAMES, statusesOf } from "./words.ts";
 
 interface HeaderProps {
   isLive: boolean;
@@ -18,7 +18,7 @@ export function Header({ isLive, only, onOnly }: HeaderProps): VNode {
   const { overview: { agents, places }, act } = useBoard();
   const isPaused = places.some(({ paused }) => paused);
   const tallies = (Object.keys(STATUS_NAMES) as Status[])
-    .map((status) => ({ status, count: agents.filter((agent) => agent.status === status).length }))
+    .map((status) => ({ status, count: agents.filter((agent) => statusesOf(agent).includes(status)).length }))
     .filter(({ status, count }) => status === only || (count > 0 && status !== "ended"));
   return (
     <header class="top">

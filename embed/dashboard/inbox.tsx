@@ -5,7 +5,7 @@ import { useLive } from "./live.ts";
 import { Body } from "./message.tsx";
 import { Avatar, IconButton, Name, submitOnEnter } from "./parts.tsx";
 import { useState, type VNode } from "./preact.ts";
-import { ago, isPerson, isStuck, isSystem, span, STATUS_NAMES } from "./words.ts";
+import { ago, isPerson, isStuck, isSystem, span, STATUS_NAMES, statusesOf } from "./words.ts";
 
 /** What waits for the person, what the agents owe, and what is due later. */
 export function Inbox(): VNode {
@@ -158,7 +158,9 @@ function Owed({ debt: { from, holder, content, ts } }: { debt: AskSummary }): VN
       </header>
       <p>{content}</p>
       {agent && (isStuck(agent) || agent.status === "ended") && (
-        <span class={`status ${agent.status}`}>{agent.alias}: {STATUS_NAMES[agent.status].toLowerCase()}</span>
+        <span class={`status ${statusesOf(agent)[0]}`}>
+          {agent.alias}: {STATUS_NAMES[statusesOf(agent)[0]!].toLowerCase()}
+        </span>
       )}
     </article>
   );

@@ -13,6 +13,9 @@ const PROGRESS_NAMES: Record<Progress, string> = {
   seen: "Seen",
   answered: "Answered",
   returned: "Returned",
+  expired: "Expired unread",
+  withdrawn: "Withdrawn",
+  replaced: "Replaced",
 };
 const ASK_NAMES = { open: "Open ask", acked: "Ask", declined: "Declined ask", expired: "Expired ask" };
 const INTENT_NAMES: Record<string, string> = { answer: "Answer", result: "Job result", reminder: "Reminder" };

@@ -1,8 +1,8 @@
-import type { Party, Status } from "./api.ts";
+import type { Agent, Party, Status } from "./api.ts";
 import { useBoard } from "./board.ts";
 import { Icon, type IconName } from "./icons.tsx";
 import type { ComponentChildren, VNode } from "./preact.ts";
-import { isPerson, STATUS_NAMES } from "./words.ts";
+import { isPerson, STATUS_NAMES, statusesOf } from "./words.ts";
 
 const HUES = [25, 55, 95, 145, 175, 205, 240, 300, 325, 355];
 const PERSONS_HUE = 272;
@@ -102,4 +102,10 @@ export function submitOnEnter(event: KeyboardEvent): void {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;
   event.preventDefault();
   (event.currentTarget as HTMLTextAreaElement).form!.requestSubmit();
+}
+
+/** Each of an agent's statuses in words, so that none hides another. */
+export function StatusLabels({ agent }: { agent: Agent }): VNode {
+  return <span class="statuses">{statusesOf(agent).map((status) => <StatusLabel key={status} status={status} />)}
+  </span>;
 }

@@ -1,15 +1,16 @@
 import { type Agent, REMOTE } from "./api.ts";
 import { useBoard } from "./board.ts";
 import { Icon } from "./icons.tsx";
-import { Avatar, IconButton, Prose, StatusLabel } from "./parts.tsx";
+import { Avatar, IconButton, Prose, StatusLabels } from "./parts.tsx";
 import { useState, type VNode } from "./preact.ts";
-import { ago, remedyFor } from "./words.ts";
+import { ago, remedyFor, statusesOf } from "./words.ts";
 
 /** All about the selected agent, and what can be done to it. */
 export function Profile({ agent }: { agent: Agent }): VNode {
   const { overview, select, act } = useBoard();
   const [isPinging, setPinging] = useState(false);
-  const { id: peer_id, alias, status, client, branch, worktree, task, wake, dnd, wakes_spent, wake_budget } = agent;
+  const { id: peer_id, alias, client, branch, worktree, task, wake, dnd, wakes_spent, wake_budget } = agent;
+  const status = statusesOf(agent)[0]!;
   const facts = [
     client,
     overview.places.find(({ id }) => id === agent.broker_id)?.name,
@@ -27,7 +28,7 @@ export function Profile({ agent }: { agent: Agent }): VNode {
       <Avatar party={agent} status={status} />
       <div class="who">
         <h2>
-          {alias} <StatusLabel status={status} />
+          {alias} <StatusLabels agent={agent} />
         </h2>
         <p class="quiet" title={worktree}>{facts.filter(Boolean).join(" · ")}</p>
       </div>

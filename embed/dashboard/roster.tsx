@@ -1,9 +1,9 @@
 import type { Agent, Status } from "./api.ts";
 import { useBoard } from "./board.ts";
 import { Icon } from "./icons.tsx";
-import { Avatar, Empty, Prose, StatusLabel } from "./parts.tsx";
+import { Avatar, Empty, Prose, StatusLabel, StatusLabels } from "./parts.tsx";
 import { useState, type VNode } from "./preact.ts";
-import { counted, isStuck, remedyFor } from "./words.ts";
+import { counted, isStuck, remedyFor, statusesOf } from "./words.ts";
 
 // With more agents than this, each gets fewer lines, and a box to find one by.
 const ROOMY_UP_TO = 9;
@@ -17,7 +17,7 @@ export function Roster({ only }: { only?: Status }): VNode {
   const matches = (agent: Agent): boolean =>
     [agent.alias, agent.client, agent.task, agent.branch, placeOf(agent)].join("\n").toLowerCase()
       .includes(wanted.trim().toLowerCase());
-  const shown = agents.filter((agent) => (!only || agent.status === only) && matches(agent))
+  const shown = agents.filter((agent) => (!only || statusesOf(agent).includes(only)) && matches(agent))
     .sort((a, b) => urgencyOf(b) - urgencyOf(a) || a.alias.localeCompare(b.alias, "en", { numeric: true }));
   const { running = [], ended = [] } = Object.groupBy(shown, ({ status }) => status === "ended" ? "ended" : "running");
   // In a long list, those that are stuck would be out of sight in their repositories.
@@ -85,7 +85,7 @@ function urgencyOf(agent: Agent): number {
 
 function Row({ agent, place }: { agent: Agent; place?: string }): VNode {
   const { selected, select } = useBoard();
-  const { id, alias, status, client, branch, task, unread, open_asks } = agent;
+  const { id, alias, client, branch, task, unread, open_asks } = agent, status = statusesOf(agent)[0]!;
   const isSelected = selected?.id === id;
   return (
     <button
@@ -99,7 +99,7 @@ function Row({ agent, place }: { agent: Agent; place?: string }): VNode {
       <span class="lines">
         <span class="line">
           <b>{alias}</b>
-          <StatusLabel status={status} />
+          <StatusLabels agent={agent} />
         </span>
         <span class="line facts">
           <span>

@@ -3,6 +3,7 @@ import type { Agent, Party, Status } from "./api.ts";
 /** What each status is called, the most pressing first. */
 export const STATUS_NAMES: Record<Status, string> = {
   approval: "Needs approval",
+  failing: "Failing",
   deaf: "Won’t wake",
   spent: "Budget spent",
   busy: "Working",
@@ -15,9 +16,14 @@ export const STATUS_NAMES: Record<Status, string> = {
 
 const UNITS = [[86_400, "d"], [3600, "h"], [60, "m"], [1, "s"]] as const;
 
-/** Whether an agent gets no further without the person. */
-export function isStuck({ status }: Agent): boolean {
-  return status === "approval" || status === "deaf" || status === "spent";
+/** All that is so of an agent, the most pressing first. */
+export function statusesOf({ status, also = [] }: Agent): Status[] {
+  return (Object.keys(STATUS_NAMES) as Status[]).filter((name) => name === status || also.includes(name));
+}
+
+/** Whether an agent gets no further without the person, or without its provider. */
+export function isStuck(agent: Agent): boolean {
+  return ["approval", "failing", "deaf", "spent"].includes(statusesOf(agent)[0]!);
 }
 
 /** Why mail would not wake an agent, and the remedy, without the alias that the page shows anyway. */

@@ -164,3 +164,9 @@ def is_review() -> bool:
 def is_notification(prompt: str) -> bool:
     """Whether Hermes wrote a prompt itself."""
     return prompt.startswith(_NOTIFICATIONS)
+
+
+def is_tool_interrupted() -> bool:
+    """Whether the person has stopped the tool that this thread runs."""
+    read = getattr(sys.modules.get("tools.interrupt"), "is_interrupted", None)
+    return bool(read and read())

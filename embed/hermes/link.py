@@ -2,29 +2,36 @@
 
 import atexit
 import contextlib
+import itertools
 import json
 import logging
 import queue
 import subprocess
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from typing import IO, Any, cast
 
 from . import program
 from .program import C2cError
 
 _ANSWER_SECONDS = 15
+# A tool may also block for 110 s.
+_TOOL_SECONDS = 110 + _ANSWER_SECONDS
+_CANCEL_CHECK_SECONDS = 0.1
 _GOODBYE_SECONDS = 3
 _log = logging.getLogger(__name__)
 
 
 class Link:
-    """Takes one request at a time. `on_event` runs on the reading thread, so it must make none."""
+    """Takes requests from any thread. `on_event` runs on the reading thread, so it must make none."""
 
     def __init__(self, on_event: Callable[[dict[str, Any]], None]) -> None:
         self.is_open = True
         self._on_event = on_event
-        self._answers: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
+        self._ids = itertools.count()
+        self._writing = threading.Lock()
+        self._waiting: dict[int, queue.SimpleQueue[dict[str, Any] | None]] = {}
         self._process = program.start(["attach", "hermes"], {})
         self._input = cast("IO[bytes]", self._process.stdin)
         for reader in (self._read_lines, self._read_remarks):
@@ -32,14 +39,34 @@ class Link:
         atexit.register(self._finish)
 
     def request(self, method: str, **params: object) -> dict[str, Any]:
-        try:
-            self._input.write(json.dumps({"id": method, "method": method, "params": params}).encode() + b"\n")
-            self._input.flush()
-            answer = self._answers.get(timeout=_ANSWER_SECONDS)
-        except (OSError, ValueError, queue.Empty):
-            answer = None
+        return self._exchange({"method": method, "params": params}, _ANSWER_SECONDS, lambda: False)
+
+    def run_tool(self, name: str, arguments: object, is_cancelled: Callable[[], bool]) -> dict[str, Any]:
+        """Runs a tool, which may block while other requests are answered."""
+        request = {"method": "tool", "params": {"name": name, "arguments": arguments}, "background": True}
+        return self._exchange(request, _TOOL_SECONDS, is_cancelled)
+
+    def close(self) -> None:
+        """Ends the session. Its unread mail is kept."""
+        self.is_open = False
+        with contextlib.suppress(OSError):
+            self._input.close()
+
+    def _exchange(
+        self, request: Mapping[str, object], seconds: float, is_cancelled: Callable[[], bool]
+    ) -> dict[str, Any]:
+        request_id, deadline, answer = next(self._ids), time.monotonic() + seconds, None
+        answers = self._waiting[request_id] = queue.SimpleQueue()
+        with contextlib.suppress(OSError, ValueError):
+            self._write({"id": request_id, **request})
+            while time.monotonic() < deadline:
+                with contextlib.suppress(queue.Empty):
+                    answer = answers.get(timeout=_CANCEL_CHECK_SECONDS)
+                    break
+                if is_cancelled():
+                    self._write({"id": next(self._ids), "method": "cancel", "params": {"id": request_id}})
+        del self._waiting[request_id]
         if answer is None:
-            # A late answer would pass for that of the next request.
             self._process.kill()
             self.close()
             raise C2cError("c2c stopped or did not answer: try again, or run `c2c doctor`")
@@ -47,11 +74,10 @@ class Link:
             raise C2cError(answer["error"]["message"])
         return cast("dict[str, Any]", answer["result"])
 
-    def close(self) -> None:
-        """Ends the session. Its unread mail is kept."""
-        self.is_open = False
-        with contextlib.suppress(OSError):
-            self._input.close()
+    def _write(self, request: Mapping[str, object]) -> None:
+        with self._writing:
+            self._input.write(json.dumps(request).encode() + b"\n")
+            self._input.flush()
 
     def _finish(self) -> None:
         # So that the session is free for a Hermes that resumes it at once.
@@ -63,12 +89,17 @@ class Link:
         try:
             with cast("IO[bytes]", self._process.stdout) as lines:
                 for message in map(json.loads, lines):
-                    (self._on_event if "event" in message else self._answers.put)(message)
+                    if "event" in message:
+                        self._on_event(message)
+                    elif answers := self._waiting.get(message["id"]):
+                        answers.put(message)
         except ValueError:
             _log.warning("%s does not speak the protocol of `c2c attach`", self._process.args)
         finally:
-            self._answers.put(None)
+            # Closed first, so that a request which begins now fails to write.
             self.close()
+            for answers in list(self._waiting.values()):
+                answers.put(None)
             self._process.wait()
             atexit.unregister(self._finish)
 

@@ -68,11 +68,19 @@ class Plugin:
         if is_review():
             return None
         session = self._session_for(session_id, details.get("platform") or "")
-        mail = session.begin_turn(Turn(details.get("turn_id") or "", session_id), str(user_message))
-        introduction = session.identity.get("introduction", "")
         history = details.get("conversation_history") or []
-        is_known = any(introduction in str(message.get("api_content", "")) for message in history)
-        return "\n\n".join(filter(None, ["" if is_known else introduction, mail])) or None
+
+        def is_introduced() -> bool:
+            introduction = session.identity.get("introduction", "")
+            return any(introduction in str(message.get("api_content", "")) for message in history)
+
+        # No hook tells of a compaction, but it drops the introduction from the history.
+        is_compacted = len(history) > 1 and not is_introduced()
+        turn = Turn(details.get("turn_id") or "", session_id)
+        mail = session.begin_turn(turn, str(user_message), is_compacted=is_compacted)
+        return (
+            "\n\n".join(filter(None, ["" if is_introduced() else session.identity.get("introduction"), mail])) or None
+        )
 
     def _note_request(self, *, session_id: str, turn_id: str = "", request_messages: object = (), **_: object) -> None:
         if session := self._running(turn_id):
@@ -84,9 +92,10 @@ class Plugin:
             self._export(session)
             session.note_answer()
 
-    def _note_failure(self, *, turn_id: str = "", **_: object) -> None:
+    def _note_failure(self, *, turn_id: str = "", **details: Any) -> None:
         if session := self._running(turn_id):
-            session.note_failure()
+            message = (details.get("error") or {}).get("message") or ""
+            session.note_failure(str(message), f"{details.get('status_code')} {details.get('reason')}")
 
     def _add_mail(self, *, result: object, turn_id: str = "", **_: object) -> str | None:
         session = self._running(turn_id)
@@ -99,8 +108,10 @@ class Plugin:
         if (session := self._running(turn_id)) and (turn := session.turn):
             turn.answer = str(assistant_response or "")
 
-    def _end_turn(self, *, turn_id: str = "", **_: object) -> None:
+    def _end_turn(self, *, turn_id: str = "", interrupted: bool = False, **_: object) -> None:
         session = self._running(turn_id)
+        if session and (turn := session.turn) and interrupted:
+            turn.is_interrupted = True
         if session and session.host.is_headless:
             with self._lock:
                 self._sessions.pop(session.conversation, None)

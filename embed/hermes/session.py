@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .hermes import Host, is_notification
+from .hermes import Host, is_notification, is_tool_interrupted
 from .link import Link
 from .program import C2cError, rooms_to_join
 
@@ -30,7 +30,10 @@ class Turn:
     sent: set[str] = field(default_factory=set)
     #: Ids of the tool calls that wait for the person.
     unapproved: set[str] = field(default_factory=set)
+    #: When the latest request failed, and the provider's error as the parameters of `fail`.
     failed_at: float | None = None
+    failure: dict[str, object] = field(default_factory=dict)
+    is_interrupted: bool = False
     answer: str = ""
 
 
@@ -61,6 +64,8 @@ class Session:
         if not self._lock.acquire(blocking=False):
             return
         try:
+            if self.turn and self.host.is_interrupted():
+                self.turn.is_interrupted = True
             if self.turn and self._has_ended(self.turn):
                 self.end_turn()
             if conversation and not self.turn:
@@ -74,7 +79,7 @@ class Session:
         finally:
             self._lock.release()
 
-    def begin_turn(self, turn: Turn, prompt: str) -> str:
+    def begin_turn(self, turn: Turn, prompt: str, *, is_compacted: bool) -> str:
         """The mail for the start of a turn."""
         with self._lock:
             self.end_turn()
@@ -83,6 +88,8 @@ class Session:
             if self._parent or not self._is_worth_trying():
                 return ""
             link = self._connect()
+            if is_compacted:
+                link.request("compacted")
             is_wake = self._pointer is not None and self._pointer in prompt
             batch = link.request("turn", origin="wake") if is_wake else None
             if not batch or not batch["ids"]:
@@ -112,20 +119,31 @@ class Session:
                 self._connect().request("settle", ids=sorted(turn.sent))
                 turn.handed, turn.sent = turn.handed - turn.sent, set()
 
-    def note_failure(self) -> None:
-        if turn := self.turn:
-            turn.failed_at = time.monotonic()
+    def note_failure(self, message: str, code: str) -> None:
+        """A request has failed. Hermes may try again, or another provider."""
+        with self._lock:
+            if turn := self.turn:
+                turn.failed_at, turn.failure = time.monotonic(), {"message": message[:_WORDS_CHARACTERS], "code": code}
+                if self._link and self._link.is_open:
+                    self._link.request("fail", will_retry=True, **turn.failure)
 
     def end_turn(self) -> None:
         with self._lock:
             ended, self.turn, self._is_wake_wanted = self.turn, None, False
             self._is_asking = self._is_asking and not ended
-            if ended and self._link and self._link.is_open:
+            if not (ended and self._link and self._link.is_open):
+                return
+            if ended.is_interrupted:
+                self._link.request("abort")
+            elif ended.failed_at is not None:
+                self._link.request("fail", **ended.failure)
+            else:
                 self._link.request("idle", answer=ended.answer[:_WORDS_CHARACTERS])
 
     def use_tool(self, name: str, arguments: object) -> dict[str, Any]:
         with self._lock:
-            return self._connect().request("tool", name=name, arguments=arguments)
+            link = self._connect()
+        return link.run_tool(name, arguments, lambda: self.host.is_interrupted() or is_tool_interrupted())
 
     def join(self) -> str:
         """Its session id on the bus."""

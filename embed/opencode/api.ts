@@ -29,6 +29,12 @@ export interface Responder {
   variant?: string;
 }
 
+/** Why a turn stopped short. */
+export interface SessionError {
+  name: string;
+  data?: { message?: string; statusCode?: number };
+}
+
 /** Something that happened in any session. */
 export interface Event {
   type: string;
@@ -37,7 +43,9 @@ export interface Event {
     /** Of a request for permission, as it is made and as it is answered. */
     id?: string;
     requestID?: string;
-    status?: { type: string };
+    /** With the type `retry`, the message is the provider's error. */
+    status?: { type: string; message?: string };
+    error?: SessionError;
     info?: { id: string; role?: string; parentID?: string; summary?: unknown };
     part?: Part;
   };

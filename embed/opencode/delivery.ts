@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Link, type MailBatch, within, wordsOf } from "../attach/link.ts";
-import type { Client, Event, Part, Responder, Session } from "./api.ts";
+import { type Link, type MailBatch, type TurnEnd, within, wordsOf } from "../attach/link.ts";
+import type { Client, Event, Part, Responder, Session, SessionError } from "./api.ts";
 import { Screen, type View } from "./screen.ts";
 
 /**
@@ -26,7 +26,7 @@ const UNPROMPTED = "it does not tell which session it shows. Type a first prompt
 const UNDONE = "a new turn would drop what /undo took back. Type a prompt there, or /redo";
 
 /** Carries one peer's mail into the session that the person is working in. Its steps run one at a time. */
-export class Delivery {
+export class MailCarrier {
   readonly #client: Client;
   readonly #link: Link;
   readonly #mode: Mode;
@@ -50,6 +50,8 @@ export class Delivery {
   #carriers: string[] = [];
   /** The model's latest message in that turn, and its text so far. */
   #answer?: { messageID: string; parentID: string; text?: string };
+  /** The error in which that turn has run, unless the model has answered since. */
+  #error?: SessionError;
 
   constructor(client: Client, { link, mode }: { link: Link; mode: Mode }) {
     this.#client = client;
@@ -127,7 +129,11 @@ export class Delivery {
     if (type === "session.created" && !info?.parentID) this.#created.add(sessionID);
     if (type === "session.status" && status?.type !== "idle") this.#busy.add(sessionID);
     if (type === "session.status" && status?.type === "idle") this.#busy.delete(sessionID);
+    if (type === "session.compacted" && sessionID === (this.#working ?? this.#lastPrompted)) {
+      this.#inTurn(() => this.#link.attempt("compacted"));
+    }
     if (sessionID !== this.#working) return;
+    this.#followErrors(event);
     const parentID = type === "message.updated" && info?.role === "assistant" ? info.parentID : undefined;
     if (parentID && info!.id > (this.#answer?.messageID ?? "")) {
       this.#answer = { messageID: info!.id, parentID };
@@ -191,6 +197,13 @@ export class Delivery {
     if (reason !== this.#obstacle) await this.#link.attempt("obstacle", { reason: this.#obstacle = reason });
   }
 
+  #followErrors({ type, properties: { status, error, part } }: Event): void {
+    if (type === "session.error") this.#error = error;
+    if (part?.type === "step-start") this.#error = undefined;
+    if (status?.type !== "retry") return;
+    this.#inTurn(() => this.#link.attempt("fail", { message: status.message, will_retry: true }));
+  }
+
   #followPermissions({ type, properties: { sessionID, id, requestID, status } }: Event): void {
     const before = this.#asking.size;
     if (type === "permission.asked") this.#asking.set(id!, sessionID!);
@@ -232,10 +245,10 @@ export class Delivery {
   async #endTurn(): Promise<void> {
     this.#cancelDeadline();
     this.#working = undefined;
+    const end = endOf(this.#error, { answer: this.#answer?.text, isMailStored: this.#carriers.length > 0 });
     this.#carriers = [];
-    const answer = this.#answer?.text;
-    this.#answer = undefined;
-    await this.#link.attempt("idle", { answer });
+    this.#answer = this.#error = undefined;
+    await this.#link.endTurn(end);
   }
 
   /** The model is answering the message `parentID`, so it has been given that one and all before it. */
@@ -277,6 +290,13 @@ export class Delivery {
     const done = this.#queue.then(step).catch((error) => void this.toast(`${error}`, "warning"));
     return this.#queue = done;
   }
+}
+
+function endOf(error: SessionError | undefined, turn: { answer?: string; isMailStored: boolean }): TurnEnd {
+  if (!error) return { type: "idle", answer: turn.answer };
+  if (error.name === "MessageAbortedError") return { type: "abort" };
+  const { message, statusCode } = error.data ?? {};
+  return { type: "fail", message, code: statusCode ?? error.name, keeps_text: turn.isMailStored };
 }
 
 /** Left out, the agent would be `build`, even for a session in read-only `plan`. */

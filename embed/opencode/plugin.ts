@@ -3,7 +3,7 @@ import process from "node:process";
 import { isMainThread } from "node:worker_threads";
 import { Link, type Settings, type Tool } from "../attach/link.ts";
 import type { Event, PluginInput } from "./api.ts";
-import { Delivery, type Mode, type Prompt } from "./delivery.ts";
+import { MailCarrier, type Mode, type Prompt } from "./delivery.ts";
 
 /** What `c2c install opencode` settled on. */
 export interface PluginSettings extends Settings {
@@ -44,14 +44,14 @@ async function hooks(input: PluginInput, settings: PluginSettings): Promise<obje
       warn: (text) => delivery.toast(text, "warning"),
     },
   });
-  const delivery = new Delivery(input.client, { link, mode: mode() });
+  const delivery = new MailCarrier(input.client, { link, mode: mode() });
   delivery.start({ formerId: folder.sessionId, rooms: process.env.C2C_MCP_AUTO_JOIN_ROOMS ?? settings.rooms });
   const tools = new Map((await link.tools()).map((tool) => [`c2c_${tool.name}`, tool]));
 
   const definitionOf = ({ name, description, input_schema }: Tool): object => ({
     description,
     args: input_schema.properties,
-    execute: (args: unknown) => link.runTool(name, args),
+    execute: (args: unknown, { abort }: { abort?: AbortSignal }) => link.runTool(name, args, abort),
   });
 
   return {

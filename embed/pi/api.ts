@@ -26,7 +26,11 @@ export interface Events {
   before_agent_start: { systemPrompt: string };
   message_start: { message: { role: string; stopReason?: string } };
   turn_end: { toolResults: unknown[]; message: { content: { type: string; text?: string }[] } };
-  agent_settled: unknown;
+  message_end: { message: { role: string; stopReason?: string; errorMessage?: string } };
+  agent_settled: { aborted?: boolean };
+  session_compact: unknown;
+  ui_prompt_start: unknown;
+  ui_prompt_end: unknown;
 }
 
 /** What an extension is given. */
@@ -39,7 +43,11 @@ export interface Pi {
     label: string;
     description: string;
     parameters: object;
-    execute(id: string, args: unknown): Promise<{ content: { type: "text"; text: string }[]; details: object }>;
+    execute(
+      id: string,
+      args: unknown,
+      signal?: AbortSignal,
+    ): Promise<{ content: { type: "text"; text: string }[]; details: object }>;
   }): void;
   registerCommand(
     name: string,

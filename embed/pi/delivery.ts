@@ -6,7 +6,7 @@ const AT_ONCE = { triggerTurn: true, deliverAs: "steer" } as const;
 const IDLE_CHECK_MS = 1000;
 
 /** Carries one peer's mail into one pi session. */
-export class Delivery {
+export class MailCarrier {
   readonly #pi: Pi;
   readonly #link: Link;
   readonly #context: Context;
@@ -17,6 +17,8 @@ export class Delivery {
   #isTyped = false;
   #prompt?: string;
   #answer?: string;
+  /** The provider's error, if the latest request failed. */
+  #error?: string;
   #isStopped = false;
   #idleCheck?: ReturnType<typeof setInterval>;
 
@@ -64,10 +66,7 @@ export class Delivery {
 
   /** The model is answering, so it has been given the mail in the session's entries. */
   settle(): void {
-    const entries = this.#context.sessionManager.getEntries();
-    const ids = entries.slice(this.#entriesSeen)
-      .flatMap(({ customType, details }) => customType === MESSAGE_TYPE ? details?.ids ?? [] : []);
-    this.#entriesSeen = entries.length;
+    const ids = this.#takeNewMailIds();
     if (ids.length > 0) this.#link.attempt("settle", { ids });
   }
 
@@ -76,19 +75,38 @@ export class Delivery {
     this.#answer = wordsOf(content);
   }
 
+  /** A request is over. If it failed, pi may try again before it ends the turn. */
+  noteRequest({ stopReason, errorMessage = "" }: Events["message_end"]["message"]): void {
+    this.#error = stopReason === "error" ? errorMessage : undefined;
+    if (this.#error !== undefined) this.#link.attempt("fail", { message: this.#error, will_retry: true });
+  }
+
+  /** pi asks for no approval itself, but an extension may stop a turn with a dialog. */
+  noteDialog(isOpen: boolean): void {
+    if (this.#isInTurn) this.#link.attempt("approval", { waiting: isOpen });
+  }
+
   /** The turn is over. */
-  end(): void {
+  end({ aborted = false } = {}): void {
     clearInterval(this.#idleCheck);
     this.#isInTurn = this.#isTyped = false;
-    this.#entriesSeen = this.#context.sessionManager.getEntries().length;
-    this.#link.attempt("idle", { answer: this.#answer });
-    this.#prompt = this.#answer = undefined;
+    const keeps_text = this.#takeNewMailIds().length > 0;
+    if (aborted) this.#link.endTurn({ type: "abort" });
+    else if (this.#error !== undefined) this.#link.endTurn({ type: "fail", message: this.#error, keeps_text });
+    else this.#link.endTurn({ type: "idle", answer: this.#answer });
+    this.#prompt = this.#answer = this.#error = undefined;
   }
 
   /** The session is being replaced, after which pi must not be called. */
   stop(): void {
     this.#isStopped = true;
     clearInterval(this.#idleCheck);
+  }
+
+  #takeNewMailIds(): string[] {
+    const entries = this.#context.sessionManager.getEntries(), fresh = entries.slice(this.#entriesSeen);
+    this.#entriesSeen = entries.length;
+    return fresh.flatMap(({ customType, details }) => customType === MESSAGE_TYPE ? details?.ids ?? [] : []);
   }
 
   /** A turn that fails before it begins ends with no event. */

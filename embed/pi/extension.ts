@@ -2,7 +2,7 @@ import process from "node:process";
 import { Link, type Listener, type Settings } from "../attach/link.ts";
 import type { Context, Pi } from "./api.ts";
 import { registerCommands } from "./commands.ts";
-import { Delivery, isStale } from "./delivery.ts";
+import { isStale, MailCarrier } from "./delivery.ts";
 
 /** What outlives one run of the extension: pi runs it anew on /new, /resume and /reload, and for each subagent. */
 interface Shared {
@@ -17,7 +17,7 @@ interface Shared {
 /** The session that one run of the extension serves. */
 interface Joined {
   link: Link;
-  delivery: Delivery;
+  delivery: MailCarrier;
   isMain: boolean;
 }
 
@@ -68,7 +68,14 @@ export function extension(settings: Settings): (pi: Pi) => void {
     pi.on("turn_end", ({ toolResults, message }) => {
       return toolResults.length > 0 ? joined?.delivery.afterTools() : joined?.delivery.noteAnswer(message.content);
     });
-    pi.on("agent_settled", () => joined?.delivery.end());
+    pi.on(
+      "message_end",
+      ({ message }) => message.role === "assistant" ? joined?.delivery.noteRequest(message) : undefined,
+    );
+    pi.on("agent_settled", ({ aborted }) => joined?.delivery.end({ aborted }));
+    pi.on("ui_prompt_start", () => joined?.delivery.noteDialog(true));
+    pi.on("ui_prompt_end", () => joined?.delivery.noteDialog(false));
+    pi.on("session_compact", async () => void await joined?.link.attempt("compacted"));
   };
 }
 
@@ -80,7 +87,7 @@ async function join(
   const { cwd, hasUI, ui } = context;
   const nativeId = context.sessionManager.getSessionId();
   const link = (isMain && shared.main) || new Link({ client: "pi", settings, cwd, env, listener: DEAF });
-  const delivery = new Delivery(pi, { link, context });
+  const delivery = new MailCarrier(pi, { link, context });
   const listener: Listener = {
     wake() {},
     renamed: ({ alias }) => isStale(context) || ui.setStatus("c2c", `c2c: ${alias}`),
@@ -114,7 +121,10 @@ async function registerTools(pi: Pi, link: Link): Promise<void> {
       label: `c2c ${name}`,
       description,
       parameters: input_schema,
-      execute: async (_, args) => ({ content: [{ type: "text", text: await link.runTool(name, args) }], details: {} }),
+      execute: async (_, args, signal) => ({
+        content: [{ type: "text", text: await link.runTool(name, args, signal) }],
+        details: {},
+      }),
     });
   }
 }

@@ -2,14 +2,12 @@ import { ensureRegistered } from "../delivery/arrival.ts";
 import type { Client } from "../delivery/client.ts";
 import { isReceiverDismissed } from "../delivery/receiver/dismissal.ts";
 import { becomeReceiver } from "../delivery/receiver/receiver.ts";
-import { PLUGIN_ROUTE } from "../delivery/status/forecast.ts";
-import { hasReceiver, retire } from "../identity/liveness.ts";
+import { endSession } from "../delivery/turn/runner.ts";
+import { hasReceiver } from "../identity/liveness.ts";
 import type { Call } from "../operations/operation.ts";
 import type { Env } from "../platform/env.ts";
 import { selfCommand } from "../platform/self.ts";
-import { ring } from "../store/doorbell.ts";
 import { unreadCount } from "../store/inbox.ts";
-import { takeLock } from "../store/locks.ts";
 import { unlist } from "../store/names.ts";
 import { addSessionId, type Peer, peerById } from "../store/peers.ts";
 import { UserError } from "../util/errors.ts";
@@ -41,7 +39,6 @@ export class Attachment {
   readonly #harness: Harness;
   readonly #lock: Deno.FsFile;
   readonly #isTemporary: boolean;
-  #approvalLock?: Deno.FsFile;
 
   private constructor(outer: Call, harness: Harness, taken: { peer: Peer; lock: Deno.FsFile; isTemporary: boolean }) {
     this.peerId = taken.peer.id;
@@ -95,7 +92,7 @@ export class Attachment {
         "c2c was uninstalled, so this session gets no mail: install it again, then restart the session",
       );
     }
-    const lock = await becomeReceiver(store, peer, PLUGIN_ROUTE);
+    const lock = await becomeReceiver(store, peer, "plugin");
     if (!lock) throw new UserError(`${peer.alias} has a receiver already: end that, or start with another session_id`);
     current?.leave();
     return new Attachment(outer, harness, { peer, lock, isTemporary: passing || parent !== undefined });
@@ -125,17 +122,6 @@ export class Attachment {
     return !this.#isTemporary;
   }
 
-  /** Shows others that the session waits for its person's approval. As a lock, that cannot outlive this process. */
-  async beginApproval(): Promise<void> {
-    this.#approvalLock ??= await takeLock(this.call.store, { peerId: this.peerId, role: "approval" });
-  }
-
-  /** The session waits for no approval. */
-  endApproval(): void {
-    this.#approvalLock?.close();
-    this.#approvalLock = undefined;
-  }
-
   /** Makes room for the next c2c, and leaves the session running. */
   vacate(): void {
     this.#lock.close();
@@ -148,9 +134,8 @@ export class Attachment {
     store.write(() => {
       const { peer } = this;
       if (peer.pid !== this.#harness.pid) return;
-      retire(store, peer);
+      endSession(store, peer);
       if (this.#isTemporary && unreadCount(store, peer.id) === 0) unlist(store, peer);
-      ring(store, peer.id);
     });
   }
 }

@@ -1,11 +1,13 @@
 import { finishReply } from "../delivery/reply.ts";
-import { perform } from "../operations/operation.ts";
+import { failureFrom } from "../delivery/turn/failure.ts";
+import { type Call, perform } from "../operations/operation.ts";
 import { UserError } from "../util/errors.ts";
 import { quoted } from "../util/names.ts";
 import * as v from "../util/schema.ts";
 import type { Session } from "./session.ts";
 
-type Method = (session: Session, params: unknown) => unknown;
+/** `request` carries what belongs to this one request: its signal, and the mail to settle with its answer. */
+type Method = (session: Session, params: unknown, request: Call) => unknown;
 
 const DEFAULT_BATCH_CHARACTERS = 30_000;
 // Room for a preview and its wrapping.
@@ -33,21 +35,36 @@ export const METHODS: ReadonlyMap<string, Method> = new Map(Object.entries({
 
   take: method({}, ({ adapter }) => adapter.take()),
 
-  settle: method({ ids: v.array(v.string()) }, ({ adapter }, { ids }) => ({ settled: adapter.settle(ids) })),
-
-  idle: method({ answer: v.optional(v.string()) }, ({ adapter, attachment }, { answer }) => {
-    attachment.endApproval();
-    adapter.idle(answer);
+  settle: method({ ids: v.array(v.string()) }, ({ adapter }, { ids }) => (
+    { settled: adapter.report({ type: "settle", ids }).settled }
+  )),
+  idle: method(
+    { answer: v.optional(v.string()) },
+    ({ adapter }, { answer }) => adapter.endTurn({ type: "stop", answer }),
+  ),
+  abort: method({}, ({ adapter }) => adapter.endTurn({ type: "abort" })),
+  fail: method({
+    message: v.optional(v.string()),
+    code: v.optional(v.union([v.string(), v.number()])),
+    will_retry: v.optional(v.boolean(), false),
+    keeps_text: v.optional(v.boolean(), false),
+  }, ({ adapter }, { message, code, will_retry, keeps_text }) => {
+    const event = {
+      type: "fail",
+      ...failureFrom(message, code),
+      willRetry: will_retry,
+      keepsText: keeps_text,
+    } as const;
+    return will_retry ? void adapter.report(event) : adapter.endTurn(event);
   }),
-
+  compacted: method({}, (session) => session.compacted()),
   approval: method(
     { waiting: v.boolean() },
-    ({ attachment }, { waiting }) => waiting ? attachment.beginApproval() : attachment.endApproval(),
+    ({ adapter }, { waiting }) => void adapter.report({ type: "approval", isOpen: waiting }),
   ),
-
   obstacle: method(
     { reason: v.optional(v.pipe(v.string(), v.maxLength(500))) },
-    ({ adapter }, { reason }) => adapter.setObstacle(reason),
+    ({ adapter }, { reason }) => void adapter.report({ type: "obstacle", reason }),
   ),
 
   tools: method({}, ({ toolbox }) =>
@@ -55,26 +72,26 @@ export const METHODS: ReadonlyMap<string, Method> = new Map(Object.entries({
       { name, description, input_schema: inputSchema, pre_approved: isPreApproved }
     ))),
 
-  tool: method(NAMED_CALL, async (session, { name, arguments: args }) => {
-    const call = session.newCall();
+  tool: method(NAMED_CALL, async (session, { name, arguments: args }, request) => {
+    const call = session.newCall(request);
     const { text, reminder, isError } = await session.toolbox.run(call, name, args);
     if (isError) finishReply(call, { delivered: false }); // A refusal is a result too, but shows no mail.
     return { text: reminder ? `${text}\n\n${reminder}` : text, is_error: isError };
   }),
 
-  call: method(NAMED_CALL, (session, { name, arguments: args }) => {
+  call: method(NAMED_CALL, (session, { name, arguments: args }, request) => {
     const operation = session.toolbox.operation(name);
     if (!operation) throw new UserError(`There is no operation ${quoted(name)}: the method \`tools\` lists them`);
-    return perform(session.newCall(), operation, args);
+    return perform(session.newCall(request), operation, args);
   }),
 }));
 
 function method<Fields extends v.ObjectEntries>(
   fields: Fields,
-  run: (session: Session, params: v.InferOutput<v.ObjectSchema<Fields, undefined>>) => unknown,
+  run: (session: Session, params: v.InferOutput<v.ObjectSchema<Fields, undefined>>, request: Call) => unknown,
 ): Method {
   const schema = v.object(fields);
-  return (session, params) => run(session, parsed(schema, params));
+  return (session, params, request) => run(session, parsed(schema, params), request);
 }
 
 /** Checks part of a request, and refuses it with the name of the field that is wrong. */

@@ -1,13 +1,10 @@
 import type { Client } from "../delivery/client.ts";
-import { finishReply } from "../delivery/reply.ts";
 import type { Call } from "../operations/operation.ts";
 import { VERSION } from "../platform/self.ts";
-import { unlessOutage } from "../store/store_errors.ts";
-import { messageOf, UserError } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 import { lines } from "../util/lines.ts";
 import { quoted } from "../util/names.ts";
-import * as v from "../util/schema.ts";
-import { METHODS, parsed } from "./methods.ts";
+import { Requests } from "./requests.ts";
 import { Session } from "./session.ts";
 
 /** The two ends of the pipe, and whose it is. */
@@ -20,59 +17,21 @@ export interface Connection {
 
 const PROTOCOL = 1;
 
-const ID = v.object({ id: v.union([v.string(), v.number()]) });
-const REQUEST = v.object({ method: v.string(), params: v.optional(v.unknown(), {}) });
-
 /** Serves the parent process until its input ends, or its session does. */
 export async function serve(call: Call, { clientName, input, print }: Connection): Promise<void> {
   const closed = Promise.withResolvers<void>();
   const emit = (message: object): void => print(JSON.stringify(message));
-  let isAnswering = false;
-  using session = new Session(call, {
+  using session: Session = new Session(call, {
     harness: { client: call.client(clientName) ?? unknownClient(clientName), pid: Deno.ppid },
     sink: {
       emit,
       close: (error) => error === undefined ? closed.resolve() : closed.reject(error),
-      isAnswering: () => isAnswering,
+      isAnswering: () => requests.isAnswering,
     },
   });
+  const requests = new Requests(call, { session, emit, onError: closed.reject });
   emit({ event: "ready", protocol: PROTOCOL, version: VERSION });
-
-  const answerEach = async (): Promise<void> => {
-    for await (const line of lines(input)) {
-      if (!line.trim()) continue;
-      isAnswering = true;
-      const answer = await answerTo(session, line);
-      isAnswering = false;
-      emit(answer);
-      // Mail that cannot be settled now comes again as a repeat.
-      unlessOutage(() => finishReply(call, { delivered: !("error" in answer) }));
-    }
-  };
-  await Promise.race([answerEach(), closed.promise]);
-}
-
-async function answerTo(session: Session, line: string): Promise<object> {
-  let id: string | number | null = null;
-  try {
-    const request = parseLine(line);
-    ({ id } = parsed(ID, request));
-    const { method: name, params } = parsed(REQUEST, request);
-    const method = METHODS.get(name);
-    if (!method) throw new UserError(`There is no method ${quoted(name)}: choose ${[...METHODS.keys()].join(", ")}`);
-    return { id, result: await method(session, params) ?? {} };
-  } catch (error) {
-    // One request that fails, even by a bug, must not leave the session deaf.
-    return { id, error: { message: messageOf(error) } };
-  }
-}
-
-function parseLine(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch (cause) {
-    throw new UserError(`Cannot read the line ${quoted(line)}: send one JSON object on each line`, { cause });
-  }
+  await Promise.race([requests.answerAll(lines(input)), closed.promise]);
 }
 
 function unknownClient(name: string): Client {

@@ -7,6 +7,7 @@ import { Toolbox } from "../operations/tools.ts";
 import { watchForUpgrade } from "../platform/upgrade.ts";
 import type { Peer } from "../store/peers.ts";
 import { StoreError, StoreOutage, unlessOutage } from "../store/store_errors.ts";
+import { isInTurn } from "../store/turn_states.ts";
 import { UserError } from "../util/errors.ts";
 import { Attachment, type Harness, type StartParams } from "./attachment.ts";
 import { PluginAdapter } from "./plugin_adapter.ts";
@@ -62,25 +63,18 @@ export class Session implements Disposable {
   async #start(
     arrival: StartParams & { max_chars: number },
   ): Promise<Identity & { shell_env: Record<string, string> }> {
-    this.#started?.attachment.endApproval();
     const attachment = await Attachment.take(this.#call, this.#harness, {
       ...arrival,
       current: this.#started?.attachment,
     });
     this.#started?.watch.abort();
     const adapter = new PluginAdapter(attachment.call.store, { peerId: attachment.peerId, limit: arrival.max_chars });
-    adapter.idle();
-    adapter.setObstacle();
+    adapter.report({ type: "start" });
     const watch = new AbortController();
     this.#started = { attachment, adapter, watch };
     // From a timer, so that no event comes before the answer.
-    setTimeout(() =>
-      this.#watch(attachment, adapter, watch.signal).catch((error) =>
-        // The new c2c has upgraded the store already.
-        error instanceof StoreError && this.#isReplaced() ? this.#move() : this.#sink.close(error)
-      )
-    );
-    mailOpenWorkSummary(attachment.call.store, attachment.peer);
+    setTimeout(() => this.#watch(attachment, adapter, watch.signal).catch((error) => this.#stopFor(error)));
+    mailOpenWorkSummary(attachment.call.store, attachment.peer, { midTurn: false });
     return { ...identityOf(attachment.peer), shell_env: attachment.shellEnv(this.#call.env, arrival.session_id) };
   }
 
@@ -92,9 +86,15 @@ export class Session implements Disposable {
     return this.#requireStarted().attachment;
   }
 
-  /** The context of one operation by this session. */
-  newCall(): Call {
-    return this.#requireStarted().attachment.call.fork();
+  /** The context of one operation by this session, which settles its mail with the reply to `request`. */
+  newCall({ signal, afterReply }: Call): Call {
+    return Object.assign(this.attachment.call.fork({ signal }), { afterReply });
+  }
+
+  /** The model's context has been compacted, so it is told again what it owes and awaits. */
+  compacted(): void {
+    const { turn } = this.adapter.report({ type: "start", midTurn: true });
+    mailOpenWorkSummary(this.attachment.call.store, this.attachment.peer, { midTurn: isInTurn(turn) });
   }
 
   [Symbol.dispose](): void {
@@ -109,6 +109,12 @@ export class Session implements Disposable {
     this.#sink.close();
   }
 
+  /** The session is not ended, since its harness starts c2c again. That is no failure if a new c2c has upgraded the store. */
+  #stopFor(error: unknown): void {
+    this.#isMoving = true;
+    this.#sink.close(error instanceof StoreError && this.#isReplaced() ? undefined : error);
+  }
+
   #requireStarted(): { attachment: Attachment; adapter: PluginAdapter } {
     if (this.#started) return this.#started;
     throw new UserError("The session has not started: send `start` first");
@@ -121,7 +127,7 @@ export class Session implements Disposable {
     for await (const { trigger, peer } of watchAsReceiver(attachment.call.store, first, { signal })) {
       // The end of the input says so too, but not if the harness left its end of the pipe to another child.
       if (Deno.ppid !== this.#harness.pid || peer.pid !== this.#harness.pid) return this.#sink.close();
-      if (attachment.isLasting && this.#isReplaced() && !attachment.peer.busy && !this.#sink.isAnswering()) {
+      if (attachment.isLasting && this.#isReplaced() && !isInTurn(attachment.peer.turn) && !this.#sink.isAnswering()) {
         return this.#move();
       }
       unlessOutage(() => adapter.catchUp());
@@ -129,8 +135,8 @@ export class Session implements Disposable {
       alias = peer.alias;
       if (trigger === "tick" && !isMailWaiting) continue;
       const current = attachment.peer;
-      isMailWaiting = !current.busy && firstDue(attachment.call.store, current, "idle") !== undefined;
-      if (isMailWaiting && adapter.shouldWake()) this.#sink.emit({ event: "wake", pointer: POINTER });
+      isMailWaiting = !isInTurn(current.turn) && firstDue(attachment.call.store, current, "idle") !== undefined;
+      if (isMailWaiting && adapter.shouldWake(current)) this.#sink.emit({ event: "wake", pointer: POINTER });
     }
     if (!signal.aborted) this.#sink.close();
   }

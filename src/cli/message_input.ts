@@ -1,5 +1,7 @@
 import type { MessageInput } from "../delivery/dispatch.ts";
+import type { Forecast } from "../delivery/status/forecast.ts";
 import { BadCombination } from "../util/errors.ts";
+import { escapeUntrustedLine } from "../util/escape.ts";
 import type { FlagValues } from "./command.ts";
 import { note } from "./streams.ts";
 import { STDIN_FLAG, textFrom } from "./text_input.ts";
@@ -34,4 +36,9 @@ export async function messageFrom(
   }
   const { from: from_alias, note: isNote, deferrable, "reply-to": reply_to, key } = flags;
   return { content, from_alias, tag: tags[0], note: isNote, deferrable, reply_to, key };
+}
+
+/** Tells a sender if its message will not wake the recipient, and why. The reason may quote a provider. */
+export function noteUnlessWoken({ expected, reason }: Forecast): void {
+  if (expected === false) note(escapeUntrustedLine(`note: stored, but no wake: ${reason}`));
 }

@@ -4,6 +4,7 @@ import type { MonitoredMessage } from "../monitor/follower.ts";
 import type { MonitorSink } from "../monitor/run.ts";
 import type { Subject } from "../monitor/subject.ts";
 import { messageRow } from "../operations/mail/message_row.ts";
+import { isHanded } from "../store/inbox.ts";
 import type { Peer } from "../store/peers.ts";
 import { now } from "../store/store.ts";
 import { escapeUntrustedLine } from "../util/escape.ts";
@@ -54,7 +55,7 @@ export class MonitorOutput implements MonitorSink {
     if (this.style.json) {
       for (const { copy, body, isPreview } of messages) {
         // A monitor that only looks cannot tell a repeat from the handing-over that is going on.
-        const isRepeat = copy.attempts > 0 && (this.style.drain || (!copy.holder && !copy.seenAt));
+        const isRepeat = copy.attempts > 0 && (this.style.drain || (!isHanded(copy) && !copy.seenAt));
         const marks = { ...isRepeat && { repeat: true }, ...isPreview && { truncated: true } };
         this.#json("message", { ...messageRow(copy, body), ...marks });
       }

@@ -1,4 +1,6 @@
+import type { StatusFields } from "../delivery/status/status.ts";
 import type { list } from "../operations/peers/peers.ts";
+import type { RemoteRow } from "../operations/relay/remote_agents.ts";
 import { escapeUntrustedLine } from "../util/escape.ts";
 import { basename } from "../util/paths.ts";
 import { grid } from "./grid.ts";
@@ -9,9 +11,9 @@ type Local = ReturnType<typeof list.run>[number];
 
 /** A row of `c2c list`. Less is known of an agent on another machine. */
 export type ListedPeer =
-  & Partial<Omit<Local, "activity">>
-  & { activity?: string }
-  & Pick<Local, "alias" | "state" | "wake">;
+  & Partial<Omit<Local, keyof StatusFields>>
+  & Pick<Local, "alias" | "state">
+  & Pick<RemoteRow, "activity" | "wake">;
 
 /** `c2c list` for a person: a table, and below it, uncut, why some would not wake. */
 export function rosterView(peers: readonly ListedPeer[]): string[] {

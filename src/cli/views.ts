@@ -1,3 +1,4 @@
+import type { IncomingAsk } from "../operations/coordination/blocking.ts";
 import { escapeUntrusted, escapeUntrustedLine } from "../util/escape.ts";
 import type { Cell } from "./grid.ts";
 import { relativeTime } from "./render.ts";
@@ -26,11 +27,15 @@ const STATE_STYLES: Record<string, Style> = {
   stored: "yellow",
   unknown: "yellow",
   waiting_for_approval: "red",
+  failing: "red",
   failed: "red",
   timed_out: "red",
   dead: "dim",
   stopped: "dim",
   cancelled: "dim",
+  expired: "dim",
+  withdrawn: "dim",
+  replaced: "dim",
 };
 
 /** Messages for a terminal. Only a heading starts in the first column, so no body can pose as another message. */
@@ -70,4 +75,13 @@ export function timeCell(seconds: number | null | undefined): Cell {
 /** What a row is about. */
 export function nameCell(name: string): Cell {
   return { text: name, style: "bold" };
+}
+
+/** Tells a caller why it has stopped blocking. */
+export function askedNote({ from_alias, ask_id, content }: IncomingAsk): string {
+  return escapeUntrustedLine(
+    `note: stopped waiting, since ${from_alias} asks you ${
+      JSON.stringify(content)
+    }. Answer that first: it is the ask ${ask_id}`,
+  );
 }

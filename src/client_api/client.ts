@@ -2,8 +2,6 @@ import type { Client } from "../delivery/client.ts";
 import type { Check } from "../doctor/check.ts";
 import type { Installer } from "../install/plan.ts";
 import type { MissionAdapter } from "../mission/adapter.ts";
-import type { Env } from "../platform/env.ts";
-import type { Peer } from "../store/peers.ts";
 import type { Launcher } from "../supervisor/launcher.ts";
 import type { McpPush } from "./mcp_push.ts";
 
@@ -13,8 +11,6 @@ export interface KnownClient extends Client {
   launcher?: () => Promise<Launcher>;
   mcpPush?: () => Promise<McpPush>;
   mission?: () => Promise<MissionAdapter>;
-  /** What a running session is doing, where the client shows more than its hooks tell. */
-  activity?(peer: Peer, env: Env): "idle" | "busy" | "waiting_for_approval" | undefined;
   /** The command that runs it with no terminal on a prompt from stdin, and prints its last answer. It widens nothing. */
   headless?: readonly string[];
   checks?: () => Promise<readonly Check[]>;

@@ -1,29 +1,85 @@
-import { asksExpiredBy, asksHeldBy, closeAsk, excerptOf, setAbsenceTold } from "../store/asks.ts";
+import { seemsEnded } from "../identity/liveness.ts";
+import {
+  type Ask,
+  askOf,
+  type AskOutcome,
+  asksExpiredBy,
+  asksHeldBy,
+  excerptOf,
+  insertAsk,
+  markAbsenceTold,
+  reassignAsk,
+  recordOutcome,
+  unreadOfAsk,
+} from "../store/asks.ts";
+import { ring } from "../store/doorbell.ts";
+import { endUnseen } from "../store/inbox.ts";
+import type { Message } from "../store/messages.ts";
 import { notify } from "../store/notices.ts";
+import { enqueue } from "../store/outbox.ts";
 import { peerById } from "../store/peers.ts";
 import { now, type Store } from "../store/store.ts";
+import { noticeIfForPerson } from "./desktop_notice.ts";
 
+/** How an ask ended up with its holder, as far as the follow-ups depend on that. */
+export interface Assignment {
+  /** By default, what can be told without `ps`. */
+  isRunning?: boolean;
+  /** The asker is being given a receipt, which says if the holder has ended. */
+  hasReceipt?: boolean;
+}
 /** How long an ask stays open unless its asker says otherwise. */
 export const DEFAULT_ASK_SECONDS = 24 * 3600;
 
+/** Keeps a stored message open, whether an agent, a schedule or another machine sent it. */
+export function openAsk(
+  store: Store,
+  message: Message,
+  { isRunning, hasReceipt, ...ask }: Pick<Ask, "askerId" | "assigneeId" | "expiresAt"> & Assignment,
+): void {
+  insertAsk(store, message, ask);
+  followUp(store, askOf(store, message)!, { isRunning, hasReceipt });
+}
+
+/** Gives an open ask to another holder, whose copy the caller has already added. */
+export function passAsk(
+  store: Store,
+  ask: Ask,
+  { assigneeId, ...assignment }: { assigneeId: number } & Assignment,
+): void {
+  reassignAsk(store, ask, assigneeId);
+  withdrawFromHolder(store, ask, "withdrawn");
+  followUp(store, askOf(store, ask)!, assignment);
+  const { machineId } = peerById(store, ask.assigneeId);
+  if (machineId === null || machineId === peerById(store, assigneeId).machineId) return;
+  enqueue(store, machineId, { type: "withdrawn", id: ask.messageId });
+  ring(store, ask.assigneeId);
+}
+
+/** Closes an open ask. Call it in the write that found it open, and that tells the asker. */
+export function closeAsk(store: Store, ask: Ask, outcome: AskOutcome | "withdrawn"): void {
+  recordOutcome(store, ask, outcome === "withdrawn" ? "expired" : outcome);
+  withdrawFromHolder(store, ask, outcome === "expired" ? "expired" : "withdrawn");
+}
+
 /** Tells those who asked a peer, once, that it has ended. Their asks stay open. */
-export function reportAbsence(store: Store, holderId: number): void {
-  const untold = asksHeldBy(store, holderId).filter(({ absenceTold }) => !absenceTold);
+export function reportAbsence(store: Store, assigneeId: number): void {
+  const untold = asksHeldBy(store, assigneeId).filter(({ absenceTold }) => !absenceTold);
   if (untold.length === 0) return;
-  const { alias } = peerById(store, holderId);
+  const { alias } = peerById(store, assigneeId);
   for (const ask of untold) {
     const body = `${alias} has ended without answering your ask "${excerptOf(store, ask)}". It stays open for when ` +
       `${alias} starts again. To give it to another agent, run: c2c delegate ${ask.messageId} ALIAS`;
     notify(store, ask.askerId, { body, intent: "answer", replyTo: ask.messageId });
+    markAbsenceTold(store, ask);
   }
-  setAbsenceTold(store, holderId, true);
 }
 
 /** Closes the asks whose time has run out, and tells their askers. */
 export function expireAsks(store: Store): void {
   for (const ask of asksExpiredBy(store, now())) {
     const body = `Your ask "${excerptOf(store, ask)}" has expired: ${
-      peerById(store, ask.holderId).alias
+      peerById(store, ask.assigneeId).alias
     } did not answer.`;
     // An asker on another machine hears it from that machine, which is right even while the two are apart.
     if (peerById(store, ask.askerId).machineId === null) {
@@ -31,4 +87,18 @@ export function expireAsks(store: Store): void {
     }
     closeAsk(store, ask, "expired");
   }
+}
+
+function followUp(store: Store, ask: Ask, { isRunning, hasReceipt }: Assignment): void {
+  noticeIfForPerson(store, ask);
+  if (isRunning ?? !seemsEnded(store, peerById(store, ask.assigneeId))) return;
+  if (hasReceipt) markAbsenceTold(store, ask);
+  else reportAbsence(store, ask.assigneeId);
+}
+
+/** Spares the holder what it has not been shown of work that is no longer its own: the ask, and reminders. */
+function withdrawFromHolder(store: Store, ask: Ask, ending: "expired" | "withdrawn"): void {
+  const waiting = unreadOfAsk(store, ask);
+  endUnseen(store, waiting.filter(({ intent }) => intent === "reminder"), "withdrawn");
+  endUnseen(store, waiting.filter(({ intent }) => intent !== "reminder"), ending);
 }

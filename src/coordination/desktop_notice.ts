@@ -15,7 +15,7 @@ const APPLE_SCRIPT = ["on run argv", "display notification (item 2 of argv) with
 
 /** Once the current write is committed, tells the desktop of an ask that the person now holds. */
 export function noticeIfForPerson(store: Store, ask: Ask): void {
-  if (peerById(store, ask.holderId).sessionId !== HUMAN || !settingsFor(store, ask.askerId).desktopNotice) return;
+  if (peerById(store, ask.assigneeId).sessionId !== HUMAN || !settingsFor(store, ask.askerId).desktopNotice) return;
   const notice = { title: `c2c: ${peerById(store, ask.askerId).alias} asks`, text: excerptOf(store, ask) };
   store.afterCommit(() => {
     const [program, ...args] = noticeCommand(notice, Deno.build.os);

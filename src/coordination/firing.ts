@@ -1,12 +1,13 @@
-import { askOf, openAsk } from "../store/asks.ts";
+import { askOf } from "../store/asks.ts";
 import { isInboxFull, post } from "../store/mail.ts";
 import { copiesOf, messageById } from "../store/messages.ts";
 import { addressedTo } from "../store/notices.ts";
 import { peerById } from "../store/peers.ts";
 import { deleteSchedule, saveSchedule, type Schedule, schedulesAheadOf, schedulesDueBy } from "../store/schedules.ts";
 import { now, type Store } from "../store/store.ts";
-import { DEFAULT_ASK_SECONDS, expireAsks } from "./asks.ts";
-import { failLostJobs } from "./jobs.ts";
+import { isInTurn } from "../store/turn_states.ts";
+import { DEFAULT_ASK_SECONDS, expireAsks, openAsk } from "./asks.ts";
+import { endLostJobs } from "./jobs.ts";
 import { slotAfter } from "./slots.ts";
 
 const RETRY_SECONDS = 60;
@@ -15,7 +16,7 @@ const RETRY_SECONDS = 60;
 export function fireDue(store: Store): void {
   store.write(() => {
     expireAsks(store);
-    failLostJobs(store);
+    endLostJobs(store);
     const time = now();
     for (const schedule of schedulesAheadOf(store, time)) saveSchedule(store, rewound(schedule, time));
     for (const schedule of schedulesDueBy(store, time)) {
@@ -48,10 +49,10 @@ function idOfSlot({ id, dueAt }: Schedule): string {
 
 /** Firings must not pile up on a target that is away, and bury its other mail. */
 function isWorthSending(store: Store, { lastMessageId, targetId, onlyWhenIdle }: Schedule): boolean {
-  if (onlyWhenIdle && peerById(store, targetId).busy) return false;
+  if (onlyWhenIdle && isInTurn(peerById(store, targetId).turn)) return false;
   const last = lastMessageId === null ? undefined : messageById(store, lastMessageId);
   return !last ||
-    (copiesOf(store, last).every(({ seenAt }) => seenAt !== null) && askOf(store, last)?.outcome !== null);
+    (copiesOf(store, last).every(({ ending }) => ending !== null) && askOf(store, last)?.outcome !== null);
 }
 
 function send(store: Store, schedule: Schedule): string {
@@ -70,7 +71,7 @@ function send(store: Store, schedule: Schedule): string {
     reach: owner.brokerId === target.brokerId || owner.brokerKind === "person" ? "repo" : "host",
   }]);
   if (kind === "ask") {
-    openAsk(store, message, { askerId: ownerId, holderId: targetId, expiresAt: now() + DEFAULT_ASK_SECONDS });
+    openAsk(store, message, { askerId: ownerId, assigneeId: targetId, expiresAt: now() + DEFAULT_ASK_SECONDS });
   }
   return message.messageId;
 }

@@ -1,18 +1,12 @@
-import {
-  type Job,
-  jobOfPeer,
-  jobsOf,
-  type JobState,
-  recordJobEnd,
-  requestCancel,
-  takeJobsToCheck,
-} from "../store/jobs.ts";
+import { exists } from "../platform/files.ts";
+import { type Job, jobOfPeer, jobsOf, recordJobEnd, requestCancel, takeJobsToCheck } from "../store/jobs.ts";
 import { isLocked } from "../store/locks.ts";
 import { isInboxFull, post } from "../store/mail.ts";
 import { unlist } from "../store/names.ts";
 import { addressedTo } from "../store/notices.ts";
 import { peerById } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
+import { type JobEnding, jobEnding, jobFolder } from "./job_report.ts";
 
 /** Whether a sender may write to a peer. A job reaches only its parent, its siblings and its own jobs. */
 export function mayWrite(store: Store, { senderId, peerId }: { senderId: number; peerId: number }): boolean {
@@ -23,7 +17,7 @@ export function mayWrite(store: Store, { senderId, peerId }: { senderId: number;
 }
 
 /** Ends a job and mails its parent, once. It says whether it could: the parent's inbox may be full. */
-export function finishJob(store: Store, job: Job, { state, report }: { state: JobState; report: string }): boolean {
+export function finishJob(store: Store, job: Job, { state, report }: JobEnding): boolean {
   return store.write(() => {
     const current = jobOfPeer(store, job.peerId)!;
     if (current.state !== "running") return true;
@@ -47,12 +41,15 @@ export function finishJob(store: Store, job: Job, { state, report }: { state: Jo
   });
 }
 
-/** Fails the jobs whose runner has been killed, which also ended their agents. */
-export function failLostJobs(store: Store): void {
+/** Ends the jobs whose runner has gone. If the client had finished by then, its result is delivered all the same. */
+export function endLostJobs(store: Store): void {
   for (const job of takeJobsToCheck(store).filter(({ peerId }) => !isLocked(store, { peerId, role: "job" }))) {
-    finishJob(store, job, {
-      state: "failed",
-      report: `The job ${job.id} has failed: the process that ran it was killed.`,
-    });
+    const folder = jobFolder(store, job);
+    const remark = exists(`${folder}/worktree`) ? `Its work is in the worktree ${folder}/worktree.` : undefined;
+    const killed = [`The job ${job.id} has failed: the process that ran it was killed.`, remark].filter(Boolean);
+    const ending: JobEnding = exists(`${folder}/status`)
+      ? jobEnding(store, job, { remark })
+      : { state: "failed", report: killed.join("\n\n") };
+    finishJob(store, job, ending);
   }
 }

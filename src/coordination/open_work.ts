@@ -1,5 +1,6 @@
-import { type Ask, asksHeldBy, excerptOf, markReminded } from "../store/asks.ts";
-import { unread } from "../store/inbox.ts";
+import { type Ask, asksHeldBy, asksMadeBy, excerptOf, markReminded } from "../store/asks.ts";
+import { endUnseen, isHanded, unread } from "../store/inbox.ts";
+import type { Copy } from "../store/messages.ts";
 import { notify } from "../store/notices.ts";
 import { type Peer, peerById } from "../store/peers.ts";
 import { now, type Store } from "../store/store.ts";
@@ -11,38 +12,67 @@ const SHORTEST_GAP_SECONDS = 60;
 const MOST_LISTED = 10;
 
 /**
- * At the end of a turn, mails a peer the asks that it has seen and left open. Each comes once in a turn at most, and
- * again only when it is twice as old as the last time. As mail, a reminder reaches every client and obeys every guard.
+ * The open asks of which to remind a peer as its turn ends: those that it has been shown. Each comes once in a turn at
+ * most, and again only when it is twice as old as the last time.
  */
-export function remindOfAsks(store: Store, peer: Peer, form: TextForm): void {
-  const held = asksHeldBy(store, peer.id);
-  if (held.length === 0) return;
-  const unseen = new Set(unread(store, peer.id).map(({ messageRow }) => messageRow));
-  const due = held.filter(({ messageRow, remindedAt, ts }) =>
-    !unseen.has(messageRow) && (remindedAt === null ||
-      (remindedAt < (peer.turnStartedAt ?? Infinity) &&
-        now() - remindedAt >= Math.max(SHORTEST_GAP_SECONDS, remindedAt - ts)))
+export function asksToRemindOf(store: Store, peer: Peer): Ask[] {
+  return shownAsks(store, peer).filter(({ remindedAt, ts }) =>
+    remindedAt === null ||
+    (remindedAt < (peer.turn.startedAt ?? Infinity) &&
+      now() - remindedAt >= Math.max(SHORTEST_GAP_SECONDS, remindedAt - ts))
   );
-  if (due.length === 0) return;
+}
+
+/**
+ * Mails a peer its open asks. As mail, a reminder reaches every client and obeys every guard. With `isRetry` the turn
+ * has failed, and this is what will wake the peer again, so it comes unless one is waiting already.
+ */
+export function remindOfAsks(store: Store, peer: Peer, { form, isRetry }: { form: TextForm; isRetry?: boolean }): void {
+  const due = isRetry ? shownAsks(store, peer) : asksToRemindOf(store, peer);
+  if (due.length === 0 || (isRetry && unreadReminders(store, peer).some(({ addressed }) => addressed))) return;
   notify(store, peer.id, { intent: "reminder", body: askLines(store, due, form).join("\n") });
   for (const ask of due) markReminded(store, ask);
 }
 
 /** What a session owes and awaits, for a model whose context is new. Empty if there is nothing. */
 export function openWorkSummary(store: Store, peer: Peer, form: TextForm): string {
-  const [held, waits] = [asksHeldBy(store, peer.id), waitsOf(store, peer.id)];
+  const [held, made, waits] = [asksHeldBy(store, peer.id), asksMadeBy(store, peer.id), waitsOf(store, peer.id)];
   const lines = [
-    ...(held.length > 0 ? askLines(store, held, form) : []),
+    ...held.length > 0 ? askLines(store, held, form) : [],
+    ...made.length > 0 ? [`You are waiting on ${made.length} ask(s) of your own. Each answer will wake you:`] : [],
+    ...made.slice(0, MOST_LISTED).map((ask) =>
+      `- ${ask.messageId} to ${peerById(store, ask.assigneeId).alias}: ${JSON.stringify(excerptOf(store, ask))}`
+    ),
     ...waits.slice(0, MOST_LISTED).map((wait) => `You are waiting for ${describeWait(wait)} (${wait.id}).`),
   ];
   return lines.map((line) => `\n${escapeUntrustedLine(line)}`).join("");
 }
 
-/** The same as a note for a plugin's next turn, since its only other place is a system prompt: it quotes peers. */
-export function mailOpenWorkSummary(store: Store, peer: Peer): void {
+/**
+ * Mails a plugin's session its {@link openWorkSummary}, which quotes peers and so does not belong in a system prompt.
+ * It wakes nobody. It waits for the next turn or, with `midTurn`, for the next tool call.
+ */
+export function mailOpenWorkSummary(store: Store, peer: Peer, { midTurn }: { midTurn: boolean }): void {
   const body = openWorkSummary(store, peer, "tool").trim();
-  const isWaiting = (): boolean => unread(store, peer.id).some(({ intent }) => intent === "reminder");
-  if (body && !isWaiting()) notify(store, peer.id, { intent: "reminder", deferred: true, body });
+  if (!body) return;
+  store.write(() => {
+    endUnseen(store, unreadReminders(store, peer).filter((copy) => !copy.addressed && !isHanded(copy)), "replaced");
+    notify(store, peer.id, { intent: "reminder", addressed: false, deferred: !midTurn, body });
+  });
+}
+
+function unreadReminders(store: Store, peer: Peer): Copy[] {
+  return unread(store, peer.id).filter(({ intent }) => intent === "reminder").toArray();
+}
+
+/** The open asks that a peer holds, less those that have yet to be handed to it. */
+function shownAsks(store: Store, peer: Peer): Ask[] {
+  const held = asksHeldBy(store, peer.id);
+  if (held.length === 0) return [];
+  const unseen = new Set(
+    unread(store, peer.id).filter(({ leasedBy }) => leasedBy !== "agent").map((copy) => copy.messageRow),
+  );
+  return held.filter(({ messageRow }) => !unseen.has(messageRow));
 }
 
 /** What a wait is for, in words. */

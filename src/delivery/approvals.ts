@@ -1,6 +1,6 @@
 import { isOlderThan, makePrivateFolder, namesIn, readText, removeFile, writeDurably } from "../platform/files.ts";
 import { now, type Store } from "../store/store.ts";
-import { sleep } from "../util/wait.ts";
+import { waitUntil } from "../util/wait.ts";
 
 // Verdicts are files beside the store and no rows in it, so that nothing which handles mail can make one.
 
@@ -24,8 +24,8 @@ export interface ApprovalDecision {
 /** An open request, which disposing withdraws. */
 export interface ApprovalRequest extends Disposable {
   token: string;
-  /** `undefined` if the time runs out. */
-  verdict(): Promise<ApprovalDecision | undefined>;
+  /** `undefined` if the time runs out, or `signal` is aborted. */
+  verdict(signal?: AbortSignal): Promise<ApprovalDecision | undefined>;
 }
 
 /** Records that a tool call waits. Its token is new, so no earlier verdict can answer it. */
@@ -39,11 +39,9 @@ export function askForApproval(
   write(`${path}.pending`, pending);
   return {
     token,
-    async verdict(): Promise<ApprovalDecision | undefined> {
-      for (; now() < pending.expires_at; await sleep(LOOK_EVERY_MS)) {
-        const text = readText(`${path}.verdict`);
-        if (text) return JSON.parse(text);
-      }
+    async verdict(signal): Promise<ApprovalDecision | undefined> {
+      const text = await waitUntil(() => readText(`${path}.verdict`), { timeoutMs, everyMs: LOOK_EVERY_MS, signal });
+      return text ? JSON.parse(text) : undefined;
     },
     [Symbol.dispose]: () => [`${path}.pending`, `${path}.verdict`].forEach(removeFile),
   };

@@ -1,17 +1,25 @@
 import { type AgentProcess, describeProcess, findAgentProcess, isProcessOf } from "../identity/agent_process.ts";
 import type { Context } from "../identity/context.ts";
 import { livenessOf } from "../identity/liveness.ts";
-import { register } from "../identity/registration.ts";
 import { type Env, isOn } from "../platform/env.ts";
 import { removeFile } from "../platform/files.ts";
 import { isSameProcess } from "../platform/processes.ts";
 import { outputOf } from "../platform/run_program.ts";
 import { clearPending, doorbellOf } from "../store/doorbell.ts";
-import { addSessionId, type Peer, peerById, peerBySession, peersInProcess, updatePeer } from "../store/peers.ts";
+import {
+  addSessionId,
+  isEnded,
+  type Peer,
+  peerById,
+  peerBySession,
+  peersInProcess,
+  updatePeer,
+} from "../store/peers.ts";
 import { UserError } from "../util/errors.ts";
 import { parseSessionId } from "../util/names.ts";
 import type { Client, SessionFacts } from "./client.ts";
 import { startListening } from "./listening.ts";
+import { register } from "./registration.ts";
 
 /** The variables by which a launcher tells c2c which session it has started. */
 export const IDENTITY_VARIABLES: readonly string[] = [
@@ -31,7 +39,7 @@ export function runningPeer(context: Context, session: SessionFacts): Peer | und
 /** The peer of a session whose hook or plugin is calling, registered if need be. Safe to repeat, also at once. */
 export function ensureRegistered(outer: Context, client: Client, session: SessionFacts): Peer | undefined {
   const running = session.isStarting ? undefined : runningPeer(outer, session);
-  if (running) return running.retiredAt === null ? running : undefined;
+  if (running) return !isEnded(running) ? running : undefined;
   const shared = sharedProcessOf(outer, client, session);
   if (!shared) return enrol(outer, client, { ...session, process: processOf(outer, client, session) });
   // Its variables are those of whichever terminal started it, and its other sessions are other terminals'.
@@ -65,7 +73,7 @@ function enrol(outer: Context, client: Client, session: SessionFacts & { process
 
   return store.write(() => {
     const predecessor = session.isContinuation && process && !peerBySession(store, sessionId)
-      ? peersInProcess(store, process.pid).find((peer) => isRunOf(peer, client, process) && peer.retiredAt === null)
+      ? peersInProcess(store, process.pid).find((peer) => isRunOf(peer, client, process) && !isEnded(peer))
       : undefined;
     if (predecessor) addSessionId(store, predecessor.id, sessionId);
     // Like a passing session, such a one takes up no name that it finds.

@@ -2,9 +2,11 @@ import type { ClientIdentity } from "../identity/client_identity.ts";
 import type { Context } from "../identity/context.ts";
 import type { Env } from "../platform/env.ts";
 import type { Process } from "../platform/processes.ts";
-import type { Peer } from "../store/peers.ts";
+import type { Peer, WakeRoute } from "../store/peers.ts";
 import type { TextForm } from "../util/text_form.ts";
 import type { ScreenReader } from "./pane/screen.ts";
+import type { TurnEvent } from "./turn/events.ts";
+import type { Observer } from "./turn/observe.ts";
 
 /** A coding agent, as delivery sees it. Its heavier parts load only when they are used. */
 export interface Client extends ClientIdentity {
@@ -31,6 +33,12 @@ export interface Client extends ClientIdentity {
   onCommand?(context: Context): Promise<void> | undefined;
   /** Why a session that has a receiver will not wake all the same, and what to do. */
   obstacle?(peer: Peer): string | undefined;
+  /** Its own wake routes, in words for people. */
+  routeNames?: Partial<Record<WakeRoute, string>>;
+  /** What its files show that a session's turn state lacks, such as Esc or a dialog. It is asked every second. */
+  observe?(peer: Peer, context: Context): TurnEvent[];
+  /** After how long it cancels a call of an MCP tool, and the name that it gives itself to a server. */
+  mcp?: { clientName: string; timeoutSeconds: number };
 }
 
 /** A session, as its client's hook or plugin reports it. */
@@ -48,36 +56,18 @@ export interface SessionFacts {
   isHeadless?: boolean;
 }
 
-/** Who began a turn. A notification is the client's own, such as the end of a background task. */
-export type PromptOrigin = "person" | "pointer" | "notification";
-
-/** What a hook reports, in terms that fit every client. */
+/** What a hook reports: an event of the turn machine, or that this process is to be the session's receiver. */
 export type HookEvent =
+  & (Exclude<TurnEvent, { type: "settle" | "wakeSent" | "wakeFailed" | "wakeErrorCleared" | "obstacle" }> | {
+    type: "listen";
+  })
   & {
     session: SessionFacts;
-    turnId?: string;
     /** c2c's own words for the model, put before any mail. At a stop they keep the turn going. */
     advice?: string;
-    /** Replaces the peer's `clientState`, which is how a hook tells the waker something. */
+    /** Replaces the peer's `clientState`, which is how a hook tells the receiver something. */
     clientState?: string;
-  }
-  & (
-    /** With `midTurn`, the context was rebuilt, but a running turn goes on. */
-    | { type: "start"; midTurn?: boolean }
-    /** With `cannotInject`, this hook's text reaches no model. `carries` names the messages that the prompt itself holds. */
-    | { type: "prompt"; cannotInject?: boolean; carries?: readonly string[]; origin: PromptOrigin; prompt?: string }
-    /** Tools have run, so the model has answered every request before this, unless `isNoProof` says otherwise. */
-    | { type: "tool"; isNoProof?: boolean }
-    /** `answer` is the model's last message, where the client tells it. */
-    | { type: "stop"; answer?: string }
-    /** The turn failed or was interrupted, which proves nothing about what the model saw. */
-    | { type: "abort" }
-    | { type: "end" }
-    /** It takes no mail and proves nothing, but its `clientState` is for the receiver and the next tool hook. */
-    | { type: "aside" }
-    /** This process is to be the session's receiver. */
-    | { type: "listen" }
-  );
+  };
 
 /** What c2c has to say to a hook. */
 export interface HookAnswer {
@@ -115,8 +105,8 @@ export interface HookAdapter {
   refine?(context: Context, peer: Peer, event: HookEvent): HookEvent;
   /** The form to teach this session now, where that depends on more than the client. */
   textForm?(context: Context, call: HookCall): TextForm;
-  /** Records the end of a turn that fired no hook, from the client's own log. For a receiver, every second. */
-  catchUp?(context: Context, peer: Peer): void;
+  /** Some of its turns end with no hook, so each hook first applies what {@link Client.observe} shows. */
+  catchesUp?: boolean;
   /** What to print, if anything. */
   reply(call: HookCall, answer: HookAnswer): string | undefined;
   /**
@@ -138,16 +128,17 @@ export type WakeResult =
 
 /** Starts a turn in one idle session. */
 export interface Waker {
-  /** The means, in words for people. */
-  route: string;
+  route: WakeRoute;
   /** What it needs besides the store. A receiver gives up the rest. */
   needs?: { programs?: boolean; network?: boolean };
-  /** Keeps track of what no hook reports. It runs every second, before anything below is asked. */
+  /** Runs every second, before the waker is asked anything. */
   tick?(peer: Peer): void;
   /** Whether the agent's process has ended. Asked every second. */
   hasAgentGone(peer: Peer): boolean;
-  /** Whether a turn that no hook has closed is over all the same, as after an interrupt. */
-  hasTurnEnded(peer: Peer): boolean;
+  /** What its server or its screen shows, where {@link Client.observe} shows nothing. It is asked every second. */
+  observe?: Observer;
+  /** Whether to wake it even though a turn seems to run, since that cannot be checked and a wake would only wait. */
+  mayQueueWake?(peer: Peer): boolean;
   /** Whether to send no wake for now. Asked every second while mail waits. */
   isHoldingBack?(peer: Peer): boolean;
   /** How long the client wants the next wake put off. */

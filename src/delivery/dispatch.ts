@@ -1,9 +1,11 @@
+import { closeAsk } from "../coordination/asks.ts";
 import { mayWrite } from "../coordination/jobs.ts";
-import { type Ask, askOf, type AskOutcome, closeAsk } from "../store/asks.ts";
+import { type Ask, askOf, type AskOutcome } from "../store/asks.ts";
 import { markAnswered } from "../store/inbox.ts";
 import { isInboxFull, post } from "../store/mail.ts";
 import {
   copiesOf,
+  copyOf,
   type Destination,
   type Intent,
   isStatusChatter,
@@ -12,14 +14,13 @@ import {
   requireMessage,
   type Tag,
 } from "../store/messages.ts";
-import { addressedTo } from "../store/notices.ts";
-import { HUMAN, type Peer, peerById, updatePeer } from "../store/peers.ts";
+import { addressedTo, notify } from "../store/notices.ts";
+import { HUMAN, humanPeer, type Peer, peerById, updatePeer } from "../store/peers.ts";
 import { now, type Store } from "../store/store.ts";
 import { BadCombination, UserError } from "../util/errors.ts";
 import { conditionsOf, decisionOn } from "./policy/due.ts";
-import type { Decision } from "./policy/policy.ts";
+import { type Decision, isGuarded } from "./policy/policy.ts";
 import { type Attempt, earlierAttempt, expectRetries, storedKey } from "./retries.ts";
-import { reportGuard } from "./status/forecast.ts";
 
 /** What a tag puts before a body. */
 export const TAG_PREFIXES: Record<Tag, string> = {
@@ -85,6 +86,14 @@ export function dispatch(store: Store, request: Dispatch): Sent {
   return { message, body, isDuplicate: earlier !== undefined, decisions };
 }
 
+/** Tells the person, once until they next type there, that a guard is keeping a session from waking. */
+export function reportGuard(store: Store, peer: Peer, decision: Decision): void {
+  if (!isGuarded(decision) || peer.guardReported || peer.machineId !== null || peer.alias === HUMAN) return;
+  const body = `Mail no longer wakes ${peer.alias}: ${decision.reason}. Nothing is lost; a prompt there delivers it.`;
+  notify(store, humanPeer(store).id, { body });
+  updatePeer(store, peer.id, { guardReported: true });
+}
+
 /** Splits peers into those that can take mail and those whose inbox is full. */
 export function byRoomInInbox(store: Store, peers: readonly Peer[]): { open: Peer[]; full: Peer[] } {
   const full = peers.filter(({ id }) => isInboxFull(store, id));
@@ -101,7 +110,7 @@ function attemptOf({ sender, input, kind, room, intent, recipients }: Dispatch, 
 function postAnew(store: Store, request: Dispatch, { body, key }: { body: string; key?: string }): Message {
   const { sender, input, kind, room } = request;
   const parent = input.reply_to === undefined ? undefined : requireMessage(store, input.reply_to);
-  const answered = parent && copiesOf(store, parent).find(({ peerId }) => peerId === sender.id);
+  const answered = parent && copyOf(store, parent, sender.id);
   if (answered) markAnswered(store, answered);
   const ask = parent && askAnsweredBy(store, parent, request);
   if (!ask) { for (const peer of request.recipients) requireReachable(store, { sender, peer }); }
@@ -119,7 +128,7 @@ function postAnew(store: Store, request: Dispatch, { body, key }: { body: string
     conversationId: parent && (parent.conversationId ?? parent.messageId),
     intent: ask ? "answer" : request.intent,
     free: isFromPerson,
-    hop: parent && !isFromPerson && !sender.personTurn ? parent.hop + 1 : 0,
+    hop: parent && !isFromPerson && !sender.turn.isPersons ? parent.hop + 1 : 0,
     deferred: input.note || input.deferrable,
     ephemeral: input.ephemeral,
   }, destinationsOf(store, request));
@@ -131,7 +140,7 @@ function postAnew(store: Store, request: Dispatch, { body, key }: { body: string
 function askAnsweredBy(store: Store, parent: Message, { sender, input, kind, recipients }: Dispatch): Ask | undefined {
   const ask = parent.intent === "ask" ? askOf(store, parent) : undefined;
   const isAnswer = kind === "direct" && !input.note && !input.deferrable && ask?.outcome === null &&
-    ask.holderId === sender.id && ask.askerId === recipients[0]!.id;
+    ask.assigneeId === sender.id && ask.askerId === recipients[0]!.id;
   return isAnswer ? ask : undefined;
 }
 

@@ -8,6 +8,9 @@ import { ackAction, nameOf, sendAction, template, type TextAction, type TextForm
 /** What wakes an agent. It holds nothing that a peer wrote; the mail follows through a hook. */
 export const POINTER = "c2c: you have mail. If none is shown with this notice, run `c2c poll-inbox`.";
 
+/** What the person is shown in place of a turn that a pointer was to start. */
+export const STALE_POINTER = "c2c: that mail has been read already, or has been put off";
+
 /** A message as a model is to see it. */
 export interface EnvelopeInput {
   copy:
@@ -81,11 +84,10 @@ export function replyFor(store: Store, copy: Copy): TextAction | undefined {
   if (copy.intent === "ask") return ackAction(copy.messageId);
   if (copy.senderId === copy.peerId) return undefined; // A schedule of its own.
   // A reply counts a hop, so one is asked for only where the sender is waiting for it.
-  // Waits on another machine cannot be seen from here, so its mail is always answered as a reply.
-  const isAwaited = copy.reach === "paired" || copy.senderId !== null &&
-      waitsOf(store, copy.senderId).some(({ replyTo, conversationId }) =>
-        replyTo === copy.messageId || conversationId === (copy.conversationId ?? copy.messageId)
-      );
+  const isAwaited = copy.senderId !== null &&
+    waitsOf(store, copy.senderId).some(({ replyTo, conversationId }) =>
+      replyTo === copy.messageId || conversationId === (copy.conversationId ?? copy.messageId)
+    );
   const replyTo = isAwaited ? copy.messageId : undefined;
   if (copy.room) return sendAction({ room_id: copy.room }, replyTo);
   if (copy.senderId === null) return sendAction({ to_alias: copy.fromAlias });

@@ -1,21 +1,26 @@
+import { openWorkSummary } from "../coordination/open_work.ts";
 import type { Context } from "../identity/context.ts";
 import { hasReceiver } from "../identity/liveness.ts";
 import { DISCOVER } from "../identity/unreported.ts";
 import { revokePermissions } from "../platform/sandbox.ts";
 import { collectUpstreamMail } from "../store/doorbell.ts";
+import { unreadCount } from "../store/inbox.ts";
 import { beginHandover, isHandoverCutShort } from "../store/locks.ts";
-import { type Peer, peerById } from "../store/peers.ts";
-import { settingsFor } from "../store/settings.ts";
-import { shellFormOf } from "../util/text_form.ts";
+import { unlist } from "../store/names.ts";
+import { type Peer, peerById, updatePeer } from "../store/peers.ts";
+import type { Store } from "../store/store.ts";
+import { isInTurn } from "../store/turn_states.ts";
+import { instruction, sendAction, shellFormOf, type TextForm } from "../util/text_form.ts";
 import { ensureRegistered, runningPeer } from "./arrival.ts";
-import type { Client, HookAdapter, HookCall, HookEvent } from "./client.ts";
+import type { Client, HookAdapter, HookAnswer, HookCall, HookEvent } from "./client.ts";
 import { RECEIVE, receiverCall, startReceiver } from "./receiver/detached.ts";
 import { isReceiverDismissed } from "./receiver/dismissal.ts";
 import { retryWhileUnavailable } from "./receiver/outage.ts";
 import { keepConnected } from "./status/connector_status.ts";
 import { runTimers } from "./timers.ts";
-import { answerEvent } from "./turn/hook_events.ts";
-import { takeBackHanded } from "./turn/turns.ts";
+import { releaseHanded } from "./turn/handover.ts";
+import { catchUp } from "./turn/observe.ts";
+import { type Recipient, reportEvent } from "./turn/runner.ts";
 
 /** One run of a hook, and where its output goes. */
 export interface HookRun extends HookCall {
@@ -25,7 +30,7 @@ export interface HookRun extends HookCall {
 }
 
 /** Runs a hook to its end, and gives its exit code. */
-export async function runHook(context: Context, run: HookRun): Promise<number> {
+export async function runHook(context: Context<Client>, run: HookRun): Promise<number> {
   const { client, adapter } = run;
   if (run.args[0] === DISCOVER) return await (await import("./receiver/discovery.ts")).discover(context, run);
   if (run.args[0] === RECEIVE) return await receive(context, run, context.peer(String(run.payload.session_id)));
@@ -55,28 +60,61 @@ export async function runHook(context: Context, run: HookRun): Promise<number> {
   revokePermissions("programs", "network");
   collectUpstreamMail(store, arrived.id);
   await runTimers(store);
-  const limits = adapter.prefersNewTurn && isWatched ? { ...adapter, maxExtensions: 0 } : adapter;
-  const form = adapter.textForm?.(context, run) ?? shellFormOf(client);
-  const exchange = store.write(() => {
-    const peer = peerById(store, arrived.id);
+  const recipient: Recipient = {
+    maxExtensions: adapter.prefersNewTurn && isWatched ? 0 : adapter.maxExtensions,
+    settlesById: false,
+    limit: adapter.outputLimit,
+    countsBytes: adapter.countsBytes,
+    form: adapter.textForm?.(context, run) ?? shellFormOf(client),
+  };
+  const { output, finish } = store.write(() => {
+    const known = peerById(store, arrived.id);
     // A client drops the output of a hook that is killed, however late.
-    const isCutShort = isHandoverCutShort(store, peer.id);
-    if (isCutShort) takeBackHanded(store, peer);
-    const refined = adapter.refine?.(context, peer, event) ?? event;
-    const told = answerEvent(store, { peer, event: refined, adapter: limits, form });
-    const finish = told.text || isCutShort ? beginHandover(store, peer.id) : undefined;
-    return { event: refined, told, output: adapter.reply(run, told), finish };
+    const isCutShort = isHandoverCutShort(store, known.id);
+    if (isCutShort) releaseHanded(store, known);
+    const peer = adapter.catchesUp ? catchUp(context, known) : known;
+    const answer = answerEvent(store, peer, { event: adapter.refine?.(context, peer, event) ?? event, recipient });
+    const finish = answer.text || isCutShort ? beginHandover(store, peer.id) : undefined;
+    return { output: adapter.reply(run, answer), finish };
   });
   // After the commit: if that failed, mail that had been printed would come again with no mark.
-  if (exchange.output) run.print(exchange.output);
-  if (exchange.finish) addEventListener("unload", exchange.finish);
-  if (exchange.event.type !== "tool" && settingsFor(store, arrived.id).captureTurns) {
-    (await import("./turn/capture.ts")).captureEvent(store, arrived, exchange);
-  }
+  if (output) run.print(output);
+  if (finish) addEventListener("unload", finish);
   return 0;
 }
 
-function eventOf(context: Context, run: HookRun): HookEvent | undefined {
+/** Reports a hook's event, inside a write, and gives what the model is to be told. */
+function answerEvent(store: Store, peer: Peer, options: { event: HookEvent; recipient: Recipient }): HookAnswer {
+  const { event, recipient } = options, { advice, clientState, session } = event;
+  if (event.type === "listen") return {};
+  if (clientState !== undefined && clientState !== peer.clientState) updatePeer(store, peer.id, { clientState });
+  const { turn, batch } = reportEvent(
+    store,
+    peer.id,
+    event.type === "stop" ? { ...event, hasAdvice: Boolean(advice) } : event,
+    {
+      ...recipient,
+      limit: recipient.limit - (advice ? advice.length + 2 : 0),
+    },
+  );
+  if (event.type === "end" && session.isHeadless && !peer.listening && unreadCount(store, peer.id) === 0) {
+    unlist(store, peer);
+  }
+  // No mail here: text given at a start begins no turn, and holding it would keep it from waking the session.
+  if (event.type === "start") {
+    return { text: introduction(peer, recipient.form) + openWorkSummary(store, peer, recipient.form) };
+  }
+  if (batch) return { text: [advice, batch.text].filter(Boolean).join("\n\n") || undefined };
+  return { isStalePointer: event.type === "prompt" && !isInTurn(turn) };
+}
+
+function introduction(peer: Peer, form: TextForm): string {
+  return `You are "${peer.alias}" on c2c, the message bus between the coding agents on this machine. ` +
+    `\`c2c list\` shows the others. To write to one, ${instruction(form, sendAction({ to_alias: "ALIAS" }))}. ` +
+    "Mail for you arrives by itself, also while you are idle, so never poll or wait for it: end your turn.";
+}
+
+function eventOf(context: Context<Client>, run: HookRun): HookEvent | undefined {
   const event = run.adapter.read(run);
   if (!event || !run.adapter.identify) return event;
   const session = run.adapter.identify(context, event);
@@ -95,9 +133,13 @@ function callsForReceiver(event: HookEvent): boolean {
   return event.type !== "end" && !event.session.isHeadless && !(event.type === "start" && event.midTurn);
 }
 
-async function receive(context: Context, { client, adapter }: HookRun, peer: Peer | undefined): Promise<number> {
+async function receive(
+  context: Context<Client>,
+  { client, adapter }: HookRun,
+  peer: Peer | undefined,
+): Promise<number> {
   const waker = peer && await adapter.waker(context, peer);
   if (!waker) return 0;
   const again = { ...receiverCall(client, peer), detached: adapter.detachesReceiver };
-  return await (await import("./receiver/receiver.ts")).runReceiver(context.store, peer, { waker, again });
+  return await (await import("./receiver/receiver.ts")).runReceiver(context, peer, { waker, again });
 }

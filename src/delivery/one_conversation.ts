@@ -1,30 +1,26 @@
 import type { Context } from "../identity/context.ts";
-import { retire } from "../identity/liveness.ts";
 import { isSameProcess } from "../platform/processes.ts";
-import { ring } from "../store/doorbell.ts";
-import { type Peer, peersInProcess } from "../store/peers.ts";
+import { isEnded, type Peer, peersInProcess } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
 import type { SessionFacts } from "./client.ts";
+import { endSession } from "./turn/runner.ts";
 
 // For clients whose terminal shows one conversation at a time, and that fire no hook as they leave one for another.
 
 /** Ends the conversations that a peer's terminal has left, whose receivers would go on waking this one. In a write. */
 export function endLeftConversations(store: Store, peer: Peer): void {
-  for (const left of othersInProcess(store, peer)) {
-    retire(store, left);
-    ring(store, left.id); // So that its receiver leaves.
-  }
+  for (const left of othersInProcess(store, peer)) endSession(store, left);
 }
 
 /** Marks a prompt's session as starting, if its terminal had left it and has now come back. */
 export function revivedIfBack(context: Context, session: SessionFacts): SessionFacts {
   const known = context.peer(session.nativeId);
-  const isBack = known && known.retiredAt !== null && othersInProcess(context.store, known).length > 0;
+  const isBack = known && isEnded(known) && othersInProcess(context.store, known).length > 0;
   return isBack ? { ...session, isStarting: true } : session;
 }
 
 function othersInProcess(store: Store, peer: Peer): Peer[] {
   return (peer.pid === null ? [] : peersInProcess(store, peer.pid)).filter((other) =>
-    other.id !== peer.id && other.retiredAt === null && other.nativeId !== null && isSameProcess(other, peer)
+    other.id !== peer.id && !isEnded(other) && other.nativeId !== null && isSameProcess(other, peer)
   );
 }

@@ -12,6 +12,7 @@ import { afterDelivery } from "./reply.ts";
 /** Leases the first of `copies` that fit to this command. They are settled once the reply has been delivered. */
 export function take(context: Context, peer: Peer, request: BatchOptions & { copies: () => Iterable<Copy> }): Batch {
   const { store } = context;
+  if (context.signal?.aborted) return { items: [], hasMore: false };
   if (request.copies()[Symbol.iterator]().next().done) return { items: [], hasMore: false }; // With no write.
   return store.write(() => {
     releaseAbandoned(store, peer.id);
@@ -20,7 +21,7 @@ export function take(context: Context, peer: Peer, request: BatchOptions & { cop
     const membership = joinReaders(store, peer.id);
     const step = { run(): void {}, [Symbol.dispose]: () => membership.close() };
     context.afterReply.push(step);
-    // Only then, since a write that fails shows none of them.
+    // Armed only after the commit: if the write fails, the reply shows none of these, and must settle none.
     store.afterCommit(() => step.run = () => settleShown(store, copies));
     lease(store, copies, "command");
     updatePeer(store, peer.id, { lastActiveAt: now() });

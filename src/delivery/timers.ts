@@ -1,19 +1,29 @@
 import { nextDueAt } from "../store/schedules.ts";
-import { now, type Store } from "../store/store.ts";
+import { now, Store } from "../store/store.ts";
 import { StoreError } from "../store/store_errors.ts";
+import { blockedSessions } from "../store/turn_states.ts";
+
+/** For how long a session may fail, or wait for approval, before those who wait for it are told. */
+export const SECONDS_UNTIL_STUCK = 60;
 
 /**
- * Fires the schedules and expires the asks whose time has come. There is no daemon: whoever looks for mail does it,
- * for everyone. Gives the time at which to call it again.
+ * Fires the schedules, expires the asks and reports the stuck sessions whose time has come. There is no daemon: whoever
+ * looks for mail does it, for everyone. Gives the time at which to call it again.
  */
 export async function runTimers(store: Store): Promise<number> {
-  const dueAt = nextDueAt(store);
-  if (dueAt > now()) return dueAt;
-  const { fireDue } = await import("../coordination/firing.ts");
+  const time = now(), blocked = blockedSessions(store);
+  const checks = blocked.map(({ peerId, blockedSince }) => ({ peerId, at: blockedSince + SECONDS_UNTIL_STUCK }));
+  let dueAt = nextDueAt(store);
   try {
-    fireDue(store);
+    if (dueAt <= time) {
+      (await import("../coordination/firing.ts")).fireDue(store);
+      dueAt = nextDueAt(store);
+    }
+    for (const { peerId, at } of checks) {
+      if (at <= time) (await import("./status/stuck.ts")).reportIfStuck(store, peerId);
+    }
   } catch (error) {
     if (!(error instanceof StoreError)) throw error; // A caller that cannot write may still look; it stays due.
   }
-  return nextDueAt(store);
+  return checks.reduce((soonest, { at }) => at > time ? Math.min(soonest, at) : soonest, dueAt);
 }

@@ -1,19 +1,20 @@
 import type { Client } from "../delivery/client.ts";
-import { isOverdue } from "../delivery/policy/due.ts";
 import { startReceiver } from "../delivery/receiver/detached.ts";
 import { isReceiverDismissed } from "../delivery/receiver/dismissal.ts";
-import { forecast } from "../delivery/status/forecast.ts";
+import { describeFailure } from "../delivery/status/forecast.ts";
+import { type AgentStatus, agentStatus } from "../delivery/status/status.ts";
+import { runningPeers } from "../delivery/status/survey.ts";
 import type { Context } from "../identity/context.ts";
-import { hasReceiver, type Liveness, livenessOf } from "../identity/liveness.ts";
+import { hasReceiver, type Liveness } from "../identity/liveness.ts";
+import { asksHeldBy } from "../store/asks.ts";
 import { unread } from "../store/inbox.ts";
-import { listedPeers, type Peer, peerById } from "../store/peers.ts";
+import type { Peer } from "../store/peers.ts";
 import { dismiss, orphanedReceivers } from "../supervisor/leftovers.ts";
 import { waitUntil } from "../util/wait.ts";
 import { ageOf } from "./age.ts";
 import type { Finding } from "./check.ts";
 
 const RECEIVER_TIMEOUT_MS = 5000;
-const WAKING_MAIL = { verdict: "wake", reason: "it is addressed to the recipient" } as const;
 
 /** What keeps mail from the running sessions of this machine. */
 export function checkSessions(context: Context<Client>): Finding[] {
@@ -27,7 +28,7 @@ export function checkSessions(context: Context<Client>): Finding[] {
       remedy: "Run `c2c doctor --fix`, or `c2c sweep`",
       fix: () => dismiss(context, [peer]),
     })),
-    ...running.flatMap(({ peer, liveness }) => checkSession(context, peer, liveness) ?? []),
+    ...running.flatMap(({ peer, liveness }) => checkSession(context, peer, liveness)),
   ];
   return findings.length > 0 ? findings : [{ status: "ok", message: `No session is deaf (${running.length} running)` }];
 }
@@ -48,29 +49,50 @@ export async function rearm(context: Context<Client>): Promise<Peer[]> {
 }
 
 function runningSessions(context: Context<Client>): { peer: Peer; liveness: Liveness }[] {
-  const { store } = context;
-  return [...new Set(listedPeers(store).map(({ id }) => id))].map((id) => peerById(store, id))
-    .map((peer) => ({ peer, liveness: livenessOf(context, peer, { readOnly: true }) }))
-    .filter(({ peer, liveness }) => liveness !== "dead" && !isReceiverDismissed(store, peer));
+  return runningPeers(context).filter(({ peer }) => !isReceiverDismissed(context.store, peer));
 }
 
-function checkSession(context: Context<Client>, peer: Peer, liveness: Liveness): Finding | undefined {
-  const { store } = context, { alias } = peer;
-  // Do-not-disturb and the guards hold mail back on purpose, so the question is only whether anything could wake it.
-  const { expected, reason } = forecast(context, peer, { liveness, decision: WAKING_MAIL });
-  const times = unread(store, peer.id).filter(({ topic }) => topic === null).map(({ ts }) => ts).toArray();
-  const waiting = (): string => `${alias} has ${times.length} unread, the oldest for ${ageOf(times[0]!)}`;
-  if (expected === false && times.length > 0) {
-    return { status: "failure", code: "DEAF", message: `${waiting()}, and nothing to wake it`, remedy: reason };
+// Do-not-disturb and the guards hold mail back on purpose, so they are no finding.
+function checkSession(context: Context<Client>, peer: Peer, liveness: Liveness): Finding[] {
+  const status = agentStatus(context, peer, { liveness });
+  const times = unread(context.store, peer.id).filter(({ topic }) => topic === null).map(({ ts }) => ts).toArray();
+  const hasWork = times.length > 0 || asksHeldBy(context.store, peer.id).length > 0;
+  return [blockFinding(peer, { status, hasWork }) ?? [], wakeFinding(peer, { status, times }) ?? []].flat();
+}
+
+function blockFinding(
+  { alias }: Peer,
+  { status, hasWork }: { status: AgentStatus; hasWork: boolean },
+): Finding | undefined {
+  const { failure, blockedSince } = status;
+  if (blockedSince === undefined) return undefined;
+  if (!failure) {
+    const message = `${alias} has been waiting for approval for ${ageOf(blockedSince)}`;
+    return {
+      status: "warning",
+      code: "APPROVAL",
+      message,
+      remedy: "Run `c2c approval-list`, or answer in its terminal",
+    };
   }
-  if (expected === false && peer.nativeId !== null) {
-    return { status: "warning", code: "UNARMED", message: `${alias} would not wake for mail`, remedy: reason };
-  }
-  if (!hasReceiver(store, peer) || !isOverdue(store, peer)) return undefined;
   return {
-    status: "failure",
-    code: "DEAF",
-    message: `${waiting()}, and its receiver's wakes begin no turn`,
-    remedy: `Close any dialog that is open there and type a prompt, then run \`c2c ping ${alias}\``,
+    status: hasWork ? "failure" : "warning",
+    code: "FAILING",
+    message: `${alias} has been failing for ${ageOf(blockedSince)}: ${describeFailure(failure)}`,
+    remedy:
+      "Its terminal shows the whole error. c2c wakes it again by itself, and `c2c delegate ID ALIAS` moves an ask",
   };
+}
+
+function wakeFinding(
+  { alias, nativeId }: Peer,
+  { status: { obstacle }, times }: { status: AgentStatus; times: number[] },
+): Finding | undefined {
+  if (!obstacle) return undefined;
+  if (times.length > 0) {
+    const message = `${alias} has ${times.length} unread, the oldest for ${ageOf(times[0]!)}, and nothing to wake it`;
+    return { status: "failure", code: "DEAF", message, remedy: obstacle.reason };
+  }
+  if (nativeId === null) return undefined;
+  return { status: "warning", code: "UNARMED", message: `${alias} would not wake for mail`, remedy: obstacle.reason };
 }

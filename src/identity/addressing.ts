@@ -1,4 +1,4 @@
-import { HUMAN, humanPeer, listedPeers, type Peer, peerById, peersNamed } from "../store/peers.ts";
+import { HUMAN, humanPeer, isEnded, listedPeers, type Peer, peerById, peersNamed } from "../store/peers.ts";
 import { UserError } from "../util/errors.ts";
 import { parseAlias, sameAlias } from "../util/names.ts";
 import { nearest } from "../util/nearest.ts";
@@ -13,7 +13,7 @@ import { findUnreported } from "./unreported.ts";
 export function importIfUnknown(context: Context, alias: string): void {
   const holders = peersNamed(context.store, alias);
   if (holders.length === 0) context.importUpstream();
-  if (holders.every(({ retiredAt }) => retiredAt !== null)) findUnreported(context);
+  if (holders.every(isEnded)) findUnreported(context);
 }
 
 /** The peer that an alias means: the one in the first of `brokerIds` that has it, else the only one anywhere. */

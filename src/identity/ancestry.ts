@@ -1,5 +1,6 @@
 import { isSameProcess } from "../platform/processes.ts";
-import { type Peer, peerBySession, peersInProcess } from "../store/peers.ts";
+import { isEnded, type Peer, peerBySession, peersInProcess } from "../store/peers.ts";
+import { isInTurn } from "../store/turn_states.ts";
 import { UserError } from "../util/errors.ts";
 import { describeProcess, isProcessOf } from "./agent_process.ts";
 import type { Context } from "./context.ts";
@@ -12,7 +13,7 @@ export function sessionAbove(context: Context): Peer | undefined {
   const sessions = sessionsOfNearestAgent(context).filter(({ client }) => suspects.includes(client ?? ""));
   if (sessions.length === 0 || isChosenByHand(context, sessions)) return undefined;
   // Of the sessions in one server, only one that is in a turn runs commands.
-  const [only, ...others] = sessions.length === 1 ? sessions : sessions.filter(({ busy }) => busy);
+  const [only, ...others] = sessions.length === 1 ? sessions : sessions.filter(({ turn }) => isInTurn(turn));
   if (only && others.length === 0) return only;
   const choices = sessions.map(({ alias, sessionId }) => `${sessionId} for ${alias}`).join(", ");
   throw new UserError(`Cannot tell which of this agent's sessions is calling: set C2C_MCP_SESSION_ID to ${choices}`);
@@ -20,7 +21,7 @@ export function sessionAbove(context: Context): Peer | undefined {
 
 function sessionsOfNearestAgent(context: Context): Peer[] {
   const sessionsIn = (pid: number): Peer[] =>
-    peersInProcess(context.store, pid).filter(({ nativeId, retiredAt }) => nativeId && retiredAt === null);
+    peersInProcess(context.store, pid).filter((peer) => peer.nativeId && !isEnded(peer));
   const parents = sessionsIn(Deno.ppid); // Spares a run of `ps`.
   if (parents.length > 0) return parents;
   for (const process of context.ancestors()) {

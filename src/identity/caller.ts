@@ -1,11 +1,7 @@
-import { isOn } from "../platform/env.ts";
-import { HUMAN, humanPeer, listedPeers, type Peer, peerById, registrationsOf } from "../store/peers.ts";
+import { HUMAN, humanPeer, listedPeers, type Peer, peerById } from "../store/peers.ts";
 import { UserError } from "../util/errors.ts";
-import { parseAlias, sameAlias } from "../util/names.ts";
-import { findAgentProcess, nearestClient } from "./agent_process.ts";
 import { clientOfAlias } from "./aliases.ts";
 import type { Context } from "./context.ts";
-import { register, type Registration } from "./registration.ts";
 
 /** The caller's peer, listed or not. At a terminal, a caller without a session is the person. */
 export function findCaller(context: Context): Peer | undefined {
@@ -33,50 +29,6 @@ export function requireCaller(context: Context): Peer {
   throw new UserError(`Session ${requireSessionId(context)} has no alias yet: run \`c2c register\` or \`c2c init\``);
 }
 
-/** Lists the calling session in the broker of this call, finding out its client and its process. */
-export function registerCaller(context: Context, request: Partial<Registration> = {}): Peer {
-  const { env } = context;
-  const sessionId = request.sessionId ?? requireSessionId(context);
-  const fromEnv = request.alias === undefined && env("C2C_MCP_AUTO_REGISTER_ALIAS");
-  const alias = fromEnv || request.alias;
-  const generated = request.generated ?? (Boolean(fromEnv) && isOn(env("C2C_MCP_AUTO_REGISTER_ALIAS_FROM_AUTO_GEN")));
-  // A shell's variables may be inherited from an outer agent, so they count most when the session id is theirs too.
-  const { shellClient } = context;
-  const client = request.client ?? env("C2C_MCP_CLIENT_TYPE")?.toLowerCase() ?? (
-    (shellClient?.sessionId(context) === sessionId ? shellClient : undefined) ??
-      context.client(context.peer(sessionId)?.client) ?? clientOfAlias(context, alias ?? "") ??
-      (env("C2C_MCP_CLIENT_PID") ? undefined : nearestClient(context)) ?? shellClient
-  )?.name;
-  const process = request.process ?? findAgentProcess(context, context.client(client));
-  return register(context, context.broker, { ...request, sessionId, alias, generated, client, process });
-}
-
-/** Who a message is from: the caller, registered on the spot if need be. `claimed` must be its own alias. */
-export function requireSender(context: Context, claimed?: string): Peer {
-  let peer = findCaller(context);
-  const mayImpersonate = isOn(context.env("C2C_COORDINATOR"));
-  if (claimed && mayImpersonate && !sameAlias(parseAlias(claimed), peer?.alias ?? "")) {
-    return impersonate(context, claimed, peer);
-  }
-  if (!peer?.listed && !claimed) {
-    const sessionId = requireSessionId(context);
-    if (isOn(context.env("C2C_NO_AUTO_REGISTER"))) return requireCaller(context);
-    peer = registerCaller(context, { sessionId });
-    context.note(`Registered this session as ${peer.alias}`);
-  }
-  const own = claimed
-    ? peer && registrationsOf(context.store, peer.id).find((row) => row.listed && sameAlias(row.alias, claimed))
-    : peer;
-  if (!own) {
-    const actual = peer?.listed ? `this session is "${peer.alias}"` : "this session has no alias";
-    throw new UserError(
-      `Cannot send as "${parseAlias(claimed!)}": ${actual}. Leave out --from, or run \`c2c register\` first`,
-    );
-  }
-  requireSameClient(context, own);
-  return own;
-}
-
 /** Refuses an identity that belongs to another client than the calling shell's: it was inherited. */
 export function requireSameClient(context: Context, peer: Peer): void {
   const shell = context.shellClient;
@@ -88,10 +40,4 @@ export function requireSameClient(context: Context, peer: Peer): void {
   throw new UserError(`${error}: its identity was inherited. Run \`${fix_steps.join(" && ")}\``, {
     json: { error, candidate: peer.alias, fix_steps },
   });
-}
-
-function impersonate(context: Context, alias: string, caller: Peer | undefined): Peer {
-  const { store, broker } = context;
-  const holder = listedPeers(store, broker.id).find((peer) => sameAlias(peer.alias, alias));
-  return holder ?? { ...(caller ?? humanPeer(store)), alias };
 }

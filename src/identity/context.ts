@@ -26,6 +26,10 @@ export interface ContextOptions<Client> extends BrokerChoice {
   atTerminal?: boolean;
   /** How long to wait for a locked store. */
   timeoutMs?: number;
+  /** Cancels the call. Whatever blocks then returns, and takes no mail. */
+  signal?: AbortSignal;
+  /** The longest that the call may block, where its caller gives up sooner than c2c would. */
+  maxBlockSeconds?: number;
 }
 
 /** One call of c2c: who makes it, from where, into which broker. Whatever costs time is found out on first use. */
@@ -52,13 +56,22 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
   }
 
   /** The context of another call into the same store, for front ends that serve many. */
-  fork(changes: Pick<ContextOptions<Client>, "sessionId" | "peerId" | "cwd" | "env" | "root"> = {}): Context<Client> {
+  fork(
+    changes: Pick<
+      ContextOptions<Client>,
+      "sessionId" | "peerId" | "cwd" | "env" | "root" | "signal" | "maxBlockSeconds"
+    > = {},
+  ): Context<Client> {
     const fork = new Context({ ...this.options, cwd: this.cwd, ...changes });
     if (fork.roots.storeFolder === this.roots.storeFolder) fork.#opened = this.#opened;
     if (fork.cwd === this.cwd) fork.#repository = this.#repository;
     if (fork.env === this.env) fork.#above = this.#above;
     fork.afterReply = this.afterReply;
     return fork;
+  }
+
+  get signal(): AbortSignal | undefined {
+    return this.options.signal;
   }
 
   get store(): Store {

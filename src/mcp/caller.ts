@@ -1,10 +1,11 @@
+import { registerCaller } from "../delivery/registration.ts";
 import { type AgentProcess, describeProcess } from "../identity/agent_process.ts";
-import { findCaller, registerCaller } from "../identity/caller.ts";
+import { findCaller } from "../identity/caller.ts";
 import { type Call, perform } from "../operations/operation.ts";
 import { joinRoom } from "../operations/rooms/membership.ts";
 import { isOn } from "../platform/env.ts";
 import { isSameProcess } from "../platform/processes.ts";
-import { type Peer, peersInProcess } from "../store/peers.ts";
+import { isEnded, type Peer, peersInProcess } from "../store/peers.ts";
 import { UserError } from "../util/errors.ts";
 
 /** What a server knows of its callers. It passes from one release to the next. */
@@ -67,9 +68,7 @@ export class McpCallers {
 
   // The variable that a client set when it started the server goes stale when the user changes conversation.
   #parentsSession(): Peer | undefined {
-    const sessions = peersInProcess(this.root.store, this.#parent).filter((peer) =>
-      peer.nativeId && peer.retiredAt === null
-    );
+    const sessions = peersInProcess(this.root.store, this.#parent).filter((peer) => peer.nativeId && !isEnded(peer));
     if (sessions.length === 0) return undefined;
     this.#parentProcess ??= describeProcess(this.root, this.#parent);
     return sessions.find((peer) => isSameProcess(peer, this.#parentProcess));

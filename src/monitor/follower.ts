@@ -5,7 +5,7 @@ import { take } from "../delivery/take.ts";
 import type { Context } from "../identity/context.ts";
 import { bodyOf } from "../store/bodies.ts";
 import { collectUpstreamMail } from "../store/doorbell.ts";
-import { available, unread } from "../store/inbox.ts";
+import { available, isHanded, unread } from "../store/inbox.ts";
 import { copiesAfter, copiesOf, type Copy } from "../store/messages.ts";
 import { type Peer, peerById } from "../store/peers.ts";
 import { sameAlias } from "../util/names.ts";
@@ -70,6 +70,7 @@ export class Follower {
     const peer = this.options.peer && peerById(store, this.options.peer.id);
     const conditions = peer && conditionsOf(store, peer);
     const isWanted = (copy: Copy): boolean => {
+      if (copy.ending !== null && copy.ending !== "seen") return false;
       if (from !== undefined && !sameAlias(copy.fromAlias, from)) return false;
       if (copy.peerId !== peer?.id) return this.#isOverheard(copy);
       return isDue(decisionOn(copy, conditions!).verdict, wakeOnly ? "idle" : "turn");
@@ -88,7 +89,7 @@ export class Follower {
     for (const copy of [...waiting, ...this.#arrivals()]) {
       const isOwn = copy.peerId === peer?.id;
       if ((isOwn && drain) || this.#shown.has(copy.id) || !isWanted(copy)) continue;
-      if (isOwn && wakeOnly && copy.attempts > 0 && (copy.holder || copy.seenAt)) continue; // The agent has it.
+      if (isOwn && wakeOnly && copy.attempts > 0 && (isHanded(copy) || copy.seenAt)) continue; // The agent has it.
       const body = bodyOf(store, copy.messageRow);
       if (body !== undefined) messages.push({ copy, body });
       if (isOwn) this.#shown.add(copy.id);

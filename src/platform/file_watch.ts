@@ -8,6 +8,9 @@ export interface Watched {
   only?: string;
 }
 
+// Deno gives up a closed watch a moment later, and with it any new one on the same path.
+const REARM_MS = 20;
+
 /** Hears changes in folders, or in one file of theirs for as long as that exists. */
 export class FileWatch implements Disposable {
   /** The system had no watch left to give, so nothing may be heard. */
@@ -15,6 +18,7 @@ export class FileWatch implements Disposable {
   #watchers: Deno.FsWatcher[] = [];
   /** The inode of `only`, or 0 for the folders; `undefined` if the watch must be made anew. */
   #target?: number;
+  #rearming?: ReturnType<typeof setTimeout>;
 
   constructor(readonly folders: readonly string[], readonly options: Watched & { onChange(): void }) {}
 
@@ -22,8 +26,16 @@ export class FileWatch implements Disposable {
   renew(): boolean {
     const { only } = this.options;
     const target = only ? inodeOf(only) : 0;
-    if (target === this.#target) return false;
-    this[Symbol.dispose]();
+    if (target === this.#target || this.#rearming !== undefined) return false;
+    if (this.#watchers.length > 0) {
+      this[Symbol.dispose]();
+      this.#target = undefined;
+      this.#rearming = setTimeout(() => {
+        this.#rearming = undefined;
+        this.options.onChange();
+      }, REARM_MS);
+      return true;
+    }
     this.#target = target;
     const paths = target ? [only!] : this.folders;
     for (const path of paths) {
@@ -41,6 +53,7 @@ export class FileWatch implements Disposable {
   }
 
   [Symbol.dispose](): void {
+    clearTimeout(this.#rearming);
     for (const watcher of this.#watchers.splice(0)) watcher.close();
   }
 

@@ -43,6 +43,7 @@ export const ITEM = v.variant("type", [
   v.object({ type: v.literal("seen"), id: ID, to: LOCAL_ALIAS }),
   v.object({ type: v.literal("returned"), id: ID, to: LOCAL_ALIAS, reason: LINE }),
   v.object({ type: v.literal("withdrawn"), id: ID }),
+  v.object({ type: v.literal("awaited"), id: ID, by: LOCAL_ALIAS, scope: v.picklist(["reply", "conversation"]) }),
 ]);
 
 /** One thing that must arrive exactly once, and in its turn. */
@@ -58,7 +59,10 @@ export const ROSTER = v.pipe(
     activity: v.nullable(WORD),
     task: v.nullable(LINE),
     repo_fp: WORD,
-    wake: v.object({ expected: v.nullable(v.boolean()), reason: LINE }),
+    wake: v.object({ expected: v.nullable(v.boolean()), code: v.optional(WORD), reason: LINE }),
+    failure: v.optional(v.object({ kind: WORD })),
+    holds: v.optional(v.pipe(v.array(WORD), v.maxLength(10))),
+    max_hops: v.optional(COUNT),
   })),
   v.maxLength(MAX_ROSTER),
 );

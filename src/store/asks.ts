@@ -1,8 +1,7 @@
 import { bodyOf } from "./bodies.ts";
-import { ring } from "./doorbell.ts";
-import type { Message } from "./messages.ts";
-import { enqueue } from "./outbox.ts";
-import { peerById } from "./peers.ts";
+import { IS_UNREAD } from "./copy_conditions.ts";
+import { isHanded } from "./inbox.ts";
+import { type Copy, type Message, SELECT_COPIES } from "./messages.ts";
 import { now, type SqlBool, type Store } from "./store.ts";
 
 /** How an ask ended. */
@@ -14,23 +13,30 @@ export interface Ask {
   messageId: string;
   ts: number;
   askerId: number;
-  holderId: number;
+  assigneeId: number;
   /** How often it has been passed on. */
   delegations: number;
   expiresAt: number;
   remindedAt: number | null;
   /** The asker knows that the holder is not running. */
   absenceTold: SqlBool;
+  /** The start of the holder's failure or dialog of which the asker has been told. */
+  stuckToldFor: number | null;
   outcome: AskOutcome | null;
 }
 
 const EXCERPT_CHARACTERS = 150;
-const ASK_COLUMNS = "asks.*, messageId, ts";
+const ASK_COLUMNS = "messageRow, askerId, assigneeId, expiresAt, delegations, remindedAt, absenceTold, stuckToldFor, " +
+  "outcome, messageId, ts";
 
-/** Keeps a stored message open. */
-export function openAsk(store: Store, message: Message, ask: Pick<Ask, "askerId" | "holderId" | "expiresAt">): void {
-  const sql = "REPLACE INTO asks (messageRow, askerId, holderId, expiresAt) VALUES (?, ?, ?, ?)";
-  store.run(sql, message.messageRow, ask.askerId, ask.holderId, ask.expiresAt);
+/** Records that a stored message is an open ask. */
+export function insertAsk(
+  store: Store,
+  message: Message,
+  ask: Pick<Ask, "askerId" | "assigneeId" | "expiresAt">,
+): void {
+  const sql = "REPLACE INTO asks (messageRow, askerId, assigneeId, expiresAt) VALUES (?, ?, ?, ?)";
+  store.run(sql, message.messageRow, ask.askerId, ask.assigneeId, ask.expiresAt);
 }
 
 /** The ask that a message is, open or closed. */
@@ -43,7 +49,7 @@ export function askOf(store: Store, { messageRow }: Pick<Message, "messageRow">)
 
 /** The open asks that a peer holds, oldest first. */
 export function asksHeldBy(store: Store, peerId: number): Ask[] {
-  return openAsks(store, "holderId = ?", peerId);
+  return openAsks(store, "assigneeId = ?", peerId);
 }
 
 /** The open asks that a peer made, oldest first. */
@@ -56,25 +62,19 @@ export function asksExpiredBy(store: Store, time: number): Ask[] {
   return openAsks(store, "expiresAt <= ?", time);
 }
 
-/** Closes an open ask. Call it in the write that found it open, and that tells the asker. */
-export function closeAsk(store: Store, ask: Ask, outcome: AskOutcome): void {
+/** Records how an ask ended. */
+export function recordOutcome(store: Store, ask: Ask, outcome: AskOutcome): void {
   store.run("UPDATE asks SET outcome = ? WHERE messageRow = ?", outcome, ask.messageRow);
-  withdrawFromHolder(store, ask);
 }
 
-/** Gives an open ask to another holder, whose copy the caller has already added. */
-export function passAsk(store: Store, ask: Ask, holderId: number): void {
+/** Records that an ask has another holder. */
+export function reassignAsk(store: Store, ask: Ask, assigneeId: number): void {
   store.run(
-    `UPDATE asks SET holderId = ?, delegations = delegations + 1, remindedAt = NULL, absenceTold = 0
-     WHERE messageRow = ?`,
-    holderId,
+    `UPDATE asks SET assigneeId = ?, delegations = delegations + 1, remindedAt = NULL, absenceTold = 0,
+     stuckToldFor = NULL WHERE messageRow = ?`,
+    assigneeId,
     ask.messageRow,
   );
-  withdrawFromHolder(store, ask);
-  const { machineId } = peerById(store, ask.holderId);
-  if (machineId === null || machineId === peerById(store, holderId).machineId) return;
-  enqueue(store, machineId, { type: "withdrawn", id: ask.messageId });
-  ring(store, ask.holderId);
 }
 
 /** Records that the holder has just been reminded. */
@@ -82,9 +82,28 @@ export function markReminded(store: Store, ask: Ask): void {
   store.run("UPDATE asks SET remindedAt = ? WHERE messageRow = ?", now(), ask.messageRow);
 }
 
-/** Records whether those who asked a peer know that it is not running. */
-export function setAbsenceTold(store: Store, holderId: number, isTold: boolean): void {
-  store.run("UPDATE asks SET absenceTold = ? WHERE holderId = ? AND outcome IS NULL", isTold, holderId);
+/** Records that the asker knows that the holder is not running. */
+export function markAbsenceTold(store: Store, ask: Ask): void {
+  store.run("UPDATE asks SET absenceTold = 1 WHERE messageRow = ?", ask.messageRow);
+}
+
+/** Lets those who asked a peer be told again when it next ends. */
+export function forgetAbsence(store: Store, assigneeId: number): void {
+  store.run("UPDATE asks SET absenceTold = 0 WHERE assigneeId = ? AND outcome IS NULL", assigneeId);
+}
+
+/** Records that the asker knows of the holder's failure or dialog that began at `since`. */
+export function markStuckTold(store: Store, ask: Ask, since: number): void {
+  store.run("UPDATE asks SET stuckToldFor = ? WHERE messageRow = ?", since, ask.messageRow);
+}
+
+/** The holder's unread copy of an ask, and its unread reminders, unless they are in the hands of its agent or a poll. */
+export function unreadOfAsk(store: Store, ask: Ask): Copy[] {
+  return store.all<Copy>(
+    `${SELECT_COPIES} WHERE peerId = ? AND ${IS_UNREAD} AND (messageRow = ? OR intent = 'reminder')`,
+    ask.assigneeId,
+    ask.messageRow,
+  ).filter((copy) => !isHanded(copy));
 }
 
 /** The start of an ask's text, on one line. */
@@ -99,17 +118,5 @@ function openAsks(store: Store, condition: string, value: number): Ask[] {
     `SELECT ${ASK_COLUMNS} FROM asks INDEXED BY open_asks CROSS JOIN messages ON id = messageRow
      WHERE outcome IS NULL AND ${condition} ORDER BY messageRow`,
     value,
-  );
-}
-
-/** Spares the holder what it has not yet been shown of work that is no longer its own: the ask, and reminders. */
-function withdrawFromHolder(store: Store, ask: Ask): void {
-  // The newest copy stays, since its id is the store's high-water mark.
-  store.run(
-    `DELETE FROM copies WHERE peerId = ? AND seenAt IS NULL AND holder IS NULL AND id < ?
-       AND (messageRow = ? OR (SELECT intent FROM messages WHERE id = messageRow) = 'reminder')`,
-    ask.holderId,
-    store.latestCopyId(),
-    ask.messageRow,
   );
 }

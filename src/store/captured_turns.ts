@@ -1,5 +1,6 @@
 import type { DatabaseSync } from "node:sqlite";
 import { exists } from "../platform/files.ts";
+import { IS_UNREAD } from "./copy_conditions.ts";
 import { SYSTEM } from "./messages.ts";
 import type { Peer } from "./peers.ts";
 import { rewriteTable } from "./scrub.ts";
@@ -89,7 +90,7 @@ function hasMetEphemeralMail(store: Store, peer: Peer, turn: { startedAt: number
   const received = "SELECT 1 FROM copies JOIN messages ON messages.id = messageRow " +
     "WHERE peerId = ?1 AND ephemeral AND fromAlias != ?2";
   return store.get(
-    `${received} AND seenAt IS NULL UNION ALL ${received} AND seenAt >= ?3
+    `${received} AND ${IS_UNREAD} UNION ALL ${received} AND endedAt >= ?3
      UNION ALL SELECT 1 FROM messages WHERE id > ?4 AND ephemeral AND senderId = ?1 LIMIT 1`,
     peer.id,
     SYSTEM,

@@ -1,7 +1,8 @@
 // What is kept of an ephemeral message is in files of its own. In the database it would linger in the log.
 import { makePrivateFolder, namesIn, readText, removeFile, writeDurably } from "../platform/files.ts";
 import { unlessMissing } from "../util/errors.ts";
-import { now, type Store } from "./store.ts";
+import { NEEDS_BODY } from "./copy_conditions.ts";
+import { now, type SqlBool, type Store } from "./store.ts";
 
 /** For how long after an ephemeral message was read a retry of it can still be told from another message. */
 export const RETRY_WINDOW_SECONDS = 10 * 60;
@@ -59,7 +60,7 @@ export function forgetEphemeral(store: Store, messageRow: number): void {
 
 /** Whether anyone has yet to take an ephemeral message. */
 export function isAwaited(store: Store, messageRow: number): boolean {
-  return store.get("SELECT 1 FROM copies WHERE messageRow = ? AND seenAt IS NULL", messageRow) !== undefined;
+  return store.get(`SELECT 1 FROM copies WHERE messageRow = ? AND ${NEEDS_BODY}`, messageRow) !== undefined;
 }
 
 /** Removes the digests whose time is up, and whatever else nobody is waiting for, as a crash may leave. */
@@ -72,13 +73,13 @@ export function forgetSettledEphemerals(store: Store): void {
 function leftovers(store: Store): string[] {
   const names = namesIn(folderOf(store));
   if (names.length === 0) return [];
-  const wanted = store.all<{ messageRow: number; seenAt: number | null }>(
-    `SELECT messageRow, seenAt FROM copies JOIN messages ON messages.id = messageRow
-     WHERE messageRow IN (SELECT value FROM json_each(?)) AND ephemeral AND (seenAt IS NULL OR abs(seenAt - ?) < ?)`,
+  const wanted = store.all<{ messageRow: number; isNeeded: SqlBool }>(
+    `SELECT messageRow, ${NEEDS_BODY} AS isNeeded FROM copies JOIN messages ON messages.id = messageRow
+     WHERE messageRow IN (SELECT value FROM json_each(?)) AND ephemeral AND (${NEEDS_BODY} OR abs(endedAt - ?) < ?)`,
     JSON.stringify(names.map((name) => parseInt(name))),
     now(),
     RETRY_WINDOW_SECONDS,
-  ).flatMap(({ messageRow, seenAt }) => (seenAt === null ? ["", SHOWN, DIGEST] : [DIGEST]).map((s) => messageRow + s));
+  ).flatMap(({ messageRow, isNeeded }) => (isNeeded ? ["", SHOWN, DIGEST] : [DIGEST]).map((s) => messageRow + s));
   return [...new Set(names).difference(new Set(wanted))];
 }
 

@@ -1,28 +1,32 @@
+import { IS_UNREAD } from "./copy_conditions.ts";
 import { bytesShown, forgetEphemeral, forgetSettledEphemerals, isAwaited } from "./ephemeral.ts";
 import { hasReaders, isHandoverCutShort } from "./locks.ts";
-import { type Copy, SELECT_COPIES } from "./messages.ts";
+import { type Copy, type Ending, SELECT_COPIES } from "./messages.ts";
 import { reportSeen } from "./receipts.ts";
 import { now, type Store } from "./store.ts";
 import { unlessOutage } from "./store_errors.ts";
 import { endFulfilledWaits } from "./waits.ts";
 
 /** How far a copy has come. */
-export type CopyState = "stored" | "handed" | "seen" | "answered" | "returned";
+export type CopyState = "stored" | "handed" | "answered" | Ending;
 
 const PAGE_SIZE = 100;
 
 /** How far a copy has come. */
 export function stateOf(copy: Copy): CopyState {
   if (copy.answeredAt !== null) return "answered";
-  if (copy.seenAt !== null) return "seen";
-  if (copy.holder === "sender") return "returned";
-  return copy.holder ? "handed" : "stored";
+  return copy.ending ?? (isHanded(copy) ? "handed" : "stored");
+}
+
+/** Whether an agent or a command holds a copy. */
+export function isHanded({ leasedBy }: Copy): boolean {
+  return leasedBy === "agent" || leasedBy === "command";
 }
 
 /** How many of a peer's messages are not settled. */
 export function unreadCount(store: Store, peerId: number): number {
   return store.get<{ total: number }>(
-    "SELECT count(*) AS total FROM copies WHERE peerId = ? AND seenAt IS NULL",
+    `SELECT count(*) AS total FROM copies WHERE peerId = ? AND ${IS_UNREAD}`,
     peerId,
   )!.total;
 }
@@ -30,27 +34,30 @@ export function unreadCount(store: Store, peerId: number): number {
 /** How many of a peer's unsettled messages are from keys that this machine is not paired with. */
 export function unreadFromStrangers(store: Store, peerId: number): number {
   return store.get<{ total: number }>(
-    "SELECT count(*) AS total FROM copies WHERE peerId = ? AND seenAt IS NULL AND reach = 'unpaired'",
+    `SELECT count(*) AS total FROM copies WHERE peerId = ? AND ${IS_UNREAD} AND reach = 'unpaired'`,
     peerId,
   )!.total;
 }
 
 /** When a peer's newest unread message was sent. */
 export function newestUnreadAt(store: Store, peerId: number): number | undefined {
-  return store.get<Copy>(`${SELECT_COPIES} WHERE peerId = ? AND seenAt IS NULL ORDER BY copies.id DESC LIMIT 1`, peerId)
+  return store.get<Copy>(`${SELECT_COPIES} WHERE peerId = ? AND ${IS_UNREAD} ORDER BY copies.id DESC LIMIT 1`, peerId)
     ?.ts;
 }
 
 /** When a peer last took a message. */
 export function lastSettledAt(store: Store, peerId: number): number | null {
-  return store.get<{ time: number | null }>("SELECT max(seenAt) AS time FROM copies WHERE peerId = ?", peerId)!.time;
+  return store.get<{ time: number | null }>(
+    "SELECT max(endedAt) AS time FROM copies WHERE peerId = ? AND ending = 'seen'",
+    peerId,
+  )!.time;
 }
 
 /** A peer's unsettled mail, leased or not, oldest first. It is fetched as far as the caller reads. */
 export function* unread(store: Store, peerId: number): Generator<Copy> {
   for (let after = 0;;) {
     const page = store.all<Copy>(
-      `${SELECT_COPIES} WHERE peerId = ? AND seenAt IS NULL AND copies.id > ? ORDER BY copies.id LIMIT ${PAGE_SIZE}`,
+      `${SELECT_COPIES} WHERE peerId = ? AND ${IS_UNREAD} AND copies.id > ? ORDER BY copies.id LIMIT ${PAGE_SIZE}`,
       peerId,
       after,
     );
@@ -64,33 +71,55 @@ export function* unread(store: Store, peerId: number): Generator<Copy> {
 export function* available(store: Store, peerId: number): Generator<Copy> {
   let commandsAlive: boolean | undefined;
   for (const copy of unread(store, peerId)) {
-    if (copy.holder === "agent") continue;
-    if (copy.holder === "command" && (commandsAlive ??= hasReaders(store, peerId))) continue;
+    if (copy.leasedBy === "agent") continue;
+    if (copy.leasedBy === "command" && (commandsAlive ??= hasReaders(store, peerId))) continue;
     yield copy;
   }
 }
 
 /** The mail that a peer's agent was handed and has not yet shown that it took. */
 export function heldByAgent(store: Store, peerId: number): Copy[] {
-  return store.all<Copy>(`${SELECT_COPIES} WHERE peerId = ? AND seenAt IS NULL AND holder = 'agent'`, peerId);
+  return leasedTo(store, peerId, "agent");
 }
 
 /** Marks copies as handed over. A command must join the peer's readers in the same write, and stay until it settles. */
-export function lease(store: Store, copies: readonly Copy[], holder: "agent" | "command"): void {
-  const sql = "UPDATE copies SET holder = ?, previewed = ?, attempts = attempts + 1, handedAt = ? WHERE id = ?";
-  for (const { id, previewed } of copies) store.run(sql, holder, previewed, now(), id);
+export function lease(store: Store, copies: readonly Copy[], leasedBy: "agent" | "command"): void {
+  const sql = "UPDATE copies SET leasedBy = ?, previewed = ?, attempts = attempts + 1, handedAt = ? WHERE id = ?";
+  for (const { id, previewed } of copies) store.run(sql, leasedBy, previewed, now(), id);
 }
 
 /** Takes leases back, so that the mail is offered again, as a repeat. */
 export function release(store: Store, copies: readonly Copy[]): void {
-  for (const { id } of copies) store.run("UPDATE copies SET holder = NULL, previewed = 0 WHERE id = ?", id);
+  for (const { id } of copies) store.run("UPDATE copies SET leasedBy = NULL, previewed = 0 WHERE id = ?", id);
+}
+
+/** Notes that the text of some released copies is still in the history of their agent's client. */
+export function markInClientHistory(store: Store, copies: readonly Copy[]): void {
+  for (const { id } of copies) store.run("UPDATE copies SET leasedBy = 'history' WHERE id = ?", id);
+}
+
+/** The unread mail that {@link markInClientHistory} has marked, oldest first. */
+export function inClientHistory(store: Store, peerId: number): Copy[] {
+  return leasedTo(store, peerId, "history");
+}
+
+/** Makes a peer's mail come with its text again. */
+export function forgetClientHistory(store: Store, peerId: number): void {
+  release(store, inClientHistory(store, peerId));
+}
+
+/** Records that copies have left their inboxes unseen. */
+export function endUnseen(store: Store, copies: readonly Copy[], ending: Exclude<Ending, "seen">): void {
+  const sql = `UPDATE copies SET leasedBy = NULL, ending = ?, endedAt = ? WHERE id = ? AND ${IS_UNREAD}`;
+  for (const { id } of copies) store.run(sql, ending, now(), id);
+  forgetUnwantedBodies(store, copies);
 }
 
 /** Frees what dead commands held. A new reader does this before it joins, or they would pass for alive. */
 export function releaseAbandoned(store: Store, peerId: number): void {
   if (hasReaders(store, peerId)) return;
   store.run(
-    "UPDATE copies SET holder = NULL, previewed = 0 WHERE peerId = ? AND seenAt IS NULL AND holder = 'command'",
+    `UPDATE copies SET leasedBy = NULL, previewed = 0 WHERE peerId = ? AND ${IS_UNREAD} AND leasedBy = 'command'`,
     peerId,
   );
 }
@@ -99,16 +128,12 @@ export function releaseAbandoned(store: Store, peerId: number): void {
 export function settle(store: Store, copies: readonly Copy[]): void {
   store.write(() => {
     const time = now();
-    const sql =
-      "UPDATE copies SET holder = NULL, handedAt = coalesce(handedAt, ?), seenAt = ? WHERE id = ? AND seenAt IS NULL";
+    // Also one that has ended otherwise, since a read receipt from another machine may come late.
+    const sql = `UPDATE copies SET leasedBy = NULL, handedAt = coalesce(handedAt, ?), ending = 'seen', endedAt = ?
+      WHERE id = ? AND ending IS NOT 'seen'`;
     reportSeen(store, copies.filter(({ id }) => store.run(sql, time, time, id).changes > 0));
     endFulfilledWaits(store, copies);
-    const ephemeral = copies.filter((copy) => copy.ephemeral).map(({ messageRow }) => messageRow);
-    if (ephemeral.length === 0) return;
-    store.afterCommit(() => {
-      for (const row of ephemeral) if (!isAwaited(store, row)) forgetEphemeral(store, row);
-      unlessOutage(() => forgetSettledEphemerals(store));
-    });
+    forgetUnwantedBodies(store, copies);
   });
 }
 
@@ -117,7 +142,7 @@ export function settleShown(store: Store, copies: readonly Copy[]): void {
   store.write(() => {
     settle(store, copies.filter((copy) => !copy.previewed));
     for (const { id, previewed } of copies) {
-      if (previewed) store.run("UPDATE copies SET holder = NULL WHERE id = ?", id);
+      if (previewed) store.run("UPDATE copies SET leasedBy = NULL WHERE id = ?", id);
     }
   });
 }
@@ -125,7 +150,7 @@ export function settleShown(store: Store, copies: readonly Copy[]): void {
 /** Whether its recipient's word is enough to settle a copy. An ephemeral one must also have been shown to it whole. */
 export function maySettle(store: Store, copy: Copy): boolean {
   if (!copy.ephemeral || bytesShown(store, copy) >= copy.bytes) return true;
-  return copy.holder === "agent" && !copy.previewed && !isHandoverCutShort(store, copy.peerId);
+  return copy.leasedBy === "agent" && !copy.previewed && !isHandoverCutShort(store, copy.peerId);
 }
 
 /** Records that a copy's recipient replied to it, which also proves that it arrived. */
@@ -137,9 +162,24 @@ export function markAnswered(store: Store, copy: Copy): void {
 /** A peer's settled mail, newest first. Ephemeral mail is in no history. */
 export function history(store: Store, peerId: number, limit: number): Copy[] {
   return store.all<Copy>(
-    `${SELECT_COPIES} WHERE peerId = ? AND seenAt IS NOT NULL AND NOT ephemeral
-     ORDER BY seenAt DESC, copies.id DESC LIMIT ?`,
+    `${SELECT_COPIES} WHERE peerId = ? AND endedAt IS NOT NULL AND ending = 'seen' AND NOT ephemeral
+     ORDER BY endedAt DESC, copies.id DESC LIMIT ?`,
     peerId,
     limit,
   );
+}
+
+function leasedTo(store: Store, peerId: number, leasedBy: Copy["leasedBy"]): Copy[] {
+  const sql = `${SELECT_COPIES} WHERE peerId = ? AND ${IS_UNREAD} AND leasedBy = ? ORDER BY copies.id`;
+  return store.all<Copy>(sql, peerId, leasedBy);
+}
+
+/** Once the current write is committed, deletes those ephemeral bodies of `copies` that nobody has yet to read. */
+function forgetUnwantedBodies(store: Store, copies: readonly Copy[]): void {
+  const rows = copies.filter((copy) => copy.ephemeral).map(({ messageRow }) => messageRow);
+  if (rows.length === 0) return;
+  store.afterCommit(() => {
+    for (const row of rows) if (!isAwaited(store, row)) forgetEphemeral(store, row);
+    unlessOutage(() => forgetSettledEphemerals(store));
+  });
 }

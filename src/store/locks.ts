@@ -9,7 +9,7 @@ import type { Store } from "./store.ts";
  */
 export interface PeerLock {
   peerId: number;
-  role: "receiver" | "monitor" | "reader" | "job" | "handover" | "approval";
+  role: "receiver" | "monitor" | "reader" | "job" | "handover";
 }
 
 function pathOf(store: Store, { peerId, role }: PeerLock): string {

@@ -44,7 +44,11 @@ export interface RosterEntry {
   task: string | null;
   /** Its repository's fingerprint, which clones of one origin share. Without an origin it starts `local-`. */
   repo_fp: string;
-  wake: { expected: boolean | null; reason: string };
+  wake: { expected: boolean | null; code?: string; reason: string };
+  /** These come only from a machine whose c2c knows them. */
+  failure?: { kind: string };
+  holds?: string[];
+  max_hops?: number;
 }
 
 /** What two machines learn of each other when they pair. */

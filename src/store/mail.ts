@@ -1,10 +1,18 @@
 import { UserError } from "../util/errors.ts";
 import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "./bodies.ts";
+import { IS_UNREAD } from "./copy_conditions.ts";
 import { ring } from "./doorbell.ts";
-import { forgetEphemeral } from "./ephemeral.ts";
 import { recordHighWater } from "./high_water.ts";
-import { unreadCount } from "./inbox.ts";
-import { type Destination, type Draft, insertCopy, insertMessage, type Message } from "./messages.ts";
+import { endUnseen, unreadCount } from "./inbox.ts";
+import {
+  type Copy,
+  type Destination,
+  type Draft,
+  insertCopy,
+  insertMessage,
+  type Message,
+  SELECT_COPIES,
+} from "./messages.ts";
 import type { Store } from "./store.ts";
 
 /** How many unread messages one peer may have. */
@@ -14,7 +22,7 @@ export const MAX_UNREAD = 10_000;
 export function isInboxFull(store: Store, peerId: number): boolean {
   // Counting takes as long as the inbox is, so it is done only when the ids leave room for that many.
   const { oldest } = store.get<{ oldest: number | null }>(
-    "SELECT min(id) AS oldest FROM copies WHERE peerId = ? AND seenAt IS NULL",
+    `SELECT min(id) AS oldest FROM copies WHERE peerId = ? AND ${IS_UNREAD}`,
     peerId,
   )!;
   return oldest !== null && store.latestCopyId() - oldest + 1 >= MAX_UNREAD && unreadCount(store, peerId) >= MAX_UNREAD;
@@ -27,7 +35,7 @@ export function post(store: Store, draft: Draft, destinations: readonly Destinat
     for (const to of destinations) requireCapacity(store, to);
     const message = insertMessage(store, draft, destinations);
     for (const { peerId } of destinations) {
-      if (draft.topic) dropOutdated(store, peerId, message);
+      if (draft.topic) replaceOutdated(store, peerId, message);
       ring(store, peerId);
     }
     if (draft.topic && destinations.length === 0) store.run("DELETE FROM messages WHERE id = ?", message.messageRow);
@@ -58,20 +66,12 @@ function requireCapacity(store: Store, { peerId, toAlias, reach }: Destination):
   );
 }
 
-function dropOutdated(store: Store, peerId: number, newer: Message): void {
-  const dropped = store.all<{ messageRow: number }>(
-    `DELETE FROM copies WHERE peerId = ? AND seenAt IS NULL AND holder IS NULL AND messageRow != ?
-       AND (SELECT topic FROM messages WHERE id = messageRow) = ? RETURNING messageRow`,
+function replaceOutdated(store: Store, peerId: number, newer: Message): void {
+  const outdated = store.all<Copy>(
+    `${SELECT_COPIES} WHERE peerId = ? AND ${IS_UNREAD} AND leasedBy IS NULL AND messageRow != ? AND topic = ?`,
     peerId,
     newer.messageRow,
     newer.topic,
   );
-  for (const { messageRow } of dropped) {
-    const gone = store.get<Pick<Message, "ephemeral">>(
-      `DELETE FROM messages WHERE id = ? AND NOT EXISTS (SELECT 1 FROM copies WHERE messageRow = messages.id)
-       RETURNING ephemeral`,
-      messageRow,
-    );
-    if (gone?.ephemeral) store.afterCommit(() => forgetEphemeral(store, messageRow));
-  }
+  endUnseen(store, outdated, "replaced");
 }

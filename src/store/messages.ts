@@ -19,6 +19,12 @@ export type Intent = "ask" | "answer" | "result" | "reminder";
 /** How far away a sender is, nearest first. */
 export type Reach = "repo" | "host" | "paired" | "unpaired";
 
+/**
+ * How a copy left its inbox. An ask is `withdrawn` when it goes to another agent, and so is a reminder of it. Status
+ * chatter is `replaced` by newer. Another machine that has nobody for a message has `returned` it.
+ */
+export type Ending = "seen" | "expired" | "withdrawn" | "replaced" | "returned";
+
 /** A message, without its body. */
 export interface Message {
   messageRow: number;
@@ -54,13 +60,15 @@ export interface Copy extends Message {
   reach: Reach;
   /** It names this recipient, or is a broadcast or a tagged post. */
   addressed: SqlBool;
-  /** Who holds the lease, if anyone. `sender` is for a copy that another machine has returned. */
-  holder: "agent" | "command" | "sender" | null;
+  /** Who holds the lease. `history` is for mail that is free again, but whose text the agent's client has kept. */
+  leasedBy: "agent" | "command" | "history" | null;
   /** How often it has been handed over. */
   attempts: number;
   /** An ephemeral body of which only the start was shown, so it is kept for `c2c read`. */
   previewed: SqlBool;
   handedAt: number | null;
+  /** How it ended; `null` while it is unread. */
+  ending: Ending | null;
   seenAt: number | null;
   answeredAt: number | null;
 }
@@ -104,9 +112,10 @@ const MESSAGE_COLUMNS = "messageId, ts, senderId, fromAlias, kind, room, tag, to
   "ephemeral, bytes, conversationId, intent, free";
 
 /** The start of a query for {@link Copy} rows. */
-export const SELECT_COPIES =
-  `SELECT copies.*, ${MESSAGE_COLUMNS}, (SELECT client FROM peers WHERE id = senderId) AS senderClient
-   FROM copies CROSS JOIN messages ON messages.id = messageRow`;
+export const SELECT_COPIES = `SELECT copies.id, messageRow, peerId, brokerId, toAlias, reach, addressed, leasedBy,
+    attempts, previewed, handedAt, ending, iif(ending = 'seen', endedAt, NULL) AS seenAt, answeredAt,
+    ${MESSAGE_COLUMNS}, (SELECT client FROM peers WHERE id = senderId) AS senderClient
+  FROM copies CROSS JOIN messages ON messages.id = messageRow`;
 
 const SELECT_MESSAGES = `SELECT id AS messageRow, ${MESSAGE_COLUMNS} FROM messages`;
 
@@ -144,9 +153,9 @@ export function insertMessage(store: Store, draft: Draft, destinations: readonly
 
 /** Adds one recipient's copy to the current write. It checks no limit and rings no doorbell. */
 export function insertCopy(store: Store, { messageRow, messageId }: Message, to: Destination): void {
-  const sql =
-    "INSERT INTO copies (messageRow, peerId, brokerId, toAlias, reach, addressed, seenAt) VALUES (?,?,?,?,?,?,?)";
-  store.run(sql, messageRow, to.peerId, to.brokerId, to.toAlias, to.reach, to.addressed, to.seenAt);
+  const { peerId, brokerId, toAlias, reach, addressed, seenAt } = to;
+  const ending = seenAt === undefined ? null : "seen";
+  store.insert("copies", { messageRow, peerId, brokerId, toAlias, reach, addressed, ending, endedAt: seenAt });
   if (to.machineId) {
     enqueue(store, to.machineId, { type: "mail", id: messageId, peerId: to.peerId, addressed: to.addressed });
   }
@@ -185,7 +194,12 @@ export function messageByKey(store: Store, senderId: number, key: string): Messa
 
 /** Every recipient's copy of a message. */
 export function copiesOf(store: Store, message: Message): Copy[] {
-  return store.all<Copy>(`${SELECT_COPIES} WHERE messageRow = ?`, message.messageRow);
+  return store.all<Copy>(`${SELECT_COPIES} WHERE messageRow = ? ORDER BY copies.id`, message.messageRow);
+}
+
+/** A peer's copy of a message. An ask that was withdrawn from a peer may have come back to it, as a newer copy. */
+export function copyOf(store: Store, message: Message, peerId: number): Copy | undefined {
+  return copiesOf(store, message).findLast((copy) => copy.peerId === peerId);
 }
 
 /** The next copies stored after `id`, for anyone and in any state. */
@@ -200,7 +214,7 @@ export function trafficByPeer(store: Store): (peerId: number) => { sent: number;
   const sent = count("SELECT senderId AS id, count(*) AS total FROM messages WHERE topic IS NULL GROUP BY senderId");
   const received = count(
     `SELECT peerId AS id, count(*) AS total FROM copies JOIN messages ON messages.id = messageRow
-     WHERE seenAt IS NOT NULL AND topic IS NULL GROUP BY peerId`,
+     WHERE ending = 'seen' AND topic IS NULL GROUP BY peerId`,
   );
   return (peerId) => ({ sent: sent.get(peerId) ?? 0, received: received.get(peerId) ?? 0 });
 }

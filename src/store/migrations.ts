@@ -1,5 +1,9 @@
+/** The first format that was released. */
+export const OLDEST_FORMAT = 2;
+
 /**
- * Step N turns store format N into N + 1, and `user_version` holds the format. A released step is never edited.
+ * The first step makes a store of {@link OLDEST_FORMAT}, and each other turns one format into the next. `user_version`
+ * holds the format. A released step is never edited.
  * SQLite parses the whole schema each time c2c starts, so the meaning of each column is told beside its type instead.
  */
 export const MIGRATIONS: readonly string[] = [
@@ -12,7 +16,7 @@ export const MIGRATIONS: readonly string[] = [
      lastActiveAt REAL NOT NULL, retiredAt REAL, listening INT NOT NULL DEFAULT 0, dndSince REAL, dndUntil REAL,
      wakeRoute TEXT, busy INT NOT NULL DEFAULT 0, turnId TEXT, personTurn INT NOT NULL DEFAULT 0,
      extensions INT NOT NULL DEFAULT 0, wakesSpent INT NOT NULL DEFAULT 0, wakePendingAt REAL,
-     guardReported INT NOT NULL DEFAULT 0, clientState TEXT, wakeObstacle TEXT);
+     guardReported INT NOT NULL DEFAULT 0, clientState TEXT, wakeObstacle TEXT, task TEXT, turnStartedAt REAL);
    CREATE TABLE other_session_ids (sessionId TEXT PRIMARY KEY, peerId INT NOT NULL) WITHOUT ROWID;
    CREATE TABLE registrations (
      peerId INT NOT NULL, brokerId INT NOT NULL, alias TEXT NOT NULL COLLATE NOCASE, listed INT NOT NULL,
@@ -24,7 +28,8 @@ export const MIGRATIONS: readonly string[] = [
    CREATE TABLE messages (
      id INTEGER PRIMARY KEY, messageId TEXT NOT NULL UNIQUE, ts REAL NOT NULL, senderId INT, fromAlias TEXT NOT NULL,
      kind TEXT NOT NULL, room TEXT, tag TEXT, topic TEXT, key TEXT, replyTo TEXT, hop INT NOT NULL,
-     deferred INT NOT NULL, ephemeral INT NOT NULL, bytes INT NOT NULL, body BLOB);
+     deferred INT NOT NULL, ephemeral INT NOT NULL, bytes INT NOT NULL, body BLOB, intent TEXT,
+     conversationId TEXT, free INT NOT NULL DEFAULT 0);
    CREATE UNIQUE INDEX messages_by_key ON messages (senderId, key) WHERE key IS NOT NULL;
    CREATE TABLE copies (
      id INTEGER PRIMARY KEY, messageRow INT NOT NULL, peerId INT NOT NULL, brokerId INT NOT NULL,
@@ -39,14 +44,7 @@ export const MIGRATIONS: readonly string[] = [
      roomId INT NOT NULL, standing TEXT NOT NULL, alias TEXT NOT NULL COLLATE NOCASE, since REAL NOT NULL,
      PRIMARY KEY (roomId, standing, alias)) WITHOUT ROWID;
    CREATE TABLE room_posts (roomId INT NOT NULL, ts REAL NOT NULL, fromAlias TEXT NOT NULL, body BLOB NOT NULL);
-   CREATE INDEX room_posts_by_time ON room_posts (roomId, ts);`,
-
-  `ALTER TABLE messages ADD intent TEXT;
-   ALTER TABLE messages ADD conversationId TEXT;
-   ALTER TABLE messages ADD free INT NOT NULL DEFAULT 0;
-   UPDATE messages SET free = 1 WHERE fromAlias = 'human';
-   ALTER TABLE peers ADD task TEXT;
-   ALTER TABLE peers ADD turnStartedAt REAL;
+   CREATE INDEX room_posts_by_time ON room_posts (roomId, ts);
    CREATE TABLE asks (
      messageRow INTEGER PRIMARY KEY, askerId INT NOT NULL, holderId INT NOT NULL, expiresAt REAL NOT NULL,
      delegations INT NOT NULL DEFAULT 0, remindedAt REAL, absenceTold INT NOT NULL DEFAULT 0, outcome TEXT);
@@ -70,4 +68,51 @@ export const MIGRATIONS: readonly string[] = [
    CREATE TABLE outbox (
      machineId INT, seq INT, messageId TEXT, errand TEXT NOT NULL, PRIMARY KEY (machineId, seq)) WITHOUT ROWID;
    ALTER TABLE peers ADD machineId INT;`,
+
+  // Deno gives the first result of a prepared `peers.*` shifted once that table has changed. Renaming `registeredAt`
+  // makes that query of a running format 3 process fail instead, on which it hands over to the new program.
+  `ALTER TABLE registrations RENAME registeredAt TO listedAt;
+   CREATE TABLE turn_states (
+     peerId INTEGER PRIMARY KEY, state TEXT NOT NULL, since REAL NOT NULL, blockedSince REAL, details TEXT NOT NULL);
+   CREATE INDEX blocked_sessions ON turn_states (blockedSince) WHERE blockedSince IS NOT NULL;
+   INSERT INTO turn_states SELECT id,
+     CASE WHEN retiredAt NOTNULL THEN 'ended' WHEN busy THEN 'working' WHEN wakePendingAt NOTNULL THEN 'waking'
+       ELSE 'idle' END,
+     coalesce(retiredAt, iif(busy, turnStartedAt, wakePendingAt), lastActiveAt), NULL,
+     json_patch('{}', json_object('id', nullif(iif(turnId GLOB 'owed:*', substr(turnId, 6), turnId), ''),
+       'startedAt', turnStartedAt, 'extensions', extensions, 'isPersons', json(iif(personTurn, 'true', 'null')),
+       'isOwedMail', json(iif(turnId GLOB 'owed:*', 'true', 'null')),
+       iif(wakeRoute = 'its plugin', 'obstacle', 'wakeError'), wakeObstacle))
+     FROM peers WHERE machineId IS NULL;
+   ALTER TABLE peers ADD remoteSessionId TEXT;
+   ALTER TABLE peers ADD stuckToldFor REAL;
+   UPDATE peers SET remoteSessionId = clientState, clientState = NULL WHERE machineId NOTNULL;
+   UPDATE peers SET clientState = json_object('quickWakes', clientState + 0) WHERE clientState GLOB '[0-9]*';
+   UPDATE peers SET wakeRoute = CASE
+     WHEN wakeRoute GLOB '*background hook' THEN 'hook' WHEN wakeRoute GLOB '*plugin' THEN 'plugin'
+     WHEN wakeRoute GLOB '*pane' THEN 'pane' WHEN wakeRoute GLOB '*daemon' THEN 'daemon_queue'
+     WHEN wakeRoute GLOB '*10 s' THEN 'polled_queue' WHEN wakeRoute GLOB '*app-server' THEN 'server_queue'
+     WHEN wakeRoute GLOB '*own server' THEN 'server' WHEN wakeRoute GLOB '*socket' THEN 'leader'
+     WHEN wakeRoute GLOB '*first prompt' THEN 'awaiting_prompt' WHEN wakeRoute = 'agentapi' THEN 'agentapi'
+     WHEN wakeRoute GLOB 'agentapi*' THEN 'awaiting_token' ELSE 'command' END WHERE wakeRoute NOTNULL;
+   ALTER TABLE peers DROP retiredAt;
+   ALTER TABLE peers DROP busy;
+   ALTER TABLE peers DROP turnId;
+   ALTER TABLE peers DROP turnStartedAt;
+   ALTER TABLE peers DROP personTurn;
+   ALTER TABLE peers DROP extensions;
+   ALTER TABLE peers DROP wakePendingAt;
+   ALTER TABLE peers DROP wakeObstacle;
+   ALTER TABLE copies RENAME holder TO leasedBy;
+   ALTER TABLE copies RENAME seenAt TO endedAt;
+   ALTER TABLE copies ADD ending TEXT;
+   UPDATE copies SET ending = 'seen' WHERE endedAt NOTNULL;
+   UPDATE copies SET ending = 'returned', leasedBy = NULL, endedAt = (SELECT ts FROM messages WHERE id = messageRow)
+     WHERE leasedBy = 'sender' AND ending IS NULL;
+   ALTER TABLE asks RENAME holderId TO assigneeId;
+   ALTER TABLE asks ADD stuckToldFor REAL;
+   ALTER TABLE outbox RENAME errand TO item;`,
 ];
+
+/** The format that this c2c writes. */
+export const FORMAT: number = OLDEST_FORMAT + MIGRATIONS.length - 1;

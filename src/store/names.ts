@@ -1,3 +1,4 @@
+import { IS_UNREAD } from "./copy_conditions.ts";
 import type { Peer } from "./peers.ts";
 import { now, type Store } from "./store.ts";
 
@@ -24,7 +25,7 @@ export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt
   for (const { id } of formerHolders) {
     // A former holder that still has a name elsewhere keeps the mail that came to it there.
     moved += store.run(
-      `UPDATE copies SET peerId = ?, holder = NULL, previewed = 0 WHERE peerId = ? AND seenAt IS NULL
+      `UPDATE copies SET peerId = ?, leasedBy = NULL, previewed = 0 WHERE peerId = ? AND ${IS_UNREAD}
        AND brokerId NOT IN (SELECT brokerId FROM registrations WHERE peerId = ? AND listed)`,
       peerId,
       id,
@@ -37,7 +38,7 @@ export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt
   store.run(
     `INSERT INTO registrations VALUES (?, ?, ?, 1, ?)
      ON CONFLICT DO UPDATE SET alias = excluded.alias, listed = 1,
-       registeredAt = iif(listed, registeredAt, excluded.registeredAt)`,
+       listedAt = iif(listed, listedAt, excluded.listedAt)`,
     peerId,
     brokerId,
     alias,
@@ -48,7 +49,7 @@ export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt
 
 /** What a session owed, awaited and had scheduled goes with its last alias. */
 function passOnOpenWork(store: Store, { from, to }: { from: number; to: number }): void {
-  const columns = [["asks", "holderId"], ["asks", "askerId"], ["waits", "peerId"], ["jobs", "parentId"], [
+  const columns = [["asks", "assigneeId"], ["asks", "askerId"], ["waits", "peerId"], ["jobs", "parentId"], [
     "schedules",
     "ownerId",
   ], [
@@ -67,7 +68,7 @@ export function unlist(store: Store, peer: Peer): void {
 export function isAliasInUse(store: Store, alias: string): boolean {
   return store.get(
     `SELECT 1 FROM registrations AS r WHERE alias = ?
-       AND (listed OR EXISTS (SELECT 1 FROM copies WHERE peerId = r.peerId AND seenAt IS NULL))
+       AND (listed OR EXISTS (SELECT 1 FROM copies WHERE peerId = r.peerId AND ${IS_UNREAD}))
      UNION ALL SELECT 1 FROM room_people WHERE alias = ?`,
     alias,
     alias,

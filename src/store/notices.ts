@@ -12,8 +12,11 @@ export function addressedTo({ id, brokerId, alias, machineId }: Peer): Destinati
 export function notify(
   store: Store,
   peerId: number,
-  notice: Pick<Draft, "body" | "intent" | "replyTo" | "deferred">,
+  { addressed = true, ...notice }: Pick<Draft, "body" | "intent" | "replyTo" | "deferred"> & { addressed?: boolean },
 ): void {
   if (isInboxFull(store, peerId)) return;
-  post(store, { fromAlias: SYSTEM, kind: "direct", ...notice }, [addressedTo(peerById(store, peerId))]);
+  post(store, { fromAlias: SYSTEM, kind: "direct", ...notice }, [{
+    ...addressedTo(peerById(store, peerId)),
+    addressed,
+  }]);
 }

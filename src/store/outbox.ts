@@ -10,35 +10,37 @@ export type OutboxItem =
   | { type: "seen"; id: string; to: string }
   | { type: "returned"; id: string; to: string; reason: string }
   /** An ask that the other machine holds has been given to someone elsewhere. */
-  | { type: "withdrawn"; id: string };
+  | { type: "withdrawn"; id: string }
+  /** An agent here waits for a reply to this message, or for anything in its conversation. */
+  | { type: "awaited"; id: string; by: string; scope: "reply" | "conversation" };
 
 /** Adds to a machine's outbox. It stays there until that machine, not the relay, says that it has it. */
-export function enqueue(store: Store, machineId: number, errand: OutboxItem): void {
+export function enqueue(store: Store, machineId: number, item: OutboxItem): void {
   // Numbers follow the clock, so that a store brought back from a backup does not use old ones again.
   store.run(
     `INSERT INTO outbox SELECT id, max(?, coalesce((SELECT max(seq) FROM outbox WHERE machineId = machines.id), acked) + 1), ?, ?
      FROM machines WHERE id = ?`,
     Date.now() * 1000,
-    errand.type === "mail" ? errand.id : null,
-    JSON.stringify(errand),
+    item.type === "mail" ? item.id : null,
+    JSON.stringify(item),
     machineId,
   );
 }
 
-/** The next errands for a machine. */
+/** The next items for a machine. */
 export function outboxItemsAfter(
   store: Store,
   machineId: number,
   after: number,
-): { seq: number; errand: OutboxItem }[] {
-  return store.all<{ seq: number; errand: string }>(
-    "SELECT seq, errand FROM outbox WHERE machineId = ? AND seq > ? ORDER BY seq LIMIT 200",
+): { seq: number; item: OutboxItem }[] {
+  return store.all<{ seq: number; item: string }>(
+    "SELECT seq, item FROM outbox WHERE machineId = ? AND seq > ? ORDER BY seq LIMIT 200",
     machineId,
     after,
-  ).map(({ seq, errand }) => ({ seq, errand: JSON.parse(errand) }));
+  ).map(({ seq, item }) => ({ seq, item: JSON.parse(item) }));
 }
 
-/** Drops the errands that a machine has stored. */
+/** Drops the items that a machine has stored. */
 export function acknowledge(store: Store, machineId: number, through: number): void {
   store.write(() => {
     store.run("DELETE FROM outbox WHERE machineId = ? AND seq <= ?", machineId, through);
@@ -67,9 +69,4 @@ export function reroute(
 ): void {
   store.run("UPDATE copies SET peerId = ?, brokerId = ? WHERE id = ?", peer.id, peer.brokerId, copy.id);
   enqueue(store, peer.machineId!, { type: "mail", id: copy.messageId, peerId: peer.id, addressed: true });
-}
-
-/** Records that another machine had nobody to give a copy to. The body stays, for its sender. */
-export function markReturned(store: Store, copy: Copy): void {
-  store.run("UPDATE copies SET holder = 'sender' WHERE id = ?", copy.id);
 }

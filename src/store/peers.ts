@@ -1,9 +1,25 @@
 import { resolve } from "../util/paths.ts";
 import { type BrokerKind, ensureBroker } from "./brokers.ts";
 import { now, type Parameter, type SqlBool, type Store } from "./store.ts";
+import { type Turn, type TurnColumns, turnFrom } from "./turn_states.ts";
 
 /** The alias of the person's one inbox. */
 export const HUMAN = "human";
+
+/** The ways in which a receiver can wake a session. Those that start with `awaiting` cannot be used yet. */
+export type WakeRoute =
+  | "hook"
+  | "plugin"
+  | "pane"
+  | "command"
+  | "daemon_queue"
+  | "polled_queue"
+  | "server_queue"
+  | "server"
+  | "leader"
+  | "agentapi"
+  | "awaiting_prompt"
+  | "awaiting_token";
 
 /** What the store knows of one session, whichever brokers it is in. */
 export interface PeerRecord {
@@ -23,34 +39,25 @@ export interface PeerRecord {
   pidSpace: string | null;
   failedChecks: number;
   lastActiveAt: number;
-  retiredAt: number | null;
   /** It has asked for mail at least once, so it is more than a passing script. */
   listening: SqlBool;
   dndSince: number | null;
   dndUntil: number | null;
-  /** How its receiver wakes it, in words for people. */
-  wakeRoute: string | null;
-  busy: SqlBool;
-  /** The client's id for the latest turn. */
-  turnId: string | null;
-  turnStartedAt: number | null;
+  /** How its receiver wakes it. It is null until this run of the session has had one. */
+  wakeRoute: WakeRoute | null;
   /** What it says that it is working on. */
   task: string | null;
-  /** A person began the running turn. */
-  personTurn: SqlBool;
-  /** How often mail has kept the running turn going. */
-  extensions: number;
   wakesSpent: number;
-  /** When a wake was sent that has not yet begun a turn. */
-  wakePendingAt: number | null;
-  /** Why the latest wake could not be sent, or why its plugin can start no turn. */
-  wakeObstacle: string | null;
   /** The person has been told that a guard is holding its mail back. */
   guardReported: SqlBool;
-  /** JSON that only its client's own code reads. For an agent of another machine, its session id there. */
+  /** JSON that only its client's own code reads. */
   clientState: string | null;
   /** Set if it only stands for an agent of that machine. */
   machineId: number | null;
+  /** For an agent of another machine, its session id there. */
+  remoteSessionId: string | null;
+  /** The start of the failure or dialog of which the person has been told. */
+  stuckToldFor: number | null;
 }
 
 /** A session as one broker knows it. */
@@ -62,24 +69,37 @@ export interface Peer extends PeerRecord {
   /** It answers to its alias. Otherwise only its inbox is left, or was made ahead of it. */
   listed: SqlBool;
   registeredAt: number;
+  turn: Turn;
 }
 
 /** New values for a peer's record. */
 export type PeerChanges = { [Key in keyof PeerRecord]?: PeerRecord[Key] extends SqlBool ? boolean : PeerRecord[Key] };
 
-const SELECT_PEERS = `SELECT peers.*, brokerId, root AS brokerRoot, kind AS brokerKind, alias, listed, registeredAt
-  FROM registrations JOIN peers ON peers.id = peerId JOIN brokers ON brokers.id = brokerId`;
+const SELECT_PEERS = `SELECT peers.id, sessionId, nativeId, client, role, cwd, worktree, pid, pidStart, pidSpace,
+    failedChecks, lastActiveAt, listening, dndSince, dndUntil, wakeRoute, task, wakesSpent, guardReported, clientState,
+    machineId, remoteSessionId, stuckToldFor, brokerId, root AS brokerRoot, kind AS brokerKind, alias, listed,
+    listedAt AS registeredAt, state AS turnState, since AS turnSince, details AS turnDetails
+  FROM registrations AS r JOIN peers ON peers.id = r.peerId JOIN brokers ON brokers.id = brokerId
+    LEFT JOIN turn_states AS t ON t.peerId = r.peerId`;
 
 function selectPeers(store: Store, condition: string, parameter: Parameter): Peer[] {
-  const peers = store.all<Peer>(`${SELECT_PEERS} WHERE ${condition}`, parameter);
-  for (const peer of peers) peer.brokerRoot = resolve(store.folder, peer.brokerRoot);
+  const peers = store.all<Peer & TurnColumns>(`${SELECT_PEERS} WHERE ${condition}`, parameter);
+  for (const peer of peers) {
+    peer.brokerRoot = resolve(store.folder, peer.brokerRoot);
+    peer.turn = turnFrom(peer);
+  }
   return peers;
+}
+
+/** Whether a session is known to have ended. */
+export function isEnded({ turn }: Peer): boolean {
+  return turn.state === "ended";
 }
 
 /** Every registration of a peer, its home first: that is the first repository it joined. */
 export function registrationsOf(store: Store, peerId: number): Peer[] {
   const isAway = (peer: Peer): number => Number(peer.brokerKind === "sessions");
-  return selectPeers(store, "peerId = ?", peerId)
+  return selectPeers(store, "r.peerId = ?", peerId)
     .sort((a, b) => b.listed - a.listed || isAway(a) - isAway(b) || a.registeredAt - b.registeredAt);
 }
 
@@ -167,7 +187,8 @@ export function addSessionId(store: Store, peerId: number, sessionId: string): v
 export function refundWakes(store: Store, brokerId: number, wakes: number): number[] {
   return store.all<{ id: number }>(
     `UPDATE peers SET wakesSpent = max(0, wakesSpent - ?), guardReported = 0
-     WHERE wakesSpent > 0 AND retiredAt IS NULL AND id IN (SELECT peerId FROM registrations WHERE brokerId = ?)
+     WHERE wakesSpent > 0 AND id IN (SELECT peerId FROM registrations WHERE brokerId = ?)
+       AND NOT EXISTS (SELECT 1 FROM turn_states WHERE peerId = peers.id AND state = 'ended')
      RETURNING id`,
     wakes,
     brokerId,

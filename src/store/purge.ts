@@ -1,6 +1,7 @@
 import { sleep } from "../util/wait.ts";
 import { excerptOf } from "./asks.ts";
 import { decodeBody } from "./bodies.ts";
+import { NEEDS_BODY } from "./copy_conditions.ts";
 import type { Job } from "./jobs.ts";
 import { messageById, SYSTEM } from "./messages.ts";
 import type { Store } from "./store.ts";
@@ -27,7 +28,7 @@ const PAUSE_MS = 20;
 // have lost mail.
 const IS_OLD_AND_SETTLED = `ts < ?1 AND id < (SELECT max(id) FROM messages)
   AND NOT EXISTS (SELECT 1 FROM copies WHERE messageRow = messages.id
-    AND (seenAt IS NULL OR seenAt >= ?1 OR id = (SELECT max(id) FROM copies)))
+    AND (${NEEDS_BODY} OR endedAt >= ?1 OR id = (SELECT max(id) FROM copies)))
   AND NOT EXISTS (SELECT 1 FROM asks WHERE messageRow = messages.id AND outcome IS NULL)
   AND messageId NOT IN (SELECT messageId FROM outbox WHERE messageId IS NOT NULL)`;
 
@@ -60,7 +61,7 @@ export function settledJobs(store: Store, before: number): Job[] {
   return store.all<Job>(
     `SELECT * FROM jobs WHERE endedAt < ?1 AND NOT EXISTS (
        SELECT 1 FROM messages JOIN copies ON messageRow = messages.id
-       WHERE messageId = resultId AND (seenAt IS NULL OR seenAt >= ?1))`,
+       WHERE messageId = resultId AND (${NEEDS_BODY} OR endedAt >= ?1))`,
     before,
   );
 }
@@ -73,7 +74,8 @@ export function forgetJob(store: Store, { peerId }: Job): void {
 /** Clears the task lines of the sessions that had ended by a time. */
 export function clearEndedTasks(store: Store, before: number): void {
   store.run(
-    `UPDATE peers SET task = NULL WHERE task IS NOT NULL AND (retiredAt < ?1 OR
+    `UPDATE peers SET task = NULL WHERE task IS NOT NULL AND (
+       EXISTS (SELECT 1 FROM turn_states WHERE peerId = peers.id AND state = 'ended' AND since < ?1) OR
        (lastActiveAt < ?1 AND NOT EXISTS (SELECT 1 FROM registrations WHERE peerId = peers.id AND listed)))`,
     before,
   );
@@ -89,7 +91,11 @@ function asksStillQuoted(store: Store, before: number): number[] {
   );
   const mentioned = new Set(notices.flatMap(({ replyTo, body }) => {
     const text = decodeBody(body);
-    return [replyTo, /^The ask "(.*)" is now with /s.exec(text)?.[1], ...text.match(/(?<=^- )\S+(?= from )/gm) ?? []];
+    return [
+      replyTo,
+      /^The ask "(.*)" is now with /s.exec(text)?.[1],
+      ...text.match(/(?<=^- )\S+(?= (?:from|to) )/gm) ?? [],
+    ];
   }));
   if (mentioned.size === 0) return [];
   return store.all<{ messageRow: number; messageId: string }>(

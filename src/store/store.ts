@@ -1,9 +1,9 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { exists, makePrivateFolder, removeFile, syncPath } from "../platform/files.ts";
-import { unlessMissing } from "../util/errors.ts";
+import { messageOf, unlessMissing } from "../util/errors.ts";
 import { emptyLog, openDatabase } from "./database.ts";
 import { highWaterFile, readHighWater } from "./high_water.ts";
-import { MIGRATIONS } from "./migrations.ts";
+import { FORMAT, MIGRATIONS, OLDEST_FORMAT } from "./migrations.ts";
 import { damagedStore, explainStoreError, lostMail, StoreError } from "./store_errors.ts";
 
 /** A value for a `?` in a statement. */
@@ -54,7 +54,7 @@ export class Store implements Disposable {
       if (size === 0) throw damagedStore(this.path, "the file is empty");
       return openDatabase(this.path, { isDurable: true, timeoutMs: options.timeoutMs ?? 10_000 });
     });
-    if (this.format() < MIGRATIONS.length) this.write(() => migrate(this.#database, this.format()));
+    if (this.format() < FORMAT) this.write(() => migrate(this.#database, this.format()));
     const missing = this.#explaining(() => readHighWater(this.path)) - this.latestCopyId();
     if (missing > 0) throw lostMail(this.path, missing);
   }
@@ -157,10 +157,10 @@ export class Store implements Disposable {
   /** The store's format. It throws for a newer one, which an upgrade may bring under a running process. */
   format(): number {
     const format = this.get<{ user_version: number }>("PRAGMA user_version")!.user_version;
-    if (format === 0) throw damagedStore(this.path, "it holds no c2c data");
-    if (format <= MIGRATIONS.length) return format;
+    if (format < OLDEST_FORMAT) throw damagedStore(this.path, "it holds no data of a released c2c");
+    if (format <= FORMAT) return format;
     throw new StoreError(
-      `The store "${this.path}" has format ${format}, newer than the ${MIGRATIONS.length} this c2c reads: upgrade c2c`,
+      `The store "${this.path}" has format ${format}, newer than the ${FORMAT} this c2c reads: upgrade c2c`,
     );
   }
 
@@ -178,6 +178,8 @@ export class Store implements Disposable {
     try {
       return action();
     } catch (error) {
+      // What looks like damage may be the work of a newer c2c, for which `format` has the better error.
+      if (/no such (table|column)|has no column/.test(messageOf(error))) this.format();
       throw explainStoreError(error, this.path);
     }
   }
@@ -188,8 +190,8 @@ function toSqlite(value: Parameter): string | number | Uint8Array | null {
 }
 
 function migrate(database: DatabaseSync, format: number): void {
-  for (const step of MIGRATIONS.slice(format)) database.exec(step);
-  database.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
+  for (const step of MIGRATIONS.slice(format === 0 ? 0 : format - OLDEST_FORMAT + 1)) database.exec(step);
+  database.exec(`PRAGMA user_version = ${FORMAT}`);
 }
 
 /** Builds the store beside its place and links it in, so that a store without tables is always a damaged one. */

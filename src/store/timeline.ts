@@ -1,4 +1,5 @@
 import { decodeBody } from "./bodies.ts";
+import { IS_UNREAD } from "./copy_conditions.ts";
 import { type Message, messageById } from "./messages.ts";
 import type { Parameter, Store } from "./store.ts";
 
@@ -70,7 +71,7 @@ export function lastingBodyOf(store: Store, messageRow: number): string | undefi
   return body ? decodeBody(body) : undefined;
 }
 
-/** The newest row that will stay. The row of a status notice may be dropped, and then used again. */
+/** The newest row that will stay. A status notice for nobody is dropped, and its row used again. */
 export function latestLastingRow(store: Store): number {
   return selectRows(store, {}, 1)[0] ?? 0;
 }
@@ -91,7 +92,7 @@ export function exchangesSince(store: Store, { since, latest }: { since: number;
 export function newestUnreadIds(store: Store, peerId: number, limit: number): string[] {
   return store.all<{ messageId: string }>(
     `SELECT messageId FROM copies CROSS JOIN messages ON messages.id = messageRow
-     WHERE peerId = ? AND seenAt IS NULL ORDER BY copies.id DESC LIMIT ?`,
+     WHERE peerId = ? AND ${IS_UNREAD} ORDER BY copies.id DESC LIMIT ?`,
     peerId,
     limit,
   ).map(({ messageId }) => messageId);

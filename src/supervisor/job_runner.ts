@@ -1,11 +1,12 @@
+import { type JobEnding, jobEnding, jobFolder } from "../coordination/job_report.ts";
 import { finishJob } from "../coordination/jobs.ts";
+import { endSession } from "../delivery/turn/runner.ts";
 import type { Context } from "../identity/context.ts";
-import { retire } from "../identity/liveness.ts";
-import { makePrivateFolder, readText, seekToEnd, writeDurably } from "../platform/files.ts";
+import { makePrivateFolder, writeDurably } from "../platform/files.ts";
 import { watchEvents } from "../platform/watch.ts";
 import { addWorktree, leaveWorktree } from "../repository/job_worktree.ts";
 import { doorbellOf } from "../store/doorbell.ts";
-import { type Job, jobOfPeer, type JobState } from "../store/jobs.ts";
+import { type Job, jobOfPeer } from "../store/jobs.ts";
 import { takeLock } from "../store/locks.ts";
 import { type Peer, peerById } from "../store/peers.ts";
 import { now } from "../store/store.ts";
@@ -24,9 +25,6 @@ export interface JobOrder {
   inWorktree: boolean;
 }
 
-// Below the largest body, with room for c2c's own lines.
-const RESULT_BYTES = 900 * 1024;
-const FAILURE_BYTES = 2000;
 const FULL_INBOX_PAUSE_MS = 5000;
 const REDIRECTED = '"$@" <"$0/prompt" >"$0/result"; echo $? >"$0/status"';
 
@@ -39,16 +37,16 @@ export async function runJob(context: Context<ScrubbedClient>, order: JobOrder):
   const outcome = await work(context, { job, order })
     .catch((error) => ({ state: "failed" as const, report: `The job ${job.id} has failed: ${messageOf(error)}` }));
   while (!finishJob(store, job, outcome)) await sleep(FULL_INBOX_PAUSE_MS);
-  retire(store, peerById(store, job.peerId));
+  endSession(store, peerById(store, job.peerId));
 }
 
 async function work(
   context: Context<ScrubbedClient>,
   { job, order }: { job: Job; order: JobOrder },
-): Promise<{ state: JobState; report: string }> {
+): Promise<JobEnding> {
   const { store } = context;
   const peer = peerById(store, job.peerId);
-  const folder = `${store.folder}/jobs/${job.id}`;
+  const folder = jobFolder(store, job);
   makePrivateFolder(folder);
   writeDurably(`${folder}/prompt`, new TextEncoder().encode(order.prompt));
   const worktree = order.inWorktree
@@ -62,7 +60,7 @@ async function work(
 
   const ended = new AbortController();
   helper.ended.then(() => ended.abort());
-  let stoppedAs: JobState | undefined;
+  let stoppedAs: "cancelled" | "timed_out" | undefined;
   try {
     // Not `watchInbox`, which stops at a store that a newer c2c has upgraded: that must not cost a job its work.
     const isDoorbell = (path: string): boolean => basename(path) === basename(doorbellOf(peer));
@@ -77,22 +75,7 @@ async function work(
   } finally {
     await helper.stop();
   }
-
-  const status = readText(`${folder}/status`)?.trim();
-  const state = stoppedAs ?? (status === "0" ? "done" : "failed");
-  const headline = {
-    done: "is done",
-    cancelled: "was cancelled",
-    timed_out: `was stopped at its timeout of ${Math.round(job.deadline - job.startedAt)} s`,
-    failed: `has failed (${status ? `exit ${status}` : "killed"})`,
-  }[state as Exclude<JobState, "running">];
-  const parts = [
-    `The job ${job.id} ${headline}.`,
-    worktree && leaveWorktree(worktree),
-    endOf(`${folder}/result`, RESULT_BYTES),
-    state === "failed" && endOf(`${folder}/log`, FAILURE_BYTES),
-  ];
-  return { state, report: parts.filter(Boolean).join("\n\n") };
+  return jobEnding(store, job, { stoppedAs, remark: worktree && leaveWorktree(worktree) });
 }
 
 function environmentOf(
@@ -106,16 +89,4 @@ function environmentOf(
     C2C_MCP_CLIENT_TYPE: peer.client!,
     PWD: cwd,
   };
-}
-
-/** The last bytes of a file as text, with its path if there is more. */
-function endOf(path: string, limit: number): string {
-  using file = Deno.openSync(path, { read: true, write: true, create: true });
-  const size = seekToEnd(file);
-  const bytes = new Uint8Array(Math.min(size, limit));
-  file.seekSync(size - bytes.length, Deno.SeekMode.Start);
-  file.readSync(bytes);
-  // Each byte that is not UTF-8 would grow to three.
-  const text = new TextDecoder().decode(bytes).replaceAll("\ufffd", "?").trim();
-  return size > limit ? `(The whole text is in ${path})\n…${text}` : text;
 }

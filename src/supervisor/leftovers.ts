@@ -1,9 +1,9 @@
+import { endSession } from "../delivery/turn/runner.ts";
 import type { AgentProcess } from "../identity/agent_process.ts";
 import type { Context } from "../identity/context.ts";
-import { hasReceiver, retire } from "../identity/liveness.ts";
+import { hasReceiver } from "../identity/liveness.ts";
 import { isSameProcess, type Process, ProcessTable } from "../platform/processes.ts";
-import { ring } from "../store/doorbell.ts";
-import { listedPeers, type Peer, peerById } from "../store/peers.ts";
+import { isEnded, listedPeers, type Peer } from "../store/peers.ts";
 import { unlessMissing } from "../util/errors.ts";
 import { waitUntil } from "../util/wait.ts";
 
@@ -54,8 +54,8 @@ export async function endProcesses(processes: readonly Process[]): Promise<void>
 export function orphanedReceivers({ store, processes }: Context): Peer[] {
   const peers = new Map(listedPeers(store).map((peer) => [peer.id, peer]));
   return [...peers.values()].filter((peer) => {
-    const { pid, pidStart, pidSpace, retiredAt } = peer;
-    if (pid === null || retiredAt !== null || pidSpace !== processes.space || !hasReceiver(store, peer)) return false;
+    const { pid, pidStart, pidSpace } = peer;
+    if (pid === null || isEnded(peer) || pidSpace !== processes.space || !hasReceiver(store, peer)) return false;
     const process = processes.get(pid);
     return !process || (pidStart !== null && process.startedAt > pidStart + 1);
   });
@@ -63,14 +63,7 @@ export function orphanedReceivers({ store, processes }: Context): Peer[] {
 
 /** Records that sessions have ended, on which their receivers leave by themselves. No process is signalled. */
 export function dismiss({ store }: Context, peers: readonly Peer[]): void {
-  for (const peer of peers) {
-    store.write(() => {
-      // It may have started again since the caller looked.
-      if (peerById(store, peer.id).pid !== peer.pid) return;
-      retire(store, peer);
-      ring(store, peer.id);
-    });
-  }
+  for (const peer of peers) endSession(store, peer);
 }
 
 function survivors(processes: readonly Process[]): Process[] {

@@ -1,9 +1,9 @@
 import type { Client } from "../delivery/client.ts";
+import { register } from "../delivery/registration.ts";
 import { describeProcess } from "../identity/agent_process.ts";
 import { clientOfAlias, generateAlias } from "../identity/aliases.ts";
 import type { Context } from "../identity/context.ts";
 import { livenessOf } from "../identity/liveness.ts";
-import { register } from "../identity/registration.ts";
 import { clearPending } from "../store/doorbell.ts";
 import { rememberedName } from "../store/names.ts";
 import { aliasOwner, type Peer, peerById, updatePeer } from "../store/peers.ts";

@@ -26,3 +26,9 @@ export async function waitUntil<T>(probe: () => T, { timeoutMs, everyMs = 20, si
     if (found || signal?.aborted || performance.now() >= deadline) return found;
   }
 }
+
+/** A signal that is aborted after `ms` milliseconds, or when `signal` is. */
+export function timeoutSignal(ms: number, signal?: AbortSignal): AbortSignal {
+  const timeout = AbortSignal.timeout(Math.min(Math.ceil(ms), 2 ** 31 - 1));
+  return signal ? AbortSignal.any([signal, timeout]) : timeout;
+}

@@ -31,7 +31,7 @@ scenario("mail given at agy's stop is settled only once its model has answered, 
   assert.deepEqual([decision, bodiesIn(reason)], ["continue", ["at the stop"]]);
   assert.equal(await agy.injected(), "");
   assert.deepEqual(await agy.fire("Stop", { terminationReason: "USER_CANCELED" }), {});
-  assert.equal(await state(), "handed");
+  assert.equal(await state(), "stored");
 
   assert.equal(envelopesIn(await agy.injected())[0].attributes.repeat, "true");
   await agy.injected();

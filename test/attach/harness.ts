@@ -11,7 +11,7 @@ export class Harness {
   readonly stderr: Promise<string>;
   readonly parent: Deno.ChildProcess;
   readonly #input: WritableStreamDefaultWriter<Uint8Array>;
-  readonly #waiting: ((answer: Json) => void)[] = [];
+  readonly #waiting: { id: unknown; resolve(answer: Json): void }[] = [];
   #lastId = 0;
 
   constructor(world: World, options: RunOptions & { client?: string; program?: string } = {}) {
@@ -37,7 +37,8 @@ export class Harness {
 
   /** Writes any line, and gives the whole answer. */
   async exchange(line: string): Promise<Json> {
-    const answer = new Promise((resolve) => this.#waiting.push(resolve));
+    const [, id = "null"] = /^\{"id":("\w+"|\d+),/.exec(line) ?? [];
+    const answer = new Promise((resolve) => this.#waiting.push({ id: JSON.parse(id), resolve }));
     await this.#input.write(new TextEncoder().encode(`${line}\n`));
     return await answer;
   }
@@ -78,8 +79,11 @@ export class Harness {
     for await (const line of lines(this.parent.stdout)) {
       const message = JSON.parse(line);
       if (message.event) this.events.push(message);
-      else this.#waiting.shift()!(message);
+      // One that was sent with no id that can be read is answered in its turn.
+      else {this.#waiting.splice(Math.max(0, this.#waiting.findIndex(({ id }) => id === message.id)), 1)[0].resolve(
+          message,
+        );}
     }
-    for (const answer of this.#waiting.splice(0)) answer({ error: { message: await this.stderr } });
+    for (const { resolve } of this.#waiting.splice(0)) resolve({ error: { message: await this.stderr } });
   }
 }

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { ModelRequest, Reply, ScriptedModel } from "../rig/model.ts";
 import type { Pane } from "../rig/tmux.ts";
+import { endDelay } from "../support/clock.ts";
 import { answerTo, envelopesIn, HARD_TEXT } from "../support/envelopes.ts";
 import { filesHolding, stateHome } from "../support/layout.ts";
 import type { Json, Peer } from "../support/peer.ts";
@@ -153,19 +154,38 @@ export const WAKING: Record<string, (talk: Conversation) => Promise<void>> = {
     for (let index = 0; index < 10; index++) assert.equal(talk.timesSeen(`burst-${index}.`), 1);
   },
 
-  async "loses nothing to Esc, in a tool or while the model thinks"(talk) {
+  async "loses nothing to Esc, in a tool or while the model thinks, and puts that mail off"(talk) {
+    const isPutOff = async (receipt: Json) => {
+      const { state, reason } = (await talk.ann.json(["trace", receipt.message_id])).copies[0];
+      return state === "stored" && /starts no turn for a minute/.test(reason);
+    };
     await talk.startLongTool("work for ever");
     talk.on("sent into a tool", () => new Promise(() => {}));
     const first = await talk.send("sent into a tool");
     await talk.agent.interrupt();
     await talk.agent.model.waitFor("sent into a tool");
     assert.equal(await talk.stateOf(first), "handed");
-    const second = await talk.send("sent into a thought");
+
     await talk.agent.interrupt();
-    await talk.agent.model.waitFor("sent into a thought");
-    await Promise.all([talk.untilSeen(first), talk.untilSeen(second)]);
+    await until("the mail to be put off", () => isPutOff(first));
+    const requests = talk.agent.model.requests.length;
+    await new Promise((resolve) => setTimeout(resolve, 2500));
+    assert.equal(talk.agent.model.requests.length, requests);
+    endDelay(talk.world, talk.alias);
+    await talk.untilSeen(first);
     await talk.untilIdle();
-    assert.equal(talk.timesSeen("sent into a thought"), 1);
+  },
+
+  async "blocks in a tool for longer than any other request may take, and gives that up at Esc"(talk) {
+    talk.on("wait for ann", () => ({ tool: "c2c_wait_for_message", input: { from: "ann", timeout_sec: 100 } }));
+    await talk.agent.submit("wait for ann");
+    await until("the wait", async () => (await talk.row()).waits.length > 0);
+    const pids = await talk.attachPids();
+    await new Promise((resolve) => setTimeout(resolve, 16_000));
+    await talk.agent.interrupt();
+    await talk.untilActivity("idle");
+    assert.match((await talk.wake("after the wait")).fresh, /<c2c event="message"[^]*after the wait/);
+    assert.deepEqual(await talk.attachPids(), pids);
   },
 
   async "takes a failed request for no proof, and gets its mail to the model after all"(talk) {
@@ -228,4 +248,20 @@ export async function assertDiesCleanly(talk: Conversation) {
     const { stdout } = await talk.world.run(["ps", "-o", "stat=", "-p", pids.join()]);
     return !/^[^Z\s]/m.test(stdout);
   });
+}
+
+/** Has a session compact its context with `command`, after which it must be told again what it waits on. */
+export async function assertRecapAfter(talk: Conversation, { command, done }: { command: string; done: RegExp }) {
+  await talk.asAgent("ask", "ann", "an ask from before");
+  await talk.agent.submit(command);
+  await talk.agent.waitFor(done);
+  await talk.untilIdle();
+
+  await talk.agent.submit("after the compaction");
+
+  assert.match((await talk.agent.model.waitFor("You are waiting on 1 ask")).fresh, /to ann: \\?"an ask from before/);
+  await talk.untilIdle();
+  await talk.ann.ok(["ack", (await talk.ann.json(["asks"]))[0].message_id, "closed now"]);
+  await talk.agent.model.waitFor("closed now");
+  await talk.untilIdle();
 }

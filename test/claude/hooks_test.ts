@@ -6,6 +6,7 @@ import { DatabaseSync } from "node:sqlite";
 import { insertMessage } from "../../src/store/messages.ts";
 import { peerBySession } from "../../src/store/peers.ts";
 import { Store } from "../../src/store/store.ts";
+import { needs } from "../rig/needs.ts";
 import { scenario } from "../support/checks.ts";
 import { bodiesIn, envelopesIn } from "../support/envelopes.ts";
 import { filesHolding, stateHome, storePath } from "../support/layout.ts";
@@ -36,7 +37,6 @@ scenario("a turn that begins with no proof of the last one offers its mail again
   const { ann, claude } = await pair(world);
   await ann.send(claude.alias, "one");
   await claude.prompt();
-  await claude.fire("StopFailure");
 
   const [mail] = envelopesIn(await claude.prompt());
 
@@ -62,7 +62,7 @@ scenario("a poll takes what a dead agent was handed", async (world) => {
   const [row] = await ann.json(["poll-inbox", "--alias", claude.alias]);
 
   assert.deepEqual([row.content, row.repeat], ["one", true]);
-});
+}, needs("ps"));
 
 scenario("each kind of mail comes at the moment that the policy gives it", async (world) => {
   const { ann, claude } = await pair(world);
@@ -187,7 +187,7 @@ scenario("the reply command reaches the sender, not its namesake in the reader's
   await claude.ok([...mail.replyCommand!.split(" ").slice(1), "hello back"]);
 
   assert.deepEqual(await faraway.poll(), ["hello back"]);
-});
+}, needs("git", "ps"));
 
 scenario("with the store locked, a hook exits 0 while the lock is still held, and takes nothing", async (world) => {
   const { ann, claude, stateOf } = await pair(world);
@@ -283,7 +283,7 @@ scenario("a nested agent that inherits its parent's session id gets a peer of it
     nested.pid,
   ]]);
   assert.equal(rows[0].alias, "lead");
-});
+}, needs("ps"));
 
 scenario("Cursor, which runs Claude Code's hooks too, is neither held up by them nor listed", async (world) => {
   const cursor = new Hooked(world, { env: { CLAUDE_PID: "" } });

@@ -1,5 +1,6 @@
 // Takes about 10 s on 0.7 cores.
 import assert from "node:assert/strict";
+import { needs } from "../rig/needs.ts";
 import { aliases, assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { Peer, peers } from "../support/peer.ts";
 
@@ -69,7 +70,7 @@ scenario("a live holder keeps its alias, and a dead one passes it on with its un
   await ann.send("bob", "new");
   assert.deepEqual(await heir.poll(), ["unread", "new"]);
   assertShape(await ann.json(["list", "--all", "--match", "bob"]), [{ session_id: heir.sessionId }]);
-});
+}, needs("ps"));
 
 scenario("rename keeps the mail and the rooms, and frees the old name", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");
@@ -142,7 +143,7 @@ scenario("a worktree passes a chosen name and its mail to its next session of th
   const next = new Peer(world, { cwd: side, env });
   assert.equal(await nameOf(next), "reviewer");
   assert.deepEqual(await next.poll(), ["while you were out"]);
-});
+}, needs("git", "ps"));
 
 scenario("a generated alias is never passed on", async (world) => {
   const options = { cwd: await world.repo(), env: { C2C_MCP_CLIENT_TYPE: "codex" } };
@@ -154,4 +155,4 @@ scenario("a generated alias is never passed on", async (world) => {
   const next = new Peer(world, options);
   assert.notEqual((await next.send("ann", "hello")).from_alias, from_alias);
   assert.deepEqual(await next.poll(), []);
-});
+}, needs("git", "ps"));

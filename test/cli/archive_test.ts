@@ -73,7 +73,7 @@ scenario("purge spares mail in the relay's outbox, and works through many batche
   database.exec(`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1200)
     INSERT INTO messages (messageId, ts, fromAlias, kind, hop, deferred, ephemeral, bytes, body)
     SELECT 'm' || i, i, 'ann', 'direct', 0, 0, 0, 1, x'78' FROM n;
-    INSERT INTO outbox (machineId, seq, messageId, errand) VALUES (1, 1, 'm700', '{}'), (1, 2, NULL, '{}')`);
+    INSERT INTO outbox (machineId, seq, messageId, item) VALUES (1, 1, 'm700', '{}'), (1, 2, NULL, '{}')`);
   await ann.send("bob", "unread");
 
   assertShape(await ann.json(PURGE_ALL), { messages: 1199, kept_messages: 2 });

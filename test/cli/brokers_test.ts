@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { needs } from "../rig/needs.ts";
 import { aliases, assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { doorbell, fingerprint, repoRoot, sessionsRoot, stateHome, storePath } from "../support/layout.ts";
 import { Peer, peers } from "../support/peer.ts";
@@ -17,7 +18,7 @@ scenario("a repository's root comes from its origin, spelled as it is", async (w
   const ssh = await world.repo("ssh", "git@example.com:acme/app.git");
   assert.equal(await rootFor(world, { cwd: https }), repoRoot(world, "c8f0623c3b73"));
   assert.equal(await rootFor(world, { cwd: ssh }), repoRoot(world, "8d8a14801cdc"));
-});
+}, needs("git"));
 
 scenario("subfolders, worktrees and clones with one origin share a broker", async (world) => {
   const repo = await world.repo("app", ORIGIN);
@@ -26,7 +27,7 @@ scenario("subfolders, worktrees and clones with one origin share a broker", asyn
   for (const cwd of [deep, await world.worktree(repo, "side"), await world.repo("clone", ORIGIN)]) {
     assert.equal(await rootFor(world, { cwd }), repoRoot(world, "c8f0623c3b73"));
   }
-});
+}, needs("git"));
 
 scenario("a git config with CRLF, a BOM, comments and quotes gives the origin that git reads", async (world) => {
   const cwd = await world.repo();
@@ -40,14 +41,14 @@ scenario("a git config with CRLF, a BOM, comments and quotes gives the origin th
   Deno.writeTextFileSync(join(cwd, ".git", "config"), config.join("\r\n"));
   assert.equal((await world.run(["git", "config", "--get", "remote.origin.url"], { cwd })).stdout, `${ORIGIN}\n`);
   assert.equal(await rootFor(world, { cwd }), repoRoot(world, "c8f0623c3b73"));
-});
+}, needs("git"));
 
 scenario("with no remote the root comes from the main checkout's path, in its worktrees too", async (world) => {
   const repo = await world.repo();
   for (const cwd of [repo, await world.worktree(repo, "side")]) {
     assert.equal(await rootFor(world, { cwd }), repoRoot(world, fingerprint(Deno.realPathSync(repo))));
   }
-});
+}, needs("git"));
 
 scenario("C2C_STATE_HOME moves the state, and XDG_STATE_HOME does only without HOME", async (world) => {
   const moved = join(world.dir, "moved");
@@ -127,7 +128,7 @@ scenario("mail crosses repositories, the sender's own is sought first, and a tie
   const appBob = await Peer.register(world, "bob", { cwd: app });
   await ann.send("bob", "next door");
   assert.deepEqual([await webBob.poll(), await docsBob.poll(), await appBob.poll()], [["only one"], [], ["next door"]]);
-});
+}, needs("git"));
 
 scenario("of two namesakes in other repositories the live one gets the mail", async (world) => {
   const [ann] = await peers(world, "ann");
@@ -135,7 +136,7 @@ scenario("of two namesakes in other repositories the live one gets the mail", as
   const bob = await Peer.register(world, "bob", { cwd: await world.repo("docs") });
   await ann.send("bob", "hi");
   assert.deepEqual(await bob.poll(), ["hi"]);
-});
+}, needs("git"));
 
 scenario("a peer keeps its name, mail and neighbours after a cd or a new remote", async (world) => {
   const repo = await world.repo();
@@ -148,4 +149,4 @@ scenario("a peer keeps its name, mail and neighbours after a cd or a new remote"
     assertShape(await bob.json(["poll-inbox"], { cwd }), [{ content: "still there?" }]);
     assert.deepEqual(aliases(await bob.json(["list"], { cwd })), ["ann", "bob"]);
   }
-});
+}, needs("git"));

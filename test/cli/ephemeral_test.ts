@@ -202,7 +202,7 @@ scenario("a key tells an ephemeral retry from another message, also once the fir
   assert.deepEqual([isKept(world, "pin 1234"), isKept(world, "the-key")], [false, false]);
 
   using database = new DatabaseSync(storePath(world));
-  database.exec("UPDATE copies SET seenAt = seenAt - 601");
+  database.exec("UPDATE copies SET endedAt = endedAt - 601");
   await ann.ok(["sweep"]);
   assert.deepEqual(pathsUnder(`${stateHome(world)}/ephemeral`), []);
   for (const body of ["pin 1234", "pin 9876"]) assertRefused(await send(body), /If it is a retry, the first arrived/);

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { needs } from "../rig/needs.ts";
 import { aliases, assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { Host } from "../support/host.ts";
 import { pathsUnder } from "../support/layout.ts";
@@ -65,7 +66,7 @@ scenario("Grok without a variable is the active session whose pid is an ancestor
   Deno.mkdirSync(join(world.home, ".grok"));
   Deno.writeTextFileSync(join(world.home, ".grok/active_sessions.json"), JSON.stringify(active));
   assertShape(await grok.json(["register", "-a", "ann"]), { session_id: "ours" });
-});
+}, needs("ps"));
 
 scenario("with no session, or one that is not registered, whoami exits 1 and says what to run", async (world) => {
   const nobody = await Host.start(world, "script");
@@ -120,7 +121,7 @@ scenario("a peer is alive while the process in C2C_MCP_CLIENT_PID is", async (wo
   assertShape(await bobsRow(), [{ pid: bob.pid, alive: true, state: "alive" }]);
   await bob.kill();
   assertShape(await bobsRow(), [{ alive: false, state: "dead" }]);
-});
+}, needs("ps"));
 
 scenario("an agent is found among the ancestors, past shells and wrappers", async (world) => {
   const [bob] = await peers(world, "bob");
@@ -130,13 +131,13 @@ scenario("an agent is found among the ancestors, past shells and wrappers", asyn
   assertShape(await bob.json(["list", "--match", "ann"]), [{ pid: pi.pid, alive: true }]);
   await pi.quit();
   assertShape(await bob.json(["list", "--all", "--match", "ann"]), [{ alive: false }]);
-});
+}, needs("ps"));
 
 scenario("with no agent in sight a parent that is not a shell stands for the session", async (world) => {
   const parent = await Host.start(world, "harness");
   await parent.ok(["register", "-a", "ann", "-s", "ann-session"]);
   assertShape(await parent.json(["list"]), [{ alias: "ann", pid: parent.pid, alive: true }]);
-});
+}, needs("ps"));
 
 scenario("a session registered from a bare shell has unknown liveness and still gets mail", async (world) => {
   const shell = await Host.start(world, "bash", { env: { C2C_MCP_SESSION_ID: "ann-session" } });

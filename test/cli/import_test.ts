@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
+import { needs } from "../rig/needs.ts";
 import { aliases, assertShape, scenario } from "../support/checks.ts";
 import { doorbell, filesHolding, pathsUnder, repoRoot } from "../support/layout.ts";
 import { Monitor } from "../support/monitor.ts";
@@ -84,7 +85,7 @@ scenario("a peer of an old broker in another repository can be written to", asyn
   const cat = await Peer.register(world, "cat", { cwd: await world.repo() });
   await cat.send("bob", "new");
   assert.deepEqual(await oldBob(world).poll(), ["same", "same", "same", "new"]);
-});
+}, needs("git"));
 
 scenario("bodies that appear in an inbox file later are imported, never rung over", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");

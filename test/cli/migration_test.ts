@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
+import { Harness } from "../attach/harness.ts";
 import { assertShape, scenario } from "../support/checks.ts";
+import { bodiesIn } from "../support/envelopes.ts";
 import { stateHome, storePath } from "../support/layout.ts";
 import { Peer } from "../support/peer.ts";
 import { Machine, Relay } from "../support/relay.ts";
@@ -14,16 +16,51 @@ function annAndBobIn(world: World, format: number) {
   return ["ann", "bob"].map((alias) => new Peer(world, { sessionId: `${alias}-session` }));
 }
 
-scenario("a store of format 1 opens whole, and takes asks", async (world) => {
-  const [ann, bob] = annAndBobIn(world, 1);
-
-  assert.deepEqual(await bob.peek(), ["still unread 🙂", "a post"]);
+scenario("a store of format 3 opens whole, with its turns and the mail that was in flight", async (world) => {
+  const [ann, bob] = annAndBobIn(world, 3);
+  const log = await world.c2c(["log", "--json"]);
+  const states = Object.fromEntries(JSON.parse(log.stdout).map(({ content, to }) => [content, to[0].state]));
+  assertShape(states, {
+    "already read": "seen",
+    "Still open?": "handed",
+    "comes back": "returned",
+    "in the outbox": "stored",
+  });
+  assertShape(await ann.json(["list", "--all"]), [
+    { alias: "ann", unread: 3, open_asks: 1, waits: [{ from: "bob" }] },
+    { alias: "bob", unread: 3, open_asks: 1 },
+    { alias: "gone", unread: 1, alive: false },
+    { alias: "cy", unread: 1 },
+  ]);
+  using database = new DatabaseSync(storePath(world));
+  const rows = "SELECT state, wakeRoute, clientState, remoteSessionId, details ->> 'obstacle' AS obstacle FROM peers " +
+    "LEFT JOIN turn_states ON peerId = id WHERE id IN (2, 3, 4, 6) ORDER BY id";
+  assertShape(database.prepare(rows).all(), [
+    { state: "working", wakeRoute: "plugin", obstacle: "it shows no session" },
+    { state: "ended" },
+    { state: "waking", wakeRoute: "hook", clientState: '{"quickWakes":1}' },
+    { clientState: null, remoteSessionId: "far-session" },
+  ]);
+  assertShape(await ann.json(["relay", "machines"]), [{ name: "server" }]);
   assertShape(await bob.json(["history"]), [{ content: "already read" }]);
   assertShape(await bob.json(["rooms", "history", "dev"]), [{ content: /joined/ }, { content: "a post" }]);
-  assertShape([await bob.json(["config", "get"]), await bob.json(["dnd"])], [{ maxHops: 3 }, { dnd: true }]);
-  assertShape(await ann.send("bob", "still unread 🙂", "--key", "k1"), { duplicate: true });
-  await bob.ok(["ack", (await ann.json(["ask", "bob", "Still there?"])).message_id, "Yes"]);
-  assert.equal((await ann.poll()).at(-1), "Yes");
+  assertShape([await ann.json(["config", "get"]), await ann.json(["schedule", "list"])], [{ maxHops: 3 }, [{
+    text: "later",
+  }]]);
+  const { message_id, duplicate } = await ann.json(["ask", "bob", "Still open?", "--key", "k1"]);
+  assert.equal(duplicate, true);
+
+  const resumed = await Harness.start(world, "bob");
+  assertShape(bodiesIn((await resumed.wake()).text), [
+    "a post",
+    "Still open?",
+    "still unread 🙂",
+    /You hold 1 open ask/,
+  ]);
+  await resumed.ask("call", { name: "ack", arguments: { correlation_id: message_id, message: "Yes" } });
+  assertShape(await ann.poll(), [/bob joined/, /not delivered/, "From afar", "Yes"]);
+  await ann.ok(["ack", (await ann.json(["asks"]))[0].message_id]);
+  assertShape(database.prepare("SELECT item ->> 'type' AS type FROM outbox").all().at(0), { type: "mail" });
 });
 
 scenario(

@@ -1,6 +1,7 @@
 // Takes about 10 s on 0.6 cores.
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { Monitor } from "../support/monitor.ts";
 import { Peer, peers } from "../support/peer.ts";
@@ -170,7 +171,7 @@ scenario("the alias comes from the flag, the variable, the session, a file, or t
   assert.deepEqual([await aliasOf(nobody), await aliasOf(ann)], ["cat", "ann"]);
   ann.env.C2C_MCP_AUTO_REGISTER_ALIAS = "bob";
   assert.deepEqual([await aliasOf(ann), await aliasOf(ann, "-a", "cat")], ["bob", "cat"]);
-});
+}, needs("ps"));
 
 scenario("monitor follows a rename", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");
@@ -198,4 +199,4 @@ scenario("--live, --drains and --sweeps report peers, rooms, polls and clean-up"
   assertShape(await monitor.event("peer.dead"), { alias: "ann" });
   await bob.ok(["sweep"]);
   assertShape(await monitor.event("sweep"), { alias: "ann" });
-});
+}, needs("ps"));

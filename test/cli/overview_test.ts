@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { join } from "node:path";
+import { needs } from "../rig/needs.ts";
 import { aliases, assertShape, scenario } from "../support/checks.ts";
 import { fingerprint, repoRoot } from "../support/layout.ts";
 import { type Json, Peer, peers } from "../support/peer.ts";
@@ -20,7 +21,7 @@ scenario("list hides the dead unless asked, and filters by life and by name", as
   ]);
   assert.match((await ann.ok(["list"])).stdout, /bob.*alive/);
   assertShape(await ann.json(["list", "--relay", "--match", "bob"]), { peers: [{ alias: "bob" }] });
-});
+}, needs("ps"));
 
 scenario("list shows this repository, and with --global all of them", async (world) => {
   const [app, web] = [await world.repo("app"), await world.repo("web")];
@@ -31,7 +32,7 @@ scenario("list shows this repository, and with --global all of them", async (wor
     { alias: "ann", repo_fp: fingerprint(Deno.realPathSync(app)), repo_path: String },
     { alias: "bob", repo_fp: fingerprint(Deno.realPathSync(web)), repo_path: String },
   ]);
-});
+}, needs("git", "ps"));
 
 scenario("outside a repository list hides peers of other folders and says how many", async (world) => {
   const [ann] = await peers(world, "ann");
@@ -64,7 +65,7 @@ scenario("health works before anything is stored, then counts peers and rooms", 
     assertShape(check, { status: /^(green|yellow|red|gray)$/, message: String });
   }
   assert.ok((await ann.ok(["health"])).stdout.includes(repoRoot(world)));
-});
+}, needs("ps"));
 
 scenario("status and verify count the messages each peer has exchanged", async (world) => {
   const [ann, bob, cat] = await peers(world, "ann", "bob", "cat");
@@ -87,7 +88,7 @@ scenario("status and verify count the messages each peer has exchanged", async (
   assert.equal(verified.goal_met, false);
   assertShape(byAlias(verified.participants).slice(0, 2), counts.map((row) => ({ ...row, goal_met: false })));
   for (const command of ["status", "verify"]) assert.match((await ann.ok([command])).stdout, /bob/);
-});
+}, needs("ps"));
 
 scenario("host-id is the hash that pi computes, of the first source that can be read", async (world) => {
   const read = (path: string) => Deno.readTextFile(path).then((text) => text.trim(), () => "");
@@ -114,7 +115,7 @@ scenario("find searches this broker, all with --global, and exits 1 if nothing m
   ]);
   const { code, stdout } = await ann.c2c(["find", "%", "--json"]);
   assert.deepEqual([code, JSON.parse(stdout)], [1, []]);
-});
+}, needs("git", "ps"));
 
 scenario("sessions shows each registration's client, folder and life", async (world) => {
   const ann = await Peer.register(world, "ann", { env: { C2C_MCP_CLIENT_TYPE: "codex" } });
@@ -124,7 +125,7 @@ scenario("sessions shows each registration's client, folder and life", async (wo
     { alias: "bob", alive: false },
   ]);
   assert.match((await ann.ok(["sessions"])).stdout, /ann.*codex/);
-});
+}, needs("ps"));
 
 scenario("sweep drops dead peers, but not one whose mail is still waiting for it", async (world) => {
   const [ann, bob, cat] = await peers(world, "ann", "bob", "cat");
@@ -136,7 +137,7 @@ scenario("sweep drops dead peers, but not one whose mail is still waiting for it
     preserved_messages: 1,
   });
   assert.deepEqual(aliases(await ann.json(["list", "--all"])), ["ann", "cat"]);
-});
+}, needs("ps"));
 
 scenario("past C2C_OFFLINE_MAIL_TTL_S sweep drops the peer, and its unread mail still survives", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");
@@ -145,4 +146,4 @@ scenario("past C2C_OFFLINE_MAIL_TTL_S sweep drops the peer, and its unread mail 
   const swept = await ann.json(["sweep"], { env: { C2C_OFFLINE_MAIL_TTL_S: "0" } });
   assertShape(swept, { dropped_regs: [{ alias: "bob" }], preserved_messages: 1 });
   assert.deepEqual(await (await Peer.register(world, "bob", { sessionId: "next" })).poll(), ["unread"]);
-});
+}, needs("ps"));

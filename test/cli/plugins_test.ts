@@ -1,6 +1,7 @@
 // The command lines of the public pi and Hermes plugins, as they run them.
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { needs } from "../rig/needs.ts";
 import { aliases, assertShape, scenario } from "../support/checks.ts";
 import { Host } from "../support/host.ts";
 import { doorbell, sessionsRoot, stamp } from "../support/layout.ts";
@@ -40,7 +41,7 @@ scenario("pi registers in two brokers, is alive in both, and dies with its proce
   assertShape(await pi.json(["whoami"], { env: { PI_SESSION_ID: "1a2b3c-uuid" } }), { alias: "pi-1a2b3c" });
   await pi.quit();
   assert.deepEqual(aliases(await bob.json(["list"])), ["bob"]);
-});
+}, needs("git", "ps"));
 
 scenario("mail for pi rings the doorbell that it watches and arrives once over its two polls", async (world) => {
   const { poll, bob, sessionId } = await piBesideBob(world);
@@ -53,7 +54,7 @@ scenario("mail for pi rings the doorbell that it watches and arrives once over i
   const row = { from_alias: "bob", to_alias: "pi-1a2b3c", content: "hi", ts };
   assertShape((await poll("--peek"))[0], row);
   assertShape(await poll(), [row]);
-});
+}, needs("git", "ps"));
 
 scenario("pi's send through the shared broker finds its neighbour before a namesake elsewhere", async (world) => {
   const { pi, shared, bob } = await piBesideBob(world);
@@ -61,7 +62,7 @@ scenario("pi's send through the shared broker finds its neighbour before a names
   await pi.ok(["send", "--from", "pi-1a2b3c", "--", "bob", "-hi"], shared);
   assertShape(await bob.json(["poll-inbox"]), [{ from_alias: "pi-1a2b3c", content: "-hi" }]);
   assert.deepEqual(await namesake.poll(), []);
-});
+}, needs("git", "ps"));
 
 scenario("only an unknown recipient fails in the words that send pi on to its next broker", async (world) => {
   const { pi, repo, shared } = await piBesideBob(world);
@@ -73,7 +74,7 @@ scenario("only an unknown recipient fails in the words that send pi on to its ne
       assert.doesNotMatch(stderr, UNKNOWN_RECIPIENT);
     }
   }
-});
+}, needs("git", "ps"));
 
 scenario("pi's broadcasts arrive, and a newer status replaces an unread one", async (world) => {
   const { pi, repo, bob } = await piBesideBob(world);
@@ -84,7 +85,7 @@ scenario("pi's broadcasts arrive, and a newer status replaces an unread one", as
   await pi.ok(["send-all", "--from", "pi-1a2b3c", "--exclude", "ann,bob", "--", "the others"], repo);
   await pi.ok(["send-all", "--", status("idle")], repo);
   assert.deepEqual(await bob.poll(), ["everyone", status("idle")]);
-});
+}, needs("git", "ps"));
 
 scenario("pi joins, posts in, reads and leaves a room", async (world) => {
   const { pi, repo, poll, bob } = await piBesideBob(world);
@@ -98,7 +99,7 @@ scenario("pi joins, posts in, reads and leaves a room", async (world) => {
   assert.deepEqual(contents(await pi.json(["rooms", "history", "--limit", "2", "--", "dev"], repo)), ["-hi", "hello"]);
   await pi.ok(["rooms", "leave", "--alias", "pi-1a2b3c", "--", "dev"], repo);
   assert.deepEqual(await pi.json(["rooms", "my-rooms"], repo), []);
-});
+}, needs("git", "ps"));
 
 scenario(
   "after /new the same pi takes its alias and unread mail to a new session, and no other pi can",
@@ -111,6 +112,7 @@ scenario(
     await bob.send("pi-1a2b3c", "after");
     assert.deepEqual(contents(await poll()), ["before", "after"]);
   },
+  needs("git", "ps"),
 );
 
 scenario(
@@ -132,6 +134,7 @@ scenario(
     assert.deepEqual(await node.json(["poll-inbox", "--session-id", "s2"], inRoot("two", "s2")), []);
     assertShape(await node.json(["poll-inbox", "--session-id", "s2"], inRoot("one", "s2")), [{ content: "hi" }]);
   },
+  needs("ps"),
 );
 
 async function startHermes(world: World) {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { needs } from "../rig/needs.ts";
 import { aliases, assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { contents, type Json, Peer, peers } from "../support/peer.ts";
 
@@ -56,7 +57,7 @@ scenario("equal posts all arrive, even for a dead member, whose heir takes its p
   const heir = await Peer.register(world, "bob", { sessionId: "heir" });
   assertShape((await heir.json(["rooms", "join", "dev"])).members, [{ alias: "ann" }, { session_id: "heir" }]);
   assert.deepEqual(contents(withoutNotices(await heir.json(["poll-inbox"]))), ["ok", "ok"]);
-});
+}, needs("ps"));
 
 scenario("a non-member cannot post, but a post to a room nobody joined is kept with a warning", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");
@@ -107,7 +108,7 @@ scenario("list shows every room of this broker, and my-rooms the caller's", asyn
   }
   for (const args of [["my-rooms"], ["rooms", "my-rooms"]]) assertShape(await ann.json(args), [dev]);
   assert.match((await ann.ok(["rooms"])).stdout, /dev/);
-});
+}, needs("git", "ps"));
 
 scenario("create records its maker and invitees, may leave the room empty, and refuses a taken id", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob", "cat");

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { Host } from "../support/host.ts";
 import { filesHolding, pathsUnder } from "../support/layout.ts";
@@ -37,7 +38,7 @@ scenario("mail for a dead peer is kept, reported as such, and read when the sess
   });
   assert.match((await ann.ok(["send", "bob", "two"])).stdout, /^queued_offline -> bob \(from ann\)/);
   assert.deepEqual(await (await Peer.register(world, "bob")).poll(), ["one", "two"]);
-});
+}, needs("ps"));
 
 scenario("--fail-if-queued exits 3 when the mail was only queued, and still keeps it", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");
@@ -45,7 +46,7 @@ scenario("--fail-if-queued exits 3 when the mail was only queued, and still keep
   await bob.kill();
   assert.equal((await ann.c2c(["send", "--fail-if-queued", "bob", "dead"])).code, 3);
   assert.deepEqual(await (await Peer.register(world, "bob")).poll(), ["live", "dead"]);
-});
+}, needs("ps"));
 
 scenario("mail for another host is only queued, and an address on this host is delivered", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");
@@ -182,4 +183,4 @@ scenario("send-all reaches this broker's live peers, and names those it skipped"
   assertShape(skipped.find((row: { alias: string }) => row.alias === "eve"), { reason: String });
   assertShape(await bob.json(["poll-inbox"]), [{ from_alias: "ann", to_alias: "bob", content: /URGENT: all hands$/ }]);
   for (const peer of [ann, cat, dan, far]) assert.deepEqual(await peer.poll(), []);
-});
+}, needs("git", "ps"));

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { needs } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { Peer, peers } from "../support/peer.ts";
 import { until } from "../support/world.ts";
@@ -46,7 +47,7 @@ scenario("pause holds every wake in its broker and in no other", async (world) =
   assert.doesNotMatch((await ann.send("far", "hi")).wake.reason, /pause/);
   assert.deepEqual(await bob.poll(), ["hi"]);
   assertShape(await bob.json(["pause", "off"]), { paused: false });
-});
+}, needs("git"));
 
 scenario("a session's setting beats the global one, which beats the default", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");
@@ -91,7 +92,7 @@ scenario("the receipt gives the policy's reason for not waking before any other"
   assert.doesNotMatch((await ann.send("bob", "hi")).wake.reason, /wakeFrom/);
   await bob.ok(["config", "set", "wakeOnDirect", "false"]);
   assertShape((await ann.send("bob", "hi")).wake, { expected: false, reason: /wakeOnDirect/ });
-});
+}, needs("git"));
 
 scenario("a chain of replies stops waking at maxHops, and the person is told once of each peer", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");

@@ -70,9 +70,8 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
 
   await step("takes a burst of ten in at most two turns", async () => {
     const turnsBefore = model.requestsWith("c2c: you have mail").length;
-    const finish = stage.holdAt("burst ");
-    const receipts = await Promise.all(Array.from({ length: 10 }, (_, n) => alice.send(alias, `burst ${n}`)));
-    finish("ok");
+    const receipts = [];
+    for (let n = 0; n < 10; n++) receipts.push(await alice.send(alias, `burst ${n}`));
     for (const receipt of receipts) await stage.seenOnce(receipt);
     assert.ok(model.requestsWith("c2c: you have mail").length - turnsBefore <= 2);
   });
@@ -101,15 +100,13 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
     assert.deepEqual(filesHolding(stateHome(world), "burn after reading"), []);
   });
 
-  await step("wakes again after a turn that failed, and repeats its mail", async () => {
+  await step("wakes again by itself after a turn that failed, and does not repeat that turn's text", async () => {
     stage.on("doomed", { status: 400 });
-    await alice.send(alias, "doomed");
+    const receipt = await alice.send(alias, "doomed");
     await codex.waitFor("Scripted failure");
-    const request = await stage.seenOnce(await alice.send(alias, "try again"));
-    assert.deepEqual(envelopesIn(request.fresh).slice(-2).map(({ body, attributes }) => [body, attributes.repeat]), [
-      ["doomed", "true"],
-      ["try again", undefined],
-    ]);
+    await until("it to be settled", async () => await stage.stateOf(receipt) === "seen");
+    await stage.idle(alias);
+    assert.equal(envelopesIn(model.requests.at(-1)!.full).filter(({ body }) => body === "doomed").length, 1);
   });
 
   await step("keeps mail that came with one tool's result when Esc stops the others", async () => {
@@ -210,7 +207,7 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
     const pressedAt = Date.now();
     await codex.press("Escape");
     await stage.idle(alias);
-    assert.equal(await stage.stateOf(first), "handed");
+    await until("it to come back", async () => await stage.stateOf(first) === "stored");
 
     const next = await alice.send(alias, "after the escape");
 

@@ -1,6 +1,7 @@
 // Takes about 10 s on 0.9 cores.
 import assert from "node:assert/strict";
 import { Hooked } from "../claude/hooked.ts";
+import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { bodiesIn, envelopesIn } from "../support/envelopes.ts";
 import { Peer, peers } from "../support/peer.ts";
@@ -93,7 +94,7 @@ scenario("the asker is told once when the holder dies, and may then give the ask
   assert.deepEqual(await bob.peek(), [], "what it never saw is withdrawn");
   await carol.ok(["ack", id, "Reviewed"]);
   assert.deepEqual(await ann.poll(), ["Reviewed"]);
-});
+}, needs("ps"));
 
 scenario("a holder may pass an ask on, but not back to the asker or to one who has had it", async (world) => {
   const [ann, bob, carol] = await peers(world, "ann", "bob", "carol");
@@ -117,7 +118,7 @@ scenario("an ask waits for an offline holder, and follows its alias to the next 
   assert.deepEqual([await successor.poll(), await idsOf(successor)], [["When you are back"], [message_id]]);
   await successor.ok(["ack", message_id]);
   assert.match((await ann.poll()).join("|"), /^Acknowledged[^|]*$/);
-});
+}, needs("ps"));
 
 scenario("an ask that runs out closes, and its asker's receiver wakes it with that", async (world) => {
   const [asker, bob] = [await Hooked.start(world), await Peer.register(world, "bob")];

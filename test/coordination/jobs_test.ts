@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Hooked } from "../claude/hooked.ts";
+import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { envelopesIn } from "../support/envelopes.ts";
 import { standInForJobs } from "../support/jobs.ts";
@@ -87,7 +88,7 @@ scenario("a job's worktree is kept if it holds work, and removed if not", async 
 
   await ann.ok(["spawn", "claude", "--worktree", "pwd"]);
   assert.ok(!existsSync((await resultFor(ann)).split("\n").at(-1)));
-});
+}, needs("git"));
 
 scenario("a job that cannot start is refused at once, and none is pre-approved", async (world) => {
   const [ann] = await peers(world, "ann");

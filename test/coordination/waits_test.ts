@@ -1,6 +1,7 @@
 // Takes about 10 s on 0.8 cores.
 import assert from "node:assert/strict";
 import { Hooked } from "../claude/hooked.ts";
+import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { bodiesIn, envelopesIn } from "../support/envelopes.ts";
 import { Peer, peers } from "../support/peer.ts";
@@ -99,7 +100,7 @@ scenario("a wait for a receipt ends when every recipient, in any broker, has tak
   const waiting = ann.json(["wait", "--receipt-of", (await ann.send("dan", "hello")).message_id]);
   await faraway.poll();
   assertShape(await waiting, { status: "read" });
-});
+}, needs("git"));
 
 scenario(
   "mail to a kind of agent goes to the only one running, wakes it only with autoWake, and is refused among several",
@@ -164,4 +165,4 @@ scenario("the list shows each peer's branch, worktree, task, activity, unread ma
     open_asks: 1,
   });
   assert.match((await ann.ok(["list"])).stdout, /alive, busy +fix-login +fix-login +1 +1 +Fixing ␛\[2Jthe login/);
-});
+}, needs("git"));

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { Harness } from "../attach/harness.ts";
+import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { filesHolding, stateHome } from "../support/layout.ts";
 import { lines } from "../support/lines.ts";
@@ -42,7 +43,7 @@ scenario("log and search show the person all mail, an agent its own, and mark no
   assertRefused(await world.c2c(["search", "*"]), /nothing to search for/, 2);
   assertRefused(await world.c2c(["log", "--with", "bop"]), /Did you mean bob/);
   assertRefused(await world.c2c(["log", "-n", "many"]), /whole number/, 124);
-});
+}, needs("git"));
 
 scenario("log --follow prints what is sent, once each, and no control character raw", async (world) => {
   const [ann] = await peers(world, "ann", "bob");

@@ -10,7 +10,7 @@ import { until } from "../support/world.ts";
 import { Browser } from "./browser.ts";
 import { Dashboard } from "./dashboard.ts";
 
-const CHROMIUM = needs("chromium");
+const CHROMIUM = needs("chromium", "git", "ps");
 const MARKUP = `<img src=x onerror="alert(1)"><script>alert(2)</script><b>bold</b> &amp; [x](javascript:alert(3))`;
 
 scenario(

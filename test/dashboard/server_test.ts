@@ -3,6 +3,7 @@ import { get } from "node:http";
 import { fileURLToPath } from "node:url";
 import { LAUNCH_FLAGS } from "../../src/platform/self.ts";
 import { Harness } from "../attach/harness.ts";
+import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { Peer, peers } from "../support/peer.ts";
 import { Dashboard } from "./dashboard.ts";
@@ -91,7 +92,7 @@ scenario("the roster spans repositories, and mail reaches the namesake that was 
   const { message_id } = await first.json(["ask", "human", "May I delete it?"]);
   await dashboard.ask("answer", { message_id, content: "Keep it", declines: true });
   assert.deepEqual(await first.poll(), ["Declined: Keep it"]);
-});
+}, needs("git"));
 
 scenario("from source, the page's script is bundled on demand", async (world) => {
   const main = fileURLToPath(new URL("../../main.ts", import.meta.url));

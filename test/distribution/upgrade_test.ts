@@ -94,7 +94,11 @@ scenario("attach finishes its turn before it leaves for a new c2c, and the sessi
   await harness.ended;
 
   using database = new DatabaseSync(storePath(world));
-  assertShape(database.prepare("SELECT * FROM peers WHERE sessionId = 'bob-session'").get(), { retiredAt: null });
+  assertShape(
+    database.prepare("SELECT state FROM turn_states JOIN peers ON peers.id = peerId WHERE sessionId = 'bob-session'")
+      .get(),
+    { state: "idle" },
+  );
 });
 
 scenario("a monitor, an MCP server and a job carry on through two upgrades", async (world) => {

@@ -173,7 +173,7 @@ for (const page of PAGES.keys()) {
       const stdout = await run(shell, line);
       stage.heard?.(line, stdout);
     }
-  }, needs("git", "openssl", "codex", "node", "tmux"));
+  }, needs("git", "ps", "openssl", "tmux", ...page.endsWith("/codex.md") ? ["codex", "node"] as const : []));
 }
 
 scenario("every example in --help parses", async (world) => {

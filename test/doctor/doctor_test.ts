@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
 import { Hooked } from "../claude/hooked.ts";
+import { needs } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { repoRoot } from "../support/layout.ts";
 import { type Caller, Peer, peers } from "../support/peer.ts";
@@ -107,6 +108,7 @@ scenario(
     await session.kill();
     assert.deepEqual(await problems(ann), []);
   },
+  needs("ps"),
 );
 
 scenario("a receiver that has outlived its agent is reported, and leaves once it is swept", async (world) => {
@@ -124,4 +126,4 @@ scenario("a receiver that has outlived its agent is reported, and leaves once it
   assertShape(await ann.json(["list"]), [{ alias: "ann" }]);
   receiver.kill("SIGCONT");
   assert.equal((await ended).code, 0);
-});
+}, needs("ps"));

@@ -117,7 +117,7 @@ scenario("a session with no pid leaves the list after a silent week, and returns
 
   assertShape(await bob.send("ann", "still there?"), { queued_offline: true });
   assert.deepEqual([await shell.poll(), await listedAfter(0)], [["still there?"], ["ann", "bob"]]);
-});
+}, needs("ps"));
 
 scenario("a pid that belongs to a container is taken for dead on neither side", async (world) => {
   const [ann] = await peers(world, "ann");

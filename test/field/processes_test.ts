@@ -50,7 +50,7 @@ scenario("the receiver that a hook leaves behind holds none of the hook's descri
   await kimi.run([...HOLDING, C2C, "hook", "kimi"], { stdin });
   await until("its receiver", async () => /typed/.test((await kimi.json(["list"]))[0].wake.reason), 10_000);
   assert.deepEqual(holders(world), []);
-}, needs("/proc"));
+}, needs("ps", "/proc"));
 
 scenario("nor does a job, or the relay's connector", async (world) => {
   const machine = await Machine.on(world, await Relay.start(world), "laptop"), { home } = machine.world;

@@ -2,6 +2,7 @@
 // Takes about 20 s on 0.3 cores.
 import { Hooked } from "../claude/hooked.ts";
 import { Herdr } from "../pane/herdr.ts";
+import { needs } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { Peer } from "../support/peer.ts";
 import { until, type World } from "../support/world.ts";
@@ -79,7 +80,7 @@ scenario("a receiver that a hook left behind hands over whole, and its shells en
 
   Deno.kill(pidsOf(world, /main\.js/)[0]!, "SIGKILL");
   await untilNoneLeft(world);
-});
+}, needs("ps"));
 
 scenario("a receiver whose shell has gone, as with nohup, carries on through an upgrade", async (world) => {
   const { upgrade } = replaceableCopy(world);
@@ -110,4 +111,4 @@ scenario("a channel that the client's launch flag chose still pushes after an up
   await ann.send("bob", "after the upgrade");
   await client.printed("after the upgrade");
   assertShape(JSON.parse(client.output.text.trim().split("\n").at(-1)!), { method: "notifications/claude/channel" });
-});
+}, needs("ps"));

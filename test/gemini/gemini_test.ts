@@ -86,9 +86,7 @@ Deno.test("Gemini CLI in tmux, with default permissions", needs("gemini", "node"
     stage.on("unlucky", { status: 400 });
     const unlucky = await alice.send(alias, "unlucky");
     await gemini.waitFor("Scripted failure");
-    await stage.idle(alias);
-    assert.equal((await stage.trace(unlucky)).state, "handed");
-    await stage.seenOnce(model, await alice.send(alias, "luckier"));
+    await until("it to be settled", async () => (await stage.trace(unlucky)).state === "seen");
     assert.match(model.requests.at(-1)!.fresh, /repeat="true"&gt;\nunlucky/);
   });
 

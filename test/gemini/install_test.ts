@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { needs } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { Peer } from "../support/peer.ts";
 import { C2C, type World } from "../support/world.ts";
@@ -53,6 +54,7 @@ scenario(
     Deno.writeTextFileSync(trust, JSON.stringify({ [world.dir]: "DO_NOT_TRUST", [cwd]: "TRUST_FOLDER" }));
     assert.doesNotMatch(await doctor(), /UNTRUSTED/);
   },
+  needs("git"),
 );
 
 scenario("a hook whose c2c or script has gone exits with no code that makes Gemini CLI refuse", async (world) => {

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
+import { needs } from "../rig/needs.ts";
 import { scenario } from "../support/checks.ts";
 import { bodiesIn, envelopesIn } from "../support/envelopes.ts";
 import { Peer } from "../support/peer.ts";
@@ -37,7 +38,7 @@ scenario("a second tool of the same batch does not settle what the first one's h
   assert.deepEqual(bodiesIn(await fire("PostToolUse")), ["in a batch"]);
   assert.equal(await fire("PostToolUse"), "");
   await fire("StopCancelled");
-  assert.equal(await stateOf(receipt), "handed");
+  assert.equal(await stateOf(receipt), "stored");
 
   await prompt();
 
@@ -134,7 +135,7 @@ scenario("doctor names a Grok that is too old, and one that has run no hook", as
 
   assert.match(stdout, /OLD.*Grok 1\.0\.9/);
   assert.match(stdout, new RegExp(`UNHOOKED.*pid ${ann.pid}`));
-});
+}, needs("ps"));
 
 scenario("install keeps to the form of Grok's rules, since a short list would void the long one", async (world) => {
   const { ann, folder } = await setUp(world);
@@ -201,4 +202,5 @@ scenario(
     await prompt();
     assert.deepEqual(await running(), ["ann", alias]);
   },
+  needs("ps"),
 );

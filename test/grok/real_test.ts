@@ -133,10 +133,10 @@ scenario("a plain Grok is woken through its pane, but not past a draft, copy mod
   await grok.submit("Remove it");
   await grok.waitFor(DIALOG);
   const pastDialog = await tester.send(grok.alias, "past a dialog");
-  assert.match(pastDialog.wake.reason, /is working/);
+  assert.match(pastDialog.wake.reason, /is working|waiting for its person's approval/);
   // Even when a hook has wrongly said that the turn is over, the screen stops the keys.
   const { session_id } = (await tester.json(["list"])).find(({ alias }) => alias === grok.alias);
-  await world.c2c(["hook", "grok"], { stdin: JSON.stringify({ session_id, hook_event_name: "StopFailure" }) });
+  await world.c2c(["hook", "grok"], { stdin: JSON.stringify({ session_id, hook_event_name: "StopCancelled" }) });
   await untilWake(grok.alias, /a dialog is open/);
   assert.match(await grok.capture(), new RegExp(DIALOG));
   await grok.press("C-c");

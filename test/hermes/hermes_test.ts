@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { put } from "../attach/files.ts";
-import { assertDiesCleanly, Conversation, step, WAKING } from "../attach/waking.ts";
+import { assertDiesCleanly, assertRecapAfter, Conversation, step, WAKING } from "../attach/waking.ts";
 import { HermesRig } from "../rig/hermes.ts";
 import { needs } from "../rig/needs.ts";
 import { aliases } from "../support/checks.ts";
@@ -49,6 +49,11 @@ Deno.test("Hermes, started plainly after `c2c install hermes`", NEEDS, async (t)
   const talk = await Conversation.with(world, ann, hermes);
 
   for (const [name, body] of Object.entries(WAKING)) await step(t, name, () => body(talk));
+  await step(
+    t,
+    "is told of its open asks after a compaction",
+    () => assertRecapAfter(talk, { command: "/compress", done: /[Cc]ompressed/ }),
+  );
 
   await step(t, "offers upstream's 19 tools and the skill, and reads no file that mail names", async () => {
     put(join(cwd, "private.txt"), "for nobody's eyes");

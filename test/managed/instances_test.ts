@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { Peer } from "../support/peer.ts";
 import { until } from "../support/world.ts";
 import { IDLE, isRunning, StandIn, untilGone } from "./stand_in.ts";
+
+const PS = needs("ps");
 
 scenario("an instance is addressable from its start, and has none of an outer agent's identity", async (world) => {
   const client = new StandIn(world);
@@ -32,7 +35,7 @@ scenario("an instance is addressable from its start, and has none of an outer ag
   await until("its pid to be recorded", async () => (await client.instance("rev")).client_pid === pid);
   assertShape(await client.user.json(["dev", "instances"]), [row]);
   assertShape(await client.user.json(["status"]), { managed_instances: [row] });
-});
+}, PS);
 
 scenario("a live name or alias, and a program that is not there, are refused before anything starts", async (world) => {
   const client = new StandIn(world);
@@ -50,7 +53,7 @@ scenario("a live name or alias, and a program that is not there, are refused bef
   assertRefused(await world.c2c(["restart-self"]), /no managed session/);
   assert.equal(client.pids().length, 1);
   assertShape(await client.user.json(["instances", "--all"]), [{ name: "rev" }]);
-});
+}, PS);
 
 scenario("the client's exit code is the command's, and mail waits for the next start of that name", async (world) => {
   const client = new StandIn(world, { then: 'c2c poll-inbox >"$RUNS/mail"; exit 7' });
@@ -64,7 +67,7 @@ scenario("the client's exit code is the command's, and mail waits for the next s
   assert.equal((await world.c2c(["resume", "claude", "reviewer"], { cwd: world.dir })).code, 7);
   assert.match(client.lines("mail").join(), /while you were out/);
   assert.equal((await client.run(2)).env.PWD, Deno.realPathSync(world.home));
-});
+}, PS);
 
 scenario("restart keeps the supervisor and a changed alias, and drops the first prompt", async (world) => {
   const client = new StandIn(world, {
@@ -80,7 +83,7 @@ scenario("restart keeps the supervisor and a changed alias, and drops the first 
   Deno.writeTextFileSync(join(client.runs, "again"), "");
   assertShape(await client.run(3), { env: { C2C_MCP_AUTO_REGISTER_ALIAS: "second" } });
   assertShape(await client.instance("rev"), { status: "running", alias: "second", pid: first.supervisor.pid });
-});
+}, PS);
 
 scenario("stop ends a client that ignores it, and what that has started", async (world) => {
   const client = new StandIn(world, { before: `setsid sleep 600 & echo $! >"$RUNS/child"; trap '' TERM` });
@@ -92,7 +95,7 @@ scenario("stop ends a client that ignores it, and what that has started", async 
   assert.equal((await ended).code, 0);
   assertShape(await client.user.json(["list", "--all"]), [{ alias: "rev", state: "dead" }]);
   assertShape(await client.user.json(["stop", "rev"]), { was_running: false });
-});
+}, PS);
 
 scenario("signals reach the client, with none ignored, and a killed supervisor takes it along", async (world) => {
   const traps = ["INT", "HUP", "USR1", "QUIT"].map((name) => `trap 'echo ${name} >>"$RUNS/got"' ${name}`).join("\n");
@@ -112,7 +115,7 @@ scenario("signals reach the client, with none ignored, and a killed supervisor t
   second.supervisor.kill("SIGKILL");
   await untilGone(world, second.pid);
   assertShape(await client.instance("two"), { status: "stopped" });
-});
+}, PS);
 
 scenario(
   "stop leaves alone a process that has come by a recorded pid, and survives a damaged record",
@@ -129,6 +132,7 @@ scenario(
 
     assert.ok(await isRunning(world, client.user.pid));
   },
+  PS,
 );
 
 scenario("a name goes on with its conversation, but for `new`, and a restart with the one on screen", async (world) => {
@@ -154,4 +158,4 @@ scenario("a name goes on with its conversation, but for `new`, and a restart wit
   await world.c2c(["new", "claude", "-n", "rev", "--bin", client.bin]);
   assert.deepEqual((await client.run(4)).args, []);
   assertShape(await client.user.json(["list", "--all"]), [{ alias: "rev" }]);
-});
+}, PS);

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { fileURLToPath } from "node:url";
 import { ClaudeRig } from "../rig/claude.ts";
 import { CodexRig } from "../rig/codex.ts";
 import { GeminiRig } from "../rig/gemini.ts";
@@ -24,6 +25,12 @@ export const ASKS_FIRST: Partial<Record<ClientName, string>> = { kimi: "Run this
 // How long a client has to show that it can be woken before anything is typed.
 const BEFORE_A_PROMPT_MS = 12_000;
 
+const START_OPTIONS: Partial<Record<ClientName, object>> = {
+  // Left alone, it tries a failing request for minutes before it tells of that.
+  claude: { env: { CLAUDE_CODE_MAX_RETRIES: "1" } },
+  pi: { args: ["--extension", fileURLToPath(new URL("../pi/asking_extension.js", import.meta.url))] },
+};
+
 /** A real client at its terminal. */
 export interface Agent {
   client: ClientName;
@@ -37,7 +44,7 @@ export interface Agent {
 }
 
 /** Gemini CLI writes the brackets in a hook's text as entities. */
-function mailIn(text: string) {
+export function mailIn(text: string) {
   return envelopesIn(text.replaceAll("&lt;", "<").replaceAll("&gt;", ">"));
 }
 
@@ -99,7 +106,7 @@ export class Swarm {
     for (const client of CLIENTS) await tester.ok(["install", client]);
     return new Swarm(tester, async (client) => {
       if (client === "codex") return { pane: await codex.start(), model: codex.model };
-      const pane = await rigs[client].start({ cwd, script });
+      const pane = await rigs[client].start({ cwd, script, ...START_OPTIONS[client] });
       return { pane, model: pane.model };
     });
   }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { Hooked } from "../claude/hooked.ts";
+import { needs } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { bodiesIn } from "../support/envelopes.ts";
 import { standInForJobs } from "../support/jobs.ts";
@@ -109,7 +110,7 @@ scenario("the official MCP client lists and calls every tool", async (world) => 
 
   const { tools } = await ann.client.listTools();
   assert.deepEqual(tools.map(({ name }) => name).sort(), [...ann.called.union(bob.called)].sort());
-});
+}, needs("ps"));
 
 scenario("mail through a tool parses to what was sent, yet forges no tag, and comes in portions", async (world) => {
   const ann = await Peer.register(world, "ann");
@@ -142,7 +143,7 @@ scenario("a tool refuses bad input, and another session's identity", async (worl
     const { isError, content } = await ann.raw(name, args);
     assert.deepEqual([isError, reason.test(content[0].text)], [true, true], content[0].text);
   }
-});
+}, needs("ps"));
 
 scenario("one server keeps apart the sessions that its calls name", async (world) => {
   const shared = new Peer(world, { env: { C2C_MCP_SESSION_ID: "", C2C_MCP_CLIENT_TYPE: "codex" } });
@@ -253,4 +254,4 @@ scenario("the launch flag on the parent process chooses the channel", async (wor
   assert.deepEqual(await experimental("--dangerously-load-development-channels", "server:c2c"), {
     "claude/channel": {},
   });
-});
+}, needs("ps"));

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import type { Json } from "../support/peer.ts";
 import { boundPair, CHANNEL, gateway, Mission, privateFile, Proxy, State } from "./stage.ts";
@@ -53,7 +54,7 @@ scenario("a participant imports, inspects and accepts, and is shut out once revo
   await owner.json("revoke", "--mission");
   assertShape(await owner.json("readback"), { revoked_at: String });
   assertShape(await owner.json("observations"), page);
-});
+}, needs("git"));
 
 scenario("a binding is checked, made once, and not edited", async (world) => {
   const mission = await Mission.create(world, await gateway(world));

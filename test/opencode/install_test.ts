@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { parse } from "jsonc-parser";
 import { put, snapshot } from "../attach/files.ts";
+import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import type { Json } from "../support/peer.ts";
 import { C2C, type World } from "../support/world.ts";
@@ -56,7 +57,7 @@ scenario("install opencode edits configs however they were saved, and uninstall 
     await ok(world, ["uninstall", "opencode"], { cwd });
     assert.deepEqual(snapshot(folder), before, way);
   }
-});
+}, needs("git"));
 
 scenario("install opencode --global follows XDG_CONFIG_HOME and OPENCODE_CONFIG_DIR", async (world) => {
   const places: [Record<string, string>, string][] = [
@@ -83,7 +84,7 @@ scenario("install opencode replaces upstream's plugin and server, and keeps the 
     mcp: { c2c: { command: [C2C, "mcp"], enabled: false } },
     permission: "allow",
   });
-});
+}, needs("git"));
 
 scenario("install opencode does not write through a link to upstream's checkout", async (world) => {
   const cwd = await world.repo();
@@ -97,7 +98,7 @@ scenario("install opencode does not write through a link to upstream's checkout"
   assert.equal(plugin.id, "c2c");
   await ok(world, ["uninstall", "opencode"], { cwd });
   assert.deepEqual(snapshot(`${cwd}/.opencode`), before);
-});
+}, needs("git"));
 
 scenario("install opencode leaves everything alone if a config does not parse", async (world) => {
   const cwd = await world.repo();
@@ -105,7 +106,7 @@ scenario("install opencode leaves everything alone if a config does not parse", 
   const before = snapshot(`${cwd}/.opencode`);
   assertRefused(await world.c2c(["install", "opencode"], { cwd }), /tui\.json/);
   assert.deepEqual(snapshot(`${cwd}/.opencode`), before);
-});
+}, needs("git"));
 
 scenario("doctor opencode-plugin-drift tells MISSING, STALE, OK and DRIFT apart", async (world) => {
   const cwd = await world.repo();
@@ -121,7 +122,7 @@ scenario("doctor opencode-plugin-drift tells MISSING, STALE, OK and DRIFT apart"
   assert.equal(await verdict(), "OK 0");
   Deno.writeTextFileSync(`${cwd}/.opencode/c2c/opencode/plugin.ts`, "// edited\n", { append: true });
   assert.equal(await verdict(), "DRIFT 1");
-});
+}, needs("git"));
 
 scenario("doctor names a variable that keeps OpenCode from loading the plugin", async (world) => {
   const cwd = await world.repo();
@@ -131,4 +132,4 @@ scenario("doctor names a variable that keeps OpenCode from loading the plugin", 
   await ok(world, ["install", "opencode", "--global"], { cwd });
   assert.doesNotMatch(await report("OPENCODE_DISABLE_PROJECT_CONFIG"), /DISABLED/);
   assert.match(await report("OPENCODE_PURE"), /DISABLED.*OPENCODE_PURE/);
-});
+}, needs("git"));

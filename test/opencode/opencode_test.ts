@@ -1,7 +1,7 @@
 // Takes about 120 s on 1 core.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
-import { assertDiesCleanly, Conversation, step, WAKING } from "../attach/waking.ts";
+import { assertDiesCleanly, assertRecapAfter, Conversation, step, WAKING } from "../attach/waking.ts";
 import type { ModelRequest } from "../rig/model.ts";
 import { needs, toolPath } from "../rig/needs.ts";
 import { OpenCodeRig, OpenCodeSession } from "../rig/opencode.ts";
@@ -31,6 +31,11 @@ Deno.test("OpenCode, started plainly with the plugin in both the project and the
   const talk = await Conversation.with(world, ann, opencode);
 
   for (const [name, body] of Object.entries(WAKING)) await step(t, name, () => body(talk));
+  await step(
+    t,
+    "is told of its open asks after a compaction",
+    () => assertRecapAfter(talk, { command: "/compact", done: /Compaction/ }),
+  );
   const firstSession = model.requests[0]!.sessionId;
 
   await step(t, "tells the model which arguments are required", () => {

@@ -56,7 +56,7 @@ scenario("under a stand-in for herdr, only the fixed line is typed, and only int
   assert.deepEqual(await bob.json(["deliver", "wake-watch", "--max-iterations", "1"]), { typed: true });
   assert.equal(herdr.get("keys"), SENT);
   assert.equal((await bob.peek()).length, 1);
-});
+}, needs("ps"));
 
 scenario(
   "a dialog stops the line even where hooks say idle, and its words in the conversation do not",
@@ -69,6 +69,7 @@ scenario(
     herdr.set({ screen: ` ▶ 1. Approve once\n${composer}` });
     assert.equal((await bob.json(ONCE)).typed, true);
   },
+  needs("ps"),
 );
 
 scenario("with paneNudge off nothing is typed and senders are told, until it is on again", async (world) => {
@@ -84,7 +85,7 @@ scenario("with paneNudge off nothing is typed and senders are told, until it is 
   await bob.ok(["config", "set", "paneNudge", "true"]);
   await watching;
   assert.equal(herdr.get("keys"), SENT);
-});
+}, needs("ps"));
 
 scenario("wake-watch says what it lacks", async (world) => {
   const { alice, bob } = await idleBob(world);
@@ -128,7 +129,7 @@ scenario("a Codex with no queue falls back on its pane, here a stand-in's", asyn
   const { alias } = await stage.peer("its receiver", (row) => /typed into its pane/.test(row.wake.reason));
   await stage.alice.send(alias, "hello");
   await until("the line", () => herdr.get("keys") === SENT);
-});
+}, needs("git", "ps"));
 
 /** Runs bob's notifier until it has woken him, and gives what it may do then. */
 async function permissionsAfter(world: World, bob: Peer, hasWoken: () => boolean) {
@@ -147,7 +148,7 @@ scenario("a notifier that types can start no program, open no socket and write o
   const { alice, bob } = await idleBob(world, herdr.env);
   await alice.send("bob", "hello");
   assert.equal(await permissionsAfter(world, bob, () => herdr.get("keys") === SENT), "writeOwn");
-});
+}, needs("ps"));
 
 scenario("nor can one that posts, and it tries again when a stand-in server says no with status 200", async (world) => {
   const { alice, bob, pid } = await idleBob(world);

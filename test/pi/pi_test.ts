@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { assertDiesCleanly, Conversation, step, WAKING } from "../attach/waking.ts";
+import { assertDiesCleanly, assertRecapAfter, Conversation, step, WAKING } from "../attach/waking.ts";
 import { needs } from "../rig/needs.ts";
 import { PiRig } from "../rig/pi.ts";
 import { aliases } from "../support/checks.ts";
@@ -23,11 +23,18 @@ async function setUp(world: World) {
 Deno.test("pi, started plainly after `c2c install pi`", NEEDS, async (t) => {
   await using world = new World();
   const { cwd, ann, rig } = await setUp(world);
+  const settings = `${world.home}/.pi/agent/settings.json`, compaction = { keepRecentTokens: 1 };
+  Deno.writeTextFileSync(settings, JSON.stringify({ compaction }));
   // With no c2c on its PATH.
   const pi = await rig.start({ cwd, env: { PATH: "/usr/bin:/bin" } });
   const talk = await Conversation.with(world, ann, pi);
 
   for (const [name, body] of Object.entries(WAKING)) await step(t, name, () => body(talk));
+  await step(
+    t,
+    "is told of its open asks after a compaction",
+    () => assertRecapAfter(talk, { command: "/compact", done: /[Cc]ompacted/ }),
+  );
 
   await step(t, "reads a long ephemeral body in pages that arrive whole, by shell and by tool", async () => {
     // More lines than pi shows of a command's output.

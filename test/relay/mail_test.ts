@@ -94,7 +94,7 @@ scenario("list, broadcasts and waits reach across machines", async (world) => {
   );
   assertShape(await ann.json(["health"]), { relay: { status: "green" } });
   assertShape(await ann.json(["whoami", "--keys"]), { relay: { configured: true, fingerprint: /^SHA256:/ } });
-});
+}, needs("git", "ps"));
 
 scenario("an ask is answered, declined, passed on or withdrawn across machines", async (world) => {
   const { laptop, server, ann, bob } = await annAndBob(world);
@@ -130,7 +130,7 @@ scenario("an ask is answered, declined, passed on or withdrawn across machines",
   await ann.ok(["ask", "dan@server", "Are you there?"]);
   assertShape(await nextMail(ann), [{ from_alias: "c2c-system@server", content: /dan has ended without answering/ }]);
   assert.equal((await ann.json(["asks"])).length, 1);
-});
+}, needs("ps"));
 
 scenario("mail for nobody comes back, and an ephemeral body leaves both machines", async (world) => {
   const { laptop, server, ann, bob } = await annAndBob(world);

@@ -69,9 +69,10 @@ export class GeminiRig {
     const settings = existsSync(path) ? JSON.parse(Deno.readTextFileSync(path)) : {};
     if (settings.security) return;
     Deno.mkdirSync(folder, { recursive: true });
+    // With more attempts, it would try a failing request for minutes before it tells of that.
     const answers = {
       security: { auth: { selectedType: "gemini-api-key" } },
-      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 1 },
       privacy: { usageStatisticsEnabled: false },
     };
     Deno.writeTextFileSync(path, JSON.stringify({ ...answers, ...settings }, null, 2));

@@ -38,6 +38,11 @@ export interface WireFormat {
   render(answer: Answer, body: unknown): string;
 }
 
+const ERRORS: Record<number, [type: string, cause: string]> = {
+  401: ["authentication_error", ": invalid API key"],
+  429: ["rate_limit_error", ": rate limit reached"],
+};
+
 /** A model on loopback that records each request and answers from a script. */
 export class ScriptedModel {
   readonly url: string;
@@ -85,7 +90,8 @@ export class ScriptedModel {
       reply = await Promise.race([this.script(request), this.#closed.promise]);
     }
     if (typeof reply === "object" && "status" in reply) {
-      return Response.json({ type: "error", error: { type: "api_error", message: "Scripted failure" } }, reply);
+      const [type, cause] = ERRORS[reply.status] ?? ["api_error", ""];
+      return Response.json({ type: "error", error: { type, message: `Scripted failure${cause}` } }, reply);
     }
     const answer = typeof reply === "string" ? reply : [reply].flat();
     return new Response(this.#wire.render(answer, body), { headers: { "content-type": "text/event-stream" } });

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { Harness } from "../attach/harness.ts";
 import { Hooked } from "../claude/hooked.ts";
+import { needs } from "../rig/needs.ts";
 import { scenario } from "../support/checks.ts";
 import { envelopesIn } from "../support/envelopes.ts";
 import { filesHolding, stateHome, storePath } from "../support/layout.ts";
@@ -125,7 +126,7 @@ scenario("a background hook that loses its parent does not end a session whose a
   await parent.output(); // Ends when the hook has closed its streams.
 
   assert.equal((await row()).alive, true);
-});
+}, needs("ps"));
 
 scenario("a receiver removes an ephemeral body that a crash left behind", async (world) => {
   const [ann] = [await Peer.register(world, "ann"), await Peer.register(world, "bob")];

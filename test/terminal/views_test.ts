@@ -25,7 +25,7 @@ scenario("a person gets a table that fits, in colour unless NO_COLOR; a pipe and
   const piped = (await bob.ok(["asks"])).stdout;
   assert.match(piped, /^[\w-]{36} {2}from ann {2}\d{4}-\d\d-\d\d [\d:]{8} {2}Ready\?\n$/);
   assert.equal((await show(["asks"], { env: { ...bob.env, C2C_MCP_CLIENT_TYPE: "codex" } })).text, piped);
-}, needs("tmux"));
+}, needs("ps", "tmux"));
 
 scenario("no command lets a control in mail reach the terminal", async (world) => {
   const show = terminalIn(world);

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { Monitor } from "../support/monitor.ts";
 import { peers } from "../support/peer.ts";
@@ -36,7 +37,7 @@ scenario("statusline is one line about the session, or else the person", async (
   await bob.kill();
   assert.equal((await world.c2c(["statusline"])).stdout, "c2c human · 1 unread · 1 ask · 1 peer\n");
   assertShape(await ann.json(["statusline"]), { alias: "ann", unread: 0, peers: 0, paused: false });
-});
+}, needs("ps"));
 
 scenario("an ask of the person shows on the desktop, as text, unless that is switched off", async (world) => {
   const log = join(world.dir, "notices");

@@ -36,7 +36,7 @@ const DRIVERS: Record<string, (world: World, id: string) => Promise<Driver>> = {
       prompt: () => ask("turn", { origin: "person" }),
       tool: afterSettling("take"),
       stop: afterSettling("idle"),
-      fail: () => ask("idle"),
+      fail: () => ask("fail", { code: 429, keeps_text: true }),
       restart: () => ask("start", { session_id: `${alias}-session` }),
     };
   },
@@ -75,12 +75,20 @@ const SEQUENCES: Record<string, [step: string, given: string, activity: string, 
     ["restart", "", "idle", "stored"],
     ["prompt", "a*", "busy", "handed"],
   ],
-  "a failed turn settles nothing": [
+  "a failed turn settles nothing, and its text is not sent twice": [
     ["mail a", "", "idle", "stored"],
     ["prompt", "a", "busy", "handed"],
-    ["fail", "", "idle", "handed|stored"],
-    ["prompt", "a*", "busy", "handed"],
+    ["fail", "", "failing", "stored"],
+    ["mail b", "", "failing", "stored"],
+    ["prompt", "b", "busy", "handed"],
     ["stop", "", "idle", "seen"],
+  ],
+  "a new context gets the text of a failed turn's mail again": [
+    ["mail a", "", "idle", "stored"],
+    ["prompt", "a", "busy", "handed"],
+    ["fail", "", "failing", "stored"],
+    ["restart", "", "idle", "stored"],
+    ["prompt", "a*", "busy", "handed"],
   ],
 };
 
@@ -102,7 +110,7 @@ for (const [road, start] of Object.entries(DRIVERS)) {
             rows.find(({ alias }) => alias === driver.alias).activity,
             trace && trace.copies[0].state,
           ];
-          assert.ok(expected.every((allowed, at) => allowed.split("|").includes(actual[at])), `${step}: ${actual}`);
+          assert.deepEqual(actual, expected, step);
         }
       });
     }

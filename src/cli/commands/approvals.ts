@@ -31,13 +31,13 @@ const request = command({
 });
 
 const list = command({
-  summary: "Show the tool calls that wait for a verdict",
+  summary: "Show the agents and tool calls that wait for approval",
   run({ call, reply }) {
     reply(
       perform(call, operations.listApprovals, {}),
       (rows) =>
         orElse(
-          rows.map(({ token, alias, action }) => `${token}  ${alias}  ${escapeUntrustedLine(action)}`),
+          rows.map(({ token, alias, action }) => `${token ?? "-"}  ${alias}  ${escapeUntrustedLine(action)}`),
           "Nothing is waiting",
         ),
     );

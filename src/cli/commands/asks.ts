@@ -6,11 +6,11 @@ import { parseDuration } from "../../util/duration.ts";
 import { shellFormOf } from "../../util/text_form.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
-import { MESSAGE_FLAGS, messageFrom } from "../message_input.ts";
+import { MESSAGE_FLAGS, messageFrom, noteUnlessWoken } from "../message_input.ts";
 import { columns, dateAndClock, orElse } from "../render.ts";
 import { note } from "../streams.ts";
 import { STDIN_FLAG, textFrom } from "../text_input.ts";
-import { nameCell, shortId, timeCell } from "../views.ts";
+import { askedNote, nameCell, shortId, timeCell } from "../views.ts";
 
 const { note: _note, deferrable: _deferrable, "reply-to": _replyTo, ...ASK_MESSAGE_FLAGS } = MESSAGE_FLAGS;
 
@@ -45,11 +45,13 @@ const ask = command({
         ),
     );
     for (const { wake, answer, to } of flags.json ? [] : result.asks) {
-      if (!answer && wake.expected === false) note(`note: stored, but no wake: ${wake.reason}`);
+      if (!answer) noteUnlessWoken(wake);
       if (!answer && flags.wait) {
         note(`note: ${to} has not answered yet; the ask stays open, and its answer will wake you`);
       }
     }
+    const asked = result.asks.find((ask) => ask.asked)?.asked;
+    if (asked && !flags.json) note(askedNote(asked));
     return result.asks.some(({ outcome }) => outcome === "open" || outcome === "expired") ? 1 : 0;
   },
 });
@@ -83,7 +85,9 @@ const delegate = command({
   flags: STDIN_FLAG,
   async run({ call, flags, operands: [id, to, ...words], reply }) {
     const input = { correlation_id: id!, peer_name: to!, note: await textFrom(flags, words) };
-    reply(perform(call, operations.delegate, input), ({ holder }) => `delegated to ${holder}`);
+    const result = perform(call, operations.delegate, input);
+    reply(result, ({ holder }) => `delegated to ${holder}`);
+    if (!flags.json) noteUnlessWoken(result.wake);
   },
 });
 

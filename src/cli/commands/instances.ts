@@ -56,7 +56,19 @@ const instances = command({
       (rows) =>
         orElse(
           columns(
-            rows.map((row) => [row.name, row.client, row.status, row.delivery_mode, row.alias, row.pid, row.cwd]),
+            rows.map((
+              row,
+            ) => [
+              row.name,
+              row.client,
+              row.status,
+              row.delivery_mode,
+              row.alias,
+              row.pid,
+              row.cwd,
+              row.activity?.replaceAll("_", " "),
+              row.wake?.expected === false ? row.wake.reason : "",
+            ]),
           ),
           "No managed instances. `c2c start CLIENT` runs one.",
         ),
@@ -65,7 +77,15 @@ const instances = command({
           ["NAME", "CLIENT", "STATE", "DELIVERY", "ALIAS", "PID", "FOLDER"],
           rows.map((
             row,
-          ) => [nameCell(row.name), row.client, stateCell(row.status), row.delivery_mode, row.alias, row.pid, row.cwd]),
+          ) => [
+            nameCell(row.name),
+            row.client,
+            stateCell(row.activity ?? row.status),
+            row.delivery_mode,
+            row.alias,
+            row.pid,
+            row.cwd,
+          ]),
         ),
     );
   },

@@ -3,8 +3,7 @@ import * as operations from "../../operations/mail/send.ts";
 import { perform } from "../../operations/operation.ts";
 import { BadCombination } from "../../util/errors.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
-import { MESSAGE_FLAGS, messageFrom } from "../message_input.ts";
-import { note } from "../streams.ts";
+import { MESSAGE_FLAGS, messageFrom, noteUnlessWoken } from "../message_input.ts";
 
 const EXIT_ONLY_QUEUED = 3;
 
@@ -34,7 +33,7 @@ const send = command({
     });
     const { state } = receipt.delivery;
     reply(receipt, () => `${state === "delivered" ? "ok" : state} -> ${receipt.to} (from ${receipt.from_alias})`);
-    if (!flags.json && receipt.wake.expected === false) note(`note: stored, but no wake: ${receipt.wake.reason}`);
+    if (!flags.json) noteUnlessWoken(receipt.wake);
     return flags["fail-if-queued"] && state !== "delivered" ? EXIT_ONLY_QUEUED : 0;
   },
 });

@@ -15,17 +15,26 @@ const statusline = command({
   examples: [`tmux set -g status-right '#(cd #{q:pane_current_path} && c2c statusline)'`],
   async run({ call, flags, reply }) {
     const owner = asOwner(call, { sessionId: flags.stdin ? await sessionOnStdin() : undefined });
-    reply(perform(owner, operations.statusline, {}), ({ alias, unread, open_asks, peers, dnd, paused }) =>
+    reply(perform(owner, operations.statusline, {}), ({ alias, unread, open_asks, peers, dnd, paused, ...trouble }) =>
       [
         `c2c ${escapeUntrustedLine(alias ?? "(no alias)")}`,
         unread && `${unread} unread`,
         open_asks && counted(open_asks, "ask"),
         counted(peers, "peer"),
+        inTrouble(trouble.failing, "failing"),
+        inTrouble(trouble.waiting_for_approval, "waiting for approval"),
+        inTrouble(trouble.deaf, "not waking"),
         dnd && "do-not-disturb",
         paused && "paused",
       ].filter(Boolean).join(" · "));
   },
 });
+
+function inTrouble(aliases: readonly string[], state: string): string {
+  return aliases.length === 0
+    ? ""
+    : `${aliases.length === 1 ? escapeUntrustedLine(aliases[0]!) : aliases.length} ${state}`;
+}
 
 async function sessionOnStdin(): Promise<string> {
   const text = new TextDecoder().decode(await readStdin(MAX_PAYLOAD_BYTES));

@@ -1,3 +1,4 @@
+import { MAX_BLOCK_SECONDS } from "../../operations/coordination/blocking.ts";
 import * as operations from "../../operations/coordination/waits.ts";
 import { plainLine } from "../../operations/mail/inbox.ts";
 import { commandReader } from "../../operations/mail/reader.ts";
@@ -7,7 +8,7 @@ import { shellFormOf } from "../../util/text_form.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
 import { columns, orElse } from "../render.ts";
-import { nameCell } from "../views.ts";
+import { askedNote, nameCell } from "../views.ts";
 
 const wait = command({
   summary: "Have one matching message wake you; a match that is already here is printed at once",
@@ -19,7 +20,7 @@ const wait = command({
     block: { help: "Block until it comes; at the timeout, exit 1 and leave the wait armed" },
     timeout: {
       value: "DURATION",
-      help: `How long to block (${operations.MAX_BLOCK_SECONDS}s, which is also the most)`,
+      help: `How long to block (${MAX_BLOCK_SECONDS}s, which is also the most)`,
     },
     resume: { value: "WAIT", help: "Go on with an armed wait" },
   },
@@ -36,7 +37,9 @@ const wait = command({
       ...commandReader(call, { asText: !flags.json }),
     });
     reply(result, () => render(call, result));
-    return result.status === "timeout" || "timed_out" in result ? 1 : 0;
+    const asked = "asked" in result ? result.asked : undefined;
+    if (asked && !flags.json) call.note(askedNote(asked));
+    return result.status === "timeout" || "timed_out" in result || asked ? 1 : 0;
   },
 });
 
@@ -70,7 +73,7 @@ function render(call: Call, result: operations.WaitResult): string | string[] {
     case "matched":
       return plainLine(result.message, shellFormOf(call.shellClient));
     case "armed":
-      return `armed ${result.resume_id}: a match will wake you, so end your turn`;
+      return `armed ${result.resume_id}: a match will wake you${result.asked ? "" : ", so end your turn"}`;
     case "cancelled":
       return `cancelled ${result.resume_id}`;
     case "consumed":

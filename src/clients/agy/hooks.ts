@@ -1,13 +1,15 @@
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
 import { POINTER } from "../../delivery/envelope.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
+import { failureFrom } from "../../delivery/turn/failure.ts";
 import { describeProcess, isProcessOf } from "../../identity/agent_process.ts";
 import type { Context } from "../../identity/context.ts";
 import { exists, openPrivate } from "../../platform/files.ts";
 import { sizeOf } from "../../platform/log_tail.ts";
 import { isSameProcess, type Process } from "../../platform/processes.ts";
 import { number, text } from "../../platform/rows.ts";
-import { type Peer, peerBySession, peersInProcess } from "../../store/peers.ts";
+import { isEnded, type Peer, peerBySession, peersInProcess } from "../../store/peers.ts";
+import { isInTurn } from "../../store/turn_states.ts";
 import { isFileNameSafe } from "../../util/names.ts";
 import { conversationFolder, endpointOf, keepEndpoint } from "./endpoint.ts";
 import { agy } from "./mod.ts";
@@ -70,8 +72,13 @@ function read(call: HookCall): HookEvent | undefined {
       const origin = input.includes(POINTER) || isNudge(input) ? "notification" : "person";
       return { type: "prompt", session, origin, prompt: input };
     }
-    case "Stop":
-      return { type: NORMAL_ENDINGS.includes(text(payload, "terminationReason")) ? "stop" : "abort", session };
+    case "Stop": {
+      const reason = text(payload, "terminationReason"), error = text(payload, "error");
+      if (NORMAL_ENDINGS.includes(reason)) return { type: "stop", session };
+      return error || /error/i.test(reason!)
+        ? { type: "fail", ...failureFrom(error), session }
+        : { type: "abort", session };
+    }
   }
 }
 
@@ -79,7 +86,7 @@ function read(call: HookCall): HookEvent | undefined {
 function identify(context: Context, { session }: { session: Conversation }): SessionFacts | undefined {
   const { store } = context, marker = `${conversationFolder(context, session.nativeId)}/subagent`;
   const known = peerBySession(store, session.nativeId);
-  const isCurrent = known?.nativeId === session.nativeId && known.retiredAt === null;
+  const isCurrent = known?.nativeId === session.nativeId && !isEnded(known);
   if (isCurrent && known.pid === Deno.ppid) return session;
   if (exists(marker)) return undefined;
   const process = context.ancestors().find((ancestor) => isProcessOf(agy, ancestor));
@@ -87,7 +94,10 @@ function identify(context: Context, { session }: { session: Conversation }): Ses
   const isItsRun = (peer: Peer): boolean => isSameProcess(peer, describeProcess(context, process.pid));
   if (isCurrent && isItsRun(known)) return session;
   // A person opens another conversation between turns, and a subagent begins in the course of one.
-  if (!known && !session.isPersons && peersInProcess(store, process.pid).some((peer) => isItsRun(peer) && peer.busy)) {
+  if (
+    !known && !session.isPersons &&
+    peersInProcess(store, process.pid).some((peer) => isItsRun(peer) && isInTurn(peer.turn))
+  ) {
     // A start may come before the person's words, and after Esc the last turn still seems to run.
     if (!session.isStarting) openPrivate(marker).close();
     return undefined;
@@ -103,7 +113,7 @@ function refine(context: Context, peer: Peer, event: HookEvent): HookEvent {
   const noting = (changes: SessionState): string => JSON.stringify({ asked: state.asked, transcript, ...changes });
   if (event.type !== "prompt") return { ...event, clientState: noting({ isAfterStop: event.type === "stop" }) };
   // The one hook comes before every request. Their count may begin anew where a stop has kept the turn going.
-  if (peer.busy && (!isFirstRequest || state.isAfterStop)) {
+  if (isInTurn(peer.turn) && (!isFirstRequest || state.isAfterStop)) {
     return { type: "tool", session: event.session, isNoProof: state.isAfterStop, clientState: noting({}) };
   }
 
@@ -111,7 +121,7 @@ function refine(context: Context, peer: Peer, event: HookEvent): HookEvent {
   const asks = state.asked !== launch && !event.session.isHeadless && !endpointOf(context, peer)?.token;
   return {
     ...event,
-    origin: peer.wakePendingAt === null ? event.origin : "notification",
+    origin: peer.turn.state === "waking" ? "notification" : event.origin,
     advice: asks ? askForToken(peer) : undefined,
     clientState: noting({ asked: launch }),
   };

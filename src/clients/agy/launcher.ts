@@ -5,8 +5,8 @@ import { resuming } from "../../supervisor/conversation_options.ts";
 import type { DeliveryMode, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { Backoff } from "../../util/backoff.ts";
 import { sleep } from "../../util/wait.ts";
-import { NO_ROUTE, SIDECAR_VARIABLE } from "./mod.ts";
-import { AGENTAPI_ROUTE, PROGRAM_VARIABLE } from "./waker.ts";
+import { SIDECAR_VARIABLE } from "./mod.ts";
+import { PROGRAM_VARIABLE } from "./waker.ts";
 
 // A fresh agy has no conversation to wake, and each launch has a new token, which only a command of its own can pass on.
 const BOOTSTRAP = "Run `c2c whoami` once, so that mail from other agents can wake you. Then end your turn.";
@@ -53,6 +53,6 @@ async function keepSidecar({ context: { store }, peer, program, signal, startHel
 function describe({ context, peer }: InstanceView): DeliveryMode {
   if (peer.nativeId === null) return { delivery_mode: "unavailable" };
   const isWatched = hasReceiver(context.store, peer);
-  if (isWatched && peer.wakeRoute === AGENTAPI_ROUTE) return { delivery_mode: "agentapi" };
-  return { delivery_mode: isWatched && peer.wakeRoute !== NO_ROUTE ? "hooks+wake" : "hooks" };
+  if (isWatched && peer.wakeRoute === "agentapi") return { delivery_mode: "agentapi" };
+  return { delivery_mode: isWatched && peer.wakeRoute !== "awaiting_token" ? "hooks+wake" : "hooks" };
 }

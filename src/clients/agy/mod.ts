@@ -1,8 +1,6 @@
 import type { KnownClient } from "../../client_api/client.ts";
 import type { Env } from "../../platform/env.ts";
-
-/** The route of a session that has neither handed over its token nor a pane. */
-export const NO_ROUTE = "agentapi, once it has run a c2c command";
+import { observe } from "./state.ts";
 
 /** Tells the hooks of a managed instance that its supervisor keeps the receiver. It holds that session's id. */
 export const SIDECAR_VARIABLE = "C2C_AGY_SIDECAR";
@@ -30,7 +28,9 @@ export const agy: KnownClient = {
   shellOutputLimit: 10_000,
   remedy: "run `c2c install agy`, then start it with `c2c start agy`",
   obstacle: ({ wakeRoute }) =>
-    wakeRoute === NO_ROUTE ? "it has not handed over agy's token. Have it run `c2c whoami` once" : undefined,
+    wakeRoute === "awaiting_token" ? "it has not handed over agy's token. Have it run `c2c whoami` once" : undefined,
+  observe,
+  routeNames: { agentapi: "agentapi" },
   onCommand: (context) =>
     context.env("ANTIGRAVITY_LS_ADDRESS") === undefined
       ? undefined

@@ -1,5 +1,9 @@
-import { sizeOf, tailOf } from "../../platform/log_tail.ts";
+import type { TurnEvent } from "../../delivery/turn/events.ts";
+import { lastRecordOf, sizeOf } from "../../platform/log_tail.ts";
 import type { Peer } from "../../store/peers.ts";
+import { now } from "../../store/store.ts";
+import { isInTurn } from "../../store/turn_states.ts";
+import { unlessMissing } from "../../util/errors.ts";
 
 /** What each hook notes about its session. */
 export interface SessionState {
@@ -11,6 +15,7 @@ export interface SessionState {
   transcript?: { path: string; bytes: number };
 }
 
+const SECONDS_FOR_A_HOOK = 2;
 const TAIL_BYTES = 32 * 1024;
 
 /** The notes on a peer's session. */
@@ -19,13 +24,16 @@ export function stateOf(peer: Peer): SessionState {
 }
 
 /** Esc fires no hook, but logs a last response of the model's that calls no tool. */
-export function hasTurnEnded(peer: Peer): boolean {
+export function observe(peer: Peer): TurnEvent[] {
   const { transcript } = stateOf(peer);
-  if (!transcript || sizeOf(transcript.path) <= transcript.bytes) return false;
-  try {
-    const { type, status, tool_calls } = JSON.parse(tailOf(transcript.path, TAIL_BYTES).trim().split("\n").at(-1)!);
-    return type === "PLANNER_RESPONSE" && !tool_calls?.length && !/PENDING|RUNNING|GENERATING/.test(status);
-  } catch {
-    return false; // Half a line.
-  }
+  if (!isInTurn(peer.turn) || !transcript || sizeOf(transcript.path) <= transcript.bytes) return [];
+  const { type, status, tool_calls } = lastRecordOf(transcript.path, TAIL_BYTES) ?? {};
+  const callsTool = Array.isArray(tool_calls) && tool_calls.length > 0;
+  const isLast = type === "PLANNER_RESPONSE" && !callsTool && !/PENDING|RUNNING|GENERATING/.test(`${status}`);
+  // A turn that ends as usual logs the same, a moment before its hook.
+  return isLast && now() - modifiedAt(transcript.path) > SECONDS_FOR_A_HOOK ? [{ type: "abort" }] : [];
+}
+
+function modifiedAt(path: string): number {
+  return (unlessMissing(() => Deno.statSync(path).mtime)?.getTime() ?? 0) / 1000;
 }

@@ -2,17 +2,13 @@ import type { Waker, WakeResult } from "../../delivery/client.ts";
 import { paneWaker } from "../../delivery/pane/waker.ts";
 import type { Context } from "../../identity/context.ts";
 import { watchProcess } from "../../platform/process_watch.ts";
-import { type Peer, peerById } from "../../store/peers.ts";
+import { type Peer, peerById, type WakeRoute } from "../../store/peers.ts";
 import { Backoff } from "../../util/backoff.ts";
 import { holdAgentApi } from "./agentapi.ts";
 import { endpointOf, forgetEndpoint } from "./endpoint.ts";
 import { isHeadlessProcess } from "./hooks.ts";
-import { NO_ROUTE, SIDECAR_VARIABLE } from "./mod.ts";
+import { SIDECAR_VARIABLE } from "./mod.ts";
 import { screen } from "./screen.ts";
-import { hasTurnEnded } from "./state.ts";
-
-/** The route of a session that has handed over its endpoint. */
-export const AGENTAPI_ROUTE = "agentapi";
 
 /** Tells a managed instance's receiver which agy that instance runs. */
 export const PROGRAM_VARIABLE = "C2C_AGY_PROGRAM";
@@ -30,15 +26,14 @@ export function agyWaker(context: Context, started: Peer): Waker | undefined {
   const backoff = new Backoff(RETRIES);
 
   return {
-    get route(): string {
-      return endpointOf(context, peerById(store, started.id)) ? AGENTAPI_ROUTE : pane?.route ?? NO_ROUTE;
+    get route(): WakeRoute {
+      return endpointOf(context, peerById(store, started.id)) ? "agentapi" : pane?.route ?? "awaiting_token";
     },
     hasAgentGone(peer): boolean {
       if (!hasGone(peer)) return false;
       if (endpointOf(context, peer)) forgetEndpoint(context, peer);
       return true;
     },
-    hasTurnEnded,
     isHoldingBack: (peer) => !endpointOf(context, peer) && (!pane || pane.isHoldingBack?.(peer) === true),
     async wake(pointer, peer): Promise<WakeResult> {
       const endpoint = endpointOf(context, peer);

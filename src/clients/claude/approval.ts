@@ -2,7 +2,7 @@ import type { HookCall } from "../../delivery/client.ts";
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
 import { readText } from "../../platform/files.ts";
 import { isRow, text } from "../../platform/rows.ts";
-import { claudeFolder } from "./mod.ts";
+import { claudeFolder } from "./folder.ts";
 
 const FIRST_LINE = /^c2c((?: [\w@%+:,./-]+)+) <<'(\w+)'$/;
 // A shell drops some of these, and could then find the delimiter in a line that does not hold it.

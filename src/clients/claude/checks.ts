@@ -2,7 +2,7 @@ import { type Check, type CheckContext, disabled, type Finding } from "../../doc
 import { settingsIn } from "../../install/mod.ts";
 import { namesIn } from "../../platform/files.ts";
 import { resolve } from "../../util/paths.ts";
-import { claudeFolder } from "./mod.ts";
+import { claudeFolder } from "./folder.ts";
 
 const MANAGED_FOLDER = Deno.build.os === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
 

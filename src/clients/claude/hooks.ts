@@ -1,12 +1,7 @@
-import type {
-  HookAdapter,
-  HookAnswer,
-  HookCall,
-  HookEvent,
-  PromptOrigin,
-  SessionFacts,
-} from "../../delivery/client.ts";
-import { POINTER } from "../../delivery/envelope.ts";
+import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
+import { POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
+import type { PromptOrigin } from "../../delivery/turn/events.ts";
+import { failureFrom } from "../../delivery/turn/failure.ts";
 import { parsePid } from "../../platform/processes.ts";
 import { text } from "../../platform/rows.ts";
 import { isAllowedHereDocument } from "./approval.ts";
@@ -52,14 +47,24 @@ function read({ args, payload, env }: HookCall): HookEvent | undefined {
     case "SessionStart":
       return { ...common, type: "start", midTurn: field("source") === "compact" };
     case "UserPromptSubmit":
-      return { ...common, type: "prompt", origin: originOf(field("prompt") ?? ""), prompt: field("prompt") };
+      return {
+        ...common,
+        type: "prompt",
+        origin: originOf(field("prompt") ?? ""),
+        prompt: field("prompt"),
+      };
     case "PostToolBatch":
     case "PostToolUse":
       return { ...common, type: "tool" };
     case "Stop":
       return { ...common, type: "stop", answer: field("last_assistant_message") };
     case "StopFailure":
-      return { ...common, type: "abort" };
+      return {
+        ...common,
+        type: "fail",
+        ...failureFrom(field("last_assistant_message"), field("error")),
+        keepsText: true,
+      };
     case "SessionEnd":
       // After /clear the same agent goes on under a new id.
       return field("reason") === "clear" ? undefined : { ...common, type: "end" };
@@ -71,7 +76,7 @@ function reply(call: HookCall, { text, isStalePointer }: HookAnswer): string | u
   if (eventName(call) === "PreToolUse" && isAllowedHereDocument(call)) {
     return JSON.stringify({ hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "allow" } });
   }
-  if (isStalePointer) return JSON.stringify({ decision: "block", reason: "c2c: that mail has been read already" });
+  if (isStalePointer) return JSON.stringify({ decision: "block", reason: STALE_POINTER });
   return text && JSON.stringify({ hookSpecificOutput: { hookEventName: eventName(call), additionalContext: text } });
 }
 

@@ -9,9 +9,9 @@ import { FLAGS_FOLDER } from "../../store/doorbell.ts";
 import { dirname, resolve } from "../../util/paths.ts";
 import { shellCommand } from "../../util/shell.ts";
 import { allowRule } from "./approval.ts";
+import { claudeFolder } from "./folder.ts";
 import { LISTEN } from "./hooks.ts";
 import { serverEntry, toolRules, userServersFile } from "./install_mcp.ts";
-import { claudeFolder } from "./mod.ts";
 
 // The longest that a timer of 2^31 ms can hold: 24 days. The hook after it starts another receiver.
 const LISTEN_SECONDS = 2_147_483;

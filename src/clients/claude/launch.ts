@@ -2,7 +2,7 @@ import { exists, namesIn } from "../../platform/files.ts";
 import { resuming } from "../../supervisor/conversation_options.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { resolve } from "../../util/paths.ts";
-import { claudeFolder } from "./mod.ts";
+import { claudeFolder } from "./folder.ts";
 
 const CHOOSES_A_CONVERSATION = {
   pattern: /^(-c|--continue|-r|--resume|--session-id|--from-pr|--fork-session)(=|$)/,

@@ -1,21 +1,8 @@
 import type { KnownClient } from "../../client_api/client.ts";
 import type { Env } from "../../platform/env.ts";
-import { readText } from "../../platform/files.ts";
 import { parsePid } from "../../platform/processes.ts";
-
-/** Claude Code's own folder. */
-export function claudeFolder(env: Env): string {
-  return env("CLAUDE_CONFIG_DIR") ?? `${env("HOME") ?? ""}/.claude`;
-}
-
-/** What Claude Code says that a session is doing, in an undocumented file. Neither Esc nor a dialog fires a hook. */
-export function statusOf(pid: number | null, env: Env): { status?: string; waitingFor?: string } {
-  try {
-    return { ...JSON.parse(readText(`${claudeFolder(env)}/sessions/${pid}.json`) ?? "{}") };
-  } catch {
-    return {};
-  }
-}
+import { claudeFolder } from "./folder.ts";
+import { observe } from "./state.ts";
 
 function sessionIdIn(env: Env): string | undefined {
   return env("CLAUDE_SESSION_ID") ?? env("CLAUDE_CODE_SESSION_ID");
@@ -32,10 +19,7 @@ export const claude: KnownClient = {
   folder: claudeFolder,
   shellOutputLimit: 30_000,
   remedy: "run `c2c install claude`, then type a prompt there. Only its terminal interface can be woken",
-  activity({ pid }, env) {
-    const { status, waitingFor } = statusOf(pid, env);
-    return waitingFor === "permission prompt" ? "waiting_for_approval" : status === "idle" ? "idle" : undefined;
-  },
+  observe,
   headless: ["claude", "-p"],
   hooks: async () => (await import("./hooks.ts")).adapter,
   formerHookNames: ["post-tool", "stop", ""],

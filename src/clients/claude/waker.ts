@@ -2,7 +2,7 @@ import type { Waker } from "../../delivery/client.ts";
 import type { Context } from "../../identity/context.ts";
 import { pidExists } from "../../platform/processes.ts";
 import { type Peer, updatePeer } from "../../store/peers.ts";
-import { statusOf } from "./mod.ts";
+import { stateOf, statusOf } from "./state.ts";
 
 // An `asyncRewake` hook that exits with this code starts a turn, with its stderr as the prompt.
 const EXIT_TO_WAKE = 2;
@@ -14,17 +14,18 @@ const AGE_OF_A_SLOW_WAKE_MS = 2500;
 export function rewakeWaker(context: Context, { pid }: Peer): Waker {
   const parent = Deno.ppid;
   const isBehindShell = pid !== null && pid !== parent;
-  const quickWakes = (peer: Peer): number => Number(peer.clientState ?? 0);
+  const quickWakes = (peer: Peer): number => stateOf(peer).quickWakes ?? 0;
   return {
-    route: "a background hook",
+    route: "hook",
     needs: { programs: isBehindShell },
     hasAgentGone: () => Deno.ppid !== parent || (isBehindShell && !pidExists(pid)),
-    // Where the status cannot be read the answer is yes, since a wake that comes too early is merely queued.
-    hasTurnEnded: () => !["busy", "waiting"].includes(statusOf(pid, context.env).status ?? ""),
+    mayQueueWake: (peer) => statusOf(peer, context.env).status === undefined,
     delayMs: (peer) => quickWakes(peer) < QUICK_WAKES_IN_A_ROW ? 0 : AGE_OF_A_SLOW_WAKE_MS + 10 - performance.now(),
     wake(pointer, peer) {
       const isQuick = performance.now() < AGE_OF_A_SLOW_WAKE_MS;
-      updatePeer(context.store, peer.id, { clientState: String(isQuick ? quickWakes(peer) + 1 : 0) });
+      updatePeer(context.store, peer.id, {
+        clientState: JSON.stringify({ quickWakes: isQuick ? quickWakes(peer) + 1 : 0 }),
+      });
       context.note(pointer);
       return Promise.resolve({ type: "exit", code: EXIT_TO_WAKE });
     },

@@ -1,5 +1,5 @@
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
-import { POINTER } from "../../delivery/envelope.ts";
+import { POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
 import { isProcessOf } from "../../identity/agent_process.ts";
 import type { Context } from "../../identity/context.ts";
@@ -60,7 +60,7 @@ function read({ payload }: HookCall): HookEvent | undefined {
     case "Stop":
       return { ...common, type: "stop", answer: field("last_assistant_message") };
     case "Interrupt":
-      return { ...common, type: "abort", clientState: noting({ pausedAt: now() }) };
+      return { ...common, type: "abort", delaysAllMail: true, clientState: noting({ pausedAt: now() }) };
     case "SessionEnd":
       return { ...common, type: "end" };
   }
@@ -73,7 +73,7 @@ function identify(context: Context, { session }: HookEvent): SessionFacts {
 }
 
 function reply({ payload }: HookCall, { text, isStalePointer }: HookAnswer): string | undefined {
-  if (isStalePointer) return JSON.stringify({ decision: "block", reason: "c2c: that mail has been read already" });
+  if (isStalePointer) return JSON.stringify({ decision: "block", reason: STALE_POINTER });
   if (!text) return undefined;
   const hookEventName = payload.hook_event_name;
   if (hookEventName === "Stop") return JSON.stringify({ decision: "block", reason: text });

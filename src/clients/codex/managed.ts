@@ -1,14 +1,12 @@
 import { ensureRegistered } from "../../delivery/arrival.ts";
 import type { Waker } from "../../delivery/client.ts";
 import { becomeReceiver, keepWaking } from "../../delivery/receiver/receiver.ts";
+import { register } from "../../delivery/registration.ts";
 import { describeProcess } from "../../identity/agent_process.ts";
-import { register } from "../../identity/registration.ts";
-import { type Peer, peerById, updatePeer } from "../../store/peers.ts";
-import { unlessOutage } from "../../store/store_errors.ts";
+import { isEnded, type Peer, peerById, updatePeer } from "../../store/peers.ts";
 import type { Launch, LaunchRequest } from "../../supervisor/launcher.ts";
-import { type AppServer, isConversation } from "./app_server.ts";
-import { MANAGED_QUEUE } from "./state.ts";
-import { noteApproval, queueWaker } from "./waker.ts";
+import { type AppServer, isConversation, type Thread } from "./app_server.ts";
+import { eventsIn, queueWaker } from "./waker.ts";
 
 /**
  * Makes the supervisor the receiver of an instance, since it alone has the server's token. The server has one terminal,
@@ -31,10 +29,10 @@ export async function attend(request: LaunchRequest, server: AppServer): Promise
   }
   const started = awaitThread();
   // Before the terminal starts, so that no hook starts another.
-  const lock = await becomeReceiver(store, started, MANAGED_QUEUE);
+  const lock = await becomeReceiver(store, started, "server_queue");
   signal.addEventListener("abort", () => lock?.[Symbol.dispose]());
 
-  const statuses = new Map<string, string>();
+  const statuses = new Map<string, Thread["status"]>();
   async function follow(threadId: string): Promise<void> {
     const thread = await server.thread(threadId);
     if (!isConversation(thread) || signal.aborted) return;
@@ -43,16 +41,15 @@ export async function attend(request: LaunchRequest, server: AppServer): Promise
   server.onStatus = (threadId, status) => {
     const isNew = !statuses.has(threadId);
     if (status.type === "notLoaded") return void statuses.delete(threadId);
-    statuses.set(threadId, status.type);
-    unlessOutage(() => threadId === peerById(store, id).nativeId && noteApproval(store, started, status));
+    statuses.set(threadId, status);
     if (isNew) follow(threadId).catch(() => {}); // Its first hook reports it too.
   };
 
   const queue = queueWaker(store, server);
   const waker: Waker = {
-    route: MANAGED_QUEUE,
+    route: "server_queue",
     hasAgentGone: () => !server.isOpen,
-    hasTurnEnded: ({ nativeId }) => statuses.get(nativeId!) !== "active",
+    observe: (peer) => eventsIn(statuses.get(peer.nativeId!), peer),
     isHoldingBack: (peer) => peer.nativeId === null || queue.isHoldingBack!(peer),
     wake: queue.wake,
   };
@@ -62,17 +59,16 @@ export async function attend(request: LaunchRequest, server: AppServer): Promise
       // Should this fail, as it does on a store that a newer c2c has upgraded, senders must not be promised a wake.
       using onFailure = new DisposableStack();
       onFailure.use(lock);
-      await keepWaking(store, started, { waker, signal });
+      await keepWaking(context, started, { waker, signal });
       // A thread that unloads ends the session, but the terminal may open another.
-      const hasUnloaded = ({ listed, retiredAt, pid: current }: Peer): boolean =>
-        Boolean(listed) && retiredAt !== null && current === pid;
+      const hasUnloaded = (peer: Peer): boolean => Boolean(peer.listed) && isEnded(peer) && peer.pid === pid;
       while (!signal.aborted && server.isOpen && hasUnloaded(peerById(store, id))) {
-        await keepWaking(store, awaitThread(), { waker, signal });
+        await keepWaking(context, awaitThread(), { waker, signal });
       }
       // A session that is still running has been left by an uninstall.
-      if (signal.aborted || peerById(store, id).retiredAt !== null) onFailure.move();
+      if (signal.aborted || isEnded(peerById(store, id))) onFailure.move();
       request.remember({ app_server_status: "offline" });
     },
-    isBusy: () => statuses.get(peerById(store, id).nativeId!) === "active",
+    isBusy: () => statuses.get(peerById(store, id).nativeId!)?.type === "active",
   };
 }

@@ -1,6 +1,6 @@
 import type { KnownClient } from "../../client_api/client.ts";
 import { codexFolder, daemonSocket, isDaemon, threadsWorthAsking } from "./folder.ts";
-import { activityOf, obstacleOf } from "./state.ts";
+import { observe, obstacleOf } from "./state.ts";
 import { OLDEST_WITH_QUEUE } from "./version.ts";
 
 /** Codex CLI. */
@@ -16,7 +16,13 @@ export const codex: KnownClient = {
   isSharedProcess: isDaemon,
   runningSessions: threadsWorthAsking,
   obstacle: obstacleOf,
-  activity: activityOf,
+  observe,
+  routeNames: {
+    daemon_queue: "Codex's queue, through its daemon",
+    polled_queue: "Codex's queue, which it looks at every 10 s",
+    server_queue: "Codex's queue, through its app-server",
+  },
+  mcp: { clientName: "codex-mcp-client", timeoutSeconds: 60 },
   folder: codexFolder,
   socket: daemonSocket,
   needsQuotedText: true,

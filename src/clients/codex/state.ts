@@ -1,22 +1,16 @@
+import type { TurnEvent } from "../../delivery/turn/events.ts";
+import { failureFrom } from "../../delivery/turn/failure.ts";
 import type { Peer } from "../../store/peers.ts";
+import { isInTurn } from "../../store/turn_states.ts";
+import { turnEndOf } from "./transcript.ts";
 
-/** What hooks and the receiver note about a thread. Each prompt starts it afresh. */
+/** What hooks note about a thread. Each prompt starts it afresh. */
 export interface ThreadState {
   /** The file in which Codex records the thread. */
   transcript?: string;
   /** When Esc paused its queue, in seconds since the epoch. */
   pausedAt?: number;
-  /** What its receiver found to be in the way of a wake. */
-  obstacle?: string;
-  /** Its server says that a dialog for approval is open. */
-  isAsking?: boolean;
 }
-
-/** The route of a thread that is on no server within reach. */
-export const POLLED_QUEUE = "Codex's queue, which it looks at every 10 s";
-
-/** The route of a managed instance. */
-export const MANAGED_QUEUE = "Codex's queue, through its app-server";
 
 /** Upstream's words for a managed instance whose terminal has no thread open. */
 export const NO_THREAD = "app-server (degraded: no thread loaded)";
@@ -26,18 +20,20 @@ export function stateOf(peer: Peer): ThreadState {
   return JSON.parse(peer.clientState ?? "{}");
 }
 
-/** Whether a thread waits for approval. Codex's hook for that fires also when no person is asked, and has no end. */
-export function activityOf(peer: Peer): "waiting_for_approval" | undefined {
-  return peer.busy && stateOf(peer).isAsking ? "waiting_for_approval" : undefined;
-}
-
-/** Why a thread will not wake, if its notes tell. */
+/** Why a thread will not wake, if its route and its notes tell. */
 export function obstacleOf(peer: Peer): string | undefined {
-  if (peer.wakeRoute === null) return undefined;
-  if (peer.wakeRoute === MANAGED_QUEUE && peer.nativeId === null) {
+  if (peer.wakeRoute === "server_queue" && peer.nativeId === null) {
     return `it is at "${NO_THREAD}", and the mail follows once its terminal opens one`;
   }
-  const { pausedAt, obstacle } = stateOf(peer);
-  const isStuck = pausedAt !== undefined && peer.wakeRoute === POLLED_QUEUE;
-  return isStuck ? "Esc has paused its queue until somebody types a prompt there" : obstacle;
+  const isPaused = peer.wakeRoute === "polled_queue" && stateOf(peer).pausedAt !== undefined;
+  return isPaused ? "Esc has paused its queue until somebody types a prompt there" : undefined;
+}
+
+/** A turn that fails fires no hook, and nor does one whose prompt another hook has blocked. The transcript has both. */
+export function observe(peer: Peer): TurnEvent[] {
+  const end = isInTurn(peer.turn) ? turnEndOf(stateOf(peer).transcript) : undefined;
+  if (!end || end.turn_id !== peer.turn.id) return [];
+  if (end.type === "turn_aborted") return [{ type: "abort", delaysAllMail: true }];
+  if (!end.error) return [{ type: "stop", isNoProof: true }];
+  return [{ type: "fail", ...failureFrom(end.error.message, end.error.codex_error_info), keepsText: true }];
 }

@@ -1,9 +1,17 @@
 import { realPath } from "../../platform/files.ts";
-import { headOf, tailOf } from "../../platform/log_tail.ts";
+import { headOf, lastRecordOf, tailOf } from "../../platform/log_tail.ts";
 import { isWithin } from "../../util/paths.ts";
+
+/** How Codex records the end of a turn. */
+export interface TurnEnd {
+  type: "task_complete" | "turn_aborted";
+  turn_id?: string;
+  error?: { message?: string; codex_error_info?: unknown } | null;
+}
 
 // Codex does not document this file, so a doubt costs no mail: it falls on the side of an ordinary, running session.
 const GLIMPSE_BYTES = 4096;
+const RECORD_BYTES = 32 * 1024;
 const TURN_BYTES = 128 * 1024;
 
 /** What began a thread, if it was no person at a terminal. */
@@ -13,9 +21,10 @@ export function originatorOf(transcript: string | undefined): "subagent" | "exec
   return head.includes('"originator":"codex_exec"') ? "exec" : undefined;
 }
 
-/** Whether the last thing recorded is the end of a turn. One that fails fires no hook. */
-export function endsWithTurn(transcript: string | undefined): boolean {
-  return /"type":"(task_complete|turn_aborted)".*\n?$/.test(tailOf(transcript, GLIMPSE_BYTES));
+/** The end of a turn, if that is the last thing recorded. */
+export function turnEndOf(transcript: string | undefined): TurnEnd | undefined {
+  const end = lastRecordOf(transcript, RECORD_BYTES)?.payload as TurnEnd | undefined;
+  return end?.type === "task_complete" || end?.type === "turn_aborted" ? end : undefined;
 }
 
 /** Whether the latest turn's commands can write in a folder unasked. False if its settings are too far back to tell. */

@@ -1,24 +1,31 @@
 import type { Waker, WakeResult } from "../../delivery/client.ts";
 import { paneWaker } from "../../delivery/pane/waker.ts";
+import { firstDue } from "../../delivery/policy/due.ts";
+import type { TurnEvent } from "../../delivery/turn/events.ts";
+import { approvalChange } from "../../delivery/turn/observe.ts";
+import { reportEvent } from "../../delivery/turn/runner.ts";
 import type { Context } from "../../identity/context.ts";
 import { holdProgram } from "../../platform/held_program.ts";
 import { pidExists } from "../../platform/processes.ts";
-import { type Peer, peerById, updatePeer } from "../../store/peers.ts";
+import { history, newestUnreadAt } from "../../store/inbox.ts";
+import type { Peer } from "../../store/peers.ts";
 import { now, type Store } from "../../store/store.ts";
-import { unlessOutage } from "../../store/store_errors.ts";
+import { isInTurn } from "../../store/turn_states.ts";
 import { messageOf } from "../../util/errors.ts";
 import { AppServer, AppServerError, type Thread } from "./app_server.ts";
 import { daemonPid, daemonSocket, threadLock, watchLock, writtenAt } from "./folder.ts";
 import { reader } from "./screen.ts";
-import { POLLED_QUEUE, stateOf, type ThreadState } from "./state.ts";
+import { stateOf } from "./state.ts";
 import { guessTerminal } from "./terminal.ts";
-import { endsWithTurn } from "./transcript.ts";
 import { isQueueHelp } from "./version.ts";
 
-// Esc means stop, and the person may be writing their next prompt.
-const SECONDS_OF_PEACE_AFTER_ESC = 60;
 // The daemon unloads an idle thread 60 s after its terminal has left. One that outlasts this has a terminal.
 const SECONDS_TO_UNLOAD = 70;
+// Mail that comes this soon after other mail is part of a burst.
+const BURST_GAP_SECONDS = 1.5;
+const LONGEST_BURST_SECONDS = 15;
+// A prompt's hook may run before the server calls the thread active.
+const SECONDS_FOR_THE_STATUS_TO_FOLLOW = 5;
 const RETRY_MS = 5000;
 
 /** The waker of a thread that Codex's hooks or its daemon have reported. */
@@ -28,21 +35,15 @@ export async function wakerFor(context: Context, peer: Peer): Promise<Waker | un
   if (peer.pid === daemonPid(context.env)) return await daemonWaker(context, peer);
   const program = context.processes.get(peer.pid)?.words[0] ?? "";
   return await commandWaker(context, { peer, program: /^\/.*\/codex$/.test(program) ? program : "codex" }) ??
-    typingWaker(context, peer);
-}
-
-/** For a Codex that is too old to have a queue. */
-function typingWaker(context: Context, peer: Peer): Waker | undefined {
-  const waker = paneWaker(context, peer, reader);
-  return waker && { ...waker, hasTurnEnded: (peer) => endsWithTurn(stateOf(peer).transcript) };
+    paneWaker(context, peer, reader); // For a Codex that is too old to have a queue.
 }
 
 /** Wakes whichever thread a peer has, through the queue of the server that has it loaded. */
 export function queueWaker(store: Store, server: AppServer): Pick<Waker, "isHoldingBack" | "wake"> {
   return {
-    isHoldingBack: (peer) => now() < (stateOf(peer).pausedAt ?? 0) + SECONDS_OF_PEACE_AFTER_ESC,
+    isHoldingBack: (peer) => isInBurst(store, peer),
     wake: (pointer, peer) =>
-      reporting(store, peer, async () => {
+      attempt(async () => {
         const threadId = peer.nativeId;
         const { data } = await server.request<{ data: { input: { text?: string }[] }[] }>("thread/queue/list", {
           threadId,
@@ -64,38 +65,35 @@ export function queueWaker(store: Store, server: AppServer): Pick<Waker, "isHold
 async function daemonWaker({ store, env }: Context, first: Peer): Promise<Waker> {
   const threadId = first.nativeId!;
   const server = await AppServer.connect({ socket: daemonSocket(env) });
-  let status: Thread["status"]["type"] | undefined;
-  server.onStatus = (id, changed) => {
-    if (id !== threadId) return;
-    status = changed.type;
-    noteApproval(store, first, changed);
-  };
+  let status: Thread["status"] | undefined;
+  server.onStatus = (id, changed) => void (id === threadId && (status = changed));
   const read = await server.thread(threadId);
-  if (status === undefined) server.onStatus(threadId, read.status);
+  status ??= read.status;
 
   const queue = queueWaker(store, server);
   let isTerminalOpen = guessTerminal(env, writtenAt(threadLock(env, threadId)) ?? 0);
-  let unattendedSince: number | undefined;
-  const hasAgentGone = (): boolean => !server.isOpen || status === "notLoaded";
+  let unattendedSince: number | undefined, lastTurnAt: number | undefined;
+  const hasAgentGone = (): boolean => !server.isOpen || status?.type === "notLoaded";
   /** A thread runs queued turns for a while after its terminal has gone, where nobody would see them. */
   function watchTerminal(peer: Peer): void {
     if (hasAgentGone()) return;
     if (isTerminalOpen?.() === false) {
-      noteObstacle(store, peer, "its terminal seems to have closed; the mail waits for `codex resume`");
-      [isTerminalOpen, unattendedSince] = [undefined, now()];
+      const reason = "its terminal seems to have closed; the mail waits for `codex resume`";
+      reportEvent(store, peer.id, { type: "obstacle", reason });
+      [isTerminalOpen, unattendedSince, lastTurnAt] = [undefined, now(), peer.turn.startedAt];
     } else if (unattendedSince !== undefined) {
-      if (status === "active") unattendedSince = now();
-      // A prompt clears the note, and shows that somebody is there after all.
-      if (stateOf(peerById(store, peer.id)).obstacle && now() < unattendedSince + SECONDS_TO_UNLOAD) return;
-      noteObstacle(store, peer, undefined);
+      if (status?.type === "active") unattendedSince = now();
+      // A new turn shows that somebody is there after all.
+      if (peer.turn.startedAt === lastTurnAt && now() < unattendedSince + SECONDS_TO_UNLOAD) return;
+      reportEvent(store, peer.id, { type: "obstacle" });
       [isTerminalOpen, unattendedSince] = [guessTerminal(env, Date.now()), undefined];
     }
   }
   return {
-    route: "Codex's queue, through its daemon",
+    route: "daemon_queue",
     tick: watchTerminal,
     hasAgentGone,
-    hasTurnEnded: () => status !== "active",
+    observe: (peer) => eventsIn(status, peer),
     isHoldingBack: (peer) => unattendedSince !== undefined || queue.isHoldingBack!(peer),
     wake: queue.wake,
   };
@@ -116,42 +114,40 @@ async function commandWaker(
   }
   const showsLock = hasLock(peer);
   return {
-    route: POLLED_QUEUE,
+    route: "polled_queue",
     needs: { programs: !showsLock },
     hasAgentGone: (peer) => showsLock ? !hasLock(peer) : !pidExists(peer.pid!),
-    hasTurnEnded: (peer) => endsWithTurn(stateOf(peer).transcript),
     // Nothing but a prompt ends the pause, and that prompt brings the mail.
-    isHoldingBack: (peer) => stateOf(peer).pausedAt !== undefined,
+    isHoldingBack: (peer) => stateOf(peer).pausedAt !== undefined || isInBurst(store, peer),
     wake: (pointer, peer) =>
-      reporting(store, peer, async () => {
+      attempt(async () => {
         const { code, output } = await queue(["--thread", peer.nativeId!, "--message", pointer]);
         return code === 0 ? undefined : `\`codex queue\` failed: ${output.split("\n").at(-1)}`;
       }),
   };
 }
 
-/** Makes an attempt that gives what was in its way, if anything, and lets senders know of that. */
-async function reporting(store: Store, peer: Peer, attempt: () => Promise<string | undefined>): Promise<WakeResult> {
-  const obstacle = await attempt().catch((error) => {
+/** What a thread's status on its server shows. Codex's hook for approvals also fires when no person is asked. */
+export function eventsIn(status: Thread["status"] | undefined, { turn }: Peer): TurnEvent[] {
+  if (!status) return [];
+  if (status.type === "active") return approvalChange(turn, status.activeFlags?.includes("waitingOnApproval") ?? false);
+  if (!isInTurn(turn) || now() - turn.since < SECONDS_FOR_THE_STATUS_TO_FOLLOW) return [];
+  return [status.type === "systemError" ? { type: "fail", kind: "other" } : { type: "stop", isNoProof: true }];
+}
+
+/** Mail cannot keep a Codex turn going, so a burst that has cost one turn is left to finish before the next. */
+function isInBurst(store: Store, peer: Peer): boolean {
+  const [taken] = history(store, peer.id, 1), oldest = firstDue(store, peer, "idle");
+  if (!taken || !oldest || oldest.ts - taken.ts > BURST_GAP_SECONDS) return false;
+  const age = (time: number): number => Math.abs(now() - time);
+  return age(newestUnreadAt(store, peer.id)!) < BURST_GAP_SECONDS && age(oldest.ts) < LONGEST_BURST_SECONDS;
+}
+
+/** Tries to wake. `send` gives what was in its way, if anything. */
+async function attempt(send: () => Promise<string | undefined>): Promise<WakeResult> {
+  const reason = await send().catch((error) => {
     if (error instanceof AppServerError) return messageOf(error);
     throw error;
   });
-  noteObstacle(store, peer, obstacle);
-  return obstacle === undefined ? { type: "sent" } : { type: "retry", afterMs: RETRY_MS };
-}
-
-/** Lets `list` know whether a thread with this status waits for approval. */
-export function noteApproval(store: Store, peer: Peer, { activeFlags }: Thread["status"]): void {
-  unlessOutage(() => note(store, peer, "isAsking", activeFlags?.includes("waitingOnApproval") || undefined));
-}
-
-function noteObstacle(store: Store, peer: Peer, obstacle: string | undefined): void {
-  note(store, peer, "obstacle", obstacle);
-}
-
-function note<Key extends keyof ThreadState>(store: Store, { id }: Peer, key: Key, value: ThreadState[Key]): void {
-  if (stateOf(peerById(store, id))[key] === value) return;
-  store.write(() => {
-    updatePeer(store, id, { clientState: JSON.stringify({ ...stateOf(peerById(store, id)), [key]: value }) });
-  });
+  return reason === undefined ? { type: "sent" } : { type: "retry", afterMs: RETRY_MS, reason };
 }

@@ -1,13 +1,14 @@
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
+import { STALE_POINTER } from "../../delivery/envelope.ts";
 import { endLeftConversations, revivedIfBack } from "../../delivery/one_conversation.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
+import { failureFrom } from "../../delivery/turn/failure.ts";
 import type { Context } from "../../identity/context.ts";
 import { parsePid } from "../../platform/processes.ts";
 import { type Row, text } from "../../platform/rows.ts";
 import type { Peer } from "../../store/peers.ts";
-import { now } from "../../store/store.ts";
 import type { SessionState } from "./state.ts";
-import { cutShortAt } from "./transcript.ts";
+import { cutShort } from "./transcript.ts";
 
 // What keeps a turn going comes back as a prompt, and is known by this.
 const CONTINUATION = "c2c mail arrived during this turn:\n\n";
@@ -38,8 +39,7 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
     // A process has one session at a time, whether /clear or /resume brought it.
     isContinuation: true,
   };
-  const noting = (state: SessionState): string => JSON.stringify({ transcript, ...state });
-  const common = { session, clientState: noting({}) };
+  const common = { session, clientState: JSON.stringify({ transcript } satisfies SessionState) };
 
   switch (name) {
     case "SessionStart":
@@ -52,15 +52,19 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
     }
     case "Notification":
       if (field("notification_type") !== "ToolPermission") return undefined;
-      return { session, type: "aside", clientState: noting({ askedAt: now() }) };
+      return { ...common, type: "approval", isOpen: true };
     case "AfterTool":
-      if (!canCarryMail({ ...payload.tool_response as Row })) return { ...common, type: "aside" };
+      if (!canCarryMail({ ...payload.tool_response as Row })) return { ...common, type: "approval", isOpen: false };
       // It fires for each of several parallel calls, before the model has seen any.
       return { ...common, type: "tool", isNoProof: true };
     case "AfterAgent": {
       // It fires after a failed request too, which is then taken out of the conversation.
-      const hasFailed = field("prompt_response") === "[no response text]" || cutShortAt(transcript) !== undefined;
-      return hasFailed ? { ...common, type: "abort" } : { ...common, type: "stop", answer: field("prompt_response") };
+      const ending = cutShort(transcript), answer = field("prompt_response");
+      if (ending && !ending.error) return { ...common, type: "abort" };
+      const hasFailed = ending !== undefined || answer === "[no response text]";
+      return hasFailed
+        ? { ...common, type: "fail", ...failureFrom(ending?.error) }
+        : { ...common, type: "stop", answer };
     }
     case "SessionEnd":
       return field("reason") === "clear" ? undefined : { session, type: "end" };
@@ -86,7 +90,7 @@ function refine({ store }: Context, peer: Peer, event: HookEvent): HookEvent {
 }
 
 function reply({ payload }: HookCall, { text, isStalePointer }: HookAnswer): string | undefined {
-  if (isStalePointer) return JSON.stringify({ decision: "deny", reason: "c2c: that mail has been read already" });
+  if (isStalePointer) return JSON.stringify({ decision: "deny", reason: STALE_POINTER });
   if (!text) return undefined;
   const hookEventName = payload.hook_event_name;
   if (hookEventName === "AfterAgent") return JSON.stringify({ decision: "deny", reason: CONTINUATION + text });

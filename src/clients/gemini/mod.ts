@@ -1,6 +1,6 @@
 import type { KnownClient } from "../../client_api/client.ts";
 import type { Env } from "../../platform/env.ts";
-import { activityOf } from "./state.ts";
+import { observe } from "./state.ts";
 
 /** Gemini CLI's own folder. */
 export function geminiFolder(env: Env): string {
@@ -21,7 +21,7 @@ export const gemini: KnownClient = {
   needsQuotedText: true,
   shellOutputLimit: 20_000,
   remedy: "run `c2c install gemini`, then start Gemini CLI in tmux or herdr, in a folder that it trusts",
-  activity: activityOf,
+  observe,
   hooks: async () => (await import("./hooks.ts")).adapter,
   screen: async () => (await import("./screen.ts")).reader,
   installer: async () => (await import("./install.ts")).installer,

@@ -1,12 +1,13 @@
+import type { TurnEvent } from "../../delivery/turn/events.ts";
+import { failureFrom } from "../../delivery/turn/failure.ts";
 import type { Peer } from "../../store/peers.ts";
-import { cutShortAt } from "./transcript.ts";
+import { isInTurn } from "../../store/turn_states.ts";
+import { cutShort } from "./transcript.ts";
 
 /** What Gemini CLI's latest hook noted. */
 export interface SessionState {
   /** The file in which Gemini CLI records the session. */
   transcript?: string;
-  /** When it opened a dialog for approval, in seconds since the epoch. */
-  askedAt?: number;
 }
 
 /** The notes on a session. */
@@ -14,9 +15,11 @@ export function stateOf(peer: Peer): SessionState {
   return JSON.parse(peer.clientState ?? "{}");
 }
 
-/** Whether a session has asked for approval, or has been refused it, which ends the turn with no hook. */
-export function activityOf(peer: Peer): "waiting_for_approval" | "idle" | undefined {
-  const { askedAt, transcript } = stateOf(peer);
-  if (askedAt === undefined) return undefined;
-  return (cutShortAt(transcript) ?? 0) > askedAt ? "idle" : "waiting_for_approval";
+/** Esc and a declined dialog fire no hook, and the hook of a failed turn may come before its error is recorded. */
+export function observe(peer: Peer): TurnEvent[] {
+  const { turn } = peer, isVague = turn.state === "failing" && turn.failure?.message === undefined;
+  const ending = isInTurn(turn) || isVague ? cutShort(stateOf(peer).transcript) : undefined;
+  if (!ending || ending.at <= (turn.startedAt ?? turn.since)) return [];
+  if (ending.error) return [{ type: "fail", ...failureFrom(ending.error) }];
+  return isVague ? [] : [{ type: "abort" }];
 }

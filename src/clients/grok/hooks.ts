@@ -1,12 +1,15 @@
-import type { HookAdapter, HookAnswer, HookCall, HookEvent, PromptOrigin } from "../../delivery/client.ts";
+import type { HookAdapter, HookAnswer, HookCall, HookEvent } from "../../delivery/client.ts";
 import { endLeftConversations, revivedIfBack } from "../../delivery/one_conversation.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
+import type { PromptOrigin } from "../../delivery/turn/events.ts";
+import { failureFrom } from "../../delivery/turn/failure.ts";
 import type { Context } from "../../identity/context.ts";
 import { hasMonitor, hasReceiver } from "../../identity/liveness.ts";
 import type { Env } from "../../platform/env.ts";
 import { readText } from "../../platform/files.ts";
 import { text } from "../../platform/rows.ts";
 import type { Peer } from "../../store/peers.ts";
+import { isInTurn } from "../../store/turn_states.ts";
 import { activeSessions, leaderLock, leaderSocket } from "./folder.ts";
 import { MONITOR_COMMAND, OUR_PROMPT, OUTPUT_LIMIT, type SessionState, stateOf } from "./state.ts";
 
@@ -58,14 +61,20 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
       if (field("reason") !== "end_turn") return undefined;
       return { ...common, type: "stop", answer: field("lastAssistantMessage") };
     case "StopCancelled":
-    case "StopFailure":
       return { ...common, type: "abort" };
+    case "StopFailure":
+      return { ...common, type: "fail", ...failureFrom(field("errorDetails"), field("error")) };
     case "Notification":
       if (field("notificationType") === "permission_prompt") {
-        return { ...common, type: "aside", clientState: JSON.stringify({ askedIn: field("transcriptPath") ?? "" }) };
+        return {
+          ...common,
+          type: "approval",
+          isOpen: true,
+          clientState: JSON.stringify({ askedIn: field("transcriptPath") ?? "" }),
+        };
       }
       // It also follows the few endings of a turn that fire no hook.
-      return field("notificationType") === "idle_prompt" ? { ...common, type: "abort" } : undefined;
+      return field("notificationType") === "idle_prompt" ? { ...common, type: "stop", isNoProof: true } : undefined;
     case "SessionEnd":
       return { ...common, type: "end" };
   }
@@ -101,7 +110,7 @@ function refine(context: Context, peer: Peer, event: HookEvent): HookEvent {
   switch (event.type) {
     case "start": {
       // A prompt that was given at launch may be reported first.
-      const midTurn = event.midTurn || (Boolean(peer.busy) && state.prompted === nativeId);
+      const midTurn = event.midTurn || (isInTurn(peer.turn) && state.prompted === nativeId);
       const isFirst = peer.wakeRoute === null && state.prompted !== nativeId;
       return { ...event, midTurn, clientState: noting({ isFirst, wasAsked: false }) };
     }
@@ -111,11 +120,12 @@ function refine(context: Context, peer: Peer, event: HookEvent): HookEvent {
       // The calls of one batch each fire the hook, and the model sees what they add only after the last.
       return { ...event, isNoProof: state.hasToolRun, clientState: noting({ hasToolRun: true }) };
     case "stop": {
+      if (event.isNoProof) return event;
       const asks = !state.wasAsked && !event.session.isHeadless && isOutOfReach(context, peer);
       const clientState = noting({ hasToolRun: false, wasAsked: state.wasAsked || asks });
       return { ...event, clientState, advice: asks ? ASK_FOR_A_MONITOR : undefined };
     }
-    case "aside":
+    case "approval":
       return { ...event, clientState: noting(JSON.parse(event.clientState!)) };
     default:
       return event;

@@ -6,7 +6,6 @@ import { sha256Hex } from "../../util/hash.ts";
 import { resolve } from "../../util/paths.ts";
 import { waitUntil } from "../../util/wait.ts";
 import { grokFolder, leaderLock } from "./folder.ts";
-import { LEADER_ROUTE } from "./state.ts";
 
 const START_TIMEOUT_MS = 20_000;
 const CHOOSES_A_CONVERSATION = /^(-[crs]|--(continue|resume|session-id|fork-session))(=|$)/;
@@ -82,5 +81,5 @@ function folderOf({ context }: LaunchRequest): string {
 
 function describe({ context, peer }: InstanceView): DeliveryMode {
   if (!hasReceiver(context.store, peer)) return { delivery_mode: peer.nativeId === null ? "unavailable" : "hooks" };
-  return { delivery_mode: peer.wakeRoute === LEADER_ROUTE ? "leader" : "hooks+wake" };
+  return { delivery_mode: peer.wakeRoute === "leader" ? "leader" : "hooks+wake" };
 }

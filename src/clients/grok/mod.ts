@@ -2,7 +2,7 @@ import type { KnownClient } from "../../client_api/client.ts";
 import type { Environment } from "../../identity/client_identity.ts";
 import { isOn } from "../../platform/env.ts";
 import { activeSessions, grokFolder, leaderSocket } from "./folder.ts";
-import { activityOf, obstacleOf } from "./state.ts";
+import { observe, obstacleOf } from "./state.ts";
 
 /** The session that Grok lists for the nearest process above this one. */
 function activeSession(environment: Environment): string | undefined {
@@ -20,7 +20,8 @@ export const grok: KnownClient = {
   identityVariables: ["GROK_HOOK_*", "GROK_WORKSPACE_ROOT", "GROK_LEADER_SOCKET"],
   isSharedProcess: ({ words }) => words[1] === "agent" && words[2] === "leader",
   obstacle: obstacleOf,
-  activity: activityOf,
+  observe,
+  routeNames: { leader: "its leader's socket" },
   folder: grokFolder,
   socket: leaderSocket,
   shellOutputLimit: 10_000,

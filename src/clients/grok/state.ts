@@ -1,5 +1,8 @@
+import type { TurnEvent } from "../../delivery/turn/events.ts";
+import { approvalChange } from "../../delivery/turn/observe.ts";
 import { tailOf } from "../../platform/log_tail.ts";
 import type { Peer } from "../../store/peers.ts";
+import { isInTurn } from "../../store/turn_states.ts";
 import { dirname } from "../../util/paths.ts";
 
 /** What Grok's hooks note for each other and for the receiver. */
@@ -34,24 +37,18 @@ export function stateOf(peer: Peer): SessionState {
   return JSON.parse(peer.clientState ?? "{}");
 }
 
-/** Whether a session waits for approval. The answer fires no hook, but shows in an undocumented log. */
-export function activityOf(peer: Peer): "waiting_for_approval" | undefined {
+/** The answer to a dialog fires no hook, but shows in an undocumented log. */
+export function observe(peer: Peer): TurnEvent[] {
   const { askedIn } = stateOf(peer);
-  if (!peer.busy || askedIn === undefined) return undefined;
+  if (!isInTurn(peer.turn) || askedIn === undefined) return [];
   const events = tailOf(`${dirname(askedIn)}/events.jsonl`, EVENTS_TAIL_BYTES);
   const isOpen = events === "" ||
     events.lastIndexOf('"permission_requested"') > events.lastIndexOf('"permission_resolved"');
-  return isOpen ? "waiting_for_approval" : undefined;
+  return approvalChange(peer.turn, isOpen);
 }
-
-/** The route of a session that a leader runs. */
-export const LEADER_ROUTE = "its leader's socket";
-
-/** The route of such a session while it is on the welcome screen, and in no pane. */
-export const WELCOME_ROUTE = "its leader's socket, after its first prompt";
 
 /** Why a session will not wake, if its route tells. */
 export function obstacleOf({ wakeRoute }: Peer): string | undefined {
-  if (wakeRoute !== WELCOME_ROUTE) return undefined;
+  if (wakeRoute !== "awaiting_prompt") return undefined;
   return "it is on its welcome screen, where a turn would not show. Type a prompt there, or use `c2c start grok`";
 }

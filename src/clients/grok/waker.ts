@@ -2,20 +2,19 @@ import type { Waker, WakeResult } from "../../delivery/client.ts";
 import { POINTER } from "../../delivery/envelope.ts";
 import { paneWaker } from "../../delivery/pane/waker.ts";
 import { dueMail } from "../../delivery/policy/due.ts";
-import { handOver, textOf } from "../../delivery/turn/turns.ts";
+import { mailForPrompt } from "../../delivery/turn/handover.ts";
 import type { Context } from "../../identity/context.ts";
 import { watchProcess } from "../../platform/process_watch.ts";
 import { processField } from "../../platform/processes.ts";
 import { outputOf } from "../../platform/run_program.ts";
 import { bodyOf } from "../../store/bodies.ts";
-import { release } from "../../store/inbox.ts";
 import type { Copy } from "../../store/messages.ts";
-import { type Peer, peerById } from "../../store/peers.ts";
+import { type Peer, peerById, type WakeRoute } from "../../store/peers.ts";
 import type { Store } from "../../store/store.ts";
 import { leaderSocket } from "./folder.ts";
 import { Leader, LeaderError } from "./leader.ts";
 import { screen } from "./screen.ts";
-import { LEADER_ROUTE, OUTPUT_LIMIT, stateOf, WELCOME_ROUTE } from "./state.ts";
+import { OUTPUT_LIMIT, stateOf } from "./state.ts";
 
 const RETRY_MS = 3000;
 const MORE_THAN_A_PROMPT_HOLDS = 50;
@@ -35,12 +34,11 @@ export function grokWaker(context: Context, started: Peer): Waker | undefined {
   let leader: Leader | undefined;
 
   return {
-    get route(): string {
-      return isOnWelcome() ? pane?.route ?? WELCOME_ROUTE : LEADER_ROUTE;
+    get route(): WakeRoute {
+      return isOnWelcome() ? pane?.route ?? "awaiting_prompt" : "leader";
     },
     needs: { network: true },
     hasAgentGone: pane?.hasAgentGone ?? watchProcess(started.pid),
-    hasTurnEnded: () => false,
     isHoldingBack: (peer) => isOnWelcome() ? !pane || pane.isHoldingBack?.(peer) === true : leader?.isOpen === true,
     async wake(pointer, peer): Promise<WakeResult> {
       if (pane && isOnWelcome()) return await pane.wake(pointer, peer);
@@ -56,19 +54,14 @@ export function grokWaker(context: Context, started: Peer): Waker | undefined {
   };
 }
 
-/**
- * The mail that the prompt carries, or the pointer if it is safer with the hooks. Only that prompt's own hook leases
- * it, so no other turn can settle it; should one take it first, it comes as a repeat.
- */
+/** The mail that the prompt carries, or the pointer if it is safer with the hooks. */
 function mailFor(store: Store, { id }: Peer): string {
   return store.write(() => {
     const peer = peerById(store, id);
     const isForHooks = ({ ephemeral, fromAlias, messageRow }: Copy): boolean =>
       Boolean(ephemeral) || ATTACHES_A_FILE.test(`${fromAlias} ${bodyOf(store, messageRow)}`);
     if (dueMail(store, peer, "turn").take(MORE_THAN_A_PROMPT_HOLDS).some(isForHooks)) return POINTER;
-    const batch = handOver(store, peer, { moment: "turn", limit: OUTPUT_LIMIT, form: "heredoc" });
-    release(store, batch.items.map(({ copy }) => copy));
-    return textOf(batch) ?? POINTER;
+    return mailForPrompt(store, peer, { limit: OUTPUT_LIMIT, form: "heredoc" }) || POINTER;
   });
 }
 

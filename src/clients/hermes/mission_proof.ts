@@ -26,7 +26,7 @@ const Calls = v.array(v.object({ id: v.string(), function: v.object({ name: v.st
 export function sessionOf(path: string, job: { prompt: string; startedAt: number }): Session {
   const missing = new UserError(`${path} has no single new session for this job`);
   if (!exists(path)) throw missing;
-  using database = new DatabaseSync(path, { readOnly: true });
+  using database = new DatabaseSync(path);
   database.exec("PRAGMA busy_timeout = 5000");
   const found = database.prepare(
     `SELECT id FROM sessions WHERE started_at >= ?

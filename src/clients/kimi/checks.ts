@@ -2,7 +2,7 @@ import { type Check, type CheckContext, disabled, type Finding } from "../../doc
 import { readConfig } from "../../install/mod.ts";
 import type { Row } from "../../platform/rows.ts";
 import { resolve } from "../../util/paths.ts";
-import { kimiFolder } from "./mod.ts";
+import { kimiFolder } from "./folder.ts";
 
 const HOOK_KEYS = ["event", "command", "matcher", "timeout"];
 const LONGEST_TIMEOUT = 600;

@@ -1,6 +1,7 @@
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
 import { POINTER } from "../../delivery/envelope.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
+import { failureFrom } from "../../delivery/turn/failure.ts";
 import { isProcessOf } from "../../identity/agent_process.ts";
 import type { Context } from "../../identity/context.ts";
 import { livenessOf } from "../../identity/liveness.ts";
@@ -9,7 +10,7 @@ import { parsePid } from "../../platform/processes.ts";
 import { isRow, text as textOf } from "../../platform/rows.ts";
 import { portServedBy } from "./servers.ts";
 import { mayType, type SessionState } from "./state.ts";
-import { agentsFolder, catchUp, hasRunningSubagent, mainLog } from "./wire.ts";
+import { agentsFolder, hasRunningSubagent, mainLog } from "./wire.ts";
 
 /** Kimi's hooks. None of them can reach the model after a tool call. */
 export const adapter: HookAdapter = {
@@ -19,11 +20,7 @@ export const adapter: HookAdapter = {
   detachesReceiver: true,
   read,
   identify,
-  catchUp,
-  refine(context, peer, event): HookEvent {
-    catchUp(context, peer);
-    return event;
-  },
+  catchesUp: true,
   reply,
   waker: async (context, peer) => await (await import("./waker.ts")).wakerFor(context, peer),
 };
@@ -53,8 +50,11 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
     case "Stop":
       return hasRunningSubagent(agents) ? undefined : { ...common, type: "stop" };
     case "Interrupt":
-    case "StopFailure":
       return hasRunningSubagent(agents) ? undefined : { ...common, type: "abort" };
+    case "StopFailure": {
+      const failure = failureFrom(textOf(payload, "error_message"), payload.error_type);
+      return hasRunningSubagent(agents) ? undefined : { ...common, type: "fail", ...failure, keepsText: true };
+    }
     case "SessionEnd":
       return { session, type: "end" };
   }

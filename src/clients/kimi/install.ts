@@ -6,8 +6,8 @@ import { hookCommand, serverOfHookedSession } from "../../install/hooked_session
 import type { Installer, InstallOptions, Plan, Step } from "../../install/plan.ts";
 import { skillFile } from "../../install/skill_file.ts";
 import { resolve } from "../../util/paths.ts";
+import { kimiFolder } from "./folder.ts";
 import { approvalSteps } from "./install_approval.ts";
-import { kimiFolder } from "./mod.ts";
 
 const EVENTS = ["SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "Interrupt", "SessionEnd"];
 const HOOK_SECONDS = 10;

@@ -1,6 +1,7 @@
 import { startReceiver } from "../../delivery/receiver/detached.ts";
 import { post } from "../../store/mail.ts";
 import { HUMAN, humanPeer, peerById } from "../../store/peers.ts";
+import { isInTurn } from "../../store/turn_states.ts";
 import { resuming, withoutChoice } from "../../supervisor/conversation_options.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { mayType } from "./state.ts";
@@ -33,7 +34,7 @@ function prepare(request: LaunchRequest): Launch {
   }
   return {
     args: [...(session ? ["--session", session] : []), ...(model ? ["--model", model] : []), ...args],
-    isBusy: () => Boolean(peerById(store, peer.id).busy),
+    isBusy: () => isInTurn(peerById(store, peer.id).turn),
     // A fresh Kimi fires no hook. This receiver serves until the first does, which starts the session's own.
     async accompany(): Promise<void> {
       if (!session) await startReceiver(context.client(peer.client)!, peer)?.[Symbol.asyncDispose]();

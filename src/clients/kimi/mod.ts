@@ -1,13 +1,8 @@
 import type { KnownClient } from "../../client_api/client.ts";
 import type { Environment } from "../../identity/client_identity.ts";
-import type { Env } from "../../platform/env.ts";
 import { forEachRow, text } from "../../platform/rows.ts";
-import { isAskingForApproval } from "./approval_dialog.ts";
-
-/** Kimi's own folder. */
-export function kimiFolder(env: Env): string {
-  return env("KIMI_CODE_HOME") ?? `${env("HOME") ?? ""}/.kimi-code`;
-}
+import { kimiFolder } from "./folder.ts";
+import { observe } from "./observe.ts";
 
 function newestSessionHere({ env, cwd }: Environment): string | undefined {
   let newest: string | undefined;
@@ -31,7 +26,8 @@ export const kimi: KnownClient = {
   shellOutputLimit: 50_000,
   remedy:
     "run `c2c install kimi`, start Kimi in tmux or herdr without C2C_KIMI_TMUX_COMPOSER_WAKE=0, and type a prompt",
-  activity: (peer) => isAskingForApproval(peer) ? "waiting_for_approval" : undefined,
+  observe,
+  routeNames: { server: "a prompt posted to its own server" },
   hooks: async () => (await import("./hooks.ts")).adapter,
   screen: async () => (await import("./screen.ts")).reader,
   installer: async () => (await import("./install.ts")).installer,

@@ -4,7 +4,7 @@ import type { Waker, WakeResult } from "../../delivery/client.ts";
 import type { Env } from "../../platform/env.ts";
 import { readText } from "../../platform/files.ts";
 import { messageOf } from "../../util/errors.ts";
-import { kimiFolder } from "./mod.ts";
+import { kimiFolder } from "./folder.ts";
 
 const TIMEOUT_MS = 10_000;
 const RETRY_MS = 5000;
@@ -28,7 +28,7 @@ export async function restWaker(env: Env, port: number): Promise<Waker> {
   let lastPing = Date.now(), loss: unknown;
 
   return {
-    route: "a prompt posted to its own server",
+    route: "server",
     tick(): void {
       // That proves nothing about the server, so the receiver just ends, and the next hook starts another.
       if (loss) throw new Error(`Lost the connection to Kimi's server: ${messageOf(loss)}`);
@@ -38,7 +38,6 @@ export async function restWaker(env: Env, port: number): Promise<Waker> {
       }
     },
     hasAgentGone: () => false,
-    hasTurnEnded: () => false,
     async wake(pointer, { nativeId }): Promise<WakeResult> {
       const body = { content: [{ type: "text", text: pointer }] };
       // A failure has the status 200 too.

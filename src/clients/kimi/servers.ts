@@ -1,7 +1,7 @@
 import type { Env } from "../../platform/env.ts";
 import { namesIn } from "../../platform/files.ts";
 import { forEachRow, number } from "../../platform/rows.ts";
-import { kimiFolder } from "./mod.ts";
+import { kimiFolder } from "./folder.ts";
 
 /** The port on which this process serves Kimi's API, if it is a `kimi web`. */
 export function portServedBy(env: Env, pid: number | null | undefined): number | undefined {

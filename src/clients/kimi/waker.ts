@@ -1,12 +1,11 @@
 import type { Waker } from "../../delivery/client.ts";
 import { paneWaker } from "../../delivery/pane/waker.ts";
-import { catchingUp } from "../../delivery/receiver/catching_up.ts";
 import type { Context } from "../../identity/context.ts";
 import type { Peer } from "../../store/peers.ts";
 import { reader } from "./screen.ts";
 import { portServedBy } from "./servers.ts";
 import { mayType, stateOf } from "./state.ts";
-import { catchUp, isInTurn } from "./wire.ts";
+import { logShowsTurn } from "./wire.ts";
 
 /** The waker of a Kimi session. Only the server that is its process is ever posted to: any other would fork it. */
 export async function wakerFor(context: Context, peer: Peer): Promise<Waker | undefined> {
@@ -17,6 +16,6 @@ export async function wakerFor(context: Context, peer: Peer): Promise<Waker | un
     ? paneWaker(context, peer, reader)
     : undefined;
   if (!waker) return undefined;
-  const isHoldingBack = (peer: Peer): boolean => isInTurn(peer) || Boolean(waker.isHoldingBack?.(peer));
-  return catchingUp(context, { ...waker, isHoldingBack }, { catchUp });
+  const isHoldingBack = (peer: Peer): boolean => logShowsTurn(peer) || Boolean(waker.isHoldingBack?.(peer));
+  return { ...waker, isHoldingBack };
 }

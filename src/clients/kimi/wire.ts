@@ -1,18 +1,20 @@
-import { confirmHanded, endTurn } from "../../delivery/turn/turns.ts";
-import type { Context } from "../../identity/context.ts";
+import type { TurnEvent } from "../../delivery/turn/events.ts";
+import { failureFrom } from "../../delivery/turn/failure.ts";
 import type { Env } from "../../platform/env.ts";
 import { exists, namesIn } from "../../platform/files.ts";
 import { sizeOf, tailOf } from "../../platform/log_tail.ts";
-import { heldByAgent, release } from "../../store/inbox.ts";
-import { type Peer, peerById, updatePeer } from "../../store/peers.ts";
+import { heldByAgent } from "../../store/inbox.ts";
+import type { Peer } from "../../store/peers.ts";
 import type { Store } from "../../store/store.ts";
-import { kimiFolder } from "./mod.ts";
+import { isInTurn } from "../../store/turn_states.ts";
+import { kimiFolder } from "./folder.ts";
 import { stateOf } from "./state.ts";
 
 // Kimi logs each agent's events in a `wire.jsonl`, a little after they happen.
 const TAIL_BYTES = 32 * 1024;
 // In JSON a line break within a text is escaped, so no text can pose as one of these lines.
-const TURN_EVENT = /^\{"type":"(turn\.prompt|turn\.ended|context\.append_loop_event)".*"time":\d+\}$/gm;
+const TURN_EVENT =
+  /^\{"type":"(turn\.prompt|turn\.ended|turn\.step\.retrying|context\.append_loop_event)".*"time":\d+\}$/gm;
 
 /** The folder of a session's agents. */
 export function agentsFolder(env: Env, nativeId: string): string | undefined {
@@ -34,46 +36,57 @@ export function hasRunningSubagent(agents: string | undefined): boolean {
 }
 
 /** Whether the main agent is in a turn, also in one that a background task began and no hook announced. */
-export function isInTurn(peer: Peer): boolean {
+export function logShowsTurn(peer: Peer): boolean {
   const event = lastMainEvent(peer);
   // A turn that a crash cut short never ends.
   return event !== undefined && event.type !== "turn.ended" && event.time / 1000 > (peer.pidStart ?? 0);
 }
 
-/** Ends a turn that fired no Stop of its own: one that mail kept going, or that ended beside a subagent. */
-export function catchUp({ store }: Context, peer: Peer): void {
-  const event = peer.busy ? lastMainEvent(peer) : undefined;
-  if (event?.type !== "turn.ended" || event.time / 1000 <= peer.lastActiveAt) return;
-  store.write(() => {
-    if (peerById(store, peer.id).lastActiveAt !== peer.lastActiveAt) return; // The next turn has begun.
-    releaseUnlogged(store, peer);
-    if (event.reason === "completed") confirmHanded(store, peer);
-    updatePeer(store, peer.id, { extensions: 0 });
-    endTurn(store, peer);
-  });
-}
-
-/** Where several Stop hooks keep a turn going, Kimi takes the words of the first alone. */
-function releaseUnlogged(store: Store, peer: Peer): void {
-  const held = heldByAgent(store, peer.id);
-  if (held.length === 0) return;
+/** The end of a turn that fired no Stop of its own: one that mail kept going, or that ended beside a subagent. */
+export function turnEndOf(store: Store, peer: Peer): TurnEvent[] {
+  const event = isInTurn(peer.turn) ? lastMainEvent(peer) : undefined;
+  if (event?.type !== "turn.ended" || event.time / 1000 <= peer.lastActiveAt) return [];
+  if (peer.turn.dialog?.interrupts === "idle") return [];
+  if (event.reason === "failed") {
+    return [{ type: "fail", ...failureFrom(event.error?.message, event.error?.code), keepsText: true }];
+  }
+  if (event.reason !== "completed") return [{ type: "abort" }];
+  // Where several Stop hooks keep a turn going, Kimi takes the words of the first alone.
   const { agents, loggedBytes = 0 } = stateOf(peer), path = mainLog(agents);
   const logged = tailOf(path, Math.max(sizeOf(path) - loggedBytes, 0));
-  release(store, held.filter(({ messageId }) => !logged.includes(messageId)));
+  const ids = heldByAgent(store, peer.id).map(({ messageId }) => messageId).filter((id) => logged.includes(id));
+  return [{ type: "settle", ids }, { type: "stop", isNoProof: true }];
 }
 
-interface TurnEvent {
+/** The failure of a request that Kimi is trying again, and the answer that ends such failures. No hook reports either. */
+export function retryOf(peer: Peer): TurnEvent[] {
+  const { state, startedAt = 0, failure } = peer.turn;
+  const event = state === "working" ? lastMainEvent(peer) : undefined;
+  if (!event || event.time / 1000 <= Math.max(startedAt, failure?.at ?? 0)) return [];
+  if (event.type === "turn.step.retrying") {
+    return [{ type: "fail", ...failureFrom(event.errorMessage, event.errorName), willRetry: true }];
+  }
+  return failure && /^(tool|content)\./.test(event.event?.type ?? "") ? [{ type: "settle", ids: [] }] : [];
+}
+
+interface LogEvent {
   type: string;
   time: number;
   reason?: string;
+  /** A step of the loop, such as a part of an answer or a tool call. */
+  event?: { type?: string };
+  /** Of a request that is being retried. */
+  errorName?: string;
+  errorMessage?: string;
+  error?: { code?: string; message?: string };
 }
 
-function lastMainEvent(peer: Peer): TurnEvent | undefined {
+function lastMainEvent(peer: Peer): LogEvent | undefined {
   const { agents } = stateOf(peer);
   return agents ? lastEventOf(`${agents}/main`) : undefined;
 }
 
-function lastEventOf(agent: string): TurnEvent | undefined {
+function lastEventOf(agent: string): LogEvent | undefined {
   const line = tailOf(`${agent}/wire.jsonl`, TAIL_BYTES).match(TURN_EVENT)?.at(-1);
   try {
     return line && JSON.parse(line);

@@ -1,6 +1,7 @@
 import { makePrivateFolder, writeDurably } from "../../platform/files.ts";
 import { selfCommand } from "../../platform/self.ts";
 import { peerById } from "../../store/peers.ts";
+import { isInTurn } from "../../store/turn_states.ts";
 import { resuming } from "../../supervisor/conversation_options.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { UserError } from "../../util/errors.ts";
@@ -26,7 +27,7 @@ function prepare(request: LaunchRequest): Launch {
   return {
     args: [...Object.entries(options).flatMap(([name, value]) => value ? [`--${name}=${value}`] : []), ...args],
     env: findPlugins(context).some((plugin) => !switchThatStops(plugin, context.env)) ? {} : lendPlugin(request),
-    isBusy: () => Boolean(peerById(context.store, peer.id).busy),
+    isBusy: () => isInTurn(peerById(context.store, peer.id).turn),
   };
 }
 

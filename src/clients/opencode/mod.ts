@@ -21,6 +21,7 @@ export const opencode: KnownClient = {
   folder: openCodeFolder,
   remedy: "run `c2c install opencode` in its project, then restart it",
   installer: async () => (await import("./install.ts")).installer,
+  mcp: { clientName: "opencode", timeoutSeconds: 60 },
   headless: ["opencode", "run"],
   launcher: async () => (await import("./launcher.ts")).launcher,
   checks: async () => (await import("./checks.ts")).checks,

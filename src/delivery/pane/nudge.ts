@@ -1,9 +1,6 @@
 /** The one line that c2c ever types. It holds no peer's text, and nothing that a shell would act on. */
 export const NUDGE = "c2c mail is waiting. If none is shown here, run c2c poll-inbox";
 
-/** The route of a session that is woken by {@link NUDGE}. */
-export const PANE_ROUTE = "a line typed into its pane";
-
 /** What `install` says for a client that has no other way to wake. */
 export const PANE_NOTE = "When it is idle, c2c wakes it by typing one fixed line into its tmux or herdr pane, and " +
   "never while a draft or a dialog is there. `c2c config set paneNudge false --global` turns that off.";

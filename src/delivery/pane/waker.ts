@@ -2,11 +2,12 @@ import type { Context } from "../../identity/context.ts";
 import { watchProcess } from "../../platform/process_watch.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
 import { settingsFor } from "../../store/settings.ts";
+import { isInTurn } from "../../store/turn_states.ts";
 import { Backoff } from "../../util/backoff.ts";
 import { sleep } from "../../util/wait.ts";
 import type { Waker, WakeResult } from "../client.ts";
 import { herdrPane } from "./herdr.ts";
-import { isNudge, NUDGE, PANE_ROUTE } from "./nudge.ts";
+import { isNudge, NUDGE } from "./nudge.ts";
 import { parseScreen, type ScreenReader } from "./screen.ts";
 import type { Terminal } from "./terminal.ts";
 import { tmuxPane } from "./tmux.ts";
@@ -35,13 +36,12 @@ export function paneWaker(context: Context, peer: Peer, reader: ScreenReader): P
   const backoff = new Backoff(RETRIES);
 
   return {
-    route: PANE_ROUTE,
+    route: "pane",
     hasAgentGone: watchProcess(peer.pid),
-    hasTurnEnded: () => false, // A dialog is as silent as an idle prompt, so only a hook can tell.
     isHoldingBack: ({ id }) => !settingsFor(store, id).paneNudge,
     showsComposer: async () => "draft" in await readComposer(terminal, reader),
     async wake(): Promise<WakeResult> {
-      const reason = await nudge(terminal, { reader, pauseMs, isIdle: () => !peerById(store, peer.id).busy });
+      const reason = await nudge(terminal, { reader, pauseMs, isIdle: () => !isInTurn(peerById(store, peer.id).turn) });
       if (reason) return { type: "retry", afterMs: backoff.next(), reason };
       backoff.reset();
       return { type: "sent" };

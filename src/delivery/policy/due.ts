@@ -4,6 +4,7 @@ import type { Copy } from "../../store/messages.ts";
 import { type Peer, updatePeer } from "../../store/peers.ts";
 import { settingsFor } from "../../store/settings.ts";
 import { now, type Store } from "../../store/store.ts";
+import { isInTurn } from "../../store/turn_states.ts";
 import { fulfils, type Wait, waitsOf } from "../../store/waits.ts";
 import { type Conditions, decide, type Decision, isDue, type Moment } from "./policy.ts";
 
@@ -34,10 +35,19 @@ export function decisionOn(copy: Copy, conditions: Conditions & { waits: Wait[] 
 }
 
 /** The mail that may be handed to a peer at this moment, oldest first. */
-export function* dueMail(store: Store, peer: Peer, moment: Moment): Generator<Copy> {
-  const conditions = conditionsOf(store, peer);
-  for (const copy of available(store, peer.id)) {
-    if (isDue(decisionOn(copy, conditions).verdict, moment)) yield copy;
+export function dueMail(store: Store, peer: Peer, moment: Moment): Generator<Copy> {
+  return dueAmong(store, peer, { moment, copies: available(store, peer.id) });
+}
+
+/** Those of a peer's copies that may be handed to it at this moment. */
+export function* dueAmong(
+  store: Store,
+  peer: Peer,
+  { moment, copies }: { moment: Moment; copies: Iterable<Copy> },
+): Generator<Copy> {
+  let conditions: ReturnType<typeof conditionsOf> | undefined;
+  for (const copy of copies) {
+    if (isDue(decisionOn(copy, conditions ??= conditionsOf(store, peer)).verdict, moment)) yield copy;
   }
 }
 
@@ -49,7 +59,7 @@ export function firstDue(store: Store, peer: Peer, moment: Moment): Copy | undef
 /** Whether an idle peer has long had mail that should have woken it, going by its `oldest` messages. */
 export function isOverdue(store: Store, peer: Peer, { oldest = Infinity } = {}): boolean {
   const limit = now() - SECONDS_UNTIL_OVERDUE;
-  if (peer.busy || peer.lastActiveAt > limit) return false;
+  if (isInTurn(peer.turn) || Math.max(peer.lastActiveAt, peer.turn.delay?.until ?? 0) > limit) return false;
   let conditions: ReturnType<typeof conditionsOf> | undefined;
   return available(store, peer.id).take(oldest).some((copy) =>
     copy.ts <= limit && decisionOn(copy, conditions ??= conditionsOf(store, peer)).verdict === "wake"

@@ -22,13 +22,39 @@ export interface Conditions extends Settings {
   wakesSpent: number;
 }
 
+/** The rule that decided, for programs. */
+export type DecisionCode =
+  | "status_notice"
+  | "previewed"
+  | "do_not_disturb"
+  | "paused"
+  | "note"
+  | "unpaired"
+  | "too_far"
+  | "max_hops"
+  | "budget_spent"
+  | "awaited"
+  | "auto_wake"
+  | "addressed"
+  | "not_addressed";
+
 /** A verdict, and why. */
 export interface Decision {
   verdict: WakeVerdict;
+  code: DecisionCode;
   reason: string;
-  /** A guard against loops is what holds the message back. */
-  guarded?: true;
 }
+
+/** An ordinary message from a peer's own repository. */
+export const DIRECT_MESSAGE: MessageFacts = {
+  topic: null,
+  deferred: 0,
+  hop: 0,
+  reach: "repo",
+  addressed: 1,
+  previewed: 0,
+  free: false,
+};
 
 const NEAREST_FIRST: readonly Reach[] = ["repo", "host", "paired", "unpaired"];
 
@@ -41,37 +67,41 @@ const VERDICTS_AT: Record<Moment, readonly WakeVerdict[]> = {
 
 /** The whole wake policy, the same for every client. The first rule that fits decides. */
 export function decide(message: MessageFacts, recipient: Conditions): Decision {
-  const hold = (reason: string): Decision => ({ verdict: "hold", reason: `${reason}, so it waits for a poll` });
-  const later = (reason: string): Decision => ({
-    verdict: "later",
-    reason: `${reason}, so it waits for the next turn`,
-  });
+  const decision = (verdict: WakeVerdict, outcome: string) => (code: DecisionCode, reason: string): Decision => (
+    { verdict, code, reason: reason + outcome }
+  );
+  const hold = decision("hold", ", so it waits for a poll"),
+    later = decision("later", ", so it waits for the next turn");
+  const along = decision("along", ", so it arrives once the recipient is working"), wake = decision("wake", "");
   const { maxHops, wakeBudget, wakeFrom } = recipient;
 
-  if (message.topic !== null) return hold("it is a status notice");
-  if (message.previewed) return hold("its start has been shown");
-  if (recipient.doNotDisturb) return hold("do-not-disturb is on (`c2c dnd off` ends it)");
-  if (recipient.paused) return hold("the broker is paused (`c2c pause off` ends that)");
-
-  if (message.deferred) return later("it was sent as a note or as deferrable");
-  if (message.reach === "unpaired") return later("it is from a key that this machine is not paired with");
+  if (message.topic !== null) return hold("status_notice", "it is a status notice");
+  if (message.previewed) return hold("previewed", "its start has been shown");
+  if (recipient.doNotDisturb) return hold("do_not_disturb", "do-not-disturb is on (`c2c dnd off` ends it)");
+  if (recipient.paused) return hold("paused", "the broker is paused (`c2c pause off` ends that)");
+  if (message.deferred) return later("note", "it was sent as a note or as deferrable");
+  if (message.reach === "unpaired") return later("unpaired", "it is from a key that this machine is not paired with");
   if (NEAREST_FIRST.indexOf(message.reach) > NEAREST_FIRST.indexOf(wakeFrom)) {
-    return later(`the sender is outside wakeFrom (${wakeFrom})`);
+    return later("too_far", `the sender is outside wakeFrom (${wakeFrom})`);
   }
-  if (message.hop >= maxHops) {
-    return { ...later(`the chain of replies has reached maxHops (${maxHops})`), guarded: true };
+  if (message.hop >= maxHops) return later("max_hops", `the chain of replies has reached maxHops (${maxHops})`);
+  if (!message.free && isBudgetSpent(recipient)) {
+    return later("budget_spent", `the wake budget (${wakeBudget}) is spent until a person types a prompt`);
   }
-  if (!message.free && wakeBudget > 0 && recipient.wakesSpent >= wakeBudget) {
-    return { ...later(`the wake budget (${wakeBudget}) is spent until a person types a prompt`), guarded: true };
-  }
+  if (message.awaited) return wake("awaited", "the recipient is waiting for it");
+  if (recipient.autoWake) return wake("auto_wake", "autoWake is on");
+  if (message.addressed && recipient.wakeOnDirect) return wake("addressed", "it is addressed to the recipient");
+  return along("not_addressed", message.addressed ? "wakeOnDirect is off" : "it does not name the recipient");
+}
 
-  if (message.awaited) return { verdict: "wake", reason: "the recipient is waiting for it" };
-  if (recipient.autoWake) return { verdict: "wake", reason: "autoWake is on" };
-  if (message.addressed && recipient.wakeOnDirect) {
-    return { verdict: "wake", reason: "it is addressed to the recipient" };
-  }
-  const why = message.addressed ? "wakeOnDirect is off" : "it does not name the recipient";
-  return { verdict: "along", reason: `${why}, so it arrives once the recipient is working` };
+/** Whether a recipient has used up its wakes. */
+export function isBudgetSpent({ wakeBudget, wakesSpent }: Conditions): boolean {
+  return wakeBudget > 0 && wakesSpent >= wakeBudget;
+}
+
+/** Whether a guard against loops is what holds a message back. */
+export function isGuarded({ code }: Decision): boolean {
+  return code === "max_hops" || code === "budget_spent";
 }
 
 /** Whether mail with this verdict is handed over at this moment. */

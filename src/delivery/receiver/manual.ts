@@ -8,7 +8,6 @@ import type { Peer } from "../../store/peers.ts";
 import { UserError } from "../../util/errors.ts";
 import type { Client, Waker, WakeResult } from "../client.ts";
 import { paneWaker } from "../pane/waker.ts";
-import { catchingUp } from "./catching_up.ts";
 import { allowReceiver } from "./dismissal.ts";
 import { becomeReceiver, keepWaking, runReceiver } from "./receiver.ts";
 
@@ -19,31 +18,31 @@ export interface Typing {
 }
 
 /** Wakes the caller as its hooks' own receiver would or, failing that, by typing. */
-export async function receiveHere(call: Context<Client>): Promise<number> {
-  const peer = unwatchedPeer(call);
+export async function receiveHere(context: Context<Client>): Promise<number> {
+  const peer = unwatchedPeer(context);
   if (!peer) return 0;
-  const adapter = await call.client(peer.client)?.hooks?.();
-  const native = adapter?.detachesReceiver ? await adapter.waker(call, peer) : undefined;
-  return await runReceiver(call.store, peer, { waker: native ?? await typingWaker(call, peer) });
+  const adapter = await context.client(peer.client)?.hooks?.();
+  const native = adapter?.detachesReceiver ? await adapter.waker(context, peer) : undefined;
+  return await runReceiver(context, peer, { waker: native ?? await typingWaker(context, peer) });
 }
 
 /** Wakes the caller by typing into its pane. If `once` or `tries` ends it, it gives the outcome in place of a code. */
 export async function receiveByTyping(
-  call: Context<Client>,
+  context: Context<Client>,
   { once, tries = Infinity }: { once: boolean; tries?: number },
 ): Promise<number | Typing> {
-  const peer = unwatchedPeer(call);
+  const peer = unwatchedPeer(context);
   if (!peer) return 0;
-  const typing = await typingWaker(call, peer), done = new AbortController();
-  if (!once && tries === Infinity) return await runReceiver(call.store, peer, { waker: typing });
+  const typing = await typingWaker(context, peer), done = new AbortController();
+  if (!once && tries === Infinity) return await runReceiver(context, peer, { waker: typing });
   revokePermissions("programs", "network");
-  using lock = await becomeReceiver(call.store, peer, typing.route);
+  using lock = await becomeReceiver(context.store, peer, typing.route);
   if (!lock) return 0;
   let outcome: Typing = { typed: false, reason: "no mail is due, it is working, or paneNudge is off" };
   const waker: Waker = {
     ...typing,
     tick(peer): void {
-      if (once) done.abort(); // The look that this begins is still finished.
+      if (once) done.abort(); // The loop finishes this pass before it sees the signal.
       typing.tick?.(peer);
     },
     async wake(pointer, peer): Promise<WakeResult> {
@@ -53,38 +52,36 @@ export async function receiveByTyping(
       return result;
     },
   };
-  await keepWaking(call.store, peer, { waker, signal: done.signal });
+  await keepWaking(context, peer, { waker, signal: done.signal });
   return done.signal.aborted ? outcome : 0;
 }
 
 /** Ends once mail should wake the caller, after passing the pointer to `show`. */
-export async function receiveUntilMail(call: Context<Client>, show: (pointer: string) => void): Promise<number> {
-  const peer = unwatchedPeer(call);
+export async function receiveUntilMail(context: Context<Client>, show: (pointer: string) => void): Promise<number> {
+  const peer = unwatchedPeer(context);
   if (!peer) return 0;
   const waker: Waker = {
-    route: "the end of a command that it runs in the background",
+    route: "command",
     hasAgentGone: peer.pid === null ? () => false : watchProcess(peer.pid),
-    hasTurnEnded: () => false,
     wake(pointer): Promise<WakeResult> {
       show(pointer);
       return Promise.resolve({ type: "exit", code: 0 });
     },
   };
-  const adapter = await call.client(peer.client)?.hooks?.() ?? {};
-  return await runReceiver(call.store, peer, { waker: catchingUp(call, waker, adapter) });
+  return await runReceiver(context, peer, { waker });
 }
 
-function unwatchedPeer(call: Context<Client>): Peer | undefined {
-  const peer = requireCaller(call);
-  allowReceiver(call.store, peer); // It is asked for by name.
-  if (!hasReceiver(call.store, peer)) return peer;
-  call.note(`${peer.alias} has a receiver already`);
+function unwatchedPeer(context: Context<Client>): Peer | undefined {
+  const peer = requireCaller(context);
+  allowReceiver(context.store, peer); // It is asked for by name.
+  if (!hasReceiver(context.store, peer)) return peer;
+  context.note(`${peer.alias} has a receiver already`);
 }
 
-async function typingWaker(call: Context<Client>, peer: Peer): Promise<Waker> {
-  const client = call.client(peer.client), reader = await client?.screen?.();
+async function typingWaker(context: Context<Client>, peer: Peer): Promise<Waker> {
+  const client = context.client(peer.client), reader = await client?.screen?.();
   if (!reader) throw new UserError(`Cannot wake ${peer.alias} from here: c2c cannot read its client's screen`);
-  const waker = paneWaker(call, peer, reader);
-  if (waker) return catchingUp(call, waker, await client?.hooks?.() ?? {});
+  const waker = paneWaker(context, peer, reader);
+  if (waker) return waker;
   throw new UserError(`Cannot wake ${peer.alias} from here: run this in its tmux server, or with its HERDR_PANE_ID`);
 }

@@ -1,4 +1,4 @@
-import { retire } from "../../identity/liveness.ts";
+import type { Context } from "../../identity/context.ts";
 import { pidExists } from "../../platform/processes.ts";
 import { revokePermissions } from "../../platform/sandbox.ts";
 import {
@@ -9,18 +9,22 @@ import {
   watchForUpgrade,
 } from "../../platform/upgrade.ts";
 import { takeLock } from "../../store/locks.ts";
-import { type Peer, peerById, updatePeer } from "../../store/peers.ts";
-import { now, type Store } from "../../store/store.ts";
+import { isEnded, type Peer, peerById, updatePeer, type WakeRoute } from "../../store/peers.ts";
+import type { Store } from "../../store/store.ts";
 import { StoreError } from "../../store/store_errors.ts";
+import { isInTurn } from "../../store/turn_states.ts";
 import { sleep } from "../../util/wait.ts";
-import type { Waker, WakeResult } from "../client.ts";
+import type { Client, Waker, WakeResult } from "../client.ts";
 import { POINTER } from "../envelope.ts";
-import { firstDue, spendWake } from "../policy/due.ts";
+import { firstDue } from "../policy/due.ts";
+import { factsOf } from "../turn/facts.ts";
+import { catchUp } from "../turn/observe.ts";
+import { endSession, reportEvent } from "../turn/runner.ts";
+import { step } from "../turn/step.ts";
 import { isReceiverDismissed } from "./dismissal.ts";
 import { watchAsReceiver } from "./inbox_watch.ts";
 import { retryWhileUnavailable } from "./outage.ts";
 
-const SECONDS_BEFORE_A_WAKE_IS_REPEATED = 60;
 // The receiver of a session's previous process needs up to a tick to notice that it is left over.
 const TAKEOVER_ATTEMPTS = 30;
 const TAKEOVER_PAUSE_MS = 100;
@@ -33,7 +37,8 @@ export interface ReceiverOptions {
 }
 
 /** Wakes one session for its mail until the session ends, and gives an exit code. A second receiver leaves at once. */
-export async function runReceiver(store: Store, started: Peer, options: ReceiverOptions): Promise<number> {
+export async function runReceiver(context: Context<Client>, started: Peer, options: ReceiverOptions): Promise<number> {
+  const { store } = context;
   const { waker, again = { args: Deno.args, outlivesParent: true } } = options;
   const isReplaced = watchForUpgrade(), successor = new Successor(again.args, again);
   if (!waker.needs?.programs) revokePermissions("programs");
@@ -45,7 +50,7 @@ export async function runReceiver(store: Store, started: Peer, options: Receiver
   try {
     const become = (): Promise<Deno.FsFile | undefined> => becomeReceiver(store, started, waker.route);
     using lock = await retryWhileUnavailable(become, () => waker.hasAgentGone(started));
-    const code = lock ? await keepWaking(store, started, { waker, until: isReplaced, isOrphan }) : 0;
+    const code = lock ? await keepWaking(context, started, { waker, until: isReplaced, isOrphan }) : 0;
     if (code !== undefined) return code;
   } catch (error) {
     if (!(error instanceof StoreError && isReplaced())) throw error; // The new c2c has upgraded the store already.
@@ -58,7 +63,7 @@ export async function runReceiver(store: Store, started: Peer, options: Receiver
  * exit code if `until` ended it.
  */
 export async function keepWaking(
-  store: Store,
+  context: Context<Client>,
   started: Peer,
   { waker, signal, until, isOrphan }: {
     waker: Waker;
@@ -67,21 +72,28 @@ export async function keepWaking(
     isOrphan?: () => boolean;
   },
 ): Promise<number | undefined> {
-  let isMailWaiting = false, route: string | undefined;
-  for await (const { trigger, peer } of watchAsReceiver(store, started, { signal })) {
-    if (peer.retiredAt !== null || peer.pid !== started.pid) return 0;
+  const { store } = context;
+  let isMailWaiting = false;
+  for await (const { trigger, peer: known } of watchAsReceiver(store, started, { signal })) {
     if (until?.()) return undefined;
     try {
-      waker.tick?.(peer);
-      if (waker.hasAgentGone(peer)) return isOrphan?.() ? 0 : retireUnlessRestarted(store, started);
+      // Read at every tick, since a turn begins and ends without a ring.
+      const stored = trigger === "tick" ? peerById(store, known.id, known.brokerRoot) : known;
+      if (isEnded(stored) || stored.pid !== started.pid) return 0;
+      waker.tick?.(stored);
+      if (waker.hasAgentGone(stored)) {
+        if (!isOrphan?.()) endSession(store, started);
+        return 0;
+      }
       if (hasLostPredecessor()) return 0; // Nobody would hear of its wake.
-      if (trigger === "tick" && !isMailWaiting) continue;
-      if (route !== waker.route) updatePeer(store, peer.id, { wakeRoute: route = waker.route });
+      const peer = catchUp(context, stored, waker.observe);
+      if (trigger === "tick" && !isMailWaiting && peer === stored) continue;
+      if (peer.wakeRoute !== waker.route) updatePeer(store, peer.id, { wakeRoute: waker.route });
       isMailWaiting = firstDue(store, peer, "idle") !== undefined;
-      if (!isMailWaiting && peer.wakeObstacle !== null) updatePeer(store, peer.id, { wakeObstacle: null });
-      const result = isMailWaiting ? await wakeIfIdle(store, peer.id, waker) : undefined;
+      if (!isMailWaiting && peer.turn.wakeError) reportEvent(store, peer.id, { type: "wakeErrorCleared" });
+      const result = isMailWaiting ? await wakeIfReady(store, peer, waker) : undefined;
       if (result?.type === "exit") return result.code;
-      if (result?.type === "retry") await sleep(result.afterMs);
+      if (result?.type === "retry") await sleep(result.afterMs, signal);
     } catch (error) {
       // A store that is locked or full now may not be at the next tick, and nothing else would wake the session.
       if (!(error instanceof StoreError)) throw error;
@@ -92,12 +104,14 @@ export async function keepWaking(
 }
 
 /** Takes the lock of a peer's one receiver. Gives `undefined` if this run of the agent has one, or is to have none. */
-export async function becomeReceiver(store: Store, peer: Peer, route: string): Promise<Deno.FsFile | undefined> {
+export async function becomeReceiver(store: Store, peer: Peer, route: WakeRoute): Promise<Deno.FsFile | undefined> {
   if (isReceiverDismissed(store, peer)) return undefined;
   for (let attempt = 0; attempt < TAKEOVER_ATTEMPTS; attempt++) {
     const lock = await takeLock(store, { peerId: peer.id, role: "receiver" });
     try {
       if (lock && peer.wakeRoute !== route) updatePeer(store, peer.id, { wakeRoute: route });
+      // Only the receiver that reported an obstacle would have withdrawn it.
+      if (lock && peer.turn.obstacle) reportEvent(store, peer.id, { type: "obstacle" });
     } catch (error) {
       lock?.close();
       throw error;
@@ -108,40 +122,16 @@ export async function becomeReceiver(store: Store, peer: Peer, route: string): P
   }
 }
 
-async function wakeIfIdle(store: Store, peerId: number, waker: Waker): Promise<WakeResult | undefined> {
-  const isReady = (peer: Peer): boolean =>
-    // A burst is one wake, and a working agent gets its mail from its own hooks.
-    // The last wake lies in the future if the clock has gone back.
-    Math.abs(now() - (peer.wakePendingAt ?? 0)) > SECONDS_BEFORE_A_WAKE_IS_REPEATED &&
-    (!peer.busy || waker.hasTurnEnded(peer)) && !waker.isHoldingBack?.(peer);
-  const before = peerById(store, peerId);
-  if (!isReady(before)) return undefined;
-  const delay = waker.delayMs?.(before) ?? 0;
+async function wakeIfReady(store: Store, known: Peer, waker: Waker): Promise<WakeResult | undefined> {
+  const event = { type: "wakeSent", isQueued: isInTurn(known.turn) && waker.mayQueueWake?.(known) } as const;
+  // Tried without a write first, since this runs every second for as long as mail waits.
+  if (step(known.turn, event, factsOf(store, known)).turn === known.turn || waker.isHoldingBack?.(known)) return;
+  const delay = waker.delayMs?.(known) ?? 0;
   if (delay > 0) await sleep(delay);
+  if (!reportEvent(store, known.id, event).hasChanged) return;
 
-  const peer = store.write(() => {
-    const peer = peerById(store, peerId);
-    const cause = isReady(peer) ? firstDue(store, peer, "idle") : undefined;
-    if (!cause) return undefined;
-    spendWake(store, peer, cause);
-    updatePeer(store, peerId, { wakePendingAt: now(), busy: false });
-    return peer;
-  });
-  if (!peer) return undefined;
-  const result = await waker.wake(POINTER, peer);
-  if (result.type === "retry") {
-    updatePeer(store, peerId, {
-      wakePendingAt: null,
-      wakesSpent: peer.wakesSpent,
-      wakeObstacle: result.reason ?? null,
-    });
-  } else if (peer.wakeObstacle !== null) updatePeer(store, peerId, { wakeObstacle: null });
+  const result = await waker.wake(POINTER, peerById(store, known.id));
+  if (result.type === "retry") reportEvent(store, known.id, { type: "wakeFailed", reason: result.reason });
+  else if (known.turn.wakeError) reportEvent(store, known.id, { type: "wakeErrorCleared" });
   return result;
-}
-
-function retireUnlessRestarted(store: Store, started: Peer): number {
-  store.write(() => {
-    if (peerById(store, started.id).pid === started.pid) retire(store, started);
-  });
-  return 0;
 }

@@ -1,109 +1,150 @@
 import type { Context } from "../../identity/context.ts";
-import { hasMonitor, hasReceiver, type Liveness } from "../../identity/liveness.ts";
-import { machineById, rosterEntryOf, withoutHost } from "../../store/machines.ts";
-import { notify } from "../../store/notices.ts";
-import { HUMAN, humanPeer, type Peer, updatePeer } from "../../store/peers.ts";
+import { hasMonitor } from "../../identity/liveness.ts";
+import { HUMAN, type Peer, type WakeRoute } from "../../store/peers.ts";
 import { settingsFor } from "../../store/settings.ts";
-import type { Store } from "../../store/store.ts";
-import { sameAlias } from "../../util/names.ts";
+import { now, type Store } from "../../store/store.ts";
+import { type Failure, type FailureKind, isInTurn } from "../../store/turn_states.ts";
 import type { Client } from "../client.ts";
-import { PANE_ROUTE } from "../pane/nudge.ts";
-import { conditionsOf, isOverdue } from "../policy/due.ts";
-import { decide, type Decision } from "../policy/policy.ts";
+import { isOverdue } from "../policy/due.ts";
+import type { Decision, DecisionCode } from "../policy/policy.ts";
 import { isReceiverDismissed } from "../receiver/dismissal.ts";
-import { obstacleTo } from "./connector_status.ts";
+import { delayAt } from "../turn/step.ts";
+
+/** Why mail will or will not wake an agent, for programs. The wake policy has codes of its own. */
+export type WakeCode =
+  | DecisionCode
+  | "receiver"
+  | "monitor"
+  | "working"
+  | "interrupted"
+  | "polls"
+  | "failing"
+  | "approval"
+  | "offline"
+  | "unreachable"
+  | "person"
+  | "no_receiver"
+  | "uninstalled"
+  | "obstacle"
+  | "unresponsive";
 
 /** Whether mail will wake its recipient, and if not, why and what to do. `null` is for when c2c cannot know. */
 export interface Forecast {
   expected: boolean | null;
+  /** A machine with an older c2c gives none. */
+  code?: WakeCode;
   reason: string;
 }
 
-/** The wake route of a session that is on the bus by `c2c attach`. */
-export const PLUGIN_ROUTE = "its plugin";
-
+const ROUTE_NAMES: Partial<Record<WakeRoute, string>> = {
+  hook: "a background hook",
+  plugin: "its plugin",
+  pane: "a line typed into its pane",
+  command: "the end of a command that it runs in the background",
+};
+const FAILURE_NAMES: Record<FailureKind, string> = {
+  quota: "its provider's quota or rate limit is reached",
+  authentication: "its provider refuses its authentication",
+  network: "a network error keeps it from its provider",
+  other: "its model requests end in an error",
+};
+// The hook that follows a wake or a prompt starts the next receiver, and takes far less than this.
+const SECONDS_TO_REARM = 30;
+// No mail has called for another try in this long, so the provider may well have recovered.
+const SECONDS_UNTIL_A_FAILURE_IS_OLD = 900;
 // A send must not slow down with the size of an inbox.
 const MESSAGES_LOOKED_AT = 50;
 
-/** An ordinary message from a peer's own repository. */
-export const DIRECT_MESSAGE = {
-  topic: null,
-  deferred: 0,
-  hop: 0,
-  reach: "repo",
-  addressed: 1,
-  previewed: 0,
-  free: false,
-} as const;
+/** A forecast that mail will not wake its recipient. */
+export function noWake(code: WakeCode, reason: string): Forecast {
+  return { expected: false, code, reason };
+}
 
-/** What will come of a message to a peer; without a decision, of an ordinary message from its own repository. */
+/** Joins what the policy says, what blocks the agent and how it can be woken. No cause hides another. */
 export function forecast(
+  { decision, route, block, isHeld }: { decision: Decision; route: Forecast; block?: Forecast; isHeld: boolean },
+): Forecast {
+  if (route.code === "polls") return route;
+  const policy = decision.verdict === "wake" ? undefined : noWake(decision.code, decision.reason);
+  if (policy && !isHeld) return policy;
+  const causes = [policy, block, route.expected === false && route].filter((cause): cause is Forecast =>
+    Boolean(cause)
+  );
+  if (causes.length === 0) return { ...route, reason: `${decision.reason}; ${route.reason}` };
+  const expected = causes.every(({ expected }) => expected === null) ? null : false;
+  return { expected, code: causes[0]!.code, reason: causes.map(({ reason }) => reason).join(". Besides, ") };
+}
+
+/** What a failure means, in words that follow "is failing: ". */
+export function describeFailure({ kind, message }: Pick<Failure, "kind" | "message">): string {
+  return `${FAILURE_NAMES[kind]}${message ? ` (${message})` : ""}`;
+}
+
+/** A wake route, in words for people. */
+export function routeName(client: Client | undefined, route: WakeRoute | null): string {
+  return (route && (client?.routeNames?.[route] ?? ROUTE_NAMES[route])) ?? "its receiver";
+}
+
+/** What keeps an agent from working, if anything does. */
+export function blockOf({ alias, turn }: Peer, failure?: Pick<Failure, "kind" | "message">): Forecast | undefined {
+  if (turn.state === "approval") {
+    return noWake("approval", `${alias} is waiting for its person's approval, and gets the mail after that`);
+  }
+  if (!failure) return undefined;
+  const expected = now() - turn.failure!.at > SECONDS_UNTIL_A_FAILURE_IS_OLD ? null : false;
+  return {
+    expected,
+    code: "failing",
+    reason: `${alias} is failing: ${describeFailure(failure)}. c2c tries again by itself`,
+  };
+}
+
+/** How mail that should wake a running agent would reach it, or why it would not. */
+export function routeOf(
   context: Context<Client>,
   peer: Peer,
-  { liveness, decision }: { liveness: Liveness; decision?: Decision },
+  { isWatched, copyId = Infinity }: { isWatched: boolean; copyId?: number },
 ): Forecast {
-  const { store } = context;
-  if (peer.machineId !== null) return forecastRemote(store, peer);
-  const client = context.client(peer.client);
-  const { verdict, reason } = decision ?? decide(DIRECT_MESSAGE, conditionsOf(store, peer));
-  const isWatched = hasReceiver(store, peer);
-  if (client?.hasPollingPlugin && !isWatched && liveness !== "dead") {
-    return { expected: null, reason: `the plugin for ${client.title} shows whatever a poll returns, when it polls` };
+  const { store } = context, { alias, turn, wakeRoute } = peer, client = context.client(peer.client);
+  const wakes = (code: WakeCode, how: string): Forecast => ({ expected: true, code, reason: `${alias} ${how}` });
+  const willNotWake = (code: WakeCode, why: string): Forecast => noWake(code, `${alias} will not wake: ${why}`);
+  if (client?.hasPollingPlugin && !isWatched) {
+    const reason = `the plugin for ${client.title} shows whatever a poll returns, when it polls`;
+    return { expected: null, code: "polls", reason };
   }
-  if (verdict !== "wake") return { expected: false, reason };
-  if (liveness === "dead") {
-    return { expected: false, reason: `${peer.alias} is offline; the mail waits until it starts again` };
-  }
-  if (!isWatched && !hasMonitor(store, peer) && isReceiverDismissed(store, peer)) {
-    return { expected: false, reason: `${peer.alias} will not wake: c2c was uninstalled from its client` };
+  const isMonitored = !isWatched && hasMonitor(store, peer);
+  if (!isWatched && !isMonitored && isReceiverDismissed(store, peer)) {
+    return willNotWake("uninstalled", "c2c was uninstalled from its client");
   }
   const obstacle = client?.obstacle?.(peer) ?? (isWatched ? receiversObstacle(store, peer) : undefined);
-  if (obstacle) return { expected: false, reason: `${peer.alias} will not wake: ${obstacle}` };
-  // Between a wake and the hook that follows it, a session may have no receiver and need none.
-  if (isWatched || (peer.wakeRoute !== null && (peer.wakePendingAt !== null || peer.busy))) {
-    const how = peer.busy
-      ? "is working, and gets it after a tool call or as its turn ends"
-      : `is woken by ${peer.wakeRoute}`;
-    return { expected: true, reason: `${reason}; ${peer.alias} ${how}` };
+  if (obstacle) return willNotWake("obstacle", obstacle);
+  if (isWatched && isOverdue(store, peer, { oldest: MESSAGES_LOOKED_AT })) {
+    return willNotWake(
+      "unresponsive",
+      "the wakes for its earlier mail began no turn. Close any dialog that is open there, and type a prompt",
+    );
   }
-  if (hasMonitor(store, peer)) {
-    return { expected: true, reason: `${reason}; ${peer.alias} has a monitor that prints it` };
+
+  const isRearming = wakeRoute !== null && (turn.state === "waking" || isInTurn(turn)) &&
+    Math.abs(now() - turn.since) < SECONDS_TO_REARM;
+  if (isWatched || isRearming) {
+    if (isInTurn(turn)) return wakes("working", "is working, and gets it after a tool call or as its turn ends");
+    const delay = turn.retries === 0 ? delayAt(turn, now()) : undefined;
+    if (delay && copyId <= (delay.throughCopy ?? Infinity)) {
+      return wakes("interrupted", "has just been stopped by its person, so the mail starts no turn for a minute");
+    }
+    return wakes("receiver", `is woken by ${routeName(client, wakeRoute)}`);
   }
-  if (peer.alias === HUMAN) return { expected: false, reason: "the person reads it with `c2c poll-inbox`" };
+  if (isMonitored) return wakes("monitor", "has a monitor that prints it");
+  if (alias === HUMAN) return noWake("person", "the person reads it with `c2c poll-inbox`");
   const remedy = client?.remedy ?? "it must run `c2c poll-inbox`, or keep `c2c monitor --wake` running";
-  return { expected: false, reason: `${peer.alias} has no receiver to wake it: ${remedy}` };
+  return noWake("no_receiver", `${alias} has no receiver to wake it: ${remedy}`);
 }
 
-/** The other machine's policy decides, so this repeats what that last said of the agent. */
-function forecastRemote(store: Store, peer: Peer): Forecast {
-  const machine = machineById(store, peer.machineId!);
-  const obstacle = obstacleTo(store, machine);
-  if (obstacle) return { expected: false, reason: `it waits in the outbox. ${obstacle}` };
-  if (sameAlias(withoutHost(peer.alias), HUMAN)) {
-    return { expected: false, reason: `the person reads it on ${machine.name}` };
-  }
-  const wake = rosterEntryOf(store, peer)?.wake;
-  if (wake) return { ...wake, reason: `on ${machine.name}, ${wake.reason}` };
-  const reason = `${peer.alias} was not running when ${machine.name} last reported; ` +
-    "the mail waits there for it, or comes back if nobody has that alias";
-  return { expected: false, reason };
-}
-
-function receiversObstacle(store: Store, peer: Peer): string | undefined {
-  if (peer.wakeRoute === PANE_ROUTE && !settingsFor(store, peer.id).paneNudge) {
+function receiversObstacle(store: Store, { id, wakeRoute, turn }: Peer): string | undefined {
+  if (wakeRoute === "pane" && !settingsFor(store, id).paneNudge) {
     return "only typing into its pane could wake it, and paneNudge is off";
   }
-  // A turn shows that what stopped a receiver's last try is gone. A plugin withdraws its own.
-  if (peer.wakeObstacle && (!peer.busy || peer.wakeRoute === PLUGIN_ROUTE)) return peer.wakeObstacle;
-  return isOverdue(store, peer, { oldest: MESSAGES_LOOKED_AT })
-    ? "the wakes for its earlier mail began no turn. Close any dialog that is open there, and type a prompt"
-    : undefined;
-}
-
-/** Tells the person, once until they next type there, that a guard is keeping a session from waking. */
-export function reportGuard(store: Store, peer: Peer, decision: Decision): void {
-  if (!decision.guarded || peer.guardReported || peer.machineId !== null || peer.alias === HUMAN) return;
-  const body = `Mail no longer wakes ${peer.alias}: ${decision.reason}. Nothing is lost; a prompt there delivers it.`;
-  notify(store, humanPeer(store).id, { body });
-  updatePeer(store, peer.id, { guardReported: true });
+  // A turn shows that whatever stopped the last wake is gone.
+  return turn.obstacle ?? (isInTurn(turn) ? undefined : turn.wakeError);
 }

@@ -1,16 +1,18 @@
-import { DEFAULT_ASK_SECONDS } from "../../coordination/asks.ts";
-import { noticeIfForPerson } from "../../coordination/desktop_notice.ts";
+import { DEFAULT_ASK_SECONDS, openAsk, passAsk } from "../../coordination/asks.ts";
 import { destinationFor, dispatch, type MessageInput, requireReachable } from "../../delivery/dispatch.ts";
 import { outputSize } from "../../delivery/output_limit.ts";
+import { requireSender } from "../../delivery/registration.ts";
+import { agentStatus } from "../../delivery/status/status.ts";
 import { runTimers } from "../../delivery/timers.ts";
-import { findCaller, requireSender } from "../../identity/caller.ts";
+import { reapIfDead } from "../../delivery/turn/reaper.ts";
+import { findCaller } from "../../identity/caller.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import * as asks from "../../store/asks.ts";
 import { addCopy } from "../../store/mail.ts";
-import { copiesOf, requireMessage } from "../../store/messages.ts";
+import { copyOf, type Message, requireMessage } from "../../store/messages.ts";
 import { notify } from "../../store/notices.ts";
 import { HUMAN, humanPeer, type Peer, peerById } from "../../store/peers.ts";
-import { now } from "../../store/store.ts";
+import { now, type Store } from "../../store/store.ts";
 import { BadCombination, UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { count, flag, optionalText, present, text } from "../fields.ts";
@@ -20,7 +22,7 @@ import { longestJson, MAX_POLL_CHARACTERS, type Reader, READER_FIELDS } from "..
 import { type Addressee, lookUp } from "../mail/recipient.ts";
 import { type Receipt, receiptOf } from "../mail/send.ts";
 import { type Call, operation } from "../operation.ts";
-import { blockFor, MAX_BLOCK_SECONDS } from "./waits.ts";
+import { blockFor, deadlineOf, type IncomingAsk, MAX_BLOCK_SECONDS } from "./blocking.ts";
 
 /** One of the asks that a call opened. */
 export interface AskReceipt extends Receipt {
@@ -28,6 +30,8 @@ export interface AskReceipt extends Receipt {
   outcome?: asks.AskOutcome | "open";
   /** With `wait`: the answer, or c2c's notice of why there is none. */
   answer?: MessageRow;
+  /** With `wait`: the wait ended early, since the caller has itself been asked this. */
+  asked?: IncomingAsk;
 }
 
 const MAX_DELEGATIONS = 8;
@@ -69,26 +73,32 @@ export const ask = operation({
             recipients: [to.peer],
             isAddressed: () => to.isByName,
           });
-          const isAbsent = livenessOf(call, to.peer, { quick: true }) === "dead";
-          const expiresAt = now() + expires_sec;
           if (!sent.isDuplicate) {
-            asks.openAsk(store, sent.message, { askerId: sender.id, holderId: to.peer.id, expiresAt });
-            noticeIfForPerson(store, asks.askOf(store, sent.message)!);
+            openAsk(store, sent.message, {
+              askerId: sender.id,
+              assigneeId: to.peer.id,
+              expiresAt: now() + expires_sec,
+              isRunning: livenessOf(call, to.peer, { quick: true }) !== "dead",
+              hasReceipt: true,
+            });
           }
-          if (isAbsent) asks.setAbsenceTold(store, to.peer.id, true); // The receipt says so.
           return { holder: to.peer, sent };
         },
       );
     });
     const receipts: AskReceipt[] = opened.map(({ holder, sent }) => receiptOf(call, holder, sent));
-    const deadline = now() + Math.min(timeout_sec, MAX_BLOCK_SECONDS);
+    const deadline = deadlineOf(call, timeout_sec);
     const reader = wait ? readerOfOneAnswer(whole, receipts) : whole;
     for (const [at, { sent: { message }, holder }] of wait ? opened.entries() : []) {
       const filters = { sender: null, replyTo: message.messageId, conversationId: null };
       // A check that finds the holder gone sends the notice that ends the wait.
-      const onTick = (): unknown => livenessOf(call.fork(), peerById(store, holder.id), { quick: true });
-      const answer = await blockFor(call, sender, { filters, deadline, reader, onTick });
-      Object.assign(receipts[at]!, { outcome: asks.askOf(store, message)!.outcome ?? "open" }, present({ answer }));
+      const onTick = (): unknown => reapIfDead(call.fork(), peerById(store, holder.id), { quick: true });
+      const { match: answer, asked } = await blockFor(call, sender, { filters, deadline, reader, onTick });
+      Object.assign(
+        receipts[at]!,
+        { outcome: asks.askOf(store, message)!.outcome ?? "open" },
+        present({ answer, asked }),
+      );
     }
     return { ...receipts[0]!, asks: receipts };
   },
@@ -128,12 +138,12 @@ export const delegate = operation({
   run(call, { correlation_id, peer_name, note }) {
     const { store } = call;
     const caller = partyTo(call, correlation_id);
-    const find = lookUp(call, caller, peer_name);
-    return store.write(() => {
+    const find = lookUp(call, caller, peer_name), isPerson = caller.sessionId === HUMAN;
+    const { holder, open } = store.write(() => {
       const open = requireOpen(
         call,
         correlation_id,
-        ({ holderId, askerId }) => [holderId, askerId].includes(caller.id),
+        ({ assigneeId, askerId }) => isPerson || [assigneeId, askerId].includes(caller.id),
       );
       const { peer: holder } = requireAskable(find(), peerById(store, open.askerId));
       requireReachable(store, { sender: caller, peer: holder });
@@ -141,7 +151,7 @@ export const delegate = operation({
         throw new UserError("An ask from another machine can be passed on only within this one: answer or decline it");
       }
       const message = requireMessage(store, open.messageId);
-      if (holder.id === open.holderId || copiesOf(store, message).some(({ peerId }) => peerId === holder.id)) {
+      if (holder.id === open.assigneeId || hasBeenGiven(store, message, holder.id)) {
         throw new UserError(`${holder.alias} has held this ask already: choose another agent, or decline it`);
       }
       if (open.delegations >= MAX_DELEGATIONS) {
@@ -150,8 +160,8 @@ export const delegate = operation({
         );
       }
       addCopy(store, message, destinationFor(store, { sender: peerById(store, open.askerId), peer: holder }));
-      asks.passAsk(store, open, holder.id);
-      noticeIfForPerson(store, asks.askOf(store, message)!);
+      const isRunning = livenessOf(call, holder, { quick: true }) !== "dead";
+      passAsk(store, open, { assigneeId: holder.id, isRunning, hasReceipt: caller.id === open.askerId });
       if (note) {
         dispatch(store, {
           sender: caller,
@@ -161,11 +171,14 @@ export const delegate = operation({
         });
       }
       const body = `The ask "${asks.excerptOf(store, open)}" is now with ${holder.alias}.`;
-      const hasSeenIt = copiesOf(store, message).some(({ peerId }) => peerId === open.holderId);
-      if (caller.id === open.holderId) notify(store, open.askerId, { body, deferred: true });
-      else if (hasSeenIt) notify(store, open.holderId, { body: `${body} Leave it.`, deferred: true });
-      return { ok: true, message_id: open.messageId, holder: holder.alias, delegations: open.delegations + 1 };
+      if (caller.id !== open.askerId) notify(store, open.askerId, { body, deferred: true });
+      if (caller.id !== open.assigneeId && hasBeenGiven(store, message, open.assigneeId)) {
+        notify(store, open.assigneeId, { body: `${body} Leave it.`, deferred: true });
+      }
+      return { holder, open };
     });
+    const { wake } = agentStatus(call, holder, { liveness: livenessOf(call, holder, { quick: true }) });
+    return { ok: true, message_id: open.messageId, holder: holder.alias, delegations: open.delegations + 1, wake };
   },
 });
 
@@ -179,21 +192,22 @@ export const listAsks = operation({
     const { store } = call;
     await runTimers(store);
     const { id } = findCaller(call) ?? (isPersonsShell(call) ? humanPeer(store) : requireSender(call));
-    return [...asks.asksHeldBy(store, id), ...asks.asksMadeBy(store, id).filter(({ holderId }) => holderId !== id)].map(
-      (open) => {
-        const holder = peerById(store, open.holderId);
-        return {
-          message_id: open.messageId,
-          role: holder.id === id ? "holder" : "asker",
-          from: peerById(store, open.askerId).alias,
-          holder: holder.alias,
-          holder_state: livenessOf(call, holder),
-          content: asks.excerptOf(store, open),
-          ts: open.ts,
-          expires_at: open.expiresAt,
-        };
-      },
-    );
+    return [...asks.asksHeldBy(store, id), ...asks.asksMadeBy(store, id).filter(({ assigneeId }) => assigneeId !== id)]
+      .map(
+        (open) => {
+          const holder = peerById(store, open.assigneeId);
+          return {
+            message_id: open.messageId,
+            role: holder.id === id ? "holder" : "asker",
+            from: peerById(store, open.askerId).alias,
+            holder: holder.alias,
+            holder_state: reapIfDead(call, holder),
+            content: asks.excerptOf(store, open),
+            ts: open.ts,
+            expires_at: open.expiresAt,
+          };
+        },
+      );
   },
 });
 
@@ -219,7 +233,7 @@ function close(
   const { store } = call;
   const sender = partyTo(call, id);
   const { asker, sent } = store.write(() => {
-    const open = requireOpen(call, id, ({ holderId }) => holderId === sender.id);
+    const open = requireOpen(call, id, ({ assigneeId }) => assigneeId === sender.id);
     const asker = peerById(store, open.askerId);
     const input = letter(content, { reply_to: open.messageId });
     return { asker, sent: dispatch(store, { sender, input, kind: "direct", recipients: [asker], outcome }) };
@@ -234,7 +248,7 @@ function isPersonsShell(call: Call): boolean {
 
 function partyTo(call: Call, id: string): Peer {
   const found = asks.askOf(call.store, requireMessage(call.store, id));
-  const holder = found && peerById(call.store, found.holderId);
+  const holder = found && peerById(call.store, found.assigneeId);
   return holder?.alias === HUMAN && isPersonsShell(call) ? holder : requireSender(call);
 }
 
@@ -250,7 +264,9 @@ function requireOpen({ store }: Call, id: string, isCallers: (ask: asks.Ask) => 
     throw new UserError(`The ask ${found.messageId} is closed (${found.outcome}): use \`c2c send\` to add to it`);
   }
   if (isCallers(found)) return found;
-  throw new UserError(`The ask ${found.messageId} is with ${peerById(store, found.holderId).alias}: leave it to them`);
+  throw new UserError(
+    `The ask ${found.messageId} is with ${peerById(store, found.assigneeId).alias}: leave it to them`,
+  );
 }
 
 function requireAskable(to: Addressee, asker: Peer): Addressee {
@@ -265,4 +281,10 @@ function requireAskable(to: Addressee, asker: Peer): Addressee {
 
 function letter(content: string, rest: Partial<MessageInput> = {}): MessageInput {
   return { content, note: false, deferrable: false, ...rest };
+}
+
+/** Whether a peer has a copy of an ask, or was handed one before that was withdrawn. */
+function hasBeenGiven(store: Store, message: Message, peerId: number): boolean {
+  const copy = copyOf(store, message, peerId);
+  return copy !== undefined && (copy.ending !== "withdrawn" || copy.attempts > 0);
 }

@@ -1,7 +1,6 @@
 import type { KnownClient } from "../../client_api/client.ts";
+import { register, requireSender } from "../../delivery/registration.ts";
 import { runTimers } from "../../delivery/timers.ts";
-import { requireSender } from "../../identity/caller.ts";
-import { register } from "../../identity/registration.ts";
 import { detachedCommand } from "../../platform/children.ts";
 import { outputOf } from "../../platform/run_program.ts";
 import { selfCommand } from "../../platform/self.ts";

@@ -1,6 +1,7 @@
 import { requireReachable } from "../../delivery/dispatch.ts";
+import { requireSender } from "../../delivery/registration.ts";
 import { runTimers } from "../../delivery/timers.ts";
-import { requireSender } from "../../identity/caller.ts";
+import { livenessOf } from "../../identity/liveness.ts";
 import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "../../store/bodies.ts";
 import { ring } from "../../store/doorbell.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
@@ -29,6 +30,8 @@ export interface ScheduleRow {
   cron?: string;
   tz?: string;
   interval_s?: number;
+  /** Only when it is made: its recipient is not running. */
+  warning?: string;
 }
 
 const MAX_SCHEDULES = 100;
@@ -83,7 +86,11 @@ export const scheduleCreate = operation({
       );
     }
     const fields = { ownerId: owner.id, targetId: target.id, kind, text, dueAt, cron: cron?.trim() ?? null, timeZone };
-    return save(call, { ...BLANK, id: newId(), ...fields });
+    const row = save(call, { ...BLANK, id: newId(), ...fields });
+    if (livenessOf(call, target, { quick: true }) !== "dead") return row;
+    const warning = `${target.alias} is offline; what is sent waits until it starts again`;
+    call.note(`warning: ${warning}`);
+    return { ...row, warning };
   },
 });
 

@@ -1,28 +1,24 @@
-import { watchInbox } from "../../delivery/receiver/inbox_watch.ts";
-import { take } from "../../delivery/take.ts";
+import { beginWait, MAX_WAITS } from "../../coordination/waits.ts";
+import { requireSender } from "../../delivery/registration.ts";
 import { importIfUnknown, requirePeerNamed } from "../../identity/addressing.ts";
-import { requireSender } from "../../identity/caller.ts";
+import { findCaller } from "../../identity/caller.ts";
 import { ring } from "../../store/doorbell.ts";
-import { available, stateOf } from "../../store/inbox.ts";
+import { stateOf } from "../../store/inbox.ts";
 import { copiesOf, type Copy, requireMessage } from "../../store/messages.ts";
 import type { Peer } from "../../store/peers.ts";
 import { now } from "../../store/store.ts";
-import { armWait, endWait, fulfils, type Wait, type WaitFilters, waitsOf } from "../../store/waits.ts";
+import { endWait, type Wait, type WaitFilters, waitsOf } from "../../store/waits.ts";
 import { BadCombination, UserError } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
-import { sleep } from "../../util/wait.ts";
+import { waitUntil } from "../../util/wait.ts";
 import { optionalText, present } from "../fields.ts";
-import { readerOf, rowsOf } from "../mail/inbox.ts";
 import type { MessageRow } from "../mail/message_row.ts";
-import { type Reader, READER_FIELDS } from "../mail/reader.ts";
+import { READER_FIELDS } from "../mail/reader.ts";
 import { lookUp } from "../mail/recipient.ts";
 import { type Call, operation } from "../operation.ts";
+import { blockFor, deadlineOf, type IncomingAsk, incomingAsk, MAX_BLOCK_SECONDS } from "./blocking.ts";
 
-/** The longest that a call blocks. A client may move a tool call to the background at 120 s. */
-export const MAX_BLOCK_SECONDS = 110;
-
-const MAX_WAITS = 100;
 const RECEIPT_LOOK_MS = 200;
 
 /** An armed wait as JSON. */
@@ -37,10 +33,10 @@ export interface WaitRow {
 /** How a call to wait ended. */
 export type WaitResult =
   | { status: "matched"; message: MessageRow }
-  | ({ status: "armed" | "cancelled"; timed_out?: true } & WaitRow)
+  | ({ status: "armed" | "cancelled"; timed_out?: true; asked?: IncomingAsk } & WaitRow)
   /** A hook handed the match over while this call was blocked. */
   | { status: "consumed" }
-  | { status: "read" | "timeout"; message_id: string; copies: { to: string; state: string }[] };
+  | { status: "read" | "timeout"; message_id: string; copies: { to: string; state: string }[]; asked?: IncomingAsk };
 
 /** Waits for a message, or for a receipt. */
 export const waitForMessage = operation({
@@ -65,7 +61,7 @@ export const waitForMessage = operation({
   async run(call, input): Promise<WaitResult> {
     const { store } = call;
     const mode = input.mode ?? (input.timeout_sec === undefined ? "notify" : "block");
-    const deadline = now() + Math.min(input.timeout_sec ?? MAX_BLOCK_SECONDS, MAX_BLOCK_SECONDS);
+    const deadline = deadlineOf(call, input.timeout_sec);
     const hasFilter = (input.from ?? input.reply_to ?? input.conversation_id) !== undefined;
     if (input.read_receipt_of !== undefined) {
       if (hasFilter || input.resume_id || (input.mode ?? "block") !== "block") {
@@ -86,21 +82,21 @@ export const waitForMessage = operation({
     const filters = resumed ?? filtersOf(call, peer, input);
     // Armed first, so that it is there whether the block times out or this process is killed.
     const wait = store.write(() => {
-      const armed = armWait(store, peer.id, filters);
+      const armed = beginWait(store, peer, filters);
       if (waitsOf(store, peer.id).length <= MAX_WAITS) return armed;
       throw new UserError(`You have ${MAX_WAITS} armed waits, which is the limit: cancel some`);
     });
     const isOver = (): boolean => !waitsOf(store, peer.id).some(({ id }) => id === wait.id);
-    const message = await blockFor(call, peer, {
+    const { match, asked } = await blockFor(call, peer, {
       filters,
       deadline: mode === "block" ? deadline : 0,
       reader: input,
       isOver,
     });
-    if (message) return { status: "matched", message };
+    if (match) return { status: "matched", message: match };
     if (isOver()) return { status: "consumed" };
     ring(store, peer.id);
-    return { status: "armed", ...waitRow(wait), ...(mode === "block" && { timed_out: true }) };
+    return { status: "armed", ...waitRow(wait), ...asked ? { asked } : mode === "block" && { timed_out: true } };
   },
 });
 
@@ -119,32 +115,6 @@ export function waitRow({ id, armedAt, sender, replyTo, conversationId }: Wait):
     armed_at: armedAt,
     ...present({ from: sender, reply_to: replyTo, conversation_id: conversationId }),
   };
-}
-
-/** What to block for, and until when. */
-export interface Block {
-  filters: WaitFilters;
-  deadline: number;
-  reader: Reader;
-  /** Whether there is no more point in waiting. */
-  isOver?: () => boolean;
-  onTick?: () => unknown;
-}
-
-/** Takes the first message that fits, waiting for it until the deadline. It is settled with the reply. */
-export async function blockFor(call: Call, peer: Peer, block: Block): Promise<MessageRow | undefined> {
-  const { filters, deadline, reader } = block;
-  const copies = (): Iterable<Copy> => available(call.store, peer.id).filter((copy) => fulfils(copy, filters)).take(1);
-  const look = (): MessageRow | undefined =>
-    rowsOf(call, take(call, peer, { ...readerOf(call, reader), copies }), "delivered")[0];
-  let match = look();
-  if (match || deadline <= now()) return match;
-  const signal = AbortSignal.timeout(Math.ceil((deadline - now()) * 1000) + 1);
-  for await (const { trigger } of watchInbox(call.store, peer, { signal })) {
-    if (trigger === "tick") block.onTick?.();
-    if ((match = look()) || block.isOver?.()) break;
-  }
-  return match;
 }
 
 function filtersOf(
@@ -176,13 +146,19 @@ function requireWait({ store }: Call, peer: Peer, id: string): Wait {
 }
 
 /** Settling rings no doorbell, so this looks at intervals. Looking marks nothing read. */
-async function receipt({ store }: Call, id: string, deadline: number): Promise<WaitResult> {
-  const message = requireMessage(store, id);
-  const isRead = (): boolean => {
-    const copies = copiesOf(store, message);
-    return copies.length > 0 && copies.every(({ seenAt }) => seenAt !== null);
+async function receipt(call: Call, id: string, deadline: number): Promise<WaitResult> {
+  const { store, signal } = call, message = requireMessage(store, id), caller = findCaller(call);
+  const wanted = (): Copy[] => copiesOf(store, message).filter(({ ending }) => ending !== "withdrawn");
+  const isRead = (): boolean => wanted().length > 0 && wanted().every(({ ending }) => ending === "seen");
+  const asked = (): IncomingAsk | undefined => caller && incomingAsk(store, caller);
+  await waitUntil(() => isRead() || asked(), {
+    timeoutMs: (deadline - now()) * 1000,
+    everyMs: RECEIPT_LOOK_MS,
+    signal,
+  });
+  const result = {
+    message_id: message.messageId,
+    copies: wanted().map((copy) => ({ to: copy.toAlias, state: stateOf(copy) })),
   };
-  while (!isRead() && now() < deadline) await sleep(RECEIPT_LOOK_MS);
-  const copies = copiesOf(store, message).map((copy) => ({ to: copy.toAlias, state: stateOf(copy) }));
-  return { status: isRead() ? "read" : "timeout", message_id: message.messageId, copies };
+  return isRead() ? { status: "read", ...result } : { status: "timeout", ...result, ...present({ asked: asked() }) };
 }

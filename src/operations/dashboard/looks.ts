@@ -38,7 +38,7 @@ export const overview = operation({
     const person = humanPeer(store);
     const { ofPerson = [], ofAgents = [] } = Object.groupBy(
       allOpenAsks(store),
-      ({ holderId }) => holderId === person.id ? "ofPerson" : "ofAgents",
+      ({ assigneeId }) => assigneeId === person.id ? "ofPerson" : "ofAgents",
     );
     const unread = unreadCount(store, person.id);
     const waiting = new Set([
@@ -135,6 +135,6 @@ export function requirePeer(store: Store, id: number): Peer {
 
 function debtOf(store: Store, ask: Ask): AskSummary {
   const party = (id: number): Party => ({ id, alias: peerById(store, id).alias });
-  const { messageId: message_id, ts, askerId, holderId } = ask;
-  return { message_id, ts, from: party(askerId), holder: party(holderId), content: excerptOf(store, ask) };
+  const { messageId: message_id, ts, askerId, assigneeId } = ask;
+  return { message_id, ts, from: party(askerId), holder: party(assigneeId), content: excerptOf(store, ask) };
 }

@@ -1,19 +1,27 @@
 import { pendingApprovals } from "../../delivery/approvals.ts";
-import { conditionsOf } from "../../delivery/policy/due.ts";
-import type { Conditions } from "../../delivery/policy/policy.ts";
-import { forecast } from "../../delivery/status/forecast.ts";
+import { isDoNotDisturb } from "../../delivery/policy/due.ts";
+import { type Activity, type AgentStatus, agentStatus, type Hold } from "../../delivery/status/status.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import type { Broker } from "../../store/brokers.ts";
 import { listedPeers, type Peer, peerById } from "../../store/peers.ts";
+import { settingsFor } from "../../store/settings.ts";
 import { now, type Store } from "../../store/store.ts";
 import { basename } from "../../util/paths.ts";
 import { present } from "../fields.ts";
 import type { Call } from "../operation.ts";
-import { type Presence, presenceReader } from "../peers/presence.ts";
+import { presenceReader } from "../peers/presence.ts";
 import type { Agent, Place, Status } from "./views.ts";
 
 type PresenceReader = ReturnType<typeof presenceReader>;
 
+const STATUSES: Record<Exclude<Activity, "idle"> | Hold, Status> = {
+  busy: "busy",
+  waiting_for_approval: "approval",
+  failing: "failing",
+  do_not_disturb: "dnd",
+  paused: "paused",
+  budget_spent: "spent",
+};
 const ENDED_SHOWN = 50;
 const SECONDS_TO_KEEP_A_READER = 15;
 
@@ -23,29 +31,32 @@ const readers = new WeakMap<Store, { at: number; presenceOf: PresenceReader }>()
 export function roster(call: Call): { agents: Agent[]; more_ended: number } {
   const { store } = call;
   const presenceOf = recentReader(call);
-  const approvals = new Map(pendingApprovals(store).map(({ alias, action }) => [alias, action]));
+  const approvals = new Map<string | undefined, string>(
+    pendingApprovals(store).map(({ token, action }) => [token, action]),
+  );
   const sessions = [...new Set(listedPeers(store).map(({ id }) => id))].map((id) => peerById(store, id))
-    .map((peer) => ({ peer, liveness: livenessOf(call, peer, { readOnly: true }) }));
+    .map((peer) => ({ peer, liveness: livenessOf(call, peer) }));
   const ended = sessions.filter(({ liveness }) => liveness === "dead")
     .sort((a, b) => b.peer.lastActiveAt - a.peer.lastActiveAt);
   const shown = [...sessions.filter(({ liveness }) => liveness !== "dead"), ...ended.slice(0, ENDED_SHOWN)];
 
   const agents = shown.map(({ peer, liveness }): Agent => {
     const isRunning = liveness !== "dead";
-    const { activity, waits: _, ...presence } = presenceOf(peer, isRunning);
-    const conditions = conditionsOf(store, peer), wake = forecast(call, peer, { liveness });
-    const approval = isRunning ? approvals.get(peer.alias) : undefined;
+    const { waits: _, ...presence } = presenceOf(peer, isRunning);
+    const agent = agentStatus(call, peer, { liveness }), [status, ...also] = statusesOf(agent);
+    const approval = agent.activity === "waiting_for_approval" ? approvals.get(peer.turn.dialog?.token) : undefined;
     return {
       id: peer.id,
       alias: peer.alias,
       broker_id: peer.brokerId,
-      status: isRunning ? statusOf(approval ? "waiting_for_approval" : activity, { conditions, wake }) : "ended",
-      wake,
+      status: status!,
+      also,
+      wake: agent.wake,
       ...present({ client: titleOf(call, peer), approval }),
       ...presence,
-      dnd: conditions.doNotDisturb,
+      dnd: isDoNotDisturb(peer),
       wakes_spent: peer.wakesSpent,
-      wake_budget: conditions.wakeBudget,
+      wake_budget: settingsFor(store, peer.id).wakeBudget,
       last_active_at: peer.lastActiveAt,
     };
   });
@@ -63,16 +74,14 @@ export function placeOf({ id, kind, root, repoPath, paused }: Broker): Place {
   };
 }
 
-function statusOf(
-  activity: Presence["activity"],
-  { conditions, wake }: { conditions: Conditions; wake: Agent["wake"] },
-): Status {
-  if (activity === "waiting_for_approval") return "approval";
-  if (activity === "busy") return "busy";
-  if (conditions.doNotDisturb) return "dnd";
-  if (conditions.paused) return "paused";
-  if (conditions.wakeBudget > 0 && conditions.wakesSpent >= conditions.wakeBudget) return "spent";
-  return wake.expected === false ? "deaf" : activity ?? "running";
+function statusesOf({ liveness, activity, holds, obstacle }: AgentStatus): Status[] {
+  if (liveness === "dead") return ["ended"];
+  const statuses: Status[] = [
+    ...activity && activity !== "idle" ? [STATUSES[activity]] : [],
+    ...holds.map((hold) => STATUSES[hold]),
+    ...obstacle ? ["deaf" as const] : [],
+  ];
+  return statuses.length > 0 ? statuses : [activity ? "idle" : "running"];
 }
 
 function titleOf(call: Call, { client }: Peer): string | null {

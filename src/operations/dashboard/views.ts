@@ -1,7 +1,17 @@
 // What the dashboard's operations give. The page imports these too, so this file imports nothing.
 
-/** The one thing most worth knowing about an agent. `running` is for one whose turns nothing reports. */
-export type Status = "approval" | "deaf" | "spent" | "busy" | "idle" | "running" | "dnd" | "paused" | "ended";
+/** Something that is so of an agent. `running` is for one whose turns nothing reports. */
+export type Status =
+  | "approval"
+  | "failing"
+  | "deaf"
+  | "spent"
+  | "busy"
+  | "idle"
+  | "running"
+  | "dnd"
+  | "paused"
+  | "ended";
 
 /** A session, in its home broker. */
 export interface Agent {
@@ -10,7 +20,10 @@ export interface Agent {
   broker_id: number;
   /** The client's name for people. */
   client?: string;
+  /** The first that applies, of what it is doing and then of what holds its mail back. */
   status: Status;
+  /** Whatever else applies. An older machine does not tell. */
+  also?: Status[];
   /** Whether a message would wake it; if not, the reason ends with the remedy. */
   wake: { expected: boolean | null; reason: string };
   /** What it wants approved, if c2c knows. */
@@ -42,7 +55,7 @@ export interface Party {
 }
 
 /** How far a recipient's copy has come. */
-export type Progress = "stored" | "handed" | "seen" | "answered" | "returned";
+export type Progress = "stored" | "handed" | "seen" | "answered" | "returned" | "expired" | "withdrawn" | "replaced";
 
 /** A message on the timeline. */
 export interface Entry {

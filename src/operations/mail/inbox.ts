@@ -6,6 +6,7 @@ import { countAsShown, take } from "../../delivery/take.ts";
 import { bodyOf } from "../../store/bodies.ts";
 import { collectUpstreamMail } from "../../store/doorbell.ts";
 import * as inbox from "../../store/inbox.ts";
+import { isHanded } from "../../store/inbox.ts";
 import { copiesOf, type Copy, messageById } from "../../store/messages.ts";
 import type { Peer } from "../../store/peers.ts";
 import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
@@ -85,7 +86,7 @@ export const ackInbox = operation({
     return store.write(() => {
       const copies = [...new Set(message_ids)].flatMap((id) => messageById(store, id) ?? [])
         .flatMap((message) => copiesOf(store, message))
-        .filter(({ peerId, seenAt }) => peerId === peer?.id && seenAt === null);
+        .filter(({ peerId, ending }) => peerId === peer?.id && ending === null);
       const settled = new Set(copies.filter((copy) => discard || inbox.maySettle(store, copy)));
       inbox.settle(store, [...settled]);
       const found = new Set(copies.map(({ messageId }) => messageId));
@@ -153,7 +154,7 @@ export function rowsOf(call: Call, { items, hasMore }: Batch, state: "delivered"
   return items.map(({ copy, body, isPreview }) => ({
     ...messageRow(copy, body, state),
     // The lease that is running now is no earlier attempt.
-    ...(copy.attempts > (state === "queued" && copy.holder ? 1 : 0) && { repeat: true }),
+    ...(copy.attempts > (state === "queued" && isHanded(copy) ? 1 : 0) && { repeat: true }),
     ...(isPreview && { truncated: true }),
   }));
 }

@@ -1,16 +1,23 @@
 import { conditionsOf, decisionOn } from "../../delivery/policy/due.ts";
 import { obstacleTo } from "../../delivery/status/connector_status.ts";
-import { forecast } from "../../delivery/status/forecast.ts";
-import { livenessOf } from "../../identity/liveness.ts";
-import { stateOf } from "../../store/inbox.ts";
+import { agentStatus, isBlocked } from "../../delivery/status/status.ts";
+import { isHanded, stateOf } from "../../store/inbox.ts";
 import { type Machine, machineById } from "../../store/machines.ts";
-import { copiesOf, type Copy, requireMessage } from "../../store/messages.ts";
+import { copiesOf, type Copy, type Ending, requireMessage } from "../../store/messages.ts";
 import { waitingFor } from "../../store/outbox.ts";
 import { peerById } from "../../store/peers.ts";
 import type { Store } from "../../store/store.ts";
 import * as v from "../../util/schema.ts";
 import { present, text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
+
+const ENDINGS: Record<Ending, string> = {
+  seen: "the recipient has taken it",
+  expired: "the ask expired before the recipient took it",
+  withdrawn: "the ask was closed or went to another agent before the recipient took this",
+  replaced: "a newer notice took its place before the recipient took it",
+  returned: "the other machine had nobody to give it to",
+};
 
 /** How far a message has come. */
 export const trace = operation({
@@ -42,11 +49,16 @@ function remoteReason(store: Store, { messageId }: Copy, machine: Machine): stri
 
 function reasonFor(call: Call, copy: Copy): string {
   if (copy.answeredAt !== null) return "the recipient has replied to it";
-  if (copy.seenAt !== null) return "the recipient has taken it";
-  if (copy.holder === "sender") return "the other machine had nobody to give it to";
-  if (copy.holder) return "it was handed over, and is offered again unless the recipient shows that it took it";
-  const peer = peerById(call.store, copy.peerId);
-  if (peer.machineId !== null) return remoteReason(call.store, copy, machineById(call.store, peer.machineId));
-  const decision = decisionOn(copy, conditionsOf(call.store, peer));
-  return forecast(call, peer, { liveness: livenessOf(call, peer, { readOnly: true }), decision }).reason;
+  if (copy.ending) return ENDINGS[copy.ending];
+  const { store } = call, peer = peerById(store, copy.peerId);
+  if (peer.machineId !== null) {
+    const { wake } = agentStatus(call, peer);
+    const isStopped = wake.code === "failing" || wake.code === "approval";
+    return remoteReason(store, copy, machineById(store, peer.machineId)) + (isStopped ? `; ${wake.reason}` : "");
+  }
+  const mail = { decision: decisionOn(copy, conditionsOf(store, peer)), copyId: copy.id };
+  const { wake, activity, liveness } = agentStatus(call, peer, { mail });
+  if (!isHanded(copy)) return wake.reason;
+  const handed = "it was handed over, and is offered again unless the recipient shows that it took it";
+  return isBlocked(activity) || liveness === "dead" ? `${handed}; ${wake.reason}` : handed;
 }

@@ -1,5 +1,6 @@
 import { runTimers } from "../../delivery/timers.ts";
 import { revokePermissions } from "../../platform/sandbox.ts";
+import { timeoutSignal } from "../../util/wait.ts";
 import { type Call, perform } from "../operation.ts";
 import { peekInbox, pollInbox } from "./inbox.ts";
 import { asOwner, type InboxChoice, inboxOwner, reclaimFromDeadAgent } from "./inbox_owner.ts";
@@ -38,7 +39,7 @@ export async function pollUntilMail(
   const root = owner?.brokerRoot ?? outer.broker.root;
   const call = readerFor(outer, polling);
   const isDoorbell = (path: string): boolean => path.endsWith(`${owner ? `/${owner.sessionId}` : ""}.inbox.json`);
-  const signal = AbortSignal.timeout(Math.min(polling.seconds * 1000, 2 ** 31 - 1));
+  const signal = timeoutSignal(polling.seconds * 1000, call.signal);
   let rows = await look(call, polling);
   if (rows.length > 0) return rows;
   for await (const _ of watchEvents([root], { isDoorbell, signal, tickMs: polling.tickMs })) {

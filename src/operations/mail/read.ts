@@ -41,7 +41,7 @@ export const read = operation({
     const caller = findCaller(call);
     const message = requireMessage(store, message_id), id = message.messageId;
     const copies = copiesOf(store, message);
-    const own = copies.find(({ peerId }) => peerId === caller?.id);
+    const own = copies.findLast(({ peerId }) => peerId === caller?.id);
     if (caller && !own && message.senderId !== caller.id && caller.brokerKind !== "person") {
       throw new UserError(`Message ${id} is neither to nor from ${caller.alias}: ask its sender for it`);
     }
@@ -52,11 +52,11 @@ export const read = operation({
       limit >= MAX_POLL_CHARACTERS ||
       outputSize(as_text ? escapeUntrusted(page.text) : longestJson(rowOf(page))) + FOOTER_SIZE + id.length <= limit;
     const page = pageOf(body, { offset, maxBytes: max_chars, fits: (page) => fitsIn(max_chars, page) });
-    const isReturned = message.senderId === caller?.id && copies.some(({ holder }) => holder === "sender");
+    const isReturned = message.senderId === caller?.id && copies.some(({ ending }) => ending === "returned");
 
     let next = page.end;
     if (!message.ephemeral || !(own || isReturned)) {
-      if (own?.seenAt === null) afterDelivery(call, () => settle(store, [own]));
+      if (own?.ending === null) afterDelivery(call, () => settle(store, [own]));
     } else if (fitsIn(max_ephemeral_chars, page)) {
       const reading = { messageRow: message.messageRow, peerId: caller!.id };
       const before = bytesShown(store, reading);

@@ -1,8 +1,10 @@
 import { mayWrite } from "../../coordination/jobs.ts";
 import { byRoomInInbox, dispatch, type Sent } from "../../delivery/dispatch.ts";
+import { requireSender } from "../../delivery/registration.ts";
 import { keepConnected } from "../../delivery/status/connector_status.ts";
-import { type Forecast, forecast } from "../../delivery/status/forecast.ts";
-import { requireSender } from "../../identity/caller.ts";
+import { type Forecast, noWake } from "../../delivery/status/forecast.ts";
+import { agentStatus } from "../../delivery/status/status.ts";
+import { reapIfDead } from "../../delivery/turn/reaper.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import { isHostedOrigin } from "../../identity/repository.ts";
 import { findUnreported } from "../../identity/unreported.ts";
@@ -126,7 +128,7 @@ function remotePeers(store: Store, broker: Broker): Peer[] {
   return pairedMachines(store).flatMap((machine) =>
     rosterOf(machine).filter(({ repo_fp }) => repo_fp === fingerprintOf(broker)).map(({ alias, session_id }) => {
       const peer = remotePeer(store, machine, alias);
-      updatePeer(store, peer.id, { clientState: session_id });
+      updatePeer(store, peer.id, { remoteSessionId: session_id });
       return peer;
     })
   );
@@ -140,17 +142,18 @@ export function receiptOf(call: Call, recipient: Peer, { message, body, isDuplic
     ...present({ duplicate: isDuplicate || null } as { duplicate: true | null }),
   };
   if (recipient.sessionId === UNROUTED_SESSION_ID) {
-    return { ...row, delivery: { state: "queued", warning: UNROUTED }, wake: { expected: false, reason: UNROUTED } };
+    return { ...row, delivery: { state: "queued", warning: UNROUTED }, wake: noWake("unreachable", UNROUTED) };
   }
+  const decision = decisions.get(recipient.id), mail = decision && { decision, hop: message.hop };
   if (recipient.machineId !== null) {
     keepConnected(call.store);
     const wake = message.deferred
-      ? { expected: false, reason: decisions.get(recipient.id)!.reason }
-      : forecast(call, recipient, { liveness: "unknown" });
+      ? noWake(decision!.code, decision!.reason)
+      : agentStatus(call, recipient, { mail }).wake;
     return { ...row, source: "relay", delivery: { state: "queued" }, wake };
   }
-  const liveness = livenessOf(call, recipient, { quick: true });
-  const wake = forecast(call, recipient, { liveness, decision: decisions.get(recipient.id) });
+  const liveness = reapIfDead(call, recipient, { quick: true });
+  const { wake } = agentStatus(call, recipient, { liveness, mail });
   if (liveness !== "dead") return { ...row, delivery: { state: "delivered" }, wake };
   const warning = `${recipient.alias} is offline; the message is kept for it`;
   return { ...row, queued_offline: true, delivery: { state: "queued_offline", warning }, wake };

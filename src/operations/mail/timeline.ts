@@ -2,7 +2,7 @@ import { requirePeerNamed } from "../../identity/addressing.ts";
 import { findCaller } from "../../identity/caller.ts";
 import { askOf } from "../../store/asks.ts";
 import { stateOf } from "../../store/inbox.ts";
-import { copiesOf, type Message } from "../../store/messages.ts";
+import { copiesOf, type Copy, type Message } from "../../store/messages.ts";
 import { revisionOf } from "../../store/overview.ts";
 import { type Peer, peerById, peersNamed } from "../../store/peers.ts";
 import { indexMore, rowsMatching } from "../../store/search_index.ts";
@@ -131,7 +131,7 @@ export function entryOf(
     message_id: messageId,
     ts,
     from: { alias: fromAlias, ...present({ id: senderId }) },
-    to: copiesOf(store, message).map((copy) => ({ alias: copy.toAlias, id: copy.peerId, state: stateOf(copy) })),
+    to: recipientsOf(store, message).map((copy) => ({ alias: copy.toAlias, id: copy.peerId, state: stateOf(copy) })),
     kind,
     content: isLong ? excerptOf(body, { max_chars, phrases }) : body,
     ...present({
@@ -141,7 +141,7 @@ export function entryOf(
       truncated: isLong ? true as const : null,
       ephemeral: ephemeral ? true as const : null,
       ask: ask && {
-        holder: { alias: peerById(store, ask.holderId).alias, id: ask.holderId },
+        holder: { alias: peerById(store, ask.assigneeId).alias, id: ask.assigneeId },
         outcome: ask.outcome ?? "open" as const,
       },
     }),
@@ -179,4 +179,10 @@ function pageOf(
     entries: messages.map((message) => entryOf(store, message, options)).sort((a, b) => a.row - b.row),
     has_more: rows.length > options.limit,
   };
+}
+
+/** The copies to show. An agent from which an ask was withdrawn counts only if no other has it. */
+function recipientsOf(store: Store, message: Message): Copy[] {
+  const copies = copiesOf(store, message), current = copies.filter(({ ending }) => ending !== "withdrawn");
+  return current.length > 0 ? current : copies;
 }

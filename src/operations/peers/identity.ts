@@ -1,9 +1,10 @@
+import { registerCaller } from "../../delivery/registration.ts";
 import { unknownAlias } from "../../identity/addressing.ts";
-import { registerCaller, requireCaller, requireSameClient, requireSessionId } from "../../identity/caller.ts";
-import * as registration from "../../identity/registration.ts";
+import { requireCaller, requireSameClient, requireSessionId } from "../../identity/caller.ts";
+import * as registration from "../../identity/naming.ts";
 import { ring } from "../../store/doorbell.ts";
 import { unlist } from "../../store/names.ts";
-import { aliasOwner, HUMAN, type Peer, peerBySession } from "../../store/peers.ts";
+import { aliasOwner, HUMAN, isEnded, type Peer, peerBySession } from "../../store/peers.ts";
 import { UserError } from "../../util/errors.ts";
 import { parseAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
@@ -76,7 +77,7 @@ export const whoami = operation({
   run(call) {
     const peer = requireCaller(call);
     requireSameClient(call, peer);
-    return { session_id: peer.sessionId, alias: peer.alias, alive: peer.retiredAt === null };
+    return { session_id: peer.sessionId, alias: peer.alias, alive: !isEnded(peer) };
   },
 });
 

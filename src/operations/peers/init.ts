@@ -1,4 +1,4 @@
-import { registerCaller } from "../../identity/caller.ts";
+import { registerCaller } from "../../delivery/registration.ts";
 import { readDefaultSession, writeDefaultSession } from "../../identity/default_session.ts";
 import { listedPeers } from "../../store/peers.ts";
 import { DEFAULT_ROOM, parseRoomName, sameAlias } from "../../util/names.ts";

@@ -1,4 +1,4 @@
-import { forecast } from "../../delivery/status/forecast.ts";
+import { agentStatus, statusFields } from "../../delivery/status/status.ts";
 import { survey, type Surveyed } from "../../delivery/status/survey.ts";
 import type { Liveness } from "../../identity/liveness.ts";
 import { NO_REPOSITORY } from "../../identity/repository.ts";
@@ -48,7 +48,7 @@ export const list = operation({
         registered_at: peer.registeredAt,
         ...present({ pid: peer.pid, client_type: peer.client, cwd: peer.cwd, role: peer.role }),
         ...presenceOf(peer, state !== "dead"),
-        wake: forecast(call, peer, { liveness: state }),
+        ...statusFields(agentStatus(call, peer, { liveness: state })),
         ...(place && { repo_fp: fingerprintOf(place) ?? place.kind, repo_path: place.repoPath ?? place.root }),
       };
     });

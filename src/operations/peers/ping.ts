@@ -1,13 +1,14 @@
 import { conditionsOf } from "../../delivery/policy/due.ts";
-import { decide } from "../../delivery/policy/policy.ts";
-import { forecast } from "../../delivery/status/forecast.ts";
+import { decide, DIRECT_MESSAGE } from "../../delivery/policy/policy.ts";
+import { describeFailure, routeName } from "../../delivery/status/forecast.ts";
+import { agentStatus } from "../../delivery/status/status.ts";
 import { importIfUnknown, requirePeerNamed } from "../../identity/addressing.ts";
 import { findCaller } from "../../identity/caller.ts";
-import { livenessOf } from "../../identity/liveness.ts";
 import { post } from "../../store/mail.ts";
 import { copiesOf, type Copy, type Message, SYSTEM } from "../../store/messages.ts";
-import { type Peer, peerById } from "../../store/peers.ts";
+import { isEnded, type Peer, peerById } from "../../store/peers.ts";
 import { now } from "../../store/store.ts";
+import { isInTurn } from "../../store/turn_states.ts";
 import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { sleep } from "../../util/wait.ts";
@@ -35,7 +36,6 @@ interface Observation {
 }
 
 const BODY = "This is `c2c ping`, a test that mail wakes you. It needs no answer: end your turn.";
-const PING = { topic: null, deferred: 0, hop: 0, addressed: 1, previewed: 0, free: false } as const;
 const LOOK_EVERY_MS = 5;
 
 /** Proves that mail wakes a session, by waking it. */
@@ -48,8 +48,8 @@ export const ping = operation({
     const before = requirePeerNamed(call, given, [call.broker.id]), { alias } = before;
     if (findCaller(call)?.id === before.id) throw new UserError(`Cannot ping yourself (${alias}): you are awake`);
     const reach = before.brokerId === call.broker.id ? "repo" : "host";
-    const decision = decide({ ...PING, reach }, conditionsOf(call.store, before));
-    const outlook = forecast(call, before, { liveness: livenessOf(call, before), decision });
+    const decision = decide({ ...DIRECT_MESSAGE, reach }, conditionsOf(call.store, before));
+    const outlook = agentStatus(call, before, { mail: { decision } }).wake;
     if (outlook.expected === false) return { ok: false, alias, steps: [], reason: outlook.reason };
 
     const sentAt = now();
@@ -66,7 +66,7 @@ export const ping = operation({
       ok: !reason,
       alias,
       message_id: message.messageId,
-      route: seen.peer.wakeRoute ?? undefined,
+      route: seen.peer.wakeRoute ? routeName(call.client(before.client), seen.peer.wakeRoute) : undefined,
       steps,
       reason,
     };
@@ -74,34 +74,39 @@ export const ping = operation({
 });
 
 async function follow(
-  { store }: Call,
+  { store, signal }: Call,
   before: Peer,
   { message, timeout }: { message: Message; timeout: number },
 ): Promise<Observation> {
   const deadline = performance.now() + timeout * 1000;
   let wokenAt: number | undefined, isPersons = false, hasTurned = false;
-  for (;; await sleep(LOOK_EVERY_MS)) {
+  for (;; await sleep(LOOK_EVERY_MS, signal)) {
     const copy = copiesOf(store, message)[0]!, peer = peerById(store, copy.peerId);
-    if ((peer.wakePendingAt ?? 0) >= message.ts) wokenAt ??= peer.wakePendingAt!;
+    if (peer.turn.state === "waking" && peer.turn.since >= message.ts) wokenAt ??= peer.turn.since;
     // A whole turn may pass between two looks, but the wake that it spent stays counted.
-    hasTurned ||= !before.busy && (Boolean(peer.busy) || peer.wakesSpent > before.wakesSpent);
-    isPersons ||= Boolean(peer.busy && peer.personTurn);
-    if (copy.seenAt !== null || peer.retiredAt !== null || performance.now() >= deadline) {
+    hasTurned ||= !isInTurn(before.turn) && (isInTurn(peer.turn) || peer.wakesSpent > before.wakesSpent);
+    isPersons ||= Boolean(peer.turn.isPersons);
+    if (
+      copy.seenAt !== null || isEnded(peer) || (peer.turn.failure?.at ?? 0) >= message.ts || signal?.aborted ||
+      performance.now() >= deadline
+    ) {
       return { copy, peer, wokenAt, beganTurn: hasTurned && !isPersons };
     }
   }
 }
 
-function shortfall({ alias, busy }: Peer, { copy, peer, wokenAt, beganTurn }: Observation): string | undefined {
+function shortfall({ alias, turn }: Peer, { copy, peer, wokenAt, beganTurn }: Observation): string | undefined {
+  const wasBusy = isInTurn(turn);
   if (copy.seenAt !== null) {
-    if (beganTurn || (wokenAt && busy)) return undefined;
-    const how = busy ? "in a turn that was running" : "by a poll, or with a prompt that somebody typed";
+    if (beganTurn || (wokenAt && wasBusy)) return undefined;
+    const how = wasBusy ? "in a turn that was running" : "by a poll, or with a prompt that somebody typed";
     return `${alias} took it ${how}, which proves delivery but no wake: ping again when it is idle`;
   }
-  if (peer.retiredAt !== null) return `${alias} ended before it took the ping`;
+  if (isEnded(peer)) return `${alias} ended before it took the ping`;
+  if (peer.turn.failure) return `${alias} woke, and is failing: ${describeFailure(peer.turn.failure)}`;
   const more = "It stays in the inbox; --timeout waits longer";
   if (copy.handedAt !== null) return `${alias} was handed the ping, but its model has not answered. ${more}`;
   if (wokenAt) return `${alias} was sent a wake, but began no turn: close any dialog that is open there. ${more}`;
-  if (peer.busy) return `${alias} is in a turn, and has not come to take it. ${more}`;
+  if (isInTurn(peer.turn)) return `${alias} is in a turn, and has not come to take it. ${more}`;
   return `nothing woke ${alias} in time: run \`c2c doctor\`. ${more}`;
 }

@@ -1,8 +1,7 @@
-import { requireSender } from "../../identity/caller.ts";
+import { requireSender } from "../../delivery/registration.ts";
 import { git } from "../../platform/git.ts";
 import { asksHeldBy } from "../../store/asks.ts";
 import { unreadCount } from "../../store/inbox.ts";
-import { isLocked } from "../../store/locks.ts";
 import { type Peer, updatePeer } from "../../store/peers.ts";
 import { waitsOf } from "../../store/waits.ts";
 import { UserError } from "../../util/errors.ts";
@@ -11,9 +10,8 @@ import { type WaitRow, waitRow } from "../coordination/waits.ts";
 import { present, text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
 
-/** What a peer is doing. `activity` is left out for one whose turns nothing reports. */
+/** What a peer is working on, and what waits for it. */
 export interface Presence {
-  activity?: "idle" | "busy" | "waiting_for_approval";
   task?: string;
   worktree?: string;
   branch?: string;
@@ -53,7 +51,6 @@ export function presenceReader(call: Call): (peer: Peer, isRunning: boolean) => 
     const worktree = peer.cwd === null ? null : peer.worktree; // It may have asked for its folder not to be shown.
     return {
       ...present({
-        activity: isRunning && peer.nativeId ? activityOf(call, peer) : null,
         task: peer.task,
         worktree,
         branch: isRunning && worktree ? branchOf(worktree) : null,
@@ -63,9 +60,4 @@ export function presenceReader(call: Call): (peer: Peer, isRunning: boolean) => 
       waits: waitsOf(store, peer.id).map(waitRow),
     };
   };
-}
-
-function activityOf(call: Call, peer: Peer): Presence["activity"] {
-  if (isLocked(call.store, { peerId: peer.id, role: "approval" })) return "waiting_for_approval";
-  return call.client(peer.client)?.activity?.(peer, call.env) ?? (peer.busy ? "busy" : "idle");
 }

@@ -1,4 +1,5 @@
 import { isDoNotDisturb } from "../../delivery/policy/due.ts";
+import { agentStatus } from "../../delivery/status/status.ts";
 import { findCaller } from "../../identity/caller.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import { asksHeldBy } from "../../store/asks.ts";
@@ -15,19 +16,26 @@ export function inboxViewer(call: Call): Peer | undefined {
 /** What a status bar shows. */
 export const statusline = operation({
   name: "statusline",
-  description: "Your alias, what waits for you, and how many other agents run here.",
+  description: "Your alias, what waits for you, how many other agents run here, and which of them are in trouble.",
   input: v.object({}),
   run(call) {
     const { store, broker } = call;
     const viewer = inboxViewer(call);
-    const others = listedPeers(store, broker.id).filter((peer) =>
-      peer.id !== viewer?.id && livenessOf(call, peer, { quick: true, readOnly: true }) !== "dead"
-    );
+    const running = listedPeers(store, broker.id).flatMap((peer) => {
+      const liveness = livenessOf(call, peer, { quick: true });
+      return liveness === "dead" ? [] : [{ peer, ...agentStatus(call, peer, { liveness }) }];
+    });
+    const aliasesOf = (isMeant: (agent: typeof running[number]) => unknown): string[] =>
+      running.filter(isMeant).map(({ peer }) => peer.alias);
     return {
       alias: viewer?.listed ? viewer.alias : null,
       unread: viewer ? unreadCount(store, viewer.id) : 0,
       open_asks: viewer ? asksHeldBy(store, viewer.id).length : 0,
-      peers: others.length,
+      peers: running.filter(({ peer }) => peer.id !== viewer?.id).length,
+      failing: aliasesOf(({ activity }) => activity === "failing"),
+      waiting_for_approval: aliasesOf(({ activity }) => activity === "waiting_for_approval"),
+      // A session that only ever polls has no wake to lose.
+      deaf: aliasesOf(({ peer, obstacle }) => obstacle && peer.nativeId !== null),
       dnd: viewer !== undefined && isDoNotDisturb(viewer),
       paused: Boolean(broker.paused),
     };

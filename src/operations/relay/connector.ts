@@ -1,20 +1,19 @@
-import { reportAbsence } from "../../coordination/asks.ts";
-import { noticeIfForPerson } from "../../coordination/desktop_notice.ts";
+import { reportGuard } from "../../delivery/dispatch.ts";
 import { conditionsOf, decisionOn } from "../../delivery/policy/due.ts";
-import { decide } from "../../delivery/policy/policy.ts";
+import { decide, DIRECT_MESSAGE } from "../../delivery/policy/policy.ts";
 import { connectorState, keepConnected } from "../../delivery/status/connector_status.ts";
-import { DIRECT_MESSAGE, forecast, reportGuard } from "../../delivery/status/forecast.ts";
+import { agentStatus, statusFields } from "../../delivery/status/status.ts";
+import { reapIfDead } from "../../delivery/turn/reaper.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import { fingerprintFor, NO_REPOSITORY } from "../../identity/repository.ts";
 import { watchForRemoval, watchForUpgrade } from "../../platform/upgrade.ts";
 import { runConnector } from "../../relay/connector/connector.ts";
 import { startConnector, stopConnector, wantConnector } from "../../relay/connector/lock.ts";
 import { MAX_ROSTER, ROSTER } from "../../relay/packets.ts";
-import { askOf } from "../../store/asks.ts";
 import { type Broker, brokerById, fingerprintOf } from "../../store/brokers.ts";
 import { type Machine, pairedMachines, type RosterEntry } from "../../store/machines.ts";
-import { copiesOf, type Message } from "../../store/messages.ts";
-import { listedPeers, type Peer, peerById } from "../../store/peers.ts";
+import { copyOf, type Message } from "../../store/messages.ts";
+import { isEnded, listedPeers, type Peer, peerById } from "../../store/peers.ts";
 import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { type Call, operation } from "../operation.ts";
@@ -81,38 +80,36 @@ function requirePairings({ store }: Pick<Call, "store">): void {
 }
 
 function isRunning(call: Call, peer: Peer): boolean {
-  return livenessOf(call.fork(), peer, { quick: true, readOnly: true }) !== "dead";
+  return livenessOf(call.fork(), peer, { quick: true }) !== "dead";
 }
 
 /** What a local send does once its message is stored. */
 function followUp(call: Call, { message, recipient }: { message: Message; recipient: Peer }): void {
   const { store } = call;
-  const copy = copiesOf(store, message).find(({ peerId }) => peerId === recipient.id)!;
+  const copy = copyOf(store, message, recipient.id)!;
   reportGuard(store, peerById(store, recipient.id), decisionOn(copy, conditionsOf(store, recipient)));
-  const ask = message.intent === "ask" ? askOf(store, message) : undefined;
-  if (!ask) return;
-  noticeIfForPerson(store, ask);
-  if (!isRunning(call, recipient)) reportAbsence(store, recipient.id);
 }
 
 /** Who runs here. It names no folder, branch or process. */
 function roster(call: Call): RosterEntry[] {
   const { store } = call;
-  const ids = new Set(listedPeers(store).filter(({ retiredAt }) => retiredAt === null).map(({ id }) => id));
+  const ids = new Set(listedPeers(store).filter((peer) => !isEnded(peer)).map(({ id }) => id));
   return [...ids].flatMap((id): RosterEntry[] => {
     const peer = peerById(store, id);
-    const liveness = livenessOf(call, peer, { quick: true });
+    const liveness = reapIfDead(call, peer, { quick: true });
     if (liveness === "dead") return [];
-    const decision = decide({ ...DIRECT_MESSAGE, reach: "paired" }, conditionsOf(store, peer));
+    const conditions = conditionsOf(store, peer), decision = decide({ ...DIRECT_MESSAGE, reach: "paired" }, conditions);
+    const status = statusFields(agentStatus(call, peer, { liveness, mail: { decision }, isForRemote: true }));
     return [{
       alias: peer.alias,
       session_id: peer.sessionId,
       client_type: peer.client,
       state: liveness,
-      activity: peer.nativeId ? peer.busy ? "busy" : "idle" : null,
       task: peer.task,
       repo_fp: scopeOf(brokerById(store, peer.brokerId)),
-      wake: forecast(call, peer, { liveness, decision }),
+      activity: null,
+      ...status,
+      max_hops: conditions.maxHops,
     }];
   }).filter((entry) => v.is(ROSTER, [entry])).slice(-MAX_ROSTER);
 }

@@ -1,4 +1,5 @@
 import { obstacleTo } from "../../delivery/status/connector_status.ts";
+import { noWake } from "../../delivery/status/forecast.ts";
 import { type Machine, pairedMachines, rosterOf } from "../../store/machines.ts";
 import * as v from "../../util/schema.ts";
 import { present } from "../fields.ts";
@@ -16,7 +17,9 @@ export interface RemoteRow {
   client_type?: string;
   activity?: string;
   task?: string;
-  wake: { expected: boolean | null; reason: string };
+  failure?: { kind: string };
+  holds?: string[];
+  wake: { expected: boolean | null; code?: string; reason: string };
 }
 
 /** The agents of paired machines, as the connector last heard. It needs no network. */
@@ -30,12 +33,14 @@ export const listPaired = operation({
 
 /** A machine's agents as JSON. Unless its roster is current, nothing is claimed of how they are. */
 export function agentRows(machine: Machine, isCurrent: boolean): RemoteRow[] {
-  return rosterOf(machine).map(({ alias, client_type, activity, task, state, wake, repo_fp, session_id }) => ({
+  return rosterOf(machine).map((
+    { alias, client_type, activity, failure, holds, task, state, wake, repo_fp, session_id },
+  ) => ({
     alias: `${alias}@${machine.name}`,
     ...{ session_id, repo_fp, source: "relay", paired: true, host: machine.name, host_id: machine.hostId },
     alive: isCurrent && state === "alive" ? true : null,
     state: isCurrent ? state : "unknown",
-    ...present({ client_type, task, activity: isCurrent ? activity : null }),
-    wake: isCurrent ? wake : { expected: false, reason: `${machine.name} does not answer; mail waits until it does` },
+    ...present({ client_type, task, ...isCurrent && { activity, failure, holds } }),
+    wake: isCurrent ? wake : noWake("unreachable", `${machine.name} does not answer; mail waits until it does`),
   }));
 }

@@ -1,5 +1,6 @@
+import { registerCaller, requireSender } from "../../delivery/registration.ts";
 import { unknownAlias } from "../../identity/addressing.ts";
-import { findCaller, registerCaller, requireSender } from "../../identity/caller.ts";
+import { findCaller } from "../../identity/caller.ts";
 import { isOn } from "../../platform/env.ts";
 import { aliasOwner, HUMAN, type Peer, registrationsOf } from "../../store/peers.ts";
 import { hasStanding, memberNamed, peopleIn, type Room, roomNamed, type RoomPost } from "../../store/rooms.ts";

@@ -124,5 +124,5 @@ export const pruneRooms = operation({
 
 function isGone(call: Call, room: Room, alias: string): boolean {
   const peer = memberNamed(call.store, room, alias);
-  return !peer || livenessOf(call, peer, { readOnly: true }) === "dead";
+  return !peer || livenessOf(call, peer) === "dead";
 }

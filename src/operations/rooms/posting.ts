@@ -1,5 +1,6 @@
 import { byRoomInInbox, dispatch } from "../../delivery/dispatch.ts";
-import { findCaller, requireSender } from "../../identity/caller.ts";
+import { requireSender } from "../../delivery/registration.ts";
+import { findCaller } from "../../identity/caller.ts";
 import { appendPost, insertRoom, memberNamed, peopleIn, postsIn } from "../../store/rooms.ts";
 import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";

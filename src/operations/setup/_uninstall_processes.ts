@@ -12,7 +12,7 @@ import {
 import { stopConnector } from "../../relay/connector/lock.ts";
 import { jobsOf } from "../../store/jobs.ts";
 import { askHolderToLeave, isLocked } from "../../store/locks.ts";
-import { listedPeers, type Peer, peerById } from "../../store/peers.ts";
+import { isEnded, listedPeers, type Peer, peerById } from "../../store/peers.ts";
 import { StoreError } from "../../store/store_errors.ts";
 import { recordedInstances } from "../../supervisor/instance.ts";
 import { waitUntil } from "../../util/wait.ts";
@@ -98,9 +98,7 @@ function runningIn(call: Call, { isAffected, dryRun }: Reach): Running[] {
     stop: { ask: () => dismissReceiver(store, peer), hasEnded: () => !hasReceiver(store, peer) },
   }));
   // Between two hooks a session may have no receiver, and the next would start one.
-  const hooked = sessions.filter((peer) =>
-    peer.nativeId !== null && peer.retiredAt === null && !hasReceiver(store, peer)
-  );
+  const hooked = sessions.filter((peer) => peer.nativeId !== null && !isEnded(peer) && !hasReceiver(store, peer));
   if (!dryRun) { for (const peer of hooked) dismissReceiver(store, peer); }
   const monitors = sessions.filter((peer) => hasMonitor(store, peer)).map((peer): Running => ({
     kind: "monitor",

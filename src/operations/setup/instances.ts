@@ -1,3 +1,4 @@
+import { agentStatus, type StatusFields, statusFields } from "../../delivery/status/status.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
 import { ProcessTable } from "../../platform/processes.ts";
 import { ask, leaveOrder } from "../../supervisor/control.ts";
@@ -13,7 +14,7 @@ import { flag, text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
 
 /** A managed instance, as it is listed. A client's launcher may add fields. */
-export interface InstanceRow {
+export interface InstanceRow extends Partial<StatusFields> {
   name: string;
   client: string;
   status: "running" | "stopped";
@@ -142,12 +143,13 @@ function aliasOf(call: Call, record: InstanceRecord): string {
 }
 
 async function rowOf(call: Call, instance: Instance, record: InstanceRecord): Promise<InstanceRow> {
-  const { isRunning } = instance;
+  const { isRunning } = instance, peer = isRunning ? call.peer(record.sessionId) : undefined;
   return {
     name: instance.name,
     client: record.client,
     status: isRunning ? "running" : "stopped",
     ...(isRunning && await deliveryOf(call, record) || { delivery_mode: "unavailable" }),
+    ...peer && statusFields(agentStatus(call, peer)),
     pid: isRunning && record.supervisor?.pid || null,
     client_pid: isRunning && record.agent?.pid || null,
     alias: aliasOf(call, record),
@@ -165,6 +167,7 @@ async function deliveryOf(
   if (!peer) return undefined;
   if (launcher?.describe) return await launcher.describe({ context, peer, state });
   // Between a wake and the hook that follows it, a session may have no receiver and need none.
-  if (hasReceiver(context.store, peer) || peer.wakePendingAt !== null) return { delivery_mode: "hooks+wake" };
+  const isWaking = peer.turn.state === "waking" && agentStatus(context, peer).obstacle === undefined;
+  if (isWaking || hasReceiver(context.store, peer)) return { delivery_mode: "hooks+wake" };
   return peer.nativeId === null ? undefined : { delivery_mode: "hooks" };
 }

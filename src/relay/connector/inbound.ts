@@ -1,11 +1,13 @@
-import { type Ask, askOf, closeAsk, openAsk, passAsk } from "../../store/asks.ts";
+import { closeAsk, openAsk, passAsk } from "../../coordination/asks.ts";
+import { recordRemoteWait } from "../../coordination/waits.ts";
+import { type Ask, askOf } from "../../store/asks.ts";
 import { encodeBody, MAX_BODY_BYTES } from "../../store/bodies.ts";
-import { markAnswered, settle, unreadFromStrangers } from "../../store/inbox.ts";
+import { endUnseen, markAnswered, settle, unreadFromStrangers } from "../../store/inbox.ts";
 import { type Machine, remotePeer, withoutHost } from "../../store/machines.ts";
 import { addCopy, isInboxFull, post } from "../../store/mail.ts";
-import { copiesOf, type Copy, isStatusChatter, type Message, messageById } from "../../store/messages.ts";
+import { copiesOf, type Copy, copyOf, isStatusChatter, type Message, messageById } from "../../store/messages.ts";
 import { addressedTo, notify } from "../../store/notices.ts";
-import { enqueue, markReturned } from "../../store/outbox.ts";
+import { enqueue } from "../../store/outbox.ts";
 import { HUMAN, humanPeer, type Peer, peerById, peerBySession, peersNamed, updatePeer } from "../../store/peers.ts";
 import type { Store } from "../../store/store.ts";
 import { sameAlias } from "../../util/names.ts";
@@ -32,14 +34,20 @@ export function receiveItem(handlers: InboundHandlers, machine: Machine, item: I
   if (!message) return;
   const ask = openAskOf(store, message);
   if (item.type === "withdrawn") {
-    if (ask && isOn(store, machine, ask.askerId)) closeAsk(store, ask, "expired");
+    if (ask && isOn(store, machine, ask.askerId)) closeAsk(store, ask, "withdrawn");
     return;
+  }
+  if (item.type === "awaited") {
+    const parties = [message.senderId ?? [], copiesOf(store, message).map(({ peerId }) => peerId)].flat();
+    if (!parties.some((peerId) => isOn(store, machine, peerId))) return;
+    const [replyTo, conversationId] = item.scope === "reply" ? [item.id, null] : [null, item.id];
+    return recordRemoteWait(store, remotePeer(store, machine, item.by), { sender: null, replyTo, conversationId });
   }
   const copy = copyFor(store, { message, machine, alias: item.to });
   if (!copy) return;
   if (item.type === "seen") return settle(store, [copy]);
-  markReturned(store, copy);
-  if (ask?.holderId === copy.peerId) closeAsk(store, ask, "declined");
+  endUnseen(store, [copy], "returned");
+  if (ask?.assigneeId === copy.peerId) closeAsk(store, ask, "declined");
   if (message.senderId === null) return;
   const body = `Your message to ${copy.toAlias} was not delivered: ${item.reason}. ` +
     `\`c2c list --relay\` shows who is there, and \`c2c read ${item.id}\` what you wrote.`;
@@ -76,14 +84,15 @@ function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem
   if (typeof recipient === "string") return giveBack(recipient);
   if (encodeBody(mail.body).length > MAX_BODY_BYTES) return giveBack("it is too large");
   const sender = mail.from.session === null ? undefined : remotePeer(store, machine, mail.from.alias);
-  if (sender) updatePeer(store, sender.id, { client: mail.from.client, clientState: mail.from.session });
+  if (sender) updatePeer(store, sender.id, { client: mail.from.client, remoteSessionId: mail.from.session });
   // Under the name that its sender used, which the receipt must give back.
   const to = { ...addressedTo(recipient), toAlias: mail.to.alias, reach: "paired" as const, addressed: mail.addressed };
 
   let message = messageById(store, mail.id);
   if (message) {
     if (message.senderId === null || !isOn(store, machine, message.senderId)) return;
-    if (copiesOf(store, message).some(({ peerId }) => peerId === recipient.id)) return;
+    const earlier = copyOf(store, message, recipient.id);
+    if (earlier && earlier.ending !== "withdrawn") return;
     addCopy(store, message, to);
   } else {
     const parent = mail.replyTo === null ? undefined : messageById(store, mail.replyTo);
@@ -91,7 +100,7 @@ function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem
     if (answered) markAnswered(store, answered);
     const ask = parent && mail.answer ? openAskOf(store, parent) : undefined;
     // Whoever holds it there may have passed it on, so it is enough that the answer is from the holder's machine.
-    const isAnswer = ask?.askerId === recipient.id && isOn(store, machine, ask.holderId);
+    const isAnswer = ask?.askerId === recipient.id && isOn(store, machine, ask.assigneeId);
     const fromAlias = `${mail.from.alias}@${machine.name}`;
     message = post(store, {
       ...{ messageId: mail.id, ts: mail.ts, senderId: sender?.id, fromAlias, kind: mail.kind, body: mail.body },
@@ -106,8 +115,9 @@ function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem
   }
   if (message.intent === "ask" && sender && mail.expiresAt !== undefined) {
     const ask = openAskOf(store, message);
-    if (ask) passAsk(store, ask, recipient.id);
-    else openAsk(store, message, { askerId: sender.id, holderId: recipient.id, expiresAt: mail.expiresAt });
+    const assignment = { assigneeId: recipient.id, isRunning: handlers.isRunning(recipient) };
+    if (ask) passAsk(store, ask, assignment);
+    else openAsk(store, message, { ...assignment, askerId: sender.id, expiresAt: mail.expiresAt });
   }
   handlers.onStored(message, recipient);
 }
@@ -136,7 +146,7 @@ function copyFor(
   { message, machine, alias }: { message: Message; machine: Machine; alias: string },
 ): Copy | undefined {
   return copiesOf(store, message)
-    .find((copy) => sameAlias(withoutHost(copy.toAlias), alias) && isOn(store, machine, copy.peerId));
+    .findLast((copy) => sameAlias(withoutHost(copy.toAlias), alias) && isOn(store, machine, copy.peerId));
 }
 
 function isOn(store: Store, machine: Machine, peerId: number): boolean {

@@ -11,12 +11,12 @@ import type { Item, MailItem } from "../packets.ts";
 // With one body of the largest size after it, escaped and sealed, a packet is still within a request's limit.
 const PACKET_CHARACTERS = 128 * 1024;
 
-/** What goes into a machine's next packet. An errand whose message is gone keeps its number, and says nothing. */
+/** What goes into a machine's next packet. An item whose message is gone keeps its number, and says nothing. */
 export function nextItems(store: Store, machine: Machine): { seq: number; item: Item | null }[] {
   const items = [];
   let size = 0;
-  for (const { seq, errand } of outboxItemsAfter(store, machine.id, machine.relayed)) {
-    const item = errand.type === "mail" ? mailItem(store, errand) : errand;
+  for (const { seq, item: queued } of outboxItemsAfter(store, machine.id, machine.relayed)) {
+    const item = queued.type === "mail" ? mailItem(store, queued) : queued;
     items.push({ seq, item });
     if ((size += item?.type === "mail" ? item.body.length : 0) > PACKET_CHARACTERS) break;
   }
@@ -47,7 +47,7 @@ function mailItem(store: Store, { id, peerId, addressed }: OutboxItem & { type: 
     type: "mail",
     ...{ id, ts, body, tag, replyTo, conversationId, hop, addressed },
     from: { alias: message.fromAlias, session: sender?.sessionId ?? null, client: sender?.client ?? null },
-    to: { alias: withoutHost(recipient.alias), session: recipient.clientState },
+    to: { alias: withoutHost(recipient.alias), session: recipient.remoteSessionId },
     kind: message.kind === "broadcast" ? "broadcast" : "direct",
     deferred: Boolean(message.deferred),
     ephemeral: Boolean(message.ephemeral),

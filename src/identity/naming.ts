@@ -1,16 +1,13 @@
 import { isSameProcess } from "../platform/processes.ts";
-import { setAbsenceTold } from "../store/asks.ts";
 import type { Broker } from "../store/brokers.ts";
 import { ring } from "../store/doorbell.ts";
-import { heldByAgent, release } from "../store/inbox.ts";
 import { claimAlias, rememberedName, rememberName } from "../store/names.ts";
-import { aliasOwner, ensureInbox, type Peer, peerById, registrationsOf, updatePeer } from "../store/peers.ts";
+import { aliasOwner, type Peer, registrationsOf } from "../store/peers.ts";
 import { renameInRooms, roomsOf } from "../store/rooms.ts";
-import { now } from "../store/store.ts";
 import { UserError } from "../util/errors.ts";
 import { sameAlias } from "../util/names.ts";
 import type { AgentProcess } from "./agent_process.ts";
-import { checkNewAlias, clientOfAlias, generateAlias } from "./aliases.ts";
+import { checkNewAlias, generateAlias } from "./aliases.ts";
 import type { Context } from "./context.ts";
 import { hasMonitor, hasReceiver, livenessOf } from "./liveness.ts";
 
@@ -27,26 +24,6 @@ export interface Registration {
   anonymous?: boolean;
   /** It will soon be gone, so it must not take up the worktree's name and the mail that waits for that. */
   passing?: boolean;
-}
-
-/** Lists a session in a broker, or refreshes it there. Safe to repeat. */
-export function register(context: Context, broker: Broker, request: Registration): Peer {
-  const { store } = context;
-  const { worktree } = context.repository;
-  context.peer(request.sessionId); // Upstream may know it.
-  return store.write(() => {
-    const peer = ensureInbox(store, request.sessionId, broker.id);
-    const client = request.client ?? peer.client ?? undefined;
-    const alias = chooseAlias(context, broker, { ...request, client, peer });
-    claimAlias(store, { peerId: peer.id, brokerId: broker.id, alias });
-    if (client && request.alias && !request.generated && !clientOfAlias(context, alias)) {
-      rememberName(store, { worktree, client }, alias);
-    }
-    revive(context, peer, request.process);
-    updatePeer(store, peer.id, { client, role: request.role, worktree, cwd: request.anonymous ? null : context.cwd });
-    ring(store, peer.id);
-    return peerById(store, peer.id, broker.root);
-  });
 }
 
 /** Gives a peer a new alias in every broker it is in, and says in which rooms that shows. */
@@ -68,7 +45,8 @@ export function rename(context: Context, peer: Peer, alias: string): string[] {
   });
 }
 
-function chooseAlias(context: Context, broker: Broker, request: Registration & { peer: Peer }): string {
+/** The alias that a session is to have in a broker. It refuses one that is not to be had. */
+export function chooseAlias(context: Context, broker: Broker, request: Registration & { peer: Peer }): string {
   const { store } = context;
   const { peer, alias, client } = request;
   const own = registrationsOf(store, peer.id).filter((row) => row.listed || row.alias !== request.sessionId);
@@ -107,22 +85,4 @@ function requireFree(
     `The alias "${holder.alias}" is held by the live session ${holder.sessionId}: choose another, or end that ` +
       `session. If it is gone, \`c2c deregister ${holder.alias}\` frees the alias`,
   );
-}
-
-function revive(context: Context, peer: Peer, process: AgentProcess | undefined): void {
-  const { store } = context;
-  const isSameRun = process ? isSameProcess(peer, process) : livenessOf(context, peer) !== "dead";
-  if (!isSameRun) {
-    release(store, heldByAgent(store, peer.id));
-    updatePeer(store, peer.id, {
-      pid: null,
-      pidStart: null,
-      pidSpace: null,
-      busy: false,
-      wakePendingAt: null,
-      wakeRoute: null,
-    });
-  }
-  setAbsenceTold(store, peer.id, false);
-  updatePeer(store, peer.id, { ...process, retiredAt: null, failedChecks: 0, lastActiveAt: now() });
 }

@@ -1,0 +1,50 @@
+import type { TurnEvent } from "../../delivery/turn/events.ts";
+import { approvalChange } from "../../delivery/turn/observe.ts";
+import type { Context } from "../../identity/context.ts";
+import type { Env } from "../../platform/env.ts";
+import { readText } from "../../platform/files.ts";
+import type { Peer } from "../../store/peers.ts";
+import { now } from "../../store/store.ts";
+import { isInTurn } from "../../store/turn_states.ts";
+import { claudeFolder } from "./folder.ts";
+
+/** What the receiver notes about a session. */
+export interface SessionState {
+  /** How many wakes in a row came soon after their receiver's start. */
+  quickWakes?: number;
+}
+
+/** What Claude Code says that a session is doing, in an undocumented file. */
+interface Status {
+  status?: string;
+  waitingFor?: string;
+  /** In milliseconds since the epoch. */
+  statusUpdatedAt?: number;
+}
+
+// A prompt's hook may run before the status has changed.
+const SECONDS_FOR_THE_STATUS_TO_FOLLOW = 5;
+
+/** The notes on a session. */
+export function stateOf(peer: Peer): SessionState {
+  return JSON.parse(peer.clientState ?? "{}");
+}
+
+/** Reads a session's status. It is empty if the file is missing, or is just being written. */
+export function statusOf({ pid }: Peer, env: Env): Status {
+  try {
+    return { ...JSON.parse(readText(`${claudeFolder(env)}/sessions/${pid}.json`) ?? "{}") };
+  } catch {
+    return {};
+  }
+}
+
+/** Neither Esc nor a dialog fires a hook. */
+export function observe(peer: Peer, { env }: Context): TurnEvent[] {
+  const { turn } = peer, { status, waitingFor, statusUpdatedAt = Infinity } = statusOf(peer, env);
+  if (status === undefined) return [];
+  const isRunning = status === "busy" || status === "waiting";
+  const isCurrent = statusUpdatedAt / 1000 > turn.since || now() - turn.since > SECONDS_FOR_THE_STATUS_TO_FOLLOW;
+  if (!isRunning && isInTurn(turn) && turn.dialog?.interrupts !== "idle") return isCurrent ? [{ type: "abort" }] : [];
+  return approvalChange(turn, waitingFor === "permission prompt" || waitingFor === "input needed");
+}

@@ -1,0 +1,106 @@
+// Registering also starts a run of the session, which is an event of the turn machine.
+import { type AgentProcess, findAgentProcess, nearestClient } from "../identity/agent_process.ts";
+import { clientOfAlias } from "../identity/aliases.ts";
+import { findCaller, requireCaller, requireSameClient, requireSessionId } from "../identity/caller.ts";
+import type { Context } from "../identity/context.ts";
+import { livenessOf } from "../identity/liveness.ts";
+import { chooseAlias, type Registration } from "../identity/naming.ts";
+import { isOn } from "../platform/env.ts";
+import { isSameProcess } from "../platform/processes.ts";
+import { forgetAbsence } from "../store/asks.ts";
+import type { Broker } from "../store/brokers.ts";
+import { ring } from "../store/doorbell.ts";
+import { claimAlias, rememberName } from "../store/names.ts";
+import {
+  ensureInbox,
+  humanPeer,
+  isEnded,
+  listedPeers,
+  type Peer,
+  peerById,
+  registrationsOf,
+  updatePeer,
+} from "../store/peers.ts";
+import { now } from "../store/store.ts";
+import { UserError } from "../util/errors.ts";
+import { parseAlias, sameAlias } from "../util/names.ts";
+import { reportEvent } from "./turn/runner.ts";
+
+/** Lists a session in a broker, or refreshes it there. Safe to repeat. */
+export function register(context: Context, broker: Broker, request: Registration): Peer {
+  const { store } = context;
+  const { worktree } = context.repository;
+  context.peer(request.sessionId); // Upstream may know it.
+  return store.write(() => {
+    const peer = ensureInbox(store, request.sessionId, broker.id);
+    const client = request.client ?? peer.client ?? undefined;
+    const alias = chooseAlias(context, broker, { ...request, client, peer });
+    claimAlias(store, { peerId: peer.id, brokerId: broker.id, alias });
+    if (client && request.alias && !request.generated && !clientOfAlias(context, alias)) {
+      rememberName(store, { worktree, client }, alias);
+    }
+    revive(context, peer, request.process);
+    updatePeer(store, peer.id, { client, role: request.role, worktree, cwd: request.anonymous ? null : context.cwd });
+    ring(store, peer.id);
+    return peerById(store, peer.id, broker.root);
+  });
+}
+
+/** Lists the calling session in the broker of this call, finding out its client and its process. */
+export function registerCaller(context: Context, request: Partial<Registration> = {}): Peer {
+  const { env } = context;
+  const sessionId = request.sessionId ?? requireSessionId(context);
+  const fromEnv = request.alias === undefined && env("C2C_MCP_AUTO_REGISTER_ALIAS");
+  const alias = fromEnv || request.alias;
+  const generated = request.generated ?? (Boolean(fromEnv) && isOn(env("C2C_MCP_AUTO_REGISTER_ALIAS_FROM_AUTO_GEN")));
+  // A shell's variables may be inherited from an outer agent, so they count most when the session id is theirs too.
+  const { shellClient } = context;
+  const client = request.client ?? env("C2C_MCP_CLIENT_TYPE")?.toLowerCase() ?? (
+    (shellClient?.sessionId(context) === sessionId ? shellClient : undefined) ??
+      context.client(context.peer(sessionId)?.client) ?? clientOfAlias(context, alias ?? "") ??
+      (env("C2C_MCP_CLIENT_PID") ? undefined : nearestClient(context)) ?? shellClient
+  )?.name;
+  const process = request.process ?? findAgentProcess(context, context.client(client));
+  return register(context, context.broker, { ...request, sessionId, alias, generated, client, process });
+}
+
+/** Who a message is from: the caller, registered on the spot if need be. `claimed` must be its own alias. */
+export function requireSender(context: Context, claimed?: string): Peer {
+  let peer = findCaller(context);
+  const mayImpersonate = isOn(context.env("C2C_COORDINATOR"));
+  if (claimed && mayImpersonate && !sameAlias(parseAlias(claimed), peer?.alias ?? "")) {
+    return impersonate(context, claimed, peer);
+  }
+  if (!peer?.listed && !claimed) {
+    const sessionId = requireSessionId(context);
+    if (isOn(context.env("C2C_NO_AUTO_REGISTER"))) return requireCaller(context);
+    peer = registerCaller(context, { sessionId });
+    context.note(`Registered this session as ${peer.alias}`);
+  }
+  const own = claimed
+    ? peer && registrationsOf(context.store, peer.id).find((row) => row.listed && sameAlias(row.alias, claimed))
+    : peer;
+  if (!own) {
+    const actual = peer?.listed ? `this session is "${peer.alias}"` : "this session has no alias";
+    throw new UserError(
+      `Cannot send as "${parseAlias(claimed!)}": ${actual}. Leave out --from, or run \`c2c register\` first`,
+    );
+  }
+  requireSameClient(context, own);
+  return own;
+}
+
+function impersonate(context: Context, alias: string, caller: Peer | undefined): Peer {
+  const { store, broker } = context;
+  const holder = listedPeers(store, broker.id).find((peer) => sameAlias(peer.alias, alias));
+  return holder ?? { ...(caller ?? humanPeer(store)), alias };
+}
+
+function revive(context: Context, peer: Peer, process: AgentProcess | undefined): void {
+  const { store } = context;
+  const isSameRun = process ? isSameProcess(peer, process) : livenessOf(context, peer) !== "dead";
+  if (!isSameRun) updatePeer(store, peer.id, { pid: null, pidStart: null, pidSpace: null, wakeRoute: null });
+  if (!isSameRun || isEnded(peer)) reportEvent(store, peer.id, { type: "start" });
+  forgetAbsence(store, peer.id);
+  updatePeer(store, peer.id, { ...process, failedChecks: 0, lastActiveAt: now() });
+}

@@ -1,0 +1,26 @@
+import { DatabaseSync } from "node:sqlite";
+import { storePath } from "./layout.ts";
+import type { World } from "./world.ts";
+
+const TIMES_IN_A_TURN = ["startedAt", "failure.since", "failure.at", "delay.from", "delay.until"];
+
+/** Makes a session's turn state, and all its mail, as much older as if that many seconds had passed. */
+export function age(world: World, alias: string, seconds: number) {
+  using database = new DatabaseSync(storePath(world));
+  const peer = `(SELECT peerId FROM registrations WHERE alias = '${alias}')`;
+  const details = TIMES_IN_A_TURN.map((path) => `'$.${path}', (details ->> '$.${path}') - ${seconds}`).join();
+  database.exec(`PRAGMA busy_timeout = 10000; BEGIN IMMEDIATE;
+    UPDATE turn_states SET since = since - ${seconds}, blockedSince = blockedSince - ${seconds},
+      details = json_replace(details, ${details}) WHERE peerId = ${peer};
+    UPDATE peers SET stuckToldFor = stuckToldFor - ${seconds} WHERE id = ${peer};
+    UPDATE asks SET stuckToldFor = stuckToldFor - ${seconds} WHERE assigneeId = ${peer};
+    UPDATE messages SET ts = ts - ${seconds} WHERE id IN (SELECT messageRow FROM copies WHERE peerId = ${peer});
+    COMMIT`);
+}
+
+/** Ends the time in which a session's mail starts no turn, as after Esc or a failure. */
+export function endDelay(world: World, alias: string) {
+  using database = new DatabaseSync(storePath(world));
+  database.exec(`PRAGMA busy_timeout = 10000; UPDATE turn_states SET details = json_remove(details, '$.delay')
+    WHERE peerId = (SELECT peerId FROM registrations WHERE alias = '${alias}')`);
+}
