@@ -9,7 +9,7 @@ import { changesOf } from "./changes.ts";
 
 /** How to serve a dashboard. */
 export interface ServeOptions {
-  /** 0 takes a free one. */
+  /** The port to listen on; 0 picks a free port. */
   port: number;
   /** Receives failures that are c2c's own. */
   warn: (text: string) => void;
@@ -42,7 +42,7 @@ const HEADERS = {
 
 /** Serves the page on loopback. */
 export async function serveDashboard(source: Source, { port, warn }: ServeOptions): Promise<Served> {
-  // In the path and not in a cookie, which a browser would give to every other port of this machine too.
+  // The token goes in the path, because a browser would send a cookie to every other port of this machine too.
   const token = crypto.getRandomValues(new Uint8Array(24)).toBase64({ alphabet: "base64url" });
   const app = appFor(source, { token, assets: await loadAssets(source.remote), warn });
   try {
@@ -96,7 +96,8 @@ function appFor(
 
 function refusalOf(context: Context, token: string): Response | undefined {
   const host = context.req.header("Host") ?? "", origin = context.req.header("Origin");
-  // Any port, so that a tunnel may bring it to another. A name that merely resolves to loopback is some site's.
+  // Any port is allowed, since a tunnel may change it. Other host names are refused even if they resolve to loopback,
+  // to prevent DNS rebinding.
   if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(host)) {
     return context.text(`This dashboard answers only as ${LOOPBACK} or localhost: use the link that c2c printed`, 403);
   }

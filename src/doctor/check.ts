@@ -2,7 +2,10 @@ import type { Client } from "../delivery/client.ts";
 import type { Context } from "../identity/context.ts";
 import type { Change, Installation } from "../install/plan.ts";
 
-/** Something that `doctor` looks at for one client. Drift and deaf sessions need none: it finds those for all. */
+/**
+ * A check that `doctor` runs for one client. Drift and deaf sessions need no check: `doctor` finds them for every
+ * client.
+ */
 export interface Check {
   /** Names it in the report. */
   name: string;
@@ -17,7 +20,7 @@ export interface Check {
 /** What a check is given. It runs whether or not its client is on this machine. */
 export interface CheckContext {
   context: Context<Client>;
-  /** Its own client's. */
+  /** The installations of the client that this check belongs to. */
   installations: InstallationState[];
 }
 
@@ -25,9 +28,9 @@ export interface CheckContext {
 export interface InstallationState extends Installation {
   /** What installing again would change. */
   drift: Change[];
-  /** Where something of the user's stays in place of c2c's, or beside it. That is no drift. */
+  /** Where something of the user's is kept instead of c2c's, or beside it. This does not count as drift. */
   kept: Change[];
-  /** Why that could not be worked out, such as a config that no longer parses. */
+  /** Why `drift` and `kept` could not be worked out, such as a config that no longer parses. */
   problem?: string;
   /** Installs again, with the saved options. */
   repair(): Promise<void>;
@@ -46,7 +49,7 @@ export type Finding =
       status: "warning" | "failure";
       /** What the person should do. */
       remedy: string;
-      /** Does that for them, under `--fix`. */
+      /** Applies the remedy automatically, under `--fix`. */
       fix?(): void | Promise<void>;
     }
   );

@@ -29,7 +29,7 @@ export async function judgePath({ env }: Context): Promise<Finding> {
     : { status: "warning", code: "OTHER", message: `${first}, which agents call, is not this c2c`, remedy };
 }
 
-/** The roots in which an upstream c2c has registered sessions of late. Only that writes a registry. */
+/** Warns of roots where an upstream c2c has recently registered sessions. Only upstream writes `registry.json`. */
 export function judgeRoots({ roots }: Context): Finding[] {
   return roots.all().flatMap(({ root }): Finding[] => {
     const changedAt = (unlessMissing(() => Deno.statSync(`${root}/registry.json`))?.mtime?.getTime() ?? 0) / 1000;
@@ -51,6 +51,6 @@ async function versionOf(program: string): Promise<string> {
     const { stdout } = await new Deno.Command(program, { args: ["--version"], stdin: "null", signal }).output();
     return new TextDecoder().decode(stdout).trim().slice(0, 60);
   } catch {
-    return ""; // One that does not even start is still not this c2c.
+    return ""; // A program that fails to start is reported as another c2c, with no version.
   }
 }

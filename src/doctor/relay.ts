@@ -21,7 +21,9 @@ const TIMEOUT_MS = 5000;
 
 type Enrolment = v.InferOutput<typeof ENROLMENTS>["machines"][number];
 
-/** Follows the way to each paired machine, and stops at the first thing that is wrong. It shows no token or private key. */
+/**
+ * Checks each step of the route to every paired machine, stopping at the first fault. It shows no token or private key.
+ */
 export async function judgeRelay(setting: RelayContext): Promise<Finding[]> {
   const files = sessionFiles(setting);
   const address = findRelay(files.config, setting);

@@ -16,7 +16,7 @@ import type { Finding } from "./check.ts";
 
 const RECEIVER_TIMEOUT_MS = 5000;
 
-/** What keeps mail from the running sessions of this machine. */
+/** Finds the problems that keep mail from reaching the running sessions of this machine. */
 export function checkSessions(context: Context<Client>): Finding[] {
   const orphans = orphanedReceivers(context);
   const running = runningSessions(context).filter(({ peer }) => !orphans.some(({ id }) => id === peer.id));

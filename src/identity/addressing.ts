@@ -35,7 +35,10 @@ export function requirePeerNamed(context: Context, alias: string, brokerIds: rea
   );
 }
 
-/** A plugin of upstream's tries its next broker only on this wording, and no other error may use it. */
+/**
+ * The error for an unknown alias. An upstream plugin tries its next broker only when it sees this wording, so no other
+ * error may use it.
+ */
 export function unknownAlias(context: Context, alias: string): UserError {
   const guesses = nearest(alias, listedPeers(context.store).map((peer) => peer.alias));
   const hint = guesses.length > 0 ? `Did you mean ${guesses.join(", ")}? ` : "";

@@ -29,7 +29,8 @@ export function findAgentProcess(context: Context, client: ClientIdentity | unde
   const given = parsePid(context.env("C2C_MCP_CLIENT_PID"));
   if (given) return describeProcess(context, given);
   const announced = client?.agentPid?.(context.env);
-  if (announced) return context.processes.get(announced) && describeProcess(context, announced); // Hidden in a sandbox.
+  // A sandbox may hide the announced process.
+  if (announced) return context.processes.get(announced) && describeProcess(context, announced);
   const ancestors = context.ancestors();
   const candidates = client ? [client] : context.clients;
   const agent = ancestors.find((process) => candidates.some((candidate) => isProcessOf(candidate, process)));

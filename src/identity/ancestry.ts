@@ -33,7 +33,7 @@ function sessionsOfNearestAgent(context: Context): Peer[] {
   return [];
 }
 
-/** Whether the environment names a session, and not just because an outer agent's launcher did. */
+/** Whether `C2C_MCP_SESSION_ID` was set on purpose, rather than inherited from an outer agent's launcher. */
 function isChosenByHand(context: Context, sessions: Peer[]): boolean {
   const id = context.env("C2C_MCP_SESSION_ID");
   if (!id) return false;

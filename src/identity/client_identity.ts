@@ -21,11 +21,11 @@ export interface ClientIdentity {
   sharesItsPrefix?: boolean;
   /** Whether this environment is that of one of its shells. It must rest on positive evidence. */
   isShellOf(env: Env): boolean;
-  /** For a client whose shells name no session: a sign that the caller's is worth seeking among the ancestors. */
+  /** For a client whose shells name no session: whether to look for the caller's session among ancestor processes. */
   mayBeShellOf?(env: Env): boolean;
   /** The session that one of its shells belongs to. */
   sessionId(environment: Environment): string | undefined;
-  /** Its process, where it tells its children that. */
+  /** The client's pid, if the client passes it to its children in the environment. */
   agentPid?(env: Env): number | undefined;
   /** The ids of its sessions that may be running, as far as its files show. Every `list` asks, so it must be quick. */
   runningSessions?(env: Env): string[];

@@ -18,7 +18,7 @@ export interface ContextOptions<Client> extends BrokerChoice {
   note: (text: string) => void;
   env?: Env;
   cwd?: string;
-  /** Beats the environment. */
+  /** The caller's session id. It overrides the environment. */
   sessionId?: string;
   /** The peer to act as, in place of any session. */
   peerId?: number;
@@ -39,7 +39,10 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
   readonly roots: Roots;
   readonly clients: readonly Client[];
   readonly note: (text: string) => void;
-  /** What to do once the result has reached the caller. The front end runs it, or disposes of it unrun. Forks share it. */
+  /**
+   * Actions to run once the result has reached the caller. The front end runs each, or disposes of it without running
+   * it. Forked contexts share the list.
+   */
   afterReply: { run(): void; [Symbol.dispose](): void }[] = [];
   #opened: { store?: Store } = {};
   #repository?: Repository;
@@ -118,7 +121,7 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
     const fallback = readDefaultSession(broker, this.note);
     if (!fallback) return undefined;
     const peers = listedPeers(this.store, broker.id);
-    // Between clients there is no doubt: another's session is never this shell's, nor a rival for it.
+    // A shell never takes another client's default session, and sessions of other clients do not make it ambiguous.
     const owner = this.shellClient && peers.find(({ sessionId }) => sessionId === fallback)?.client;
     if (owner && owner !== this.shellClient!.name) return undefined;
     const rivals = peers.filter(({ client }) => !owner || client === owner);
@@ -126,7 +129,7 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
     return isAlone || isOn(this.env("C2C_ALLOW_DEFAULT_SESSION")) ? parseSessionId(fallback) : undefined;
   }
 
-  /** The peer with this session id, be it only in upstream's files so far. */
+  /** The peer with this session id. If the store has none, upstream's files are imported and searched too. */
   peer(sessionId: string): Peer | undefined {
     const known = peerBySession(this.store, sessionId, this.roots.named);
     if (known) return known;
@@ -145,7 +148,7 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
     return this.#open({ root: this.roots.ofRepository(fingerprint), kind: "repo", repoPath: path });
   }
 
-  /** Brings in what upstream has stored in any root. For when a search finds nobody. */
+  /** Imports what upstream has stored in any root. Call it when a lookup finds nobody. */
   importUpstream(): void {
     for (const place of this.roots.all()) importRoot(this.store, place);
   }

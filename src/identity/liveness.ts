@@ -53,7 +53,8 @@ export function checkProcess(context: Context, { pid, pidStart, pidSpace }: Peer
   if (space === undefined) return "unknown";
   if (pidSpace !== null && pidSpace !== space) {
     if (pidStart !== null && isSameProcess({ pid, pidStart, pidSpace }, describeProcess(context, pid))) return "alive";
-    // Either the machine has restarted since, or one of us is in a sandbox, where pids say nothing of the other's.
+    // The pid namespaces differ: either the machine has restarted, or a sandbox makes the session's pid meaningless
+    // here.
     return pidStart !== null && pidStart + 5 < now() - Deno.osUptime() ? "dead" : "unknown";
   }
   const process = context.processes.get(pid);

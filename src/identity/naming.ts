@@ -22,11 +22,11 @@ export interface Registration {
   role?: string;
   /** Do not record where it runs. */
   anonymous?: boolean;
-  /** It will soon be gone, so it must not take up the worktree's name and the mail that waits for that. */
+  /** The session must not take the worktree's remembered alias or its waiting mail, as when it is headless. */
   passing?: boolean;
 }
 
-/** Gives a peer a new alias in every broker it is in, and says in which rooms that shows. */
+/** Gives a peer a new alias in every broker it is in, and returns the names of the rooms affected. */
 export function rename(context: Context, peer: Peer, alias: string): string[] {
   const { store } = context;
   if (!sameAlias(alias, peer.alias)) checkNewAlias(context, alias);
@@ -45,7 +45,7 @@ export function rename(context: Context, peer: Peer, alias: string): string[] {
   });
 }
 
-/** The alias that a session is to have in a broker. It refuses one that is not to be had. */
+/** The alias that a session is to have in a broker. It throws if the requested alias is invalid, reserved or taken. */
 export function chooseAlias(context: Context, broker: Broker, request: Registration & { peer: Peer }): string {
   const { store } = context;
   const { peer, alias, client } = request;

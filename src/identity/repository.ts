@@ -2,7 +2,7 @@ import { git } from "../platform/git.ts";
 import { sha256Hex } from "../util/hash.ts";
 import { basename, dirname } from "../util/paths.ts";
 
-/** The fingerprint of everywhere that is in no repository. */
+/** The fingerprint shared by all folders that are outside any repository. */
 export const NO_REPOSITORY = "default";
 
 const HOST_OF_URL = /^(?!file:)[a-z][\w+.-]*:\/\/(?:[^/]*@)?(\[[^\]]*\]|[^/:]+)/i;
@@ -18,7 +18,9 @@ export interface Repository {
   worktree: string;
 }
 
-/** Asks git. A registered session's broker is in the store, so this is off the paths that must be quick. */
+/**
+ * Asks git which repository holds a folder. Hot paths avoid this call: a registered session's broker is in the store.
+ */
 export function repositoryAt(folder: string): Repository {
   const paths = git(folder, ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"]);
   const [worktree, gitFolder] = paths?.split("\n") ?? [];
@@ -27,7 +29,10 @@ export function repositoryAt(folder: string): Repository {
   return { fingerprint: fingerprintFor(originAt(folder) || path), path, worktree };
 }
 
-/** Whether a fingerprint is that of a folder's origin, and that names the same project on every machine. */
+/**
+ * Whether a fingerprint is that of a folder's origin, and the origin is on a server, and so is the same on every
+ * machine.
+ */
 export function isHostedOrigin(fingerprint: string, folder: string): boolean {
   const origin = originAt(folder);
   return origin !== undefined && fingerprintFor(origin) === fingerprint && isHosted(origin);

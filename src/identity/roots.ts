@@ -33,7 +33,7 @@ export class Roots {
     this.named = named && resolve(cwd, named);
   }
 
-  /** The folder of the store in use: an island keeps its own. */
+  /** The folder of the store in use. A broker root outside the usual layout (an `island`) has a store of its own. */
   get storeFolder(): string {
     return this.named && this.placeOf(this.named).kind === "island" ? this.named : this.stateHome;
   }

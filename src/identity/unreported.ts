@@ -17,13 +17,13 @@ export function unreportedSessions(context: Context, client: ClientIdentity): st
 }
 
 /**
- * Registers the sessions that run but have fired no hook yet. Asking a client takes the network, which the caller has
- * given up, so another c2c does it. It writes, so call it before a transaction.
+ * Registers the sessions that are running but have fired no hook yet. Asking a client needs the network permission,
+ * which this process has revoked, so a child c2c does it. It writes, so call it before a transaction.
  */
 export function findUnreported(context: Context): void {
   for (const client of context.clients) {
     if (unreportedSessions(context, client).length === 0) continue;
-    // They belong in this store, but each in the broker of its own repository.
+    // The sessions belong in this store, but each in the broker of its own repository.
     const { storeFolder, stateHome } = context.roots;
     const env = { C2C_MCP_BROKER_ROOT: storeFolder === stateHome ? "" : storeFolder };
     outputOf("/bin/sh", { args: ["-c", 'echo {} | "$@"', "sh", ...selfCommand(), "hook", client.name, DISCOVER], env });

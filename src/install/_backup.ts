@@ -22,7 +22,7 @@ export function backupPath(source: string, options: { folder: string; isFree(pat
   for (let copy = 1;; copy++) if (options.isFree(`${stem}.${copy}`)) return `${stem}.${copy}`;
 }
 
-/** Names a backup for each of the entries that were at `source`. An earlier one with the same text serves again. */
+/** Names a backup for each of the entries that were at `source`. An existing backup with the same text is reused. */
 export function planBackups(entries: Entry[], { source, folder }: { source: string; folder: string }): Backup[] {
   const backups: Backup[] = [];
   for (const text of new Set(entries.map(({ text }) => text))) {

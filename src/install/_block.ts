@@ -13,7 +13,7 @@ export function blockIn(text: string, step: BlockStep): string | undefined {
   return span && text.slice(span.start, span.end).replace(/(?<!\n)$/, "\n");
 }
 
-/** The lines that the user wrote into a block that was one of `written`. */
+/** The lines that the user added inside a block, if that block is an edited copy of one in `written`. */
 export function linesAddedToBlock(text: string, step: BlockStep, written: BlockStep[]): string {
   const block = plainText(blockIn(text, step) ?? "");
   if (!written.some((old) => isEditOf(block, old.text))) return "";

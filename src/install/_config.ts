@@ -41,7 +41,7 @@ export class Config {
     return valueAt(this.#root, at);
   }
 
-  /** Refuses if something else is at `at`, or if anything but an object is above it. */
+  /** Throws if the value at `at` has the wrong type, or if any of its parents is not an object. */
   expect(at: KeyPath, wanted: "an object" | "an array"): void {
     if (at.length > 0) this.expect(at.slice(0, -1), "an object");
     const value = at.length > 0 ? this.get(at) : this.#root;
@@ -110,7 +110,8 @@ export class Config {
   }
 }
 
-// `old` with `value` at `at`. A parent that this empties may be gone from `actual`, since TOML only implies some.
+// What the config should parse to after an edit: `old` with `value` at `at`. A parent that the edit empties may be
+// missing from `actual`, since an implicit TOML table disappears with its last key.
 function expected(old: unknown, [key, ...rest]: KeyPath, edit: { value: unknown; actual: unknown }): unknown {
   if (key === undefined) return edit.value;
   const child = expected(valueAt(old, [key]), rest, { ...edit, actual: valueAt(edit.actual, [key]) });

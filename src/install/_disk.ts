@@ -67,7 +67,10 @@ export function missingFolders(folder: string): string[] {
   return attempt("read", folder, () => exists(folder)) ? [] : [...missingFolders(dirname(folder)), folder];
 }
 
-/** Refuses unless something can be made at `path`. Only trying tells: modes say nothing of mounts or access lists. */
+/**
+ * Throws unless a file can be created at `path`. It tries a real write, since permission bits do not reveal read-only
+ * mounts or access control lists.
+ */
 export function probe(path: string): void {
   const draft = draftOf(missingFolders(dirname(path))[0] ?? path);
   attempt("write", path, () => Deno.writeFileSync(draft, new Uint8Array(), { createNew: true }));
@@ -97,7 +100,7 @@ export function makeLink(target: string, path: string): void {
   if (!success) throw new Error(new TextDecoder().decode(stderr).trim());
 }
 
-/** The drafts of `path` that a crash left behind. */
+/** The temporary copies of `path` that a crash left behind. */
 export function draftsOf(path: string): string[] {
   const isDraft = (name: string): boolean => name.match(/^(.*)\.[\da-f-]{36}\.tmp$/)?.[1] === basename(path);
   return namesIn(dirname(path)).filter(isDraft).map((name) => resolve(dirname(path), name));

@@ -4,17 +4,20 @@ import { isSameEntry, merge } from "./_merge.ts";
 import { isEmpty, isTable, same } from "./_values.ts";
 import type { Edit, ItemsEdit, SetEdit } from "./plan.ts";
 
-/** A config as it would be without an earlier install, as that install left it, and what it asked for. */
+/** One earlier install into a config: the config without it, the config as it was written, and the edits made. */
 export interface History {
   original: Config;
   written: Config;
   edits: Edit[];
 }
 
-/** The earlier installs into one config. What they added needs no recognising. */
+/** The earlier installs into one config. Whatever they added is known to be c2c's without asking `ours`. */
 export interface Past {
   installs: History[];
-  /** Whether any of it is left. If so, what is missing was removed on purpose; if not, the file was lost or reset. */
+  /**
+   * Whether anything that the earlier installs wrote is still there. If so, the user removed the missing parts on
+   * purpose; if not, the file was lost or reset.
+   */
   isInPlace(): boolean;
 }
 
@@ -65,7 +68,7 @@ function applyItems(config: Config, edit: ItemsEdit, past: Past): void {
   exchange(config, edit, { stale: ours.filter((member) => !kept.includes(member)), missing });
 }
 
-/** What each earlier install asked for in the place of an edit. */
+/** For each earlier install, its edit of the same type at the same key path, if it had one. */
 function recordedEdits<Kind extends Edit>(edit: Kind, { installs }: Past): (Kind | undefined)[] {
   return installs.map(({ edits }) => edits.find(({ type, at }) => type === edit.type && same(at, edit.at)) as Kind);
 }

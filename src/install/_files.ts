@@ -28,7 +28,7 @@ export function isCopy({ text }: Entry, steps: EntryStep[]): boolean {
   return fileSteps(steps).some((step) => step.ours?.(text) || isEditOf(text, step.text));
 }
 
-/** Whether a file is to stay in place of the one that the steps write. */
+/** Whether the existing file is kept instead of the one that the steps would write. */
 export function takesPrecedence(entry: Entry, steps: EntryStep[]): boolean {
   if (isUnedited(entry, steps)) return false;
   const files = fileSteps(steps), roles = files.map(({ role }) => role);

@@ -31,7 +31,7 @@ export function installOutcome(plan: Plan, installation: Installation): InstallR
       continue;
     }
     const known = [...site.receipts, ...survey.shared(site.steps)];
-    // With everything in place and no record of it, the manifest was lost: what is there is not the user's.
+    // If everything is in place but unrecorded, the manifest was lost, so the entries found are c2c's own.
     const original = isAlreadyThere && known.length === 0
       ? stripSteps(site.before, site.steps)
       : withoutInstall(site.before, known, site.steps);
@@ -85,7 +85,8 @@ function checkedFolder(path: string): string {
   throw new UserError(`Cannot make the folder "${path}": a file is there. Move it away, then run the command again`);
 }
 
-// A plan may ask for a removal only while the thing is there, and its silence afterwards must not bring that back.
+// A plan may ask for a removal only while the stale entry exists. Earlier removals are carried over, so that a later
+// plan that omits one does not restore the entry.
 function earlierRemovals({ receipts, steps }: Site): EntryStep[] {
   const ours = (): boolean => false;
   return (receipts.at(-1)?.steps ?? []).flatMap((step): EntryStep[] => {

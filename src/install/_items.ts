@@ -21,14 +21,14 @@ export function membersOf(array: unknown, { members: key }: ItemsEdit): Member[]
   });
 }
 
-/** Tells whether `members` has one like a given member, in a like group. */
+/** Returns a test of whether `members` includes a member with an equal value and an equal group. */
 export function among(members: Member[]): (member: Member) => boolean {
   const idOf = ({ value, group }: Member): string => fingerprint([value, group]);
   const ids = new Set(members.map(idOf));
   return (member) => ids.has(idOf(member));
 }
 
-/** The members that have no like among `others`. */
+/** The members that have no equal among `others`. */
 export function except(members: Member[], others: Member[]): Member[] {
   const isAmongOthers = among(others);
   return members.filter((member) => !isAmongOthers(member));

@@ -20,7 +20,7 @@ export const json: Syntax = {
       onObjectEnd: leave,
       onArrayEnd: leave,
       onError(code, offset): void {
-        // What is missing at the end is missing from the last line that holds anything.
+        // An error at the end of the file is reported on the last line that is not blank.
         const line = lineNumber(text, Math.min(offset, text.trimEnd().length));
         const words = printParseErrorCode(code).replace(/\B[A-Z]/g, " $&").toLowerCase();
         throw new SyntaxProblem(`it is not valid JSON (${words})`, line);

@@ -1,12 +1,13 @@
-// The libraries' own editors reformat an item's neighbours and drop comments beside it, so they only supply positions.
+// Adds and removes list items by editing the text. The parser libraries only supply positions, because their own
+// editors reformat an item's neighbours and drop comments beside it.
 import { indentAt, insertAt, ownLines, type Span, splice } from "./_text.ts";
 
-/** Items between brackets with commas among them, as all three languages write them. The span includes the brackets. */
+/** A bracketed, comma-separated list in JSON, TOML or YAML. The span includes the brackets. */
 export interface List extends Span {
   items: Span[];
 }
 
-/** Writes an item on one line or, given the indentation of its first, on as many as it likes. */
+/** Renders an item on one line or, if given the indentation of its first line, on several. */
 export type Render = (indent?: string) => string;
 
 const BLANK_OR_COMMENT = /\s+|(?:\/\/|#)[^\r\n]*|\/\*[^]*?\*\//y;
@@ -34,7 +35,7 @@ export function addItem(text: string, list: List, options: { render: Render; uni
   return insertAt(insertAt(text, contentEnd, line), last.end, ",");
 }
 
-/** Takes out one item and one comma, and no comment. */
+/** Removes one item and one comma, leaving any comments. */
 export function removeItem(text: string, list: List, index: number): string {
   const item = list.items[index]!, previous = list.items[index - 1];
   const commaBehind = commaAfter(text, item);

@@ -10,7 +10,7 @@ export type EntryStep = Exclude<Step, FolderStep>;
 
 /** What an install did at one path. */
 export interface Receipt {
-  /** All name the same file. Once stored, they have no recognisers. */
+  /** The steps, which all name the same file. Storing them as JSON drops their `ours` functions. */
   steps: EntryStep[];
   /** What would be there without this installation. */
   original?: Entry;
@@ -24,9 +24,9 @@ export interface Manifest {
   project?: string;
   profile?: string;
   options: SavedOptions;
-  /** While an install is under way a path has two, the newer last, since a crash may leave either one true. */
+  /** During an install a path has two receipts, the newer last, since a crash may leave the file matching either. */
   receipts: Receipt[];
-  /** The folders that were made for it. */
+  /** The folders that were created for this installation. */
   folders: string[];
 }
 
@@ -72,7 +72,10 @@ function parseManifest(text: string, path: string): Manifest {
   }
 }
 
-/** Stores or removes a manifest, unless it is so already. Only this user can read it: backups may hold secrets. */
+/**
+ * Stores or removes a manifest, skipping a write that would change nothing. Only this user can read the file, since it
+ * holds copies of configs, which may contain secrets.
+ */
 export function saveManifest(path: string, manifest: Manifest | undefined): void {
   attempt("write", path, () => {
     if (!manifest) return removeFile(path);

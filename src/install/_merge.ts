@@ -18,7 +18,10 @@ export function merge(bases: unknown[], { current, wanted }: Update): unknown {
   return wanted === undefined && isEmpty(merged) ? undefined : merged;
 }
 
-/** Whether two hooks or two servers are one, whatever their other fields. Every client has these names for the two. */
+/**
+ * Whether two hook or server entries have the same `command` and `event`, whatever their other fields. Every client
+ * uses these field names.
+ */
 export function isSameEntry(a: unknown, b: unknown): boolean {
   return isTable(a) && isTable(b) && a.command !== undefined && same([a.command, a.event], [b.command, b.event]);
 }

@@ -14,7 +14,7 @@ export interface InstallResult {
   makeFolders: { path: string; mode?: number }[];
   /** Innermost first. */
   removeFolders: string[];
-  /** The manifest that is true whichever of the writes have happened. */
+  /** The manifest to store while files are being written. It stays valid if the process crashes part-way. */
   during?: Manifest;
   manifest?: Manifest;
 }
@@ -24,7 +24,7 @@ export function isChanged(site: Site): boolean {
   return !same(site.before, site.after);
 }
 
-/** An outcome as callers see it. */
+/** Converts a result into the list of changes that callers see. */
 export function changesOf({ sites, makeFolders, removeFolders }: InstallResult): Change[] {
   return [
     ...makeFolders.map(({ path }): Change => ({ path, kind: "folder", action: "create" })),

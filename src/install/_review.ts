@@ -1,5 +1,5 @@
-// The one check that every install and uninstall passes: whatever it takes away that no plan or record shows to be
-// c2c's is backed up, and that and every change of the user's that it keeps is named.
+// The final check of every install and uninstall. Anything removed or replaced is backed up, unless a plan or a
+// manifest shows it to be c2c's. Each such loss, and each change of the user's that is kept, is reported in a note.
 import { UserError } from "../util/errors.ts";
 import { planBackups } from "./_backup.ts";
 import { blockIn, renderBlock } from "./_block.ts";
@@ -92,12 +92,12 @@ function configOf(entry: Entry | undefined, steps: EntryStep[]): Config | undefi
   try {
     return step && entry && new Config(entry.text, step);
   } catch (error) {
-    if (error instanceof UserError) return undefined; // A file that uninstall gives back need not parse.
+    if (error instanceof UserError) return undefined; // A file that uninstall restores may be invalid.
     throw error;
   }
 }
 
-/** The key paths of all that is no table in a value. */
+/** The key paths of every value inside `value` that is not a table. */
 function leavesOf(value: unknown): KeyPath[] {
   if (!isTable(value)) return value === undefined ? [] : [[]];
   return Object.entries(value).flatMap(([key, child]) => leavesOf(child).map((at) => [key, ...at]));

@@ -1,4 +1,4 @@
-// A file of permission rules that c2c shares with the user. c2c replaces and removes only rules that are as it wrote them.
+// Edits a file of permission rules that c2c shares with the user. c2c replaces or removes only its own unedited rules.
 import { type Entry, sameContent } from "./_disk.ts";
 import { fileSteps, recordedSteps } from "./_files.ts";
 import type { EntryStep, Receipt } from "./_manifest.ts";
@@ -41,7 +41,8 @@ function knownTexts(step: RulesStep, receipts: Receipt[]): string[] {
   return [step, ...fileSteps(recordedSteps(receipts))].map(({ text }) => text);
 }
 
-// A receipt with no `ruleStart` is of an install that replaced the whole file, so the user's rules are only in there.
+// A receipt with no `ruleStart` is from an install that replaced the whole file, so the user's rules survive only in
+// that receipt.
 function displacedRules(step: RulesStep, receipts: Receipt[]): string {
   const original = receipts.find(({ steps }) => !steps.some(isRulesStep))?.original;
   return without(plainText(original?.text ?? ""), step, knownTexts(step, receipts));
@@ -65,7 +66,7 @@ function without(text: string, step: RulesStep, known: string[]): string {
   return rest.join("\n").trim().replace(/(?<=.)$/, "\n");
 }
 
-/** The lines of each rule, after those that come before the first. */
+/** Splits a text into the lines of each rule. The first group holds any lines before the first rule. */
 function rulesIn(text: string, { ruleStart }: RulesStep): string[][] {
   const start = new RegExp(ruleStart), rules: string[][] = [[]];
   for (const line of plainText(text).split("\n")) {

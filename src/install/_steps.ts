@@ -16,7 +16,7 @@ export function isConfigStep(step: EntryStep): step is ConfigStep {
   return step.type === "json" || step.type === "toml" || step.type === "yaml";
 }
 
-/** What a step makes of an entry. `receipts` are those of earlier installs at the same path. */
+/** Returns the entry as it is after a step. `receipts` are those of earlier installs at the same path. */
 export function applyStep(entry: Slot, step: EntryStep, receipts: Receipt[]): Slot {
   switch (step.type) {
     case "file":
@@ -45,7 +45,7 @@ export function applyStep(entry: Slot, step: EntryStep, receipts: Receipt[]): Sl
   }
 }
 
-/** An entry without what a receipt's steps did to it, and with what the user did since. */
+/** Undoes a receipt's steps on an entry, keeping any changes that the user has made since. */
 export function undoSteps(entry: Slot, receipt: Receipt): Slot {
   const { original, written } = receipt;
   if (sameContent(original, written)) return entry;
@@ -65,7 +65,7 @@ export function undoSteps(entry: Slot, receipt: Receipt): Slot {
   return !original && !sameContent(undone, entry) && isHollow(undone) ? undefined : undone;
 }
 
-/** An entry without what the steps recognise as c2c's, for when there is no receipt. */
+/** Removes from an entry whatever the steps recognise as c2c's. Used when there is no receipt. */
 export function stripSteps(entry: Slot, steps: EntryStep[]): Slot {
   const stripped = steps.reduce((rest, step) => {
     if (!rest || step.type === "absent" || isKept(step)) return rest;
@@ -79,7 +79,10 @@ export function stripSteps(entry: Slot, steps: EntryStep[]): Slot {
   return !sameContent(stripped, entry) && isHollow(stripped) ? undefined : stripped;
 }
 
-/** What would be at a path without the installs that `receipts` record. `steps` lend their recognisers. */
+/**
+ * What would be at a path without the installs that `receipts` record. Stored receipts have no `ours` functions, so
+ * those of `steps` are used.
+ */
 export function withoutInstall(entry: Slot, receipts: Receipt[], steps: EntryStep[]): Slot {
   const kept = steps.filter((step): step is BlockStep => step.type === "block" && isKept(step));
   const exact = receipts.findLast(({ written, original }) =>
@@ -101,7 +104,10 @@ export function withoutInstall(entry: Slot, receipts: Receipt[], steps: EntrySte
   return stripSteps(undone, finerSteps(steps, receipts));
 }
 
-/** The edits inside what a receipt records as one unit. Once the user has changed that, only they find c2c's part. */
+/**
+ * The edits that lie inside a file or value that a receipt records as a whole. Once the user has changed that file or
+ * value, only these narrower edits can find c2c's part of it.
+ */
 function finerSteps(steps: EntryStep[], receipts: Receipt[]): EntryStep[] {
   const units = recordedSteps(receipts).flatMap((old) =>
     old.type === "file"

@@ -17,7 +17,10 @@ export interface Site {
   after?: Entry;
   steps: EntryStep[];
   receipts: Receipt[];
-  /** What an earlier install replaced, if that can neither go back nor stay in the manifest. */
+  /**
+   * The file that an earlier install replaced, if it must be backed up because it can be neither restored nor kept in
+   * the manifest.
+   */
   displaced?: Entry;
   backups?: Backup[];
   isKept?: boolean;
@@ -70,7 +73,7 @@ export class Survey implements Planned {
     }
   }
 
-  /** The receipts of other installations that want the very same at this path. */
+  /** The receipts of other installations that have exactly these steps. */
   shared(steps: EntryStep[]): Receipt[] {
     const stored: unknown = JSON.parse(JSON.stringify(steps));
     return this.others.flatMap((other) => other.receipts).filter((receipt) => same(receipt.steps, stored));

@@ -25,7 +25,10 @@ export function isEditOf(text: string, source: string): boolean {
   return lines.filter((line) => present.has(line)).length > lines.length / 2;
 }
 
-/** Lets `edit` see a file with no byte order mark and with a final newline, then gives the file its habits back. */
+/**
+ * Calls `edit` on the text with no byte order mark and with a final newline, then restores the file's original choice
+ * of both.
+ */
 export function editBody(text: string, edit: (body: string) => string): string {
   const body = withoutBom(text);
   const isOpenEnded = body !== "" && !body.endsWith("\n");
@@ -65,7 +68,7 @@ export function indentAt(text: string, offset: number): string {
   return text.slice(lineStart(text, offset), offset).match(/^[ \t]*/)![0];
 }
 
-/** The whole lines of a span that has them to itself. */
+/** Widens a span to whole lines, or gives `undefined` if other text shares those lines. */
 export function ownLines(text: string, span: Span): Span | undefined {
   const start = lineStart(text, span.start), end = nextLine(text, span.end);
   return (text.slice(start, span.start) + text.slice(span.end, end)).trim() === "" ? { start, end } : undefined;

@@ -75,7 +75,7 @@ function itemsOf(sections: Section[]): Item[] {
   return sections.flatMap((section) => section.pairs).flatMap(flatten);
 }
 
-// A header names no index, so what belongs to an item of an array has to follow that item.
+// A TOML header has no array index, so the subtables of an array item must come right after that item.
 function addSections(text: string, sections: Section[], { at, value }: { at: KeyPath; value: unknown }): string {
   const isItem = typeof at.at(-1) === "number", parent = at.slice(0, -1);
   const kin = parent.length > 0 ? sections.findLast((section) => startsWith(section.at, parent)) : undefined;

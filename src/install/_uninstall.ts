@@ -39,7 +39,7 @@ function finish(plan: Plan, survey: Survey, target: Target): void {
   review(survey, { isInstall: false });
 }
 
-/** Gives up a site, unless another installation wants the same there. */
+/** Undoes this installation's changes at one path, unless another installation needs the same content there. */
 export function release(site: Site, survey: Survey): void {
   const { before, steps, receipts } = site, original = receipts.at(-1)?.original;
   if (receipts.some(({ steps }) => survey.shared(steps).length > 0)) {

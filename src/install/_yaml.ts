@@ -6,7 +6,7 @@ import { type Entry, meaningOf, outline } from "./_yaml_outline.ts";
 
 const KEYWORD = /^(?:y|n|yes|no|on|off|true|false|null)$/i;
 
-/** YAML. What only an alias or a merge provides has no place of its own, so an edit to it changes nothing. */
+/** YAML. A value that comes only from an alias or a merge key has no text of its own, so editing it does nothing. */
 export const yaml: Syntax = {
   parse: meaningOf,
 
@@ -57,7 +57,7 @@ function trail(text: string, at: KeyPath): Entry[] {
   return found;
 }
 
-// Comments that it leaves move out to its column, or a block scalar above would take them for its text.
+// Comments below the removed entry are unindented to its column, or a block scalar above would absorb them as text.
 function withoutEntry(text: string, entry: Entry): string {
   const { indent } = layoutOf(text, entry), lines = ownLines(text, entry), after = nextLine(text, entry.end);
   const kept = lines ? "" : text.slice(entry.end, after).replace(/^[ \t]+/, "");

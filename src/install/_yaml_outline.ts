@@ -19,7 +19,7 @@ export interface Entry extends Span {
 // As PyYAML reads it: `on` is a boolean, `<<` merges, and of two equal keys the last one counts.
 const DIALECT = { version: "1.1", uniqueKeys: false, prettyErrors: false, logLevel: "error" } as const;
 
-/** What a text means. A key with no value counts as absent: that is what commenting out its children leaves. */
+/** Parses YAML. A key with no value counts as absent, since that is what commenting out its children leaves. */
 export function meaningOf(text: string): unknown {
   const document = parseDocument(text, DIALECT), [error] = document.errors;
   if (error) {

@@ -1,7 +1,7 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import type { Change } from "./plan.ts";
 
-/** Shows changes as a unified diff. What has no lines to show, such as a folder or a mode, gets one of its own. */
+/** Shows changes as a unified diff. A change with no text to compare, such as a folder or a mode, gets one line. */
 export function renderDiff(changes: Change[]): string {
   return changes.filter((change) => change.action !== "unchanged").map(renderChange).join("");
 }

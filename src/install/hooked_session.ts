@@ -4,9 +4,13 @@ import { commandOf, isProgramNamed, SHELL_WORD } from "./commands.ts";
 import type { InstallOptions, Recogniser, SetEdit } from "./plan.ts";
 import { serverEdit } from "./server_entry.ts";
 
-// For clients that name their session only to hooks, so that everything else knows it by the client's process.
+// Helpers for clients that tell their session id only to hooks. Other c2c commands find the session by the client's
+// pid.
 
-/** The shell command of a hook. It names the process that runs it, whatever an outer agent left in the environment. */
+/**
+ * The shell command of a hook. It sets the client's pid to the hook's parent, overriding any value inherited from an
+ * outer agent.
+ */
 export function hookCommand(client: string, { c2c, alias, brokerRoot }: InstallOptions): string {
   const settings = [
     "C2C_MCP_CLIENT_PID=$PPID",
@@ -16,9 +20,12 @@ export function hookCommand(client: string, { c2c, alias, brokerRoot }: InstallO
   return `export ${settings.join(" ")}; exec ${shellCommand([...c2c, "hook", client])}`;
 }
 
-/** The command that runs a hook's script, unless `uninstall` took that away under a session that still has the hook. */
+/**
+ * The command that runs a hook's script. It does nothing if `uninstall` has removed the script while a running session
+ * still has the hook.
+ */
 export function scriptCommand(script: string, ...words: string[]): string {
-  // The shell's complaint would come with an exit code that blocks the prompt.
+  // Without the test, the shell would fail on a missing script, with an exit code that blocks the user's prompt.
   return `test ! -e ${shellCommand([script])} || exec ${shellCommand(["/bin/sh", script, ...words])}`;
 }
 
@@ -28,7 +35,10 @@ export function runsScript(name: RegExp): Recogniser {
   return (handler) => isProgramNamed(command.exec(commandOf(handler))?.[1] ?? "", name);
 }
 
-/** Lists c2c's MCP server. It may start before there is a session, so it must neither inherit one nor make one. */
+/**
+ * The config entry for c2c's MCP server. The server may start before the session exists, so the entry blanks the
+ * variables that would make it inherit or register a session.
+ */
 export function serverOfHookedSession({ c2c: [command, ...args], brokerRoot }: InstallOptions): SetEdit {
   const blanks = [...IDENTITY_VARIABLES, "C2C_MCP_AUTO_JOIN_ROOMS"].map((name) => [name, ""]);
   const env = { ...Object.fromEntries(blanks), ...(brokerRoot && { C2C_MCP_BROKER_ROOT: brokerRoot }) };

@@ -41,7 +41,10 @@ export function readConfig(path: string, type: ConfigStep["type"]): Record<strin
   >;
 }
 
-/** The same, but also `{}` for one that cannot be read or parsed, which its client passes over or reports itself. */
+/**
+ * Like {@link readConfig}, but also gives `{}` for a config that cannot be read or parsed. The client that owns such a
+ * config ignores it or reports it.
+ */
 export function settingsIn(path: string, type: ConfigStep["type"]): Record<string, unknown> {
   try {
     return readConfig(path, type);

@@ -8,7 +8,7 @@ export interface Installer {
   /** Its client has a chat gateway, so `gateway` means something. */
   hasGateway?: boolean;
   plan(options: InstallOptions): Plan | Promise<Plan>;
-  /** For one that is not per project: what `withMcp` puts in the project at `cwd`, unless `global` is asked for. */
+  /** For an installer that is not per project: what `withMcp` puts in the project at `cwd`, unless `global` is set. */
   projectPlan?(options: InstallOptions): Plan | Promise<Plan>;
 }
 
@@ -34,7 +34,7 @@ export interface InstallOptions {
 /** The whole wanted state: what an earlier install added and this plan no longer names is taken out. */
 export interface Plan {
   steps: (Step | DerivedStep)[];
-  /** Mends what the user's own entries need once uninstall has taken c2c's from among them. */
+  /** Repairs the user's own entries, where removing c2c's entries from among them would break them. */
   afterUninstall?(files: { before: Planned; after: Planned }): ConfigStep[];
   /** What to tell the person afterwards. */
   notes: string[];
@@ -66,9 +66,12 @@ export interface FileStep {
   mode?: number;
   /** Recognises a file that upstream or any version of c2c wrote, edited or not. */
   ours?: (text: string) => boolean;
-  /** The user's own file stays in place of `advice`. In place of a `guard`, so does any that `ours` does not claim. */
+  /**
+   * When an existing file is kept instead of this one. For `advice`, a file that the user wrote is kept. For `guard`,
+   * any file that `ours` does not recognise is kept, even an edited copy of c2c's.
+   */
   role?: "advice" | "guard";
-  /** Makes it a file of rules, where the user's stay beside c2c's. This pattern matches the first line of a rule. */
+  /** Marks a file of rules, in which the user's rules stay beside c2c's. The pattern matches a rule's first line. */
   ruleStart?: string;
   /** Uninstall leaves it, and gives this reason. */
   keptBecause?: string;
@@ -81,7 +84,7 @@ export interface ConfigStep {
   edits: Edit[];
 }
 
-/** Lines between two marker lines in a text file that the user owns. Lines that they add there move below it. */
+/** A block between two marker lines in a user's text file. Lines that the user adds inside are moved below it. */
 export interface BlockStep {
   type: "block";
   path: string;
@@ -91,11 +94,11 @@ export interface BlockStep {
   text: string;
   /** Other markers, whose block this one replaces. */
   formerly?: { begin: string; end: string }[];
-  /** The user has made it their own, so install and uninstall leave it. Uninstall gives this reason. */
+  /** Set if the user has taken the block over, so install and uninstall leave it. Uninstall gives this reason. */
   keptBecause?: string;
 }
 
-/** A folder that must exist. Those above a file are made without being asked for. */
+/** A folder that must exist. A file's parent folders are created anyway, and need no such step. */
 export interface FolderStep {
   type: "folder";
   path: string;
@@ -137,16 +140,19 @@ export interface SetEdit {
   ifAbsent?: boolean;
   /** It grants something, so it is not put back once the user has removed it. */
   isPermission?: boolean;
-  /** It follows from other entries, so whatever is there is out of date. */
+  /** The value is computed from other entries, so any existing value is overwritten. */
   isDerived?: boolean;
   ours?: Recogniser;
-  /** What a c2c wrote of a value that `ours` recognises, given what a record says it wrote. By default, all of it. */
+  /**
+   * Picks the part that c2c wrote out of a value that `ours` recognises. `recorded` is the manifest's value, if any. By
+   * default the whole value counts as c2c's.
+   */
   ownPart?: (value: unknown, recorded: unknown) => unknown;
 }
 
 /**
- * Ensures that an array holds `items`. Others that `ours` recognises are replaced in place, or removed. A hook that the
- * user has adjusted stands for the item with the same command.
+ * Ensures that an array holds `items`. Other items that `ours` recognises are replaced in place, or removed. A hook
+ * that the user has adjusted is kept instead of the item with the same command.
  */
 export interface ItemsEdit {
   type: "items";
@@ -161,7 +167,7 @@ export interface ItemsEdit {
   isInline?: boolean;
   /** The array decides what is allowed, so whatever the user does to it after the first install stands. */
   isPermission?: boolean;
-  /** Without a record, the items count as c2c's only if all of these are there: the user may have written a few. */
+  /** Without a manifest, `items` count as c2c's only if all of these are present: the user may have added a few. */
   signature?: Json[];
   ours?: Recogniser;
 }
@@ -195,7 +201,7 @@ export interface Target {
   client: string;
   /** The project's folder, for a project-level install. */
   project?: string;
-  /** The client's folder, where a variable has moved it: each such profile is installed into by itself. */
+  /** The client's folder, if an environment variable has moved it. Each such profile is a separate installation. */
   profile?: string;
 }
 

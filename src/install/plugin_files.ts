@@ -4,14 +4,14 @@ import type { FileStep, InstallOptions } from "./plan.ts";
 /** A TypeScript plugin that talks to `c2c attach`. */
 export interface PluginSource {
   client: string;
-  /** Where its modules go. They lie as they do in `embed/`, so that their imports hold. */
+  /** Where the plugin's modules go. They keep the layout of `embed/`, so that their relative imports still work. */
   folder: string;
   /** The text of each module in `embed/<client>/`, by its name. */
   modules: Record<string, string>;
   entry: {
     /** The file that the client loads. */
     path: string;
-    /** The function that it hands the settings to, and where it imports that from. */
+    /** The function that the entry file calls with the settings. It is imported from the module `from`. */
     factory: string;
     from: string;
     settings?: object;
@@ -20,7 +20,7 @@ export interface PluginSource {
   };
 }
 
-/** What of an installation a plugin is told. */
+/** The install options that are passed to a plugin. */
 export type PluginOptions = Pick<InstallOptions, "c2c" | "brokerRoot">;
 
 /** The files of a plugin, with the entry last: the client must not find it before the rest. */

@@ -1,6 +1,6 @@
 /**
  * The commands that an agent may run without asking, so that it can answer when nobody is watching. They do messaging
- * only: none changes a guard, starts a program or makes files where it is pointed.
+ * only: none changes a guard, starts a program or writes to a path that the caller chooses.
  */
 export const PRE_APPROVED_COMMANDS: readonly string[] = [
   ...["send", "send-all", "poll-inbox", "peek-inbox", "read", "trace", "history", "list", "whoami", "rename"],

@@ -12,9 +12,9 @@ import type { Change } from "./plan.ts";
 // that replacing the launcher is the one step of an upgrade, and processes that are running keep their code.
 const RUNTIME = ".c2c-runtime";
 const MCP_LINK = "c2c-mcp-server";
-// What lies under `lib`: a Deno, or a build with its cache or its draft.
+// Matches the names that c2c creates under `lib`: a Deno binary, a build, or a build's cache or temporary copy.
 const IN_LIB = /^(deno-\d[\w.+-]*|[\da-f]{12}(\.[\w.-]+)?)$/;
-// The launcher's last line, by which an edit shows.
+// The launcher's last line is a checksum of the rest, which reveals whether the launcher has been edited.
 const CHECKSUM = /^# sha256 ([\da-f]{64})\n/m;
 
 /** One change to the disk, and how to make it. */
@@ -22,13 +22,13 @@ export interface ProgramStep extends Change {
   apply(): void;
 }
 
-/** The command by which a copy of this c2c in `folder` knows itself. */
+/** What `selfCommand` will return in a copy of this c2c that is installed in `folder`. */
 export function installedCommand(folder: string): string[] {
   const real = unlessMissing(() => Deno.realPathSync(folder)) ?? folder;
   return [Deno.build.standalone ? `${real}/c2c` : `${folder}/${RUNTIME}/c2c`];
 }
 
-/** The folder that this c2c was installed into, if it is such a copy. */
+/** The folder that this c2c was installed into, or `undefined` if it is not an installed copy. */
 export function ownFolder(): string | undefined {
   const home = dirname(selfCommand()[0]!), folder = basename(home) === RUNTIME ? dirname(home) : home;
   return isInstalledIn(folder) ? folder : undefined;
@@ -124,7 +124,7 @@ function isInLib(name: string): boolean {
 
 function binarySteps(folder: string): ProgramStep[] {
   const launcher = `${folder}/${RUNTIME}/c2c`;
-  // Clients that were set up by a bundle call its launcher, which now leads here.
+  // Clients that were set up by a bundle still call its launcher, so the launcher becomes a link to the binary.
   const handOver = exists(launcher) ? [...link(launcher, "../c2c"), ...libRemoval(folder)] : [];
   return [...copy(Deno.execPath(), `${folder}/c2c`), ...handOver];
 }
@@ -177,7 +177,7 @@ function link(path: string, target: string): ProgramStep[] {
   return [{ ...replacement(path, "link", (draft) => makeLink(target, draft)), after: target }];
 }
 
-/** Made beside its place and renamed into it, so that a program that is running, or starting, never sees half. */
+/** Builds the entry under a temporary name and renames it into place, so that no program sees it half written. */
 function replacement(path: string, kind: Change["kind"], make: (draft: string) => void): ProgramStep {
   const apply = (): void => {
     const draft = `${path}.${crypto.randomUUID()}.tmp`;
@@ -202,7 +202,8 @@ function removal(path: string): ProgramStep[] {
 
 function hasSameBytes(source: string, path: string): boolean {
   if (entryAt(path)?.size !== Deno.statSync(source).size) return false;
-  // A loop over 100 MB takes seconds without the optimising compilers. Not an import, which `--help` would pay for.
+  // Uses a native hash, since a JavaScript loop over 100 MB takes seconds without V8's optimising compilers. The module
+  // is loaded here because a static import would slow down `--help`.
   const { createHash } = process.getBuiltinModule("node:crypto");
   const digest = (file: string): string => createHash("sha256").update(Deno.readFileSync(file)).digest("hex");
   return digest(source) === digest(path);

@@ -5,13 +5,13 @@ import type { Json, SetEdit } from "./plan.ts";
 
 const UPSTREAMS_SERVER = /^c2c[-_]mcp([-_]server)?(\.exe|\.py)?$/;
 const UPSTREAMS_WRAPPERS = ["", "opam exec --", "python3"];
-// Those that upstream or any version of c2c sets in an entry. Any other, such as C2C_MCP_DISABLED, is the user's.
+// The variables that upstream or any version of c2c sets in an entry. Others, such as C2C_MCP_DISABLED, are the user's.
 const VARIABLES = new RegExp(
   "^C2C_(MCP_(BROKER_ROOT|SESSION_ID|CLIENT_TYPE|AUTO_REGISTER_ALIAS(_FROM_AUTO_GEN)?|AUTO_JOIN_ROOMS|" +
     "AUTO_DRAIN_CHANNEL|CHANNEL_DELIVERY)|AUTO_JOIN_ROLE_ROOM|CLI_COMMAND)$",
 );
 
-/** Lists c2c's MCP server. The fields that the user gave its entry stay, and so does a server of their own there. */
+/** The edit that adds c2c's MCP server. It keeps fields that the user added, and a user's own server of that name. */
 export function serverEdit(at: string[], value: Record<string, Json>): SetEdit {
   return { type: "set", at, value, ifAbsent: true, ours: isOurServer, ownPart };
 }

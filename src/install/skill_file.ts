@@ -12,7 +12,7 @@ const DESCRIPTIONS = [
 ];
 const OURS = new RegExp(`^description: "?(${DESCRIPTIONS.join("|")})`, "m");
 
-/** A skill in its folder. One that the user wrote under the same name stays. */
+/** The step that writes a skill into its folder. A skill that the user wrote under the same name is kept. */
 export function skillFile(folder: string, text: string): FileStep {
   return { type: "file", path: `${folder}/SKILL.md`, text, role: "advice", ours: (found) => OURS.test(found) };
 }

@@ -8,11 +8,11 @@ import { isSameProcess } from "../platform/processes.ts";
 import { isEnded, type Peer, peersInProcess } from "../store/peers.ts";
 import { UserError } from "../util/errors.ts";
 
-/** What a server knows of its callers. It passes from one release to the next. */
+/** What a server knows of its callers. It is handed to the new process when c2c is upgraded. */
 export interface CallerMemory {
   /** The client's process. */
   parent: number;
-  /** For a client that tells nothing: the id that it registered under, or one made for it. */
+  /** For a client that gives no session id: the id that it registered under, or a generated one. */
   ownId: string;
   welcomed: string[];
 }

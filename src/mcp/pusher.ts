@@ -21,7 +21,7 @@ export async function pushMail(call: Call, first: Peer, { push, signal }: PushOp
   let follower: Follower | undefined;
   for await (const { trigger, peer } of watchAsReceiver(store, first, { signal })) {
     if (trigger === "tick") continue;
-    // Hooks wake it and prove delivery too, so where they do, a push would only double the mail.
+    // If hooks wake this session, they also prove delivery, and a push would only duplicate the mail.
     if (hasReceiver(store, peer) || peer.wakeRoute !== null) continue;
     follower ??= new Follower(call, { peer, wakeOnly: true, drain: false });
     for (const { copy, body } of follower.next()) {

@@ -26,7 +26,7 @@ export async function serveMcp(root: Call, pipes: Pipes): Promise<number> {
   >();
   const isDisabled = isOn(root.env("C2C_MCP_DISABLED"));
   const pushes = await Promise.all(root.clients.flatMap((client) => client.mcpPush?.() ?? []));
-  // A successor is not the client's own child, so it could not tell what the client chose.
+  // After an upgrade the server is not the client's direct child and cannot detect its choice, so it inherits that.
   const isChosen = (push: McpPush): boolean => push.capability === inherited?.push || push.isChosen(root);
   const push = isDisabled ? undefined : pushes.find(isChosen);
   const server = new Server({ name: "c2c", version: VERSION }, {
@@ -68,7 +68,8 @@ export async function serveMcp(root: Call, pipes: Pipes): Promise<number> {
         if (!isRegistering) callers.welcome(call);
         if (signal.aborted) throw new UserError("The call was cancelled");
         const { text, reminder, isError } = await toolbox.run(call, params.name, params.arguments);
-        if (isError || call.signal?.aborted) finishReply(call, { delivered: false }); // A refusal is a result too, but shows no mail.
+        // An error is sent as a result too, but it shows no mail, so none counts as delivered.
+        if (isError || call.signal?.aborted) finishReply(call, { delivered: false });
         return { content: [text, ...(reminder ? [reminder] : [])].map((text) => ({ type: "text", text })), isError };
       } catch (error) {
         finish(requestId, false);
@@ -93,7 +94,7 @@ export async function serveMcp(root: Call, pipes: Pipes): Promise<number> {
   stopped.abort();
   const args = root.options.crossRepo ? ["mcp", "--cross-repo"] : ["mcp"];
   const state = { callers: callers.memory, isInitialized, push: push?.capability, clientName };
-  // No client starts a server again, so this one passes the input on to the new c2c.
+  // Clients never restart an MCP server, so after an upgrade this process forwards its input to the new c2c.
   return input ? await new Successor(args).takeOver({ input, state }) : 0;
 }
 

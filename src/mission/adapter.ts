@@ -31,18 +31,18 @@ export interface AdapterEnvironment {
   env: Env;
   /** The environment for a harness: the caller's, without any agent's identity, and with c2c's hooks off. */
   variables: Record<string, string>;
-  /** The run is over: give up, and stop the harness. */
+  /** Aborts when the run is over. The adapter must then give up and stop the harness. */
   signal: AbortSignal;
-  /** When that will be at the latest, as `Date.now()`. */
+  /** The latest time at which the run ends, in milliseconds since the epoch. */
   deadline: number;
 }
 
-/** What a receiver adds for a harness that started it, and that answers in its own time. */
+/** The extra services for a harness that started the receiver itself and acknowledges messages asynchronously. */
 export interface Host extends AdapterEnvironment {
   pipes: { input: ReadableStream<Uint8Array>; print: (line: string) => void };
   /** Records the harness's acknowledgment. It throws unless both ids are those of the open delivery. */
   acknowledge(ids: Pick<MissionDelivery, "event_id" | "delivery_id">, evidence: Evidence): void;
-  /** Ends the run, because the harness has closed the connection, or because that failed. */
+  /** Ends the run, because the harness has closed the connection or the connection has failed. */
   hangUp(failure?: unknown): void;
 }
 

@@ -19,7 +19,7 @@ export const BindingConfig = exactly({
 
 const Binding = v.object({ ...BindingConfig.entries, route_id: Uuid, mission_id: Uuid, grant_id: Uuid });
 
-/** One peer's way to one harness. It never changes. */
+/** Routes one peer's messages to one harness. A binding never changes. */
 export type Binding = v.InferOutput<typeof Binding>;
 
 /** Where a state keeps its binding. */
@@ -33,7 +33,7 @@ export function readBinding(state: string): Binding {
   return readPrivateJson(bindingPath(state), Binding);
 }
 
-/** Tells one binding from any other, or from itself once edited. */
+/** A hash that identifies a binding, and changes if the binding is edited. */
 export function fingerprintOf(binding: Binding): string {
   return sha256Hex(JSON.stringify(v.parse(Binding, binding)));
 }

@@ -79,7 +79,7 @@ export class BoundState implements Disposable {
   }
 }
 
-/** Why a full inbox goes no further. */
+/** The error for an inbox that is full. */
 export function fullInbox(): UserError {
   return new UserError(
     `The inbox is full at ${INBOX_CAPACITY} entries, and keeps them all. The rest wait on the relay: ` +

@@ -24,7 +24,7 @@ export interface PageRequest extends Pick<RequestOptions<typeof Page>, "signal" 
   limit?: number;
 }
 
-/** What an owner's state and a participant's have in common: a key, and the way to a relay. */
+/** What the state folders of an owner and of a participant have in common: a key and a relay's address. */
 export class Device {
   readonly address: RelayAddress;
   readonly #key: KeyPair;
@@ -38,7 +38,7 @@ export class Device {
     this.address = { url: parseRelayUrl(url), token: token && parseToken(token), caBundle: ca_bundle };
   }
 
-  /** Makes a state's folder and key, unless they are there, and says where its relay is. */
+  /** Creates a state folder and its key, unless they exist, and saves the relay's address there. */
   static async enrol(folder: string, { url, token, caBundle }: RelayAddress): Promise<Device> {
     ensurePrivateFolder(folder);
     const { publicKey, privateKey } = await generateKeyPair();
@@ -92,7 +92,7 @@ export function holds(folder: string, role: "owner" | "invitation"): boolean {
   return exists(`${folder}/${role}.json`);
 }
 
-/** Refuses terms that do not have the digest that is known here. The relay's word for it is not taken. */
+/** Throws unless the terms have the locally known digest. The digest that the relay reports is not trusted. */
 export function requireDigest({ terms }: Overview, digest: string): void {
   if (digestOf(terms) === digest) return;
   throw new UserError(`The relay's terms for this mission do not have the digest ${digest}: ask the mission's owner`);

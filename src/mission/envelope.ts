@@ -4,7 +4,7 @@ import { exactly, fromJson, MAX_TEXT_SCALARS, scalarsIn, Text, Uuid } from "./pr
 
 const SCHEMA = "agenttool-session-message/v1";
 
-/** What an envelope may be. An `ack` is stored, and wakes nobody. */
+/** The kinds of envelope. An `ack` is stored, and wakes nobody. */
 export const Kind = v.picklist(["message", "ack"], "give message or ack");
 
 const Wire = exactly({ schema: v.literal(SCHEMA), to: Uuid, kind: Kind, text: Text, in_reply_to: v.optional(Uuid) });
@@ -24,7 +24,7 @@ export function wrap({ to, kind, text, in_reply_to }: Envelope): string {
   );
 }
 
-/** The envelope in an observation's text, if that is one. */
+/** Parses an observation's text as an envelope; `undefined` if it is not a valid envelope. */
 export function unwrap(serialized: string): Envelope | undefined {
   const wire = fromJson(Wire, serialized);
   if (!wire || (wire.kind === "ack" && !wire.in_reply_to)) return undefined;

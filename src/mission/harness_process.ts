@@ -10,7 +10,7 @@ export interface HarnessOptions {
   streams: "piped" | "null";
 }
 
-/** A harness in a process group of its own. Disposing of it leaves nothing of that group. */
+/** A harness in a process group of its own. Disposing of it kills the whole group. */
 export class HarnessProcess implements AsyncDisposable {
   readonly child: Deno.ChildProcess;
   /** The end of what it has written to stderr. */
@@ -40,7 +40,7 @@ export class HarnessProcess implements AsyncDisposable {
     try {
       Deno.kill(-this.child.pid, signal);
     } catch (error) {
-      // macOS answers so for a group of which only zombies are left.
+      // macOS gives PermissionDenied for a group in which only zombies are left.
       if (!(error instanceof Deno.errors.NotFound || error instanceof Deno.errors.PermissionDenied)) throw error;
     }
   }

@@ -22,7 +22,7 @@ const Entry = v.object({
   ...Step.entries,
   /** The steps before this one, oldest first. */
   history: v.array(Step),
-  /** The signed receipt for it. While that is an `intent`, the relay may or may not have it. */
+  /** The signed read receipt for this message. In the state `intent`, the relay may or may not have stored it. */
   receipt: v.optional(v.object({ state: v.picklist(["intent", "stored"]), event_id: Uuid, to: Uuid })),
 });
 
@@ -39,7 +39,7 @@ export class Inbox {
   readonly #path: string;
   #contents: v.InferOutput<typeof Contents>;
 
-  /** Reads it. Only the holder of the state's lock may change it. */
+  /** Reads the inbox. Only the holder of the state folder's lock may change it. */
   constructor(state: string, binding: Binding) {
     this.#path = `${state}/wake/inbox.json`;
     this.#contents = readPrivateJson(this.#path, Contents);
@@ -88,7 +88,7 @@ export class Inbox {
     this.amend(eventId, { delivery_id: undefined, ...step, at: new Date().toISOString(), history: past });
   }
 
-  /** Saves a change to an entry that is no new step. */
+  /** Saves a change to an entry without adding a step to its history. */
   amend(eventId: string, change: Partial<Entry>): void {
     this.#save({ entries: this.entries.map((entry) => entry.event_id === eventId ? { ...entry, ...change } : entry) });
   }

@@ -8,33 +8,36 @@ import { fromJson, Instant, Uuid } from "./protocol.ts";
 
 const Owner = v.object({ lock_id: Uuid, pid: v.number(), created_at: Instant });
 
-/** Who holds a state. */
+/** The process that holds the lock on a state folder. */
 export type LockOwner = v.InferOutput<typeof Owner>;
 
 function lockFolder(state: string): string {
   return `${state}/wake/lock`;
 }
 
-/** Who holds a state, alive or not. */
+/** The recorded owner of a state folder's lock, whether or not it is still running. */
 export function lockOwner(state: string): LockOwner | undefined {
-  // In one read, since the lock may change hands at any moment.
+  // The file is read only once, since the lock may change hands at any moment.
   const path = `${lockFolder(state)}/owner.json`, text = readText(path);
   const owner = fromJson(Owner, text ?? "");
   if (owner || text === undefined) return owner;
   throw new UserError(`${path} is damaged: once no receiver runs on this state, remove its folder`);
 }
 
-/** Makes this process the one owner of a state. A lock outlives a crash, so that a person looks before going on. */
+/**
+ * Makes this process the only owner of a state folder. The lock survives a crash, so that a person must check the state
+ * before it is used again.
+ */
 export function lockState(state: string): Disposable {
   const owner: LockOwner = { lock_id: crypto.randomUUID(), pid: Deno.pid, created_at: new Date().toISOString() };
   const draft = `${lockFolder(state)}.${owner.lock_id}`;
   makePrivateFolder(draft);
   writePrivateJson(`${draft}/owner.json`, owner);
-  // The kernel's lock shows that the owner lives even to those who cannot see its pid.
+  // A kernel file lock shows that the owner is alive, even to processes that cannot see its pid.
   const held = Deno.openSync(`${draft}/owner.json`);
   held.lockSync(true);
   try {
-    Deno.renameSync(draft, lockFolder(state)); // It fails on a folder that has an owner in it.
+    Deno.renameSync(draft, lockFolder(state)); // Fails if the lock folder exists and is not empty.
   } catch (error) {
     held.close();
     Deno.removeSync(draft, { recursive: true });
@@ -54,7 +57,7 @@ export function lockState(state: string): Disposable {
 
 /** Removes the lock that a crashed process left. */
 export function recoverLock(state: string, lockId: string): LockOwner {
-  // Held until the lock is gone, so that of two who recover it at once, neither removes its successor.
+  // The file stays locked until the removal is done, so that a concurrent recovery cannot remove the next owner's lock.
   using file = unlessMissing(() => Deno.openSync(`${lockFolder(state)}/owner.json`));
   const isHeld = file && !file.tryLockSync(true);
   const owner = file && lockOwner(state);

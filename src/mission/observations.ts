@@ -1,7 +1,7 @@
 import { fromBase64Url, isSignedBy, toBase64Url } from "../relay/keys.ts";
 import { fromJson, type Observation, type Signer, Statement } from "./protocol.ts";
 
-/** A key or a signature as missions write it, from the relay's base64url. */
+/** Converts a key or a signature from the relay's base64url to the standard base64 that missions use. */
 export function toStandardBase64(text: string): string {
   return fromBase64Url(text).toBase64();
 }

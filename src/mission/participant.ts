@@ -23,10 +23,10 @@ export type Invitation = v.InferOutput<typeof Invitation>;
 
 const Standing = v.object({ ...protocol.Overview.entries, grant: protocol.Grant });
 
-/** A mission as one participant sees it, with that one's own grant. */
+/** A mission as one participant sees it, together with that participant's own grant. */
 export type Standing = v.InferOutput<typeof Standing>;
 
-/** The relay's word that it has an event. It says nothing of any reader. */
+/** The relay's confirmation that it has stored an event. It does not mean that anyone has read the event. */
 export interface Stored {
   state: "stored";
   event_id: string;
@@ -70,7 +70,7 @@ export class Participant {
     return standing;
   }
 
-  /** Accepts the terms with this digest, which ties the grant to this key. It is safe to repeat. */
+  /** Accepts the terms with this digest, which binds the grant to this key. It is safe to repeat. */
   async accept(mission_digest: string): Promise<void> {
     await this.inspect();
     if (mission_digest !== this.invitation.mission_digest) {
@@ -80,7 +80,7 @@ export class Participant {
     writePrivateJson(`${this.folder}/accepted.json`, { mission_digest });
   }
 
-  /** Refuses unless, by the relay's answer of this moment, the accepted terms hold and the grant allows these. */
+  /** Asks the relay, and throws unless the accepted terms still hold and the grant allows all of `scopes`. */
   async requireScopes(scopes: protocol.Grant["scopes"], signal?: AbortSignal): Promise<Standing> {
     const digest = this.#requireAccepted();
     const standing = await this.inspect(signal);

@@ -5,7 +5,7 @@ import type * as v from "../util/schema.ts";
 import { shellCommand } from "../util/shell.ts";
 import { checked } from "./protocol.ts";
 
-// A full inbox of the longest messages is well below it.
+// A full inbox of the longest messages is well below this limit.
 const MAX_FILE_BYTES = 8 * 1024 * 1024;
 
 /** Refuses a path that is, or would be, in a Git working tree, from where it could be committed. */
@@ -40,7 +40,7 @@ export function requirePrivateFolder(path: string): void {
   requireOutsideGit(path);
 }
 
-/** Makes such a folder, unless it is there. */
+/** Creates an owner-only folder outside Git, or checks that the existing folder is one. */
 export function ensurePrivateFolder(path: string): void {
   requireOutsideGit(path);
   if (!exists(path)) makePrivateFolder(path);
@@ -80,7 +80,7 @@ export function writePrivateJson(path: string, value: unknown): void {
   writeDurably(path, new TextEncoder().encode(`${JSON.stringify(value, null, 2)}\n`));
 }
 
-/** Writes such a file unless it is there, and says whether it did. Of two who try at once, one does. */
+/** Creates an owner-only JSON file unless it exists, and says whether it did. Of concurrent callers, one wins. */
 export function createPrivateJson(path: string, value: unknown): boolean {
   const draft = `${path}.${crypto.randomUUID()}.new`;
   writePrivateJson(draft, value);

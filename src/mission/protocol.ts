@@ -6,7 +6,7 @@ import * as v from "../util/schema.ts";
 export const MAX_TEXT_SCALARS = 1000;
 /** The most observations in one page. */
 export const MAX_PAGE_SIZE = 100;
-/** Heads the bytes that a participant signs, so that they pass for nothing else. */
+/** Starts every statement that a participant signs, so that the signature cannot be reused for another purpose. */
 export const OBSERVATION_SCHEMA = "c2c-mission-observation/v1";
 /** The header for a grant's token. */
 export const GRANT_HEADER = "X-C2C-Grant";
@@ -71,7 +71,7 @@ const Scopes = v.pipe(
   v.transform((given) => SCOPES.filter((scope) => given.includes(scope))),
 );
 
-/** What participants accept. It never changes. */
+/** The terms of a mission, which participants accept. They never change. */
 export const Terms = v.object({
   mission_id: Uuid,
   title: Label,
@@ -111,7 +111,7 @@ export const Overview = v.object({
 /** See the schema. */
 export type Overview = v.InferOutput<typeof Overview>;
 
-/** What is signed. */
+/** The statement that a participant signs to make an observation. */
 export const Statement = exactly({
   schema: v.literal(OBSERVATION_SCHEMA),
   mission_id: Uuid,
@@ -152,7 +152,7 @@ export function digestOf({ mission_id, title, objective, owner_public_key, creat
   return `sha256:${sha256Hex(JSON.stringify(fields))}`;
 }
 
-/** Who a key is under a grant. Its ids follow from the key, so nobody can claim another's. */
+/** The signer for a key under a grant. Its ids are derived from the key, so nobody can claim another signer's. */
 export function signerOf(public_key: string, grant_id: string): Signer {
   const id = (purpose: string): string =>
     sha256Hex(`${purpose} ${public_key}`).replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, "$1-$2-8$3-8$4-$5");

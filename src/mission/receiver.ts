@@ -32,7 +32,7 @@ const POLL_MS = 500;
 const CHECK_MS = 1000;
 const RECEIPT = "Read receipt: the message was read. This is no agreement with it, and nothing it asks has been done.";
 
-/** Takes one binding's messages to its harness, one at a time and for a limited time. It repeats nothing. */
+/** Delivers one binding's messages to its harness, one at a time and for a limited time. It never retries. */
 export class Receiver {
   readonly #state: BoundState;
   readonly #options: ReceiverOptions;
@@ -66,7 +66,8 @@ export class Receiver {
     const { inbox } = this.#state;
     const { adapter, run, maxDeliveries } = this.#options;
     this.#state.requireIntact();
-    // A harness that was given a message may yet acknowledge it. One that may not have been is for a person to judge.
+    // A `delivered` message may still be acknowledged. One left `dispatching` may or may not have reached the harness,
+    // so a person must decide.
     if (inbox.open?.state === "dispatching") throw this.#uncertain(inbox.open);
     if (adapter.command === "channel") await this.#open();
     while (this.#processed.length < maxDeliveries) {
@@ -121,7 +122,7 @@ export class Receiver {
       inbox.amend(event_id, { evidence: { kind: "intent_saved", problem: messageOf(error) } });
       throw this.#uncertain(inbox.find(event_id)!);
     }
-    if (inbox.find(event_id)!.state === "processed") return; // Its acknowledgment was quicker.
+    if (inbox.find(event_id)!.state === "processed") return; // The harness has already acknowledged it.
     const receipt = ackTo ? { state: "intent" as const, event_id: crypto.randomUUID(), to: ackTo } : undefined;
     inbox.advance(event_id, { ...outcome, delivery_id, receipt });
     if (outcome.state === "processed") this.#processed.push(event_id);

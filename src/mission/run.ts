@@ -3,11 +3,11 @@ import { UserError } from "../util/errors.ts";
 import type { AdapterEnvironment } from "./adapter.ts";
 import { unlessAborted } from "./harness_process.ts";
 
-/** How long a run lasts unless told. */
+/** How long a run lasts by default. */
 export const DEFAULT_SECONDS = 60;
-/** How long it may. */
+/** The longest that a run may last. */
 export const MAX_SECONDS = 900;
-/** How many messages it may deliver. */
+/** The most messages that one run may deliver. */
 export const MAX_DELIVERIES = 20;
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
@@ -33,17 +33,17 @@ export class Run implements Disposable {
     for (const signal of SIGNALS) Deno.addSignalListener(signal, this.#interrupt);
   }
 
-  /** Its reason is a {@link Stop} or a failure. */
+  /** Aborts when the run ends. The reason is a {@link Stop} or an error. */
   get signal(): AbortSignal {
     return this.#ended.signal;
   }
 
-  /** Ends it, unless it has ended. */
+  /** Ends the run, unless it has already ended. */
   end(reason: unknown): void {
     this.#ended.abort(reason);
   }
 
-  /** Ends it with whatever `check` throws. */
+  /** Calls `check`, and ends the run with the error if it throws. */
   endIfFails(check: () => void): void {
     try {
       check();

@@ -19,7 +19,7 @@ export interface EventChoice {
   live: boolean;
 }
 
-/** Something that is so at one moment. Its coming or its going is an event. */
+/** A condition that holds in one snapshot of the broker, with the events to report when it starts or stops holding. */
 interface Fact {
   came?: BrokerEvent;
   went?: BrokerEvent;

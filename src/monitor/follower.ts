@@ -12,7 +12,7 @@ import { sameAlias } from "../util/names.ts";
 
 /** Which mail to follow. */
 export interface FollowOptions {
-  /** Whose mail; without one, only `everyone` shows anything. */
+  /** The peer whose mail to follow. Without a peer, only the mail that `everyone` selects is shown. */
   peer?: Peer;
   /** Also the mail of everyone else in this broker. */
   everyone?: { brokerId: number; includeOwnSends: boolean };
@@ -21,13 +21,13 @@ export interface FollowOptions {
   wakeOnly: boolean;
   /** Take the mail, and not only look at it. */
   drain: boolean;
-  /** Its reader may cut any line short, so it takes no ephemeral body. */
+  /** The reader may truncate long lines, so draining withholds the bodies of ephemeral messages. */
   mayBeCut?: boolean;
   /** Where an earlier follower left off. */
   place?: FollowerPlace;
 }
 
-/** How far a follower has come. It passes from one release to the next. */
+/** How far a follower has read. It is handed to the new process when c2c is upgraded. */
 export interface FollowerPlace {
   cursor: number;
   /** The unread copies that it has shown. */
@@ -38,7 +38,7 @@ export interface FollowerPlace {
 export interface MonitoredMessage {
   copy: Copy;
   body: string;
-  /** `body` is not the whole of it. */
+  /** `body` is only a preview of the message. */
   isPreview?: boolean;
 }
 
@@ -113,7 +113,10 @@ export class Follower {
     }
   }
 
-  /** A post or a broadcast has many copies, which follow each other; one of them stands for all. */
+  /**
+   * Whether to show a copy of another peer's mail. A post or a broadcast has many consecutive copies, and at most one
+   * is shown.
+   */
   #isOverheard(copy: Copy): boolean {
     const { everyone, peer } = this.options;
     if (copy.brokerId !== everyone?.brokerId || copy.topic !== null || copy.ephemeral) return false;

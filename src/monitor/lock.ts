@@ -8,7 +8,7 @@ import { sleep } from "../util/wait.ts";
 const DISPLACE_ATTEMPTS = 100;
 const DISPLACE_PAUSE_MS = 50;
 
-/** The place of a peer's one monitor. */
+/** The lock that allows only one monitor for each peer. */
 export class MonitorLock {
   readonly #lock: Deno.FsFile;
 

@@ -10,7 +10,7 @@ import { parseSessionId } from "../util/names.ts";
 /** Whose mail a monitor follows. It need not be registered yet. */
 export interface Subject {
   name?: string;
-  /** Where that came from. */
+  /** Where the name came from, such as `flag`, `env` or `session`. */
   source: string;
   /** The peer as it stands now. */
   find(): Peer | undefined;

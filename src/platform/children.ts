@@ -1,4 +1,5 @@
-// Deno can neither close a descriptor that it was started with nor keep it from a child. Nor can dash, above 9.
+// Deno can neither close an inherited file descriptor nor keep it from a child, so a shell closes them. Bash is
+// preferred, because dash cannot close descriptors above 9.
 const CLOSE_ALL = 'for fd in /dev/fd/*; do fd=${fd##*/}; case $fd in [012]|*[!0-9]*) ;; *) eval "exec $fd>&-" ;; ' +
   'esac; done; exec "$@"';
 const CLOSE =
@@ -12,7 +13,7 @@ export function detachedCommand(command: readonly string[], options: Deno.Comman
   return new Deno.Command("/bin/sh", { ...options, args, stdout: "null", stderr: "null", detached: true });
 }
 
-/** Undoes an inherited ignoring of SIGCHLD, under which no child's end can be waited for. It takes a millisecond. */
+/** Handles SIGCHLD, since waiting for a child fails if this process inherited it as ignored. It takes a millisecond. */
 export function hearFromChildren(): void {
   if (!isHearing) Deno.addSignalListener("SIGCHLD", () => {});
   isHearing = true;

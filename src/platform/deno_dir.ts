@@ -1,4 +1,5 @@
-// The bundle imports this first. Its launcher moves Deno's cache, and the programs that c2c starts must not inherit that.
+// Restores the user's own `DENO_DIR`. The launcher script overrides it, and the programs that c2c starts must not
+// inherit the override. The bundle imports this module first.
 const usersOwn = Deno.env.get("C2C_USER_DENO_DIR");
 if (usersOwn !== undefined) {
   Deno.env.delete("C2C_USER_DENO_DIR");

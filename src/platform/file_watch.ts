@@ -4,16 +4,16 @@ import { makePrivateFolder } from "./files.ts";
 export interface Watched {
   /** Whether a change of this file matters. */
   isDoorbell: (path: string) => boolean;
-  /** The one that does, if there is just one. Watched by itself, it spares this process everyone else's rings. */
+  /** The only file that matters, if there is just one. Watching it alone avoids waking for other peers' doorbells. */
   only?: string;
 }
 
-// Deno gives up a closed watch a moment later, and with it any new one on the same path.
+// Deno releases a closed watch a moment later, and would also drop a new watch made on that path in the meantime.
 const REARM_MS = 20;
 
-/** Hears changes in folders, or in one file of theirs for as long as that exists. */
+/** Watches folders for changes, or just the file `only` while that file exists. */
 export class FileWatch implements Disposable {
-  /** The system had no watch left to give, so nothing may be heard. */
+  /** A watch could not be created, as when the system's limit is reached, so changes may be missed. */
   isDeaf = false;
   #watchers: Deno.FsWatcher[] = [];
   /** The inode of `only`, or 0 for the folders; `undefined` if the watch must be made anew. */
@@ -22,7 +22,10 @@ export class FileWatch implements Disposable {
 
   constructor(readonly folders: readonly string[], readonly options: Watched & { onChange(): void }) {}
 
-  /** Arms the watch, or moves it if the file has come, gone or been replaced. Gives whether it did, so: look now. */
+  /**
+   * Starts the watch, or moves it if the file has appeared, gone or been replaced. Returns true if it did, in which
+   * case the caller should check for changes that were missed.
+   */
   renew(): boolean {
     const { only } = this.options;
     const target = only ? inodeOf(only) : 0;
@@ -45,7 +48,7 @@ export class FileWatch implements Disposable {
         this.#watchers.push(watcher);
         this.#listen(watcher).catch(() => {}); // The caller's timer carries on without it.
       } catch {
-        // It is counted below.
+        // The failure is recorded in `isDeaf` below.
       }
     }
     this.isDeaf = this.#watchers.length < paths.length;
@@ -59,9 +62,9 @@ export class FileWatch implements Disposable {
 
   async #listen(watcher: Deno.FsWatcher): Promise<void> {
     for await (const { kind, paths } of watcher) {
-      // Reading a doorbell is an event too, and must not count, or looking would be a reason to look.
+      // Reading a doorbell raises an `access` event, which is ignored, or every check would trigger another.
       if (kind === "access" || !paths.some(this.options.isDoorbell)) continue;
-      // The file that takes its place may get the same inode.
+      // A replacement file may reuse the inode, so the watch is renewed without comparing inodes.
       if (this.#target && (kind === "remove" || kind === "rename")) this.#target = undefined;
       this.options.onChange();
     }

@@ -31,8 +31,8 @@ export function realPath(path: string): string {
 }
 
 /**
- * The size of an open file, which this leaves positioned at its end. `file.stat()` would check Deno's permissions again,
- * against the real path, and so fail for a file that was reached through a link.
+ * Seeks to the end of an open file, and returns its size. `file.stat()` would check Deno's permissions again, against
+ * the real path, and so fail for a file that was reached through a link.
  */
 export function seekToEnd(file: Deno.FsFile): number {
   return file.seekSync(0, Deno.SeekMode.End);
@@ -44,8 +44,8 @@ export function removeFile(path: string): void {
 }
 
 /**
- * Makes a folder, and those above it, that only this user can enter. A new folder's name is synced where this process
- * may read its parent, since a power cut that took the name would take every durable file below it.
+ * Makes a folder, and its parents, that only this user can enter. The parent of each new folder is synced if this
+ * process may read it, since a power cut that lost the folder would lose every synced file inside it.
  */
 export function makePrivateFolder(path: string): void {
   const parents: string[] = [];

@@ -1,8 +1,9 @@
 import { outputOf } from "./run_program.ts";
 
 /**
- * What git sets for its hooks and aliases, to tie them to one repository, index or commit. Passed on, these would turn
- * any other git on the user's own branch. `GIT_CONFIG_*` stay, as they do when git itself enters another repository.
+ * The variables that git sets for its hooks and aliases, to point them at one repository, index or commit. If
+ * inherited, they would make any other git command act on the user's own branch. `GIT_CONFIG_*` are kept, as they are
+ * when git itself enters another repository.
  */
 const REPOSITORY_VARIABLES = [
   ...["DIR", "COMMON_DIR", "WORK_TREE", "IMPLICIT_WORK_TREE", "INDEX_FILE", "PREFIX", "INTERNAL_SUPER_PREFIX"],
@@ -13,7 +14,7 @@ const REPOSITORY_VARIABLES = [
 // An agent may have written the repository's hooks, and one that fails would make a command that worked look failed.
 const NO_HOOKS = ["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"];
 
-/** `variables` without those that tie git to a repository, so that its folder alone decides. */
+/** Removes the variables that point git at a repository, so that only its working directory selects one. */
 export function withoutRepository(variables: Record<string, string>): Record<string, string> {
   return Object.fromEntries(Object.entries(variables).filter(([name]) => !REPOSITORY_VARIABLES.includes(name)));
 }

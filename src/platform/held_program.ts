@@ -18,8 +18,8 @@ const LOOP = `run() {
 while read -r count; do run "$@"; done`;
 
 /**
- * Keeps the use of one command after the right to start programs is given up, which Deno cannot narrow. A small shell
- * holds the command, and ends with this process.
+ * Keeps one command runnable after this process has revoked its `run` permission, which Deno cannot narrow to one
+ * program. A small shell, started now, runs the command on request and exits with this process.
  */
 export function holdProgram(command: readonly string[]): HeldProgram {
   const args = ["-c", LOOP, "c2c-waker", ...command];

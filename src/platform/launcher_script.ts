@@ -14,8 +14,8 @@ export const HOT_COMMANDS: Record<string, readonly string[]> = {
 export const EVERYTHING = "all";
 
 /**
- * Added to the path of a bundle's folder, this names its cache. Deno runs whatever bytecode its cache holds, so that lies
- * beside the code, and not in a folder that the environment names or that a sandboxed agent may be allowed to write.
+ * The suffix that turns a bundle's folder into its cache folder. Deno runs any bytecode in its cache, so the cache is
+ * kept beside the code, and not where the environment points or where a sandboxed agent may write.
  */
 export const CACHE_SUFFIX = ".cache";
 
@@ -34,13 +34,13 @@ export function launcherScript({ deno, lib }: { deno: string; lib: string }): st
   return scriptThat([], { deno: shellCommand([deno]), lib: shellCommand([lib]) });
 }
 
-/** The same for an archive, where `deno` and `lib` lie beside the script, wherever that is unpacked or linked from. */
+/** The launcher script for a release archive. It finds `deno` and `lib` beside itself, even when run through a link. */
 export function portableLauncherScript(): string {
   const findHome = ['c2c_home=$0; [ ! -L "$0" ] || c2c_home=$(readlink -f "$0")', "c2c_home=${c2c_home%c2c}."];
   return scriptThat(findHome, { deno: '"$c2c_home/deno"', lib: '"$c2c_home/lib"' });
 }
 
-/** `deno` and `lib` are words of the shell. */
+/** Builds a launcher script. `deno` and `lib` must already be quoted for the shell. */
 function scriptThat(preparations: readonly string[], { deno, lib }: { deno: string; lib: string }): string {
   const routes = Object.entries(HOT_COMMANDS).map(([part, words]) => `${words.join("|")}) c2c_part=${part} ;;`);
   return [

@@ -5,8 +5,8 @@ const WATCH = `while read -r _; do
 done; exit 0`;
 
 /**
- * Gives a check of whether a process has ended, which works after the right to signal programs is given up. A small
- * shell does the asking, so the answer is that of the check before. The shell ends with this process.
+ * Returns a function that tells whether a process has ended, and works after the `run` permission is revoked. A small
+ * shell does the checking, so each call returns the previous call's result. The shell exits with this process.
  */
 export function watchProcess(pid: number): () => boolean {
   const args = ["-c", WATCH, "c2c-watch", `${pid}`];

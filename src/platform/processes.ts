@@ -31,7 +31,7 @@ export class ProcessTable {
     }
   }
 
-  /** Names this pid namespace by its first process. A sandbox or a container has a namespace, and a name, of its own. */
+  /** Identifies this pid namespace by its pid 1. A sandbox or a container with its own namespace gets another value. */
   get space(): string | undefined {
     if (!this.#byPid.has(Deno.pid)) return undefined;
     const first = this.#byPid.get(1);
@@ -79,7 +79,7 @@ export function processField(pid: number, field: ProcessField): string {
   return outputOf(program, { args }) ?? "";
 }
 
-/** Whether some process has this pid. Far cheaper than the table, but blind to a pid that was used again. */
+/** Whether some process has this pid. Far cheaper than a `ProcessTable`, but it cannot detect a reused pid. */
 export function pidExists(pid: number): boolean {
   try {
     Deno.kill(pid, 0);
@@ -101,7 +101,10 @@ export interface Recorded {
   pidSpace: string | null;
 }
 
-/** Whether two records are of one process. When Linux's clock is set, every start time moves, the first process's too. */
+/**
+ * Whether two records describe the same process. Setting the clock on Linux shifts every start time, so start times are
+ * also compared relative to that of pid 1.
+ */
 export function isSameProcess(one: Recorded, other: Recorded | undefined): boolean {
   if (!other || one.pid !== other.pid) return false;
   if (one.pidStart === other.pidStart) return true;

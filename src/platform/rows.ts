@@ -22,7 +22,7 @@ export function forEachRow(path: string, take: (row: Row) => boolean, warn?: (te
   if (skipped > 0) warn?.(`Skipped ${skipped} malformed row(s) while importing "${path}"; the original is kept`);
 }
 
-/** Everything that stands where a row should in a JSON or JSON-lines file; `null` for what does not parse. */
+/** Every top-level item of a JSON or JSON-lines file, whatever its type; `null` for one that does not parse. */
 export function rowsIn(path: string): unknown[] {
   const content = readText(path) ?? "";
   return (path.endsWith(".jsonl") ? content.split("\n") : [content]).filter((part) => part.trim()).flatMap(parseOrNull);

@@ -2,19 +2,20 @@ import { isWithin } from "../util/paths.ts";
 import { realPath } from "./files.ts";
 import { codeFolder, selfCommand } from "./self.ts";
 
-/** The one file outside its own that every command may read, to know this machine by. */
+/** The file that identifies this machine. Every command may read it, whatever other access it gives up. */
 export const MACHINE_ID_FILE = "/etc/machine-id";
 
-/** Drops, for good, the right to any files but these and c2c's own code. */
+/** Permanently revokes access to all files except these and c2c's own code. */
 export function keepFiles({ write, read = [] }: { write: readonly string[]; read?: readonly string[] }): void {
-  // What c2c writes may not exist yet. Most of what it only reads never will, and so gets the cheaper look.
+  // Paths to write may not exist yet, so they need `realPath`. Missing read-only paths will mostly never exist, so the
+  // cheaper `Deno.realPathSync` is enough for them.
   const writable = withRealPaths(write, realPath);
   const readable = withRealPaths(read, Deno.realPathSync);
   keepOnly("write", writable);
   keepOnly("read", [...writable, ...readable, selfCommand().at(-1)!, codeFolder(), MACHINE_ID_FILE]);
 }
 
-/** Drops, for good, the right to start or signal programs, or to open sockets. */
+/** Permanently revokes the permission to start or signal programs, or to open sockets. */
 export function revokePermissions(...rights: ("programs" | "network")[]): void {
   for (const right of rights) Deno.permissions.revokeSync({ name: right === "programs" ? "run" : "net" });
 }

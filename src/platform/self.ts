@@ -1,7 +1,9 @@
 import manifest from "../../deno.json" with { type: "json" };
 import { dirname } from "../util/paths.ts";
 
-/** What c2c is launched with. A compiled binary has one set of flags, so each command gives up what it can. */
+/**
+ * Deno's flags for c2c. A compiled binary has one fixed set, so each command revokes the permissions it does not need.
+ */
 export const LAUNCH_FLAGS: readonly string[] = [
   "--no-prompt",
   "--allow-read=/",
@@ -11,17 +13,17 @@ export const LAUNCH_FLAGS: readonly string[] = [
   "--allow-net",
   "--allow-sys",
   // c2c's time goes into SQLite, and the optimising compilers would add 10 MB to every receiver that has been busy.
-  // The other two let a receiver give back what a burst of mail made it take.
+  // `--expose-gc` and the small semi-space let a receiver free the memory that a burst of mail needed.
   "--v8-flags=--no-maglev,--no-opt,--expose-gc,--max-semi-space-size=1",
 ];
 
 /** The release. */
 export const VERSION: string = manifest.version;
 
-/** The commit and the day of the build, which replaces this text in the bundle. */
+/** The commit and the date of the build. The build replaces this text in the bundle. */
 export const BUILD = "source (built on demand)";
 
-// Asked at the start: once an upgrade has replaced the binary, Linux no longer gives its path.
+// Read at start-up, because Linux no longer gives the binary's path once an upgrade has replaced the file.
 const BINARY = Deno.build.standalone ? Deno.execPath() : undefined;
 
 /** The absolute command that starts this c2c again: the binary, the launcher of a bundle, or Deno on the source. */

@@ -5,9 +5,9 @@ import { selfCommand } from "./self.ts";
 
 /** What a process leaves to the one that takes its place. */
 export interface HandoffState {
-  /** What `inheritance` gives there. */
+  /** The value that `inheritance` returns in the new process. */
   state?: unknown;
-  /** Its standard input. */
+  /** The new process's standard input. */
   input?: Iterable<string> | AsyncIterable<string>;
 }
 
@@ -38,7 +38,7 @@ export function watchForUpgrade(): () => boolean {
       const { ino, size, mtime } = Deno.statSync(path);
       return `${ino} ${size} ${mtime?.getTime()}`;
     } catch {
-      return undefined; // There is nothing to move to.
+      return undefined; // A missing program is not an upgrade.
     }
   };
   const first = stamp();
@@ -56,7 +56,7 @@ export function watchForRemoval(): () => boolean {
   };
 }
 
-/** The same as a signal, for a process with no tick of its own. */
+/** {@link watchForRemoval} as an abort signal, for a process that has no timer loop of its own. */
 export function removalSignal(): AbortSignal {
   const removed = new AbortController(), isRemoved = watchForRemoval();
   Deno.unrefTimer(Number(setInterval(() => isRemoved() && removed.abort(), REMOVAL_CHECK_MS)));
@@ -78,9 +78,9 @@ export function inheritance<State>(): State | undefined {
   return text ? JSON.parse(text) ?? undefined : undefined;
 }
 
-/** Whether this process took the place of one that was to stay as its parent, and that has gone. */
+/** Whether this process is a successor whose predecessor should have stayed as its parent, but has exited. */
 export function hasLostPredecessor(): boolean {
-  // With its own pid, since the variable passes on to whatever it starts.
+  // The variable includes the successor's pid, since the programs that a successor starts inherit it too.
   const [predecessor, successor] = Deno.env.get(PIDS_VARIABLE)?.split(" ").map(Number) ?? [];
   return successor === Deno.pid && Boolean(predecessor) && Deno.ppid !== predecessor;
 }
@@ -92,8 +92,8 @@ export function watchParent(): () => boolean {
 }
 
 /**
- * The means to run one c2c command in whichever c2c is installed by then, with this process's stdout and stderr. A
- * small shell holds the command, so it works after the right to start programs is given up.
+ * Runs one c2c command later, in whichever c2c is installed by then, with this process's stdout and stderr. A small
+ * shell, started now, waits to run the command, so it works after the `run` permission is revoked.
  */
 export class Successor {
   readonly #shell: Deno.ChildProcess;
@@ -110,9 +110,13 @@ export class Successor {
     if (detached) this.#shell.unref();
   }
 
-  /** Starts it, and gives this process's exit code. Deno cannot `exec`, so this stays as the child that was started. */
+  /**
+   * Starts the successor, and returns the code that this process should exit with. Deno cannot `exec`, so unless it is
+   * detached this process stays alive as the successor's parent, and forwards signals to it.
+   */
   async takeOver({ state = null, input = [] }: HandoffState = {}): Promise<number> {
-    const fed = this.#feed(`${JSON.stringify(state)}\n`, input).catch(() => {}); // Its exit says more.
+    // A failed write is ignored, since the successor's exit code reports the failure better.
+    const fed = this.#feed(`${JSON.stringify(state)}\n`, input).catch(() => {});
     if (this.#detached) return await fed.then(() => 0);
     for (const signal of FORWARDED_SIGNALS) Deno.addSignalListener(signal, () => this.#shell.kill(signal));
     const orphaned = Promise.withResolvers<{ code: number }>();

@@ -1,6 +1,8 @@
 import { FileWatch, type Watched } from "./file_watch.ts";
 
-/** Why it is time to look. `slow` comes at intervals, and covers for a ring that was missed. */
+/**
+ * Why to check for mail. `ring` means that a doorbell changed; `slow` comes at intervals, in case a ring was missed.
+ */
 export type WatchEvent = "ring" | "slow" | "tick";
 
 /** What to watch. */
@@ -12,7 +14,7 @@ export interface WatchOptions extends Watched {
 
 const SLOW_MS = 10_000;
 
-/** Cues to look for mail: one as soon as the watch is armed, then one for each burst of rings in `folders`. */
+/** Yields triggers to check for mail: one once the watch is set up, then one for each burst of rings in `folders`. */
 export async function* watchEvents(folders: readonly string[], options: WatchOptions): AsyncGenerator<WatchEvent> {
   const { signal, tickMs = 1000 } = options;
   let pending: WatchEvent | undefined;
@@ -22,7 +24,7 @@ export async function* watchEvents(folders: readonly string[], options: WatchOpt
     resume();
   };
   using watch = new FileWatch(folders, { ...options, onChange: () => give("ring") });
-  // Without a watch, as when the system has none left to give, every tick must look.
+  // Without a working watch, as when the system's limit on watches is reached, every tick becomes a `slow` check.
   const ticksPerLook = (): number => watch.isDeaf ? 1 : Math.ceil(SLOW_MS / tickMs);
   let ticks = 0, quietLooks = 0;
   const timer = setInterval(() => give(++ticks % ticksPerLook() === 0 ? "slow" : "tick"), tickMs);
@@ -43,7 +45,10 @@ export async function* watchEvents(folders: readonly string[], options: WatchOpt
   }
 }
 
-/** Left alone, V8 keeps what a burst of mail made it take. From source there is no `gc`, and no need of one. */
+/**
+ * Forces a garbage collection, since V8 otherwise keeps the memory that a burst of mail needed. It does nothing where
+ * `gc` is not exposed.
+ */
 function giveBackMemory(): void {
   (globalThis as { gc?: (how: object) => void }).gc?.({ type: "major", execution: "sync", flavor: "last-resort" });
 }

@@ -16,7 +16,7 @@ export type RelayConfig = v.InferOutput<typeof CONFIG>;
 export interface RelayAddress {
   url: string;
   token?: string;
-  /** There is a token at hand, but for another URL. */
+  /** A token is configured, but for another URL, so it is not sent. */
   isTokenWithheld?: boolean;
   /** A file of certificates to trust besides the usual ones. */
   caBundle?: string;
@@ -42,8 +42,8 @@ export function saveRelayConfig(path: string, { url, token, caBundle }: Partial<
 }
 
 /**
- * The relay to use: by what was given, else by the environment, else by the config file. A token from either of those two
- * goes only to the URL that is set with it or, if there is none, to the URL in the other.
+ * The relay to use: from `given`, else the environment, else the config file. A token from the environment or the
+ * config file is sent only to the URL set in the same place or, if that has no URL, to the URL set in the other.
  */
 export function findRelay(
   configPath: string,
@@ -71,7 +71,7 @@ function isSameRelay(a: string, b: string): boolean {
   return first !== undefined && first === second;
 }
 
-/** Checks a relay's URL, and takes any final slash off. It is not quoted, since it may hold a password. */
+/** Checks a relay's URL, and removes any final slash. The error does not quote the URL, which may hold a password. */
 export function parseRelayUrl(text: string): string {
   const url = URL.parse(text.trim());
   if (url && /^https?:$/.test(url.protocol) && !(url.username || url.password || url.search || url.hash)) {

@@ -7,7 +7,7 @@ export interface RelayFiles {
   identity: string;
 }
 
-/** The places that upstream uses. */
+/** The paths of the relay config and identity files, which are the same as upstream's. */
 export function relayFiles({ env, cwd }: { env: Env; cwd: string }): RelayFiles {
   const usual = `${env("HOME") ?? ""}/.config`;
   const config = env("C2C_RELAY_CONFIG") ?? `${env("C2C_MCP_BROKER_ROOT") ?? `${usual}/c2c`}/relay.json`;

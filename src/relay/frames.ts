@@ -2,7 +2,7 @@ import { Bell } from "../util/bell.ts";
 import type { RelayClient } from "./client.ts";
 import { HEARTBEAT_MS } from "./wire.ts";
 
-// A relay that says nothing for this long is behind a link that has been cut.
+// If the relay sends nothing for this long, the connection is taken to be dead.
 const SILENCE_MS = 2.5 * HEARTBEAT_MS;
 const MOST_QUEUED_CHARACTERS = 128 * 1024 * 1024;
 

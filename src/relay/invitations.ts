@@ -16,14 +16,14 @@ export function saveInvitation(store: Store, code: PairingCode, expiresAt: numbe
   writeJsonFile(`${folderOf(store)}/${code.id}`, { code: code.text, expiresAt });
 }
 
-/** The text of a code that is still good. This machine keeps the time, since the relay is not trusted to. */
+/** The text of a code that has not expired. Expiry is checked here, since the relay is not trusted to enforce it. */
 export function openInvitation(store: Store, id: string): string | undefined {
   const invitation = readJsonFile(`${folderOf(store)}/${id}`, { schema: INVITATION, remedy: "remove it" });
   if (invitation && invitation.expiresAt > now()) return invitation.code;
   forgetInvitation(store, id);
 }
 
-/** Ends a code, so that it works once. */
+/** Deletes a code, so that it can be used only once. */
 export function forgetInvitation(store: Store, id: string): void {
   removeFile(`${folderOf(store)}/${id}`);
 }

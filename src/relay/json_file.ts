@@ -3,7 +3,10 @@ import { messageOf, UserError } from "../util/errors.ts";
 import { dirname } from "../util/paths.ts";
 import * as v from "../util/schema.ts";
 
-/** Reads a JSON file that holds secrets, so an error names a place in it and quotes nothing. An empty file is none. */
+/**
+ * Reads a JSON file that holds secrets, so errors give a position and never quote the content. A missing or empty file
+ * gives `undefined`.
+ */
 export function readJsonFile<Schema extends v.GenericSchema>(
   path: string,
   { schema, remedy }: { schema: Schema; remedy: string },

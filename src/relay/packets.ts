@@ -16,7 +16,7 @@ const MAIL = v.object({
   ts: TIME,
   /** Without a session, it is a notice of c2c's own. */
   from: v.object({ alias: LOCAL_ALIAS, session: v.nullable(WORD), client: v.nullable(WORD) }),
-  /** The session tells namesakes in different repositories apart. */
+  /** The session id tells apart agents that have the same alias in different repositories. */
   to: v.object({ alias: LOCAL_ALIAS, session: v.nullable(WORD) }),
   body: v.string(),
   kind: v.picklist(["direct", "broadcast"]),
@@ -28,9 +28,9 @@ const MAIL = v.object({
   deferred: v.boolean(),
   ephemeral: v.boolean(),
   free: v.boolean(),
-  /** It is an ask, which is open until then. */
+  /** Set if the message is an ask: the time at which the ask expires. */
   expiresAt: v.optional(TIME),
-  /** It is about the ask that it replies to, and perhaps closes it. */
+  /** Set if the message answers the ask that it replies to. Any value but `open` closes that ask. */
   answer: v.optional(v.picklist(["acked", "declined", "open"])),
 });
 
@@ -69,7 +69,8 @@ export const ROSTER = v.pipe(
 
 /** What a connector sends another. Each says how far its sender has stored the other's items. */
 export const PACKET = v.variant("type", [
-  // Stored by the relay. It counts only if `after` has been received; an empty one asks whether it has.
+  // An `items` packet is stored by the relay. The recipient accepts it only if it has every item up to `after`. One
+  // with no items is a probe, which asks for an acknowledgment.
   v.object({
     type: v.literal("items"),
     received: COUNT,
@@ -77,14 +78,14 @@ export const PACKET = v.variant("type", [
     round: ID,
     items: v.array(v.object({ seq: COUNT, item: v.unknown() })),
   }),
-  // Passed on only to a machine that is connected.
+  // A `state` packet is not stored, so it reaches only a machine that is connected.
   v.object({
     type: v.literal("state"),
     received: COUNT,
     at: TIME,
     /** The sender has just connected, and wants the other's state. */
     hello: v.optional(v.boolean()),
-    /** A packet of this round came after a gap. */
+    /** The round in which a packet arrived with earlier items missing. It asks the other machine to resend. */
     gapIn: v.optional(ID),
     roster: v.optional(ROSTER),
   }),
@@ -93,7 +94,7 @@ export const PACKET = v.variant("type", [
 /** What a connector sends another. */
 export type Packet = v.InferOutput<typeof PACKET>;
 
-/** A question that changes nothing. The nonce ties its answer to it. */
+/** A read-only question to another machine. The answer repeats its nonce. */
 export const QUESTION = v.object({
   type: v.literal("question"),
   nonce: ID,

@@ -19,7 +19,7 @@ export type Role = "offer" | "answer";
 export class PairingCode {
   readonly #key: CryptoKey;
 
-  /** `id` is all that the relay learns of it. */
+  /** The relay learns only `id`, never the code itself. */
   private constructor(readonly text: string, readonly id: string, key: CryptoKey) {
     this.#key = key;
   }

@@ -23,7 +23,10 @@ export interface RelayContext {
 
 const FILES = v.object({ config: v.string(), identity: v.string() });
 
-/** The files with which a store was paired. Any hook may start the connector, and its variables may point elsewhere. */
+/**
+ * The config and identity files that a store was paired with. They are recorded because any hook may start the
+ * connector, with environment variables that point to other files.
+ */
 export function sessionFiles(setting: Omit<RelayContext, "store"> & { store: Pick<Store, "folder"> }): RelayFiles {
   const remedy = "remove it, and run `c2c relay connect`";
   return readJsonFile(`${relayFolder(setting.store)}/files.json`, { schema: FILES, remedy }) ?? relayFiles(setting);
@@ -39,7 +42,7 @@ export function noRelay(): UserError {
   return new UserError("No relay is configured: run `c2c relay setup --url URL`, or give --relay-url");
 }
 
-/** This machine on its relay, with its keys. */
+/** This machine's client for its relay, together with its keys. */
 export class RelaySession {
   private constructor(readonly store: Store, readonly client: RelayClient, readonly sealer: Sealer) {}
 

@@ -10,7 +10,7 @@ export const NONCE_SECONDS = 2 * WINDOW_SECONDS + 10;
 /** The header for the relay's token, where `Authorization` holds a signature. */
 export const TOKEN_HEADER = "X-C2C-Token";
 
-/** What a signature covers. With the token among it, a request to one relay is worthless at another. */
+/** What a signature covers. The token is included, so a request cannot be replayed to a relay with another token. */
 export interface SignedParts {
   method: string;
   /** The route with its query, without any prefix that a proxy takes off. */

@@ -53,7 +53,7 @@ export const PLAIN_MESSAGE = v.object({
 /** A message that the relay can read. */
 export type PlainMessage = v.InferOutput<typeof PLAIN_MESSAGE>;
 
-/** What a relay hands to a machine. `from` is the relay's word, and proves nothing until the packet opens. */
+/** What a relay hands to a machine. `from` is only the relay's claim until the sealed content has been opened. */
 export const RELAY_ENTRY = v.variant("type", [
   v.object({ type: v.literal("packet"), from: KEY, sealed: SEALED }),
   v.object({ type: v.literal("question"), from: KEY, sealed: SEALED, id: ID }),
@@ -64,7 +64,10 @@ export const RELAY_ENTRY = v.variant("type", [
 /** What a relay hands to a machine. */
 export type RelayEntry = v.InferOutput<typeof RELAY_ENTRY>;
 
-/** What comes over a machine's socket. A frame with a cursor is from its mailbox, and the next waits for its ack. */
+/**
+ * A frame on a machine's socket. One with a cursor carries stored mailbox entries, and the relay sends no more of those
+ * until the machine acknowledges that cursor.
+ */
 export const MACHINE_FRAME = v.object({ deliveries: v.array(v.unknown()), cursor: v.optional(v.number()) });
 
 /** Reads JSON text that must fit a schema; `undefined` if it does not. */

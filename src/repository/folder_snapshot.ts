@@ -34,7 +34,8 @@ function describe(path: string): string {
 const chunk = new Uint8Array(64 * 1024);
 
 function digestOf(path: string): string {
-  // Native, since a checkout can be large. Not an import, which every command beside `spawn` would pay for.
+  // The hash is native, since a checkout can be large. It is loaded here because a static import would slow down every
+  // command that is bundled with `spawn`.
   const hash = process.getBuiltinModule("node:crypto").createHash("sha256");
   using file = Deno.openSync(path);
   for (let size; (size = file.readSync(chunk)) !== null;) hash.update(chunk.subarray(0, size));

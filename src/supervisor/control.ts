@@ -10,7 +10,7 @@ export interface Order {
   action: "stop" | "restart";
   /** Restart even in the middle of a turn. */
   force: boolean;
-  /** How long the client may take to say whether it is busy, and again to end. */
+  /** The timeout for the client to say whether it is busy, and also the grace period for it to exit. */
   patienceMs: number;
 }
 
@@ -80,7 +80,7 @@ export class Orders implements Disposable {
   #take(): TakenOrder | undefined {
     for (const name of namesIn(this.#folder).filter((name) => name.endsWith(".order"))) {
       const path = `${this.#folder}/${name}`, text = readText(path);
-      // Whoever removes it first has it: its author may be giving up at this moment.
+      // Deleting the file claims the order. The command that wrote it may be timing out and deleting it too.
       if (!text || !unlessMissing(() => (Deno.removeSync(path), true))) continue;
       return { ...JSON.parse(text), answer: (answer) => writeJson(`${path}.answer`, answer) };
     }

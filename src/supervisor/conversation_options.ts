@@ -2,9 +2,9 @@ import type { LaunchRequest } from "./launcher.ts";
 
 /** The options by which a client is told which conversation to open. */
 export interface ConversationOptions {
-  /** Matches any of them, also with `=value`. */
+  /** Matches any of these options, also in the form `--option=value`. */
   pattern: RegExp;
-  /** Those whose value may be the next word. */
+  /** The options whose value may be the next word. */
   withValue: readonly string[];
 }
 
@@ -16,8 +16,8 @@ export function withoutChoice(args: readonly string[], { pattern, withValue }: C
 }
 
 /**
- * The arguments to run with, and the saved conversation to name besides. At a first start the person's choice wins;
- * at a restart, the conversation that was open.
+ * The arguments to run with, and the saved conversation to resume, if any. At a first start a conversation chosen in
+ * the arguments wins; at a restart the saved conversation wins.
  */
 export function resuming(
   { args: given, isRestart }: Pick<LaunchRequest, "args" | "isRestart">,

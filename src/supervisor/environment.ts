@@ -2,7 +2,7 @@ import { IDENTITY_VARIABLES } from "../delivery/arrival.ts";
 import type { ClientIdentity } from "../identity/client_identity.ts";
 import { withoutRepository } from "../platform/git.ts";
 
-/** A client, with the variables that it names as its sessions'. */
+/** A client, with the environment variables that identify its sessions. */
 export type ScrubbedClient = ClientIdentity & { identityVariables?: readonly string[] };
 
 /** Tells the programs below a supervisor which instance they are in. */
@@ -15,7 +15,7 @@ const OWN_VARIABLES = [
   INSTANCE_VARIABLE,
 ];
 
-/** `variables` without those that say which agent's shell, or which git command's hook, this is. Settings and keys stay. */
+/** Removes the variables that identify an agent's session or point git at a repository. Settings and keys stay. */
 export function withoutIdentity(
   variables: Record<string, string>,
   clients: readonly ScrubbedClient[],

@@ -2,10 +2,11 @@ import { type Process, processField } from "../platform/processes.ts";
 import { messageOf, UserError } from "../util/errors.ts";
 import { descendantsOf, endProcesses } from "./leftovers.ts";
 
-// Makes client and supervisor one job to the person's shell. Each line of input says that a child has changed state:
-// if the client has suspended itself, the supervisor is suspended too. The end of input says that the supervisor is
-// gone: then the client is ended. It is a process of its own because a run of `ps` is itself a child's change of state.
-// Ctrl-Z suspends both and `fg` may come at any moment, so only a client that stays stopped on its own counts.
+// This script makes the client and the supervisor behave as one job in the user's shell. The supervisor writes it a
+// line on each SIGCHLD: if the client has suspended itself, the script suspends the supervisor too. The end of input
+// means that the supervisor is gone, and the script then ends the client. It is a separate process because running `ps`
+// from the supervisor would raise another SIGCHLD. Ctrl-Z suspends both and `fg` may come at any moment, so the script
+// acts only if the client stays stopped while the supervisor runs.
 const TETHER = `born() { ps -o lstart= -p "$1"; }
 client=$(born "$1"); supervisor=$(born "$2")
 same() { [ -n "$2" ] && [ "$(born "$1")" = "$2" ]; }
@@ -37,7 +38,7 @@ export class Foreground {
     return this.#child.pid;
   }
 
-  /** Signals it, unless it has ended. Until a child is reaped, no other process can have its pid. */
+  /** Signals the client, unless it has ended. Until a child is reaped, no other process can have its pid. */
   signal(name: Deno.Signal): void {
     try {
       this.#child.kill(name);
@@ -46,7 +47,9 @@ export class Foreground {
     }
   }
 
-  /** Asks it to end, kills it after `graceMs`, and ends what it leaves behind but for what `isShared` with others. */
+  /**
+   * Asks the client to exit, kills it after `graceMs`, then ends its descendants, except those that `isShared` picks.
+   */
   async end({ graceMs, isShared }: { graceMs: number; isShared: (process: Process) => boolean }): Promise<void> {
     const below = descendantsOf(this.pid, isShared);
     this.signal("SIGTERM");
@@ -72,7 +75,7 @@ export class Foreground {
   }
 }
 
-/** Notes the terminal's modes, and gives a function that puts them back after a client that could not. */
+/** Saves the terminal's modes, and returns a function that restores them, since a killed client cannot. */
 export function saveTerminal(): () => void {
   const stty = (argument: string): string => {
     try {

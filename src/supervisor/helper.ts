@@ -2,8 +2,8 @@ import { readText, writeDurably } from "../platform/files.ts";
 import { waitUntil } from "../util/wait.ts";
 import type { Helper } from "./launcher.ts";
 
-// The shell becomes the helper, and leaves a watcher in its process group. When the supervisor's pipe closes, however
-// that comes about, the watcher ends its own group, and so needs no pid that could have been used again.
+// The shell execs the helper, and leaves a watcher in the same process group. When the supervisor's pipe closes, for
+// any reason, the watcher kills its own group, so it never signals a pid that may have been reused.
 const WATCHED = `log=$1; shift; exec 3<&0
 (
   trap '' TERM; read -r _ <&3; kill -TERM 0
@@ -42,7 +42,7 @@ export function startHelper(command: readonly string[], { cwd, env, log }: Helpe
       await waitUntil(() => hasEnded || pattern.test(output()), { timeoutMs });
       return pattern.exec(output()) ?? undefined;
     },
-    // Only the watcher holds the output pipe, so that closes as the group ends.
+    // Only the watcher holds the output pipe, so the pipe closes when the process group ends.
     stop: () => stopped ??= child.stdin.close().then(() => child.stdout.pipeTo(new WritableStream())).then(() => ended),
   };
 }

@@ -16,12 +16,12 @@ const recordSchema = v.object({
   sessionId: v.string(),
   alias: v.string(),
   cwd: v.string(),
-  /** Only a root that was named; a default one is never stored. */
+  /** The broker root, if a flag or a variable named one. A default root is never stored. */
   brokerRoot: v.optional(v.string()),
   bin: v.optional(v.string()),
   model: v.optional(v.string()),
   args: v.array(v.string()),
-  /** Both belong to the conversation that a restart goes on with. */
+  /** `nativeId` and `state` describe the conversation that a restart resumes. */
   nativeId: v.optional(v.string()),
   state: v.record(v.string(), v.optional(v.string())),
   supervisor: processSchema,
@@ -54,18 +54,18 @@ export class Instance {
       .map((name) => new Instance(context, name));
   }
 
-  /** Whether a supervisor holds it. The lock goes with that process, however it ends. */
+  /** Whether a supervisor holds the instance's lock. The kernel releases the lock however the supervisor exits. */
   get isRunning(): boolean {
     using file = unlessMissing(() => Deno.openSync(`${this.folder}/supervisor.lock`));
     return file !== undefined && !file.tryLockSync(false);
   }
 
-  /** Becomes its supervisor; `undefined` if it has one. */
+  /** Takes the instance's supervisor lock; `undefined` if another supervisor holds it. */
   async lock(): Promise<Deno.FsFile | undefined> {
     const file = openPrivate(`${this.folder}/supervisor.lock`);
     while (!file.tryLockSync(true)) {
       if (this.isRunning) return void file.close();
-      await sleep(1); // Only somebody's `isRunning` was in the way.
+      await sleep(1); // Another process held the lock briefly, in `isRunning`.
     }
     return file;
   }
@@ -87,7 +87,7 @@ export class Instance {
   }
 }
 
-/** The instances whose records can be read. The others are only remarked on, so that one spoils no listing. */
+/** The instances whose records can be read. An unreadable record gives a warning instead of failing the listing. */
 export function recordedInstances(context: Context): { instance: Instance; record: InstanceRecord }[] {
   return Instance.all(context).flatMap((instance) => {
     try {

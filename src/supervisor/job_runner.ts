@@ -62,7 +62,7 @@ async function work(
   helper.ended.then(() => ended.abort());
   let stoppedAs: "cancelled" | "timed_out" | undefined;
   try {
-    // Not `watchInbox`, which stops at a store that a newer c2c has upgraded: that must not cost a job its work.
+    // `watchInbox` is not used, since it stops when a newer c2c upgrades the store, and that would end the job early.
     const isDoorbell = (path: string): boolean => basename(path) === basename(doorbellOf(peer));
     for await (const _ of watchEvents([peer.brokerRoot], { isDoorbell, signal: ended.signal })) {
       stoppedAs = jobOfPeer(store, job.peerId)!.isCancelled

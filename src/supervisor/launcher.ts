@@ -40,7 +40,7 @@ export interface LaunchRequest {
   model?: string;
   /** The kickoff prompt. A restart has none. */
   prompt?: string;
-  /** It follows another run of the same command, so a conversation that `args` choose is no longer the one. */
+  /** This run follows another of the same command, so a conversation that `args` select may be out of date. */
   isRestart: boolean;
   /** What was given for {@link Launcher.flags}. */
   flags: Record<string, string | boolean | undefined>;
@@ -50,7 +50,7 @@ export interface LaunchRequest {
     nativeId?: string;
     state: LaunchState;
   };
-  /** The whole environment of the client and its helpers: no outer agent's identity, and this one's. */
+  /** The whole environment of the client and its helpers. It has this instance's identity, and no outer agent's. */
   env: Record<string, string>;
   /** Aborts as the run ends. */
   signal: AbortSignal;
@@ -80,9 +80,9 @@ export interface Launch {
   args: string[];
   /** Added to {@link LaunchRequest.env}. */
   env?: Record<string, string>;
-  /** Runs beside the client until the request's signal aborts. A failure goes to the instance's log, and ends nothing. */
+  /** Runs beside the client until the request's signal aborts. A failure is logged, and does not end the run. */
   accompany?(client: { pid: number }): Promise<void>;
-  /** Whether a turn is running. If so, `restart` without `--force` exits 2; if no answer comes in time, 3. */
+  /** Whether a turn is running. `restart` without `--force` exits 2 if so, and exits 3 if this call times out. */
   isBusy?(): boolean | Promise<boolean>;
 }
 

@@ -9,7 +9,7 @@ import { waitUntil } from "../util/wait.ts";
 
 const GRACE_MS = 3000;
 
-/** The process that was recorded, if it is still running. Another that has its pid by now is not it. */
+/** The recorded process, if it is still running. A different process that has reused its pid does not count. */
 export function stillRunning(table: ProcessTable, recorded: AgentProcess | undefined): Process | undefined {
   const process = recorded && table.get(recorded.pid);
   if (!process) return undefined;
@@ -28,7 +28,7 @@ export function descendantsOf(pid: number, except: (process: Process) => boolean
   return below(pid);
 }
 
-/** Signals those of some processes that are still running, going by pid and start time. Gives them. */
+/** Signals the processes that are still running, matched by pid and start time, and returns them. */
 export function signalIfSame(processes: readonly Process[], signal: Deno.Signal): Process[] {
   const running = survivors(processes);
   for (const { pid } of running) {
@@ -61,7 +61,7 @@ export function orphanedReceivers({ store, processes }: Context): Peer[] {
   });
 }
 
-/** Records that sessions have ended, on which their receivers leave by themselves. No process is signalled. */
+/** Marks sessions as ended, which makes their receivers exit by themselves. No process is signalled. */
 export function dismiss({ store }: Context, peers: readonly Peer[]): void {
   for (const peer of peers) endSession(store, peer);
 }

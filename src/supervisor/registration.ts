@@ -63,7 +63,7 @@ export function registerAhead(context: Context<Client>, { sessionId, alias, clie
   const process = describeProcess(context, Deno.pid);
   const generated = clientOfAlias(context, alias)?.name === client;
   const known = context.peer(sessionId);
-  // After a `c2c rename`, the session has the last word.
+  // A listed session keeps its current alias, which `c2c rename` may have changed.
   const request = { sessionId, client, process, ...(!known?.listed && { alias, generated }) };
   void context.repository; // Asks git now, not while the store is locked.
   return store.write(() => {
@@ -74,7 +74,8 @@ export function registerAhead(context: Context<Client>, { sessionId, alias, clie
   });
 }
 
-// Upstream's session id is the name, and scripts rely on that. It is not to be had if another session has had it.
+// Upstream uses the instance's name as its session id, and scripts rely on that. A random suffix is added only if that
+// id is reserved or another session has used it.
 function unusedSessionId(context: Context, { name }: Instance): string {
   const isTaken = name === "human" || context.peer(name) !== undefined;
   return isTaken ? `${name.slice(0, 64)}-${crypto.randomUUID().slice(0, 8)}` : name;

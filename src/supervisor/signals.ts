@@ -6,7 +6,7 @@ const FROM_THE_KEYBOARD: readonly Deno.Signal[] = ["SIGINT", "SIGQUIT"];
  * and never ignored, since a client would inherit the ignoring.
  */
 export class SignalRelay implements Disposable {
-  /** Takes signals while a client runs. */
+  /** The running client, to which signals are forwarded. */
   target?: { signal(name: Deno.Signal): void };
   readonly #interruption = new AbortController();
   readonly #listeners = new DisposableStack();

@@ -46,7 +46,7 @@ export async function supervise(context: Context<Client>, charge: Charge): Promi
 interface Supervision {
   signals: SignalRelay;
   orders: Orders;
-  /** The order that this run answers. */
+  /** The restart order that caused this run, which is answered once the client has started. */
   restart?: TakenOrder;
 }
 
@@ -167,7 +167,7 @@ class Run {
     this.#charge.instance.save(Object.assign(this.#charge.record, changes));
   }
 
-  // The screen is the client's.
+  // Errors go to a file, since the client is using the terminal.
   #log(error: unknown): void {
     const line = `${new Date().toISOString()} ${messageOf(error)}\n`;
     Deno.writeTextFile(`${this.#charge.instance.folder}/supervisor.log`, line, { append: true, mode: 0o600 })

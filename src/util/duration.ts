@@ -3,7 +3,7 @@ import { quoted } from "./names.ts";
 
 const SECONDS_PER: Record<string, number> = { ms: 0.001, "": 1, s: 1, m: 60, min: 60, h: 3600, d: 86400 };
 const DAYS_PER_MONTH = 30;
-// 2001 and 5138. A smaller number is meant as a year, a date or a count of days, and a larger one as milliseconds.
+// The years 2001 and 5138. A smaller number is probably a year, a date or a count of days; a larger one, milliseconds.
 const EPOCH_SECONDS = { least: 1e9, most: 1e11 };
 
 /** Reads `45`, `30s`, `2m`, `1h` or `7d` as seconds. */
@@ -13,7 +13,7 @@ export function parseDuration(text: string): number {
   return amount * SECONDS_PER[unit.toLowerCase()]!;
 }
 
-/** Reads the age of what is to be deleted. It takes no `m`, which to restic and borg means months, and no bare number. */
+/** Reads the age of what is to be deleted. It refuses a bare number, and `m`, which means months in restic and borg. */
 export function parseAge(text: string): number {
   const { amount, unit } = amountAndUnit(text);
   if (unit === "") throw new BadCombination(`${quoted(text)} has no unit: write ${amount}d for days, or ${amount}s`);
@@ -34,7 +34,7 @@ export function parseMoment(text: string): number {
   );
 }
 
-/** Reads a delay (`10m`, `in 30s`) or an ISO time, as seconds since the epoch. A bare `9` could be either. */
+/** Reads a delay (`10m`, `in 30s`) or an ISO time as seconds since the epoch. A bare `9` is ambiguous, so it fails. */
 export function parseFutureMoment(text: string): number {
   const now = Date.now() / 1000;
   const delay = /^(?:in +)?([\d.]+[a-z]+)$/i.exec(text.trim())?.[1];
@@ -58,7 +58,7 @@ function minutesOrMonths(amount: number, unit: string): BadCombination {
   );
 }
 
-/** Local unless it has an offset. Stricter than `Date.parse`, which takes February the 31st for a day in March. */
+/** Reads an ISO time, as local time unless it has an offset. Unlike `Date.parse`, it gives NaN for February 31. */
 function isoTime(text: string): number {
   try {
     const hasOffset = /[T ].*(Z|[+-]\d\d(:?\d\d)?)$/i.test(text);

@@ -12,7 +12,7 @@ const DELIMITER_LINE = new RegExp(`(?<![^\\n])([ \\t]*)${DELIMITER}(?=[ \\t\\r]*
 
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;" };
 
-/** Makes peers' text safe before a model or on a terminal. Code in it stays as it was written. */
+/** Makes peers' text safe to show to a model or on a terminal. Code in it stays as it was written. */
 export function escapeUntrusted(text: string): string {
   return withoutMarkup(text).replace(DELIMITER_LINE, `$1‹${DELIMITER}›`);
 }
@@ -22,7 +22,7 @@ export function escapeUntrustedLine(text: string): string {
   return withoutMarkup(text).replace(/\r?\n|[\u2028\u2029]/g, "\\n");
 }
 
-/** JSON that parses to exactly `value`, with each character that {@link escapeUntrusted} would change written as an escape. */
+/** JSON that parses to exactly `value`. Characters that {@link escapeUntrusted} would change are written as escapes. */
 export function escapeUntrustedJson(value: unknown, indent?: number): string {
   const json = JSON.stringify(value, null, indent);
   return escapeUntrusted(json).replace(

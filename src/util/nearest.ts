@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
 
-/** The few names that `typed` may be a slip for, likeliest first. */
+/** Up to three names that `typed` may be a typo for, likeliest first. */
 export function nearest(typed: string, names: Iterable<string>): string[] {
   const wanted = typed.slice(0, 128).toLowerCase();
   return [...new Set(names)]

@@ -28,7 +28,7 @@ export function shellFormOf(client: { needsQuotedText?: boolean } | undefined): 
   return client?.needsQuotedText ? "quotes" : "heredoc";
 }
 
-/** Writing to an alias, a session or a room. */
+/** The action that sends to an alias, a session or a room. */
 export function sendAction(
   to: { to_alias: string } | { to_session_id: string } | { room_id: string },
   replyTo?: string,
@@ -43,7 +43,7 @@ export function sendAction(
   };
 }
 
-/** Answering an ask. */
+/** The action that answers an ask. */
 export function ackAction(id: string): TextAction {
   return { command: ["c2c", "ack", id], tool: "ack", input: { correlation_id: id }, textField: "message" };
 }
@@ -58,7 +58,7 @@ export function template(form: TextForm, action: TextAction): string {
   return instruction(form, action);
 }
 
-/** The same instruction on one line, which is safe to quote. */
+/** Like {@link template}, but on one line, so that it is safe to quote in a here-document. */
 export function instruction(form: TextForm, { command, tool, input, textField }: TextAction): string {
   if (form === "tool") return `call c2c_${tool} ${JSON.stringify(input).slice(0, -1)},"${textField}":TEXT}`;
   return shellInstruction(form, command);
@@ -75,7 +75,7 @@ export function nameOf(form: TextForm, action: string): string {
   return form === "tool" ? `c2c_${action}` : `\`c2c ${action}\``;
 }
 
-/** Whether a text is what is left of one that quoted a whole {@link template} inside c2c's own here-document. */
+/** Whether a text was cut short because it quoted a whole {@link template}, whose delimiter ended the here-document. */
 export function isCutAtDelimiter(text: string): boolean {
   const start = text.lastIndexOf(`<<'${DELIMITER}'\n`);
   return start >= 0 && !text.includes(DELIMITER, text.indexOf("\n", start));
@@ -88,7 +88,7 @@ function hereDocumentStart(command: readonly string[]): string {
   return `${shellCommand(words)} <<'${DELIMITER}'`;
 }
 
-// With `--`, since the text may start with a dash.
+// The command gets a `--`, since the text may start with a dash.
 function quotedCommand(command: readonly string[]): string {
   return `${shellCommand(command.includes("--") ? command : [...command, "--"])} 'TEXT'`;
 }

@@ -7,7 +7,7 @@ import { digestOf, type Grant, hasPassed, type Overview, type Page, type Terms }
 /** What can be revoked. */
 interface Revocable {
   revoked_at?: string;
-  /** Where the revocation stands in the log. What a request that was under way appends after it does not count. */
+  /** The revocation's position in the log. Entries that in-flight requests append after this position are ignored. */
   fence?: number;
 }
 
@@ -29,7 +29,7 @@ const MAX_OBSERVATIONS = 100_000;
 const MAX_ATTEMPTS = 50;
 const FENCE = "{}";
 
-/** The same for a mission that does not exist and a credential that is wrong, expired or revoked. */
+/** The one error for a mission that does not exist and for a credential that is wrong, expired or revoked. */
 export function invalidCredential(): HttpError {
   return new HttpError(401, {
     code: "collaboration_mission_invalid_credential",
@@ -37,13 +37,13 @@ export function invalidCredential(): HttpError {
   });
 }
 
-/** How a grant stands now. */
+/** The current state of a grant. */
 export function stateOf(grant: StoredGrant, mission: Mission): Grant["state"] {
   if (grant.revoked_at ?? mission.revoked_at) return "revoked";
   return hasPassed(grant.expires_at) ? "expired" : grant.peer ? "accepted" : "invited";
 }
 
-/** The living grant that has this token. Once accepted, it serves only the key that accepted it. */
+/** The unexpired, unrevoked grant with this token. An accepted grant works only with the key that accepted it. */
 export function grantOf(mission: Mission, { token, publicKey }: { token: string; publicKey: string }): StoredGrant {
   const hash = sha256Hex(token);
   const grant = mission.grants.find(({ token_sha256 }) => token_sha256 === hash);
@@ -52,13 +52,13 @@ export function grantOf(mission: Mission, { token, publicKey }: { token: string;
   throw invalidCredential();
 }
 
-/** A grant without what is the relay's own. */
+/** A grant as callers see it, without the relay's internal fields. */
 export function shownGrant(grant: StoredGrant, mission: Mission): Grant {
   const { token_sha256: _hash, fence: _fence, ...shown } = grant;
   return { ...shown, state: stateOf(grant, mission), revoked_at: grant.revoked_at ?? mission.revoked_at };
 }
 
-/** A mission without what is the relay's own. */
+/** A mission as callers see it, without the relay's internal fields. */
 export function overviewOf(mission: Mission): Overview {
   const { terms, revoked_at, grants } = mission;
   return { terms, mission_digest: digestOf(terms), revoked_at, grants: grants.map((one) => shownGrant(one, mission)) };
@@ -102,14 +102,17 @@ export class Ledger {
     });
   }
 
-  /** The mission with a fence for each revocation. Whoever finds one missing sets it, since a gateway may die. */
+  /**
+   * Reads the mission, first giving a fence to each revocation that lacks one. Any request may have to do this, since
+   * the gateway that revoked may have crashed before setting the fence.
+   */
   async settled(): Promise<Mission> {
     const unfenced = (mission: Mission): Revocable[] =>
       [mission, ...mission.grants].filter(({ revoked_at, fence }) => revoked_at && fence === undefined);
     const idOf = (part: Revocable): string => (part as StoredGrant).grant_id ?? this.#id;
     let mission = await this.read();
     while (unfenced(mission).length > 0) {
-      // Only what was revoked before the fence was appended may stand behind it.
+      // The new fence applies only to revocations that were stored before it was appended.
       const due = new Set(unfenced(mission).map(idOf));
       const fence = await this.#storage.append(this.#log, FENCE);
       mission = await this.change((latest) => {

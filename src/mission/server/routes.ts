@@ -75,7 +75,7 @@ function permitted(mission: Mission, caller: Caller, scope: StoredGrant["scopes"
 
 function contextOf(mission: Mission, caller: Caller): object {
   const own = grantOf(mission, caller), overview = overviewOf(mission);
-  // Who else takes part is for those who may read what they wrote.
+  // Only a participant who may read the mission's log gets to see the other participants.
   const maySee = ({ grant_id, peer }: protocol.Grant): boolean =>
     grant_id === own.grant_id || Boolean(peer && own.peer && own.scopes.includes("read"));
   return { ok: true, ...overview, grants: overview.grants.filter(maySee), grant: shownGrant(own, mission) };
@@ -168,6 +168,6 @@ async function page(exchange: Exchange): Promise<Response> {
     caller.token ? permitted(mission, caller, "read") : owned(mission, caller);
   authorize(await caller.ledger.read());
   const found = await caller.ledger.page(Number(after), Number(limit));
-  authorize(found.mission); // Again, so that a reader never gets what was appended after its revocation.
+  authorize(found.mission); // Checked twice, so that a reader never gets entries added after its revocation.
   return exchange.json({ ok: true, ...found.page });
 }

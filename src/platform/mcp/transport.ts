@@ -14,7 +14,10 @@ export interface Pipes {
   print: (line: string) => void;
 }
 
-/** MCP on stdio. Unlike the SDK's own, it tells when an answer has left, and reads upstream's other framing too. */
+/**
+ * MCP on stdio. Unlike the SDK's transport, it reports when a response has been written, and also reads the
+ * `Content-Length` framing that upstream accepts.
+ */
 export class PipeTransport implements Transport {
   onmessage?: (message: JSONRPCMessage) => void;
   onclose?: () => void;
@@ -27,8 +30,8 @@ export class PipeTransport implements Transport {
   constructor(readonly pipes: Pipes) {}
 
   /**
-   * Hands over every message until the input ends or `isOrphan`. If `isReplaced` while no request is open, it gives the
-   * rest of the input, a line for each message.
+   * Dispatches messages until the input ends or `isOrphan` returns true. If `isReplaced` returns true while no request
+   * is open, it stops and returns the unread input, one line for each message.
    */
   async listen(isReplaced: () => boolean, isOrphan?: () => boolean): Promise<AsyncIterable<string> | undefined> {
     const input = frames(this.pipes.input);

@@ -76,12 +76,14 @@ class Session {
   }
 }
 
-/** The plugin that connects computes this too, so `C2C_STATE_HOME` does not move it. */
+/**
+ * The daemon's default socket path. The plugin that connects computes the same path, so `C2C_STATE_HOME` is ignored.
+ */
 export function usualDaemonSocket(env: Env): string {
   return `${env("HOME") ?? "/tmp"}/.c2c/relay-subscribe.sock`;
 }
 
-/** Whether a daemon serves a socket. Its lock goes with it, however it ends. */
+/** Whether a daemon serves a socket. The kernel releases the daemon's lock however the daemon exits. */
 export function isSubscribeDaemonRunning(path: string): boolean {
   using pidFile = unlessMissing(() => Deno.openSync(`${path}.pid`));
   return pidFile !== undefined && !pidFile.tryLockSync(false);
@@ -92,7 +94,7 @@ export async function runSubscribeDaemon(
   client: RelayClient,
   { path, stopping }: { path: string; stopping: AbortSignal },
 ): Promise<boolean> {
-  // Not `.lock`, which the plugin that starts the daemon holds, and which the daemon inherits.
+  // The lock is on `.pid` because the plugin that starts the daemon holds `.lock`, and the daemon inherits that lock.
   using pidFile = openPrivate(`${path}.pid`);
   if (!pidFile.tryLockSync(true)) return false;
   pidFile.truncateSync();
@@ -134,7 +136,7 @@ function listen(path: string): Deno.UnixListener {
   try {
     if (Deno.lstatSync(path).isSocket) removeFile(path);
   } catch {
-    // There is none left over.
+    // No stale socket is there.
   }
   const mask = Deno.umask(0o077);
   try {
@@ -150,7 +152,7 @@ async function converse(
   session: Session,
   { sessions, shutDown }: { sessions: Set<Session>; shutDown(): void },
 ): Promise<void> {
-  // Not closed at the end of its input, since a reply may still be on its way to a client that has only stopped writing.
+  // The connection is not closed when its input ends, since a client that has stopped writing may still await a reply.
   for await (const line of lines(session.connection.readable.values({ preventCancel: true }))) {
     if (line.trim() === "") continue;
     const request = parseFrame(REQUEST, line);

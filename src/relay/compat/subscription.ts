@@ -14,7 +14,7 @@ const PUSH = v.object({
   message_id: v.optional(v.string()),
 });
 
-/** Word that an alias has mail. It takes nothing from the inbox. */
+/** A notification that an alias has mail. The mail stays in the inbox. */
 export type Push = v.InferOutput<typeof PUSH>;
 
 /** What happens to a subscription. */

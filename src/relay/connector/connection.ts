@@ -14,7 +14,7 @@ import { adoptUnrouted } from "./outbound.ts";
 export interface ConnectionOptions extends LinkOptions {
   /** Answers a machine's question, or throws a UserError. */
   answer(machine: Machine, question: { topic: string; request?: unknown }): Promise<unknown>;
-  /** The relay has spoken, so the way to it is open. */
+  /** Called when the first frame arrives, which shows that the connection works. */
   onOpen(): void;
 }
 
@@ -58,7 +58,8 @@ export class Connection {
     };
     try {
       for await (const text of framesOf(socket, { client: relaySession.client, signal })) {
-        // Only now, since an answer to a greeting would find nobody listening before.
+        // Sending starts only after the first frame. Before that the relay is not yet forwarding to this socket, so the
+        // answer to a greeting would be lost.
         if (!sending) onOpen();
         sending ??= [...this.#links.values()].map((link) => link.run(signal).catch(fail));
         const frame = parseFrame(MACHINE_FRAME, text);

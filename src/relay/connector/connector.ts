@@ -21,7 +21,7 @@ export interface ConnectorOptions extends Omit<ConnectionOptions, "relaySession"
 }
 
 const TICK_MS = 500;
-// Shorter connections are failures, or a relay that accepts and drops would be hammered.
+// A connection shorter than this does not reset the backoff, or a relay that accepts and then drops would be hammered.
 const STEADY_MS = 10_000;
 
 /** Carries a store's mail to and from its relay until it is told to leave, or has nobody to talk to. */
@@ -70,7 +70,7 @@ async function watchStore(
       if (latest !== roster) current.connection?.greet();
       roster = latest;
     } catch (error) {
-      if (!(error instanceof StoreError)) throw error; // A store that is locked or full now may not be at the next trigger.
+      if (!(error instanceof StoreError)) throw error; // A locked or full store may have recovered by the next trigger.
     }
   }
 }
@@ -84,13 +84,13 @@ async function keepConnecting(
   while (!stopping.aborted) {
     let openedAt = Infinity;
     try {
-      // Afresh each time, so that mended settings take effect.
+      // The settings are read again on each attempt, so that corrections take effect.
       const relaySession = await RelaySession.open(setting);
       current.connection = new Connection({ ...options, relaySession, onOpen: () => openedAt = performance.now() });
       await current.connection.run(stopping);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      // Started inside a sandbox that allows no network, it would only keep the lock from one that can work.
+      // In a sandbox that forbids the network, this connector exits, to free the lock for a connector that can connect.
       if (stopping.aborted || (error instanceof RelayError && error.message.includes("(os error 1)"))) return;
       store.warn(messageOf(error));
       reportToAll(store, messageOf(error));

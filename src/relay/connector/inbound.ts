@@ -54,17 +54,17 @@ export function receiveItem(handlers: InboundHandlers, machine: Machine, item: I
   notify(store, message.senderId, { body, intent: "answer", replyTo: item.id });
 }
 
-/** Stores mail that nobody vouches for. It is labelled by its reach, and the policy lets it wake nobody. */
+/** Stores mail from an unpaired sender. It is marked `unpaired`, so the delivery policy lets it wake nobody. */
 export function receivePlain(
   handlers: InboundHandlers,
   { from, message }: { from: string | null; message: PlainMessage },
 ): void {
   const { store } = handlers;
-  // An id of its own, so that a stranger can neither take one that is in use nor one that will be.
+  // The id is derived here, so that an unpaired sender cannot choose the id of an existing or future message.
   const messageId = `unpaired-${digest(`${from} ${message.message_id}`).slice(0, 32)}`;
   if (messageById(store, messageId) || encodeBody(message.content).length > MAX_BODY_BYTES) return;
   const found = recipientOf(handlers, { alias: withoutHost(message.to_alias), session: null });
-  // The relay has said that it was accepted, so mail for nobody goes to the person.
+  // The relay has already told the sender that it was accepted, so mail for an unknown alias goes to the user.
   const peer = typeof found === "string" ? humanPeer(store) : found;
   if (unreadFromStrangers(store, peer.id) >= MAX_UNREAD_FROM_STRANGERS || isInboxFull(store, peer.id)) {
     return store.warn(`Dropped mail from an unpaired key: ${peer.alias} has too much of it unread`);
@@ -85,7 +85,7 @@ function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem
   if (encodeBody(mail.body).length > MAX_BODY_BYTES) return giveBack("it is too large");
   const sender = mail.from.session === null ? undefined : remotePeer(store, machine, mail.from.alias);
   if (sender) updatePeer(store, sender.id, { client: mail.from.client, remoteSessionId: mail.from.session });
-  // Under the name that its sender used, which the receipt must give back.
+  // The copy keeps the alias that the sender wrote to, since the receipt must quote that alias.
   const to = { ...addressedTo(recipient), toAlias: mail.to.alias, reach: "paired" as const, addressed: mail.addressed };
 
   let message = messageById(store, mail.id);
@@ -99,7 +99,7 @@ function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem
     const answered = parent && sender && copyFor(store, { message: parent, machine, alias: mail.from.alias });
     if (answered) markAnswered(store, answered);
     const ask = parent && mail.answer ? openAskOf(store, parent) : undefined;
-    // Whoever holds it there may have passed it on, so it is enough that the answer is from the holder's machine.
+    // The remote assignee may have delegated the ask, so an answer from any agent on that machine counts.
     const isAnswer = ask?.askerId === recipient.id && isOn(store, machine, ask.assigneeId);
     const fromAlias = `${mail.from.alias}@${machine.name}`;
     message = post(store, {
@@ -122,7 +122,10 @@ function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem
   handlers.onStored(message, recipient);
 }
 
-/** The peer that another machine means, or why there is none. A broadcast is never for a namesake in another project. */
+/**
+ * The local peer that a remote sender means, or the reason why there is none. A broadcast never goes to a peer with the
+ * same alias in another repository.
+ */
 function recipientOf(
   { store, isRunning }: InboundHandlers,
   { alias, session }: MailItem["to"],
@@ -140,7 +143,7 @@ function recipientOf(
     (candidates.length === 1 ? candidates[0]! : "several agents there have that alias");
 }
 
-/** A machine may speak only of the copies that went to it. */
+/** Finds the copy sent to `alias` on `machine`. A machine may report only on the copies that were sent to it. */
 function copyFor(
   store: Store,
   { message, machine, alias }: { message: Message; machine: Machine; alias: string },

@@ -30,7 +30,8 @@ export class Link {
   readonly #work = new Bell();
   readonly #relief = new Bell();
   readonly #retries = new Backoff({ firstMs: 250, longestMs: 30_000 });
-  // A probe is stored, so those to a machine that is off must thin out.
+  // A probe is an empty packet that asks for an acknowledgment. The relay stores each, so probes to an offline machine
+  // must back off.
   readonly #probes = new Backoff({ firstMs: 2000, longestMs: 3_600_000 });
   #probeAt = 0;
   /** Changes each time the outbox is sent again, so that one gap is answered once. */
@@ -44,7 +45,7 @@ export class Link {
     this.#options = options;
   }
 
-  /** There may be something new in the outbox. */
+  /** Wakes the send loop, because there may be something new in the outbox. */
   look(): void {
     this.#work.ring();
   }
@@ -70,7 +71,7 @@ export class Link {
     }
     if (packet.gapIn === this.#round) {
       this.#round = crypto.randomUUID();
-      // It may be behind what it once acknowledged, if its store was brought back from a backup.
+      // The other machine may have less than it once acknowledged, if its store was restored from a backup.
       updateMachine(store, machine.id, { relayed: packet.received, acked: packet.received });
       this.look();
     }
@@ -94,7 +95,8 @@ export class Link {
         if (!(error instanceof UserError)) throw error;
         if (signal.aborted) return;
         this.#report(problemIn(error, this.#machine));
-        // A greeting from the other machine shows that the way is open, unless the relay has asked for a rest.
+        // A greeting from the other machine shows that it is reachable and ends the wait early, unless the relay sent
+        // `Retry-After`.
         const isToldToWait = error instanceof RelayError && error.failure.retryAfterMs !== undefined;
         await (isToldToWait ? new Bell() : this.#relief).wait(retryDelayMs(this.#retries, error), signal);
       }
@@ -110,7 +112,7 @@ export class Link {
     let received = machine.received;
     for (const { seq, item } of items) {
       if (seq <= received) continue;
-      // One that this c2c cannot read must not hold up those behind it.
+      // An item that this c2c cannot parse must not block the items after it.
       const parsed = v.safeParse(ITEM, item, { abortEarly: true });
       if (parsed.success) receiveItem(this.#options.handlers, machine, parsed.output);
       else if (item !== null) this.#options.relaySession.store.warn(`Passed over an unknown item from ${machine.name}`);

@@ -25,7 +25,7 @@ export function startConnector(store: Store): void {
   keepConnected(store);
 }
 
-/** Ends the connector until it is started by name, and waits for it to leave. Gives whether it has. */
+/** Stops the connector until it is explicitly started again. Waits for it to exit, and returns whether it did. */
 export async function stopConnector(store: Store): Promise<boolean> {
   using lock = unlessMissing(() => Deno.openSync(connectorLockFile(store)));
   if (!lock) return true;
@@ -44,10 +44,11 @@ export class ConnectorLock implements Disposable {
     this.#inode = inode;
   }
 
-  /** Gives `undefined` if another has it, or if no connector is wanted. */
+  /** Takes the lock. Gives `undefined` if another connector holds it, or if no connector is wanted. */
   static async take(store: Store): Promise<ConnectorLock | undefined> {
     const path = connectorLockFile(store);
-    // By path, since `file.stat()` is refused behind a link. The second look shows that it is the open file's inode.
+    // The inode is read by path, since Deno refuses `file.stat()` behind a link. Reading it again after opening
+    // confirms that it belongs to the open file.
     const inode = inodeAt(path);
     const file = unlessMissing(() => Deno.openSync(path));
     if (inodeAt(path) !== inode) {
@@ -56,7 +57,7 @@ export class ConnectorLock implements Disposable {
     }
     while (file && !file.tryLockSync(true)) {
       if (connectorState(store) === "running") return void file.close();
-      await sleep(1); // Only somebody's look at the lock was in the way.
+      await sleep(1); // Another process held the lock briefly, only to test it.
     }
     return file && new ConnectorLock(path, { file, inode });
   }

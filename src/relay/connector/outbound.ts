@@ -8,10 +8,11 @@ import { peerById, peerBySession } from "../../store/peers.ts";
 import type { Store } from "../../store/store.ts";
 import type { Item, MailItem } from "../packets.ts";
 
-// With one body of the largest size after it, escaped and sealed, a packet is still within a request's limit.
+// A packet stops growing past this size. Even with one more body of the largest size, escaped and sealed, it is within
+// the request limit.
 const PACKET_CHARACTERS = 128 * 1024;
 
-/** What goes into a machine's next packet. An item whose message is gone keeps its number, and says nothing. */
+/** The items for a machine's next packet. An item whose message is gone keeps its number, with `null` as content. */
 export function nextItems(store: Store, machine: Machine): { seq: number; item: Item | null }[] {
   const items = [];
   let size = 0;
@@ -23,7 +24,7 @@ export function nextItems(store: Store, machine: Machine): { seq: number; item: 
   return items;
 }
 
-/** Puts on its way the mail that was sent to a machine's host id before the two were paired. */
+/** Queues the mail that was sent to a machine's host id before that machine was paired. */
 export function adoptUnrouted(store: Store, machine: Machine): void {
   const unrouted = peerBySession(store, UNROUTED_SESSION_ID);
   if (!unrouted) return;
@@ -57,7 +58,7 @@ function mailItem(store: Store, { id, peerId, addressed }: OutboxItem & { type: 
   };
 }
 
-/** A notice about an ask, such as that its holder has ended, leaves it open. */
+/** The outcome that an answer reports for its ask. A notice, such as that the assignee has ended, gives `open`. */
 function answerIn(store: Store, { senderId, replyTo }: Message): MailItem["answer"] {
   const parent = senderId !== null && replyTo !== null ? messageById(store, replyTo) : undefined;
   const outcome = parent && askOf(store, parent)?.outcome;

@@ -106,12 +106,15 @@ async function outgoing(exchange: Exchange): Promise<{ key: string | null; lette
   }
   const lease = await findLease(exchange.var.gateway.storage, from_alias);
   if (lease && !isOwnedBy(lease, key)) throw notYours();
-  // Finer than a millisecond, since a plugin of upstream's takes equal bodies and times for one message.
+  // Finer than a millisecond, since an upstream plugin treats messages with equal bodies and times as duplicates.
   const ts = (Date.now() + performance.now() % 1) / 1000;
   return { key, letter: { message_id, from_alias, content, ts } };
 }
 
-/** A caller that will acknowledge loses nothing if it dies with the answer in its hands. Upstream's does not. */
+/**
+ * Reads an inbox. A poll with `will_ack` removes nothing until `/ack_inbox`, so a caller that crashes loses no mail.
+ * Upstream's client does not acknowledge, so its polls remove the mail at once.
+ */
 async function readInbox(exchange: Exchange, { takes }: { takes: boolean }): Promise<Response> {
   const { storage } = exchange.var.gateway;
   const inbox = await ownInbox(exchange);

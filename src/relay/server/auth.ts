@@ -8,7 +8,7 @@ export function isLoopback(hostname: string): boolean {
   return /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/.test(hostname);
 }
 
-/** Refuses a request that lacks the relay's token, if it has one. */
+/** Refuses a request that lacks the relay's token, if the relay has a token. */
 export function requireToken({ req, var: { gateway } }: Exchange): void {
   const given = req.header(TOKEN_HEADER) ?? /^Bearer (.*)$/.exec(req.header("Authorization") ?? "")?.[1] ?? "";
   // Hashes are compared, so that the time taken says nothing of the token.
@@ -45,7 +45,7 @@ export function mayBeUnsigned({ req, var: { gateway } }: Exchange): boolean {
     ["Origin", "Forwarded", "X-Forwarded-For", "X-Real-IP"].every((name) => req.header(name) === undefined);
 }
 
-/** Refuses a signed request that is out of its time, or has been seen before. */
+/** Refuses a signed request whose timestamp is too far from the relay's clock, or whose nonce has been used. */
 export async function requireFresh(exchange: Exchange, { ts, nonce }: { ts: number; nonce: string }): Promise<void> {
   const skew = Math.round(ts - Date.now() / 1000);
   if (!(Math.abs(skew) <= WINDOW_SECONDS)) {

@@ -10,7 +10,7 @@ export class HttpError extends Error {
   }
 }
 
-/** The answer to a request for another's, a revoked or a missing thing. Those three must look alike. */
+/** The error for something that is missing, revoked or not the caller's. The caller must not be able to tell which. */
 export function forbidden(message: string): HttpError {
   return new HttpError(403, { code: "forbidden", message });
 }

@@ -24,7 +24,7 @@ function keyOf(alias: string): string {
   return `lease.${digest(alias.toLowerCase())}`;
 }
 
-/** A lease's inbox. It is the owner's, so whoever takes up the alias later does not get its mail. */
+/** The name of a lease's inbox. It depends on the owner's key, so a later holder of the alias gets no old mail. */
 export function inboxOf({ alias, identity_pk }: Lease): string {
   return `inbox.${digest(`${alias.toLowerCase()} ${identity_pk ?? ""}`)}`;
 }
@@ -34,7 +34,7 @@ export function isAlive({ last_seen, ttl }: Lease): boolean {
   return Date.now() / 1000 - last_seen <= ttl;
 }
 
-/** Whether a lease is this caller's; `null` is an unsigned one. */
+/** Whether a lease belongs to the caller with this key. The key is `null` for an unsigned request. */
 export function isOwnedBy(lease: Lease, key: string | null): boolean {
   return (lease.identity_pk ?? null) === key;
 }
@@ -49,7 +49,7 @@ export async function allLeases(storage: RelayStorage): Promise<Lease[]> {
   return (await storage.list<Lease>("lease")).sort((a, b) => a.alias < b.alias ? -1 : 1);
 }
 
-/** Takes or renews an alias. Another's is refused until its owner has been away for a month. */
+/** Takes or renews an alias. An alias that another key holds is refused until that key has been away for 30 days. */
 export async function takeLease(
   storage: RelayStorage,
   wanted: Pick<Lease, "alias" | "node_id" | "session_id" | "client_type" | "identity_pk">,

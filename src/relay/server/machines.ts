@@ -91,7 +91,7 @@ async function enrol(exchange: Exchange): Promise<Response> {
   const key = await requireSigner(exchange);
   const enrolment: Enrolment = { ...bodyOf(exchange, ENROLMENT), key, enrolled_at: Date.now() / 1000 };
   await storage.write(`enrolment.${key}`, enrolment);
-  // Anyone can claim a host id, so the first key keeps it. Only plain mail is routed by it.
+  // Anyone can claim a host id, so the first key to claim one keeps it. Only unsealed mail is routed by host id.
   const held = await storage.read<Enrolment>(`host.${enrolment.host_id}`);
   if (!held || held.value.key === key || enrolment.enrolled_at - held.value.enrolled_at > HOST_RESERVED_SECONDS) {
     await storage.write(`host.${enrolment.host_id}`, enrolment, held?.revision ?? 0);
@@ -148,7 +148,7 @@ async function connect(exchange: Exchange): Promise<Response> {
         const { cursor } = entries.at(-1)!;
         socket.send(`{"cursor":${cursor},"deliveries":[${entries.map(({ data }) => data).join()}]}`);
         while (acknowledged !== cursor && !closed.aborted) await bell.wait(HEARTBEAT_MS, closed);
-        // Should this fail, the entries come again on the next socket, and the machine knows them for repeats.
+        // If the trim fails, the entries are sent again on the next socket, and the machine discards the duplicates.
         if (acknowledged === cursor) storage.trim(mailbox, cursor).catch(() => {});
       },
     };

@@ -32,9 +32,9 @@ export interface Follower {
   mailbox: string;
   /** Sends a page. The next is read when this resolves, which bounds what a slow reader costs. */
   send(entries: Entry[], closed: AbortSignal): Promise<void>;
-  /** Something was announced that is not stored. */
+  /** Called with an announcement that is forwarded live and never stored. */
   pass?(text: string): void;
-  /** Nothing has come for a while. */
+  /** Called when the socket opens, and after each heartbeat interval with no new entries. */
   idle?(): void;
 }
 
@@ -79,6 +79,6 @@ async function pump(
     after = entries.at(-1)?.cursor ?? after;
     const size = entries.reduce((sum, { data }) => sum + data.length, 0);
     if (entries.length === PAGE_SIZE || size > MAX_PAGE_CHARACTERS) continue;
-    if (!await bell.wait(HEARTBEAT_MS, closed)) follower.idle?.(); // It looks again too: a ring may be lost.
+    if (!await bell.wait(HEARTBEAT_MS, closed)) follower.idle?.(); // A timeout rereads too, in case a ring was lost.
   }
 }

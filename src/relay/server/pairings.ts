@@ -1,4 +1,5 @@
-// Where two machines meet. The relay never learns the code, so it can neither read nor change what they leave here.
+// The routes by which two machines pair. The relay never learns the pairing code, so it can neither read nor alter the
+// sealed cards that they exchange.
 import { Hono } from "hono";
 import * as v from "../../util/schema.ts";
 import type { RelayStorage } from "../storage/storage.ts";

@@ -14,9 +14,9 @@ export interface ServeOptions extends Pick<Gateway, "token" | "behindProxy" | "s
   port: number;
   /** PEM text. */
   tls?: { cert: string; key: string };
-  /** For each key. An address, which many machines may share, gets ten times as many. */
+  /** The rate limit for each key. An IP address, which many machines may share, gets ten times this limit. */
   requestsPerSecond: number;
-  /** What it hosts besides mail. */
+  /** Routes to serve in addition to those for mail. */
   moreRoutes: Routes;
   onListen(url: string): void;
 }

@@ -17,7 +17,7 @@ const SCHEMA = `
   PRAGMA user_version = ${FORMAT}`;
 
 const SCRUB_DELAY_MS = 1000;
-// Writing the entries anew holds up every request, so it waits until a larger backlog has been taken.
+// Rewriting the `entries` table blocks every request, so it is skipped while the backlog is larger than this.
 const MOST_BYTES_TO_REWRITE = 4 * 1024 * 1024;
 
 interface Write {
@@ -175,7 +175,7 @@ export class SqliteStorage implements RelayStorage {
     this.#scrubTimer ??= setTimeout(() => this.#scrub(options), SCRUB_DELAY_MS);
   }
 
-  /** Leaves nothing of the entries that were taken in the file or its log. After a failure it tries again. */
+  /** Erases all traces of deleted entries from the database file and its write-ahead log. It retries on failure. */
   #scrub(options = { withFreePages: false }): void {
     clearTimeout(this.#scrubTimer);
     this.#scrubTimer = undefined;
@@ -188,7 +188,7 @@ export class SqliteStorage implements RelayStorage {
       this.#database.exec("COMMIT");
       if (emptyLog(this.#database, { waitMs: 0 })) return;
     } catch {
-      // A full or failing disk is reported to those who write, and must not keep mail from being taken.
+      // Writers get their own error for a full or failing disk. A failed scrub must not stop mail being collected.
       if (this.#database.isTransaction) this.#database.exec("ROLLBACK");
     }
     this.#scrubSoon(options);
