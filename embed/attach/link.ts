@@ -47,7 +47,7 @@ export interface Failure {
   keeps_text?: boolean;
 }
 
-/** How a turn ended: as usual, by the person's hand, or in a provider's error. */
+/** How a turn ended: as usual, stopped by the person, or in a provider's error. */
 export type TurnEnd = { type: "idle"; answer?: string } | { type: "abort" } | ({ type: "fail" } & Failure);
 
 /** One of c2c's tools. */
@@ -63,7 +63,7 @@ export interface Listener {
   /** Mail is waiting that should start a turn. This repeats until one begins. */
   wake(): void;
   renamed?(identity: Identity): void;
-  /** Something that the person should know. One problem is told once. */
+  /** Something that the person should know. The same problem is not reported twice in a row. */
   warn(text: string): void;
 }
 
@@ -83,7 +83,7 @@ interface Line {
   event?: string;
 }
 
-// Longer than c2c waits for a locked store.
+// This timeout is longer than c2c waits for a locked store.
 const ANSWER_DEADLINE_MS = 15_000;
 // A tool may also block for 110 s.
 const TOOL_DEADLINE_MS = 110_000 + ANSWER_DEADLINE_MS;
@@ -135,7 +135,10 @@ export class Link {
     return identity;
   }
 
-  /** Asks c2c, and throws if it refuses or does not answer. One that `mayBlock` holds up no other, and `signal` ends it. */
+  /**
+   * Sends a request, and throws on an error or a timeout. With `mayBlock` it holds up no other request, and `signal`
+   * cancels it.
+   */
   request<Result>(
     method: string,
     params: object = {},
@@ -170,11 +173,14 @@ export class Link {
     return this.request<Result>(method, params).catch((error) => void this.#warn(error.message));
   }
 
-  /** Asks for mail, and gives it if there is any. What comes too late is offered again once the turn has ended. */
+  /**
+   * Asks for mail, and gives it if there is any. Mail that comes after the timeout is offered again once the turn has
+   * ended.
+   */
   async fetch(method: "turn" | "take", params?: TurnStart): Promise<MailBatch | undefined> {
     if (!this.identity) return undefined;
     const asked = this.attempt<MailBatch>(method, params);
-    // Nobody waits for a wake, and one given up on would leave c2c believing in a turn that never ends.
+    // A wake has no timeout: nobody waits for it, and abandoning it would leave c2c with a turn that never ends.
     const batch = await (params?.origin === "wake" ? asked : within(TIMEOUT_MS, asked));
     return batch?.ids.length ? batch : undefined;
   }
@@ -196,7 +202,7 @@ export class Link {
     return (await this.attempt<Tool[]>("tools") ?? []).filter((tool) => tool.pre_approved);
   }
 
-  /** Runs a tool, and gives its text for the model. A refusal is thrown. */
+  /** Runs a tool, and gives its text for the model. An error result is thrown. */
   async runTool(name: string, args: unknown, signal?: AbortSignal): Promise<string> {
     const params = { name, arguments: args };
     const { text, is_error } = await this.request<{ text: string; is_error: boolean }>("tool", params, {
@@ -221,14 +227,14 @@ export class Link {
     const child = this.#child = spawn(program, [...args, "attach", client], {
       cwd,
       env: { ...(settings.brokerRoot && { C2C_MCP_BROKER_ROOT: settings.brokerRoot }), ...env },
-      // Outside the terminal's signals, so that it lives to record the end. It leaves when its input closes.
+      // The terminal's signals must not reach c2c, so that it lives to record the end. It exits when its input closes.
       detached: true,
     });
     let lastWords = "";
     createInterface({ input: child.stderr }).on("line", (line) => lastWords = line);
     child.stdin.on("error", () => {}); // A broken pipe means that c2c has gone, which its exit reports.
     let partial = "";
-    // Not readline, which also ends a line at U+2028, and JSON leaves that unescaped.
+    // readline is avoided, since it also ends a line at U+2028, which JSON leaves unescaped.
     child.stdout.setEncoding("utf8").on("data", (chunk: string) => {
       const lines = chunk.split("\n");
       lines[0] = partial + lines[0];

@@ -28,7 +28,7 @@ class Context(Protocol):
 
 
 class Host:
-    """Where a session runs. This one has nobody at it, and is over with its turn."""
+    """Where a session runs. This base class is a headless run, which ends with its turn."""
 
     is_headless = True
 
@@ -67,7 +67,7 @@ class Terminal(Host):
 
     @classmethod
     def find(cls, context: Context) -> "Terminal | None":
-        """No hook marks the launch, but Hermes sets this reference once it takes input."""
+        """The terminal, once it takes input. No hook marks the launch, so this reads a private reference."""
         cli = getattr(getattr(context, "_manager", None), "_cli_ref", None)
         return cls(context, cli) if hasattr(cli, "session_id") else None
 
@@ -131,7 +131,7 @@ class Chat(Host):
         if self.obstacle() and not self._was_refused:
             return False
         self._was_refused = not self._context.inject_message(prompt, session_key=self._key)
-        return True  # A refusal waits for its retry as a lost prompt does.
+        return True  # A refused prompt is retried after the same pause as a lost prompt.
 
 
 def chat_key() -> str:
@@ -141,13 +141,13 @@ def chat_key() -> str:
 
 
 def chat_key_of(gateway: Any, event: Any) -> str:
-    """The same for a message that has begun no turn."""
+    """The gateway's name for the chat of a message that has not begun a turn."""
     read = getattr(gateway, "_session_key_for_source", None)
     return str(read(event.source)) if read else ""
 
 
 def export_to_shells(variables: dict[str, str]) -> None:
-    """Hermes replays its first shell's variables in every later one, so after /resume they name the wrong session."""
+    """Sets variables in all shells. Hermes replays its first shell's, which name the wrong session after /resume."""
     os.environ.update(variables)
     for shell in list(getattr(sys.modules.get("tools.terminal_tool"), "_active_environments", {}).values()):
         path = getattr(shell, "_snapshot_path", "")
@@ -157,7 +157,7 @@ def export_to_shells(variables: dict[str, str]) -> None:
 
 
 def is_review() -> bool:
-    """Hermes reviews a turn with a hidden agent that has the same session id. Mail given to that would be lost."""
+    """Whether this is Hermes's hidden review agent. It shares the session id, and mail given to it would be lost."""
     return threading.current_thread().name == "bg-review"
 
 

@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 class Link:
-    """Takes requests from any thread. `on_event` runs on the reading thread, so it must make none."""
+    """Takes requests from any thread. `on_event` runs on the reading thread, so it must make no request."""
 
     def __init__(self, on_event: Callable[[dict[str, Any]], None]) -> None:
         self.is_open = True
@@ -80,7 +80,7 @@ class Link:
             self._input.flush()
 
     def _finish(self) -> None:
-        # So that the session is free for a Hermes that resumes it at once.
+        # Waiting for c2c to exit frees the session for a Hermes that resumes it at once.
         self.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(_GOODBYE_SECONDS)
@@ -96,7 +96,7 @@ class Link:
         except ValueError:
             _log.warning("%s does not speak the protocol of `c2c attach`", self._process.args)
         finally:
-            # Closed first, so that a request which begins now fails to write.
+            # The link is closed first, so that a request which begins now fails to write.
             self.close()
             for answers in list(self._waiting.values()):
                 answers.put(None)

@@ -17,7 +17,7 @@ class Context(Protocol):
 
 
 def register(context: Context) -> None:
-    """The job names a toolset that only this makes, and last of all, so without the guard Hermes does not start."""
+    """Installs the guard. The job's toolset is made here, last, so Hermes cannot start the job unguarded."""
     arrival = os.environ["C2C_MISSION_ARRIVAL"]
 
     def guard(tool_name: object = None, args: object = None, **_: object) -> dict[str, str] | None:

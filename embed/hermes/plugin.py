@@ -14,9 +14,9 @@ from .session import Session, Turn
 
 _TERMINAL = "terminal"
 _HEADLESS_PLATFORMS = ("", "cli", "subagent", "cron", "curator", "api_server", "webhook")
-# Each has a process of its own. One that is pushed out joins again with its next turn.
+# Each session has a c2c process of its own. An evicted session joins again with its next turn.
 _MOST_SESSIONS = 16
-# A look at Hermes's own state, which no hook reports. Mail does not wait for it.
+# How often Hermes's own state is polled, since no hook reports it. Mail does not wait for a poll.
 _LOOK_SECONDS = 0.2
 # Hermes cuts a much longer result down to its beginning.
 _LONGEST_CARRYING_RESULT = 20_000
@@ -38,7 +38,7 @@ class Plugin:
         threading.Thread(target=self._watch, name="c2c", daemon=True).start()
 
     def hooks(self) -> dict[str, Callable[..., object]]:
-        """Hermes logs what a hook raises, and carries on."""
+        """The callbacks by hook name. Hermes logs what a callback raises, and carries on."""
         return {
             "pre_llm_call": self._begin_turn,
             "pre_api_request": self._note_request,
@@ -88,7 +88,8 @@ class Plugin:
 
     def _note_answer(self, *, turn_id: str = "", **_: object) -> None:
         if session := self._running(turn_id):
-            # Just before tools run, since each reviewer or subagent puts its own id into the process's variables.
+            # The variables are set just before tools run, since each reviewer or subagent overwrites them with its own
+            # id.
             self._export(session)
             session.note_answer()
 
@@ -121,7 +122,7 @@ class Plugin:
             session.end_turn()
 
     def _note_question(self, *, surface: str = "", turn_id: str = "", tool_call_id: str = "", **_: object) -> None:
-        # On that surface another model decides.
+        # On the "smart" surface another model decides, and no person is asked.
         if surface != "smart" and (session := self._running(turn_id)) and (turn := session.turn):
             turn.unapproved.add(tool_call_id)
 
@@ -169,7 +170,7 @@ class Plugin:
             return session
 
     def _export(self, session: Session) -> None:
-        # Elsewhere, several sessions share the process's variables.
+        # Outside the terminal, several sessions share the process's variables, so none may set them.
         if session.host is self._terminal:
             # A login shell makes its own PATH.
             wanted = {name: value for name, value in session.identity.get("shell_env", {}).items() if name != "PATH"}

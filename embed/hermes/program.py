@@ -33,7 +33,7 @@ class C2cError(Exception):
 
 
 def disown_inherited_identity() -> None:
-    """Started from another agent's shell, Hermes and its own shells would otherwise speak as that agent."""
+    """Drops an outer agent's identity variables, with which Hermes and its shells would speak as that agent."""
     os.environ.pop("C2C_MCP_CLIENT_PID", None)
     if not os.environ.get("C2C_MCP_SESSION_ID", "").startswith("hermes-"):
         os.environ.pop("C2C_MCP_SESSION_ID", None)

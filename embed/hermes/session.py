@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 class Turn:
     id: str
     conversation: str
-    #: Ids of the mail that Hermes was given, and of that part of it which the request under way holds.
+    #: Ids of the mail that Hermes was given, and of the part of that mail which the request under way holds.
     handed: set[str] = field(default_factory=set)
     sent: set[str] = field(default_factory=set)
     #: Ids of the tool calls that wait for the person.
@@ -219,7 +219,7 @@ class Session:
         is_wanted, self._is_wake_wanted = self._is_wake_wanted, False
         if not is_wanted or not self._pointer or self.turn or time.monotonic() < self._next_wake_at:
             return
-        # Only the pointer: Hermes treats the text as typed, so a peer's "@file:" would have it read that file.
+        # Only the pointer is injected: Hermes treats the text as typed, so a peer's "@file:" would make it read a file.
         if self.host.inject(self._pointer):
             self._next_wake_at = time.monotonic() + _LOST_POINTER_SECONDS
 

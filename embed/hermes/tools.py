@@ -21,7 +21,7 @@ _REPORTS = {
 
 
 def register_tools(context: Context, plugin: Plugin) -> None:
-    """The list was written at install, so the tools are there, and explain themselves, even if c2c is missing."""
+    """Registers the tools listed at install time, so that they exist, and report the problem, if c2c is missing."""
     offered = [tool for tool in SETTINGS["tools"] if tool["pre_approved"] or tool["name"] in _SHORT_NAMES]
     no_input = {"type": "object", "properties": {}}
     reports = [

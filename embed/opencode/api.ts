@@ -10,7 +10,7 @@ export interface Session {
   revert?: object;
 }
 
-/** A piece of a message. The model alone gets a `synthetic` one, and the person alone an `ignored` one. */
+/** A piece of a message. Only the model sees a `synthetic` part, and only the person sees an `ignored` part. */
 export interface Part {
   type: string;
   id?: string;
@@ -40,7 +40,7 @@ export interface Event {
   type: string;
   properties: {
     sessionID?: string;
-    /** Of a request for permission, as it is made and as it is answered. */
+    /** A permission request's id is `id` when it is asked, and `requestID` when it is answered. */
     id?: string;
     requestID?: string;
     /** With the type `retry`, the message is the provider's error. */

@@ -5,8 +5,8 @@ import type { Client, Event, Part, Responder, Session, SessionError } from "./ap
 import { Screen, type View } from "./screen.ts";
 
 /**
- * How OpenCode is running: with its terminal interface, with one that shows only a session of its own choosing, for one
- * prompt, or as a server for other programs.
+ * How OpenCode is running: with its terminal interface, with an interface that shows only a session of its own
+ * choosing, for one prompt, or as a server for other programs.
  */
 export type Mode = "tui" | "single" | "run" | "server";
 
@@ -32,7 +32,7 @@ export class MailCarrier {
   readonly #mode: Mode;
   readonly #screen = new Screen();
   readonly #busy = new Set<string>();
-  /** Made by this process, and not yet reported to c2c. */
+  /** The sessions made by this process, and not yet reported to c2c. */
   readonly #created = new Set<string>();
   /** The session of each request for permission that is open. */
   readonly #asking = new Map<string, string>();
@@ -44,13 +44,13 @@ export class MailCarrier {
   #lastPrompted?: string;
   /** The session whose turn c2c has been told of. */
   #working?: string;
-  /** Runs until that turn has begun. A prompt may fail, or ask for no answer, with no word that it is over. */
+  /** Runs until the reported turn has begun. A prompt may fail, or ask for no answer, with no event for its end. */
   #startDeadline?: ReturnType<typeof setTimeout>;
-  /** The messages of that turn that hold mail, and that the model has not yet been given. */
+  /** The messages of the current turn that hold mail, and that the model has not yet been given. */
   #carriers: string[] = [];
-  /** The model's latest message in that turn, and its text so far. */
+  /** The model's latest message in the current turn, and its text so far. */
   #answer?: { messageID: string; parentID: string; text?: string };
-  /** The error in which that turn has run, unless the model has answered since. */
+  /** The current turn's error, unless the model has answered since. */
   #error?: SessionError;
 
   constructor(client: Client, { link, mode }: { link: Link; mode: Mode }) {
@@ -77,7 +77,7 @@ export class MailCarrier {
     this.#inTurn(() => this.#wake()).finally(() => this.#isWaking = false);
   }
 
-  /** Adds the waiting mail to a person's prompt, and notes any prompt that carries some. */
+  /** Adds the waiting mail to a person's prompt, and notes any prompt that already carries mail. */
   async prompt({ message, parts }: Prompt): Promise<void> {
     // The step that sends c2c's own prompt is waiting for this hook.
     if (idsIn(parts).length > 0) return void this.#carriers.push(message.id);
@@ -96,7 +96,7 @@ export class MailCarrier {
       }),
     );
     if (!batch) return;
-    // Parts are ordered by id, and this one sorts last.
+    // Parts are ordered by id, and the mail's id makes it sort last.
     parts.push({
       ...mailPart(batch),
       id: `prt_z${message.id.slice("msg_".length)}`,
@@ -217,7 +217,7 @@ export class MailCarrier {
   async #turnTo(sessionID: string): Promise<void> {
     await this.#setObstacle(undefined);
     if (this.#working && this.#working !== sessionID) await this.#endTurn();
-    // So that a later OpenCode that resumes this session is the same peer.
+    // The new session's id is reported, so that a later OpenCode that resumes the session is the same peer.
     if (this.#created.delete(sessionID)) {
       await this.#link.start({ session_id: sessionID, passing: this.#mode === "run" });
     }
@@ -299,7 +299,7 @@ function endOf(error: SessionError | undefined, turn: { answer?: string; isMailS
   return { type: "fail", message, code: statusCode ?? error.name, keeps_text: turn.isMailStored };
 }
 
-/** Left out, the agent would be `build`, even for a session in read-only `plan`. */
+/** A session's agent and model. Without them a prompt would run as `build`, even in a read-only `plan` session. */
 function responderOf({ agent, model }: Session): Responder {
   return { agent, model: model && { providerID: model.providerID, modelID: model.id }, variant: model?.variant };
 }

@@ -8,7 +8,7 @@ import { MailCarrier, type Mode, type Prompt } from "./delivery.ts";
 /** What `c2c install opencode` settled on. */
 export interface PluginSettings extends Settings {
   isGlobal: boolean;
-  /** To join at launch, separated by commas. */
+  /** The rooms to join at launch, separated by commas. */
   rooms?: string;
 }
 
@@ -62,7 +62,7 @@ async function hooks(input: PluginInput, settings: PluginSettings): Promise<obje
     },
     event: ({ event }: { event: Event }) => delivery.observe(event),
     "chat.message": (_: unknown, prompt: Prompt) => delivery.prompt(prompt),
-    // Here, since the MCP server's tools have the same names.
+    // The check is in this hook, so that it also covers the MCP server's tools, which have the same names.
     async "tool.execute.before"({ tool, sessionID }: { tool: string; sessionID: string }): Promise<void> {
       if (TAKES_MAIL.includes(tool) && await delivery.isSubagent(sessionID)) {
         throw new Error("A subagent has no inbox: that mail is for the session that started you");
@@ -70,7 +70,7 @@ async function hooks(input: PluginInput, settings: PluginSettings): Promise<obje
     },
     "tool.execute.after": ({ sessionID }: { sessionID: string }) => delivery.afterTool(sessionID),
     "experimental.chat.system.transform"(_: unknown, { system }: { system: string[] }): void {
-      // Joined to the last, since some models take only one system message.
+      // The introduction is appended to the last system message, since some models take only one.
       if (link.identity) system.push([...system.splice(-1), link.identity.introduction].join("\n\n"));
     },
     "shell.env"(_: unknown, { env }: { env: Record<string, string> }): void {
@@ -85,7 +85,7 @@ async function hooks(input: PluginInput, settings: PluginSettings): Promise<obje
   };
 }
 
-/** A project's own copy, be it upstream's, comes before the global one. */
+/** Whether the project has its own c2c plugin, even upstream's. That takes precedence over the global plugin. */
 function hasProjectPlugin({ directory, worktree }: PluginInput): boolean {
   return !process.env.OPENCODE_DISABLE_PROJECT_CONFIG &&
     [directory, worktree].some((folder) => existsSync(`${folder}/.opencode/plugins/c2c.ts`));

@@ -10,7 +10,7 @@ export class MailCarrier {
   readonly #pi: Pi;
   readonly #link: Link;
   readonly #context: Context;
-  /** The entries before this one hold no mail that is still to be settled. */
+  /** How many session entries have been examined. Those hold no mail that is still to be settled. */
   #entriesSeen: number;
   /** c2c has been told of a turn, and not yet of its end. */
   #isInTurn = false;
@@ -40,7 +40,7 @@ export class MailCarrier {
     this.#endOnceIdle();
   }
 
-  /** Notes who is about to prompt. A prompt that is typed during a turn begins none, but shows a person at work. */
+  /** Notes who is about to prompt. A prompt that is typed during a turn begins no turn, but shows a person at work. */
   async input(source: string, text: string): Promise<void> {
     this.#prompt = wordsOf([{ type: "text", text }]);
     this.#isTyped = source !== "extension";
@@ -59,7 +59,9 @@ export class MailCarrier {
     return batch && messageOf(batch);
   }
 
-  /** Puts mail behind the tools' results. Not sooner, since pi drops what is queued when Esc is pressed. */
+  /**
+   * Puts mail behind the tools' results. It is not queued sooner, since pi drops what is queued when Esc is pressed.
+   */
   async afterTools(): Promise<void> {
     if (!this.#context.signal?.aborted) this.#steer(await this.#link.fetch("take"));
   }
@@ -109,7 +111,7 @@ export class MailCarrier {
     return fresh.flatMap(({ customType, details }) => customType === MESSAGE_TYPE ? details?.ids ?? [] : []);
   }
 
-  /** A turn that fails before it begins ends with no event. */
+  /** Polls until pi is idle and then ends the turn, since a turn that fails before it begins fires no event. */
   #endOnceIdle(): void {
     clearInterval(this.#idleCheck);
     if (this.#isStopped) return;

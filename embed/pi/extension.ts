@@ -10,7 +10,7 @@ interface Shared {
   env: Record<string, string | undefined>;
   /** The link of the session that the person works in. */
   main?: Link;
-  /** That session is being replaced, and the next one takes its link over. */
+  /** The person's session is being replaced, and the next one takes its link over. */
   isHandingOver?: boolean;
 }
 
@@ -129,7 +129,7 @@ async function registerTools(pi: Pi, link: Link): Promise<void> {
   }
 }
 
-/** A subagent's session may be disposed of with no event. */
+/** Closes a link once its session is gone, since a subagent's session may be disposed of with no event. */
 function closeOnceStale(link: Link, context: Context): void {
   const timer = setInterval(() => {
     if (!isStale(context)) return;

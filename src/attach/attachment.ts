@@ -31,7 +31,7 @@ export interface StartParams {
 
 const LONGEST_PARENT_ALIAS = 56;
 
-/** The place of one attached session on the bus: its peer, and the lock that makes this process its receiver. */
+/** One attached session: its peer, and the lock that makes this process its receiver. */
 export class Attachment {
   readonly peerId: number;
   /** The base of every call that the session makes. */
@@ -54,7 +54,7 @@ export class Attachment {
     this.call = outer.fork({ sessionId: taken.peer.sessionId, peerId: taken.peer.id, env });
   }
 
-  /** Registers a session. A new id carries on in `current`; one that c2c knows from before moves to its own peer. */
+  /** Registers a session. A new id stays with the peer of `current`; an id that c2c knows goes back to its own peer. */
   static async take(
     outer: Call,
     harness: Harness,
@@ -103,7 +103,7 @@ export class Attachment {
     return peerById(this.call.store, this.peerId);
   }
 
-  /** What the session's shells need in their environment, for a bare `c2c` there to be this one and this session. */
+  /** The variables that make a bare `c2c` in the session's shells run this program as this session. */
   shellEnv(outer: Env, requestedId: string): Record<string, string> {
     const { sessionId, nativeId } = this.peer;
     const [program, ...args] = selfCommand();
@@ -122,7 +122,7 @@ export class Attachment {
     return !this.#isTemporary;
   }
 
-  /** Makes room for the next c2c, and leaves the session running. */
+  /** Releases the receiver lock for the next c2c process, and leaves the session running. */
   vacate(): void {
     this.#lock.close();
   }

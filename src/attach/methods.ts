@@ -75,7 +75,7 @@ export const METHODS: ReadonlyMap<string, Method> = new Map(Object.entries({
   tool: method(NAMED_CALL, async (session, { name, arguments: args }, request) => {
     const call = session.newCall(request);
     const { text, reminder, isError } = await session.toolbox.run(call, name, args);
-    if (isError) finishReply(call, { delivered: false }); // A refusal is a result too, but shows no mail.
+    if (isError) finishReply(call, { delivered: false }); // An error result shows no mail, so it settles none.
     return { text: reminder ? `${text}\n\n${reminder}` : text, is_error: isError };
   }),
 

@@ -8,12 +8,12 @@ import { plainLine } from "../operations/mail/inbox.ts";
 import { type Peer, peerById } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
 
-/** Mail for a model. An empty one has no ids. */
+/** Mail for a model. An empty batch has no ids. */
 export interface MailBatch {
   ids: string[];
   /** For the model. */
   text: string;
-  /** The same without its wrapping, for the person. */
+  /** The mail without its envelopes, for the person. */
   display: string;
 }
 
@@ -29,7 +29,7 @@ export class PluginAdapter {
   readonly #peerId: number;
   readonly #recipient: Recipient;
   #lastWakeAt = -Infinity;
-  /** The end of a turn that the store could not take. A harness reports it only once. */
+  /** The end of a turn that could not be stored yet. A harness reports it only once. */
   #unstoredEnd?: TurnEvent;
 
   constructor(store: Store, { peerId, limit }: { peerId: number; limit: number }) {
@@ -72,7 +72,7 @@ export class PluginAdapter {
     this.#unstoredEnd = undefined;
   }
 
-  /** Reports any other event. */
+  /** Reports an event, after storing the end of the last turn if that is still to do. */
   report(event: TurnEvent): Report {
     this.catchUp();
     return reportEvent(this.#store, this.#peerId, event, this.#recipient);

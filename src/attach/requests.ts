@@ -35,7 +35,7 @@ const MAX_BACKGROUND = 100;
 // Input is read ahead of the answers, so that a `cancel` gets past a request that blocks.
 const MAX_READ_AHEAD = 16;
 
-/** Answers a harness's requests in order, but for those that it marks as `background`. */
+/** Answers a harness's requests in order, except those that it marks as `background`. */
 export class Requests {
   readonly #call: Call;
   readonly #options: RequestsOptions;
@@ -51,13 +51,16 @@ export class Requests {
     return this.#open.size > 0;
   }
 
-  /** Resolves once the input has ended and all is answered. Its end cancels what still runs in the background. */
+  /**
+   * Resolves once the input has ended and all is answered. The end of the input cancels what still runs in the
+   * background.
+   */
   async answerAll(lines: AsyncIterable<string>): Promise<void> {
     for await (const line of lines) {
       if (!line.trim()) continue;
       const request = this.#read(line),
         answer = (): Promise<void> => this.#answer(request).catch(this.#options.onError);
-      // One in the background still begins in its turn, as after `start`.
+      // A background request still waits for the ordered requests before it, such as `start`.
       const answered = this.#inOrder.then(answer);
       this.#open.set(request, answered);
       if (!request.isBackground) this.#inOrder = answered;
@@ -113,7 +116,7 @@ export class Requests {
         ? { error: { message: "The request was cancelled", cancelled: true } }
         : { result: result ?? {} };
     } catch (error) {
-      // One request that fails, even by a bug, must not leave the session deaf.
+      // One request that fails, even by a bug, must not stop the session from getting mail.
       answer = { error: { message: messageOf(error) } };
     }
     this.#open.delete(request);

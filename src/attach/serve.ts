@@ -7,7 +7,7 @@ import { quoted } from "../util/names.ts";
 import { Requests } from "./requests.ts";
 import { Session } from "./session.ts";
 
-/** The two ends of the pipe, and whose it is. */
+/** The pipe to a harness, and the name of the client at its other end. */
 export interface Connection {
   clientName: string;
   input: AsyncIterable<Uint8Array>;

@@ -52,7 +52,8 @@ export class Session implements Disposable {
       return await this.#start(arrival);
     } catch (error) {
       if (error instanceof StoreOutage) {
-        // No harness repeats a `start`, but each starts c2c again. From a timer, so that the answer gets out.
+        // No harness repeats a `start`, but each restarts c2c, so c2c exits. The timer lets the answer be written
+        // first.
         this.#isMoving = true;
         setTimeout(() => this.#sink.close(error));
       }
@@ -72,7 +73,7 @@ export class Session implements Disposable {
     adapter.report({ type: "start" });
     const watch = new AbortController();
     this.#started = { attachment, adapter, watch };
-    // From a timer, so that no event comes before the answer.
+    // The watch starts from a timer, so that no event comes before the answer to `start`.
     setTimeout(() => this.#watch(attachment, adapter, watch.signal).catch((error) => this.#stopFor(error)));
     mailOpenWorkSummary(attachment.call.store, attachment.peer, { midTurn: false });
     return { ...identityOf(attachment.peer), shell_env: attachment.shellEnv(this.#call.env, arrival.session_id) };
@@ -109,7 +110,10 @@ export class Session implements Disposable {
     this.#sink.close();
   }
 
-  /** The session is not ended, since its harness starts c2c again. That is no failure if a new c2c has upgraded the store. */
+  /**
+   * Exits without ending the session, since the harness restarts c2c. A store error after an upgrade counts as a clean
+   * exit.
+   */
   #stopFor(error: unknown): void {
     this.#isMoving = true;
     this.#sink.close(error instanceof StoreError && this.#isReplaced() ? undefined : error);
@@ -125,7 +129,7 @@ export class Session implements Disposable {
     let { alias } = first;
     let isMailWaiting = false;
     for await (const { trigger, peer } of watchAsReceiver(attachment.call.store, first, { signal })) {
-      // The end of the input says so too, but not if the harness left its end of the pipe to another child.
+      // The input also ends when the harness exits, but not if another of its children has inherited the pipe.
       if (Deno.ppid !== this.#harness.pid || peer.pid !== this.#harness.pid) return this.#sink.close();
       if (attachment.isLasting && this.#isReplaced() && !isInTurn(attachment.peer.turn) && !this.#sink.isAnswering()) {
         return this.#move();

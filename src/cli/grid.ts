@@ -11,7 +11,7 @@ const GAP = "  ";
 const NARROWEST = 8;
 
 /**
- * A table for a terminal, cut to its width but for the first column, from which a name can always be copied. Columns
+ * A table for a terminal, cut to its width. The first column is never cut, so that a name can always be copied. Columns
  * that are empty in every row are left out, and with no rows there is no table.
  */
 export function grid(header: readonly string[], rows: readonly (readonly Cell[])[], width = terminalWidth()): string[] {

@@ -92,13 +92,13 @@ export function unknownCommand(typed: string, known: readonly string[]): UsageEr
   return new UsageError(`There is no command ${quoted(typed)}. ${hint}\`c2c ${parent}--help\` lists them`);
 }
 
-/** The option that `typed` may be a slip for. */
+/** The option that `typed` may be a typo for. */
 export function nearestOption(typed: string, declared: Flags): string | undefined {
   const guess = likeliest(typed.replace(/^--/, ""), Object.keys(declared));
   return guess && `--${guess}`;
 }
 
-/** Swapped letters come first, which edit distance takes for two slips. */
+/** The name that was most likely meant. Anagrams come first, since edit distance counts a swap as two mistakes. */
 function likeliest(typed: string, names: readonly string[]): string | undefined {
   const letters = (word: string): string => [...word].sort().join("");
   return names.find((name) => name.length === typed.length && letters(name) === letters(typed)) ??

@@ -39,7 +39,7 @@ export async function runHookCommand(words: readonly string[]): Promise<number> 
 }
 
 async function readPayload(): Promise<Record<string, unknown>> {
-  // The first `setTimeout` of a process takes 6 ms, and this takes none.
+  // The first `setTimeout` of a process takes 6 ms, and `Atomics.waitAsync` has no such cost.
   const deadline = Atomics.waitAsync(new Int32Array(new SharedArrayBuffer(4)), 0, 0, INPUT_TIMEOUT_MS).value;
   const bytes = await Promise.race([readStdin(MAX_PAYLOAD_BYTES), deadline]);
   if (typeof bytes === "string") throw new Error("no payload came on stdin");

@@ -58,7 +58,7 @@ async function findCommand(
   const siblings = withGroups((await file.load()).default);
   for (let name = first;;) {
     const subcommands = subcommandsOf(name, siblings);
-    // Options may come before the subcommand, so it is the first word that is not one and does not follow one.
+    // Options may come before the subcommand, so it is the first word that neither is an option nor follows an option.
     const isSubcommand = (word: string): boolean => subcommands.includes(`${name} ${word}`);
     const at = words.findIndex((word, index) =>
       isSubcommand(word) || word === "--" || (!word.startsWith("-") && !words[index - 1]?.startsWith("-"))
@@ -82,7 +82,7 @@ async function invoke(command: Command, { flags, operands }: Parsed): Promise<nu
   const access = typeof declared === "string" ? declared : declared(flags as Invocation["flags"]);
   narrow(access, call);
   if (access === "mail") keepConnected({ folder: call.roots.storeFolder });
-  // Hooks start as receivers, and pay for this only once they run a program.
+  // Commands with `receiver` access skip this setup until they run a program, since hooks must start fast.
   else if (access !== "receiver") hearFromChildren();
   for (const client of CLIENTS) await client.onCommand?.(call);
   if (call.roots.obsolete) {

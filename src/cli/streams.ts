@@ -26,7 +26,7 @@ export function note(line: string): void {
   }
 }
 
-/** Reads stdin to its end; `undefined` if that is more than `limit` bytes away. */
+/** Reads stdin to its end; `undefined` if it holds more than `limit` bytes. */
 export async function readStdin(limit: number): Promise<Uint8Array | undefined> {
   let bytes = new Uint8Array(16 * 1024);
   for (let size = 0; size <= limit;) {

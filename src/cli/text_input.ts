@@ -57,7 +57,7 @@ function decode(bytes: Uint8Array): string {
   }
 }
 
-/** Does not wait for the input, since an agent's shell may hold it open for ever. */
+/** Throws if stdin holds text that would be ignored. It waits only briefly: an agent's shell may hold stdin open. */
 async function refuseUnreadInput(): Promise<void> {
   if (Deno.stdin.isTerminal()) return;
   const timeout = Promise.withResolvers<"open">();

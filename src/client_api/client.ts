@@ -11,12 +11,15 @@ export interface KnownClient extends Client {
   launcher?: () => Promise<Launcher>;
   mcpPush?: () => Promise<McpPush>;
   mission?: () => Promise<MissionAdapter>;
-  /** The command that runs it with no terminal on a prompt from stdin, and prints its last answer. It widens nothing. */
+  /**
+   * The command that runs it with no terminal on a prompt from stdin, and prints its last answer. It grants no extra
+   * permissions.
+   */
   headless?: readonly string[];
   checks?: () => Promise<readonly Check[]>;
   /**
-   * What it tells its children about its session, which a managed agent must not inherit. A final `*` stands for any
-   * ending. A variable that satisfies `isShellOf` by itself need not be named.
+   * The variables that tell its child processes about its session, which a managed agent must not inherit. A final `*`
+   * stands for any ending. A variable that satisfies `isShellOf` by itself need not be named.
    */
   identityVariables?: readonly string[];
 }

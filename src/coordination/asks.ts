@@ -23,7 +23,7 @@ import { noticeIfForPerson } from "./desktop_notice.ts";
 
 /** How an ask ended up with its holder, as far as the follow-ups depend on that. */
 export interface Assignment {
-  /** By default, what can be told without `ps`. */
+  /** Whether the holder is running. By default, this is judged without running `ps`. */
   isRunning?: boolean;
   /** The asker is being given a receipt, which says if the holder has ended. */
   hasReceipt?: boolean;
@@ -62,7 +62,7 @@ export function closeAsk(store: Store, ask: Ask, outcome: AskOutcome | "withdraw
   withdrawFromHolder(store, ask, outcome === "expired" ? "expired" : "withdrawn");
 }
 
-/** Tells those who asked a peer, once, that it has ended. Their asks stay open. */
+/** Tells a peer's askers, once, that the peer has ended. Their asks stay open. */
 export function reportAbsence(store: Store, assigneeId: number): void {
   const untold = asksHeldBy(store, assigneeId).filter(({ absenceTold }) => !absenceTold);
   if (untold.length === 0) return;
@@ -81,7 +81,7 @@ export function expireAsks(store: Store): void {
     const body = `Your ask "${excerptOf(store, ask)}" has expired: ${
       peerById(store, ask.assigneeId).alias
     } did not answer.`;
-    // An asker on another machine hears it from that machine, which is right even while the two are apart.
+    // A remote asker is told by its own machine, which works even while the two machines are disconnected.
     if (peerById(store, ask.askerId).machineId === null) {
       notify(store, ask.askerId, { body, intent: "answer", replyTo: ask.messageId });
     }
@@ -96,7 +96,7 @@ function followUp(store: Store, ask: Ask, { isRunning, hasReceipt }: Assignment)
   else reportAbsence(store, ask.assigneeId);
 }
 
-/** Spares the holder what it has not been shown of work that is no longer its own: the ask, and reminders. */
+/** Removes an ask, and any reminders, from its former holder's inbox, unless they have been handed over. */
 function withdrawFromHolder(store: Store, ask: Ask, ending: "expired" | "withdrawn"): void {
   const waiting = unreadOfAsk(store, ask);
   endUnseen(store, waiting.filter(({ intent }) => intent === "reminder"), "withdrawn");

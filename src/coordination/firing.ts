@@ -12,7 +12,10 @@ import { slotAfter } from "./slots.ts";
 
 const RETRY_SECONDS = 60;
 
-/** Does all that is due. Sending a slot and moving on from it are one write, so no crash or rival can double it. */
+/**
+ * Expires asks, ends lost jobs and fires schedules. Sending a slot and advancing its schedule are one write, so neither
+ * a crash nor another process can send it twice.
+ */
 export function fireDue(store: Store): void {
   store.write(() => {
     expireAsks(store);
@@ -25,7 +28,7 @@ export function fireDue(store: Store): void {
         saveSchedule(store, { ...schedule, dueAt: next ?? time + RETRY_SECONDS });
         continue;
       }
-      const hasFired = messageById(store, idOfSlot(schedule)) !== undefined; // Before the clock went back.
+      const hasFired = messageById(store, idOfSlot(schedule)) !== undefined; // The clock has gone back.
       const lastMessageId = !hasFired && isWorthSending(store, schedule)
         ? send(store, schedule)
         : schedule.lastMessageId;
@@ -35,7 +38,10 @@ export function fireDue(store: Store): void {
   });
 }
 
-/** After the clock has gone back. An interval goes on at once: a millisecond later, its slots are new ones. */
+/**
+ * Reschedules after the clock has gone back. An interval is shifted by a millisecond, so that its slots get new ids and
+ * do not count as already fired.
+ */
 function rewound(schedule: Schedule, time: number): Schedule {
   const dueAt = slotAfter(schedule, time) ?? schedule.dueAt;
   return schedule.everySeconds === null
@@ -47,7 +53,7 @@ function idOfSlot({ id, dueAt }: Schedule): string {
   return `${id}-${Math.round(dueAt * 1000)}`;
 }
 
-/** Firings must not pile up on a target that is away, and bury its other mail. */
+/** Whether to send this slot. Firings must not pile up on a target that is away, and bury its other mail. */
 function isWorthSending(store: Store, { lastMessageId, targetId, onlyWhenIdle }: Schedule): boolean {
   if (onlyWhenIdle && isInTurn(peerById(store, targetId).turn)) return false;
   const last = lastMessageId === null ? undefined : messageById(store, lastMessageId);

@@ -12,8 +12,8 @@ const SHORTEST_GAP_SECONDS = 60;
 const MOST_LISTED = 10;
 
 /**
- * The open asks of which to remind a peer as its turn ends: those that it has been shown. Each comes once in a turn at
- * most, and again only when it is twice as old as the last time.
+ * The open asks of which to remind a peer as its turn ends: those that it has been shown. Each ask comes at most once
+ * in a turn, and again only when its age has doubled since the last reminder.
  */
 export function asksToRemindOf(store: Store, peer: Peer): Ask[] {
   return shownAsks(store, peer).filter(({ remindedAt, ts }) =>
@@ -25,7 +25,7 @@ export function asksToRemindOf(store: Store, peer: Peer): Ask[] {
 
 /**
  * Mails a peer its open asks. As mail, a reminder reaches every client and obeys every guard. With `isRetry` the turn
- * has failed, and this is what will wake the peer again, so it comes unless one is waiting already.
+ * has failed, and the reminder is what will wake the peer again, so it is sent unless another reminder is unread.
  */
 export function remindOfAsks(store: Store, peer: Peer, { form, isRetry }: { form: TextForm; isRetry?: boolean }): void {
   const due = isRetry ? shownAsks(store, peer) : asksToRemindOf(store, peer);

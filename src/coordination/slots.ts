@@ -18,7 +18,7 @@ export function slotAfter({ cron, timeZone, everySeconds, dueAt }: Recurrence, t
   }
 }
 
-/** The first slot of a cron expression after `time`. It refuses one that is malformed or never comes. */
+/** The first slot of a cron expression after `time`. It throws if the expression is malformed or never fires. */
 export function firstCronSlot(cron: string, { timeZone, time }: { timeZone: string; time: number }): number {
   try {
     new Intl.DateTimeFormat("en", { timeZone });

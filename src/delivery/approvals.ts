@@ -2,7 +2,7 @@ import { isOlderThan, makePrivateFolder, namesIn, readText, removeFile, writeDur
 import { now, type Store } from "../store/store.ts";
 import { waitUntil } from "../util/wait.ts";
 
-// Verdicts are files beside the store and no rows in it, so that nothing which handles mail can make one.
+// Verdicts are files beside the store, not rows in it, so that no code that handles mail can forge a verdict.
 
 const LOOK_EVERY_MS = 200;
 
@@ -24,7 +24,7 @@ export interface ApprovalDecision {
 /** An open request, which disposing withdraws. */
 export interface ApprovalRequest extends Disposable {
   token: string;
-  /** `undefined` if the time runs out, or `signal` is aborted. */
+  /** Waits for the person's decision. Gives `undefined` on a timeout, or if `signal` is aborted. */
   verdict(signal?: AbortSignal): Promise<ApprovalDecision | undefined>;
 }
 
@@ -54,7 +54,7 @@ export function pendingApprovals(store: Store): PendingApproval[] {
     .filter(({ expires_at }) => expires_at > now());
 }
 
-/** Removes the files that were last written before a time, as a killed hook leaves, but for those of open requests. */
+/** Removes the files last written before a time, such as a killed hook leaves. The files of open requests stay. */
 export function forgetApprovals(store: Store, before: number): void {
   const open = new Set(pendingApprovals(store).map(({ token }) => token));
   for (const name of namesIn(folderOf(store)).filter((name) => !open.has(name.split(".")[0]!))) {

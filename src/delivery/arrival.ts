@@ -29,20 +29,21 @@ export const IDENTITY_VARIABLES: readonly string[] = [
   "C2C_MCP_AUTO_REGISTER_ALIAS",
 ];
 
-/** The peer of a session whose hook or plugin is calling, if it is running as the store has it. Starts no program. */
+/** The peer of the calling hook or plugin, if the store has the same conversation and pid. Starts no program. */
 export function runningPeer(context: Context, session: SessionFacts): Peer | undefined {
   const peer = peerBySession(context.store, session.nativeId);
   const isSameRun = peer?.nativeId === session.nativeId && (session.pid === undefined || session.pid === peer.pid);
   return isSameRun ? peer : undefined;
 }
 
-/** The peer of a session whose hook or plugin is calling, registered if need be. Safe to repeat, also at once. */
+/** The peer of a session whose hook or plugin is calling, registered if need be. Safe to repeat, even concurrently. */
 export function ensureRegistered(outer: Context, client: Client, session: SessionFacts): Peer | undefined {
   const running = session.isStarting ? undefined : runningPeer(outer, session);
   if (running) return !isEnded(running) ? running : undefined;
   const shared = sharedProcessOf(outer, client, session);
   if (!shared) return enrol(outer, client, { ...session, process: processOf(outer, client, session) });
-  // Its variables are those of whichever terminal started it, and its other sessions are other terminals'.
+  // A shared process has the variables of whichever terminal started it, and its sessions belong to different
+  // terminals. So this session inherits no identity and continues no other session.
   const env: Env = (name) => IDENTITY_VARIABLES.includes(name) ? undefined : outer.env(name);
   return enrol(outer.fork({ env }), client, { ...session, process: shared, isContinuation: false });
 }
@@ -76,7 +77,8 @@ function enrol(outer: Context, client: Client, session: SessionFacts & { process
       ? peersInProcess(store, process.pid).find((peer) => isRunOf(peer, client, process) && !isEnded(peer))
       : undefined;
     if (predecessor) addSessionId(store, predecessor.id, sessionId);
-    // Like a passing session, such a one takes up no name that it finds.
+    // A headless session takes no inherited or remembered alias. The same holds for a client with `keepsItsPrefix`,
+    // unless a launcher has named the session.
     const passing = session.isHeadless || (client.keepsItsPrefix && sessionId === nativeId);
     const request = { sessionId, client: client.name, process, passing };
     const peer = registerUnderWantedAlias(context, predecessor ? context.broker : repositoryBroker, request);
@@ -89,7 +91,7 @@ function enrol(outer: Context, client: Client, session: SessionFacts & { process
 /** A client may name its folder by way of a link, while git and c2c's other commands know it by its real path. */
 function folderOf(context: Context, { cwd }: SessionFacts): string {
   if (cwd === undefined || cwd === context.cwd) return context.cwd;
-  // A hook may not read that folder itself.
+  // A shell resolves the path, since a hook has no permission to read the folder.
   return outputOf("/bin/sh", { args: ["-c", 'CDPATH= cd -P -- "$0" && pwd', cwd] }) ?? cwd;
 }
 
@@ -97,7 +99,7 @@ function isRunOf(peer: Peer, client: Client, process: AgentProcess | undefined):
   return peer.client === client.name && isSameProcess(peer, process);
 }
 
-/** The id that a launcher gave this agent. One that it only inherited from an outer agent is not its own. */
+/** The id that a launcher gave this agent. An id inherited from an outer agent does not count. */
 function launchersSessionId(context: Context, client: Client, process: AgentProcess | undefined): string | undefined {
   const sessionId = context.env("C2C_MCP_SESSION_ID");
   if (!sessionId || (context.env("C2C_MCP_CLIENT_TYPE") ?? client.name) !== client.name) return undefined;
@@ -108,7 +110,10 @@ function launchersSessionId(context: Context, client: Client, process: AgentProc
   return isOtherAgents ? undefined : sessionId;
 }
 
-/** A hook has nobody to report a refused alias to, and a session under another name beats one under none. */
+/**
+ * Registers under the alias in the environment or, if that is refused, under another. A hook has nobody to report the
+ * error to, and any alias is better than none.
+ */
 function registerUnderWantedAlias(...[context, broker, request]: Parameters<typeof register>): Peer {
   const alias = context.env("C2C_MCP_AUTO_REGISTER_ALIAS");
   try {
@@ -125,7 +130,7 @@ function registerUnderWantedAlias(...[context, broker, request]: Parameters<type
 function adoptIds({ store }: Context, peer: Peer, ids: { sessionId: string; nativeId: string }): void {
   const former = peerBySession(store, ids.nativeId);
   if (former && former.id !== peer.id) {
-    // A launcher has taken up a conversation that was another peer's. Its hooks must find the new one.
+    // A launcher has resumed another peer's conversation, whose hooks must now find the launcher's peer.
     const sessionId = former.sessionId === ids.nativeId ? `${ids.nativeId}-${former.id}` : undefined;
     updatePeer(store, former.id, { sessionId, nativeId: null });
   }
@@ -133,7 +138,7 @@ function adoptIds({ store }: Context, peer: Peer, ids: { sessionId: string; nati
   if (peer.nativeId !== ids.nativeId) clearPending(store, peer);
   if (peer.sessionId !== ids.sessionId) {
     addSessionId(store, peer.id, peer.sessionId);
-    // Its going also tells a running receiver to look up the new one.
+    // Removing the old doorbell also makes a running receiver look up the new doorbell.
     store.afterCommit(() => removeFile(doorbellOf(peer)));
   }
   updatePeer(store, peer.id, ids);

@@ -21,11 +21,11 @@ export interface Batch {
 
 /** How a reader takes mail. */
 export interface BatchOptions {
-  /** The most characters it takes at once. */
+  /** The most characters that the reader takes at once. */
   limit: number;
   /** A lower limit for a batch that holds an ephemeral body, which would be lost with whatever is cut off. */
   ephemeralLimit?: number;
-  /** The batch goes where an ephemeral body may be cut or kept, so it only says how to read one. */
+  /** Replaces each ephemeral body with how to read it, for a destination that may truncate or keep the text. */
   withholdsEphemeral?: boolean;
   /** How text counts against the limits; by default, in characters. */
   sizeOf?: (text: string) => number;
@@ -35,7 +35,9 @@ export interface BatchOptions {
 const PREVIEW_CHARACTERS = 2000;
 const SEPARATOR = "\n\n";
 
-/** The first messages that fit a limit. One that could never fit comes as a preview, with the way to read it all. */
+/**
+ * The first messages that fit a limit. A message that could never fit comes as a preview, with the way to read it all.
+ */
 export function fitBatch(store: Store, copies: Iterable<Copy>, options: BatchOptions): Batch {
   const { ephemeralLimit = Infinity, withholdsEphemeral, sizeOf = (text) => text.length, render } = options;
   const items: Item[] = [];
@@ -59,7 +61,7 @@ export function fitBatch(store: Store, copies: Iterable<Copy>, options: BatchOpt
   return { items, hasMore: false };
 }
 
-/** Escapes and wide characters can make even a short start too large, so it is halved until it fits. */
+/** The start of a body. Escapes and wide characters can make it too large, so it is halved until it fits. */
 function preview(copy: Copy, whole: string, { limit, fits }: { limit: number; fits(body: string): boolean }): string {
   for (let length = Math.min(PREVIEW_CHARACTERS, Math.floor(limit / 4));; length >>= 1) {
     const start = whole.slice(0, length).replace(/\p{Surrogate}$/u, "");

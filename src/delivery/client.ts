@@ -12,32 +12,32 @@ import type { Observer } from "./turn/observe.ts";
 export interface Client extends ClientIdentity {
   /** How much of a shell command's output reaches its model whole, by `outputSize`. */
   shellOutputLimit: number;
-  /** Its rules for approved commands do not cover one with a here-document. */
+  /** Its rules for approved commands do not cover a command with a here-document. */
   needsQuotedText?: boolean;
   /** A published plugin for it shows its model whatever a poll returns, whatever the wake policy says. */
   hasPollingPlugin?: boolean;
-  /** What to do about a session of it that nothing can wake. */
+  /** The advice to show when nothing can wake one of its sessions. */
   remedy?: string;
   hooks?: () => Promise<HookAdapter>;
   /** How to read its screen, if it may be woken by typing into its pane. */
   screen?: () => Promise<ScreenReader>;
   /** Words after `c2c hook` that upstream wrote into its configs, and that must still lead to its hooks. */
   formerHookNames?: readonly string[];
-  /** Where one MCP server serves several of its sessions: the one that makes a tool call, going by the call's `_meta`. */
+  /** Reads the calling session's id from a tool call's `_meta`, where one MCP server serves several sessions. */
   sessionIdOfToolCall?(meta: Record<string, unknown>): string | undefined;
-  /** Whether one of its processes serves several terminals, so that its variables are no one session's. */
+  /** Whether a process serves several terminals, in which case its variables identify no single session. */
   isSharedProcess?(process: Process): boolean;
-  /** Unless a launcher has named it, a session gets a generated alias, and none that it inherits or finds. */
+  /** Unless a launcher has named it, a session gets a generated alias, never an inherited or remembered alias. */
   keepsItsPrefix?: boolean;
-  /** Runs before every command but a hook, for what the client tells only to its shells. It must not fail. */
+  /** Runs before every command except hooks, to collect what the client tells only its shells. It must not throw. */
   onCommand?(context: Context): Promise<void> | undefined;
-  /** Why a session that has a receiver will not wake all the same, and what to do. */
+  /** Why a session will not wake even though it has a receiver, and what to do about it. */
   obstacle?(peer: Peer): string | undefined;
   /** Its own wake routes, in words for people. */
   routeNames?: Partial<Record<WakeRoute, string>>;
   /** What its files show that a session's turn state lacks, such as Esc or a dialog. It is asked every second. */
   observe?(peer: Peer, context: Context): TurnEvent[];
-  /** After how long it cancels a call of an MCP tool, and the name that it gives itself to a server. */
+  /** The name that the client gives to MCP servers, and its timeout for a tool call. */
   mcp?: { clientName: string; timeoutSeconds: number };
 }
 
@@ -52,7 +52,7 @@ export interface SessionFacts {
   isStarting?: boolean;
   /** It is the previous session of the same process under a new id, so alias and mail carry over. */
   isContinuation?: boolean;
-  /** A run with nobody at it, soon over. */
+  /** The session is a short, non-interactive run. */
   isHeadless?: boolean;
 }
 
@@ -95,26 +95,26 @@ export interface HookAdapter {
   detachesReceiver?: boolean;
   /** How often in a row a stop hook may keep a turn going. */
   maxExtensions: number;
-  /** A stop hook does so only for a session that has no receiver to start a new turn. */
+  /** A stop hook keeps a turn going only if the session has no receiver to start a new turn. */
   prefersNewTurn?: boolean;
-  /** The event behind a call; `undefined` for one that must take no mail, such as a subagent's. */
+  /** The event behind a call; `undefined` for a call that must take no mail, such as a subagent's. */
   read(call: HookCall): HookEvent | undefined;
   /** Completes what an event says of its session, while programs may still run; `undefined` turns the call away. */
   identify?(context: Context, event: HookEvent): SessionFacts | undefined;
   /** Corrects an event by what the store knows of its session. It runs inside the write. */
   refine?(context: Context, peer: Peer, event: HookEvent): HookEvent;
-  /** The form to teach this session now, where that depends on more than the client. */
+  /** The form of shell command to teach this session now, where that depends on more than the client. */
   textForm?(context: Context, call: HookCall): TextForm;
-  /** Some of its turns end with no hook, so each hook first applies what {@link Client.observe} shows. */
+  /** Some of the client's turns end with no hook, so each hook first applies what {@link Client.observe} shows. */
   catchesUp?: boolean;
   /** What to print, if anything. */
   reply(call: HookCall, answer: HookAnswer): string | undefined;
   /**
-   * The receiver's waker; `undefined` if this session cannot be woken. Programs and the network are given up only
-   * afterwards, so a connection or a held program that it opens here is all that it need keep.
+   * The receiver's waker; `undefined` if this session cannot be woken. The permissions to run programs and use the
+   * network are revoked after this call, so it should open here any connection or held program that it needs.
    */
   waker(context: Context, peer: Peer): Waker | undefined | Promise<Waker | undefined>;
-  /** Asks the client about running sessions that no hook has reported. One that it cannot vouch for is left out. */
+  /** Asks the client about running sessions that no hook has reported. Sessions that it cannot confirm are left out. */
   discover?(context: Context, nativeIds: readonly string[]): Promise<SessionFacts[]>;
 }
 
@@ -129,7 +129,7 @@ export type WakeResult =
 /** Starts a turn in one idle session. */
 export interface Waker {
   route: WakeRoute;
-  /** What it needs besides the store. A receiver gives up the rest. */
+  /** The permissions that it needs besides the store. The receiver revokes the others. */
   needs?: { programs?: boolean; network?: boolean };
   /** Runs every second, before the waker is asked anything. */
   tick?(peer: Peer): void;
@@ -137,7 +137,7 @@ export interface Waker {
   hasAgentGone(peer: Peer): boolean;
   /** What its server or its screen shows, where {@link Client.observe} shows nothing. It is asked every second. */
   observe?: Observer;
-  /** Whether to wake it even though a turn seems to run, since that cannot be checked and a wake would only wait. */
+  /** Whether to send a wake during what seems to be a turn: the turn cannot be checked, and the client queues wakes. */
   mayQueueWake?(peer: Peer): boolean;
   /** Whether to send no wake for now. Asked every second while mail waits. */
   isHoldingBack?(peer: Peer): boolean;

@@ -65,7 +65,10 @@ export interface Sent {
   decisions: Map<number, Decision>;
 }
 
-/** Stores a message for its recipients, with all that follows from it. Call it in the write that looked them up. */
+/**
+ * Stores a message for its recipients, with all that follows from it. Call it in the write that looked up the
+ * recipients.
+ */
 export function dispatch(store: Store, request: Dispatch): Sent {
   const { sender, input, recipients } = request;
   if (input.content === "") throw new BadCombination("The message is empty: give some text to send");
@@ -136,7 +139,7 @@ function postAnew(store: Store, request: Dispatch, { body, key }: { body: string
   return message;
 }
 
-/** A holder's plain reply to the asker answers its ask too. A note is only word of progress. */
+/** A holder's plain reply to the asker answers its ask too. A note only reports progress, and leaves the ask open. */
 function askAnsweredBy(store: Store, parent: Message, { sender, input, kind, recipients }: Dispatch): Ask | undefined {
   const ask = parent.intent === "ask" ? askOf(store, parent) : undefined;
   const isAnswer = kind === "direct" && !input.note && !input.deferrable && ask?.outcome === null &&

@@ -50,7 +50,8 @@ export function envelope({ copy, body, reply, form }: EnvelopeInput): string {
     isAsk && `It is an ask, and stays open. If you will not do it, use ${nameOf(form, "decline")} with its id and a ` +
       `reason, or ${nameOf(form, "delegate")} and an alias.`,
   ].flatMap((line) => line ? [escapeUntrustedLine(line)] : []);
-  // Last, so that if a model quotes it in a here-document, the closing tag stops the shell with a syntax error.
+  // The reply instruction comes last, so that if a model copies it into a here-document, the closing tag stops the
+  // shell with a syntax error.
   if (reply) {
     const lead = `A plain-text answer will not reach the peer. ${isAsk ? "To answer" : "If it needs one"}`;
     reminder.push(`${lead}, ${template(form, escapeAction(reply))}`);
@@ -77,13 +78,13 @@ export function addressOf(copy: Pick<Copy, "toAlias" | "room">): string {
   return copy.room ? `${copy.toAlias}#${copy.room}` : copy.toAlias;
 }
 
-/** What reaches a message's sender, and not a namesake of it in another repository. */
+/** The action that replies to a message's sender, and not to a peer with the same alias in another repository. */
 export function replyFor(store: Store, copy: Copy): TextAction | undefined {
   if (copy.fromAlias === SYSTEM || copy.intent === "result") return undefined;
   if (copy.senderId === null && isRemote(copy)) return undefined; // A stranger, or the other machine's own notice.
   if (copy.intent === "ask") return ackAction(copy.messageId);
-  if (copy.senderId === copy.peerId) return undefined; // A schedule of its own.
-  // A reply counts a hop, so one is asked for only where the sender is waiting for it.
+  if (copy.senderId === copy.peerId) return undefined; // The recipient scheduled this message itself.
+  // A reply by id adds a hop to the chain, so the envelope asks for it only if the sender is waiting for it.
   const isAwaited = copy.senderId !== null &&
     waitsOf(store, copy.senderId).some(({ replyTo, conversationId }) =>
       replyTo === copy.messageId || conversationId === (copy.conversationId ?? copy.messageId)
@@ -98,7 +99,7 @@ export function replyFor(store: Store, copy: Copy): TextAction | undefined {
   return sendAction(isClear ? { to_alias: sender.alias } : { to_session_id: sender.sessionId }, replyTo);
 }
 
-// By arithmetic, since the first use of a date's text costs a hook half a millisecond.
+// This uses arithmetic, since the first formatting of a `Date` costs a hook half a millisecond.
 function utcClock(seconds: number): string {
   const minutes = Math.floor(seconds / 60);
   return [Math.floor(minutes / 60) % 24, minutes % 60].map((part) => String(part).padStart(2, "0")).join(":");

@@ -37,7 +37,7 @@ export async function runHook(context: Context<Client>, run: HookRun): Promise<n
   const event = eventOf(context, run);
   if (!event) return sayNothing(run);
   if (event.type === "listen") {
-    // Nobody waits for this hook, and nothing else would wake the session.
+    // This hook retries through a store outage: nobody waits for it, and nothing else would wake the session.
     const parent = Deno.ppid;
     const listener = await retryWhileUnavailable(
       () => ensureRegistered(context, client, event.session),
@@ -54,7 +54,8 @@ export async function runHook(context: Context<Client>, run: HookRun): Promise<n
   const isWatched = adapter.detachesReceiver && hasReceiver(store, arrived);
   const needsReceiver = adapter.detachesReceiver && !isWatched && callsForReceiver(event) &&
     !isReceiverDismissed(store, arrived);
-  // Started now, while programs are allowed. It sets to work after the commit, so it never wakes for this hook's mail.
+  // The receiver is started while programs may still be run. It begins work only after the commit, so it never wakes
+  // the session for the mail that this hook hands over.
   await using _receiver = needsReceiver ? startReceiver(client, arrived) : undefined;
   keepConnected(store);
   revokePermissions("programs", "network");
@@ -69,7 +70,7 @@ export async function runHook(context: Context<Client>, run: HookRun): Promise<n
   };
   const { output, finish } = store.write(() => {
     const known = peerById(store, arrived.id);
-    // A client drops the output of a hook that is killed, however late.
+    // A client drops the output of a killed hook, even if the hook had finished printing.
     const isCutShort = isHandoverCutShort(store, known.id);
     if (isCutShort) releaseHanded(store, known);
     const peer = adapter.catchesUp ? catchUp(context, known) : known;
@@ -77,7 +78,7 @@ export async function runHook(context: Context<Client>, run: HookRun): Promise<n
     const finish = answer.text || isCutShort ? beginHandover(store, peer.id) : undefined;
     return { output: adapter.reply(run, answer), finish };
   });
-  // After the commit: if that failed, mail that had been printed would come again with no mark.
+  // Printing follows the commit. Otherwise a failed commit would make printed mail come again, not marked as a repeat.
   if (output) run.print(output);
   if (finish) addEventListener("unload", finish);
   return 0;
@@ -100,7 +101,7 @@ function answerEvent(store: Store, peer: Peer, options: { event: HookEvent; reci
   if (event.type === "end" && session.isHeadless && !peer.listening && unreadCount(store, peer.id) === 0) {
     unlist(store, peer);
   }
-  // No mail here: text given at a start begins no turn, and holding it would keep it from waking the session.
+  // A start gets no mail: its text begins no turn, and mail that is leased would no longer wake the session.
   if (event.type === "start") {
     return { text: introduction(peer, recipient.form) + openWorkSummary(store, peer, recipient.form) };
   }
@@ -129,7 +130,7 @@ function sayNothing(run: HookRun): number {
 }
 
 function callsForReceiver(event: HookEvent): boolean {
-  // A start in the course of a turn leaves it to that turn's next hook.
+  // A start in the middle of a turn leaves starting the receiver to that turn's next hook.
   return event.type !== "end" && !event.session.isHeadless && !(event.type === "start" && event.midTurn);
 }
 

@@ -3,7 +3,7 @@ import { type Peer, peerById, registrationsOf, updatePeer } from "../store/peers
 import { roomsOf } from "../store/rooms.ts";
 import type { Store } from "../store/store.ts";
 
-/** Notes that a peer has begun to take mail. Only now are its joins announced, so passing scripts make no noise. */
+/** Notes that a peer has begun to take mail. Only now are its joins announced, so short-lived scripts make no noise. */
 export function startListening(store: Store, peer: Peer): void {
   if (peer.listening) return;
   store.write(() => {

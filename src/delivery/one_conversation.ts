@@ -7,7 +7,10 @@ import { endSession } from "./turn/runner.ts";
 
 // For clients whose terminal shows one conversation at a time, and that fire no hook as they leave one for another.
 
-/** Ends the conversations that a peer's terminal has left, whose receivers would go on waking this one. In a write. */
+/**
+ * Ends the conversations that a peer's terminal has left, since their receivers would keep waking that terminal. Call
+ * it inside a write.
+ */
 export function endLeftConversations(store: Store, peer: Peer): void {
   for (const left of othersInProcess(store, peer)) endSession(store, left);
 }

@@ -1,8 +1,8 @@
 import type { Client } from "./client.ts";
 
-// The rest is room for c2c's own remarks.
+// Mail may fill this share of the output, which leaves room for c2c's own remarks.
 const SHARE_FOR_MAIL = 0.9;
-// pi and OpenCode also cut output at 2,000 lines, which this keeps within their limit of 10,000.
+// pi and OpenCode also cut output at 2,000 lines. At this size for a line feed, their limit of 10,000 covers that too.
 const LINE_FEED_SIZE = 5;
 
 /** How much of a command's or a tool's output may be mail, by {@link outputSize}, before a client cuts it short. */

@@ -15,7 +15,7 @@ export interface PageOptions {
   fits: (page: Page) => boolean;
 }
 
-/** The longest page that fits. It splits no character, and holds at least one if any is left. */
+/** The longest page that fits. It splits no character, and holds at least one character if any is left. */
 export function pageOf(body: Uint8Array, { offset, maxBytes, fits }: PageOptions): Page {
   const isInsideCodePoint = (at: number): boolean => ((body[at] ?? 0) & 0xc0) === 0x80;
   const boundaryBefore = (at: number): number => isInsideCodePoint(at) ? boundaryBefore(at - 1) : at;

@@ -30,7 +30,7 @@ import { reportEvent } from "./turn/runner.ts";
 export function register(context: Context, broker: Broker, request: Registration): Peer {
   const { store } = context;
   const { worktree } = context.repository;
-  context.peer(request.sessionId); // Upstream may know it.
+  context.peer(request.sessionId); // This imports the session from upstream's files, if it is there.
   return store.write(() => {
     const peer = ensureInbox(store, request.sessionId, broker.id);
     const client = request.client ?? peer.client ?? undefined;
@@ -53,7 +53,7 @@ export function registerCaller(context: Context, request: Partial<Registration> 
   const fromEnv = request.alias === undefined && env("C2C_MCP_AUTO_REGISTER_ALIAS");
   const alias = fromEnv || request.alias;
   const generated = request.generated ?? (Boolean(fromEnv) && isOn(env("C2C_MCP_AUTO_REGISTER_ALIAS_FROM_AUTO_GEN")));
-  // A shell's variables may be inherited from an outer agent, so they count most when the session id is theirs too.
+  // A shell's variables may come from an outer agent, so they decide first only if they also name this session id.
   const { shellClient } = context;
   const client = request.client ?? env("C2C_MCP_CLIENT_TYPE")?.toLowerCase() ?? (
     (shellClient?.sessionId(context) === sessionId ? shellClient : undefined) ??

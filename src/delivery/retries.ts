@@ -15,7 +15,10 @@ export interface Attempt extends Pick<Draft, "kind" | "body" | "room" | "tag" | 
   recipients: readonly Peer[];
 }
 
-/** The message of which this is a retry. Another under the same key is refused, or it would be dropped unnoticed. */
+/**
+ * The earlier message that this attempt retries. A different message under the same key is an error, since it would
+ * otherwise be dropped unnoticed.
+ */
 export function earlierAttempt(store: Store, attempt: Attempt): Message | undefined {
   const { senderId, key } = attempt;
   const earlier = messageByKey(store, senderId, key) ?? messageByKey(store, senderId, concealed(key));
@@ -30,7 +33,7 @@ export function earlierAttempt(store: Store, attempt: Attempt): Message | undefi
   );
 }
 
-/** A key as it is stored. That of an ephemeral message is concealed, since it is the secret in the body's digest. */
+/** A key as it is stored. An ephemeral message's key is hashed, since it is the secret in the body's digest. */
 export function storedKey({ key, ephemeral }: Attempt): string {
   return ephemeral ? concealed(key) : key;
 }
@@ -50,14 +53,14 @@ function hasSameHeader(store: Store, earlier: Message, attempt: Attempt): boolea
     (kind !== "direct" || intent === "ask" || wentTo(store, earlier, recipients[0]!));
 }
 
-/** An alias may have passed to another session since, but its namesake in another broker is somebody else. */
+/** Whether a message went to this peer, or to an earlier owner of the same alias in the same broker. */
 function wentTo(store: Store, message: Message, { id, alias, brokerId }: Peer): boolean {
   return copiesOf(store, message).some((copy) =>
     copy.peerId === id || (copy.toAlias === alias && copy.brokerId === brokerId)
   );
 }
 
-/** `undefined` if that can no longer be told. */
+/** Whether an attempt has the earlier message's body; `undefined` if both that body and its digest are gone. */
 function hasSameBody(store: Store, earlier: Message, attempt: Attempt): boolean | undefined {
   const body = bodyOf(store, earlier.messageRow);
   if (body !== undefined) return body === attempt.body.toWellFormed();

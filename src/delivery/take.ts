@@ -13,7 +13,7 @@ import { afterDelivery } from "./reply.ts";
 export function take(context: Context, peer: Peer, request: BatchOptions & { copies: () => Iterable<Copy> }): Batch {
   const { store } = context;
   if (context.signal?.aborted) return { items: [], hasMore: false };
-  if (request.copies()[Symbol.iterator]().next().done) return { items: [], hasMore: false }; // With no write.
+  if (request.copies()[Symbol.iterator]().next().done) return { items: [], hasMore: false }; // Takes no write lock.
   return store.write(() => {
     releaseAbandoned(store, peer.id);
     const batch = fitBatch(store, request.copies(), request);
@@ -21,7 +21,7 @@ export function take(context: Context, peer: Peer, request: BatchOptions & { cop
     const membership = joinReaders(store, peer.id);
     const step = { run(): void {}, [Symbol.dispose]: () => membership.close() };
     context.afterReply.push(step);
-    // Armed only after the commit: if the write fails, the reply shows none of these, and must settle none.
+    // Settling is enabled only after the commit: if the write fails, the reply shows no mail and must settle none.
     store.afterCommit(() => step.run = () => settleShown(store, copies));
     lease(store, copies, "command");
     updatePeer(store, peer.id, { lastActiveAt: now() });

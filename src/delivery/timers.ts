@@ -23,7 +23,7 @@ export async function runTimers(store: Store): Promise<number> {
       if (at <= time) (await import("./status/stuck.ts")).reportIfStuck(store, peerId);
     }
   } catch (error) {
-    if (!(error instanceof StoreError)) throw error; // A caller that cannot write may still look; it stays due.
+    if (!(error instanceof StoreError)) throw error; // A caller that cannot write may still look; the work stays due.
   }
   return checks.reduce((soonest, { at }) => at > time ? Math.min(soonest, at) : soonest, dueAt);
 }

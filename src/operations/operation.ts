@@ -13,7 +13,7 @@ export interface Operation<Input extends v.GenericSchema = v.GenericSchema, Resu
   /** What it does, for a model choosing among tools. */
   description: string;
   /**
-   * Whether agents get it as a tool. `install` pre-approves only those that do messaging: never one that changes a
+   * Whether agents get it as a tool. `install` pre-approves only those that do messaging: never a tool that changes a
    * guard, starts a program or opens a path it is given.
    */
   tool?: "preApproved" | "needsApproval";

@@ -17,7 +17,7 @@ import { type Call, type Operation, perform } from "./operation.ts";
 export interface ToolResult {
   /** JSON, or an error's message. Nothing in it can pass for c2c's or the client's own framing. */
   text: string;
-  /** To show after `text`, when that holds what peers wrote. */
+  /** To show after `text`, when the text holds what peers wrote. */
   reminder?: string;
   isError: boolean;
 }
@@ -43,7 +43,7 @@ export class Toolbox {
     return this.#operations.find((operation) => operation.name === name);
   }
 
-  /** Runs a tool. A refusal is a result too. Once that has been written, call `finishReply`. */
+  /** Runs a tool. A `UserError` becomes an error result. Once the result has been written, call `finishReply`. */
   async run(call: Call, name: string, args: Record<string, unknown> = {}): Promise<ToolResult> {
     try {
       const tool = this.tools.find((tool) => tool.name === name);

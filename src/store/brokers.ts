@@ -64,7 +64,9 @@ export function isPausedFor(store: Store, peerId: number): boolean {
   ) !== undefined;
 }
 
-/** A root in the store's own folder is kept relative to it, so that the folder can be moved or mounted elsewhere. */
+/**
+ * A root inside the store's folder is stored as a relative path, so that the folder can be moved or mounted elsewhere.
+ */
 function storedRoot({ folder }: Store, root: string): string {
   return isWithin(root, folder) ? `.${root.slice(folder.length)}` : root;
 }

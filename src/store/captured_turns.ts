@@ -16,7 +16,7 @@ export interface CapturedTurn {
   answer: string | null;
   startedAt: number;
   endedAt: number | null;
-  /** Ephemeral mail passed through it, which its words may quote, so they are not kept. */
+  /** The turn handled ephemeral mail, which its prompt or answer may quote, so neither is kept. */
   isWithheld: SqlBool;
 }
 
@@ -32,7 +32,7 @@ const TURNS: SideFile = {
 const TURNS_KEPT = 200;
 const CHARACTERS_KEPT = 20_000;
 
-/** Records that a turn begins, which ends one that is still open. */
+/** Records that a turn begins, and ends any turn of the peer's that is still open. */
 export function openTurn(store: Store, peer: Peer, turn: { cause: CapturedTurn["cause"]; prompt?: string }): void {
   const afterRow = store.get<{ id: number | null }>("SELECT max(id) AS id FROM messages")!.id ?? 0;
   inSideFile(store, TURNS, (turns) => {
@@ -85,7 +85,10 @@ function close(store: Store, turns: DatabaseSync, { peer, answer }: { peer: Peer
   }
 }
 
-/** Whether a peer has sent or been shown an ephemeral body since a turn began. One that waits may have been peeked at. */
+/**
+ * Whether a peer has sent or been shown an ephemeral body since a turn began. Unread ephemeral mail counts, since it
+ * may have been peeked at.
+ */
 function hasMetEphemeralMail(store: Store, peer: Peer, turn: { startedAt: number; afterRow: number }): boolean {
   const received = "SELECT 1 FROM copies JOIN messages ON messages.id = messageRow " +
     "WHERE peerId = ?1 AND ephemeral AND fromAlias != ?2";

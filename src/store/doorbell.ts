@@ -7,7 +7,8 @@ import type { Store } from "./store.ts";
 /** The folder, beside a store, of the flags that tell a shell whether a session's tool hook has work to do. */
 export const FLAGS_FOLDER = "flags";
 
-// A doorbell is `[]` and blanks. Their number cycles, since one of upstream's plugins compares sizes as well as times.
+// A doorbell is `[]` and blanks. The number of blanks cycles, since one of upstream's plugins compares sizes as well as
+// times.
 const LONGEST_DOORBELL = 18;
 
 /** The file that changes whenever mail arrives for a peer. */
@@ -29,7 +30,7 @@ export function ring(store: Store, peerId: number): void {
 }
 
 function ringOne(store: Store, peer: Peer): void {
-  // Written in place: should upstream rename an inbox over it meanwhile, that inbox is not touched.
+  // The file is written in place, so that an inbox which upstream renames over it meanwhile is not touched.
   using file = openPrivate(doorbellOf(peer));
   const content = new Uint8Array(LONGEST_DOORBELL + 1);
   const size = file.readSync(content) ?? 0;

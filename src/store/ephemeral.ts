@@ -1,4 +1,4 @@
-// What is kept of an ephemeral message is in files of its own. In the database it would linger in the log.
+// An ephemeral body is kept in a file of its own, since in the database it would linger in the write-ahead log.
 import { makePrivateFolder, namesIn, readText, removeFile, writeDurably } from "../platform/files.ts";
 import { unlessMissing } from "../util/errors.ts";
 import { NEEDS_BODY } from "./copy_conditions.ts";
@@ -63,10 +63,10 @@ export function isAwaited(store: Store, messageRow: number): boolean {
   return store.get(`SELECT 1 FROM copies WHERE messageRow = ? AND ${NEEDS_BODY}`, messageRow) !== undefined;
 }
 
-/** Removes the digests whose time is up, and whatever else nobody is waiting for, as a crash may leave. */
+/** Removes expired digests, and the files of messages that nobody has yet to read, such as a crash may leave. */
 export function forgetSettledEphemerals(store: Store): void {
   if (leftovers(store).length === 0) return;
-  // As a writer, so that a body whose message is about to be committed is not taken for a leftover.
+  // The write lock keeps a body whose message is about to be committed from being taken for a leftover.
   store.write(() => leftovers(store).forEach((name) => removeFile(`${folderOf(store)}/${name}`)));
 }
 

@@ -67,7 +67,7 @@ export function* unread(store: Store, peerId: number): Generator<Copy> {
   }
 }
 
-/** The unread mail that nobody holds. A command that died while it held some holds it no more. */
+/** The unread mail that nobody holds. The leases of commands that have died do not count. */
 export function* available(store: Store, peerId: number): Generator<Copy> {
   let commandsAlive: boolean | undefined;
   for (const copy of unread(store, peerId)) {
@@ -115,7 +115,10 @@ export function endUnseen(store: Store, copies: readonly Copy[], ending: Exclude
   forgetUnwantedBodies(store, copies);
 }
 
-/** Frees what dead commands held. A new reader does this before it joins, or they would pass for alive. */
+/**
+ * Releases the leases of dead commands. A new reader calls it before joining, or its own lock would make them seem
+ * alive.
+ */
 export function releaseAbandoned(store: Store, peerId: number): void {
   if (hasReaders(store, peerId)) return;
   store.run(
@@ -128,7 +131,7 @@ export function releaseAbandoned(store: Store, peerId: number): void {
 export function settle(store: Store, copies: readonly Copy[]): void {
   store.write(() => {
     const time = now();
-    // Also one that has ended otherwise, since a read receipt from another machine may come late.
+    // This also settles a copy that has ended in another way, since a remote read receipt may come late.
     const sql = `UPDATE copies SET leasedBy = NULL, handedAt = coalesce(handedAt, ?), ending = 'seen', endedAt = ?
       WHERE id = ? AND ending IS NOT 'seen'`;
     reportSeen(store, copies.filter(({ id }) => store.run(sql, time, time, id).changes > 0));
@@ -137,7 +140,7 @@ export function settle(store: Store, copies: readonly Copy[]): void {
   });
 }
 
-/** Settles leased copies, but for an ephemeral one shown only in part: that would destroy the rest of it. */
+/** Settles leased copies, except an ephemeral copy shown only in part, since settling would destroy the rest. */
 export function settleShown(store: Store, copies: readonly Copy[]): void {
   store.write(() => {
     settle(store, copies.filter((copy) => !copy.previewed));
@@ -147,7 +150,7 @@ export function settleShown(store: Store, copies: readonly Copy[]): void {
   });
 }
 
-/** Whether its recipient's word is enough to settle a copy. An ephemeral one must also have been shown to it whole. */
+/** Whether its recipient's word is enough to settle a copy. An ephemeral copy must also have been shown whole. */
 export function maySettle(store: Store, copy: Copy): boolean {
   if (!copy.ephemeral || bytesShown(store, copy) >= copy.bytes) return true;
   return copy.leasedBy === "agent" && !copy.previewed && !isHandoverCutShort(store, copy.peerId);

@@ -31,10 +31,10 @@ export function insertJob(
   job: Omit<Job, "startedAt" | "isCancelled" | "state" | "endedAt" | "resultId">,
 ): void {
   store.insert("jobs", { ...job, startedAt: now(), checkAt: now() + CHECK_SECONDS });
-  ring(store, job.parentId); // So that its receiver learns when to check.
+  ring(store, job.parentId); // The parent's receiver must learn when to check.
 }
 
-/** The job that a peer is. */
+/** The job that runs as this peer, if any. */
 export function jobOfPeer(store: Store, peerId: number): Job | undefined {
   return store.get<Job>("SELECT * FROM jobs WHERE peerId = ?", peerId);
 }

@@ -4,7 +4,7 @@ import { sleep } from "../util/wait.ts";
 import type { Store } from "./store.ts";
 
 /**
- * A kernel lock that a process holds for a peer. It goes with the process however that ends, and it shows through
+ * A kernel lock that a process holds for a peer. It is released however the process ends, and it is visible from
  * sandboxes that hide pids.
  */
 export interface PeerLock {
@@ -32,7 +32,7 @@ export function isLocked(store: Store, lock: PeerLock): boolean {
   return file !== undefined && !file.tryLockSync(false);
 }
 
-/** Marks a lock's file, which its holder sees as a size above zero. */
+/** Asks a lock's holder to exit, by giving the lock's file a size above zero. */
 export function askHolderToLeave(store: Store, lock: PeerLock): void {
   using file = openPrivate(pathOf(store, lock));
   file.truncateSync(1);
@@ -66,7 +66,7 @@ export function hasReaders(store: Store, peerId: number): boolean {
 /** Marks that this hook is handing mail to a peer's agent, and gives the function that says it has finished. */
 export function beginHandover(store: Store, peerId: number): () => void {
   const path = pathOf(store, { peerId, role: "handover" });
-  openPrivate(path).lockSync(false); // Until the process ends.
+  openPrivate(path).lockSync(false); // The lock is held until the process ends.
   return () => removeFile(path);
 }
 

@@ -13,20 +13,20 @@ export interface Machine {
   sealKey: string;
   name: string;
   hostId: string;
-  /** This machine's key when the two paired. The other knows no newer one. */
+  /** This machine's key when the two paired. The other machine knows no newer key. */
   ownKey: string;
   pairedAt: number;
   revokedAt: number | null;
-  /** The last of its items that is stored here. */
+  /** The sequence number of the last item from that machine that is stored here. */
   received: number;
-  /** The last of ours that the relay has taken. */
+  /** The sequence number of the last outbox item for that machine that the relay has taken. */
   relayed: number;
-  /** The last of ours that it has stored. */
+  /** The sequence number of the last outbox item that the other machine has stored. */
   acked: number;
   heardAt: number | null;
   /** JSON: its running agents, as it last told them. */
   roster: string | null;
-  /** When it told them, by its own clock. */
+  /** When it sent its roster, by its own clock. */
   rosterAt: number;
   /** What it may ask this machine, separated by blanks. */
   grants: string;
@@ -45,7 +45,7 @@ export interface RosterEntry {
   /** Its repository's fingerprint, which clones of one origin share. Without an origin it starts `local-`. */
   repo_fp: string;
   wake: { expected: boolean | null; code?: string; reason: string };
-  /** These come only from a machine whose c2c knows them. */
+  /** This field and those below come only from a machine whose c2c is new enough to send them. */
   failure?: { kind: string };
   holds?: string[];
   max_hops?: number;
@@ -109,8 +109,8 @@ export function updateMachine(store: Store, id: number, changes: Partial<Machine
 }
 
 /**
- * Pins a machine's keys. One that takes the name of an unpaired machine takes its place, and so the mail that waits
- * for it; a name that is in use gets a number.
+ * Pins a machine's keys. A machine with the name of an unpaired machine replaces it, and gets the mail that waits for
+ * it. A name that is in use gets a number.
  */
 export function pinMachine(store: Store, pairing: Pairing): Machine {
   return store.write(() => {

@@ -20,7 +20,7 @@ export const MAX_UNREAD = 10_000;
 
 /** Whether a peer can take no more mail until it reads some. */
 export function isInboxFull(store: Store, peerId: number): boolean {
-  // Counting takes as long as the inbox is, so it is done only when the ids leave room for that many.
+  // Counting is slow for a long inbox, so it is done only when the range of ids could hold a full inbox.
   const { oldest } = store.get<{ oldest: number | null }>(
     `SELECT min(id) AS oldest FROM copies WHERE peerId = ? AND ${IS_UNREAD}`,
     peerId,

@@ -38,7 +38,7 @@ export interface Message {
   /** Set on status chatter and room notices: a newer message on the same topic replaces an unread one. */
   topic: string | null;
   replyTo: string | null;
-  /** The id of the first message in its chain of replies; `null` for that one. */
+  /** The id of the first message in its chain of replies; `null` for the first message itself. */
   conversationId: string | null;
   intent: Intent | null;
   /** Waking for it spends no budget. */
@@ -104,7 +104,7 @@ export interface Destination {
   addressed: boolean;
   /** The machine that the recipient is on, if not this one. */
   machineId?: number | null;
-  /** Only imported history is born settled. */
+  /** Set only for imported history, which is stored as already seen. */
   seenAt?: number;
 }
 

@@ -3,8 +3,8 @@ export const OLDEST_FORMAT = 2;
 
 /**
  * The first step makes a store of {@link OLDEST_FORMAT}, and each other turns one format into the next. `user_version`
- * holds the format. A released step is never edited.
- * SQLite parses the whole schema each time c2c starts, so the meaning of each column is told beside its type instead.
+ * holds the format. A released step is never edited. SQLite parses the whole schema each time c2c starts, so the
+ * meaning of each column is documented on its TypeScript type, and not in the SQL.
  */
 export const MIGRATIONS: readonly string[] = [
   `CREATE TABLE brokers (
@@ -69,8 +69,9 @@ export const MIGRATIONS: readonly string[] = [
      machineId INT, seq INT, messageId TEXT, errand TEXT NOT NULL, PRIMARY KEY (machineId, seq)) WITHOUT ROWID;
    ALTER TABLE peers ADD machineId INT;`,
 
-  // Deno gives the first result of a prepared `peers.*` shifted once that table has changed. Renaming `registeredAt`
-  // makes that query of a running format 3 process fail instead, on which it hands over to the new program.
+  // After `peers` has changed, Deno returns the first result of a prepared `peers.*` query with its columns shifted.
+  // Renaming `registeredAt` makes that query fail instead in a running format 3 process, which then hands over to the
+  // new program.
   `ALTER TABLE registrations RENAME registeredAt TO listedAt;
    CREATE TABLE turn_states (
      peerId INTEGER PRIMARY KEY, state TEXT NOT NULL, since REAL NOT NULL, blockedSince REAL, details TEXT NOT NULL);

@@ -47,7 +47,7 @@ export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt
   return moved;
 }
 
-/** What a session owed, awaited and had scheduled goes with its last alias. */
+/** Moves a session's asks, waits, jobs and schedules to the peer that has taken its last alias. */
 function passOnOpenWork(store: Store, { from, to }: { from: number; to: number }): void {
   const columns = [["asks", "assigneeId"], ["asks", "askerId"], ["waits", "peerId"], ["jobs", "parentId"], [
     "schedules",

@@ -3,12 +3,12 @@ import { type Destination, type Draft, SYSTEM } from "./messages.ts";
 import { type Peer, peerById } from "./peers.ts";
 import type { Store } from "./store.ts";
 
-/** A peer, as the one whom a message is meant for. */
+/** A peer, as the destination of a message that is addressed to it. */
 export function addressedTo({ id, brokerId, alias, machineId }: Peer): Destination {
   return { peerId: id, brokerId, toAlias: alias, reach: "repo", addressed: true, machineId };
 }
 
-/** Sends a peer a notice of c2c's own. A full inbox goes without it. */
+/** Sends a peer a notice of c2c's own. The notice is dropped if the inbox is full. */
 export function notify(
   store: Store,
   peerId: number,

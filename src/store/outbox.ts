@@ -16,7 +16,7 @@ export type OutboxItem =
 
 /** Adds to a machine's outbox. It stays there until that machine, not the relay, says that it has it. */
 export function enqueue(store: Store, machineId: number, item: OutboxItem): void {
-  // Numbers follow the clock, so that a store brought back from a backup does not use old ones again.
+  // Sequence numbers follow the clock, so that a store restored from a backup does not reuse old numbers.
   store.run(
     `INSERT INTO outbox SELECT id, max(?, coalesce((SELECT max(seq) FROM outbox WHERE machineId = machines.id), acked) + 1), ?, ?
      FROM machines WHERE id = ?`,
@@ -52,7 +52,7 @@ export function acknowledge(store: Store, machineId: number, through: number): v
   });
 }
 
-/** How many messages have yet to reach a machine; with an id, how many copies of that one. */
+/** How many messages have yet to reach a machine; with an id, how many copies of that message. */
 export function waitingFor(store: Store, machineId: number, messageId?: string): number {
   return store.get<{ total: number }>(
     "SELECT count(*) AS total FROM outbox WHERE machineId = ? AND messageId = coalesce(?, messageId)",

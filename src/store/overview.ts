@@ -19,7 +19,7 @@ export function allOpenAsks(store: Store): Ask[] {
   ).map((row) => askOf(store, row)!);
 }
 
-/** A text that differs from the last one that this connection gave whenever anything has been written since. */
+/** A token that changes whenever anything is written. Only tokens from the same connection can be compared. */
 export function revisionOf(store: Store): string {
   const { data_version: byOthers } = store.get<{ data_version: number }>("PRAGMA data_version")!;
   const { own } = store.get<{ own: number }>("SELECT total_changes() AS own")!;

@@ -33,17 +33,17 @@ export interface PeerRecord {
   worktree: string | null;
   /** The process whose life stands for the session's. */
   pid: number | null;
-  /** A process with that pid that started after this time is another one. */
+  /** A process with that pid that started after this time is a different process. */
   pidStart: number | null;
   /** Names the pid namespace in which `pid` means something. */
   pidSpace: string | null;
   failedChecks: number;
   lastActiveAt: number;
-  /** It has asked for mail at least once, so it is more than a passing script. */
+  /** It has asked for mail at least once, so it is more than a short-lived script. */
   listening: SqlBool;
   dndSince: number | null;
   dndUntil: number | null;
-  /** How its receiver wakes it. It is null until this run of the session has had one. */
+  /** How its receiver wakes it. It is null until this run of the session has had a receiver. */
   wakeRoute: WakeRoute | null;
   /** What it says that it is working on. */
   task: string | null;
@@ -164,12 +164,12 @@ export function humanPeer(store: Store): Peer {
   });
 }
 
-/** Changes the given fields of a peer's record; one that is `undefined` stays as it is. */
+/** Changes the given fields of a peer's record; a field that is `undefined` stays as it is. */
 export function updatePeer(store: Store, id: number, changes: PeerChanges): void {
   store.update("peers", id, changes);
 }
 
-/** Counts one more check that found a peer's process gone, unless it has another by now. Gives the total. */
+/** Counts one more check that found a peer's process gone, unless the peer has a new pid by now. Gives the total. */
 export function countFailedCheck(store: Store, peer: Peer): number {
   return store.get<{ failedChecks: number }>(
     "UPDATE peers SET failedChecks = failedChecks + 1 WHERE id = ? AND pid = ? RETURNING failedChecks",

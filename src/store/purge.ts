@@ -56,7 +56,7 @@ export function countMessagesBefore(store: Store, before: number): number {
   return store.get<{ total: number }>("SELECT count(*) AS total FROM messages WHERE ts < ?", before)!.total;
 }
 
-/** The jobs that ended before a time, and whose result was read by then: it may name a file of theirs. */
+/** The jobs that ended before a time, and whose result was read by then. An unread result may name the job's files. */
 export function settledJobs(store: Store, before: number): Job[] {
   return store.all<Job>(
     `SELECT * FROM jobs WHERE endedAt < ?1 AND NOT EXISTS (

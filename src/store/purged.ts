@@ -19,7 +19,7 @@ export async function scrubStore(store: Store): Promise<void> {
   }
 }
 
-/** Empties the store's log, which holds earlier versions of pages. It throws if a reader keeps hold of one. */
+/** Empties the store's log, which holds earlier versions of pages. It throws if a reader keeps the log in use. */
 export async function emptyStoreLog(store: Store): Promise<void> {
   for (let tries = 0; tries < LOG_TRIES; tries++) {
     if (store.withDatabase((database) => emptyLog(database, { waitMs: LOG_TRY_MS }))) return;

@@ -17,7 +17,7 @@ export interface Room {
   createdBy: string | null;
 }
 
-/** How an alias stands to a room. It belongs to the alias, so it passes to a session that takes the alias over. */
+/** An alias's membership, invitation or request to join. It passes to any session that takes the alias over. */
 export interface Standing {
   standing: "member" | "invited" | "knocking";
   alias: string;

@@ -45,7 +45,7 @@ export function rowsMatching(
   { before, limit }: { before: number; limit: number },
 ): number[] {
   const query = phrases.map((phrase) => `"${phrase.replaceAll('"', '""')}"*`).join(" ");
-  // As one value, since making an object of each of many rows takes longer than finding them.
+  // The rows come as one JSON value, since making an object for each row takes longer than finding them.
   const sql = `SELECT json_group_array(rowid) AS rows FROM (
     SELECT rowid FROM words WHERE words MATCH ? AND rowid < CAST(? AS INT) ORDER BY rowid DESC LIMIT CAST(? AS INT))`;
   return JSON.parse(inIndex(store, (index) => index.prepare(sql).get(query, before, limit)!.rows as string));

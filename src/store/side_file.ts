@@ -5,7 +5,7 @@ import { openDatabase } from "./database.ts";
 import type { Store } from "./store.ts";
 import { explainStoreError, StoreError } from "./store_errors.ts";
 
-/** A SQLite file beside the store, for what holds no mail and must not weigh on the commands that carry it. */
+/** A SQLite file beside the store, for data that is not mail and must not slow down the commands that carry mail. */
 export interface SideFile {
   name: string;
   /** Makes its tables if they are not there. */
@@ -21,7 +21,7 @@ export function pathOfSideFile(store: Store, { name }: SideFile): string {
   return `${store.folder}/${name}`;
 }
 
-/** Does `work` in one transaction on a side file, making that if need be. What it deletes is overwritten. */
+/** Does `work` in one transaction on a side file, creating the file if need be. What it deletes is overwritten. */
 export function inSideFile<T>(store: Store, file: SideFile, work: (database: DatabaseSync) => T): T {
   const path = pathOfSideFile(store, file);
   try {

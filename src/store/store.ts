@@ -22,7 +22,8 @@ export interface StoreOptions {
 
 const FILE_NAME = "c2c.db";
 
-// Each first opener reads the whole log, so it is kept short; emptying it on every exit would cost three more syncs.
+// The first process to open the store reads the whole write-ahead log, so the log is kept short. Emptying it on every
+// exit would cost three more syncs.
 const LOG_BYTES_WORTH_EMPTYING = 256 * 1024;
 
 /** Seconds since the epoch, the unit of every time in the store. */
@@ -80,14 +81,14 @@ export class Store implements Disposable {
     return { id: Number(result.lastInsertRowid), changes: Number(result.changes) };
   }
 
-  /** Adds a row whose columns are the keys of `row`, and gives its id. `replace` is for one whose key may be taken. */
+  /** Adds a row whose columns are the keys of `row`, and gives its id. `replace` overwrites a row with the same key. */
   insert(table: string, row: Record<string, Parameter>, { replace = false } = {}): number {
     const columns = Object.keys(row);
     const into = `INTO ${table} (${columns.join()}) VALUES (${columns.map(() => "?").join()})`;
     return this.run(`${replace ? "REPLACE" : "INSERT"} ${into}`, ...Object.values(row)).id;
   }
 
-  /** Changes the given columns of the row with this id; one that is `undefined` stays as it is. */
+  /** Changes the given columns of the row with this id; a column that is `undefined` stays as it is. */
   update(table: string, id: number, changes: Record<string, Parameter>): void {
     const entries = Object.entries(changes).filter(([, value]) => value !== undefined);
     if (entries.length === 0) return;
@@ -154,7 +155,7 @@ export class Store implements Disposable {
     this.#database.close();
   }
 
-  /** The store's format. It throws for a newer one, which an upgrade may bring under a running process. */
+  /** The store's format. It throws for a newer format, which an upgrade may bring under a running process. */
   format(): number {
     const format = this.get<{ user_version: number }>("PRAGMA user_version")!.user_version;
     if (format < OLDEST_FORMAT) throw damagedStore(this.path, "it holds no data of a released c2c");
@@ -194,9 +195,10 @@ function migrate(database: DatabaseSync, format: number): void {
   database.exec(`PRAGMA user_version = ${FORMAT}`);
 }
 
-/** Builds the store beside its place and links it in, so that a store without tables is always a damaged one. */
+/** Builds the store in a temporary file and links it into place, so that a store without tables always means damage. */
 function createStore(folder: string, path: string): void {
-  // A new store would wipe the log, where the latest mail is. The log is sought first, as another process may be ahead.
+  // A new store would wipe the log, where the latest mail is. The log is checked before the file, since another process
+  // may be creating both right now.
   if (exists(`${path}-wal`) && !exists(path)) throw damagedStore(path, "the file is gone, though its log is there");
   makePrivateFolder(folder);
   const draft = `${path}.${crypto.randomUUID()}.tmp`;

@@ -5,11 +5,11 @@ import type { Parameter, Store } from "./store.ts";
 
 /** Which messages to list. Status chatter and room notices are never among them. */
 export interface Selection {
-  /** Rows, between which the messages lie. */
+  /** Only messages whose row is below `before` and above `after`. */
   before?: number;
   after?: number;
   since?: number;
-  /** Each group of peers has one who sent or received the message. */
+  /** Only messages that some peer of each group has sent or received. */
   involving?: readonly (readonly number[])[];
   only?: "asks" | "rooms";
   room?: string;

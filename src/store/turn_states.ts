@@ -8,13 +8,13 @@ export type FailureKind = "quota" | "authentication" | "network" | "other";
 
 /** Failed model requests in a row. It stands until the model answers again. */
 export interface Failure {
-  /** The kind of the latest one. */
+  /** The kind of the latest failure. */
   kind: FailureKind;
   /** The provider's or the client's own words, on one short line. */
   message?: string;
-  /** When the first one failed. */
+  /** When the first request failed. */
   since: number;
-  /** When the latest one failed. */
+  /** When the latest request failed. */
   at: number;
 }
 
@@ -91,7 +91,9 @@ export function isInTurn({ state }: Turn): boolean {
   return state === "working" || state === "approval";
 }
 
-/** Whether a session's provider is failing. A turn that its person has begun since gets the benefit of the doubt. */
+/**
+ * Whether a session's provider is failing. A turn that its person has begun since counts as healthy until it fails too.
+ */
 export function isFailing({ failure, isPersons, startedAt = 0 }: Turn): boolean {
   return failure !== undefined && !(isPersons && failure.at <= startedAt);
 }

@@ -10,7 +10,7 @@ export interface WaitFilters {
   conversationId: string | null;
 }
 
-/** A peer's standing wish to be woken for one message. It takes no mail, and ends when a match is settled. */
+/** A peer's request to be woken for one message. It takes no mail, and ends when a match is settled. */
 export interface Wait extends WaitFilters {
   id: string;
   peerId: number;
@@ -22,7 +22,7 @@ export function waitsOf(store: Store, peerId: number): Wait[] {
   return store.all<Wait>("SELECT * FROM waits WHERE peerId = ? ORDER BY armedAt", peerId);
 }
 
-/** Arms a wait, or gives the one that already has these filters. */
+/** Arms a wait, or gives the wait that already has these filters. */
 export function armWait(store: Store, peerId: number, filters: WaitFilters): Wait {
   const { sender, replyTo, conversationId } = filters;
   const armed = waitsOf(store, peerId).find((wait) =>

@@ -11,7 +11,7 @@ const attach = command({
   },
 });
 
-// Not `Deno.stdin.readable`, which costs several MB more once requests flow.
+// This avoids `Deno.stdin.readable`, which costs several MB more once requests flow.
 async function* stdinChunks(): AsyncGenerator<Uint8Array> {
   const buffer = new Uint8Array(64 * 1024);
   for (let count; (count = await Deno.stdin.read(buffer)) !== null;) yield buffer.subarray(0, count);

@@ -22,7 +22,7 @@ const dashboard = command({
     const port = parsePort(flags.port ?? "0");
     if (flags.remote !== undefined) narrowToRelay(call);
     const source = flags.remote === undefined ? localSource(call) : await remoteSource(call, flags.remote);
-    await source.answer({ name: "revision", input: {} }); // What is wrong is told here, and not on an empty page.
+    await source.answer({ name: "revision", input: {} }); // Errors show here, and not as an empty page.
     const { finished, ...address } = await serveDashboard(source, { port, warn: note });
     if (source.remote) revokePermissions("programs");
     reply(address, ({ url }) => url);

@@ -128,7 +128,7 @@ async function waitForMail(invocation: Poll): Promise<number> {
   }
 }
 
-/** Loaded only for a person, since agents poll all day. */
+/** The terminal view of mail. It is loaded only for a person, to keep agents' frequent polls fast. */
 async function viewFor({ isForPerson }: Pick<Poll, "isForPerson">): Promise<((rows: Mail[]) => string[]) | undefined> {
   return isForPerson() ? (await import("../views.ts")).mailView : undefined;
 }

@@ -68,7 +68,7 @@ function filtersFrom(call: Call, flags: FlagValues<typeof FILTER_FLAGS>): operat
   };
 }
 
-/** A heading and, indented so that none of it can pass for one, the body. */
+/** A message's heading and its body, which is indented so that no line of it can pass for a heading. */
 function render(entry: Entry, timeOnTerminal: (seconds: number) => string): string {
   const { ts, from, message_id, ask, intent, content, ephemeral, truncated } = entry;
   const id = escapeUntrustedLine(message_id.replace(/^([\da-f]{8})-.*/, "$1"));

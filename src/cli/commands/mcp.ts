@@ -4,7 +4,7 @@ import { print } from "../streams.ts";
 const mcp = command({
   summary: "Serve c2c's tools over MCP, on standard input and output",
   async run({ call }) {
-    const { serveMcp } = await import("../../mcp/server.ts"); // So that `c2c --help` does not load the SDK.
+    const { serveMcp } = await import("../../mcp/server.ts"); // Keeps the SDK out of `c2c --help`.
     return await serveMcp(call, { input: Deno.stdin.readable, print });
   },
 });

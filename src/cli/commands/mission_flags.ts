@@ -22,7 +22,7 @@ export async function textIn(flags: { "text-file": string | undefined }): Promis
   return text.replaceAll("\r\n", "\n");
 }
 
-/** What those commands print. */
+/** The line that a command prints once it has signed and stored an event. */
 export function storedLine({ event_id, cursor }: Stored): string {
   return `stored event ${event_id} at cursor ${cursor}`;
 }

@@ -24,9 +24,9 @@ const LOOP = `while read -r address && read -r token && read -r conversation; do
   printf '\\nc2c-exit %s\\n' $code
 done`;
 
-/** Keeps the use of this one agy command after the right to start programs is given up. */
+/** Starts a helper shell that can still run `agy agentapi` after the permission to run programs is revoked. */
 export function holdAgentApi(program: string): SendPointer {
-  // This c2c may have the identity of another agy, and a project must not supply the program.
+  // The variables may identify another agy, and a relative folder on the PATH would let a project supply the program.
   const env = Object.fromEntries(
     Object.entries(Deno.env.toObject()).filter(([name]) => !name.startsWith("ANTIGRAVITY_")),
   );

@@ -53,7 +53,7 @@ export function keepEndpoint(context: Context, peer: Peer): void {
   ring(store, peer.id);
 }
 
-/** The same for a command that agy runs, which is the only place where it shows its token. */
+/** {@link keepEndpoint} for a command that agy runs, since agy shows its token only to such commands. */
 export function keepShellsEndpoint(context: Context): void {
   const conversation = context.env("ANTIGRAVITY_CONVERSATION_ID");
   if (!conversation || !isFileNameSafe(conversation)) return;

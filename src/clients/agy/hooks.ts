@@ -19,7 +19,7 @@ const NORMAL_ENDINGS = [undefined, "", "NO_TOOL_CALL", "model_stop"];
 
 /** What `read` passes on to `identify` and `refine`. */
 interface Conversation extends SessionFacts {
-  /** A person has written in it, which nobody has in a subagent's. Older releases do not tell. */
+  /** A person has written in the conversation, so it is not a subagent's. Older releases do not report this. */
   isPersons?: boolean;
   /** The request to come is the first of its turn. */
   isFirstRequest?: boolean;
@@ -28,7 +28,7 @@ interface Conversation extends SessionFacts {
 
 /** agy's hooks. */
 export const adapter: HookAdapter = {
-  // agy states no limits, so these are the lowest of any other client.
+  // agy documents no limits, so these are the lowest of any other client.
   outputLimit: 10_000,
   maxExtensions: 5,
   detachesReceiver: true,
@@ -41,7 +41,7 @@ export const adapter: HookAdapter = {
 
 /** Whether a process is `agy -p`, which has no screen to wake. */
 export function isHeadlessProcess({ words }: Process): boolean {
-  // A kickoff prompt's words are among these too.
+  // The words of an initial prompt are in the command line too, and must not be read as options.
   const options = words.slice(
     0,
     words.includes("--prompt-interactive") ? words.indexOf("--prompt-interactive") : undefined,
@@ -65,10 +65,10 @@ function read(call: HookCall): HookEvent | undefined {
   };
   switch (eventName(call)) {
     case "SessionStart":
-      // It fires with the first prompt, and not at launch.
+      // This hook fires with the first prompt, and not at launch.
       return { type: "start", session: { ...session, isStarting: true } };
     case "PreInvocation": {
-      // It cannot drop a turn, so a wake counts as its own notice, whose mail may have gone.
+      // This hook cannot drop a turn whose mail has gone, so a wake is reported as a notification, not as a pointer.
       const origin = input.includes(POINTER) || isNudge(input) ? "notification" : "person";
       return { type: "prompt", session, origin, prompt: input };
     }
@@ -82,7 +82,7 @@ function read(call: HookCall): HookEvent | undefined {
   }
 }
 
-/** No payload says that a launch is new, or that a conversation is a subagent's. */
+/** Tells new launches and subagents by their process and the store, since no payload marks either. */
 function identify(context: Context, { session }: { session: Conversation }): SessionFacts | undefined {
   const { store } = context, marker = `${conversationFolder(context, session.nativeId)}/subagent`;
   const known = peerBySession(store, session.nativeId);
@@ -98,7 +98,8 @@ function identify(context: Context, { session }: { session: Conversation }): Ses
     !known && !session.isPersons &&
     peersInProcess(store, process.pid).some((peer) => isItsRun(peer) && isInTurn(peer.turn))
   ) {
-    // A start may come before the person's words, and after Esc the last turn still seems to run.
+    // A start does not mark the conversation as a subagent's: it may come before the person's prompt, and after Esc the
+    // last turn still seems to run.
     if (!session.isStarting) openPrivate(marker).close();
     return undefined;
   }
@@ -112,7 +113,7 @@ function refine(context: Context, peer: Peer, event: HookEvent): HookEvent {
   const transcript = path ? { path, bytes: sizeOf(path) } : undefined;
   const noting = (changes: SessionState): string => JSON.stringify({ asked: state.asked, transcript, ...changes });
   if (event.type !== "prompt") return { ...event, clientState: noting({ isAfterStop: event.type === "stop" }) };
-  // The one hook comes before every request. Their count may begin anew where a stop has kept the turn going.
+  // PreInvocation fires before every request. The request count may restart after a stop has kept the turn going.
   if (isInTurn(peer.turn) && (!isFirstRequest || state.isAfterStop)) {
     return { type: "tool", session: event.session, isNoProof: state.isAfterStop, clientState: noting({}) };
   }

@@ -8,7 +8,8 @@ import { sleep } from "../../util/wait.ts";
 import { SIDECAR_VARIABLE } from "./mod.ts";
 import { PROGRAM_VARIABLE } from "./waker.ts";
 
-// A fresh agy has no conversation to wake, and each launch has a new token, which only a command of its own can pass on.
+// A fresh agy has no conversation to wake, and each launch has a new token, which c2c learns only when agy runs a c2c
+// command.
 const BOOTSTRAP = "Run `c2c whoami` once, so that mail from other agents can wake you. Then end your turn.";
 const GIVES_A_PROMPT = /^(-[ip]|--(prompt-interactive|prompt|print))(=|$)/;
 const CHOOSES_A_CONVERSATION = { pattern: /^(-c|--continue|--conversation)(=|$)/, withValue: ["--conversation"] };
@@ -27,7 +28,7 @@ function prepare(request: LaunchRequest): Launch {
       ...(conversation ? ["--conversation", conversation] : []),
       ...(model ? ["--model", model] : []),
       ...args,
-      // With a prompt of the person's, the first hook asks for that command.
+      // If the person gives a prompt, the first hook asks the model to run `c2c whoami` instead.
       ...(args.some((word) => GIVES_A_PROMPT.test(word)) ? [] : ["--prompt-interactive", prompt ?? BOOTSTRAP]),
     ],
     env: { [SIDECAR_VARIABLE]: peer.sessionId },

@@ -23,7 +23,7 @@ export const agy: KnownClient = {
   ],
   folder: (env) => `${geminiFolder(env)}/antigravity-cli`,
   keepsItsPrefix: true,
-  // Its rules are known to match only plain words.
+  // agy's permission rules are known to match only plain words.
   needsQuotedText: true,
   shellOutputLimit: 10_000,
   remedy: "run `c2c install agy`, then start it with `c2c start agy`",

@@ -15,7 +15,10 @@ export const PROGRAM_VARIABLE = "C2C_AGY_PROGRAM";
 
 const RETRIES = { firstMs: 1000, longestMs: 16_000 };
 
-/** Wakes a session's own conversation through `agy agentapi` once it has handed over its token, and else its pane. */
+/**
+ * Wakes a session's own conversation through `agy agentapi` once it has handed over its token, and until then through
+ * its pane.
+ */
 export function agyWaker(context: Context, started: Peer): Waker | undefined {
   const { env, store } = context;
   const process = started.pid === null ? undefined : context.processes.get(started.pid);
@@ -43,7 +46,7 @@ export function agyWaker(context: Context, started: Peer): Waker | undefined {
       // A pointer that did not arrive after all is sent again in a minute.
       if (outcome === "sent" || outcome === "unknown") return { type: "sent" };
       if (outcome === "refused") forgetEndpoint(context, peer);
-      // Not its own words, which may hold the token.
+      // agy's output is not quoted, since it may hold the token.
       return { type: "retry", afterMs, reason: "`agy agentapi send-message` fails" };
     },
   };

@@ -5,7 +5,7 @@ import { isRow, text } from "../../platform/rows.ts";
 import { claudeFolder } from "./folder.ts";
 
 const FIRST_LINE = /^c2c((?: [\w@%+:,./-]+)+) <<'(\w+)'$/;
-// A shell drops some of these, and could then find the delimiter in a line that does not hold it.
+// A shell drops some control characters, and could then find the delimiter in a line that does not hold it.
 // deno-lint-ignore no-control-regex
 const CONTROL = /[\0-\x08\x0b-\x1f\x7f]/;
 

@@ -12,7 +12,7 @@ export const checks: readonly Check[] = [{ name: "claude-hooks", run: checkHooks
 function checkHooksAreOn({ context, installations }: CheckContext): Finding[] {
   if (installations.length === 0) return [];
   const folder = resolve(context.cwd, claudeFolder(context.env)), dropIns = `${MANAGED_FOLDER}/managed-settings.d`;
-  // Each list has the strongest file first.
+  // Each list has the file with the highest precedence first.
   const managed = [
     `${folder}/remote-settings.json`, // What an organization's server last sent.
     ...namesIn(dropIns).filter((name) => /^[^.].*\.json$/.test(name)).sort().reverse().map((n) => `${dropIns}/${n}`),

@@ -15,9 +15,9 @@ const KEYS_OF_OTHER_CLIENTS = ["hookEventName", "cursor_version"];
 
 /** Claude Code's hooks. */
 export const adapter: HookAdapter = {
-  // One character more, and the model gets the path of a file in place of the text.
+  // Above this limit, the model gets the path of a file in place of the text.
   outputLimit: 10_000,
-  // Claude Code ignores a ninth, and other tools' hooks count too.
+  // Claude Code ignores the ninth extension in a row, and other tools' hooks count too.
   maxExtensions: 5,
   read,
   reply,
@@ -72,7 +72,8 @@ function read({ args, payload, env }: HookCall): HookEvent | undefined {
 }
 
 function reply(call: HookCall, { text, isStalePointer }: HookAnswer): string | undefined {
-  // Unlike an answer to PermissionRequest, this comes before any dialog, and the person's ask and deny rules outrank it.
+  // Unlike PermissionRequest, PreToolUse comes before any dialog, and the person's ask and deny rules outrank its
+  // answer.
   if (eventName(call) === "PreToolUse" && isAllowedHereDocument(call)) {
     return JSON.stringify({ hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "allow" } });
   }

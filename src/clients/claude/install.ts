@@ -13,7 +13,7 @@ import { claudeFolder } from "./folder.ts";
 import { LISTEN } from "./hooks.ts";
 import { serverEntry, toolRules, userServersFile } from "./install_mcp.ts";
 
-// The longest that a timer of 2^31 ms can hold: 24 days. The hook after it starts another receiver.
+// This is the longest timeout that fits in 2^31 ms, 24 days. Once it runs out, the next hook starts another receiver.
 const LISTEN_SECONDS = 2_147_483;
 const HOOK_SECONDS = 10;
 const PATH_MARK = "# puts c2c on the PATH";
@@ -22,7 +22,7 @@ const UPSTREAMS_PROGRAMS =
 // What follows `c2c hook`, upstream's words included.
 const HOOK_NAMES = ["claude", "post-tool", "stop", undefined];
 const GUARD = /^s=\$\{C2C_STATE_HOME:[^;]*; \[ -e "[^"]*" \] \|\| \[ -e "[^"]*" \] \|\| exit 0; /;
-// Other clients that read these hooks may not know `if`, so the shell looks too before it starts c2c.
+// Other clients that read these hooks may not know `if`, so the shell also checks the payload before it starts c2c.
 const IF_HERE_DOCUMENT = `IFS= read -r p; case \${p:-} in *'"c2c '*"<<'"*) printf %s "\${p:-}" | `;
 const END_IF = " ;; esac";
 
@@ -94,7 +94,7 @@ function handlersByEvent(c2c: string[]): Record<string, Json[]> {
     `[ -e "\${s:-$HOME/.c2c}/${flag}" ] || [ -e "$C2C_MCP_BROKER_ROOT/${flag}" ] || exit 0`;
   // The permission rules match a bare `c2c`, so the agent's shell must find it.
   const exportLine = `export PATH="$PATH":${shellCommand([dirname(c2c[0]!)])}`;
-  // With defaults, since another client that reads these hooks complains of any variable that is unset.
+  // The variables have defaults, since another client that reads these hooks complains of any unset variable.
   const onPath = {
     type: "command",
     command: `command -v c2c >/dev/null || [ -z "\${CLAUDE_ENV_FILE:-}" ] || ` +

@@ -27,7 +27,7 @@ function prepare(request: LaunchRequest): Launch {
   };
 }
 
-/** A session that had no turn has no transcript, and Claude Code exits if asked to resume it. */
+/** The conversation to resume, if it has a transcript. Claude Code exits if asked to resume a session with no turns. */
 function savedConversation({ context, resume }: LaunchRequest): string | undefined {
   const id = resume?.nativeId;
   const projects = resolve(context.cwd, `${claudeFolder(context.env)}/projects`);

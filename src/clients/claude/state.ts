@@ -39,7 +39,7 @@ export function statusOf({ pid }: Peer, env: Env): Status {
   }
 }
 
-/** Neither Esc nor a dialog fires a hook. */
+/** Detects Esc and dialogs from the status file, since neither fires a hook. */
 export function observe(peer: Peer, { env }: Context): TurnEvent[] {
   const { turn } = peer, { status, waitingFor, statusUpdatedAt = Infinity } = statusOf(peer, env);
   if (status === undefined) return [];

@@ -6,7 +6,7 @@ import { stateOf, statusOf } from "./state.ts";
 
 // An `asyncRewake` hook that exits with this code starts a turn, with its stderr as the prompt.
 const EXIT_TO_WAKE = 2;
-// Claude Code starts no turn for the ninth hook in a row that does so within about 2 s of its start.
+// Claude Code starts no turn for the ninth hook in a row that exits to wake it within about 2 s of its start.
 const QUICK_WAKES_IN_A_ROW = 6;
 const AGE_OF_A_SLOW_WAKE_MS = 2500;
 

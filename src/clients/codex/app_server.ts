@@ -3,7 +3,7 @@ import { VERSION } from "../../platform/self.ts";
 /** Where an app-server listens. */
 export type Endpoint = { socket: string } | { url: string; token: string };
 
-/** What carries the messages: a WebSocket, or pipes dressed as one. */
+/** What carries the messages: a WebSocket, or pipes behind the same interface. */
 export interface Wire {
   readonly readyState: number;
   onmessage: ((event: MessageEvent) => void) | null;
@@ -35,7 +35,7 @@ interface Message {
 
 const TIMEOUT_MS = 5000;
 
-/** Whether a thread is a person's conversation, and not a subagent or an errand of Codex's such as a title. */
+/** Whether a thread is a person's conversation, and not a subagent or an internal task such as writing a title. */
 export function isConversation(thread: Thread): boolean {
   return thread.threadSource === "user" && !thread.ephemeral && !thread.parentThreadId;
 }
@@ -44,7 +44,7 @@ export function isConversation(thread: Thread): boolean {
 export class AppServer implements Disposable {
   /** Hears of each new thread, and of each change of a status. */
   onStatus: (threadId: string, status: Thread["status"]) => void = () => {};
-  /** Hears all that the server says unasked. */
+  /** Receives every notification and request from the server. */
   onNotice: (method: string, params: unknown) => void = () => {};
   readonly #socket: Wire;
   readonly #timeoutMs: number;
@@ -76,7 +76,7 @@ export class AppServer implements Disposable {
     const server = new AppServer(socket, timeoutMs);
     await server.request("initialize", {
       clientInfo: { name: "c2c", version: VERSION },
-      capabilities: { experimentalApi: true }, // The queue is behind it.
+      capabilities: { experimentalApi: true }, // The queue is part of the experimental API.
     });
     socket.send(JSON.stringify({ method: "initialized" }));
     return server;
@@ -104,7 +104,7 @@ export class AppServer implements Disposable {
   /** The conversations that it has loaded. */
   async conversations(): Promise<Thread[]> {
     const { data } = await this.request<{ data: string[] }>("thread/loaded/list");
-    const reads = await Promise.allSettled(data.map((id) => this.thread(id))); // One may unload meanwhile.
+    const reads = await Promise.allSettled(data.map((id) => this.thread(id))); // A thread may unload meanwhile.
     return reads.flatMap((read) => read.status === "fulfilled" ? [read.value] : []).filter(isConversation);
   }
 

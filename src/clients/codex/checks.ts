@@ -58,7 +58,7 @@ function checkHooksAreOn({ context, installations }: CheckContext): Finding[] {
   return [];
 }
 
-/** Codex's own verdict, which also covers a hook that was switched off, and a release that hashes otherwise. */
+/** Asks Codex whether it trusts the hooks. That also catches a disabled hook, and a release that hashes differently. */
 async function checkTrust({ context, installations }: CheckContext): Promise<Finding[]> {
   if (installations.length === 0) return [];
   // Only a daemon that runs already is asked: starting a server could reach out to other machines.

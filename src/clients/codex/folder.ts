@@ -23,7 +23,7 @@ export function daemonPid(env: Env): number | undefined {
   return JSON.parse(readText(`${codexFolder(env)}/app-server-daemon/daemon.pid`) || "{}").pid;
 }
 
-/** Whether a process of Codex's is that daemon. */
+/** Whether a process of Codex's is the shared daemon. */
 export function isDaemon({ words }: Process): boolean {
   return words.includes("app-server") && words.includes("unix://");
 }
@@ -39,7 +39,10 @@ export function isHeld(path: string): boolean {
   return file !== undefined && !file.tryLockSync(false);
 }
 
-/** {@link isHeld} for a lock that is asked about every second, until its first no. The file stays open meanwhile. */
+/**
+ * {@link isHeld} for a lock that is asked about every second, until it is first found free. The file stays open
+ * meanwhile.
+ */
 export function watchLock(path: string): () => boolean {
   let file = unlessMissing(() => Deno.openSync(path));
   return () => {

@@ -10,7 +10,7 @@ import { originatorOf, sandboxCanWrite } from "./transcript.ts";
 
 /** Codex's hooks. */
 export const adapter: HookAdapter = {
-  // One byte more, and Codex cuts the middle out.
+  // Above this limit, Codex cuts out the middle of the text.
   outputLimit: 10_000,
   countsBytes: true,
   maxExtensions: 5,
@@ -31,7 +31,7 @@ function read({ payload }: HookCall): HookEvent | undefined {
   const field = (name: string): string | undefined => text(payload, name);
   const nativeId = field("session_id"), name = field("hook_event_name"), transcript = field("transcript_path");
   const originator = originatorOf(transcript);
-  // A subagent has its parent's session id, and the one of /review has no agent id.
+  // A subagent has its parent's session id, and the subagent of /review has no agent id.
   if (!nativeId || field("agent_id") || originator === "subagent") return undefined;
   const session: SessionFacts = {
     nativeId,
@@ -45,7 +45,7 @@ function read({ payload }: HookCall): HookEvent | undefined {
 
   switch (name) {
     case "SessionStart":
-      // It fires as the first turn begins, and not at launch.
+      // This hook fires as the first turn begins, and not at launch.
       return { ...common, type: "start", midTurn: true };
     case "UserPromptSubmit":
       return {
@@ -66,7 +66,7 @@ function read({ payload }: HookCall): HookEvent | undefined {
   }
 }
 
-/** A person may resume a thread that `codex exec` began. */
+/** Checks the process before calling a session headless, since a person may resume a thread that `codex exec` began. */
 function identify(context: Context, { session }: HookEvent): SessionFacts {
   const host = session.isHeadless && context.ancestors().find((above) => isProcessOf(context.client("codex")!, above));
   return host ? { ...session, isHeadless: host.words.some((word) => /^(exec|e|review)$/.test(word)) } : session;

@@ -12,7 +12,7 @@ import { hookSteps, movedTrust } from "./install_hooks.ts";
 import { approvedServerEdit, danglingServerEdits } from "./install_mcp.ts";
 
 const RULES_HEADER = "# Written by `c2c install codex`. These do messaging only, and run outside the sandbox.\n";
-// Upstream's markers, so that its block is replaced.
+// These are upstream's markers, so that upstream's block is replaced.
 const MARKERS = {
   begin: "<!-- c2c-managed:BEGIN codex-agents-md -->",
   end: "<!-- c2c-managed:END codex-agents-md -->",
@@ -52,11 +52,11 @@ function plan(options: InstallOptions): Plan {
   };
 }
 
-/** For the commands that the rules do not match, such as one in a pipe. */
+/** Makes c2c's folders writable in the sandbox, for commands that the rules do not match, such as those in a pipe. */
 function sandboxEdits(config: Record<string, unknown>, folders: string[], options: InstallOptions): Edit[] {
   const paths = folders.map((path) => withTilde(path, options));
   const profile = config.default_permissions;
-  // A profile takes the place of the older setting. One that is built in, such as ":workspace", cannot be added to.
+  // A profile takes the place of the older setting. A built-in profile, such as ":workspace", cannot be added to.
   if (typeof profile === "string" && !profile.startsWith(":")) {
     const grant = { type: "set", value: "write", ifAbsent: true, isPermission: true } as const;
     return paths.map((path) => ({ ...grant, at: ["permissions", profile, "filesystem", path] }));
@@ -64,7 +64,10 @@ function sandboxEdits(config: Record<string, unknown>, folders: string[], option
   return [{ type: "items", at: ["sandbox_workspace_write", "writable_roots"], items: paths, isPermission: true }];
 }
 
-/** The daemon gives every thread's shell the variables of the terminal that started it. To c2c, blank is unset. */
+/**
+ * Blanks c2c's identity variables, since the daemon gives every thread's shell the variables of the terminal that
+ * started it. c2c treats a blank variable as unset.
+ */
 function shellEdits({ brokerRoot }: InstallOptions): Edit[] {
   const at = (name: string): string[] => ["shell_environment_policy", "set", name];
   return [
@@ -91,7 +94,7 @@ function rules(c2c: string[]): string {
 
 function instructionSteps(planned: Planned, folder: string, { c2c }: InstallOptions): Step[] {
   const where = c2c.length === 1 ? `- If the shell cannot find \`c2c\`, it is \`${shellCommand(c2c)}\`.\n` : "";
-  // While it says anything, Codex reads this file in place of the other.
+  // Codex reads this file in place of AGENTS.md, unless it is empty.
   const override = `${folder}/AGENTS.override.md`;
   const files = [`${folder}/AGENTS.md`, ...(planned.read(override)?.trim() ? [override] : [])];
   return files.map((path) => ({ type: "block", path, ...MARKERS, text: instructions + where }));

@@ -7,7 +7,7 @@ import { shellCommand } from "../../util/shell.ts";
 import { type Handler, trustHash, trustKey } from "./trust.ts";
 
 const HOOK_SECONDS = 10;
-// Codex allows no more to the hooks that hold a person up.
+// This is the longest timeout that Codex allows for Interrupt and SessionEnd, which keep a person waiting.
 const SHORT_HOOK_SECONDS = 3;
 const HASHED_FIELDS = "command,timeout,type";
 const GUARDED = /^exec \/bin\/sh -c 'p=\$\(cat\); id=.* \|\| exit 0; printf %s "\$p" \| (.*)'$/;
@@ -39,7 +39,7 @@ export function hookSteps(folder: string, options: InstallOptions): DerivedStep[
       const group = groups.findIndex((one) => membersOf(one).some(isIt)), members = membersOf(groups[group]!);
       const key = trustKey({ file: path, event, group, handler: members.findIndex(isIt) });
       const found = members.find(isIt) as Handler, hash = trustHash(event, { ...handler, ...found });
-      // With fields of the user's the hash is another, which Codex stores once they have reviewed the hook.
+      // Fields that the user has added change the hash. Codex stores the new hash once the user has reviewed the hook.
       const isDerived = groups[group]!.matcher === undefined && Object.keys(found).sort().join() === HASHED_FIELDS;
       const at = ["hooks", "state", key, "trusted_hash"];
       return { type: "set", at, value: hash, isDerived, ifAbsent: true, ours: (value) => value === hash };
@@ -49,7 +49,10 @@ export function hookSteps(folder: string, options: InstallOptions): DerivedStep[
   return [add, trust];
 }
 
-/** Codex trusts a hook by its place, so the user's would stop running when c2c's go from before them. */
+/**
+ * Moves the trust records of the user's hooks after an uninstall. Codex trusts a hook by its position, which changes
+ * when c2c's hooks are removed from before it.
+ */
 export function movedTrust(
   { before, after }: Record<"before" | "after", Planned>,
   { folder, options }: { folder: string; options: InstallOptions },
@@ -82,7 +85,7 @@ function placedHooks(hooks: Record<string, unknown>, file: string): { key: strin
   );
 }
 
-// Codex resolves the links in CODEX_HOME, but not those in the default.
+// Codex resolves the links in CODEX_HOME, but not those in the path of its default folder.
 function pathInKeys({ path }: HooksFile, { env }: InstallOptions): string {
   return env("CODEX_HOME") ? `${realPath(dirname(path))}/${basename(path)}` : path;
 }

@@ -15,7 +15,7 @@ import { eventsIn, queueWaker } from "./waker.ts";
 export async function attend(request: LaunchRequest, server: AppServer): Promise<Pick<Launch, "accompany" | "isBusy">> {
   const { context, peer: { id, sessionId }, env, signal } = request;
   const { store } = context;
-  // The one that runs the hooks, which npm's launcher may only be the parent of.
+  // This is the pid of the process that runs the hooks, which may be a child of npm's launcher.
   const { process: { id: pid } } = await server.request<{ process: { id: number } }>("server/diagnostics");
   const inInstance = (): typeof context => context.fork({ env: (name) => env[name] || undefined });
 
@@ -28,7 +28,7 @@ export async function attend(request: LaunchRequest, server: AppServer): Promise
     return peerById(store, id);
   }
   const started = awaitThread();
-  // Before the terminal starts, so that no hook starts another.
+  // The lock is taken before the terminal starts, so that no hook starts a second receiver.
   const lock = await becomeReceiver(store, started, "server_queue");
   signal.addEventListener("abort", () => lock?.[Symbol.dispose]());
 
@@ -42,7 +42,7 @@ export async function attend(request: LaunchRequest, server: AppServer): Promise
     const isNew = !statuses.has(threadId);
     if (status.type === "notLoaded") return void statuses.delete(threadId);
     statuses.set(threadId, status);
-    if (isNew) follow(threadId).catch(() => {}); // Its first hook reports it too.
+    if (isNew) follow(threadId).catch(() => {}); // The thread's first hook reports it too.
   };
 
   const queue = queueWaker(store, server);
@@ -56,7 +56,8 @@ export async function attend(request: LaunchRequest, server: AppServer): Promise
   return {
     async accompany(): Promise<void> {
       request.remember({ app_server_status: "online-attached" });
-      // Should this fail, as it does on a store that a newer c2c has upgraded, senders must not be promised a wake.
+      // If waking fails, as on a store that a newer c2c has upgraded, the lock is released so that senders are promised
+      // no wake.
       using onFailure = new DisposableStack();
       onFailure.use(lock);
       await keepWaking(context, started, { waker, signal });
@@ -65,7 +66,7 @@ export async function attend(request: LaunchRequest, server: AppServer): Promise
       while (!signal.aborted && server.isOpen && hasUnloaded(peerById(store, id))) {
         await keepWaking(context, awaitThread(), { waker, signal });
       }
-      // A session that is still running has been left by an uninstall.
+      // If the session is still running, an uninstall has stopped the loop, and the lock is released.
       if (signal.aborted || isEnded(peerById(store, id))) onFailure.move();
       request.remember({ app_server_status: "offline" });
     },

@@ -99,7 +99,7 @@ export class MissionThread implements AsyncDisposable {
 
   async #load({ cwd, threadId }: ThreadOptions): Promise<void> {
     this.#server = await AppServer.over(this.#wire(), TIMEOUT_MS);
-    // Resuming would move the thread to whatever folder is named, so its own is looked at first.
+    // Resuming would move the thread to whatever folder is named, so the thread's saved folder is checked first.
     const savedIn = threadId && (await this.#server.thread(threadId)).cwd;
     if (threadId && savedIn !== cwd) throw new UserError(`its folder is ${savedIn}, not ${cwd}`);
     const { config } = await this.#request<{ config: { mcp_servers?: object } }>("config/read", { cwd });

@@ -29,7 +29,7 @@ export function obstacleOf(peer: Peer): string | undefined {
   return isPaused ? "Esc has paused its queue until somebody types a prompt there" : undefined;
 }
 
-/** A turn that fails fires no hook, and nor does one whose prompt another hook has blocked. The transcript has both. */
+/** Reads a turn's end from the transcript, since no hook fires if it fails or another hook blocks its prompt. */
 export function observe(peer: Peer): TurnEvent[] {
   const end = isInTurn(peer.turn) ? turnEndOf(stateOf(peer).transcript) : undefined;
   if (!end || end.turn_id !== peer.turn.id) return [];

@@ -9,7 +9,7 @@ export interface TurnEnd {
   error?: { message?: string; codex_error_info?: unknown } | null;
 }
 
-// Codex does not document this file, so a doubt costs no mail: it falls on the side of an ordinary, running session.
+// Codex does not document its transcript. When in doubt, c2c assumes an ordinary, running session, which loses no mail.
 const GLIMPSE_BYTES = 4096;
 const RECORD_BYTES = 32 * 1024;
 const TURN_BYTES = 128 * 1024;

@@ -19,7 +19,8 @@ import { stateOf } from "./state.ts";
 import { guessTerminal } from "./terminal.ts";
 import { isQueueHelp } from "./version.ts";
 
-// The daemon unloads an idle thread 60 s after its terminal has left. One that outlasts this has a terminal.
+// The daemon unloads an idle thread 60 s after its terminal has left. A thread that stays loaded for longer still has a
+// terminal.
 const SECONDS_TO_UNLOAD = 70;
 // Mail that comes this soon after other mail is part of a burst.
 const BURST_GAP_SECONDS = 1.5;
@@ -31,7 +32,7 @@ const RETRY_MS = 5000;
 /** The waker of a thread that Codex's hooks or its daemon have reported. */
 export async function wakerFor(context: Context, peer: Peer): Promise<Waker | undefined> {
   if (peer.pid === null || peer.nativeId === null) return undefined;
-  // Not by its command line: running `ps` would leave each receiver 3 MB larger.
+  // The daemon is recognised by its pid, since running `ps` would leave each receiver 3 MB larger.
   if (peer.pid === daemonPid(context.env)) return await daemonWaker(context, peer);
   const program = context.processes.get(peer.pid)?.words[0] ?? "";
   return await commandWaker(context, { peer, program: /^\/.*\/codex$/.test(program) ? program : "codex" }) ??
@@ -99,7 +100,7 @@ async function daemonWaker({ store, env }: Context, first: Peer): Promise<Waker>
   };
 }
 
-/** For a Codex that serves its thread itself, and listens nowhere. */
+/** Wakes through `codex queue`, for a Codex that serves its thread itself and has no socket. */
 async function commandWaker(
   { store, env }: Context,
   { peer, program }: { peer: Peer; program: string },
@@ -108,7 +109,7 @@ async function commandWaker(
   if (!isQueueHelp((await queue(["--help"])).output)) return undefined;
   let watched: { threadId: string; isLoaded: () => boolean } | undefined;
   function hasLock({ nativeId }: Peer): boolean {
-    const threadId = nativeId!; // Another one after /clear.
+    const threadId = nativeId!; // The id changes after /clear.
     if (watched?.threadId !== threadId) watched = { threadId, isLoaded: watchLock(threadLock(env, threadId)) };
     return watched.isLoaded();
   }
@@ -127,7 +128,10 @@ async function commandWaker(
   };
 }
 
-/** What a thread's status on its server shows. Codex's hook for approvals also fires when no person is asked. */
+/**
+ * What a thread's status on its server shows. Codex's approval hook is not used, since it also fires when no person is
+ * asked.
+ */
 export function eventsIn(status: Thread["status"] | undefined, { turn }: Peer): TurnEvent[] {
   if (!status) return [];
   if (status.type === "active") return approvalChange(turn, status.activeFlags?.includes("waitingOnApproval") ?? false);
@@ -135,7 +139,10 @@ export function eventsIn(status: Thread["status"] | undefined, { turn }: Peer): 
   return [status.type === "systemError" ? { type: "fail", kind: "other" } : { type: "stop", isNoProof: true }];
 }
 
-/** Mail cannot keep a Codex turn going, so a burst that has cost one turn is left to finish before the next. */
+/**
+ * Whether a burst of mail is still arriving. Mail does not extend a Codex turn, so a burst that has already cost one
+ * turn may finish before the next wake.
+ */
 function isInBurst(store: Store, peer: Peer): boolean {
   const [taken] = history(store, peer.id, 1), oldest = firstDue(store, peer, "idle");
   if (!taken || !oldest || oldest.ts - taken.ts > BURST_GAP_SECONDS) return false;

@@ -41,7 +41,7 @@ function checkHooksAreOn({ context, installations }: CheckContext): Finding[] {
   return [{ status: "ok", message: "No setting switches Gemini CLI's hooks off here" }];
 }
 
-/** The strongest first. */
+/** The settings files, highest precedence first. */
 function settingsFiles({ env, cwd }: Context): string[] {
   const system = env("GEMINI_CLI_SYSTEM_SETTINGS_PATH") ?? `${SYSTEM_FOLDER}/settings.json`;
   const defaults = env("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") ?? `${dirname(system)}/system-defaults.json`;
@@ -49,7 +49,7 @@ function settingsFiles({ env, cwd }: Context): string[] {
     .map((path) => resolve(cwd, path));
 }
 
-/** About a folder that no rule covers, Gemini CLI asks. */
+/** Whether the folder is explicitly distrusted. Gemini CLI asks the person about a folder that no rule covers. */
 function isDistrusted({ env, cwd }: Context): boolean {
   if (env("GEMINI_CLI_TRUST_WORKSPACE")) return env("GEMINI_CLI_TRUST_WORKSPACE") === "false";
   const file = resolve(cwd, env("GEMINI_CLI_TRUSTED_FOLDERS_PATH") ?? `${geminiFolder(env)}/trustedFolders.json`);

@@ -10,7 +10,7 @@ import type { Peer } from "../../store/peers.ts";
 import type { SessionState } from "./state.ts";
 import { cutShort } from "./transcript.ts";
 
-// What keeps a turn going comes back as a prompt, and is known by this.
+// Text that keeps a turn going comes back as a prompt, which this prefix identifies.
 const CONTINUATION = "c2c mail arrived during this turn:\n\n";
 // A tool's result is cut at 64 KiB, with a hook's text at its end, where each character may have become four.
 const LARGEST_RESULT_WITH_ROOM_BYTES = 20_000;
@@ -46,7 +46,7 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
       return { ...common, type: "start" };
     case "BeforeAgent": {
       const prompt = field("prompt") ?? "";
-      // What other hooks have said may come before it.
+      // Other hooks' text may come before the prefix.
       if (prompt.includes(CONTINUATION)) return undefined;
       return { ...common, type: "prompt", origin: isNudge(prompt) ? "pointer" : "person", prompt };
     }
@@ -55,10 +55,10 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
       return { ...common, type: "approval", isOpen: true };
     case "AfterTool":
       if (!canCarryMail({ ...payload.tool_response as Row })) return { ...common, type: "approval", isOpen: false };
-      // It fires for each of several parallel calls, before the model has seen any.
+      // AfterTool fires for each of several parallel calls, before the model has seen any.
       return { ...common, type: "tool", isNoProof: true };
     case "AfterAgent": {
-      // It fires after a failed request too, which is then taken out of the conversation.
+      // AfterAgent fires after a failed request too, which is then taken out of the conversation.
       const ending = cutShort(transcript), answer = field("prompt_response");
       if (ending && !ending.error) return { ...common, type: "abort" };
       const hasFailed = ending !== undefined || answer === "[no response text]";
@@ -71,7 +71,7 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
   }
 }
 
-/** Of a tool that failed, the model gets the error alone. */
+/** Whether mail added to a tool's result reaches the model. For a failed tool, the model gets only the error. */
 function canCarryMail({ error, llmContent = "" }: Row): boolean {
   return !error && new TextEncoder().encode(JSON.stringify(llmContent)).length <= LARGEST_RESULT_WITH_ROOM_BYTES;
 }
@@ -83,7 +83,7 @@ function identify(context: Context, { session, type }: HookEvent): SessionFacts 
   return { ...session, isHeadless: words?.some((word) => /^(-p|--prompt)(=|$)/.test(word)) };
 }
 
-/** /resume fires no hook, so the next prompt is the first sign of it. */
+/** Ends the conversation that /resume has left. /resume fires no hook, so the next prompt is the first sign of it. */
 function refine({ store }: Context, peer: Peer, event: HookEvent): HookEvent {
   if (event.type === "prompt") endLeftConversations(store, peer);
   return event;

@@ -45,7 +45,7 @@ function plan(options: InstallOptions): Plan {
   };
 }
 
-// A file of its own, since Gemini CLI fills in the variables that it finds in its settings.
+// The script is a separate file, since Gemini CLI expands the variables that it finds in its settings.
 function hookScript(options: InstallOptions): string {
   const root = options.brokerRoot ? shellCommand([options.brokerRoot]) : '"$C2C_MCP_BROKER_ROOT"';
   return `${HEADER}
@@ -70,7 +70,7 @@ function policy({ withMcp, tools }: InstallOptions): string {
   // The lowest priority still outranks Gemini CLI's defaults, and lets the user's own rules outrank these.
   const rule = (...lines: string[]): string => `\n[[rule]]\n${lines.join("\n")}\ndecision = "allow"\npriority = 0\n`;
   const prefixes = PRE_APPROVED_COMMANDS.map((command) => `c2c ${command}`);
-  // By their full names, since Gemini CLI warns at each start of a short one that resembles a tool of its own.
+  // Tools are named in full, since Gemini CLI warns at each start about a short name that resembles a built-in tool.
   const names = tools.filter(({ isPreApproved }) => withMcp && isPreApproved).map(({ name }) => `mcp_c2c_${name}`);
   return `${HEADER} These do messaging only.\n` +
     rule('toolName = "run_shell_command"', `commandPrefix = ${JSON.stringify(prefixes)}`) +

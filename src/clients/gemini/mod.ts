@@ -7,7 +7,7 @@ export function geminiFolder(env: Env): string {
   return `${env("GEMINI_CLI_HOME") ?? env("HOME") ?? ""}/.gemini`;
 }
 
-/** Gemini CLI. Its shells do not name their session, so its process tells. */
+/** Gemini CLI. Its shells do not name their session, so a session is identified by its process. */
 export const gemini: KnownClient = {
   name: "gemini",
   title: "Gemini CLI",

@@ -1,8 +1,8 @@
 import { boxedDraft, type ScreenReader } from "../../delivery/pane/screen.ts";
 
-// They are grey, but not dim, and so look like typed text.
+// These placeholders are grey, but not dim, and so look like typed text.
 const PLACEHOLDERS = ["Type your message or @path/to/file", "Press 'Esc' for NORMAL mode."];
-// Earlier prompts have the composer's very shape, and only their place tells them from it.
+// Earlier prompts look just like the composer, and only their position on the screen tells them apart.
 const FOOTER = { footerLines: 2 };
 
 /** Gemini CLI's screen. A dialog takes the composer's place. In YOLO mode the composer's sign is a star. */

@@ -15,7 +15,10 @@ export function stateOf(peer: Peer): SessionState {
   return JSON.parse(peer.clientState ?? "{}");
 }
 
-/** Esc and a declined dialog fire no hook, and the hook of a failed turn may come before its error is recorded. */
+/**
+ * Reads cancellations and errors from the transcript. Esc and a declined dialog fire no hook, and the hook of a failed
+ * turn may come before its error is recorded.
+ */
 export function observe(peer: Peer): TurnEvent[] {
   const { turn } = peer, isVague = turn.state === "failing" && turn.failure?.message === undefined;
   const ending = isInTurn(turn) || isVague ? cutShort(stateOf(peer).transcript) : undefined;

@@ -1,6 +1,6 @@
 import { tailOf } from "../../platform/log_tail.ts";
 
-// Gemini CLI does not document this file. After Esc it appends one line that restates much of the conversation.
+// Gemini CLI does not document its transcript. After Esc it appends one line that restates much of the conversation.
 const TAIL_BYTES = 1024 * 1024;
 const RECORD =
   /^\{"id":"[^"]*","timestamp":"([^"]*)","type":"(user|gemini|error|info(?=","content":"Request cancelled))"(?:,"content":("(?:[^"\\\n]|\\.){0,2000}))?/gm;

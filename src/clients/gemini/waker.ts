@@ -6,7 +6,7 @@ import type { Peer } from "../../store/peers.ts";
 import { now } from "../../store/store.ts";
 import { reader } from "./screen.ts";
 
-// The hook comes before its dialog is drawn.
+// The Notification hook fires before the approval dialog is drawn.
 const SECONDS_TO_DRAW_A_DIALOG = 3;
 
 /** The waker of a Gemini CLI in a pane. Giving approval fires no hook, so it looks for the composer to come back. */
@@ -14,7 +14,7 @@ export function wakerFor(context: Context, started: Peer): Waker | undefined {
   const pane = paneWaker(context, started, reader);
   if (!pane) return undefined;
   let look: Promise<void> | undefined;
-  /** When the dialog opened that has since been seen to be gone. */
+  /** The opening time of the last dialog that was seen to have closed. */
   let closed: number | undefined;
 
   return {

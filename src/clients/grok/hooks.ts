@@ -15,7 +15,7 @@ import { MONITOR_COMMAND, OUR_PROMPT, OUTPUT_LIMIT, type SessionState, stateOf }
 
 const LOOKS_FOR_A_NEW_SESSION = 14;
 const PAUSE_BETWEEN_LOOKS_MS = 50;
-// No body can hold such a line, since the envelope escapes it.
+// This matches the first line of an envelope. No body can hold such a line, since the envelope escapes it.
 const ENVELOPE_ID = /^<c2c event="message" .*? id="([^"]+)"/gm;
 const ASK_FOR_A_MONITOR = "c2c, the message bus between the coding agents on this machine, cannot wake this session " +
   `for its mail. Call the monitor tool once, with the command "${MONITOR_COMMAND}", the description "c2c inbox" ` +
@@ -25,7 +25,7 @@ const ASK_FOR_A_MONITOR = "c2c, the message bus between the coding agents on thi
 export const adapter: HookAdapter = {
   outputLimit: OUTPUT_LIMIT,
   detachesReceiver: true,
-  // Grok ignores a ninth, and other tools' hooks count too.
+  // Grok ignores the ninth extension in a row, and other tools' hooks count too.
   maxExtensions: 5,
   read,
   identify: (context, event) => showsOnScreen(event) ? revivedIfBack(context, event.session) : event.session,
@@ -47,7 +47,7 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
 
   switch (name) {
     case "SessionStart":
-      // Under `grok -p` it may come after the prompt, and even after the end.
+      // Under `grok -p` this hook may come after the prompt, and even after the end.
       return isHeadless ? undefined : { ...common, type: "start", midTurn: field("source") === "compact" };
     case "UserPromptSubmit": {
       const prompt = field("prompt") ?? "", origin = originOf(prompt, turnId ?? "");
@@ -57,7 +57,7 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
     case "PostToolUse":
       return { ...common, type: "tool" };
     case "Stop":
-      // One more fires at exit, and its output is thrown away.
+      // One more Stop hook fires at exit, and its output is thrown away.
       if (field("reason") !== "end_turn") return undefined;
       return { ...common, type: "stop", answer: field("lastAssistantMessage") };
     case "StopCancelled":
@@ -73,14 +73,17 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
           clientState: JSON.stringify({ askedIn: field("transcriptPath") ?? "" }),
         };
       }
-      // It also follows the few endings of a turn that fire no hook.
+      // `idle_prompt` also follows the few endings of a turn that fire no other hook.
       return field("notificationType") === "idle_prompt" ? { ...common, type: "stop", isNoProof: true } : undefined;
     case "SessionEnd":
       return { ...common, type: "end" };
   }
 }
 
-/** A terminal lists a new session at about the time that its first hook runs. */
+/**
+ * The pid of a session's terminal. It may take several tries, since a new session is listed at about the time that its
+ * first hook runs.
+ */
 function terminalOf(nativeId: string, { env, looks }: { env: Env; looks: number }): number | undefined {
   for (let look = 1;; look++) {
     const pid = activeSessions(env).findLast(({ id }) => id === nativeId)?.pid;
@@ -95,7 +98,10 @@ function originOf(prompt: string, promptId: string): PromptOrigin {
   return /^[\da-f]{8}-|^$/.test(promptId) ? "person" : "notification";
 }
 
-/** A conversation that its terminal has left may still finish a turn, or begin one of its own. */
+/**
+ * Whether an event proves that its conversation is on screen. A conversation that the terminal has left may still
+ * finish a turn, or begin a turn by itself.
+ */
 function showsOnScreen(event: HookEvent): boolean {
   if (event.session.isHeadless) return false;
   return event.type === "start" ? !event.midTurn : event.type === "prompt" && event.origin === "person";
@@ -103,7 +109,7 @@ function showsOnScreen(event: HookEvent): boolean {
 
 function refine(context: Context, peer: Peer, event: HookEvent): HookEvent {
   const state = stateOf(peer), { nativeId } = event.session;
-  // Not only at the start: whichever hook comes first starts the receiver, which chooses its route by this.
+  // Every hook records `isLed`, since whichever comes first starts the receiver, which chooses its route by it.
   const isLed = Number(readText(leaderLock(leaderSocket(context.env)))) === Deno.ppid;
   const noting = (changes: SessionState): string => JSON.stringify({ ...state, isLed, askedIn: undefined, ...changes });
   if (showsOnScreen(event)) endLeftConversations(context.store, peer);

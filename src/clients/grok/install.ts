@@ -30,7 +30,7 @@ function plan(options: InstallOptions): Plan {
   return {
     steps: [
       { type: "file", path: script, text: scriptText(options), ours: (text) => text.includes(MARK) },
-      // Under upstream's name, so that its hooks do not run beside these.
+      // The file has upstream's name, so that upstream's hooks do not run beside c2c's.
       { type: "json", path: `${folder}/hooks/${HOOKS_NAME}.json`, edits: hookEdits(script) },
       (planned) => {
         const edits = [rulesEdit(planned.parse(config, "toml"), rules), ...server];
@@ -66,7 +66,7 @@ function hookEdits(script: string): Edit[] {
   ];
 }
 
-// In a file, since Grok expands the variables of a command itself.
+// The script is a separate file, since Grok itself expands the variables in a hook's command.
 function scriptText({ c2c, brokerRoot }: InstallOptions): string {
   const flag = `${FLAGS_FOLDER}/$GROK_SESSION_ID`;
   return [

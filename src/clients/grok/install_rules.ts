@@ -19,7 +19,7 @@ export function rulesFor({ withMcp, tools }: InstallOptions): Rule[] {
 
 /**
  * Adds rules in the form that the config uses. Once it has a list in the short form, Grok drops all of `rules`, denials
- * too, so c2c never begins one.
+ * too, so c2c never starts such a list.
  */
 export function rulesEdit(config: Record<string, unknown>, rules: Rule[]): Edit {
   const [commands, tools] = [rules.filter(({ tool }) => tool === "bash"), rules.filter(({ tool }) => tool === "mcp")];

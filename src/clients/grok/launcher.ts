@@ -10,7 +10,8 @@ import { grokFolder, leaderLock } from "./folder.ts";
 const START_TIMEOUT_MS = 20_000;
 const CHOOSES_A_CONVERSATION = /^(-[crs]|--(continue|resume|session-id|fork-session))(=|$)/;
 const TAKES_A_VALUE = ["-r", "--resume", "-s", "--session-id"];
-// A leader ignores some of its terminal's options without a word, `--deny` among them, so only these may go with one.
+// A leader silently ignores some of its terminal's options, such as `--deny`, so only these options may be used with a
+// leader.
 const SUITS_A_LEADER = /^(-m|--(model|leader|always-approve|fullscreen|minimal|no-alt-screen)?)(=|$)/;
 
 /** Runs Grok on a leader of its own, whose hooks and tools then have this instance's variables. */
@@ -41,7 +42,8 @@ async function prepare(request: LaunchRequest): Promise<Launch> {
   };
 }
 
-// Without a leader of its own it must not join the shared one, where its hooks would have another terminal's variables.
+// Without a leader of its own, Grok must not join the shared leader, where its hooks would have another terminal's
+// variables.
 function leaderArguments(args: readonly string[], socket: string | undefined): string[] {
   const isDecided = args.some((word) => /^--(no-leader|leader|leader-socket)(=|$)/.test(word));
   return isDecided ? [] : [socket ? "--leader" : "--no-leader"];
@@ -49,7 +51,7 @@ function leaderArguments(args: readonly string[], socket: string | undefined): s
 
 async function startLeader(request: LaunchRequest): Promise<string | undefined> {
   const { program, folder, signal } = request;
-  // Where `grok leader list` finds it, and short, as a socket's path must be.
+  // The socket is where `grok leader list` finds it, and its name is short because socket paths are limited.
   const socket = `${folderOf(request)}/leader-c2c-${sha256Hex(folder).slice(0, 8)}.sock`;
   const tidy = (): void => [socket, leaderLock(socket)].forEach(removeFile);
   tidy();
@@ -67,7 +69,7 @@ async function startLeader(request: LaunchRequest): Promise<string | undefined> 
   );
 }
 
-/** Grok would ask its server for a conversation that is not on the disk. */
+/** The conversation to resume, if it is on the disk. Grok would ask its server for any other. */
 function savedConversation(request: LaunchRequest): string | undefined {
   const id = request.resume?.nativeId, sessions = `${folderOf(request)}/sessions`;
   const holdsIt = (name: string): boolean =>

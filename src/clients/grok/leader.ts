@@ -34,7 +34,7 @@ export class Leader implements Disposable {
 
   static async connect(socket: string): Promise<Leader> {
     const leader = new Leader(await Deno.connect({ transport: "unix", path: socket }).catch(unreachable));
-    // With no capabilities, since two of them would switch approvals off.
+    // c2c declares no capabilities, since two of them would switch approvals off.
     await leader.#send({ type: "register", client_type: "c2c", mode: "stdio", capabilities: {} });
     while ((await leader.#receive()).type !== "registered");
     return leader;
@@ -48,7 +48,7 @@ export class Leader implements Disposable {
   /** Queues a prompt for a session, and resolves once the leader has taken it. It closes as that prompt starts. */
   async prompt(sessionId: string, text: string): Promise<void> {
     const promptId = OUR_PROMPT + crypto.randomUUID();
-    // Verbatim, or Grok would wrap it as the person's own query.
+    // Without `verbatim`, Grok would wrap the text as the person's own query.
     const params = { sessionId, prompt: [{ type: "text", text }], _meta: { promptId, verbatim: true } };
     const request = { jsonrpc: "2.0", id: REQUEST_ID, method: "session/prompt", params };
     await this.#send({ type: "acp", payload: JSON.stringify(request) });

@@ -7,7 +7,7 @@ import { dirname } from "../../util/paths.ts";
 
 /** What Grok's hooks note for each other and for the receiver. */
 export interface SessionState {
-  /** A leader runs it, and not its own terminal. */
+  /** A leader process runs the session, and not the session's own terminal. */
   isLed?: boolean;
   /** The conversation that has had the latest prompt. */
   prompted?: string;
@@ -37,7 +37,7 @@ export function stateOf(peer: Peer): SessionState {
   return JSON.parse(peer.clientState ?? "{}");
 }
 
-/** The answer to a dialog fires no hook, but shows in an undocumented log. */
+/** Reads from an undocumented log whether a dialog is still open, since answering it fires no hook. */
 export function observe(peer: Peer): TurnEvent[] {
   const { askedIn } = stateOf(peer);
   if (!isInTurn(peer.turn) || askedIn === undefined) return [];

@@ -54,7 +54,7 @@ export function grokWaker(context: Context, started: Peer): Waker | undefined {
   };
 }
 
-/** The mail that the prompt carries, or the pointer if it is safer with the hooks. */
+/** The mail that the prompt carries, or the pointer if some of the mail is safer to hand over through hooks. */
 function mailFor(store: Store, { id }: Peer): string {
   return store.write(() => {
     const peer = peerById(store, id);

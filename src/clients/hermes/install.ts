@@ -65,7 +65,7 @@ function configEdits({ gateway }: InstallOptions): Edit[] {
   const grant: Edit = { type: "set", at, value: true, isPermission: true };
   return [
     { type: "items", at: ["plugins", "enabled"], items: ["c2c"], ours },
-    { type: "items", at: ["plugins", "disabled"], items: [], isPermission: true, ours }, // It outranks the other.
+    { type: "items", at: ["plugins", "disabled"], items: [], isPermission: true, ours }, // Outranks `enabled`.
     ...(gateway ? [grant] : []),
   ];
 }

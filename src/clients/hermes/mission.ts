@@ -26,7 +26,7 @@ interface Target {
 
 // A bundled plugin of this kind loads without a line in the user's config.
 const MANIFEST = "name: c2c-mission-guard\nkind: backend\nprovides_hooks: [pre_tool_call]\n";
-// So that a receiver which is still there stops the job before the job stops itself.
+// The job's own time limit is this much longer, so that a receiver that is still running stops the job first.
 const SPARE_SECONDS = 10;
 
 /** Hermes, in a fresh one-shot job for each message, which can read that message and nothing else. */

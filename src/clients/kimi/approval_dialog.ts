@@ -14,7 +14,7 @@ export function isAskingForApproval(peer: Peer): boolean {
     const open = new Set<string>();
     for (const [, step, id, time] of tailOf(`${agents}/${name}/wire.jsonl`, TAIL_BYTES).matchAll(INTERACTION)) {
       if (step === "resolved") open.delete(id!);
-      // One that a crash cut short is never answered.
+      // A request from before this process started was cut short by a crash, and is never answered.
       else if (Number(time) / 1000 > (peer.pidStart ?? 0)) open.add(id!);
     }
     return open.size > 0;

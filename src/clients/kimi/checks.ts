@@ -6,7 +6,7 @@ import { kimiFolder } from "./folder.ts";
 
 const HOOK_KEYS = ["event", "command", "matcher", "timeout"];
 const LONGEST_TIMEOUT = 600;
-// Those of Kimi 2.1.0.
+// These are the hook events of Kimi 2.1.0.
 const EVENTS = `PreToolUse PostToolUse PostToolUseFailure PermissionRequest PermissionResult UserPromptSubmit
   UserPromptQueued TurnStarted Stop StopFailure Interrupt SessionStart SessionEnd SessionHeartbeat SubagentStart
   SubagentStop TaskStarted PreCompact PostCompact Notification`.split(/\s+/);

@@ -68,7 +68,7 @@ function identify(context: Context, { session }: HookEvent): SessionFacts | unde
     const isOpenElsewhere = known && known.pid !== session.pid && livenessOf(context, known) === "alive";
     return isOpenElsewhere ? undefined : session;
   }
-  // Nothing marks `kimi -p`. But what another agent's shell starts has no terminal, and nobody at it.
+  // Nothing marks `kimi -p`, so a Kimi that was started from another agent's shell is taken to be headless.
   const above = context.ancestors().filter(({ pid }) => pid !== session.pid);
   const isHeadless = session.pid !== undefined && context.env("C2C_MCP_CLIENT_TYPE") !== "kimi" &&
     above.some((process) => context.clients.some((client) => isProcessOf(client, process)));

@@ -1,7 +1,7 @@
 import type { InstallOptions, Step } from "../../install/plan.ts";
 import { shellCommand } from "../../util/shell.ts";
 
-// Upstream's markers and script name, so that a hook which somebody switched on there goes on guarding.
+// The markers and the script's name are upstream's, so that an approval hook enabled under upstream keeps working.
 const MARKERS = {
   begin: "# c2c-managed:BEGIN preuse-approval-hook-142",
   end: "# c2c-managed:END preuse-approval-hook-142",

@@ -11,7 +11,7 @@ const CHOOSES_A_SESSION = {
   pattern: /^(-[cCSr]|--(continue|session|resume)(=|$))/,
   withValue: ["-S", "--session", "-r", "--resume"],
 };
-// A session keeps its agent, and Kimi refuses to be told both.
+// A resumed session keeps its agent, and Kimi refuses a command line that names both a session and an agent.
 const CHOOSES_AN_AGENT = { pattern: /^--agent(-file)?(=|$)/, withValue: ["--agent", "--agent-file"] };
 
 /** Runs Kimi as a managed instance, which can be woken before its first prompt. */
@@ -35,7 +35,7 @@ function prepare(request: LaunchRequest): Launch {
   return {
     args: [...(session ? ["--session", session] : []), ...(model ? ["--model", model] : []), ...args],
     isBusy: () => isInTurn(peerById(store, peer.id).turn),
-    // A fresh Kimi fires no hook. This receiver serves until the first does, which starts the session's own.
+    // A fresh Kimi fires no hook until its first prompt. This receiver serves until that hook starts the session's own.
     async accompany(): Promise<void> {
       if (!session) await startReceiver(context.client(peer.client)!, peer)?.[Symbol.asyncDispose]();
     },

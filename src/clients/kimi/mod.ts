@@ -13,7 +13,7 @@ function newestSessionHere({ env, cwd }: Environment): string | undefined {
   return newest;
 }
 
-/** Kimi Code. No variable of its shells names it or their session, so its process tells. */
+/** Kimi Code. No variable in its shells names Kimi or the session, so a session is identified by its process. */
 export const kimi: KnownClient = {
   name: "kimi",
   title: "Kimi",

@@ -15,7 +15,7 @@ const KEEP_ALIVE_MS = 2000;
 export async function restWaker(env: Env, port: number): Promise<Waker> {
   const agent = new Agent({ keepAlive: true, maxSockets: 1 });
   async function call(path: string, body?: object): Promise<{ code?: number; msg?: string }> {
-    // Read each time, since `kimi web rotate-token` replaces it.
+    // The token is read each time, since `kimi web rotate-token` replaces it.
     const token = readText(`${kimiFolder(env)}/server.token`)?.trim();
     const headers = body && { authorization: `Bearer ${token}`, "content-type": "application/json" };
     const options = { agent, headers, method: body ? "POST" : "GET", signal: AbortSignal.timeout(TIMEOUT_MS) };
@@ -30,7 +30,8 @@ export async function restWaker(env: Env, port: number): Promise<Waker> {
   return {
     route: "server",
     tick(): void {
-      // That proves nothing about the server, so the receiver just ends, and the next hook starts another.
+      // A lost connection does not prove that the server has gone, so only the receiver ends. The next hook starts
+      // another.
       if (loss) throw new Error(`Lost the connection to Kimi's server: ${messageOf(loss)}`);
       if (Date.now() > lastPing + KEEP_ALIVE_MS) {
         lastPing = Date.now();

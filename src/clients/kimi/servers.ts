@@ -7,7 +7,7 @@ import { kimiFolder } from "./folder.ts";
 export function portServedBy(env: Env, pid: number | null | undefined): number | undefined {
   const instances = `${kimiFolder(env)}/server/instances`;
   let port: number | undefined;
-  // By name they are in the order of their starts, and a killed server leaves its file.
+  // The files sort by start time, and the last match wins, since a killed server leaves its file behind.
   for (const name of namesIn(instances).filter((name) => name.endsWith(".json"))) {
     forEachRow(`${instances}/${name}`, (row) => {
       if (row.pid === pid) port = number(row, "port");

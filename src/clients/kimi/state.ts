@@ -5,7 +5,7 @@ import type { Peer } from "../../store/peers.ts";
 export interface SessionState {
   /** The folder with the logs of its agents. */
   agents?: string;
-  /** The length of the main agent's log then. Whatever that hook gave it is logged further on. */
+  /** The length of the main agent's log when the hook ran. The hook's output is logged after this offset. */
   loggedBytes?: number;
   /** {@link mayType} for the session's own environment, which a receiver that `doctor` starts does not have. */
   mayType?: boolean;

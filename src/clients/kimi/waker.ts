@@ -7,7 +7,10 @@ import { portServedBy } from "./servers.ts";
 import { mayType, stateOf } from "./state.ts";
 import { logShowsTurn } from "./wire.ts";
 
-/** The waker of a Kimi session. Only the server that is its process is ever posted to: any other would fork it. */
+/**
+ * The waker of a Kimi session. It posts only to the server that runs the session, since any other server would fork the
+ * session.
+ */
 export async function wakerFor(context: Context, peer: Peer): Promise<Waker | undefined> {
   const port = portServedBy(context.env, peer.pid);
   const waker = port !== undefined

@@ -75,7 +75,7 @@ interface LogEvent {
   reason?: string;
   /** A step of the loop, such as a part of an answer or a tool call. */
   event?: { type?: string };
-  /** Of a request that is being retried. */
+  /** The name of the error, for a request that is being retried. */
   errorName?: string;
   errorMessage?: string;
   error?: { code?: string; message?: string };

@@ -54,7 +54,7 @@ export function openCodeFiles(
     entry: {
       path: entry,
       factory: "plugin",
-      // An import starts from where a file really is. A relative one lets the project move.
+      // An import starts from where a file really is. A relative path lets the project move.
       from: `${isLink(dirname(path)) ? folder : ".."}/c2c/opencode/plugin.ts`,
       // The MCP server starts before the plugin has a session for it to join with.
       settings: { isGlobal: options.global, rooms: options.withMcp ? DEFAULT_ROOM : undefined },
@@ -93,7 +93,7 @@ function isDenied(tool: string, permission: unknown): boolean {
   });
 }
 
-/** OpenCode reads both spellings, and the one with comments wins. */
+/** The path of a config file. OpenCode reads both `.json` and `.jsonc`, and `.jsonc` wins. */
 function configFile(planned: Planned, stem: string): string {
   return planned.read(`${stem}.jsonc`) === undefined ? `${stem}.json` : `${stem}.jsonc`;
 }

@@ -7,9 +7,9 @@ import type { Look, Terminal } from "./terminal.ts";
 export function herdrPane(env: Env, { client, pid }: { client: string; pid: number }): Terminal | undefined {
   const pane = env("HERDR_PANE_ID");
   if (!pane || pane.startsWith("-")) return undefined;
-  // These variables may be those of another terminal, where `doctor` runs, so the agent must have the same.
+  // Under `doctor` the variables may be another terminal's, so the agent's process must name the same pane.
   if (!processField(pid, "environment").split(" ").includes(`HERDR_PANE_ID=${pane}`)) return undefined;
-  const herdr = holdProgram([env("HERDR_BIN_PATH") ?? "herdr"]); // It finds its socket in the same variables.
+  const herdr = holdProgram([env("HERDR_BIN_PATH") ?? "herdr"]); // herdr finds its socket by itself.
 
   return {
     name: "herdr",
@@ -20,7 +20,7 @@ export function herdrPane(env: Env, { client, pid }: { client: string; pid: numb
       const { code, output } = await herdr(["pane", "read", pane, "--source", "visible", "--ansi"]);
       return code === 0 ? { capture: output } : { obstacle: "herdr cannot read its pane" };
     },
-    // Not `agent prompt`, which presses Enter without a second look.
+    // `agent prompt` is avoided, since it presses Enter before the screen can be checked again.
     async paste(line): Promise<void> {
       await herdr(["pane", "send-text", pane, line]);
     },

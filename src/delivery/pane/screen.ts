@@ -1,7 +1,7 @@
 /** What a pane shows. */
 export interface Screen {
   lines: string[];
-  /** The same lines with dim and italic text blanked, since clients show placeholders and suggestions that way. */
+  /** The pane's lines with dim and italic text blanked, since clients show placeholders and suggestions that way. */
   solidLines: string[];
 }
 

@@ -1,4 +1,4 @@
-/** A look at a pane: its text with SGR attributes and whether a person is at it, or why it must get no keys. */
+/** A pane's text with SGR attributes and whether a person is using it, or the reason why it must get no keys. */
 export type Look = { capture: string; isInUse?: boolean } | { obstacle: string };
 
 /** One pane of a terminal multiplexer, which an agent is thought to run in. */

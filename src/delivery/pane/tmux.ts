@@ -6,12 +6,12 @@ import type { Look, Terminal } from "./terminal.ts";
 
 const STATE = "#{pane_tty} #{pane_id} #{pane_dead} #{pane_in_mode} #{pane_input_off} #{pane_synchronized} " +
   "#{?#{&&:#{session_attached},#{&&:#{window_active},#{pane_active}}},#{session_activity},0}";
-// As bytes, since tmux may encode a key's name in a way that the client did not ask for.
+// Keys are sent as bytes, since tmux may encode a named key in a way that the client did not ask for.
 const KEY_BYTES = { enter: "0d", backspace: "7f" };
 // A person who has just pressed a key may be about to write. tmux gives the time in whole seconds.
 const SECONDS_OF_QUIET = 3;
 
-/** The agent's pane, on the server that the variables name. `TMUX_PANE` may be inherited, so its terminal decides. */
+/** The agent's pane on the server that `TMUX` names. It is found by its tty, since `TMUX_PANE` may be inherited. */
 export function tmuxPane(env: Env, agentPid: number): Terminal | undefined {
   const socket = /^(.+),\d+,-?\d+$/.exec(env("TMUX") ?? "")?.[1];
   if (!socket) return undefined;
@@ -37,7 +37,7 @@ export function tmuxPane(env: Env, agentPid: number): Terminal | undefined {
       return { capture: output, isInUse: now() < Number(lastKey) + SECONDS_OF_QUIET };
     },
     async paste(line): Promise<void> {
-      // As a paste, so that a dialog which opens just now takes none of its letters for a hotkey.
+      // The line is pasted, so that a dialog which opens just now takes none of its letters for a hotkey.
       const buffer = `c2c-${Deno.pid}`;
       await tmux(["set-buffer", "-b", buffer, "--", line, ";", "paste-buffer", "-p", "-d", "-b", buffer, "-t", pane]);
     },

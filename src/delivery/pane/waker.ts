@@ -24,12 +24,12 @@ export type PaneWaker = Waker & { showsComposer(): Promise<boolean> };
 
 /**
  * The wake of last resort: it types one fixed line, and only when it is sure that nothing else would take the keys.
- * Gives `undefined` for a session that is in no pane. Programs may be given up once it is made.
+ * Gives `undefined` for a session that is in no pane. Once made, the waker needs no permission to run programs.
  */
 export function paneWaker(context: Context, peer: Peer, reader: ScreenReader): PaneWaker | undefined {
   const { store, env } = context;
   if (peer.pid === null) return undefined;
-  // With both, herdr is the outer terminal.
+  // If both tmux and herdr are present, herdr is the outer terminal, so tmux is tried first.
   const terminal = tmuxPane(env, peer.pid) ?? herdrPane(env, { client: peer.client ?? "", pid: peer.pid });
   if (!terminal) return undefined;
   const pauseMs = Math.max(Number(env("C2C_WAKE_ENTER_DELAY_S")) * 1000 || 0, PAUSE_BEFORE_ENTER_MS);

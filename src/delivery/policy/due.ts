@@ -8,7 +8,7 @@ import { isInTurn } from "../../store/turn_states.ts";
 import { fulfils, type Wait, waitsOf } from "../../store/waits.ts";
 import { type Conditions, decide, type Decision, isDue, type Moment } from "./policy.ts";
 
-// A receiver repeats an unanswered wake after a minute, so by now two have come to nothing.
+// A receiver repeats an unanswered wake after a minute, so after this long two wakes have failed.
 const SECONDS_UNTIL_OVERDUE = 150;
 
 /** Whether a peer has asked not to be disturbed, and that has not run out. */

@@ -11,15 +11,18 @@ export function receiverCall(client: Client, peer: Peer): { args: string[]; inpu
   return { args: ["hook", client.name, RECEIVE], input: [JSON.stringify({ session_id: peer.sessionId })] };
 }
 
-/** Starts a peer's receiver, which outlives the caller and has its variables. It waits until this is disposed of. */
+/**
+ * Starts a peer's receiver, which outlives the caller and inherits its variables. The receiver begins work when the
+ * returned value is disposed of.
+ */
 export function startReceiver(client: Client, peer: Peer): AsyncDisposable | undefined {
   const call = receiverCall(client, peer);
   let child: Deno.ChildProcess;
   try {
-    // In a session of its own, since a client may end a hook's whole process group.
+    // The receiver gets its own process session, since a client may kill a hook's whole process group.
     child = detachedCommand([...selfCommand(), ...call.args], { stdin: "piped" }).spawn();
   } catch {
-    return undefined; // The hook still has mail to hand over, and the next one tries again.
+    return undefined; // The hook still has mail to hand over, and the next hook tries again.
   }
   child.unref();
   return {

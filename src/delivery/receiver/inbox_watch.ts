@@ -22,14 +22,14 @@ export async function* watchAsReceiver(
   }
 }
 
-/** {@link watchEvents} for one peer, each with the peer as it then stands. A `tick` repeats the last one without a query. */
+/** {@link watchEvents} for one peer, each event with the peer's current record. A `tick` reuses the previous record. */
 export async function* watchInbox(
   store: Store,
   first: Peer,
   options: Omit<WatchOptions, "isDoorbell" | "only"> = {},
 ): AsyncGenerator<{ trigger: WatchEvent; peer: Peer }> {
   let peer = first;
-  // By name, since the system may report the folder with its links resolved.
+  // Only file names are compared, since the system may report the folder with its links resolved.
   const isDoorbell = (path: string): boolean => basename(path) === basename(doorbellOf(peer));
   let dueAt = Infinity;
   const sweep = (): void => unlessOutage(() => forgetSettledEphemerals(store));

@@ -1,4 +1,4 @@
-// Receivers that are run by hand. Each gives an exit code, and leaves at once if the session has one already.
+// Receivers that are run by hand. Each gives an exit code, and exits at once if the session already has a receiver.
 import { requireCaller } from "../../identity/caller.ts";
 import type { Context } from "../../identity/context.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
@@ -73,7 +73,7 @@ export async function receiveUntilMail(context: Context<Client>, show: (pointer:
 
 function unwatchedPeer(context: Context<Client>): Peer | undefined {
   const peer = requireCaller(context);
-  allowReceiver(context.store, peer); // It is asked for by name.
+  allowReceiver(context.store, peer); // An explicit request overrides an earlier dismissal.
   if (!hasReceiver(context.store, peer)) return peer;
   context.note(`${peer.alias} has a receiver already`);
 }

@@ -32,7 +32,7 @@ const TAKEOVER_PAUSE_MS = 100;
 /** How a receiver wakes its session, and how it is started again after an upgrade. */
 export interface ReceiverOptions {
   waker: Waker;
-  /** By default, as this process was. */
+  /** How to start the receiver again after an upgrade. By default, with this process's own arguments. */
   again?: Pick<HandoffState, "input"> & ParentOptions & { args: readonly string[] };
 }
 
@@ -43,7 +43,7 @@ export async function runReceiver(context: Context<Client>, started: Peer, optio
   const isReplaced = watchForUpgrade(), successor = new Successor(again.args, again);
   if (!waker.needs?.programs) revokePermissions("programs");
   if (!waker.needs?.network) revokePermissions("network");
-  // After an upgrade its parent is its predecessor, whose end says nothing of the agent.
+  // After an upgrade the parent process is the previous receiver, whose exit says nothing about the agent.
   const parent = again.detached || Deno.ppid === started.pid ? undefined : Deno.ppid;
   const isOrphan = (): boolean =>
     parent !== undefined && Deno.ppid !== parent && started.pid !== null && pidExists(started.pid);
@@ -77,7 +77,7 @@ export async function keepWaking(
   for await (const { trigger, peer: known } of watchAsReceiver(store, started, { signal })) {
     if (until?.()) return undefined;
     try {
-      // Read at every tick, since a turn begins and ends without a ring.
+      // The peer is read at every tick, since turns begin and end without ringing the doorbell.
       const stored = trigger === "tick" ? peerById(store, known.id, known.brokerRoot) : known;
       if (isEnded(stored) || stored.pid !== started.pid) return 0;
       waker.tick?.(stored);
@@ -85,7 +85,7 @@ export async function keepWaking(
         if (!isOrphan?.()) endSession(store, started);
         return 0;
       }
-      if (hasLostPredecessor()) return 0; // Nobody would hear of its wake.
+      if (hasLostPredecessor()) return 0; // The client would no longer notice this process's wake.
       const peer = catchUp(context, stored, waker.observe);
       if (trigger === "tick" && !isMailWaiting && peer === stored) continue;
       if (peer.wakeRoute !== waker.route) updatePeer(store, peer.id, { wakeRoute: waker.route });
@@ -103,20 +103,22 @@ export async function keepWaking(
   return 0;
 }
 
-/** Takes the lock of a peer's one receiver. Gives `undefined` if this run of the agent has one, or is to have none. */
+/**
+ * Takes a peer's receiver lock. Gives `undefined` if this run of the agent has a receiver already, or was dismissed.
+ */
 export async function becomeReceiver(store: Store, peer: Peer, route: WakeRoute): Promise<Deno.FsFile | undefined> {
   if (isReceiverDismissed(store, peer)) return undefined;
   for (let attempt = 0; attempt < TAKEOVER_ATTEMPTS; attempt++) {
     const lock = await takeLock(store, { peerId: peer.id, role: "receiver" });
     try {
       if (lock && peer.wakeRoute !== route) updatePeer(store, peer.id, { wakeRoute: route });
-      // Only the receiver that reported an obstacle would have withdrawn it.
+      // The receiver that reported the obstacle has gone and cannot withdraw it, so its successor does.
       if (lock && peer.turn.obstacle) reportEvent(store, peer.id, { type: "obstacle" });
     } catch (error) {
       lock?.close();
       throw error;
     }
-    // A new process starts with no route, so one that is set was set by a receiver of this run.
+    // A new agent process starts with no route, so a route that is set means that this run has its own receiver.
     if (lock || peerById(store, peer.id).wakeRoute !== null) return lock;
     await sleep(TAKEOVER_PAUSE_MS);
   }
@@ -124,7 +126,7 @@ export async function becomeReceiver(store: Store, peer: Peer, route: WakeRoute)
 
 async function wakeIfReady(store: Store, known: Peer, waker: Waker): Promise<WakeResult | undefined> {
   const event = { type: "wakeSent", isQueued: isInTurn(known.turn) && waker.mayQueueWake?.(known) } as const;
-  // Tried without a write first, since this runs every second for as long as mail waits.
+  // The event is first tried without a write, since this runs every second for as long as mail waits.
   if (step(known.turn, event, factsOf(store, known)).turn === known.turn || waker.isHoldingBack?.(known)) return;
   const delay = waker.delayMs?.(known) ?? 0;
   if (delay > 0) await sleep(delay);

@@ -9,11 +9,11 @@ import { shellCommand } from "../../util/shell.ts";
 
 // Every send, poll and hook loads this file, so it knows nothing of keys or of the network.
 
-/** How often a connector tells the others that it is there. */
+/** How often a connector tells the paired machines that it is online. */
 export const GREETING_SECONDS = 30;
 
-// While every agent is idle nothing else would start a connector that has crashed, and none of them would wake. The
-// command is in a variable, so that `ps` does not show a second c2c.
+// This shell loop restarts a connector that has crashed. While every agent is idle nothing else would, and remote mail
+// would wake nobody. The command is in a variable, so that `ps` does not show a second c2c.
 const KEEPER = 'while eval "$C2C_CONNECTOR"; case $? in 125|129|13?) ;; *) exit ;; esac; do sleep 2; done';
 
 /** The connector's lock. The file is there for as long as a connector is wanted. */
@@ -30,7 +30,7 @@ export function connectorState(store: Pick<Store, "folder">): "running" | "stopp
 /** Starts the connector if it is wanted and is not running. It outlives the caller. */
 export function keepConnected(store: Pick<Store, "folder">): void {
   try {
-    // The listing comes first, since the error for a missing file would cost every hook a third of a millisecond.
+    // The folder is listed first, since the error for a missing file would cost every hook a third of a millisecond.
     if (!namesIn(store.folder).includes(basename(relayFolder(store))) || connectorState(store) !== "stopped") return;
     const command = [
       ...selfCommand(),

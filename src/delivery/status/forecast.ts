@@ -31,7 +31,7 @@ export type WakeCode =
 /** Whether mail will wake its recipient, and if not, why and what to do. `null` is for when c2c cannot know. */
 export interface Forecast {
   expected: boolean | null;
-  /** A machine with an older c2c gives none. */
+  /** A machine with an older c2c sends no code. */
   code?: WakeCode;
   reason: string;
 }
@@ -50,7 +50,7 @@ const FAILURE_NAMES: Record<FailureKind, string> = {
 };
 // The hook that follows a wake or a prompt starts the next receiver, and takes far less than this.
 const SECONDS_TO_REARM = 30;
-// No mail has called for another try in this long, so the provider may well have recovered.
+// If no request has been tried for this long, the provider may well have recovered.
 const SECONDS_UNTIL_A_FAILURE_IS_OLD = 900;
 // A send must not slow down with the size of an inbox.
 const MESSAGES_LOOKED_AT = 50;

@@ -19,7 +19,7 @@ export type Activity = "idle" | "busy" | "waiting_for_approval" | "failing";
 /** What holds an agent's mail back on purpose. */
 export type Hold = "do_not_disturb" | "paused" | "budget_spent";
 
-/** All that is known of an agent. The parts are independent: one that is paused may also be unable to wake. */
+/** All that is known of an agent. The parts are independent: an agent that is paused may also be unable to wake. */
 export interface AgentStatus {
   liveness: Liveness;
   /** Left out for an agent that has ended, or whose turns nothing reports. */
@@ -38,11 +38,11 @@ export type StatusFields = Pick<AgentStatus, "activity" | "failure" | "wake"> & 
 
 /** What a status is asked for. */
 export interface StatusQuery {
-  /** By default it is found out, which may run `ps`. */
+  /** The agent's liveness, if known. Otherwise it is checked, which may run `ps`. */
   liveness?: Liveness;
   /** The message that `wake` is about. By default that is an ordinary one from the agent's own repository. */
   mail?: { decision: Decision; hop?: number; copyId?: number };
-  /** It goes to another machine, so it quotes no provider: their words may name hosts and accounts. */
+  /** The status is for another machine, so it omits the provider's error text, which may name hosts and accounts. */
   isForRemote?: boolean;
 }
 
@@ -51,7 +51,8 @@ export function agentStatus(context: Context<Client>, known: Peer, query: Status
   const { store } = context;
   if (known.machineId !== null) return remoteStatus(store, known, query.mail);
   const liveness = query.liveness ?? livenessOf(context, known);
-  // The lock comes first. A receiver that wakes by ending has stored `waking` by the time that its lock is free.
+  // The lock is checked before the state is read: a receiver that wakes by exiting stores `waking` before its lock is
+  // freed.
   const isWatched = liveness !== "dead" && hasReceiver(store, known);
   const stored = liveness === "dead" ? known : peerById(store, known.id, known.brokerRoot);
   const turn = liveness === "dead" ? stored.turn : currentTurn(context, stored);
@@ -102,7 +103,7 @@ function holdsOf(conditions: Conditions): Hold[] {
   ];
 }
 
-/** The other machine's policy decides, so this repeats what that last said of the agent. */
+/** The status of a remote agent. Its own machine's policy decides, so this repeats what that machine last reported. */
 function remoteStatus(store: Store, peer: Peer, mail: StatusQuery["mail"]): AgentStatus {
   const machine = machineById(store, peer.machineId!), entry = rosterEntryOf(store, peer);
   const status = (wake: Forecast): AgentStatus => ({ liveness: entry?.state ?? "unknown", holds: [], wake });

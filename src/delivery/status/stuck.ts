@@ -14,7 +14,7 @@ const MOST_ASKS_NAMED = 10;
 
 /** Tells each asker, and the person, that a session is stuck. They hear once, for as long as it stays so. */
 export function reportIfStuck(store: Store, peerId: number): void {
-  if (!untoldOf(store, peerById(store, peerId))) return; // With no write.
+  if (!untoldOf(store, peerById(store, peerId))) return; // The usual case takes no write lock.
   store.write(() => {
     const peer = peerById(store, peerId), untold = untoldOf(store, peer);
     if (!untold) return;

@@ -22,7 +22,7 @@ export function survey(context: Context, broker?: Broker): Surveyed[] {
   });
 }
 
-/** Each running session of this machine, as its home broker knows it. Looking retires none. */
+/** Each running session of this machine, as its home broker knows it. It does not end dead sessions. */
 export function runningPeers(context: Context): { peer: Peer; liveness: Liveness }[] {
   const { store } = context;
   const ids = new Set(listedPeers(store).filter((peer) => !isEnded(peer)).map(({ id }) => id));

@@ -21,7 +21,7 @@ export function capture(
   store.afterCommit(() => {
     try {
       if (effect.type === "captureEnd") return closeTurn(store, peer, effect.answer);
-      // Any other prompt than a person's may carry mail.
+      // Only a person's prompt is kept, since other prompts may carry mail.
       const prompt = effect.origin === "person" ? effect.prompt : undefined;
       openTurn(store, peer, { cause: CAUSES[effect.origin], prompt });
     } catch (error) {

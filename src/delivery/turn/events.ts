@@ -42,11 +42,11 @@ export type TurnEvent =
   | { type: "end" }
   /** A receiver is about to wake the session. With `isQueued`, the client holds a wake until its turn is over. */
   | { type: "wakeSent"; isQueued?: boolean }
-  /** That wake could not be sent. */
+  /** The wake that `wakeSent` announced could not be sent. */
   | { type: "wakeFailed"; reason?: string }
   /** Why an earlier wake failed no longer matters: a later one was sent, or the mail has gone. */
   | { type: "wakeErrorCleared" }
-  /** No turn can be started. Without a `reason`, one can again. */
+  /** Something keeps turns from being started. Without a `reason`, the obstacle is gone. */
   | { type: "obstacle"; reason?: string };
 
 /** What the machine may know besides a session's state. All of it is as it stood before the event. */
@@ -60,7 +60,7 @@ export interface Facts {
   holdsMail: boolean;
   /** Some mail should start a turn. */
   hasWakingMail: boolean;
-  /** Some of that came after the copies which the state's delay holds back. */
+  /** Some mail that should start a turn is newer than the copies that the state's delay holds back. */
   hasNewerWakingMail: boolean;
   /** Some mail should go with the start of a turn, besides what the prompt carries. */
   hasTurnMail: boolean;
@@ -75,7 +75,7 @@ export interface Facts {
 /** What the runner is to do, in order. */
 export type Effect =
   | { type: "handOver"; moment: Extract<Moment, "turn" | "tool"> }
-  /** Leases messages that reach the model by another road. */
+  /** Leases messages that reach the model in the prompt itself. */
   | { type: "lease"; ids: readonly string[] }
   /** Settles these messages or, without `ids`, all that the agent holds. */
   | { type: "settle"; ids?: readonly string[] }
@@ -91,9 +91,9 @@ export type Effect =
   | { type: "remind"; isRetry?: boolean }
   | { type: "captureStart"; origin: PromptOrigin; prompt?: string }
   | { type: "captureEnd"; answer?: string }
-  /** Lets the hook after the next tool call start c2c. */
+  /** Sets the flag that makes the hook after the next tool call start c2c. */
   | { type: "markPending" }
   /** Tells the receiver to look, if there is mail to wake for. */
   | { type: "ring" }
-  /** Tells the receiver to leave, and the askers that their asks have nobody working on them. */
+  /** Tells the receiver to exit, and tells the askers that nobody is working on their asks. */
   | { type: "retire" };

@@ -3,7 +3,7 @@ import type { FailureKind } from "../../store/turn_states.ts";
 const MESSAGE_CHARACTERS = 200;
 const CLUE_CHARACTERS = 2000;
 
-// The first that fits decides. Providers report a spent quota under several statuses, 403 among them.
+// The first pattern that matches decides. Providers report a spent quota under several statuses, 403 among them.
 const KINDS: readonly (readonly [FailureKind, RegExp])[] = [
   ["quota", /\b(429|402)\b|quota|rate.?limit|usage.?limit|billing|credit|too many requests|resource.?exhausted/i],
   ["authentication", /\b40[13]\b|auth(?!or\b)|api.?key|credential|log.?in\b|forbidden/i],

@@ -38,14 +38,14 @@ export interface Handover {
 }
 
 const MORE_MAIL = "More c2c mail is waiting; it follows after your next tool call or turn.";
-// With ids of the usual length, the line that names these fits the smallest limit that a client may have.
+// With ids of the usual length, the line that names this many messages fits the smallest limit that a client may have.
 const MOST_RECALLED = 12;
 
-/** Leases to the agent as much due mail as fits. What its client's history holds already is only named. */
+/** Leases to the agent as much due mail as fits. Mail that is already in the client's history is named by id only. */
 export function handOver(store: Store, peer: Peer, options: BatchLimits & { moment: Moment }): Handover {
   const handover = nextHandover(store, peer, options);
   lease(store, handover.copies, "agent");
-  if (handover.copies.length > 0) markPending(store, peer); // So that the next tool hook settles it.
+  if (handover.copies.length > 0) markPending(store, peer); // The next tool hook must run, to settle it.
   else if (!firstDue(store, peer, "tool")) clearPending(store, peer);
   return handover;
 }
@@ -73,7 +73,7 @@ export function settleHanded(store: Store, peer: Peer, ids?: readonly string[]):
   const wanted = ids && new Set(ids);
   const copies = heldByAgent(store, peer.id).filter(({ messageId }) => wanted?.has(messageId) ?? true);
   if (copies.length === 0) return [];
-  // A client drops the output of a hook that is killed, however late.
+  // A client drops the output of a killed hook, even if the hook had finished printing.
   if (isHandoverCutShort(store, peer.id)) return release(store, copies), [];
   settleShown(store, copies);
   return copies.map(({ messageId }) => messageId);
@@ -84,7 +84,7 @@ export function releaseHanded(store: Store, peer: Peer, { keepsText }: { keepsTe
   const held = heldByAgent(store, peer.id);
   release(store, held);
   if (!keepsText || isHandoverCutShort(store, peer.id)) return;
-  // Settling deletes an ephemeral body, so that is not staked on what a client keeps.
+  // Ephemeral mail is sent again in full: settling deletes its body, so the client's history is not relied on.
   markInClientHistory(store, held.filter(({ ephemeral }) => !ephemeral));
 }
 

@@ -18,7 +18,10 @@ export function approvalChange({ state }: Turn, isOpen: boolean): TurnEvent[] {
   return isOpen === (state === "approval") ? [] : [{ type: "approval", isOpen }];
 }
 
-/** What a session's client shows. A request of `c2c approval-request` outranks that, and lasts as long as its file. */
+/**
+ * The events that a session's client shows. While a request of `c2c approval-request` is open, only that request's file
+ * is consulted.
+ */
 export function observe(context: Context<Client>, peer: Peer): TurnEvent[] {
   if (isEnded(peer)) return [];
   const token = peer.turn.dialog?.token;
@@ -42,7 +45,7 @@ export function catchUp(context: Context<Client>, known: Peer, fallback?: Observ
   const { store } = context;
   const recipient = { maxExtensions: 0, settlesById: false, limit: 0, form: shellFormOf(context.client(known.client)) };
   return store.write(() => {
-    // Looked at again as the only writer, since a hook may have reported meanwhile.
+    // The events are read again inside the write, since a hook may have reported meanwhile.
     for (const event of eventsOf(peerById(store, known.id))) reportEvent(store, known.id, event, recipient);
     return peerById(store, known.id, known.brokerRoot);
   });

@@ -7,7 +7,10 @@ import { endSession } from "./runner.ts";
 
 const FAILED_CHECKS_TO_RETIRE = 3;
 
-/** {@link livenessOf}, which also counts a process that is gone. Its askers hear at once, and the third count ends it. */
+/**
+ * {@link livenessOf}, which also counts each check that finds the process gone. The session's askers are told at the
+ * first such check, and the third ends the session.
+ */
 export function reapIfDead(context: Context, peer: Peer, options: { quick?: boolean } = {}): Liveness {
   const liveness = livenessOf(context, peer, options);
   if (liveness !== "dead" || isEnded(peer) || checkProcess(context, peer) !== "dead") return liveness;

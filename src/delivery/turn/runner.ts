@@ -16,11 +16,11 @@ import { step } from "./step.ts";
 /** The client at the other end of an event, for those that may hand mail over. */
 export type Recipient = Reporting & BatchLimits;
 
-/** What an event came to. */
+/** The outcome of an event. */
 export interface Report {
   turn: Turn;
   hasChanged: boolean;
-  /** What was handed over, if anything was to be. */
+  /** The mail that was handed over, if the event called for a handover. */
   batch?: Handover;
   /** The ids of what a `settle` has settled. */
   settled: string[];

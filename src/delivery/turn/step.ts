@@ -10,7 +10,7 @@ export interface Transition {
 
 type EventOf<Type extends TurnEvent["type"]> = Extract<TurnEvent, { type: Type }>;
 
-/** For how long the mail of a turn that a person has stopped starts no other. */
+/** How long after a person stops a turn its mail is kept from starting another turn. */
 export const ABORT_DELAY_SECONDS = 60;
 
 /** A wake that has begun no turn for this long is sent again. */
@@ -63,14 +63,14 @@ export function step(turn: Turn, event: TurnEvent, facts: Facts): Transition {
 
 /** Whether mail should wake the session now. */
 export function mayWake(turn: Turn, facts: Facts): boolean {
-  // By its size, since the last wake lies in the future if the clock has gone back.
+  // The absolute difference is used, since the last wake lies in the future if the clock has gone back.
   const isFree = turn.state === "waking"
     ? Math.abs(facts.now - turn.since) > WAKE_REPEAT_SECONDS
     : turn.state === "idle" || turn.state === "failing";
   return isFree && hasUndelayedMail(turn, facts);
 }
 
-/** The delay that is in force at a time. One that has yet to begin was set before the clock went back, and is void. */
+/** The delay in force at a time. A delay that has yet to begin was set before the clock went back, and is void. */
 export function delayAt({ delay }: Turn, now: number): WakeDelay | undefined {
   return delay && delay.from <= now && now < delay.until ? delay : undefined;
 }
@@ -87,7 +87,7 @@ function prompt(turn: Turn, event: EventOf<"prompt">, facts: Facts): Transition 
   const capture: Effect = { type: "captureStart", origin, prompt: event.prompt };
   const isSameTurn = facts.settlesById || (event.turnId !== undefined && event.turnId === turn.id && !cannotInject);
   if (isInTurn(turn) && isSameTurn) {
-    // A tool may be running, whose hook would pass for proof of whatever a hook handed over now.
+    // Hooks hand nothing over here: a tool may be running, and its hook would settle the mail before the model saw it.
     const mail: Effect = facts.settlesById && origin !== "pointer"
       ? { type: "handOver", moment: "turn" }
       : { type: "markPending" };
@@ -224,19 +224,19 @@ function working(turn: Turn, facts: Facts): Turn {
   return enter(turn, "working", facts);
 }
 
-/** The state between turns. */
+/** Moves to the state between turns: `failing` if a failure stands, and otherwise `idle`. */
 function atRest(turn: Turn, facts: Facts): Turn {
   return { ...enter(turn, turn.failure ? "failing" : "idle", facts), isPersons: undefined, isOwedMail: undefined };
 }
 
-/** The model has answered, so its provider works. */
+/** Clears any failure and its retries: the model has answered, so its provider works. */
 function answered(turn: Turn, facts: Facts): Turn {
   if (!turn.failure && turn.retries === 0) return turn;
   const next = turn.state === "failing" ? enter(turn, "idle", facts) : turn;
   return { ...next, failure: undefined, retries: 0, delay: undefined };
 }
 
-/** Ends a turn that came to nothing, and puts the next wake off for twice as long as the last time. */
+/** Ends a turn that failed or left its mail unsettled, and delays the next wake for twice as long as the last time. */
 function retrying(turn: Turn, facts: Facts): Turn {
   const delay = { from: facts.now, until: facts.now + backoffMs(turn.retries, RETRY_PAUSES) / 1000 };
   return { ...atRest(turn, facts), retries: turn.retries + 1, delay };

@@ -63,7 +63,7 @@ function readSpool(path: string): SpoolRow[] {
     const rows = JSON.parse(text);
     if (Array.isArray(rows)) return rows;
   } catch {
-    // Refused below, like any other content that is no list.
+    // The error below covers invalid JSON too.
   }
   throw new UserError(`Cannot add to the spool "${path}": it is no JSON array. Move it aside; the mail stays unread`);
 }

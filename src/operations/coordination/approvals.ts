@@ -16,7 +16,7 @@ import { operation, perform } from "../operation.ts";
 
 // None of these is a tool: no agent, and no mail, may answer an approval.
 
-/** Something that waits for a person. Only one with a `token` can be answered by `approval-reply`. */
+/** Something that waits for a person. Only a row with a `token` can be answered by `approval-reply`. */
 export interface WaitingRow extends Partial<PendingApproval> {
   alias: string;
   action: string;

@@ -59,7 +59,7 @@ export const ask = operation({
     const { store } = call;
     const sender = requireSender(call, from_alias);
     const lookups = peer_name.split(",").map((name) => lookUp(call, sender, name.trim()));
-    // One write, so that a bad name among several opens none.
+    // All the asks are opened in one write, so that one bad name opens none of them.
     const opened = store.write(() => {
       const holders = lookups.map((find) => requireAskable(find(), sender));
       return holders.filter(({ peer }, at) => holders.findIndex((other) => other.peer.id === peer.id) === at).map(
@@ -211,7 +211,7 @@ export const listAsks = operation({
   },
 });
 
-/** The answers share one reply. As JSON that also holds the receipts, and the first ask twice. */
+/** Divides a reply's size limit among the answers. A JSON reply also holds the receipts, and the first ask twice. */
 function readerOfOneAnswer(reader: Reader, receipts: readonly AskReceipt[]): Reader {
   const [used, answers] = reader.as_text
     ? [0, receipts.length]
@@ -241,7 +241,7 @@ function close(
   return { ...receiptOf(call, asker, sent), outcome };
 }
 
-/** A shell that belongs to no session is the person's, terminal or not, for what was asked of the person. */
+/** Whether the shell belongs to no session. It may then handle the person's asks, even without a terminal. */
 function isPersonsShell(call: Call): boolean {
   return !call.statedSessionId && !call.shellClient;
 }
@@ -283,7 +283,7 @@ function letter(content: string, rest: Partial<MessageInput> = {}): MessageInput
   return { content, note: false, deferrable: false, ...rest };
 }
 
-/** Whether a peer has a copy of an ask, or was handed one before that was withdrawn. */
+/** Whether a peer has a copy of an ask, or was handed its copy before the ask was withdrawn. */
 function hasBeenGiven(store: Store, message: Message, peerId: number): boolean {
   const copy = copyOf(store, message, peerId);
   return copy !== undefined && (copy.ending !== "withdrawn" || copy.attempts > 0);

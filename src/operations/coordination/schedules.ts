@@ -94,7 +94,7 @@ export const scheduleCreate = operation({
   },
 });
 
-/** Upstream's named interval to oneself. */
+/** Sets a named reminder that repeats at an interval, as upstream's `schedule set` does. */
 export const scheduleSet = operation({
   name: "schedule_set",
   description: "Remind yourself at an interval, replacing the schedule of the same name.",
@@ -197,7 +197,7 @@ function save(call: Call, schedule: Schedule): ScheduleRow {
         `You have ${MAX_SCHEDULES} schedules, which is the limit: remove some with \`c2c schedule rm\``,
       );
     }
-    ring(store, schedule.targetId); // So that its receiver learns of the time.
+    ring(store, schedule.targetId); // The target's receiver must learn the due time.
   });
   return rowOf(call, schedule);
 }

@@ -80,7 +80,7 @@ export const waitForMessage = operation({
       return { status: "cancelled", ...waitRow(resumed!) };
     }
     const filters = resumed ?? filtersOf(call, peer, input);
-    // Armed first, so that it is there whether the block times out or this process is killed.
+    // The wait is armed before blocking, so that it remains if the block times out or this process is killed.
     const wait = store.write(() => {
       const armed = beginWait(store, peer, filters);
       if (waitsOf(store, peer.id).length <= MAX_WAITS) return armed;
@@ -145,7 +145,9 @@ function requireWait({ store }: Call, peer: Peer, id: string): Wait {
   );
 }
 
-/** Settling rings no doorbell, so this looks at intervals. Looking marks nothing read. */
+/**
+ * Waits until every recipient has seen a message. It polls, since settling rings no doorbell, and marks nothing read.
+ */
 async function receipt(call: Call, id: string, deadline: number): Promise<WaitResult> {
   const { store, signal } = call, message = requireMessage(store, id), caller = findCaller(call);
   const wanted = (): Copy[] => copiesOf(store, message).filter(({ ending }) => ending !== "withdrawn");

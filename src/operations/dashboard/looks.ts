@@ -118,7 +118,7 @@ export const revision = operation({
   run: ({ store }) => revisionOf(store),
 });
 
-/** Gets ahead of a search that is about to be typed. */
+/** Updates the search index while a search is still being typed. */
 export const prepareSearch = operation({
   name: "prepare_search",
   description: "Bring the search index up to date.",

@@ -27,7 +27,7 @@ const SECONDS_TO_KEEP_A_READER = 15;
 
 const readers = new WeakMap<Store, { at: number; presenceOf: PresenceReader }>();
 
-/** The running sessions of every broker, and those that ended last. Looking retires none of them. */
+/** The running sessions of every broker, and those that ended last. It does not end dead sessions. */
 export function roster(call: Call): { agents: Agent[]; more_ended: number } {
   const { store } = call;
   const presenceOf = recentReader(call);
@@ -88,7 +88,7 @@ function titleOf(call: Call, { client }: Peer): string | null {
   return call.client(client)?.title ?? client;
 }
 
-/** A reader asks git for each branch once, which is too slow to do anew at every change. */
+/** A presence reader that is reused for a while, since asking git for every branch at each change is too slow. */
 function recentReader(call: Call): PresenceReader {
   const last = readers.get(call.store);
   if (last && now() - last.at < SECONDS_TO_KEEP_A_READER) return last.presenceOf;

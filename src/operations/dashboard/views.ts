@@ -1,6 +1,6 @@
 // What the dashboard's operations give. The page imports these too, so this file imports nothing.
 
-/** Something that is so of an agent. `running` is for one whose turns nothing reports. */
+/** A condition that an agent is in. `running` is for an agent whose turns nothing reports. */
 export type Status =
   | "approval"
   | "failing"
@@ -20,9 +20,9 @@ export interface Agent {
   broker_id: number;
   /** The client's name for people. */
   client?: string;
-  /** The first that applies, of what it is doing and then of what holds its mail back. */
+  /** The main status: what the agent is doing or, if it is idle, what holds its mail back. */
   status: Status;
-  /** Whatever else applies. An older machine does not tell. */
+  /** The other statuses that apply. A machine with an older c2c does not send them. */
   also?: Status[];
   /** Whether a message would wake it; if not, the reason ends with the remedy. */
   wake: { expected: boolean | null; reason: string };
@@ -48,7 +48,7 @@ export interface Place {
   paused: boolean;
 }
 
-/** A sender or a recipient. One that is no session of this machine has no id. */
+/** A sender or a recipient. A party that is not a session of this machine has no id. */
 export interface Party {
   alias: string;
   id?: number;
@@ -103,7 +103,7 @@ export interface ScheduleSummary {
   cron?: string;
 }
 
-/** All that one glance shows. */
+/** Everything that the dashboard's main page shows. */
 export interface Overview {
   /** The machine's clock, which may not be the browser's. */
   now: number;

@@ -42,7 +42,7 @@ export const purge = operation({
   async run({ store }, { older_than_sec, dry_run }) {
     const options = { before: now() - older_than_sec, dryRun: dry_run }, { before } = options;
     const unfinished: string[] = [];
-    /** One step that fails keeps none of the others from being done. */
+    /** Runs a step and records its failure, so that the other steps still run. */
     const attempt = async <Result>(what: string, step: () => Result): Promise<Awaited<Result> | undefined> => {
       try {
         return dry_run ? undefined : await step();
@@ -50,7 +50,7 @@ export const purge = operation({
         unfinished.push(`${what}: ${messageOf(error)}`);
       }
     };
-    // First, so that mail whose import a crash cut short is in the store, and is judged like any other.
+    // Upstream's files come first, so that mail whose import a crash cut short is stored, and purged like any other.
     for (const broker of allBrokers(store)) {
       await attempt(`the OCaml c2c's files in "${broker.root}"`, () => purgeOriginals(store, broker, before));
     }

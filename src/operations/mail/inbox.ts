@@ -70,7 +70,7 @@ export const peekInbox = operation({
   },
 });
 
-/** Settles exactly the named messages, but for an ephemeral one that has not been shown whole. */
+/** Settles exactly the named messages, except an ephemeral message that has not been shown whole. */
 export const ackInbox = operation({
   name: "ack_inbox",
   description: "Mark messages that you have peeked at as read.",

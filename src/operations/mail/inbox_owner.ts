@@ -32,7 +32,9 @@ export function inboxOwner(call: Call): Peer | undefined {
   return peer;
 }
 
-/** Frees what a dead agent still holds. It may run `ps`, so it comes before a command gives up programs. */
+/**
+ * Frees what a dead agent still holds. It may run `ps`, so it comes before a command loses the right to run programs.
+ */
 export function reclaimFromDeadAgent(call: Call): void {
   const peer = inboxOwner(call);
   const held = peer ? heldByAgent(call.store, peer.id) : [];

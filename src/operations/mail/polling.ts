@@ -15,7 +15,10 @@ export interface Polling extends InboxChoice {
   asText?: boolean;
 }
 
-/** Finds out whose inbox is meant, which may take git and ps, then gives up programs before any mail is read. */
+/**
+ * Finds out whose inbox is meant, which may take git and ps, then revokes the permission to run programs before any
+ * mail is read.
+ */
 export function readerFor(outer: Call, polling: Polling): Call {
   const call = asOwner(outer, polling);
   if (polling.peek) inboxOwner(call);

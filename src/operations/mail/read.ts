@@ -89,7 +89,7 @@ function requireBody(store: Store, { messageRow, messageId }: Message, offset: n
   throw new UserError(`Message ${messageId} has only ${body.length} bytes: give an offset below that, or none`);
 }
 
-/** Ends an ephemeral message that has been shown whole. One that came back to its sender stays `returned`. */
+/** Ends an ephemeral message that has been shown whole. A message that came back to its sender stays `returned`. */
 function finish(store: Store, message: Message, own: Copy | undefined): void {
   if (own) settle(store, [own]);
   else forgetEphemeral(store, message.messageRow);

@@ -20,7 +20,7 @@ export type Reader = v.InferOutput<v.ObjectSchema<typeof READER_FIELDS, undefine
 
 /**
  * The reader of a command's output. Under an agent, text is for its model and must fit the client's limit. JSON may be
- * for a script and is left whole, but no ephemeral body is staked on that.
+ * for a script and is left whole, but it may be cut too, so an ephemeral body above the limit is not deleted.
  */
 export function commandReader(call: Call, { asText }: { asText: boolean }): Partial<Reader> {
   const client = call.shellClient ?? call.client(findCaller(call)?.client);

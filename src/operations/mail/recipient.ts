@@ -18,7 +18,7 @@ const HOST_ID = /^[0-9a-f]{12,16}$/;
 /** Whom an address means. */
 export interface Addressee {
   peer: Peer;
-  /** Otherwise the address was only its kind of agent. */
+  /** The address was the peer's alias or session id, and not just its kind of agent. */
   isByName: boolean;
 }
 
@@ -28,7 +28,7 @@ export function requireExistingBroker({ roots: { storeFolder, stateHome } }: Cal
   throw new UserError(`alias '${recipient}' is not registered. There is no broker in "${storeFolder}"`);
 }
 
-/** Looks up a session by its id. One that c2c has not met gets an inbox. */
+/** Looks up a session by its id. An unknown session gets an inbox. */
 export function lookUpSession(call: Call, sessionId: string): () => Addressee {
   const { store, roots } = call;
   call.peer(parseSessionId(sessionId));

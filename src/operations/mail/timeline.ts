@@ -85,7 +85,7 @@ export const search = operation({
     const among = rowsMatching(store, phrases, { before, limit });
     let rows = selectRows(store, { ...selection, among });
     if (among.length === limit && rows.length <= filters.limit) {
-      // The filters let few of the newest matches through, so all that they select is set against all that matches.
+      // The filters let few of the newest matches through, so all selected rows are intersected with all matches.
       const matching = new Set(rowsMatching(store, phrases, { before, limit: Number.MAX_SAFE_INTEGER }));
       rows = selectRows(store, selection).filter((row) => matching.has(row));
     }

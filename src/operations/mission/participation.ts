@@ -44,13 +44,16 @@ export async function importInvitation(
   if (!holds(state, "owner")) {
     await Device.enrol(state, relayFor(call, { ...relay, url: relay.url ?? invitation.relay_url }));
   } else if (new Owner(state).mission.mission_id !== invitation.mission_id) throw inUse;
-  // Tried before it is saved, so that after a failure the same command can be run again.
+  // The invitation is tried before it is saved, so that after a failure the same command can be run again.
   const standing = await new Participant(state, invitation).inspect();
   if (!createPrivateJson(`${state}/invitation.json`, invitation)) throw inUse;
   return standing;
 }
 
-/** Reads one page, as the owner if the state is that, and checks each signature against the keys that the relay lists. */
+/**
+ * Reads one page, as the owner if this is the owner's state, and checks each signature against the keys that the relay
+ * lists.
+ */
 export async function observations(
   state: string,
   request: { after: string; limit?: number },

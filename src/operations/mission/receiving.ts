@@ -84,7 +84,8 @@ export async function bind(
 
   const { mission_id, grant_id } = participant.invitation;
   const binding: Binding = { ...config, route_id: crypto.randomUUID(), mission_id, grant_id };
-  // Made aside and moved into place, so that a binding never lacks its inbox, and of two at once only one is made.
+  // The binding is built in a draft folder and renamed, so that it never lacks its inbox and only one of two concurrent
+  // calls succeeds.
   const draft = `${state}/wake.${binding.route_id}`;
   makePrivateFolder(draft);
   writePrivateJson(`${draft}/binding.json`, binding);
@@ -135,7 +136,7 @@ export async function poll(state: string): Promise<Omit<Polled, "is_full">> {
 /** Runs a receiver. */
 export async function receive(call: Call, input: ReceiveInput): Promise<Received> {
   const { command, ackTo, pipes } = input;
-  // Before the lock, so that no signal can end the process between taking that and letting it go.
+  // The run starts before the lock is taken, so that no signal can end the process while it holds the lock.
   using run = startRun(call, input.seconds);
   using state = new BoundState(input.state);
   const { adapter, target } = adapterFor(state.binding.target, await adaptersOf(call));

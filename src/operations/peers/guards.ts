@@ -120,7 +120,7 @@ function dndOf(peer: Peer): { dnd: boolean; dnd_since?: number; dnd_until?: numb
   return { dnd: true, ...present({ dnd_since: peer.dndSince, dnd_until: peer.dndUntil }) };
 }
 
-/** Mail that was held back may be due now. */
+/** Rings the peers that have unread mail, since mail that was held back may be due now. */
 function reconsider({ store }: Call, peers: readonly Peer[]): void {
   for (const { id } of peers) if (unreadCount(store, id) > 0) ring(store, id);
 }

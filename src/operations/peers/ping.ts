@@ -22,7 +22,7 @@ export interface PingReport {
   message_id?: string;
   route?: string;
   steps: { step: "stored" | "woken" | "handed" | "seen"; ms: number }[];
-  /** Why it is no proof of a wake. */
+  /** Why the ping is no proof of a wake. */
   reason?: string;
 }
 

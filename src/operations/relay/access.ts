@@ -37,7 +37,7 @@ export function saveRelay(call: Call, path: string, address: Partial<RelayAddres
   return saved;
 }
 
-/** A client for the relay that a call means. It signs if there is an identity, and makes none. */
+/** A client for the relay that a call means. It signs if there is an identity, and never creates an identity. */
 export async function clientFor(call: Call, given: RelayInput): Promise<RelayClient> {
   const address = relayOf(call, given);
   if (!address) throw noRelay();
@@ -45,7 +45,7 @@ export async function clientFor(call: Call, given: RelayInput): Promise<RelayCli
   return new RelayClient(address, identity && await signerOf(keyPairOf(identity)));
 }
 
-/** Gives up every file but c2c's own, the relay's settings, the key, and `others`. The network stays. */
+/** Revokes access to every file except c2c's own, the relay's settings, the key, and `others`. The network stays. */
 export function narrowToRelay(call: Call, others: readonly string[] = []): void {
   const { roots, env, cwd } = call;
   const places = [
@@ -57,7 +57,7 @@ export function narrowToRelay(call: Call, others: readonly string[] = []): void 
     env("C2C_RELAY_CA_BUNDLE"),
     ...places.map(({ config }) => unlessRefused(() => readRelayConfig(config).ca_bundle)),
   ];
-  // Their folders, since a file is replaced by way of a draft beside it, or beside what it links to.
+  // Whole folders stay writable, since a file is replaced through a temporary file beside it or beside its link target.
   const folders = files.flatMap((path) => [path, realPath(path)]).map(dirname);
   keepFiles({
     write: [roots.stateHome, roots.sessions, roots.named ?? roots.stateHome, ...folders, ...others],
@@ -65,7 +65,7 @@ export function narrowToRelay(call: Call, others: readonly string[] = []): void 
   });
 }
 
-/** A file that cannot be read is reported by whatever then needs it. */
+/** Gives `undefined` if `read` throws. An unreadable file is reported later, by the code that needs it. */
 function unlessRefused<Value>(read: () => Value): Value | undefined {
   try {
     return read();

@@ -47,7 +47,7 @@ export const disconnect = operation({
   },
 });
 
-/** Is the connector, until an abort. With `ifWanted` it leaves at once if another runs, or none is wanted. */
+/** Runs the connector until `stopping` aborts. With `ifWanted` it exits at once if another runs, or none is wanted. */
 export async function serveAsConnector(
   call: Call,
   { stopping, ifWanted }: { stopping: AbortSignal; ifWanted: boolean },
@@ -114,7 +114,10 @@ function roster(call: Call): RosterEntry[] {
   }).filter((entry) => v.is(ROSTER, [entry])).slice(-MAX_ROSTER);
 }
 
-/** A broker's fingerprint. One that has no origin is marked, so that no machine can take it for a project of its own. */
+/**
+ * A broker's fingerprint. A broker that has no origin is marked, so that no machine can take it for a project of its
+ * own.
+ */
 function scopeOf(broker: Broker): string {
   const fingerprint = fingerprintOf(broker);
   const isLocal = [undefined, NO_REPOSITORY, broker.repoPath && fingerprintFor(broker.repoPath)].includes(fingerprint);

@@ -105,7 +105,7 @@ export const unpair = operation({
   async run(call, { host }) {
     const { store } = call;
     const machine = requirePaired(store, host);
-    // Here first, so that it holds whatever the relay does.
+    // The machine is revoked locally first, so that the revocation holds whatever the relay does.
     updateMachine(store, machine.id, { revokedAt: now(), grants: "", roster: null });
     ringConnector(store);
     let relay_error: string | null = null;

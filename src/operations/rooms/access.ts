@@ -74,7 +74,7 @@ export function requireMembership(call: Call, name: string, peer: Pick<Peer, "al
   throw notAMember(room, peer.alias);
 }
 
-/** Says that a room does not exist. A private one answers a knock with the same words. */
+/** Says that a room does not exist. A private room answers a knock with the same words. */
 export function noSuchRoom(name: string): UserError {
   return new UserError(`There is no room "${name}": \`c2c rooms list\` shows the rooms`);
 }

@@ -72,7 +72,10 @@ export const roomHistory = operation({
   },
 });
 
-/** The aliases after an @, in lower case. A full stop or a dash after one may be punctuation, so both readings count. */
+/**
+ * The aliases after an @, in lower case. A full stop or a dash after an alias may be punctuation, so both readings
+ * count.
+ */
 function mentionsIn(body: string): Set<string> {
   const words = Array.from(body.matchAll(/(?<![\w@.-])@([\w.-]{1,70})/g), (match) => match[1]!.toLowerCase());
   return new Set(words.flatMap((word) => [word, word.replace(/[.-]+$/, "")]));

@@ -14,7 +14,7 @@ export function homeOf({ env }: Call): string {
   return home;
 }
 
-/** Names a client's installation in a project or, without one, in the profile that the environment selects. */
+/** Names a client's installation in a project or, without a project, in the profile that the environment selects. */
 export function targetOf(call: Call, client: KnownClient, project?: string): Target {
   const { env, cwd } = call;
   const folder = client.folder?.(env), usual = client.folder?.((name) => name === "HOME" ? env(name) : undefined);

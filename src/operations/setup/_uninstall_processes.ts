@@ -37,7 +37,7 @@ export interface Reach {
 }
 
 interface Running extends Omit<ProcessRow, "action"> {
-  /** Without it, the process is left. */
+  /** How to stop the process. If this is absent, the process is left running. */
   stop?: { ask(): unknown; hasEnded(): boolean };
 }
 
@@ -123,7 +123,7 @@ function sessionsIn({ store }: Call): Peer[] {
 }
 
 function connector({ store }: Call): Running[] {
-  // One that is wanted but has crashed is about to be started again.
+  // A connector that is wanted but has crashed is about to be started again.
   if (connectorState(store) === "off") return [];
   let hasEnded = false;
   return [{
@@ -137,7 +137,7 @@ function connector({ store }: Call): Running[] {
 function subscribeDaemon({ env }: Call): Running[] {
   const path = usualDaemonSocket(env);
   if (!isSubscribeDaemonRunning(path)) return [];
-  // Not awaited, since a suspended daemon would never answer. Its lock tells whether it has gone.
+  // The request is not awaited, since a suspended daemon would never answer. Its lock tells whether it has gone.
   const ask = (): void => void askSubscribeDaemon(path, { cmd: "shutdown" }).catch(() => {});
   return [{ kind: "subscribe-daemon", name: path, stop: { ask, hasEnded: () => !isSubscribeDaemonRunning(path) } }];
 }

@@ -122,7 +122,7 @@ async function probesOf(call: Call): Promise<Probe[]> {
     { name: "install", run: async () => judgeInstallations(call, await installations()) },
     ...ofClients.flat(),
     { name: "sessions", run: () => checkSessions(call) },
-    // Only by name, since it contacts the relay.
+    // This check runs only when it is named, since it contacts the relay.
     {
       name: "relay",
       onlyByName: true,

@@ -63,7 +63,7 @@ export const install = operation({
       const installation = { ...target, options };
       return { installation, plan: await planOf(call, installation) };
     }));
-    // Previewed first in any case, so that a refusal in one part comes before anything is written for another.
+    // Every part is previewed first, so that an error in one part comes before anything is written for another.
     let changes = wanted.flatMap(({ plan, installation }) => engine.previewInstall(plan, installation));
     if (!dry_run) changes = wanted.flatMap(({ plan, installation }) => engine.install(plan, installation));
     if (!dry_run) allowReceivers(call, { client: name, brokerRoot: wanted[0]!.installation.options.brokerRoot });
@@ -92,7 +92,7 @@ export const uninstall = operation({
       const isOnlyGlobal = !target_dir && !installationAt(call, forProject) && installationAt(call, forUser);
       targets = [global || isOnlyGlobal ? forUser : forProject];
     } else {
-      // Without the hooks, a project's part is of no use. One with no record may be upstream's.
+      // Without the hooks, a project's part is of no use. A part with no install record may be upstream's.
       const unrecorded = installer.projectPlan && !installationAt(call, forProject) ? [forProject] : [];
       targets = [forUser, ...recorded.filter(({ project }) => project), ...unrecorded];
     }
@@ -133,7 +133,7 @@ export function inspectInstallations(call: Call): Promise<InstallationState[]> {
       const changes = engine.install(await planOf(call, renewed), renewed);
       for (const change of changes) if (change.backups?.length) call.note(`${change.path}: ${remarkOn(change)}`);
     };
-    // That another c2c is asking is no drift, as long as the one that the client calls is still there.
+    // A different c2c running this check is not drift, as long as the c2c that the client calls still exists.
     const expected = isProgram(saved.options.c2c[0] ?? "") ? saved : renewed;
     try {
       const changes = engine.previewInstall(await planOf(call, expected), expected);

@@ -12,7 +12,7 @@ import { type ProcessRow, stopProcesses } from "./_uninstall_processes.ts";
 import { install, uninstall } from "./install.ts";
 import { type InstallReport, reportOf } from "./install_report.ts";
 
-/** What came of several installs or uninstalls. One that is refused does not stop the others. */
+/** What came of several installs or uninstalls. A failure in one does not stop the others. */
 export interface CombinedReport {
   ok: boolean;
   dry_run: boolean;
@@ -56,7 +56,7 @@ export const uninstallSelf = operation({
   async run(call, { dry_run, dest }): Promise<InstallReport> {
     const folder = destinationOf(call, dest ?? ownFolder()), steps = removalSteps(folder, backupsOf(call));
     const installations = installationsOf(call).map(({ options }) => options);
-    // Removing a spare copy must not silence the one that the clients call.
+    // Removing a spare copy must not stop the processes of the copy that the clients call.
     const isAnotherInUse = installations.some(({ c2c: [program = ""] }) =>
       isProgram(program) && !isIn(program, folder)
     );

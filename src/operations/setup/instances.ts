@@ -19,7 +19,7 @@ export interface InstanceRow extends Partial<StatusFields> {
   client: string;
   status: "running" | "stopped";
   delivery_mode: string;
-  /** The supervisor's. */
+  /** The supervisor's pid. */
   pid: number | null;
   client_pid: number | null;
   alias: string;
@@ -37,7 +37,7 @@ class TimedOut extends UserError {
 }
 
 const DEFAULT_TIMEOUT_SECONDS = 10;
-// What a supervisor may need besides, to end a client's leftovers and helpers, and to start them again.
+// A supervisor gets this much extra time to end a client's leftover processes and helpers, and to restart them.
 const STOP_MARGIN_MS = 15_000;
 const RESTART_MARGIN_MS = 60_000;
 
@@ -69,7 +69,8 @@ export const stop = operation({
       leaveOrder(instance, { action: "stop", force: true, patienceMs });
       const supervisor = [stillRunning(call.processes, record.supervisor) ?? []].flat();
       const hasEnded = (timeoutMs: number): Promise<boolean> => waitUntil(() => !instance.isRunning, { timeoutMs });
-      // It may be suspended, and is so again each time that its client touches the terminal from the background.
+      // The supervisor may be suspended, and is suspended again whenever its client uses the terminal from the
+      // background.
       const deadline = performance.now() + patienceMs + STOP_MARGIN_MS;
       while (!await hasEnded(300) && performance.now() < deadline) signalIfSame(supervisor, "SIGCONT");
       if (instance.isRunning) signalIfSame(supervisor, "SIGKILL");

@@ -115,7 +115,7 @@ export const sweep = operation({
   },
 });
 
-/** Goes by c2c's own records. Reading the clients' files is left to `doctor`. */
+/** The status of each installation, from c2c's own records. Reading the clients' files is left to `doctor`. */
 function pluginsOf(call: Call): { status: "green" | "yellow" | "red"; message: string }[] {
   try {
     return installationsOf(call).map((installation) => {

@@ -17,14 +17,15 @@ export function isEmptyInbox(content: Uint8Array): boolean {
 export function importInbox(store: Store, peer: Peer, path: string): void {
   const folder = `${peer.brokerRoot}/imported`;
   makePrivateFolder(folder);
-  // Read in place first, so that a crash after the move costs nothing; and again after it, for what came between.
+  // The file is read before the move, so that a crash after the move loses nothing. It is read again after the move,
+  // for mail that arrived in between.
   importMail(store, peer, path);
   const moved = `${folder}/${peer.sessionId}.inbox.${crypto.randomUUID()}.json${PENDING}`;
   unlessMissing(() => Deno.renameSync(path, moved));
   finishImports(store, peer);
 }
 
-/** Finishes importing a peer's inbox files that have been moved, as a crash may have kept from happening. */
+/** Finishes importing a peer's moved inbox files, including any whose import a crash interrupted. */
 export function finishImports(store: Store, peer: Peer): void {
   const folder = `${peer.brokerRoot}/imported`;
   const prefix = `${peer.sessionId}.inbox.`;
@@ -35,7 +36,7 @@ export function finishImports(store: Store, peer: Peer): void {
   }
 }
 
-/** The kept original must not be the one file in which an ephemeral body outlasts its reading. */
+/** Removes ephemeral messages from an imported file, so that their bodies do not remain there once they are read. */
 function dropEphemeralRows(path: string): void {
   const rows = rowsIn(path);
   const isStoredEphemeral = (row: unknown): boolean =>
@@ -44,7 +45,7 @@ function dropEphemeralRows(path: string): void {
   if (lasting.length < rows.length) writeDurably(path, new TextEncoder().encode(JSON.stringify(lasting)));
 }
 
-/** Stores the rows of an inbox or an archive file that are not stored yet. Archived rows are born settled. */
+/** Stores the rows of an inbox or an archive file that are not stored yet. Archived rows are stored as already seen. */
 export function importMail(store: Store, peer: Peer, path: string, options: { quiet?: boolean } = {}): void {
   const isArchive = path.endsWith(".jsonl");
   const occurrences = new Map<string, number>();
@@ -56,7 +57,7 @@ export function importMail(store: Store, peer: Peer, path: string, options: { qu
   const take = (row: Row): boolean => {
     const [fromAlias, body] = [text(row, "from_alias"), text(row, "content")];
     if (fromAlias === undefined || body === undefined) return false;
-    // Upstream may give the copies of one post the same id; each after the first gets one of its own.
+    // Upstream may give the copies of one post the same id; each copy after the first gets a new id.
     const given = text(row, "message_id");
     const namesake = given ? messageById(store, given) : undefined;
     if (namesake && copiesOf(store, namesake).some((copy) => copy.peerId === peer.id)) return true;

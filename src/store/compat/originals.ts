@@ -41,7 +41,7 @@ export function removeOriginalRoom(store: Store, { brokerId, name }: Room): void
   if (importStamp === null) return;
   store.afterCommit(() => {
     try {
-      // By the listing, since a Mac would also find another room whose name differs only in case.
+      // The name is checked against the listing, since macOS would also match a room whose name differs only in case.
       if (namesIn(folder).includes(name)) Deno.removeSync(`${folder}/${name}`, { recursive: true });
     } catch (error) {
       store.warn(`The room is deleted, but its history is still in "${folder}/${name}": ${messageOf(error)}`);
@@ -49,7 +49,7 @@ export function removeOriginalRoom(store: Store, { brokerId, name }: Room): void
   });
 }
 
-/** A row that is not mail was never imported, so it stays. */
+/** Removes the mail from before a time from one file. A row that is not mail was never imported, so it stays. */
 function dropRowsBefore(path: string, before: number): void {
   const content = readText(path) ?? "", isOldFile = isOlderThan(path, before);
   const stays = (row: unknown): boolean => {

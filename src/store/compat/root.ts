@@ -86,7 +86,7 @@ function importRoom(store: Store, broker: Broker, name: string): void {
     if (!known || !hasPost(store, room, { ts, fromAlias, body })) appendPost(store, room, { ts, fromAlias, body });
     return true;
   }, store.warn);
-  if (known) return; // Its people may have come and gone here since.
+  if (known) return; // The room's membership may have changed here since the first import.
   forEachRow(`${folder}/members.json`, (row) => {
     const alias = text(row, "alias");
     if (alias) addStanding(store, room, { standing: "member", alias, since: number(row, "joined_at") });

@@ -95,7 +95,7 @@ function reading(summary: string, peek: boolean): Command {
   });
 }
 
-/** The mail has been printed, so the poll has succeeded. */
+/** Turns a failed acknowledgement into a warning: the mail has been printed, so the poll has succeeded. */
 function warnOfRepeat(call: Call, error: unknown): void {
   if (!(error instanceof UserError)) throw error;
   call.note(`warning: the next poll will show this mail again, with the same ids. ${error.message}`);
