@@ -230,8 +230,8 @@ export class Link {
       // The terminal's signals must not reach c2c, so that it lives to record the end. It exits when its input closes.
       detached: true,
     });
-    let lastWords = "";
-    createInterface({ input: child.stderr }).on("line", (line) => lastWords = line);
+    let stderrTail = "";
+    createInterface({ input: child.stderr }).on("line", (line) => stderrTail = line);
     child.stdin.on("error", () => {}); // A broken pipe means that c2c has gone, which its exit reports.
     let partial = "";
     // readline is avoided, since it also ends a line at U+2028, which JSON leaves unescaped.
@@ -243,7 +243,7 @@ export class Link {
     });
     this.#ended = new Promise<string>((resolve) => {
       child.on("error", ({ message }) => resolve(message));
-      child.on("close", () => resolve(lastWords));
+      child.on("close", () => resolve(stderrTail));
     }).then((cause) => this.#afterExit(cause));
   }
 

@@ -170,3 +170,9 @@ def is_tool_interrupted() -> bool:
     """Whether the person has stopped the tool that this thread runs."""
     read = getattr(sys.modules.get("tools.interrupt"), "is_interrupted", None)
     return bool(read and read())
+
+
+def compaction_summary(history: list[dict[str, Any]]) -> str:
+    """The text that stands for the compacted part of a conversation, if any. No hook tells of a compaction."""
+    texts = (str(message.get("content", "")) for message in reversed(history))
+    return next((text for text in texts if "[CONTEXT COMPACTION" in text), "")

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from .hermes import Chat, Context, Host, Terminal, chat_key, chat_key_of, export_to_shells, is_review
+from .hermes import Chat, Context, Host, Terminal, chat_key, chat_key_of, compaction_summary, export_to_shells, is_review
 from .program import SETTINGS, C2cError, disown_inherited_identity
 from .session import Session, Turn
 
@@ -69,17 +69,11 @@ class Plugin:
             return None
         session = self._session_for(session_id, details.get("platform") or "")
         history = details.get("conversation_history") or []
-
-        def is_introduced() -> bool:
-            introduction = session.identity.get("introduction", "")
-            return any(introduction in str(message.get("api_content", "")) for message in history)
-
-        # No hook tells of a compaction, but it drops the introduction from the history.
-        is_compacted = len(history) > 1 and not is_introduced()
         turn = Turn(details.get("turn_id") or "", session_id)
-        mail = session.begin_turn(turn, str(user_message), is_compacted=is_compacted)
-        return (
-            "\n\n".join(filter(None, ["" if is_introduced() else session.identity.get("introduction"), mail])) or None
+        mail = session.begin_turn(turn, str(user_message), summary=compaction_summary(history))
+        introduction = session.identity.get("introduction", "")
+        is_known = any(introduction in str(message.get("api_content", "")) for message in history)
+        return "\n\n".join(filter(None, ["" if is_known else introduction, mail])) or None
         )
 
     def _note_request(self, *, session_id: str, turn_id: str = "", request_messages: object = (), **_: object) -> None:

@@ -58,6 +58,7 @@ class Session:
         self._pointer: str | None = None
         self._is_wake_wanted = False
         self._next_wake_at = 0.0
+        self._summary = ""
 
     def tend(self, conversation: str | None = None) -> None:
         """Keeps c2c running, closes a turn that no hook has closed, and wakes."""
@@ -79,7 +80,7 @@ class Session:
         finally:
             self._lock.release()
 
-    def begin_turn(self, turn: Turn, prompt: str, *, is_compacted: bool) -> str:
+    def begin_turn(self, turn: Turn, prompt: str, *, summary: str) -> str:
         """The mail for the start of a turn."""
         with self._lock:
             self.end_turn()
@@ -88,8 +89,9 @@ class Session:
             if self._parent or not self._is_worth_trying():
                 return ""
             link = self._connect()
-            if is_compacted:
+            if summary and summary != self._summary:
                 link.request("compacted")
+            self._summary = summary
             is_wake = self._pointer is not None and self._pointer in prompt
             batch = link.request("turn", origin="wake") if is_wake else None
             if not batch or not batch["ids"]:

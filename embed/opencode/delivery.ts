@@ -52,6 +52,8 @@ export class MailCarrier {
   #answer?: { messageID: string; parentID: string; text?: string };
   /** The current turn's error, unless the model has answered since. */
   #error?: SessionError;
+  /** The session whose latest turn failed. */
+  #failedIn?: string;
 
   constructor(client: Client, { link, mode }: { link: Link; mode: Mode }) {
     this.#client = client;
@@ -194,7 +196,8 @@ export class MailCarrier {
   }
 
   async #setObstacle(reason: string | undefined): Promise<void> {
-    if (reason !== this.#obstacle) await this.#link.attempt("obstacle", { reason: this.#obstacle = reason });
+    // Sent each time that it is found, since a c2c that has started again has forgotten it.
+    if (reason || this.#obstacle) await this.#link.attempt("obstacle", { reason: this.#obstacle = reason });
   }
 
   #followErrors({ type, properties: { status, error, part } }: Event): void {
@@ -221,6 +224,9 @@ export class MailCarrier {
     if (this.#created.delete(sessionID)) {
       await this.#link.start({ session_id: sessionID, passing: this.#mode === "run" });
     }
+    // The mail of a failed turn is in that session's history, and not in this one's.
+    if (this.#failedIn && this.#failedIn !== sessionID) await this.#link.attempt("compacted");
+    this.#failedIn = undefined;
     this.#working = sessionID;
     this.#cancelDeadline();
     if (this.#busy.has(sessionID)) return;
@@ -244,6 +250,7 @@ export class MailCarrier {
 
   async #endTurn(): Promise<void> {
     this.#cancelDeadline();
+    this.#failedIn = this.#error && this.#working;
     this.#working = undefined;
     const end = endOf(this.#error, { answer: this.#answer?.text, isMailStored: this.#carriers.length > 0 });
     this.#carriers = [];

@@ -44,9 +44,9 @@ export class Screen {
   readonly #channel = open((message) => message.type === "view" && this.#answer(message.view));
 
   /** What is on screen, or `undefined` if no TUI says so in time. One question at a time. */
-  view(patienceMs: number): Promise<View | undefined> {
+  view(timeoutMs: number): Promise<View | undefined> {
     this.#channel.postMessage({ type: "ask" });
-    return within(patienceMs, new Promise<View>((resolve) => this.#answer = resolve));
+    return within(timeoutMs, new Promise<View>((resolve) => this.#answer = resolve));
   }
 
   show(sessionID: string): void {

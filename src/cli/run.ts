@@ -2,7 +2,7 @@ import { CLIENTS } from "../clients/mod.ts";
 import { finishReply } from "../delivery/reply.ts";
 import { keepConnected } from "../delivery/status/connector_status.ts";
 import { Context } from "../identity/context.ts";
-import { hearFromChildren } from "../platform/children.ts";
+import { ensureSigchldHandler } from "../platform/children.ts";
 import { messageOf, UserError } from "../util/errors.ts";
 import { narrow } from "./access.ts";
 import type { Command, Invocation } from "./command.ts";
@@ -83,7 +83,7 @@ async function invoke(command: Command, { flags, operands }: Parsed): Promise<nu
   narrow(access, call);
   if (access === "mail") keepConnected({ folder: call.roots.storeFolder });
   // Commands with `receiver` access skip this setup until they run a program, since hooks must start fast.
-  else if (access !== "receiver") hearFromChildren();
+  else if (access !== "receiver") ensureSigchldHandler();
   for (const client of CLIENTS) await client.onCommand?.(call);
   if (call.roots.obsolete) {
     note(`warning: ignoring C2C_MCP_BROKER_ROOT=${call.roots.obsolete}, which is in the old layout: unset it`);
@@ -109,7 +109,7 @@ function report(error: unknown, isJson: boolean): number {
   }
   if (error instanceof Deno.errors.BrokenPipe) return 1; // The reader left; what it missed is still unread.
   if (isSystemError(error)) {
-    note(`error: ${messageOf(error)}. Mend that, then retry`);
+    note(`error: ${messageOf(error)}. Fix that, then retry`);
     return 1;
   }
   note(`error: a bug in c2c. Please report it with this text:\n${error instanceof Error ? error.stack : error}`);

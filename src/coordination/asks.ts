@@ -14,12 +14,13 @@ import {
 } from "../store/asks.ts";
 import { ring } from "../store/doorbell.ts";
 import { endUnseen } from "../store/inbox.ts";
-import type { Message } from "../store/messages.ts";
+import type { Copy, Message } from "../store/messages.ts";
 import { notify } from "../store/notices.ts";
 import { enqueue } from "../store/outbox.ts";
 import { peerById } from "../store/peers.ts";
 import { now, type Store } from "../store/store.ts";
 import { noticeIfForPerson } from "./desktop_notice.ts";
+import { remindOfAsks } from "./open_work.ts";
 
 /** How an ask ended up with its holder, as far as the follow-ups depend on that. */
 export interface Assignment {
@@ -89,6 +90,15 @@ export function expireAsks(store: Store): void {
   }
 }
 
+/** Ends those of some released copies that are asks which their recipient no longer holds. */
+export function withdrawStaleAsks(store: Store, copies: readonly Copy[]): void {
+  for (const copy of copies.filter(({ intent }) => intent === "ask")) {
+    const ask = askOf(store, copy);
+    if (!ask || (ask.outcome === null && ask.assigneeId === copy.peerId)) continue;
+    endUnseen(store, [copy], ask.outcome === "expired" && ask.assigneeId === copy.peerId ? "expired" : "withdrawn");
+  }
+}
+
 function followUp(store: Store, ask: Ask, { isRunning, hasReceipt }: Assignment): void {
   noticeIfForPerson(store, ask);
   if (isRunning ?? !seemsEnded(store, peerById(store, ask.assigneeId))) return;
@@ -101,4 +111,9 @@ function withdrawFromHolder(store: Store, ask: Ask, ending: "expired" | "withdra
   const waiting = unreadOfAsk(store, ask);
   endUnseen(store, waiting.filter(({ intent }) => intent === "reminder"), "withdrawn");
   endUnseen(store, waiting.filter(({ intent }) => intent !== "reminder"), ending);
+  // A reminder may have been all that would wake a failing holder for its other asks.
+  const holder = peerById(store, ask.assigneeId);
+  if (holder.turn.failure) {
+    remindOfAsks(store, holder, { form: holder.wakeRoute === "plugin" ? "tool" : "quotes", isRetry: true });
+  }
 }

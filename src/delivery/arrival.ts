@@ -79,8 +79,8 @@ function enrol(outer: Context, client: Client, session: SessionFacts & { process
     if (predecessor) addSessionId(store, predecessor.id, sessionId);
     // A headless session takes no inherited or remembered alias. The same holds for a client with `keepsItsPrefix`,
     // unless a launcher has named the session.
-    const passing = session.isHeadless || (client.keepsItsPrefix && sessionId === nativeId);
-    const request = { sessionId, client: client.name, process, passing };
+    const skipsRememberedAlias = session.isHeadless || (client.keepsItsPrefix && sessionId === nativeId);
+    const request = { sessionId, client: client.name, process, skipsRememberedAlias };
     const peer = registerUnderWantedAlias(context, predecessor ? context.broker : repositoryBroker, request);
     adoptIds(context, peer, { sessionId, nativeId });
     if (!session.isHeadless) startListening(store, peer);
@@ -118,7 +118,7 @@ function registerUnderWantedAlias(...[context, broker, request]: Parameters<type
   const alias = context.env("C2C_MCP_AUTO_REGISTER_ALIAS");
   try {
     const generated = isOn(context.env("C2C_MCP_AUTO_REGISTER_ALIAS_FROM_AUTO_GEN"));
-    return register(context, broker, request.passing ? request : { ...request, alias, generated });
+    return register(context, broker, request.skipsRememberedAlias ? request : { ...request, alias, generated });
   } catch (error) {
     if (!alias || !(error instanceof UserError)) throw error;
     context.note(error.message);

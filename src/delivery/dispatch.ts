@@ -131,7 +131,7 @@ function postAnew(store: Store, request: Dispatch, { body, key }: { body: string
     conversationId: parent && (parent.conversationId ?? parent.messageId),
     intent: ask ? "answer" : request.intent,
     free: isFromPerson,
-    hop: parent && !isFromPerson && !sender.turn.isPersons ? parent.hop + 1 : 0,
+    hop: parent && !isFromPerson && !sender.turn.isByPerson ? parent.hop + 1 : 0,
     deferred: input.note || input.deferrable,
     ephemeral: input.ephemeral,
   }, destinationsOf(store, request));

@@ -84,7 +84,7 @@ function judgeRefusal({ failure: { code }, message }: RelayError): Finding {
       "Correct it with `c2c relay setup --url URL`, or --ca-bundle for a private certificate",
     );
   }
-  return failure("RELAY", message, "Mend that, then run `c2c doctor --relay` again");
+  return failure("RELAY", message, "Fix that, then run `c2c doctor --relay` again");
 }
 
 function judgeConnector({ store }: RelayContext): Finding {

@@ -9,7 +9,7 @@ import { hasReceiver, type Liveness } from "../identity/liveness.ts";
 import { asksHeldBy } from "../store/asks.ts";
 import { unread } from "../store/inbox.ts";
 import type { Peer } from "../store/peers.ts";
-import { dismiss, orphanedReceivers } from "../supervisor/leftovers.ts";
+import { endSessions, orphanedReceivers } from "../supervisor/leftovers.ts";
 import { waitUntil } from "../util/wait.ts";
 import { ageOf } from "./age.ts";
 import type { Finding } from "./check.ts";
@@ -26,7 +26,7 @@ export function checkSessions(context: Context<Client>): Finding[] {
       code: "ORPHAN",
       message: `${peer.alias} has ended, but its receiver is still running`,
       remedy: "Run `c2c doctor --fix`, or `c2c sweep`",
-      fix: () => dismiss(context, [peer]),
+      fix: () => endSessions(context, [peer]),
     })),
     ...running.flatMap(({ peer, liveness }) => checkSession(context, peer, liveness)),
   ];

@@ -23,7 +23,7 @@ export interface Registration {
   /** Do not record where it runs. */
   anonymous?: boolean;
   /** The session must not take the worktree's remembered alias or its waiting mail, as when it is headless. */
-  passing?: boolean;
+  skipsRememberedAlias?: boolean;
 }
 
 /** Gives a peer a new alias in every broker it is in, and returns the names of the rooms affected. */
@@ -62,7 +62,7 @@ export function chooseAlias(context: Context, broker: Broker, request: Registrat
     requireFree(context, { brokerId: broker.id, alias, peerId: peer.id, process: request.process });
     return alias;
   }
-  const slot = client && !request.passing ? { worktree: context.repository.worktree, client } : undefined;
+  const slot = client && !request.skipsRememberedAlias ? { worktree: context.repository.worktree, client } : undefined;
   const isVacant = (name: string | undefined): boolean => {
     const holder = name && aliasOwner(store, broker.id, name);
     return name !== undefined && (!holder || livenessOf(context, holder) === "dead");

@@ -62,7 +62,7 @@ export function undoSteps(entry: Slot, receipt: Receipt): Slot {
     const history = historyOf(receipt, step);
     return editConfig(rest, { ...step, edits: step.edits.toReversed() }, (config, e) => undoEdit(config, e, history));
   }, entry);
-  return !original && !sameContent(undone, entry) && isHollow(undone) ? undefined : undone;
+  return !original && !sameContent(undone, entry) && isEmptyFile(undone) ? undefined : undone;
 }
 
 /** Removes from an entry whatever the steps recognise as c2c's. Used when there is no receipt. */
@@ -76,7 +76,7 @@ export function stripSteps(entry: Slot, steps: EntryStep[]): Slot {
     if (isRulesStep(step)) return withoutRules(rest, step, []);
     return isUnedited(rest, [step]) || (step.type === "file" && step.ours?.(rest.text)) ? undefined : rest;
   }, entry);
-  return !sameContent(stripped, entry) && isHollow(stripped) ? undefined : stripped;
+  return !sameContent(stripped, entry) && isEmptyFile(stripped) ? undefined : stripped;
 }
 
 /**
@@ -126,7 +126,7 @@ export function isKept(step: EntryStep): boolean {
   return "keptBecause" in step && step.keptBecause !== undefined;
 }
 
-function isHollow(entry: Slot): boolean {
+function isEmptyFile(entry: Slot): boolean {
   return entry?.kind === "file" && ["", "{}"].includes(entry.text.replace(/\s/g, ""));
 }
 

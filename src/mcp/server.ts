@@ -7,7 +7,7 @@ import { isOn } from "../platform/env.ts";
 import { CallToolRequestSchema, type CallToolResult, ListToolsRequestSchema, Server } from "../platform/mcp/sdk.ts";
 import { type Pipes, PipeTransport } from "../platform/mcp/transport.ts";
 import { VERSION } from "../platform/self.ts";
-import { inheritance, Successor, watchForUpgrade, watchParent } from "../platform/upgrade.ts";
+import { Successor, takeHandoffState, watchForUpgrade, watchParent } from "../platform/upgrade.ts";
 import { messageOf, UserError } from "../util/errors.ts";
 import { sleep } from "../util/wait.ts";
 import { type CallerMemory, McpCallers } from "./caller.ts";
@@ -21,7 +21,7 @@ const INSTRUCTIONS = "c2c carries mail between the coding agents on this machine
 /** Serves c2c's tools until the client ends or closes its input, and gives an exit code. */
 export async function serveMcp(root: Call, pipes: Pipes): Promise<number> {
   const isReplaced = watchForUpgrade(), isOrphan = watchParent();
-  const inherited = inheritance<
+  const inherited = takeHandoffState<
     { callers: CallerMemory; isInitialized: boolean; push?: string; clientName?: string }
   >();
   const isDisabled = isOn(root.env("C2C_MCP_DISABLED"));

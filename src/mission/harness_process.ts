@@ -14,7 +14,7 @@ export interface HarnessOptions {
 export class HarnessProcess implements AsyncDisposable {
   readonly child: Deno.ChildProcess;
   /** The end of what it has written to stderr. */
-  lastWords = "";
+  stderrTail = "";
 
   constructor(program: string, { streams, ...options }: HarnessOptions) {
     const pipes = { stdin: streams, stdout: streams, stderr: "piped" } as const;
@@ -24,15 +24,15 @@ export class HarnessProcess implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#signal("SIGTERM");
-    const impatience = setTimeout(() => this.#signal("SIGKILL"), GRACE_MS);
+    const killTimer = setTimeout(() => this.#signal("SIGKILL"), GRACE_MS);
     await this.child.status;
-    clearTimeout(impatience);
+    clearTimeout(killTimer);
     this.#signal("SIGKILL");
   }
 
   async #listen(): Promise<void> {
     for await (const text of this.child.stderr.pipeThrough(new TextDecoderStream())) {
-      this.lastWords = (this.lastWords + text).slice(-KEPT_CHARACTERS);
+      this.stderrTail = (this.stderrTail + text).slice(-KEPT_CHARACTERS);
     }
   }
 
@@ -49,12 +49,12 @@ export class HarnessProcess implements AsyncDisposable {
 /** Waits for `work`, but throws the signal's reason as soon as there is one. */
 export async function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
   const { promise, reject } = Promise.withResolvers<never>();
-  const revokePermissions = (): void => reject(signal.reason);
-  if (signal.aborted) revokePermissions();
-  signal.addEventListener("abort", revokePermissions);
+  const onAbort = (): void => reject(signal.reason);
+  if (signal.aborted) onAbort();
+  signal.addEventListener("abort", onAbort);
   try {
     return await Promise.race([work, promise]);
   } finally {
-    signal.removeEventListener("abort", revokePermissions);
+    signal.removeEventListener("abort", onAbort);
   }
 }

@@ -4,7 +4,7 @@ import { countAsShown } from "../delivery/take.ts";
 import { runTimers } from "../delivery/timers.ts";
 import type { Context } from "../identity/context.ts";
 import { revokePermissions } from "../platform/sandbox.ts";
-import { inheritance, Successor, watchForRemoval, watchForUpgrade, watchParent } from "../platform/upgrade.ts";
+import { Successor, takeHandoffState, watchForRemoval, watchForUpgrade, watchParent } from "../platform/upgrade.ts";
 import { watchEvents } from "../platform/watch.ts";
 import { doorbellOf } from "../store/doorbell.ts";
 import type { Peer } from "../store/peers.ts";
@@ -58,7 +58,7 @@ export async function runMonitor(
 ): Promise<number | undefined> {
   const { broker } = call;
   const subject = subjectOf(call, choices);
-  const isOrphan = watchParent(), isReplaced = watchForUpgrade(), place = inheritance<FollowerPlace>();
+  const isOrphan = watchParent(), isReplaced = watchForUpgrade(), place = takeHandoffState<FollowerPlace>();
   const isRemoved = watchForRemoval();
   const successor = choices.exitsOnUpgrade ? undefined : new Successor(Deno.args);
   // An agent's tool for watching a command keeps as little as 500 characters of a line.

@@ -14,7 +14,7 @@ export function detachedCommand(command: readonly string[], options: Deno.Comman
 }
 
 /** Handles SIGCHLD, since waiting for a child fails if this process inherited it as ignored. It takes a millisecond. */
-export function hearFromChildren(): void {
+export function ensureSigchldHandler(): void {
   if (!isHearing) Deno.addSignalListener("SIGCHLD", () => {});
   isHearing = true;
 }

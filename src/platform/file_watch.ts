@@ -14,7 +14,7 @@ const REARM_MS = 20;
 /** Watches folders for changes, or just the file `only` while that file exists. */
 export class FileWatch implements Disposable {
   /** A watch could not be created, as when the system's limit is reached, so changes may be missed. */
-  isDeaf = false;
+  hasFailed = false;
   #watchers: Deno.FsWatcher[] = [];
   /** The inode of `only`, or 0 for the folders; `undefined` if the watch must be made anew. */
   #target?: number;
@@ -48,10 +48,10 @@ export class FileWatch implements Disposable {
         this.#watchers.push(watcher);
         this.#listen(watcher).catch(() => {}); // The caller's timer carries on without it.
       } catch {
-        // The failure is recorded in `isDeaf` below.
+        // The failure is recorded in `hasFailed` below.
       }
     }
-    this.isDeaf = this.#watchers.length < paths.length;
+    this.hasFailed = this.#watchers.length < paths.length;
     return true;
   }
 

@@ -1,11 +1,11 @@
 import { shellCommand } from "../util/shell.ts";
-import { hearFromChildren } from "./children.ts";
+import { ensureSigchldHandler } from "./children.ts";
 import { exists } from "./files.ts";
 import { selfCommand } from "./self.ts";
 
 /** What a process leaves to the one that takes its place. */
 export interface HandoffState {
-  /** The value that `inheritance` returns in the new process. */
+  /** The value that `takeHandoffState` returns in the new process. */
   state?: unknown;
   /** The new process's standard input. */
   input?: Iterable<string> | AsyncIterable<string>;
@@ -72,7 +72,7 @@ function isMissing(path: string): boolean {
 }
 
 /** The state that this process's predecessor left it, if it has one. It is given once. */
-export function inheritance<State>(): State | undefined {
+export function takeHandoffState<State>(): State | undefined {
   const text = Deno.env.get(STATE_VARIABLE);
   Deno.env.delete(STATE_VARIABLE);
   return text ? JSON.parse(text) ?? undefined : undefined;
@@ -103,7 +103,7 @@ export class Successor {
   constructor(args: readonly string[], { detached = false, outlivesParent = false }: ParentOptions = {}) {
     this.#detached = detached;
     this.#shouldLeave = outlivesParent ? hasLostPredecessor : watchParent();
-    hearFromChildren();
+    ensureSigchldHandler();
     const env = { C2C_SUCCESSOR: shellCommand([...selfCommand(), ...args]) };
     const words = ["-c", STAND_BY, "c2c-standby", `${detached ? 0 : Deno.pid}`];
     this.#shell = new Deno.Command("/bin/sh", { args: words, env, stdin: "piped", detached }).spawn();

@@ -25,7 +25,7 @@ export async function* watchEvents(folders: readonly string[], options: WatchOpt
   };
   using watch = new FileWatch(folders, { ...options, onChange: () => give("ring") });
   // Without a working watch, as when the system's limit on watches is reached, every tick becomes a `slow` check.
-  const ticksPerLook = (): number => watch.isDeaf ? 1 : Math.ceil(SLOW_MS / tickMs);
+  const ticksPerLook = (): number => watch.hasFailed ? 1 : Math.ceil(SLOW_MS / tickMs);
   let ticks = 0, quietLooks = 0;
   const timer = setInterval(() => give(++ticks % ticksPerLook() === 0 ? "slow" : "tick"), tickMs);
   const stop = (): void => resume();

@@ -24,7 +24,7 @@ export interface RelayAddress {
 
 /** The settings in a config file; none if it is missing. */
 export function readRelayConfig(path: string): RelayConfig {
-  return readJsonFile(path, { schema: CONFIG, remedy: "mend it, or remove it and run `c2c relay setup`" }) ?? {};
+  return readJsonFile(path, { schema: CONFIG, remedy: "correct it, or remove it and run `c2c relay setup`" }) ?? {};
 }
 
 /** Merges settings into a config file, and gives all that it then holds. A token does not move to another URL. */

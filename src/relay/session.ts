@@ -33,7 +33,7 @@ export function sessionFiles(setting: Omit<RelayContext, "store"> & { store: Pic
 }
 
 /** Records what {@link sessionFiles} gives. */
-export function saveStationFiles(store: Store, files: RelayFiles): void {
+export function saveSessionFiles(store: Store, files: RelayFiles): void {
   writeJsonFile(`${relayFolder(store)}/files.json`, files);
 }
 

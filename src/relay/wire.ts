@@ -9,7 +9,7 @@ export const MAX_REQUEST_BYTES = 10 * 1024 * 1024;
 export const MAX_ANSWER_BYTES = 64 * 1024 * 1024;
 
 /** The largest packet that is passed on without being stored. NATS carries 1 MiB unless told otherwise. */
-export const MAX_PASSING_CHARACTERS = 900_000;
+export const MAX_TRANSIENT_CHARACTERS = 900_000;
 
 /** How often a relay shows a socket that it is still there. */
 export const HEARTBEAT_MS = 15_000;

@@ -81,7 +81,7 @@ export const MIGRATIONS: readonly string[] = [
        ELSE 'idle' END,
      coalesce(retiredAt, iif(busy, turnStartedAt, wakePendingAt), lastActiveAt), NULL,
      json_patch('{}', json_object('id', nullif(iif(turnId GLOB 'owed:*', substr(turnId, 6), turnId), ''),
-       'startedAt', turnStartedAt, 'extensions', extensions, 'isPersons', json(iif(personTurn, 'true', 'null')),
+       'startedAt', turnStartedAt, 'extensions', extensions, 'isByPerson', json(iif(personTurn, 'true', 'null')),
        'isOwedMail', json(iif(turnId GLOB 'owed:*', 'true', 'null')),
        iif(wakeRoute = 'its plugin', 'obstacle', 'wakeError'), wakeObstacle))
      FROM peers WHERE machineId IS NULL;

@@ -28,6 +28,7 @@ export interface Dialog {
 
 /** A time in which mail starts no turn. */
 export interface WakeDelay {
+  cause: "abort" | "retry";
   from: number;
   until: number;
   /** Set if it holds back only the copies up to this id. */
@@ -43,7 +44,7 @@ export interface Turn {
   id?: string;
   startedAt?: number;
   /** A person began the running turn. */
-  isPersons?: boolean;
+  isByPerson?: boolean;
   /** How often mail has kept the latest turn going. */
   extensions: number;
   /** The running turn has yet to get the mail that its prompt's hook could not carry. */
@@ -54,6 +55,8 @@ export interface Turn {
   failure?: Failure;
   /** How many turns in a row have failed, or have left their mail unsettled. */
   retries: number;
+  /** When the first of some failed turns in a row failed, though the model may have answered in the later ones. */
+  failingSince?: number;
   delay?: WakeDelay;
   /** Why the latest wake could not be sent. */
   wakeError?: string;
@@ -94,8 +97,8 @@ export function isInTurn({ state }: Turn): boolean {
 /**
  * Whether a session's provider is failing. A turn that its person has begun since counts as healthy until it fails too.
  */
-export function isFailing({ failure, isPersons, startedAt = 0 }: Turn): boolean {
-  return failure !== undefined && !(isPersons && failure.at <= startedAt);
+export function isFailing({ failure, isByPerson, startedAt = 0 }: Turn): boolean {
+  return failure !== undefined && !(isByPerson && failure.at <= startedAt);
 }
 
 /** Since when a session has been failing or waiting for approval, if it is. */

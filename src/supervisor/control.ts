@@ -64,11 +64,11 @@ export class Orders implements Disposable {
   /** Waits for the next order; `undefined` once `until` has settled. */
   async next(until: Promise<unknown>): Promise<TakenOrder | undefined> {
     let isOver = false;
-    const revokePermissions = (): void => {
+    const stopWaiting = (): void => {
       isOver = true;
       this.#changed.resolve();
     };
-    until.then(revokePermissions, revokePermissions);
+    until.then(stopWaiting, stopWaiting);
     while (!isOver) {
       this.#changed = Promise.withResolvers();
       const order = this.#take();

@@ -62,7 +62,7 @@ export function orphanedReceivers({ store, processes }: Context): Peer[] {
 }
 
 /** Marks sessions as ended, which makes their receivers exit by themselves. No process is signalled. */
-export function dismiss({ store }: Context, peers: readonly Peer[]): void {
+export function endSessions({ store }: Context, peers: readonly Peer[]): void {
   for (const peer of peers) endSession(store, peer);
 }
 

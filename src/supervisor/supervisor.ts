@@ -12,12 +12,12 @@ import { Foreground, saveTerminal } from "./foreground.ts";
 import { startHelper } from "./helper.ts";
 import type { Instance, InstanceRecord } from "./instance.ts";
 import type { Helper, Launch, Launcher, LaunchRequest } from "./launcher.ts";
-import { dismiss, stillRunning } from "./leftovers.ts";
+import { endSessions, stillRunning } from "./leftovers.ts";
 import { registerAhead } from "./registration.ts";
 import { SignalRelay } from "./signals.ts";
 
 /** An instance whose lock this process holds, and how to run it. */
-export interface Charge extends Pick<LaunchRequest, "program" | "prompt" | "flags" | "env"> {
+export interface SupervisedInstance extends Pick<LaunchRequest, "program" | "prompt" | "flags" | "env"> {
   instance: Instance;
   record: InstanceRecord;
   launcher: Launcher;
@@ -28,7 +28,7 @@ export interface Charge extends Pick<LaunchRequest, "program" | "prompt" | "flag
 const RECEIVER_TIMEOUT_MS = 3000;
 
 /** Runs an instance's client on this terminal, again at each restart, and gives the exit code. */
-export async function supervise(context: Context<Client>, charge: Charge): Promise<number> {
+export async function supervise(context: Context<Client>, charge: SupervisedInstance): Promise<number> {
   using signals = new SignalRelay();
   using orders = new Orders(charge.instance);
   const restoreTerminal = saveTerminal();
@@ -53,12 +53,12 @@ interface Supervision {
 /** One run of a client, with its helpers. */
 class Run {
   readonly #context: Context<Client>;
-  readonly #charge: Charge;
+  readonly #charge: SupervisedInstance;
   readonly #peer: Peer;
   readonly #helpers: Helper[] = [];
   readonly #ending = new AbortController();
 
-  constructor(context: Context<Client>, charge: Charge) {
+  constructor(context: Context<Client>, charge: SupervisedInstance) {
     this.#charge = charge;
     this.#peer = registerAhead(context.fork(), charge.record);
     this.#context = context.fork({ sessionId: this.#peer.sessionId });
@@ -155,7 +155,7 @@ class Run {
     this.#save({ nativeId: peer.nativeId ?? this.#charge.record.nativeId, agent: undefined });
     // The person may have taken the conversation to another terminal, where it lives on.
     if (pid !== null && pid !== Deno.pid && stillRunning(context.processes, { pid, pidStart, pidSpace })) return;
-    dismiss(context, [peer]);
+    endSessions(context, [peer]);
     await waitUntil(() => !hasReceiver(store, peer), { timeoutMs: RECEIVER_TIMEOUT_MS });
   }
 

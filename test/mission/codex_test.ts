@@ -58,7 +58,11 @@ scenario("real Codex processes a message in the bound thread, once", async (worl
   assert.deepEqual(JSON.parse((await world.c2c(["list", "--all", "--json"], { cwd: target.cwd })).stdout), []);
   assertRefused(await receiver.run("watch", "--ack-to", one), /no proof for --ack-to/, 2);
 
-  for (const [name, change] of [["folder", { cwd: world.home }], ["thread", { thread_id: one }]] as const) {
+  for (
+    const [name, change] of [["folder", { cwd: Deno.realPathSync(world.home) }], ["thread", {
+      thread_id: one,
+    }]] as const
+  ) {
     const astray = await mission.join(name);
     astray.env = rig.env;
     await mission.bind(astray, mission.config(sender, { ...target, ...change }));

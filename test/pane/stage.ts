@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import type { ModelRequest, Reply, ScriptedModel } from "../rig/model.ts";
 import type { Pane } from "../rig/tmux.ts";
+import { endDelay } from "../support/clock.ts";
 import { type Json, Peer } from "../support/peer.ts";
 import { processesOf } from "../support/processes.ts";
 import { until, type World } from "../support/world.ts";
@@ -141,6 +142,7 @@ export async function keepsOutOfTheWay(
     const { session_id, pid, client_type } = await stage.peer(alias, (row) => row.alias === alias);
     const stdin = JSON.stringify({ session_id, ...falseEnd });
     await stage.world.c2c(["hook", client_type], { stdin, env: { C2C_MCP_CLIENT_PID: `${pid}` } });
+    endDelay(stage.world, alias);
     const env = { TMUX: `${tmux.socket},1,0` };
     const looked = await alice.json(["deliver", "wake-watch", "-a", alias, "--once"], { env });
     assert.match(looked.reason, /a dialog is open/);

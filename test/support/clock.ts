@@ -2,7 +2,7 @@ import { DatabaseSync } from "node:sqlite";
 import { storePath } from "./layout.ts";
 import type { World } from "./world.ts";
 
-const TIMES_IN_A_TURN = ["startedAt", "failure.since", "failure.at", "delay.from", "delay.until"];
+const TIMES_IN_A_TURN = ["startedAt", "failingSince", "failure.since", "failure.at", "delay.from", "delay.until"];
 
 /** Makes a session's turn state, and all its mail, as much older as if that many seconds had passed. */
 export function age(world: World, alias: string, seconds: number) {

@@ -59,6 +59,8 @@ scenario("each asker hears once, also one that asks later, and again only of a n
 
   endDelay(world, "bob");
   await bob.ask("settle", await bob.wake());
+  await bob.ask("idle");
+  await bob.ask("turn", { origin: "person" });
   await bob.ask("fail", { code: 401 });
   age(world, "bob", 61);
   assertShape(await ann.poll(), [/authentication/]);
@@ -169,3 +171,26 @@ scenario("with no receiver, a wake or a turn is believed only for as long as one
     await claude.prompt(pointer);
   }
 }, needs("ps"));
+
+scenario("a failing agent is still woken for one ask when another is taken from it", async (world) => {
+  const [ann] = await peers(world, "ann", "cy"), bob = await Harness.start(world, "bob");
+  const [taken, kept] = [await ann.json(["ask", "bob", "One"]), await ann.json(["ask", "bob", "Two"])];
+  await bob.ask("settle", await bob.wake());
+  await bob.ask("fail", QUOTA);
+
+  await ann.ok(["delegate", taken.message_id, "cy"]);
+
+  assert.match((await bob.wake()).text, new RegExp(`You hold 1 open ask.*\\n- ${kept.message_id}`));
+});
+
+scenario("an ask that was delegated while its holder had it in hand is not offered to that again", async (world) => {
+  const [ann] = await peers(world, "ann", "cy"), bob = await Harness.start(world, "bob");
+  const ask = await ann.json(["ask", "bob", "One"]);
+  await bob.wake();
+  await ann.ok(["delegate", ask.message_id, "cy"]);
+
+  await bob.ask("abort");
+
+  assert.equal(await stateOf(ann, ask), "withdrawn");
+  assertShape(bodiesIn((await bob.ask("turn", { origin: "person" })).text), [/is now with cy\. Leave it/]);
+});

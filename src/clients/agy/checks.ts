@@ -20,7 +20,7 @@ function checkHooksLoad({ context, installations }: CheckContext): Finding[] {
     return disabled(`${path} has c2c's hooks switched off`, remedy);
   }
   if (!flaw) return [{ status: "ok", message: `${path} has none of the flaws for which agy drops it` }];
-  return disabled(`${path} ${flaw}, so agy runs no hook at all`, "Mend that, then start agy again");
+  return disabled(`${path} ${flaw}, so agy runs no hook at all`, "Fix that, then start agy again");
 }
 
 function flawIn(text: string): string | undefined {

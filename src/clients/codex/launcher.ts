@@ -50,8 +50,11 @@ async function prepare(request: LaunchRequest): Promise<Launch> {
   const server = url ? await AppServer.connect({ url, token }).catch(unlessRefused) : undefined;
   if (!url || !server) {
     await helper.stop();
-    const lastWords = helper.output().trim().split("\n").at(-1);
-    return withHooksOnly(request, { wanted, why: `its app-server did not start${lastWords ? `: ${lastWords}` : ""}` });
+    const stderrTail = helper.output().trim().split("\n").at(-1);
+    return withHooksOnly(request, {
+      wanted,
+      why: `its app-server did not start${stderrTail ? `: ${stderrTail}` : ""}`,
+    });
   }
   request.signal.addEventListener("abort", () => server[Symbol.dispose]());
 

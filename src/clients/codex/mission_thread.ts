@@ -156,7 +156,7 @@ export class MissionThread implements AsyncDisposable {
     };
     const listen = async (): Promise<string> => {
       for await (const data of lines(stdout)) wire.onmessage?.(new MessageEvent("message", { data }));
-      return this.#process.lastWords.trim() || "it gave no reason";
+      return this.#process.stderrTail.trim() || "it gave no reason";
     };
     listen().catch(messageOf).then((reason) => {
       this.#gone.abort(new UserError(`Codex's app-server ended: ${reason}`));

@@ -63,9 +63,9 @@ async function startLeader(request: LaunchRequest): Promise<string | undefined> 
   await waitUntil(() => hasEnded || exists(socket), { timeoutMs: START_TIMEOUT_MS });
   if (!hasEnded && exists(socket)) return socket;
   await helper.stop();
-  const lastWords = helper.output().trim().split("\n").at(-1);
+  const stderrTail = helper.output().trim().split("\n").at(-1);
   request.note(
-    `Only its pane or a monitor can wake Grok, since its leader did not start${lastWords && `: ${lastWords}`}`,
+    `Only its pane or a monitor can wake Grok, since its leader did not start${stderrTail && `: ${stderrTail}`}`,
   );
 }
 

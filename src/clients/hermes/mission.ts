@@ -81,7 +81,7 @@ async function runJob(
     },
   });
   const mishap = await unlessAborted(hermes.child.status, signal).then(
-    ({ success, code }) => success ? "" : `Hermes exited with ${code} (${hermes.lastWords.trim()}). `,
+    ({ success, code }) => success ? "" : `Hermes exited with ${code} (${hermes.stderrTail.trim()}). `,
     (reason) => `${messageOf(reason)}, so the job was stopped. `,
   );
   await hermes[Symbol.asyncDispose]();

@@ -4,10 +4,12 @@ import type { Context } from "../../identity/context.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
 import { watchProcess } from "../../platform/process_watch.ts";
 import { revokePermissions } from "../../platform/sandbox.ts";
-import type { Peer } from "../../store/peers.ts";
+import { type Peer, peerById } from "../../store/peers.ts";
+import { now } from "../../store/store.ts";
 import { UserError } from "../../util/errors.ts";
 import type { Client, Waker, WakeResult } from "../client.ts";
 import { paneWaker } from "../pane/waker.ts";
+import { delayAt } from "../turn/step.ts";
 import { allowReceiver } from "./dismissal.ts";
 import { becomeReceiver, keepWaking, runReceiver } from "./receiver.ts";
 
@@ -38,7 +40,7 @@ export async function receiveByTyping(
   revokePermissions("programs", "network");
   using lock = await becomeReceiver(context.store, peer, typing.route);
   if (!lock) return 0;
-  let outcome: Typing = { typed: false, reason: "no mail is due, it is working, or paneNudge is off" };
+  let outcome: Typing | undefined;
   const waker: Waker = {
     ...typing,
     tick(peer): void {
@@ -53,7 +55,8 @@ export async function receiveByTyping(
     },
   };
   await keepWaking(context, peer, { waker, signal: done.signal });
-  return done.signal.aborted ? outcome : 0;
+  if (!done.signal.aborted) return 0;
+  return outcome ?? { typed: false, reason: whyNotTried(peerById(context.store, peer.id)) };
 }
 
 /** Ends once mail should wake the caller, after passing the pointer to `show`. */
@@ -69,6 +72,13 @@ export async function receiveUntilMail(context: Context<Client>, show: (pointer:
     },
   };
   return await runReceiver(context, peer, { waker });
+}
+
+function whyNotTried({ turn }: Peer): string {
+  if (turn.state === "approval") return "a dialog is open in its pane";
+  return delayAt(turn, now())
+    ? "its last turn failed or was stopped just now"
+    : "no mail is due, it is working, or paneNudge is off";
 }
 
 function unwatchedPeer(context: Context<Client>): Peer | undefined {

@@ -129,11 +129,14 @@ export function routeOf(
     Math.abs(now() - turn.since) < SECONDS_TO_REARM;
   if (isWatched || isRearming) {
     if (isInTurn(turn)) return wakes("working", "is working, and gets it after a tool call or as its turn ends");
-    const delay = turn.retries === 0 ? delayAt(turn, now()) : undefined;
-    if (delay && copyId <= (delay.throughCopy ?? Infinity)) {
-      return wakes("interrupted", "has just been stopped by its person, so the mail starts no turn for a minute");
+    const woken = `is woken by ${routeName(client, wakeRoute)}`, delay = delayAt(turn, now());
+    if (delay?.cause === "abort" && copyId <= (delay.throughCopy ?? Infinity)) {
+      return wakes(
+        "interrupted",
+        `${woken}, but its person has just stopped it, so the mail starts no turn for a minute`,
+      );
     }
-    return wakes("receiver", `is woken by ${routeName(client, wakeRoute)}`);
+    return wakes("receiver", woken);
   }
   if (isMonitored) return wakes("monitor", "has a monitor that prints it");
   if (alias === HUMAN) return noWake("person", "the person reads it with `c2c poll-inbox`");

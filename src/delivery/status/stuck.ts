@@ -14,9 +14,9 @@ const MOST_ASKS_NAMED = 10;
 
 /** Tells each asker, and the person, that a session is stuck. They hear once, for as long as it stays so. */
 export function reportIfStuck(store: Store, peerId: number): void {
-  if (!untoldOf(store, peerById(store, peerId))) return; // The usual case takes no write lock.
+  if (!pendingNotices(store, peerById(store, peerId))) return; // The usual case takes no write lock.
   store.write(() => {
-    const peer = peerById(store, peerId), untold = untoldOf(store, peer);
+    const peer = peerById(store, peerId), untold = pendingNotices(store, peer);
     if (!untold) return;
     const { since, asks, isPersonUntold } = untold, person = humanPeer(store);
     const byAsker = Map.groupBy(asks, ({ askerId }) => askerId);
@@ -38,7 +38,7 @@ export function reportIfStuck(store: Store, peerId: number): void {
 }
 
 /** Who has yet to hear that a session is stuck, if it is. */
-function untoldOf(store: Store, peer: Peer): { since: number; asks: Ask[]; isPersonUntold: boolean } | undefined {
+function pendingNotices(store: Store, peer: Peer): { since: number; asks: Ask[]; isPersonUntold: boolean } | undefined {
   const since = blockedSince(peer.turn), limit = now() - SECONDS_UNTIL_STUCK;
   if (since === undefined || since > limit) return undefined;
   // With its receiver gone, nothing would have reported that the dialog has closed.

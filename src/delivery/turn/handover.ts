@@ -1,4 +1,5 @@
 // How mail passes to an agent and back, for the runner. Each function runs inside a write.
+import { withdrawStaleAsks } from "../../coordination/asks.ts";
 import { clearPending, markPending } from "../../store/doorbell.ts";
 import {
   available,
@@ -83,9 +84,11 @@ export function settleHanded(store: Store, peer: Peer, ids?: readonly string[]):
 export function releaseHanded(store: Store, peer: Peer, { keepsText }: { keepsText?: boolean } = {}): void {
   const held = heldByAgent(store, peer.id);
   release(store, held);
-  if (!keepsText || isHandoverCutShort(store, peer.id)) return;
-  // Ephemeral mail is sent again in full: settling deletes its body, so the client's history is not relied on.
-  markInClientHistory(store, held.filter(({ ephemeral }) => !ephemeral));
+  if (keepsText && !isHandoverCutShort(store, peer.id)) {
+    // Ephemeral mail is sent again in full: settling deletes its body, so the client's history is not relied on.
+    markInClientHistory(store, held.filter(({ ephemeral }) => !ephemeral));
+  }
+  withdrawStaleAsks(store, held);
 }
 
 function nextHandover(store: Store, peer: Peer, options: BatchLimits & { moment: Moment }): Handover {

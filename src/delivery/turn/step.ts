@@ -82,8 +82,8 @@ function hasUndelayedMail(turn: Turn, facts: Facts): boolean {
 
 function prompt(turn: Turn, event: EventOf<"prompt">, facts: Facts): Transition {
   const { origin, cannotInject, carries = [] } = event;
-  const isPersons = origin === "person";
-  const credit: Effect[] = isPersons ? [{ type: "creditPrompt" }] : [];
+  const isByPerson = origin === "person";
+  const credit: Effect[] = isByPerson ? [{ type: "creditPrompt" }] : [];
   const capture: Effect = { type: "captureStart", origin, prompt: event.prompt };
   const isSameTurn = facts.settlesById || (event.turnId !== undefined && event.turnId === turn.id && !cannotInject);
   if (isInTurn(turn) && isSameTurn) {
@@ -91,11 +91,11 @@ function prompt(turn: Turn, event: EventOf<"prompt">, facts: Facts): Transition 
     const mail: Effect = facts.settlesById && origin !== "pointer"
       ? { type: "handOver", moment: "turn" }
       : { type: "markPending" };
-    return { turn, effects: [...credit, ...isPersons ? [capture] : [], mail] };
+    return { turn, effects: [...credit, ...isByPerson ? [capture] : [], mail] };
   }
 
   // A wake that no receiver has announced comes from a plugin or a monitor, or has outlived the turn that it waited for.
-  const isUnannounced = turn.state !== "waking" && (origin === "pointer" || (cannotInject && !isPersons));
+  const isUnannounced = turn.state !== "waking" && (origin === "pointer" || (cannotInject && !isByPerson));
   if (origin === "pointer" && !cannotInject) {
     const hasMail = facts.holdsMail || (isUnannounced ? hasUndelayedMail(turn, facts) : facts.hasTurnMail);
     if (!hasMail) return ignore(isUnannounced && !isInTurn(turn) ? turn : atRest(turn, facts));
@@ -105,10 +105,11 @@ function prompt(turn: Turn, event: EventOf<"prompt">, facts: Facts): Transition 
     ...afresh("working", facts),
     id: event.turnId,
     startedAt: facts.now,
-    isPersons,
+    isByPerson,
     isOwedMail,
     failure: turn.failure,
-    retries: isPersons ? 0 : turn.retries,
+    failingSince: turn.failingSince,
+    retries: isByPerson ? 0 : turn.retries,
     obstacle: turn.obstacle,
   };
   const mail: Effect[] = cannotInject
@@ -143,33 +144,33 @@ function stop(turn: Turn, event: EventOf<"stop">, facts: Facts): Transition {
     if (facts.holdsMail) {
       // The turn ended in no error, so the provider works, though the mail may not have reached it.
       return {
-        turn: retrying(turn.failure ? answered(turn, facts) : turn, facts),
+        turn: retrying(turn.failure ? succeeded(turn, facts) : turn, facts),
         effects: [{ type: "release" }, captureEnd, { type: "ring" }],
       };
     }
     if (!isInTurn(turn)) return ignore(turn);
-    return { turn: atRest(answered(turn, facts), facts), effects: [{ type: "remind" }, captureEnd, { type: "ring" }] };
+    return { turn: atRest(succeeded(turn, facts), facts), effects: [{ type: "remind" }, captureEnd, { type: "ring" }] };
   }
 
   const effects: Effect[] = [{ type: "settle" }, { type: "remind" }, captureEnd];
   const mayGoOn = turn.extensions < facts.maxExtensions;
   const hasMail = mayGoOn && ((turn.isOwedMail ? facts.hasTurnMail : facts.hasWakingMail) || facts.hasReminder);
   if (!hasMail && !(mayGoOn && hasAdvice)) {
-    return { turn: atRest(answered(turn, facts), facts), effects: [...effects, { type: "ring" }] };
+    return { turn: atRest(succeeded(turn, facts), facts), effects: [...effects, { type: "ring" }] };
   }
   if (hasMail && !turn.isOwedMail) effects.push({ type: "spendWake" });
   effects.push({ type: "captureStart", origin: "pointer" }, {
     type: "handOver",
     moment: turn.isOwedMail ? "turn" : "tool",
   });
-  const extended = { isPersons: undefined, isOwedMail: undefined, extensions: turn.extensions + 1 };
-  return { turn: { ...working(answered(turn, facts), facts), ...extended }, effects };
+  const extended = { isByPerson: undefined, isOwedMail: undefined, extensions: turn.extensions + 1 };
+  return { turn: { ...working(succeeded(turn, facts), facts), ...extended }, effects };
 }
 
 function abort(turn: Turn, event: EventOf<"abort">, facts: Facts): Transition {
   if (!isInTurn(turn) || isOfAnotherTurn(turn, event)) return ignore(turn);
   const throughCopy = event.delaysAllMail ? undefined : facts.newestHeldCopyId;
-  const delay = { from: facts.now, until: facts.now + ABORT_DELAY_SECONDS, throughCopy };
+  const delay: WakeDelay = { cause: "abort", from: facts.now, until: facts.now + ABORT_DELAY_SECONDS, throughCopy };
   return {
     turn: { ...atRest(turn, facts), delay },
     effects: [{ type: "release" }, { type: "captureEnd" }, { type: "ring" }],
@@ -178,13 +179,18 @@ function abort(turn: Turn, event: EventOf<"abort">, facts: Facts): Transition {
 
 function fail(turn: Turn, event: EventOf<"fail">, facts: Facts): Transition {
   if (isOfAnotherTurn(turn, event)) return ignore(turn);
-  const failure = { kind: event.kind, message: event.message, since: turn.failure?.since ?? facts.now, at: facts.now };
+  const failure = {
+    kind: event.kind,
+    message: event.message,
+    since: turn.failure?.since ?? turn.failingSince ?? facts.now,
+    at: facts.now,
+  };
   // A hook and a log may both report one failure, and only the first report ends the turn.
   const goesOn = event.willRetry ? isInTurn(turn) : turn.state === "failing" || turn.state === "waking";
   if (goesOn) return ignore({ ...turn.dialog ? working(turn, facts) : turn, failure });
   if (event.willRetry) return ignore(turn);
   return {
-    turn: retrying({ ...turn, failure }, facts),
+    turn: retrying({ ...turn, failure, failingSince: failure.since }, facts),
     effects: [
       { type: "release", keepsText: event.keepsText },
       { type: "remind", isRetry: true },
@@ -226,18 +232,26 @@ function working(turn: Turn, facts: Facts): Turn {
 
 /** Moves to the state between turns: `failing` if a failure stands, and otherwise `idle`. */
 function atRest(turn: Turn, facts: Facts): Turn {
-  return { ...enter(turn, turn.failure ? "failing" : "idle", facts), isPersons: undefined, isOwedMail: undefined };
+  return { ...enter(turn, turn.failure ? "failing" : "idle", facts), isByPerson: undefined, isOwedMail: undefined };
 }
 
-/** Clears any failure and its retries: the model has answered, so its provider works. */
+/** The model has answered, so its provider works. The turn may still fail, so the count of retries stands. */
 function answered(turn: Turn, facts: Facts): Turn {
-  if (!turn.failure && turn.retries === 0) return turn;
-  const next = turn.state === "failing" ? enter(turn, "idle", facts) : turn;
-  return { ...next, failure: undefined, retries: 0, delay: undefined };
+  if (!turn.failure) return turn;
+  return { ...turn.state === "failing" ? enter(turn, "idle", facts) : turn, failure: undefined, delay: undefined };
+}
+
+/** A turn has come to its end with no error, and with its mail settled. */
+function succeeded(turn: Turn, facts: Facts): Turn {
+  return { ...answered(turn, facts), retries: 0, failingSince: undefined };
 }
 
 /** Ends a turn that failed or left its mail unsettled, and delays the next wake for twice as long as the last time. */
 function retrying(turn: Turn, facts: Facts): Turn {
-  const delay = { from: facts.now, until: facts.now + backoffMs(turn.retries, RETRY_PAUSES) / 1000 };
+  const delay: WakeDelay = {
+    cause: "retry",
+    from: facts.now,
+    until: facts.now + backoffMs(turn.retries, RETRY_PAUSES) / 1000,
+  };
   return { ...atRest(turn, facts), retries: turn.retries + 1, delay };
 }

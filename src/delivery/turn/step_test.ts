@@ -69,7 +69,7 @@ Deno.test("a state carries what belongs to it, and nothing else", () => {
     assert.equal(turn.dialog !== undefined, turn.state === "approval");
     if (turn.state === "failing") assert.ok(turn.failure);
     if (turn.state === "idle" || turn.state === "ended") assert.equal(blockedSince(turn), undefined);
-    if (!isInTurn(turn)) assert.ok(!turn.isPersons && !turn.isOwedMail);
+    if (!isInTurn(turn)) assert.ok(!turn.isByPerson && !turn.isOwedMail);
     assert.ok(turn.extensions <= MAIL.maxExtensions);
   });
 });
@@ -109,7 +109,7 @@ Deno.test("no dialog is woken, and no wake for a failing provider spends the bud
   });
 });
 
-Deno.test("the pause after a failure doubles up to ten minutes, and ends when the model answers", () => {
+Deno.test("the pause after a failure doubles up to ten minutes, and ends with a turn that succeeds", () => {
   let turn = IDLE;
   const pauses = Array.from({ length: 12 }, () => {
     turn = play(turn, { type: "prompt", origin: "notification" }, { type: "fail", kind: "quota" });
@@ -118,8 +118,11 @@ Deno.test("the pause after a failure doubles up to ten minutes, and ends when th
   assert.deepEqual(pauses, [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 600, 600]);
   assert.equal(play(turn, { type: "fail", kind: "other" }).retries, 12, "one failure that is reported twice");
   assert.ok(mayWake(turn, { ...MAIL, now: MAIL.now - 1 }), "the clock has gone back");
-  const { failure, retries } = play(turn, { type: "prompt", origin: "notification" }, { type: "tool" });
-  assert.deepEqual([failure, retries], [undefined, 0]);
+  const answering = play(turn, { type: "prompt", origin: "notification" }, { type: "tool" });
+  assert.equal(answering.failure, undefined);
+  const later = step(answering, { type: "fail", kind: "quota" }, { ...MAIL, now: 5000 }).turn;
+  assert.deepEqual([later.delay!.until, later.failure!.since], [5600, MAIL.now], "each turn fails after a tool");
+  assert.equal(play(answering, { type: "stop" }).retries, 0);
 });
 
 Deno.test("after an abort the same mail waits for a minute, and newer mail does not", () => {

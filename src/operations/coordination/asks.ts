@@ -64,7 +64,7 @@ export const ask = operation({
       const holders = lookups.map((find) => requireAskable(find(), sender));
       return holders.filter(({ peer }, at) => holders.findIndex((other) => other.peer.id === peer.id) === at).map(
         (to) => {
-          const input = letter(query, { tag, key: key && `${key} ${to.peer.alias}` });
+          const input = messageInput(query, { tag, key: key && `${key} ${to.peer.alias}` });
           const sent = dispatch(store, {
             sender,
             input,
@@ -165,7 +165,7 @@ export const delegate = operation({
       if (note) {
         dispatch(store, {
           sender: caller,
-          input: letter(`About the ask ${open.messageId}: ${note}`),
+          input: messageInput(`About the ask ${open.messageId}: ${note}`),
           kind: "direct",
           recipients: [holder],
         });
@@ -235,7 +235,7 @@ function close(
   const { asker, sent } = store.write(() => {
     const open = requireOpen(call, id, ({ assigneeId }) => assigneeId === sender.id);
     const asker = peerById(store, open.askerId);
-    const input = letter(content, { reply_to: open.messageId });
+    const input = messageInput(content, { reply_to: open.messageId });
     return { asker, sent: dispatch(store, { sender, input, kind: "direct", recipients: [asker], outcome }) };
   });
   return { ...receiptOf(call, asker, sent), outcome };
@@ -279,7 +279,7 @@ function requireAskable(to: Addressee, asker: Peer): Addressee {
   return to;
 }
 
-function letter(content: string, rest: Partial<MessageInput> = {}): MessageInput {
+function messageInput(content: string, rest: Partial<MessageInput> = {}): MessageInput {
   return { content, note: false, deferrable: false, ...rest };
 }
 

@@ -63,7 +63,7 @@ export const spawn = operation({
       if (jobsOf(store, parent.id).filter(({ state }) => state === "running").length >= MAX_RUNNING) {
         throw new UserError(`You have ${MAX_RUNNING} running jobs, which is the limit: wait for one, or cancel one`);
       }
-      const peer = register(call, broker, { sessionId: id, client: name, passing: true });
+      const peer = register(call, broker, { sessionId: id, client: name, skipsRememberedAlias: true });
       const summary = prompt.slice(0, SUMMARY_CHARACTERS).toWellFormed();
       insertJob(store, {
         peerId: peer.id,

@@ -52,7 +52,7 @@ export const overview = operation({
       inbox: [...waiting].slice(0, ITEMS_SHOWN).flatMap((id) => messageById(store, id) ?? [])
         .map((message) => entryOf(store, message, { max_chars: INBOX_CHARACTERS })),
       inbox_total: waiting.size,
-      asks: ofAgents.slice(0, ITEMS_SHOWN).map((ask) => debtOf(store, ask)),
+      asks: ofAgents.slice(0, ITEMS_SHOWN).map((ask) => askSummaryOf(store, ask)),
       asks_total: ofAgents.length,
       schedules: schedules.filter(({ enabled }) => enabled).slice(0, ITEMS_SHOWN)
         .map((schedule) => ({ ...schedule, text: schedule.text.slice(0, SCHEDULE_CHARACTERS) })),
@@ -133,7 +133,7 @@ export function requirePeer(store: Store, id: number): Peer {
   throw new UserError(`There is no session ${id}: reload the page`);
 }
 
-function debtOf(store: Store, ask: Ask): AskSummary {
+function askSummaryOf(store: Store, ask: Ask): AskSummary {
   const party = (id: number): Party => ({ id, alias: peerById(store, id).alias });
   const { messageId: message_id, ts, askerId, assigneeId } = ask;
   return { message_id, ts, from: party(askerId), holder: party(assigneeId), content: excerptOf(store, ask) };

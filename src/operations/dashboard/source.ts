@@ -48,7 +48,7 @@ export function localSource(call: Call): Source {
 }
 
 /** Answers another machine's dashboard, which has read-only access. */
-export async function answerOnlooker(call: Call, request: unknown): Promise<unknown> {
+export async function answerRemoteDashboard(call: Call, request: unknown): Promise<unknown> {
   if (v.is(REQUEST, request)) return await answerWith(call, request, LOOKS);
   throw new UserError("it cannot read the question: upgrade c2c on both machines");
 }

@@ -79,18 +79,18 @@ async function follow(
   { message, timeout }: { message: Message; timeout: number },
 ): Promise<Observation> {
   const deadline = performance.now() + timeout * 1000;
-  let wokenAt: number | undefined, isPersons = false, hasTurned = false;
+  let wokenAt: number | undefined, isByPerson = false, hasTurned = false;
   for (;; await sleep(LOOK_EVERY_MS, signal)) {
     const copy = copiesOf(store, message)[0]!, peer = peerById(store, copy.peerId);
     if (peer.turn.state === "waking" && peer.turn.since >= message.ts) wokenAt ??= peer.turn.since;
     // A whole turn may pass between two looks, but the wake that it spent stays counted.
     hasTurned ||= !isInTurn(before.turn) && (isInTurn(peer.turn) || peer.wakesSpent > before.wakesSpent);
-    isPersons ||= Boolean(peer.turn.isPersons);
+    isByPerson ||= Boolean(peer.turn.isByPerson);
     if (
       copy.seenAt !== null || isEnded(peer) || (peer.turn.failure?.at ?? 0) >= message.ts || signal?.aborted ||
       performance.now() >= deadline
     ) {
-      return { copy, peer, wokenAt, beganTurn: hasTurned && !isPersons };
+      return { copy, peer, wokenAt, beganTurn: hasTurned && !isByPerson };
     }
   }
 }

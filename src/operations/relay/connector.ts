@@ -21,7 +21,8 @@ import { GRANTS } from "./machines.ts";
 
 /** What a granted machine may ask, by topic. None of these may change anything. */
 const ANSWERERS: Partial<Record<typeof GRANTS[number], (call: Call, request: unknown) => Promise<unknown>>> = {
-  dashboard: async (call, request) => await (await import("../dashboard/source.ts")).answerOnlooker(call, request),
+  dashboard: async (call, request) =>
+    await (await import("../dashboard/source.ts")).answerRemoteDashboard(call, request),
 };
 
 /** Starts the connector in the background. */

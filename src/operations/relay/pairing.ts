@@ -5,7 +5,7 @@ import { createIdentity, readIdentity } from "../../relay/identity.ts";
 import { openInvitation, saveInvitation } from "../../relay/invitations.ts";
 import { keyFingerprint } from "../../relay/keys.ts";
 import { type Card, PairingCode } from "../../relay/pairing_code.ts";
-import { noRelay, RelaySession, saveStationFiles, sessionFiles } from "../../relay/session.ts";
+import { noRelay, RelaySession, saveSessionFiles, sessionFiles } from "../../relay/session.ts";
 import { MACHINE_NAME, MAX_PAIRING_SECONDS, SEALED } from "../../relay/wire.ts";
 import { machineById, pairedMachines, pinMachine, requirePaired, updateMachine } from "../../store/machines.ts";
 import { waitingFor } from "../../store/outbox.ts";
@@ -154,7 +154,7 @@ async function prepare(
     await stopConnector(store);
     if (pairedMachines(store).length > 0) startConnector(store);
   }
-  saveStationFiles(store, files);
+  saveSessionFiles(store, files);
   const hostname = Deno.hostname().split(".")[0]!.slice(0, 32), { host_id } = hostId();
   return {
     relaySession,

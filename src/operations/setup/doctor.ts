@@ -95,7 +95,7 @@ async function examine(call: Call, only: string | undefined): Promise<(Finding &
       findings.push(...(await run()).map((finding) => ({ ...finding, check: name })));
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      const remedy = "Mend that, then run `c2c doctor` again";
+      const remedy = "Fix that, then run `c2c doctor` again";
       findings.push({ check: name, status: "failure", message: error.message, remedy } as const);
     }
   }

@@ -5,7 +5,13 @@ import { ask, leaveOrder } from "../../supervisor/control.ts";
 import { INSTANCE_VARIABLE } from "../../supervisor/environment.ts";
 import { inBrokerOf, type Instance, type InstanceRecord, recordedInstances } from "../../supervisor/instance.ts";
 import type { DeliveryMode } from "../../supervisor/launcher.ts";
-import { dismiss, endProcesses, orphanedReceivers, signalIfSame, stillRunning } from "../../supervisor/leftovers.ts";
+import {
+  endProcesses,
+  endSessions,
+  orphanedReceivers,
+  signalIfSame,
+  stillRunning,
+} from "../../supervisor/leftovers.ts";
 import { UserError } from "../../util/errors.ts";
 import { quoted, sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
@@ -83,7 +89,7 @@ export const stop = operation({
     // A supervisor that was killed has had no chance to end its client.
     await endProcesses([stillRunning(new ProcessTable(), record.agent) ?? []].flat());
     const there = inBrokerOf(call, record);
-    dismiss(there, orphanedReceivers(there));
+    endSessions(there, orphanedReceivers(there));
     return { ok: true, name: instance.name, status: "stopped", was_running: wasRunning };
   },
 });

@@ -5,7 +5,7 @@ import { discardOrders } from "../../supervisor/control.ts";
 import { withoutIdentity } from "../../supervisor/environment.ts";
 import { inBrokerOf, Instance } from "../../supervisor/instance.ts";
 import type { Launcher } from "../../supervisor/launcher.ts";
-import { dismiss, orphanedReceivers } from "../../supervisor/leftovers.ts";
+import { endSessions, orphanedReceivers } from "../../supervisor/leftovers.ts";
 import { freeName, recordFor } from "../../supervisor/registration.ts";
 import { supervise } from "../../supervisor/supervisor.ts";
 import { UserError } from "../../util/errors.ts";
@@ -50,7 +50,7 @@ export const start = operation({
     const program = findProgram(call, input.bin ?? launcher.program);
     const alias = input.alias === undefined ? undefined : parseAlias(input.alias);
 
-    dismiss(call, orphanedReceivers(call));
+    endSessions(call, orphanedReceivers(call));
     const name = input.name ?? alias ?? freeName(call, client.name);
     const instance = new Instance(call, name);
     using lock = await instance.lock();

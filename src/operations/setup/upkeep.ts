@@ -10,7 +10,7 @@ import { unlist } from "../../store/names.ts";
 import { listedPeers } from "../../store/peers.ts";
 import { roomsIn } from "../../store/rooms.ts";
 import { now } from "../../store/store.ts";
-import { dismiss, orphanedReceivers } from "../../supervisor/leftovers.ts";
+import { endSessions, orphanedReceivers } from "../../supervisor/leftovers.ts";
 import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { type Call, operation, perform } from "../operation.ts";
@@ -96,7 +96,7 @@ export const sweep = operation({
     const graceSeconds = Number(call.env("C2C_OFFLINE_MAIL_TTL_S") ?? DEFAULT_OFFLINE_MAIL_SECONDS);
     if (!(graceSeconds >= 0)) throw new UserError("Cannot use C2C_OFFLINE_MAIL_TTL_S: set it to a number of seconds");
     for (const peer of listedPeers(store, broker.id)) collectUpstreamMail(store, peer.id);
-    dismiss(call, orphanedReceivers(call));
+    endSessions(call, orphanedReceivers(call));
     return store.write(() => {
       const dead = listedPeers(store, broker.id).filter((peer) => livenessOf(call, peer) === "dead");
       const dropped = dead.filter(({ id }) => (newestUnreadAt(store, id) ?? -Infinity) <= now() - graceSeconds);

@@ -5,7 +5,7 @@ import { framesOf } from "../frames.ts";
 import { forgetInvitation, openInvitation } from "../invitations.ts";
 import { PACKET, QUESTION } from "../packets.ts";
 import { PairingCode } from "../pairing_code.ts";
-import { MACHINE_FRAME, MAX_PASSING_CHARACTERS, parseFrame, RELAY_ENTRY, type RelayEntry } from "../wire.ts";
+import { MACHINE_FRAME, MAX_TRANSIENT_CHARACTERS, parseFrame, RELAY_ENTRY, type RelayEntry } from "../wire.ts";
 import { receivePlain } from "./inbound.ts";
 import { Link, type LinkOptions } from "./link.ts";
 import { adoptUnrouted } from "./outbound.ts";
@@ -113,7 +113,7 @@ export class Connection {
     let reply: string;
     try {
       reply = await seal({ result: await answer(machine, question) });
-      if (reply.length > MAX_PASSING_CHARACTERS) {
+      if (reply.length > MAX_TRANSIENT_CHARACTERS) {
         throw new UserError("the answer is too large for the relay: ask for less");
       }
     } catch (error) {

@@ -8,7 +8,7 @@ import {
   HOST_ID,
   ID,
   KEY,
-  MAX_PASSING_CHARACTERS,
+  MAX_TRANSIENT_CHARACTERS,
   parseFrame,
   type RelayEntry,
   SEALED,
@@ -20,9 +20,9 @@ import { deposit, follow } from "./mailboxes.ts";
 
 const KEYS = v.pipe(v.array(KEY), v.maxLength(1000));
 const ENROLMENT = v.object({ host_id: HOST_ID, accepts: KEYS, refuses: KEYS });
-const PASSING = v.pipe(SEALED, v.maxLength(MAX_PASSING_CHARACTERS));
+const PASSING = v.pipe(SEALED, v.maxLength(MAX_TRANSIENT_CHARACTERS));
 const PACKET = v.object({ to: KEY, sealed: SEALED });
-const PASSING_PACKET = v.object({ to: KEY, sealed: PASSING });
+const TRANSIENT_PACKET = v.object({ to: KEY, sealed: PASSING });
 const ANSWER = v.object({ id: ID, sealed: PASSING });
 const ACK = v.object({ ack: v.number() });
 
@@ -69,7 +69,7 @@ export function machineRoutes(): Routes {
       return exchange.json({ ok: true });
     })
     .post("/signals", async (exchange) => {
-      const { mailbox, ...packet } = await admit(exchange, PASSING_PACKET);
+      const { mailbox, ...packet } = await admit(exchange, TRANSIENT_PACKET);
       exchange.var.gateway.storage.announce(
         mailbox,
         JSON.stringify({ type: "packet", ...packet } satisfies RelayEntry),
@@ -102,7 +102,7 @@ async function enrol(exchange: Exchange): Promise<Response> {
 /** Lets a packet through only to a machine that accepts its signer. */
 async function admit(
   exchange: Exchange,
-  schema: typeof PACKET | typeof PASSING_PACKET,
+  schema: typeof PACKET | typeof TRANSIENT_PACKET,
 ): Promise<{ mailbox: string; from: string; sealed: string }> {
   const from = await requireSigner(exchange);
   const { to, sealed } = bodyOf(exchange, schema);
@@ -113,7 +113,7 @@ async function admit(
 
 async function ask(exchange: Exchange): Promise<Response> {
   const { storage, stopping } = exchange.var.gateway;
-  const { mailbox, ...packet } = await admit(exchange, PASSING_PACKET);
+  const { mailbox, ...packet } = await admit(exchange, TRANSIENT_PACKET);
   const id = crypto.randomUUID(), bell = new Bell();
   let sealed: string | undefined;
   using _listening = await storage.listen(`answer.${bodyOf(exchange, PACKET).to}.${id}`, (text) => {
