@@ -8,7 +8,17 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from .hermes import Chat, Context, Host, Terminal, chat_key, chat_key_of, compaction_summary, export_to_shells, is_review
+from .hermes import (
+    Chat,
+    Context,
+    Host,
+    Terminal,
+    chat_key,
+    chat_key_of,
+    compaction_summary,
+    export_to_shells,
+    is_review,
+)
 from .program import SETTINGS, C2cError, disown_inherited_identity
 from .session import Session, Turn
 
@@ -74,7 +84,6 @@ class Plugin:
         introduction = session.identity.get("introduction", "")
         is_known = any(introduction in str(message.get("api_content", "")) for message in history)
         return "\n\n".join(filter(None, ["" if is_known else introduction, mail])) or None
-        )
 
     def _note_request(self, *, session_id: str, turn_id: str = "", request_messages: object = (), **_: object) -> None:
         if session := self._running(turn_id):

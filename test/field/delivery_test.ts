@@ -7,6 +7,7 @@ import { Hooked } from "../claude/hooked.ts";
 import { needs } from "../rig/needs.ts";
 import { Tmux } from "../rig/tmux.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
+import { endDelay } from "../support/clock.ts";
 import { pathsUnder, stateHome, storePath } from "../support/layout.ts";
 import { Monitor } from "../support/monitor.ts";
 import { Peer, peers } from "../support/peer.ts";
@@ -27,6 +28,7 @@ scenario("mail that a harness never settles stops waking it, and stays unread", 
   for (const _ of [1, 2, 3, 4]) {
     turns.push((await bob.ask("turn", { origin: "wake" })).ids);
     await bob.ask("idle");
+    endDelay(world, "bob");
   }
   assert.deepEqual(turns, [[message_id], [message_id], [], []]);
   assertShape(await bob.ask("turn", { origin: "person" }), { ids: [message_id], text: /repeat="true"/ });

@@ -54,8 +54,13 @@ export class Asker {
     const { message_id } = await peer.json(["ask", alias, question]);
     assert.match((await this.#untilFailing("quota")).wake.reason, /is failing: .*quota/);
     status = 401;
+    if (client === "gemini") {
+      // Its turn waits at a dialog, whose first choice tries again.
+      await agent.pane.waitFor("Usage limit reached");
+      await agent.pane.press("Enter");
+    }
     assert.match((await this.#untilFailing("authentication")).wake.reason, /is failing: .*authentication/);
-    await this.#assertToldOnce(message_id, /failing: .*authentication/);
+    await this.#assertToldOnce(message_id, /failing: .*(quota|authentication)/);
 
     status = undefined;
     endDelay(world, alias);

@@ -69,10 +69,9 @@ export class GeminiRig {
     const settings = existsSync(path) ? JSON.parse(Deno.readTextFileSync(path)) : {};
     if (settings.security) return;
     Deno.mkdirSync(folder, { recursive: true });
-    // With more attempts, it would try a failing request for minutes before it tells of that.
     const answers = {
       security: { auth: { selectedType: "gemini-api-key" } },
-      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 1 },
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
       privacy: { usageStatisticsEnabled: false },
     };
     Deno.writeTextFileSync(path, JSON.stringify({ ...answers, ...settings }, null, 2));

@@ -40,7 +40,8 @@ export interface WireFormat {
 
 const ERRORS: Record<number, [type: string, cause: string]> = {
   401: ["authentication_error", ": invalid API key"],
-  429: ["rate_limit_error", ": rate limit reached"],
+  // Gemini CLI takes a limit of 0 as final. It tries any other 429 again for minutes.
+  429: ["rate_limit_error", ": rate limit reached, limit: 0"],
 };
 
 /** A model on loopback that records each request and answers from a script. */

@@ -42,7 +42,7 @@ scenario("an attach outlives a poll that it cannot settle, whose mail comes agai
   await ann.send("bob", "one");
   const poll = () => bob.ask("call", { name: "poll_inbox" });
   {
-    using _ = refusingWrites(world, "copies", "NEW.seenAt IS NOT NULL");
+    using _ = refusingWrites(world, "copies", "NEW.endedAt IS NOT NULL");
     assert.equal((await poll()).length, 1);
     await bob.ask("tools");
   }
@@ -55,7 +55,7 @@ scenario("a poll that is refused as a tool settles nothing, through MCP or attac
   for (const to of ["bob", "cat"]) await ann.send(to, "one");
   const stdin = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "poll_inbox" } }) + "\n";
   {
-    using _ = refusingWrites(world, "copies", "NEW.holder = 'command'");
+    using _ = refusingWrites(world, "copies", "NEW.leasedBy = 'command'");
     assert.match((await bob.ask("tool", { name: "poll_inbox" })).text, /disk is full/);
     await bob.ask("tools");
     assert.match((await cat.ok(["mcp"], { stdin })).stdout, /disk is full/);

@@ -30,7 +30,10 @@ async function settlingEarly(world: World): Promise<string> {
   const files = filesHolding(lib, LEASE);
   assert.notEqual(files.length, 0, "The statement that leases mail has changed");
   for (const file of files) {
-    Deno.writeTextFileSync(file, Deno.readTextFileSync(file).replaceAll(LEASE, `seenAt = 1, ${LEASE}`));
+    Deno.writeTextFileSync(
+      file,
+      Deno.readTextFileSync(file).replaceAll(LEASE, `endedAt = 1, ending = 'seen', ${LEASE}`),
+    );
   }
   Deno.writeTextFileSync(program, launcherScript({ deno: Deno.execPath(), lib }), { mode: 0o755 });
   return program;

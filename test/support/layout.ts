@@ -46,7 +46,14 @@ export function pathsUnder(folder: string): string[] {
 
 /** The files below a folder whose bytes include `text`. */
 export function filesHolding(folder: string, text: string): string[] {
-  return pathsUnder(folder).filter((path) => Deno.lstatSync(path).isFile && Deno.readTextFileSync(path).includes(text));
+  return pathsUnder(folder).filter((path) => {
+    try {
+      return Deno.lstatSync(path).isFile && Deno.readTextFileSync(path).includes(text);
+    } catch (error) {
+      if (error instanceof Deno.errors.NotFound) return false; // A running program has just removed it.
+      throw error;
+    }
+  });
 }
 
 /** Moves a folder elsewhere in the world, making it if need be, and leaves a link in its place. It gives `path`. */

@@ -24,6 +24,8 @@ interface Status {
 
 // A prompt's hook may run before the status has changed.
 const SECONDS_FOR_THE_STATUS_TO_FOLLOW = 5;
+// Claude Code goes idle without waiting for the hook of a failed turn, which until then looks like Esc.
+const SECONDS_FOR_A_FAILURE_TO_BE_REPORTED = 3;
 
 /** The notes on a session. */
 export function stateOf(peer: Peer): SessionState {
@@ -41,10 +43,14 @@ export function statusOf({ pid }: Peer, env: Env): Status {
 
 /** Detects Esc and dialogs from the status file, since neither fires a hook. */
 export function observe(peer: Peer, { env }: Context): TurnEvent[] {
-  const { turn } = peer, { status, waitingFor, statusUpdatedAt = Infinity } = statusOf(peer, env);
+  const { turn } = peer, { status, waitingFor, statusUpdatedAt = 0 } = statusOf(peer, env);
   if (status === undefined) return [];
   const isRunning = status === "busy" || status === "waiting";
-  const isCurrent = statusUpdatedAt / 1000 > turn.since || now() - turn.since > SECONDS_FOR_THE_STATUS_TO_FOLLOW;
-  if (!isRunning && isInTurn(turn) && turn.dialog?.interrupts !== "idle") return isCurrent ? [{ type: "abort" }] : [];
+  const isCurrent = !statusUpdatedAt || statusUpdatedAt / 1000 > turn.since ||
+    now() - turn.since > SECONDS_FOR_THE_STATUS_TO_FOLLOW;
+  if (!isRunning && isInTurn(turn) && turn.dialog?.interrupts !== "idle") {
+    const mayHaveFailed = Math.abs(now() - statusUpdatedAt / 1000) < SECONDS_FOR_A_FAILURE_TO_BE_REPORTED;
+    return isCurrent && !mayHaveFailed ? [{ type: "abort" }] : [];
+  }
   return approvalChange(turn, waitingFor === "permission prompt" || waitingFor === "input needed");
 }

@@ -13,3 +13,9 @@ export const reader: ScreenReader = {
     return PLACEHOLDERS.includes(draft ?? "") ? "" : draft;
   },
 };
+
+/** The provider's refusal, if that is what the lowest dialog on a screen is about. */
+export function refusalIn(screen: string): string | undefined {
+  const dialog = screen.slice(screen.lastIndexOf("╭"));
+  return /│ +((?:Usage limit reached|We are currently experiencing high demand)\S*(?: [^\s│]+)*)/.exec(dialog)?.[1];
+}

@@ -19,8 +19,13 @@ const RETRIES = { firstMs: 500, longestMs: 4000 };
 
 type Composer = { draft: string; isInUse?: boolean } | { obstacle: string };
 
-/** A waker that can also tell whether the composer is there, with no dialog. It does one thing at a time. */
-export type PaneWaker = Waker & { showsComposer(): Promise<boolean> };
+/** A waker that can also read its pane. It does one thing at a time. */
+export interface PaneWaker extends Waker {
+  /** Whether the composer is there, with no dialog. */
+  showsComposer(): Promise<boolean>;
+  /** The text on the screen while a dialog is open. */
+  dialogScreen(): Promise<string | undefined>;
+}
 
 /**
  * The wake of last resort: it types one fixed line, and only when it is sure that nothing else would take the keys.
@@ -40,6 +45,10 @@ export function paneWaker(context: Context, peer: Peer, reader: ScreenReader): P
     hasAgentGone: watchProcess(peer.pid),
     isHoldingBack: ({ id }) => !settingsFor(store, id).paneNudge,
     showsComposer: async () => "draft" in await readComposer(terminal, reader),
+    async dialogScreen(): Promise<string | undefined> {
+      const look = await terminal.look(), text = "obstacle" in look ? "" : parseScreen(look.capture).lines.join("\n");
+      return reader.dialog.test(text) ? text : undefined;
+    },
     async wake(): Promise<WakeResult> {
       const reason = await nudge(terminal, { reader, pauseMs, isIdle: () => !isInTurn(peerById(store, peer.id).turn) });
       if (reason) return { type: "retry", afterMs: backoff.next(), reason };
