@@ -9,7 +9,7 @@ import { fingerprintFor, NO_REPOSITORY } from "../../identity/repository.ts";
 import { watchForRemoval, watchForUpgrade } from "../../platform/upgrade.ts";
 import { runConnector } from "../../relay/connector/connector.ts";
 import { startConnector, stopConnector, wantConnector } from "../../relay/connector/lock.ts";
-import { MAX_ROSTER, ROSTER } from "../../relay/packets.ts";
+import { MAX_ROSTER, ROSTER } from "../../relay/items.ts";
 import { type Broker, brokerById, fingerprintOf } from "../../store/brokers.ts";
 import { type Machine, pairedMachines, type RosterEntry } from "../../store/machines.ts";
 import { copyOf, type Message } from "../../store/messages.ts";

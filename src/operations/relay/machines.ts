@@ -1,7 +1,7 @@
 import { keepConnected, obstacleTo } from "../../delivery/status/connector_status.ts";
 import { RelayError } from "../../relay/client.ts";
+import { ROSTER } from "../../relay/items.ts";
 import { keyFingerprint } from "../../relay/keys.ts";
-import { ROSTER } from "../../relay/packets.ts";
 import { RelaySession } from "../../relay/session.ts";
 import { type Machine, machineById, pairedMachines, requirePaired, updateMachine } from "../../store/machines.ts";
 import { waitingFor } from "../../store/outbox.ts";

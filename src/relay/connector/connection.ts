@@ -6,9 +6,9 @@ import { forgetInvitation, openInvitation } from "../invitations.ts";
 import { PACKET, QUESTION } from "../packets.ts";
 import { PairingCode } from "../pairing_code.ts";
 import { MACHINE_FRAME, MAX_TRANSIENT_CHARACTERS, parseFrame, RELAY_ENTRY, type RelayEntry } from "../wire.ts";
-import { receivePlain } from "./inbound.ts";
 import { Link, type LinkOptions } from "./link.ts";
 import { adoptUnrouted } from "./outbound.ts";
+import { receivePlain } from "./plain_mail.ts";
 
 /** What a connection works with. */
 export interface ConnectionOptions extends LinkOptions {

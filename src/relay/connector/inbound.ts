@@ -2,18 +2,17 @@ import { closeAsk, openAsk, passAsk } from "../../coordination/asks.ts";
 import { recordRemoteWait } from "../../coordination/waits.ts";
 import { type Ask, askOf } from "../../store/asks.ts";
 import { encodeBody, MAX_BODY_BYTES } from "../../store/bodies.ts";
-import { endUnseen, markAnswered, settle, unreadFromStrangers } from "../../store/inbox.ts";
+import { endUnseen, markAnswered, settle } from "../../store/inbox.ts";
 import { type Machine, remotePeer, withoutHost } from "../../store/machines.ts";
-import { addCopy, isInboxFull, post } from "../../store/mail.ts";
+import { addCopy, post } from "../../store/mail.ts";
 import { copiesOf, type Copy, copyOf, isStatusChatter, type Message, messageById } from "../../store/messages.ts";
 import { addressedTo, notify } from "../../store/notices.ts";
 import { enqueue } from "../../store/outbox.ts";
 import { HUMAN, humanPeer, type Peer, peerById, peerBySession, peersNamed, updatePeer } from "../../store/peers.ts";
 import type { Store } from "../../store/store.ts";
 import { sameAlias } from "../../util/names.ts";
-import { digest } from "../digest.ts";
-import type { Item, MailItem } from "../packets.ts";
-import type { PlainMessage } from "../wire.ts";
+import * as v from "../../util/schema.ts";
+import { ITEM, type MailItem } from "../items.ts";
 
 /** What the connector leaves to the layers above it. */
 export interface InboundHandlers {
@@ -23,12 +22,11 @@ export interface InboundHandlers {
   onStored(message: Message, recipient: Peer): void;
 }
 
-/** How much unread mail from unpaired keys one peer may have. Strangers must not be able to fill its inbox. */
-export const MAX_UNREAD_FROM_STRANGERS = 1000;
-
 /** Acts on one item from a paired machine. Call it inside the write that counts the item as received. */
-export function receiveItem(handlers: InboundHandlers, machine: Machine, item: Item): void {
-  const { store } = handlers;
+export function receiveItem(handlers: InboundHandlers, machine: Machine, sent: unknown): void {
+  const { store } = handlers, parsed = v.safeParse(ITEM, sent, { abortEarly: true });
+  if (!parsed.success) return void (sent !== null && store.warn(`Passed over an unknown item from ${machine.name}`));
+  const item = parsed.output;
   if (item.type === "mail") return receiveMail(handlers, machine, item);
   const message = messageById(store, item.id);
   if (!message) return;
@@ -52,28 +50,6 @@ export function receiveItem(handlers: InboundHandlers, machine: Machine, item: I
   const body = `Your message to ${copy.toAlias} was not delivered: ${item.reason}. ` +
     `\`c2c list --relay\` shows who is there, and \`c2c read ${item.id}\` what you wrote.`;
   notify(store, message.senderId, { body, intent: "answer", replyTo: item.id });
-}
-
-/** Stores mail from an unpaired sender. It is marked `unpaired`, so the delivery policy lets it wake nobody. */
-export function receivePlain(
-  handlers: InboundHandlers,
-  { from, message }: { from: string | null; message: PlainMessage },
-): void {
-  const { store } = handlers;
-  // The id is derived here, so that an unpaired sender cannot choose the id of an existing or future message.
-  const messageId = `unpaired-${digest(`${from} ${message.message_id}`).slice(0, 32)}`;
-  if (messageById(store, messageId) || encodeBody(message.content).length > MAX_BODY_BYTES) return;
-  const found = recipientOf(handlers, { alias: withoutHost(message.to_alias), session: null });
-  // The relay has already told the sender that it was accepted, so mail for an unknown alias goes to the user.
-  const peer = typeof found === "string" ? humanPeer(store) : found;
-  if (unreadFromStrangers(store, peer.id) >= MAX_UNREAD_FROM_STRANGERS || isInboxFull(store, peer.id)) {
-    return store.warn(`Dropped mail from an unpaired key: ${peer.alias} has too much of it unread`);
-  }
-  const fromAlias = `${withoutHost(message.from_alias)}@unpaired`;
-  post(store, { messageId, fromAlias, kind: "direct", body: message.content }, [{
-    ...addressedTo(peer),
-    reach: "unpaired",
-  }]);
 }
 
 function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem): void {
@@ -126,7 +102,7 @@ function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem
  * The local peer that a remote sender means, or the reason why there is none. A broadcast never goes to a peer with the
  * same alias in another repository.
  */
-function recipientOf(
+export function recipientOf(
   { store, isRunning }: InboundHandlers,
   { alias, session }: MailItem["to"],
   { staysInRepository = false } = {},

@@ -5,9 +5,8 @@ import { now } from "../../store/store.ts";
 import { Backoff } from "../../util/backoff.ts";
 import { Bell } from "../../util/bell.ts";
 import { messageOf, UserError } from "../../util/errors.ts";
-import * as v from "../../util/schema.ts";
 import { RelayError } from "../client.ts";
-import { ITEM, type Packet } from "../packets.ts";
+import type { Packet } from "../packets.ts";
 import { retryDelayMs } from "../retry.ts";
 import type { RelaySession } from "../session.ts";
 import { type InboundHandlers, receiveItem } from "./inbound.ts";
@@ -112,10 +111,7 @@ export class Link {
     let received = machine.received;
     for (const { seq, item } of items) {
       if (seq <= received) continue;
-      // An item that this c2c cannot parse must not block the items after it.
-      const parsed = v.safeParse(ITEM, item, { abortEarly: true });
-      if (parsed.success) receiveItem(this.#options.handlers, machine, parsed.output);
-      else if (item !== null) this.#options.relaySession.store.warn(`Passed over an unknown item from ${machine.name}`);
+      receiveItem(this.#options.handlers, machine, item);
       received = seq;
     }
     if (received > machine.received) updateMachine(this.#options.relaySession.store, machine.id, { received });

@@ -6,7 +6,7 @@ import { type Message, messageById } from "../../store/messages.ts";
 import { type OutboxItem, outboxItemsAfter, reroute, UNROUTED_SESSION_ID } from "../../store/outbox.ts";
 import { peerById, peerBySession } from "../../store/peers.ts";
 import type { Store } from "../../store/store.ts";
-import type { Item, MailItem } from "../packets.ts";
+import type { Item, MailItem } from "../items.ts";
 
 // A packet stops growing past this size. Even with one more body of the largest size, escaped and sealed, it is within
 // the request limit.
