@@ -29,6 +29,10 @@ export interface Assignment {
   /** The asker is being given a receipt, which says if the holder has ended. */
   hasReceipt?: boolean;
 }
+
+/** The longest that an ask may stay open. */
+export const MAX_ASK_SECONDS = 3650 * 24 * 3600;
+
 /** How long an ask stays open unless its asker says otherwise. */
 export const DEFAULT_ASK_SECONDS = 24 * 3600;
 
@@ -64,7 +68,7 @@ export function closeAsk(store: Store, ask: Ask, outcome: AskOutcome | "withdraw
 }
 
 /** Tells a peer's askers, once, that the peer has ended. Their asks stay open. */
-export function reportAbsence(store: Store, assigneeId: number): void {
+export function reportOpenAsks(store: Store, assigneeId: number): void {
   const untold = asksHeldBy(store, assigneeId).filter(({ absenceTold }) => !absenceTold);
   if (untold.length === 0) return;
   const { alias } = peerById(store, assigneeId);
@@ -103,7 +107,7 @@ function followUp(store: Store, ask: Ask, { isRunning, hasReceipt }: Assignment)
   noticeIfForPerson(store, ask);
   if (isRunning ?? !seemsEnded(store, peerById(store, ask.assigneeId))) return;
   if (hasReceipt) markAbsenceTold(store, ask);
-  else reportAbsence(store, ask.assigneeId);
+  else reportOpenAsks(store, ask.assigneeId);
 }
 
 /** Removes an ask, and any reminders, from its former holder's inbox, unless they have been handed over. */

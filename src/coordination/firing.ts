@@ -1,11 +1,13 @@
+import { isLongGone, seemsEnded } from "../identity/liveness.ts";
 import { askOf } from "../store/asks.ts";
 import { isInboxFull, post } from "../store/mail.ts";
 import { copiesOf, messageById } from "../store/messages.ts";
-import { addressedTo } from "../store/notices.ts";
+import { addressedTo, notify } from "../store/notices.ts";
 import { peerById } from "../store/peers.ts";
 import { deleteSchedule, saveSchedule, type Schedule, schedulesAheadOf, schedulesDueBy } from "../store/schedules.ts";
 import { now, type Store } from "../store/store.ts";
 import { isInTurn } from "../store/turn_states.ts";
+import { reportAbsence } from "./absence.ts";
 import { DEFAULT_ASK_SECONDS, expireAsks, openAsk } from "./asks.ts";
 import { endLostJobs } from "./jobs.ts";
 import { slotAfter } from "./slots.ts";
@@ -24,6 +26,7 @@ export function fireDue(store: Store): void {
     for (const schedule of schedulesAheadOf(store, time)) saveSchedule(store, rewound(schedule, time));
     for (const schedule of schedulesDueBy(store, time)) {
       const next = slotAfter(schedule, time);
+      if (next !== undefined && suspendIfAbandoned(store, schedule)) continue;
       if (isInboxFull(store, schedule.targetId)) {
         saveSchedule(store, { ...schedule, dueAt: next ?? time + RETRY_SECONDS });
         continue;
@@ -47,6 +50,17 @@ function rewound(schedule: Schedule, time: number): Schedule {
   return schedule.everySeconds === null
     ? { ...schedule, dueAt, lastMessageId: null }
     : { ...schedule, dueAt: dueAt + 0.001 };
+}
+
+/** Stops a repeating schedule whose owner or target is long gone, and tells the other. It says whether it did. */
+function suspendIfAbandoned(store: Store, schedule: Schedule): boolean {
+  const parties = [schedule.ownerId, schedule.targetId].map((id) => peerById(store, id));
+  const gone = parties.find(isLongGone), other = parties.find((peer) => !isLongGone(peer));
+  if (!gone) return false;
+  saveSchedule(store, { ...schedule, enabled: 0, isSuspended: 1 });
+  const body = `The schedule ${schedule.id} has stopped until ${gone.alias}, which has ended, starts again.`;
+  if (other) notify(store, other.id, { body, addressed: false, deferred: true });
+  return true;
 }
 
 function idOfSlot({ id, dueAt }: Schedule): string {
@@ -79,5 +93,6 @@ function send(store: Store, schedule: Schedule): string {
   if (kind === "ask") {
     openAsk(store, message, { askerId: ownerId, assigneeId: targetId, expiresAt: now() + DEFAULT_ASK_SECONDS });
   }
+  if (seemsEnded(store, target)) reportAbsence(store, targetId);
   return message.messageId;
 }

@@ -6,6 +6,7 @@ import { unlist } from "../store/names.ts";
 import { addressedTo } from "../store/notices.ts";
 import { peerById } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
+import { reportAbsence } from "./absence.ts";
 import { type JobEnding, jobEnding, jobFolder } from "./job_report.ts";
 
 /** Whether a sender may write to a peer. A job reaches only its parent, its siblings and its own jobs. */
@@ -36,6 +37,7 @@ export function finishJob(store: Store, job: Job, { state, report }: JobEnding):
     const { messageId } = post(store, { ...draft, body: report }, [addressedTo(peerById(store, current.parentId))]);
     recordJobEnd(store, job, { state, resultId: messageId });
     unlist(store, peer);
+    reportAbsence(store, peer.id);
     for (const child of jobsOf(store, job.peerId)) requestCancel(store, child);
     return true;
   });

@@ -1,3 +1,4 @@
+import { travellingIdsOf } from "../identity/remote_agents.ts";
 import { ring } from "../store/doorbell.ts";
 import { copiesOf, messageById } from "../store/messages.ts";
 import { enqueue } from "../store/outbox.ts";
@@ -21,7 +22,13 @@ export function beginWait(store: Store, peer: Peer, filters: WaitFilters): Wait 
   for (const [machineId, [party]] of Map.groupBy(parties, (id) => peerById(store, id).machineId)) {
     if (machineId === null) continue;
     const scope = wait.replyTo === null ? "conversation" : "reply";
-    enqueue(store, machineId, { type: "awaited", id: message.messageId, by: peer.alias, scope });
+    enqueue(store, machineId, {
+      type: "awaited",
+      id: message.messageId,
+      by: peer.alias,
+      agent: travellingIdsOf(store, peer)[0],
+      scope,
+    });
     ring(store, party!);
   }
   return wait;

@@ -1,3 +1,5 @@
+import { remoteCandidates } from "../identity/remote_agents.ts";
+import { machineById, withoutHost } from "../store/machines.ts";
 import { type Copy, SYSTEM } from "../store/messages.ts";
 import { peerById, peersNamed } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
@@ -93,6 +95,12 @@ export function replyFor(store: Store, copy: Copy): TextAction | undefined {
   if (copy.room) return sendAction({ room_id: copy.room }, replyTo);
   if (copy.senderId === null) return sendAction({ to_alias: copy.fromAlias });
   const sender = peerById(store, copy.senderId);
+  if (sender.machineId !== null) {
+    const [machine, alias] = [machineById(store, sender.machineId), withoutHost(sender.alias)];
+    const isClear = remoteCandidates(store, { machine, alias, user: peerById(store, copy.peerId) })
+      .every(({ agent_id = null }) => agent_id === sender.remoteAgentId);
+    return sendAction({ to_alias: sender.alias }, isClear ? replyTo : copy.messageId);
+  }
   const namesakes = peersNamed(store, sender.alias);
   const nearby = namesakes.filter(({ brokerId }) => brokerId === copy.brokerId);
   const isClear = namesakes.length > 0 && (nearby.length > 0 ? nearby : namesakes).every(({ id }) => id === sender.id);

@@ -1,4 +1,5 @@
 // Registering also starts a run of the session, which is an event of the turn machine.
+import { welcomeBack } from "../coordination/comeback.ts";
 import { type AgentProcess, findAgentProcess, nearestClient } from "../identity/agent_process.ts";
 import { clientOfAlias } from "../identity/aliases.ts";
 import { findCaller, requireCaller, requireSameClient, requireSessionId } from "../identity/caller.ts";
@@ -12,10 +13,10 @@ import type { Broker } from "../store/brokers.ts";
 import { ring } from "../store/doorbell.ts";
 import { claimAlias, rememberName } from "../store/names.ts";
 import {
+  aliasOwner,
   ensureInbox,
   humanPeer,
   isEnded,
-  listedPeers,
   type Peer,
   peerById,
   registrationsOf,
@@ -24,6 +25,8 @@ import {
 import { now } from "../store/store.ts";
 import { UserError } from "../util/errors.ts";
 import { parseAlias, sameAlias } from "../util/names.ts";
+import { noteSignOfLife } from "./listening.ts";
+import { spotCheckSessions } from "./turn/reaper.ts";
 import { reportEvent } from "./turn/runner.ts";
 
 /** Lists a session in a broker, or refreshes it there. Safe to repeat. */
@@ -41,6 +44,9 @@ export function register(context: Context, broker: Broker, request: Registration
     }
     revive(context, peer, request.process);
     updatePeer(store, peer.id, { client, role: request.role, worktree, cwd: request.anonymous ? null : context.cwd });
+    welcomeBack(store, peer.id);
+    // Each new session pays for tidying up after some old ones.
+    if (!peer.listed) spotCheckSessions(context);
     ring(store, peer.id);
     return peerById(store, peer.id, broker.root);
   });
@@ -87,12 +93,13 @@ export function requireSender(context: Context, claimed?: string): Peer {
     );
   }
   requireSameClient(context, own);
+  noteSignOfLife(context.store, own);
   return own;
 }
 
 function impersonate(context: Context, alias: string, caller: Peer | undefined): Peer {
   const { store, broker } = context;
-  const holder = listedPeers(store, broker.id).find((peer) => sameAlias(peer.alias, alias));
+  const holder = aliasOwner(store, broker.id, alias);
   return holder ?? { ...(caller ?? humanPeer(store)), alias };
 }
 

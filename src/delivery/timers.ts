@@ -1,3 +1,5 @@
+import { GRACE_SECONDS } from "../identity/liveness.ts";
+import { earliestUntidiedEnd } from "../store/dormancy.ts";
 import { nextDueAt } from "../store/schedules.ts";
 import { now, Store } from "../store/store.ts";
 import { StoreError } from "../store/store_errors.ts";
@@ -7,8 +9,9 @@ import { blockedSessions } from "../store/turn_states.ts";
 export const SECONDS_UNTIL_STUCK = 60;
 
 /**
- * Fires the schedules, expires the asks and reports the stuck sessions whose time has come. There is no daemon: whoever
- * looks for mail does it, for everyone. Gives the time at which to call it again.
+ * Fires the schedules, expires the asks and reports the stuck sessions whose time has come, and takes a step of
+ * housekeeping. There is no daemon: whoever looks for mail does it, for everyone. Gives the time at which to call it
+ * again.
  */
 export async function runTimers(store: Store): Promise<number> {
   const time = now(), blocked = blockedSessions(store);
@@ -18,6 +21,9 @@ export async function runTimers(store: Store): Promise<number> {
     if (dueAt <= time) {
       (await import("../coordination/firing.ts")).fireDue(store);
       dueAt = nextDueAt(store);
+    }
+    if (earliestUntidiedEnd(store) + GRACE_SECONDS <= time) {
+      (await import("../coordination/housekeeping.ts")).tidyUp(store);
     }
     for (const { peerId, at } of checks) {
       if (at <= time) (await import("./status/stuck.ts")).reportIfStuck(store, peerId);

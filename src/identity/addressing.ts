@@ -1,4 +1,7 @@
-import { HUMAN, humanPeer, isEnded, listedPeers, type Peer, peerById, peersNamed } from "../store/peers.ts";
+import type { Copy } from "../store/messages.ts";
+import { formerOwner } from "../store/names.ts";
+import { aliasOwner, HUMAN, humanPeer, isEnded, listedPeers, type Peer, peerById, peersNamed } from "../store/peers.ts";
+import type { Store } from "../store/store.ts";
 import { UserError } from "../util/errors.ts";
 import { parseAlias, sameAlias } from "../util/names.ts";
 import { nearest } from "../util/nearest.ts";
@@ -39,8 +42,23 @@ export function requirePeerNamed(context: Context, alias: string, brokerIds: rea
  * The error for an unknown alias. An upstream plugin tries its next broker only when it sees this wording, so no other
  * error may use it.
  */
-export function unknownAlias(context: Context, alias: string): UserError {
-  const guesses = nearest(alias, listedPeers(context.store).map((peer) => peer.alias));
-  const hint = guesses.length > 0 ? `Did you mean ${guesses.join(", ")}? ` : "";
+export function unknownAlias({ store }: Context, alias: string): UserError {
+  const renamed = formerOwner(store, alias);
+  const guesses = nearest(alias, listedPeers(store, "recent").map((peer) => peer.alias));
+  const hint = renamed?.listed
+    ? `That agent is now ${renamed.alias}. `
+    : guesses.length > 0
+    ? `Did you mean ${guesses.join(", ")}? `
+    : "";
   return new UserError(`alias '${alias}' is not registered. ${hint}\`c2c list --global\` shows who is`);
+}
+
+/**
+ * The filter for mail from an alias: from the agent that has or last had it in a broker, and otherwise from anyone who
+ * signs with it.
+ */
+export function senderFilter(store: Store, alias: string | undefined, brokerId: number): (copy: Copy) => boolean {
+  if (alias === undefined) return () => true;
+  const agent = aliasOwner(store, brokerId, alias) ?? formerOwner(store, alias, brokerId);
+  return ({ senderId, fromAlias }) => agent && senderId !== null ? senderId === agent.id : sameAlias(fromAlias, alias);
 }

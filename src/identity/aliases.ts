@@ -1,5 +1,5 @@
 import { SYSTEM } from "../store/messages.ts";
-import { isAliasInUse } from "../store/names.ts";
+import { isAliasKnown } from "../store/names.ts";
 import { HUMAN } from "../store/peers.ts";
 import { UserError } from "../util/errors.ts";
 import { parseAlias } from "../util/names.ts";
@@ -8,6 +8,8 @@ import type { Context } from "./context.ts";
 
 const RESERVED = ["c2c", SYSTEM, HUMAN];
 const RESERVED_PREFIXES = ["gpt", "assistant", "crush"];
+
+const PLAIN_DRAWS = 20;
 
 const WORDS = "acorn alder amber aspen badger basil beech birch bison bramble brook cedar clover cobalt comet coral " +
   "crane cricket dahlia delta dingo dune eagle egret elm ember falcon fern finch fjord flint fox gecko ginger glade " +
@@ -40,13 +42,15 @@ export function checkNewAlias(context: Context, alias: string, options: { genera
   }
 }
 
-/** A fresh `<client>-<word>`, with a number only once words grow scarce. */
+/** A `<client>-<word>` that no agent has ever had, with a number only once words grow scarce. */
 export function generateAlias(context: Context, client: string | undefined): string {
   const words = WORDS.split(" ");
   const prefix = client && /^\w{1,32}$/.test(client) ? client : "agent";
   for (let attempt = 0;; attempt++) {
     const word = words[Math.floor(Math.random() * words.length)];
-    const alias = `${prefix}-${word}${attempt < 20 ? "" : 2 + Math.floor(Math.random() * attempt)}`;
-    if (!isAliasInUse(context.store, alias)) return alias;
+    // The numbers' range grows with each miss, so that few draws are needed however many aliases have been used.
+    const number = attempt < PLAIN_DRAWS ? "" : 2 + Math.floor(Math.random() * 4 ** (attempt - PLAIN_DRAWS + 1));
+    const alias = `${prefix}-${word}${number}`;
+    if (!isAliasKnown(context.store, alias)) return alias;
   }
 }

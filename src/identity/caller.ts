@@ -15,7 +15,7 @@ export function findCaller(context: Context): Peer | undefined {
 export function requireSessionId(context: Context): string {
   const { sessionId } = context;
   if (sessionId) return sessionId;
-  const aliases = listedPeers(context.store, context.broker.id).slice(-10).map(({ alias }) => alias);
+  const aliases = listedPeers(context.store, "recent", context.broker.id).slice(-10).map(({ alias }) => alias);
   throw new UserError(
     "Cannot tell which session is calling: run this inside an agent, set C2C_MCP_SESSION_ID, or run `c2c init`" +
       (aliases.length > 0 ? `. Registered here: ${aliases.join(", ")} (\`c2c sessions\` shows their ids)` : ""),

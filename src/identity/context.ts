@@ -1,14 +1,15 @@
 import { type Env, isOn, processEnv } from "../platform/env.ts";
 import { type Process, ProcessTable } from "../platform/processes.ts";
-import { type Broker, brokerById, type BrokerPlace, ensureBroker } from "../store/brokers.ts";
+import { type Broker, brokerAt, brokerById, type BrokerPlace, ensureBroker } from "../store/brokers.ts";
 import { importRoot } from "../store/compat/root.ts";
-import { listedPeers, type Peer, peerBySession } from "../store/peers.ts";
+import { isOnlyListed, type Peer, peerBySession } from "../store/peers.ts";
 import { Store } from "../store/store.ts";
 import { parseSessionId } from "../util/names.ts";
 import { sessionAbove } from "./ancestry.ts";
 import type { ClientIdentity, Environment } from "./client_identity.ts";
 import { readDefaultSession } from "./default_session.ts";
 import { type Repository, repositoryAt } from "./repository.ts";
+import { repositoryBroker } from "./repository_broker.ts";
 import { type BrokerChoice, Roots } from "./roots.ts";
 
 /** What a front end knows about a call. */
@@ -120,12 +121,12 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
     const broker = this.broker;
     const fallback = readDefaultSession(broker, this.note);
     if (!fallback) return undefined;
-    const peers = listedPeers(this.store, broker.id);
+    const peer = peerBySession(this.store, fallback, broker.root);
+    const listed = peer?.listed && peer.brokerId === broker.id && peer.sessionId === fallback ? peer : undefined;
     // A shell never takes another client's default session, and sessions of other clients do not make it ambiguous.
-    const owner = this.shellClient && peers.find(({ sessionId }) => sessionId === fallback)?.client;
+    const owner = (this.shellClient && listed?.client) ?? undefined;
     if (owner && owner !== this.shellClient!.name) return undefined;
-    const rivals = peers.filter(({ client }) => !owner || client === owner);
-    const isAlone = rivals.length === 1 && rivals[0]!.sessionId === fallback;
+    const isAlone = listed && isOnlyListed(this.store, listed, owner);
     return isAlone || isOn(this.env("C2C_ALLOW_DEFAULT_SESSION")) ? parseSessionId(fallback) : undefined;
   }
 
@@ -140,12 +141,11 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
   /** The broker of this call: the one named, else the caller's own, else the repository's. */
   get broker(): Broker {
     const { named } = this.roots;
-    if (named) return this.#open(this.roots.placeOf(named));
+    if (named) return this.#namedBroker(this.roots.placeOf(named));
     const sessionId = this.statedSessionId;
     const home = sessionId ? peerBySession(this.store, sessionId) : undefined;
     if (home?.brokerKind === "repo" && home.listed) return brokerById(this.store, home.brokerId);
-    const { fingerprint, path } = this.repository;
-    return this.#open({ root: this.roots.ofRepository(fingerprint), kind: "repo", repoPath: path });
+    return repositoryBroker(this);
   }
 
   /** Imports what upstream has stored in any root. Call it when a lookup finds nobody. */
@@ -158,7 +158,10 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
     this.#opened.store?.beforeExit();
   }
 
-  #open(place: BrokerPlace): Broker {
+  #namedBroker(place: BrokerPlace): Broker {
+    // Upstream's plugins name the root of their folder's origin, which is a new root once that origin has changed.
+    const isNew = place.kind === "repo" && !brokerAt(this.store, place.root);
+    if (isNew && place.root === this.roots.ofRepository(this.repository.fingerprint)) return repositoryBroker(this);
     importRoot(this.store, place);
     return ensureBroker(this.store, place);
   }

@@ -60,3 +60,16 @@ export function checkProcess(context: Context, { pid, pidStart, pidSpace }: Peer
   const process = context.processes.get(pid);
   return process && process.startedAt <= (pidStart ?? 0) + 1 ? "alive" : "dead";
 }
+
+/** For how long after its end an agent is still treated as one that may be back soon. */
+export const GRACE_SECONDS = 24 * 3600;
+
+/** Whether an agent ended so long ago that only direct mail is still kept for it. */
+export function isLongGone(peer: Peer): boolean {
+  return isEnded(peer) && now() - peer.turn.since >= GRACE_SECONDS;
+}
+
+/** Whether nothing but its own calls of c2c shows that a session is there, as for a script's. */
+export function isKnownOnlyByCalls({ pid, nativeId, machineId }: Peer): boolean {
+  return pid === null && nativeId === null && machineId === null;
+}

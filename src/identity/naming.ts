@@ -1,9 +1,9 @@
 import { isSameProcess } from "../platform/processes.ts";
 import type { Broker } from "../store/brokers.ts";
 import { ring } from "../store/doorbell.ts";
-import { claimAlias, rememberedName, rememberName } from "../store/names.ts";
-import { aliasOwner, type Peer, registrationsOf } from "../store/peers.ts";
-import { renameInRooms, roomsOf } from "../store/rooms.ts";
+import { changeAlias, claimAlias, rememberedName, rememberName } from "../store/names.ts";
+import { aliasOwner, type Peer, peerById, registrationsOf } from "../store/peers.ts";
+import { roomsOf } from "../store/rooms.ts";
 import { UserError } from "../util/errors.ts";
 import { sameAlias } from "../util/names.ts";
 import type { AgentProcess } from "./agent_process.ts";
@@ -35,8 +35,8 @@ export function rename(context: Context, peer: Peer, alias: string): string[] {
       const { brokerId } = old;
       requireFree(context, { brokerId, alias, peerId: peer.id });
       const rooms = roomsOf(store, old);
+      changeAlias(store, old, alias);
       claimAlias(store, { peerId: peer.id, brokerId, alias });
-      renameInRooms(store, { brokerId, from: old.alias, to: alias });
       return rooms.map(({ name }) => name);
     });
     if (peer.worktree && peer.client) rememberName(store, { worktree: peer.worktree, client: peer.client }, alias);
@@ -67,7 +67,10 @@ export function chooseAlias(context: Context, broker: Broker, request: Registrat
     const holder = name && aliasOwner(store, broker.id, name);
     return name !== undefined && (!holder || livenessOf(context, holder) === "dead");
   };
-  return [own[0]?.alias, slot && rememberedName(store, slot)].find(isVacant) ?? generateAlias(context, client);
+  // A resumed session goes back to its agent, under whichever alias that has by now.
+  const agent = peer.successorId === null ? undefined : peerById(store, peer.successorId);
+  const ownAlias = !agent ? own[0]?.alias : agent.brokerId === broker.id ? agent.alias : undefined;
+  return [ownAlias, slot && rememberedName(store, slot)].find(isVacant) ?? generateAlias(context, client);
 }
 
 function requireFree(

@@ -1,6 +1,6 @@
 import { survey } from "../delivery/status/survey.ts";
 import type { Context } from "../identity/context.ts";
-import type { Broker } from "../store/brokers.ts";
+import { type Broker, brokerById } from "../store/brokers.ts";
 import { lastSettledAt } from "../store/inbox.ts";
 import { listedPeers } from "../store/peers.ts";
 import { peopleIn, roomsIn } from "../store/rooms.ts";
@@ -46,17 +46,18 @@ export class BrokerEvents {
   *#currentFacts(): Generator<[string, Fact]> {
     const { store } = this.call;
     const { drains, sweeps, live } = this.choice;
-    for (const { id, alias } of listedPeers(store, this.broker.id)) {
+    const broker = brokerById(store, this.broker.id); // It may have become part of another.
+    for (const { id, alias } of drains || sweeps ? listedPeers(store, sweeps ? "all" : "recent", broker.id) : []) {
       const settledAt = drains && lastSettledAt(store, id);
       if (settledAt) yield [`settled ${id} ${settledAt}`, { came: { type: "drain", alias } }];
       if (sweeps) yield [`listed ${id}`, { went: { type: "sweep", alias } }];
     }
     if (!live) return;
-    for (const { peer: { id, alias }, state } of survey(this.call.fork(), this.broker)) {
+    for (const { peer: { id, alias }, state } of survey(this.call.fork(), "unended", broker)) {
       if (state === "dead") continue;
       yield [`running ${id}`, { came: { type: "peer.alive", alias }, went: { type: "peer.dead", alias } }];
     }
-    for (const room of roomsIn(store, this.broker.id)) {
+    for (const room of roomsIn(store, broker.id)) {
       const event = (type: BrokerEvent["type"], alias: string): BrokerEvent => ({ type, room_id: room.name, alias });
       for (const { alias } of peopleIn(store, room, "member")) {
         yield [`member ${room.id} ${alias}`, { came: event("room.join", alias), went: event("room.leave", alias) }];

@@ -2,13 +2,14 @@ import { startListening } from "../delivery/listening.ts";
 import { conditionsOf, decisionOn, spendWake } from "../delivery/policy/due.ts";
 import { isDue } from "../delivery/policy/policy.ts";
 import { take } from "../delivery/take.ts";
+import { senderFilter } from "../identity/addressing.ts";
 import type { Context } from "../identity/context.ts";
 import { bodyOf } from "../store/bodies.ts";
+import { brokerById } from "../store/brokers.ts";
 import { collectUpstreamMail } from "../store/doorbell.ts";
 import { available, isHanded, unread } from "../store/inbox.ts";
 import { copiesAfter, copiesOf, type Copy } from "../store/messages.ts";
 import { type Peer, peerById } from "../store/peers.ts";
-import { sameAlias } from "../util/names.ts";
 
 /** Which mail to follow. */
 export interface FollowOptions {
@@ -69,9 +70,10 @@ export class Follower {
     if (this.options.peer) collectUpstreamMail(store, this.options.peer.id);
     const peer = this.options.peer && peerById(store, this.options.peer.id);
     const conditions = peer && conditionsOf(store, peer);
+    const isFromSender = senderFilter(store, from, peer?.brokerId ?? this.options.everyone?.brokerId ?? 0);
     const isWanted = (copy: Copy): boolean => {
       if (copy.ending !== null && copy.ending !== "seen") return false;
-      if (from !== undefined && !sameAlias(copy.fromAlias, from)) return false;
+      if (!isFromSender(copy)) return false;
       if (copy.peerId !== peer?.id) return this.#isOverheard(copy);
       return isDue(decisionOn(copy, conditions!).verdict, wakeOnly ? "idle" : "turn");
     };
@@ -119,7 +121,8 @@ export class Follower {
    */
   #isOverheard(copy: Copy): boolean {
     const { everyone, peer } = this.options;
-    if (copy.brokerId !== everyone?.brokerId || copy.topic !== null || copy.ephemeral) return false;
+    if (!everyone || copy.topic !== null || copy.ephemeral) return false;
+    if (copy.brokerId !== brokerById(this.call.store, everyone.brokerId).id) return false;
     if (copy.senderId === peer?.id && !everyone.includeOwnSends) return false;
     if (copy.messageRow === this.#lastOverheard) return false;
     this.#lastOverheard = copy.messageRow;

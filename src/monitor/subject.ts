@@ -3,6 +3,7 @@ import { findCaller } from "../identity/caller.ts";
 import type { Context } from "../identity/context.ts";
 import { defaultAliasFile } from "../identity/default_session.ts";
 import { readText } from "../platform/files.ts";
+import { brokerById } from "../store/brokers.ts";
 import { aliasOwner, HUMAN, humanPeer, type Peer, peerById, peerBySession, peersNamed } from "../store/peers.ts";
 import { UserError } from "../util/errors.ts";
 import { parseSessionId } from "../util/names.ts";
@@ -32,7 +33,8 @@ export function subjectOf(call: Context, { alias, all }: { alias?: string; all: 
     };
     // One of upstream's plugins gives a session id here. A peer that has renamed itself is still followed.
     const find = (): Peer | undefined =>
-      latest = aliasOwner(store, broker.id, name) ?? (latest && peerById(store, latest.id, broker.root)) ??
+      latest = aliasOwner(store, brokerById(store, broker.id).id, name) ??
+        (latest && peerById(store, latest.id, broker.root)) ??
         peerBySession(store, name, broker.root) ?? anywhere();
     return { name, source, find };
   };
@@ -47,7 +49,7 @@ export function subjectOf(call: Context, { alias, all }: { alias?: string; all: 
   if (usual) return named("default-alias", usual);
   const { sessionId } = call;
   if (sessionId) return named("session-id", sessionId);
-  const running = survey(call, broker).filter(({ state }) => state === "alive");
+  const running = survey(call, "unended", broker).filter(({ state }) => state === "alive");
   if (running.length === 1) return known("only-live-peer", running[0]!.peer);
   if (all) return { source: "none", find: () => undefined };
   const candidates = running.map(({ peer }) => peer.alias).join(", ") || "nobody";

@@ -16,14 +16,14 @@ export interface BrokerPlace {
 export interface Broker extends BrokerPlace {
   id: number;
   paused: SqlBool;
-  /** Which version of upstream's registry in the root was imported last. */
-  importStamp: string | null;
+  /** Set if it has become part of another broker. Only its root is then left, where doorbells still ring. */
+  mergedInto: number | null;
 }
 
 /** The broker at `place`, added if it is new. */
 export function ensureBroker(store: Store, place: BrokerPlace): Broker {
   const known = brokerAt(store, place.root);
-  if (known && (known.repoPath || !place.repoPath)) return known;
+  if (known && (known.repoPath || !place.repoPath || known.root !== place.root)) return known;
   store.run(
     `INSERT INTO brokers (root, kind, repoPath) VALUES (?, ?, ?)
      ON CONFLICT (root) DO UPDATE SET repoPath = coalesce(repoPath, excluded.repoPath)`,
@@ -34,16 +34,39 @@ export function ensureBroker(store: Store, place: BrokerPlace): Broker {
   return brokerAt(store, place.root)!;
 }
 
-/** The broker whose root is `root`, if the store knows it. */
+/** The broker that has `root` among its roots, if the store knows it. */
 export function brokerAt(store: Store, root: string): Broker | undefined {
   const broker = store.get<Broker>("SELECT * FROM brokers WHERE root = ?", storedRoot(store, root));
-  return broker && { ...broker, root };
+  return broker && (broker.mergedInto === null ? { ...broker, root } : brokerById(store, broker.mergedInto));
 }
 
-/** The broker with this id. */
+/** The broker with this id, or the one that it has become part of. */
 export function brokerById(store: Store, id: number): Broker {
   const broker = store.get<Broker>("SELECT * FROM brokers WHERE id = ?", id)!;
+  if (broker.mergedInto !== null) return brokerById(store, broker.mergedInto);
   return { ...broker, root: resolve(store.folder, broker.root) };
+}
+
+/** The roots of the brokers that have become part of this one. */
+export function otherRootsOf(store: Store, id: number): string[] {
+  return store.all<{ root: string }>("SELECT root FROM brokers WHERE mergedInto = ?", id)
+    .map(({ root }) => resolve(store.folder, root));
+}
+
+/** Every root of a broker, its own first. */
+export function rootsOf(store: Store, id: number): string[] {
+  return [brokerById(store, id).root, ...otherRootsOf(store, id)];
+}
+
+/** Which version of upstream's registry in a root was imported last. */
+export function importStampOf(store: Store, root: string): string | null | undefined {
+  const sql = "SELECT importStamp FROM brokers WHERE root = ?";
+  return store.get<{ importStamp: string | null }>(sql, storedRoot(store, root))?.importStamp;
+}
+
+/** Records {@link importStampOf}. */
+export function setImportStamp(store: Store, root: string, stamp: string): void {
+  store.run("UPDATE brokers SET importStamp = ? WHERE root = ?", stamp, storedRoot(store, root));
 }
 
 /** The fingerprint of a repository's broker, which names the folder above its root. */

@@ -1,5 +1,6 @@
 import { mayRead, openPrivate, removeFile } from "../platform/files.ts";
 import { messageOf, unlessMissing } from "../util/errors.ts";
+import { otherRootsOf } from "./brokers.ts";
 import { importInbox, isEmptyInbox } from "./compat/inbox_file.ts";
 import { type Peer, registrationsOf } from "./peers.ts";
 import type { Store } from "./store.ts";
@@ -20,13 +21,36 @@ export function doorbellOf(peer: Peer): string {
 export function ring(store: Store, peerId: number): void {
   store.afterCommit(() => {
     try {
-      const registrations = registrationsOf(store, peerId);
-      for (const peer of registrations) ringOne(store, peer);
-      markPending(store, registrations[0]!);
+      const places = inEveryRoot(store, peerId);
+      for (const peer of places) ringOne(store, peer);
+      markPending(store, places[0]!);
     } catch (error) {
       store.warn(`The mail is stored, but its doorbell did not ring, so it may arrive late: ${messageOf(error)}`);
     }
   });
+}
+
+/** Removes a session's doorbells, but for one that upstream has written mail over. */
+export function removeDoorbells(store: Store, peer: Peer): void {
+  for (const { brokerRoot } of inEveryRoot(store, peer.id).filter(isReadable)) {
+    const there = { ...peer, brokerRoot };
+    if (!holdsUpstreamMail(there)) removeFile(doorbellOf(there));
+  }
+}
+
+/** A peer once for each root of each of its brokers. Upstream's plugins work out for themselves which root to watch. */
+function inEveryRoot(store: Store, peerId: number): Peer[] {
+  return registrationsOf(store, peerId)
+    .flatMap((peer) => [peer, ...otherRootsOf(store, peer.brokerId).map((brokerRoot) => ({ ...peer, brokerRoot }))]);
+}
+
+function holdsUpstreamMail(peer: Peer): boolean {
+  return (unlessMissing(() => Deno.statSync(doorbellOf(peer)).size) ?? 0) > LONGEST_DOORBELL;
+}
+
+// A root outside the usual ones is unreadable from a process that was not told of it.
+function isReadable(peer: Peer): boolean {
+  return peer.brokerKind !== "sessions" || mayRead(peer.brokerRoot);
 }
 
 function ringOne(store: Store, peer: Peer): void {
@@ -46,11 +70,7 @@ function ringOne(store: Store, peer: Peer): void {
 
 /** Imports what an upstream c2c has written over a peer's doorbells. Otherwise it touches nothing. */
 export function collectUpstreamMail(store: Store, peerId: number): void {
-  const isUpstreams = (peer: Peer): boolean =>
-    (unlessMissing(() => Deno.statSync(doorbellOf(peer)).size) ?? 0) > LONGEST_DOORBELL;
-  // A root outside the usual ones is unreadable from a process that was not told of it.
-  const isReadable = (peer: Peer): boolean => peer.brokerKind !== "sessions" || mayRead(peer.brokerRoot);
-  if (registrationsOf(store, peerId).filter(isReadable).some(isUpstreams)) ring(store, peerId);
+  if (inEveryRoot(store, peerId).filter(isReadable).some(holdsUpstreamMail)) ring(store, peerId);
 }
 
 /** Lets the session's per-tool hook start c2c. */

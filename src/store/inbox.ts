@@ -186,3 +186,34 @@ function forgetUnwantedBodies(store: Store, copies: readonly Copy[]): void {
     unlessOutage(() => forgetSettledEphemerals(store));
   });
 }
+
+/** The unread messages that agents and the person have written to a peer alone, after a copy's id, oldest first. */
+export function unreadDirectMail(store: Store, { peerId, after }: { peerId: number; after: number }): Copy[] {
+  return store.all<Copy>(
+    `${SELECT_COPIES} WHERE peerId = ?1 AND ${IS_UNREAD} AND copies.id > ?2 AND kind = 'direct' AND topic IS NULL
+       AND senderId != ?1 ORDER BY copies.id`,
+    peerId,
+    after,
+  );
+}
+
+/** Expires up to `limit` of a peer's unread room posts that do not mention it, and says how many. */
+export function expireRoomPosts(store: Store, peerId: number, limit: number): number {
+  return store.run(
+    `UPDATE copies SET leasedBy = NULL, ending = 'expired', endedAt = ? WHERE id IN (
+       SELECT copies.id FROM copies CROSS JOIN messages ON messages.id = messageRow
+       WHERE peerId = ? AND ${IS_UNREAD} AND NOT addressed AND kind = 'room' LIMIT ?)`,
+    now(),
+    peerId,
+    limit,
+  ).changes;
+}
+
+/** How many messages the agents that a broker lists have not settled. */
+export function unreadInBroker(store: Store, brokerId: number): number {
+  return store.get<{ total: number }>(
+    `SELECT count(*) AS total FROM registrations AS r CROSS JOIN copies USING (peerId)
+     WHERE r.brokerId = ? AND listed AND ${IS_UNREAD}`,
+    brokerId,
+  )!.total;
+}

@@ -41,7 +41,24 @@ export function jobOfPeer(store: Store, peerId: number): Job | undefined {
 
 /** A peer's jobs; with no peer, everyone's. Oldest first. */
 export function jobsOf(store: Store, parentId?: number): Job[] {
-  return store.all<Job>("SELECT * FROM jobs WHERE parentId = coalesce(?, parentId) ORDER BY peerId", parentId);
+  return store.all<Job>(`SELECT * FROM jobs WHERE ${ofParent(parentId)} ORDER BY peerId`, parentId);
+}
+
+/** Those of {@link jobsOf} that are running. */
+export function runningJobs(store: Store, parentId?: number): Job[] {
+  const sql = `SELECT * FROM jobs INDEXED BY running_jobs WHERE state = 'running' AND ${ofParent(parentId)}`;
+  return store.all<Job>(`${sql} ORDER BY peerId`, parentId);
+}
+
+/** The newest of {@link jobsOf} that have ended, newest first. */
+export function endedJobs(store: Store, { parentId, limit }: { parentId?: number; limit: number }): Job[] {
+  const sql = `SELECT * FROM jobs WHERE state != 'running' AND ${ofParent(parentId)} ORDER BY peerId DESC LIMIT ?`;
+  return store.all<Job>(sql, parentId, limit);
+}
+
+// `coalesce` would keep SQLite from using the index.
+function ofParent(parentId: number | undefined): string {
+  return parentId === undefined ? "? IS NULL" : "parentId = ?";
 }
 
 /** Asks a running job's runner to end it, and likewise for the jobs below it. */

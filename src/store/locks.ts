@@ -9,8 +9,10 @@ import type { Store } from "./store.ts";
  */
 export interface PeerLock {
   peerId: number;
-  role: "receiver" | "monitor" | "reader" | "job" | "handover";
+  role: typeof ROLES[number];
 }
+
+const ROLES = ["receiver", "monitor", "reader", "job", "handover"] as const;
 
 function pathOf(store: Store, { peerId, role }: PeerLock): string {
   return `${store.folder}/locks/${peerId}.${role}`;
@@ -74,4 +76,12 @@ export function beginHandover(store: Store, peerId: number): () => void {
 export function isHandoverCutShort(store: Store, peerId: number): boolean {
   using file = unlessMissing(() => Deno.openSync(pathOf(store, { peerId, role: "handover" })));
   return file !== undefined && file.tryLockSync(true);
+}
+
+/** Removes those of a peer's lock files that no process holds. Call it inside a write, for a session that has ended. */
+export function removeFreeLocks(store: Store, peerId: number): void {
+  for (const path of ROLES.map((role) => pathOf(store, { peerId, role }))) {
+    using file = unlessMissing(() => Deno.openSync(path));
+    if (file?.tryLockSync(true)) removeFile(path);
+  }
 }

@@ -1,7 +1,7 @@
 import { UserError } from "../util/errors.ts";
 import { quoted, sameAlias } from "../util/names.ts";
 import { ensureBroker } from "./brokers.ts";
-import { ensureInbox, type Peer, peerById } from "./peers.ts";
+import { continuationOf, ensureInbox, type Peer, peerById, peerBySession } from "./peers.ts";
 import { now, type Parameter, type Store } from "./store.ts";
 
 /** Another machine that this one is, or was, paired with. */
@@ -49,6 +49,9 @@ export interface RosterEntry {
   failure?: { kind: string };
   holds?: string[];
   max_hops?: number;
+  agent_id?: string;
+  /** The fingerprints of the projects that its repository is a clone of, however their URLs are spelt. */
+  projects?: string[];
 }
 
 /** What two machines learn of each other when they pair. */
@@ -99,8 +102,10 @@ export function rosterOf({ roster }: Machine): RosterEntry[] {
 }
 
 /** What its machine last said of the agent that a peer stands for, if that was running. */
-export function rosterEntryOf(store: Store, peer: Peer): RosterEntry | undefined {
-  return rosterOf(machineById(store, peer.machineId!)).find(({ alias }) => sameAlias(alias, withoutHost(peer.alias)));
+export function rosterEntryOf(store: Store, { machineId, remoteAgentId, alias }: Peer): RosterEntry | undefined {
+  return rosterOf(machineById(store, machineId!)).find((entry) =>
+    remoteAgentId === null ? sameAlias(entry.alias, withoutHost(alias)) : entry.agent_id === remoteAgentId
+  );
 }
 
 /** Changes some fields of a machine. */
@@ -130,19 +135,30 @@ export function pinMachine(store: Store, pairing: Pairing): Machine {
 }
 
 /**
- * The peer that stands here for an agent of another machine. Mail to it goes into the outbox, and its copies move on
- * as that machine's receipts come, so asks, waits and traces need not know the difference.
+ * The peer that stands here for an agent of another machine or, without `agentId`, for whoever has an alias there. Mail
+ * to it goes into the outbox, and its copies move on as that machine's receipts come, so asks, waits and traces need
+ * not know the difference.
  */
-export function remotePeer(store: Store, machine: Machine, alias: string): Peer {
+export function remotePeer(store: Store, machine: Machine, agent: { alias: string; agentId?: string }): Peer {
   return store.write(() => {
     const brokerId = ensureBroker(store, { root: relayFolder(store), kind: "relay" }).id;
-    // No session can have this id, since `@` is refused in one.
-    const peer = ensureInbox(store, `${alias.toLowerCase()}@${machine.id}`, brokerId);
-    if (peer.machineId !== null) return peer;
-    store.update("peers", peer.id, { machineId: machine.id });
-    store.run("UPDATE registrations SET alias = ?, listed = 1 WHERE peerId = ?", `${alias}@${machine.name}`, peer.id);
+    const { id, machineId } = ensureInbox(store, standInSession(machine, agent), brokerId);
+    if (machineId === null) store.update("peers", id, { machineId: machine.id, remoteAgentId: agent.agentId });
+    const peer = continuationOf(store, id), alias = `${agent.alias}@${machine.name}`;
+    if (peer.alias === alias || (peer.listed && sameAlias(peer.alias, alias))) return peer;
+    store.run("UPDATE registrations SET alias = ?, listed = 1 WHERE peerId = ?", alias, peer.id);
     return peerById(store, peer.id);
   });
+}
+
+/** The {@link remotePeer} of an agent id, if there is one. */
+export function knownRemotePeer(store: Store, machine: Machine, agentId: string): Peer | undefined {
+  return peerBySession(store, standInSession(machine, { alias: "", agentId }));
+}
+
+// No session can have such an id, since `@` is refused in one.
+function standInSession(machine: Machine, { alias, agentId }: { alias: string; agentId?: string }): string {
+  return agentId === undefined ? `${alias.toLowerCase()}@${machine.id}` : `@${agentId}@${machine.id}`;
 }
 
 /** An address without its `@host`. */

@@ -12,6 +12,7 @@ import {
   insertMessage,
   type Message,
   SELECT_COPIES,
+  SYSTEM,
 } from "./messages.ts";
 import type { Store } from "./store.ts";
 
@@ -32,7 +33,8 @@ export function isInboxFull(store: Store, peerId: number): boolean {
 export function post(store: Store, draft: Draft, destinations: readonly Destination[]): Message {
   if (encodeBody(draft.body).length > MAX_BODY_BYTES) throw oversizeBody();
   return store.write(() => {
-    for (const to of destinations) requireCapacity(store, to);
+    // A notice tells how other mail has ended, so it is never refused.
+    if (draft.fromAlias !== SYSTEM) { for (const to of destinations) requireCapacity(store, to); }
     const message = insertMessage(store, draft, destinations);
     for (const { peerId } of destinations) {
       if (draft.topic) replaceOutdated(store, peerId, message);

@@ -157,7 +157,7 @@ export function insertCopy(store: Store, { messageRow, messageId }: Message, to:
   const ending = seenAt === undefined ? null : "seen";
   store.insert("copies", { messageRow, peerId, brokerId, toAlias, reach, addressed, ending, endedAt: seenAt });
   if (to.machineId) {
-    enqueue(store, to.machineId, { type: "mail", id: messageId, peerId: to.peerId, addressed: to.addressed });
+    enqueue(store, to.machineId, { type: "mail", id: messageId, peerId, toAlias, addressed: to.addressed });
   }
 }
 
@@ -207,14 +207,18 @@ export function copiesAfter(store: Store, id: number): Copy[] {
   return store.all<Copy>(`${SELECT_COPIES} WHERE copies.id > ? ORDER BY copies.id LIMIT 500`, id);
 }
 
-/** How many messages each peer has sent, and how many it has taken. */
-export function trafficByPeer(store: Store): (peerId: number) => { sent: number; received: number } {
-  const count = (sql: string): Map<number, number> =>
-    new Map(store.all<{ id: number; total: number }>(sql).map(({ id, total }) => [id, total]));
-  const sent = count("SELECT senderId AS id, count(*) AS total FROM messages WHERE topic IS NULL GROUP BY senderId");
-  const received = count(
-    `SELECT peerId AS id, count(*) AS total FROM copies JOIN messages ON messages.id = messageRow
-     WHERE ending = 'seen' AND topic IS NULL GROUP BY peerId`,
-  );
-  return (peerId) => ({ sent: sent.get(peerId) ?? 0, received: received.get(peerId) ?? 0 });
+/** How many messages a peer has sent, and how many it has taken. */
+export function trafficOf(store: Store, peerId: number): { sent: number; received: number } {
+  return store.get(
+    `SELECT (SELECT count(*) FROM messages WHERE senderId = ?1 AND topic IS NULL) AS sent,
+       (SELECT count(*) FROM copies CROSS JOIN messages ON messages.id = messageRow
+        WHERE peerId = ?1 AND ending = 'seen' AND topic IS NULL) AS received`,
+    peerId,
+  )!;
+}
+
+/** Whether one peer has ever had a message from another. */
+export function hasWritten(store: Store, { senderId, peerId }: { senderId: number; peerId: number }): boolean {
+  const sql = "SELECT 1 FROM messages CROSS JOIN copies ON messages.id = messageRow WHERE senderId = ? AND peerId = ?";
+  return store.get(`${sql} LIMIT 1`, senderId, peerId) !== undefined;
 }

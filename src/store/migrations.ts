@@ -74,7 +74,9 @@ export const MIGRATIONS: readonly string[] = [
   // new program.
   `ALTER TABLE registrations RENAME registeredAt TO listedAt;
    CREATE TABLE turn_states (
-     peerId INTEGER PRIMARY KEY, state TEXT NOT NULL, since REAL NOT NULL, blockedSince REAL, details TEXT NOT NULL);
+     peerId INTEGER PRIMARY KEY, state TEXT NOT NULL, since REAL NOT NULL, blockedSince REAL, details TEXT NOT NULL,
+     isDormant INT NOT NULL DEFAULT 0);
+   CREATE INDEX recent_sessions ON turn_states (state, since) WHERE NOT isDormant;
    CREATE INDEX blocked_sessions ON turn_states (blockedSince) WHERE blockedSince IS NOT NULL;
    INSERT INTO turn_states SELECT id,
      CASE WHEN retiredAt NOTNULL THEN 'ended' WHEN busy THEN 'working' WHEN wakePendingAt NOTNULL THEN 'waking'
@@ -83,7 +85,7 @@ export const MIGRATIONS: readonly string[] = [
      json_patch('{}', json_object('id', nullif(iif(turnId GLOB 'owed:*', substr(turnId, 6), turnId), ''),
        'startedAt', turnStartedAt, 'extensions', extensions, 'isByPerson', json(iif(personTurn, 'true', 'null')),
        'isOwedMail', json(iif(turnId GLOB 'owed:*', 'true', 'null')),
-       iif(wakeRoute = 'its plugin', 'obstacle', 'wakeError'), wakeObstacle))
+       iif(wakeRoute = 'its plugin', 'obstacle', 'wakeError'), wakeObstacle)), 0
      FROM peers WHERE machineId IS NULL;
    ALTER TABLE peers ADD remoteSessionId TEXT;
    ALTER TABLE peers ADD stuckToldFor REAL;
@@ -112,7 +114,40 @@ export const MIGRATIONS: readonly string[] = [
      WHERE leasedBy = 'sender' AND ending IS NULL;
    ALTER TABLE asks RENAME holderId TO assigneeId;
    ALTER TABLE asks ADD stuckToldFor REAL;
-   ALTER TABLE outbox RENAME errand TO item;`,
+   ALTER TABLE outbox RENAME errand TO item;
+
+   ALTER TABLE peers ADD successorId INT;
+   ALTER TABLE peers ADD remoteAgentId TEXT;
+   ALTER TABLE peers ADD unreadToldThrough INT NOT NULL DEFAULT 0;
+   ALTER TABLE brokers ADD mergedInto INT;
+   ALTER TABLE waits ADD senderId INT;
+   ALTER TABLE schedules ADD isSuspended INT NOT NULL DEFAULT 0;
+   CREATE TABLE agent_ids (agentId TEXT NOT NULL UNIQUE, peerId INT NOT NULL);
+   CREATE INDEX agent_ids_by_peer ON agent_ids (peerId);
+   CREATE TABLE former_aliases (
+     alias TEXT COLLATE NOCASE, brokerId INT, peerId INT NOT NULL, PRIMARY KEY (alias, brokerId)) WITHOUT ROWID;
+   CREATE TABLE clones (
+     path TEXT PRIMARY KEY, brokerId INT NOT NULL, fingerprint TEXT NOT NULL, project TEXT, head TEXT,
+     seenAt REAL NOT NULL) WITHOUT ROWID;
+   CREATE INDEX merged_brokers ON brokers (mergedInto) WHERE mergedInto NOTNULL;
+   CREATE INDEX peers_by_pid ON peers (pid);
+   CREATE INDEX jobs_by_parent ON jobs (parentId);
+   CREATE INDEX running_jobs ON jobs (checkAt) WHERE state = 'running';
+   CREATE INDEX enabled_schedules ON schedules (dueAt) WHERE enabled;
+   DROP INDEX messages_by_key;
+   CREATE UNIQUE INDEX messages_by_sender ON messages (senderId, key);
+   UPDATE waits SET senderId = (
+     SELECT iif(count(DISTINCT peerId) = 1, peerId, NULL) FROM registrations
+     WHERE alias = sender AND listed AND alias NOT GLOB '*@*'
+       AND (brokerId IN (SELECT brokerId FROM registrations WHERE peerId = waits.peerId AND listed) OR alias = 'human'));
+   UPDATE peers SET successorId = (
+     SELECT holder.peerId FROM registrations AS former JOIN registrations AS holder USING (brokerId, alias)
+     WHERE former.peerId = peers.id AND holder.listed)
+     WHERE id NOT IN (SELECT peerId FROM registrations WHERE listed UNION SELECT peerId FROM jobs);
+   UPDATE copies SET peerId = successorId, leasedBy = NULL, previewed = 0
+     FROM peers WHERE peers.id = peerId AND successorId NOTNULL;
+   UPDATE OR IGNORE messages SET senderId = successorId FROM peers WHERE peers.id = senderId AND successorId NOTNULL;
+   UPDATE messages SET senderId = successorId, key = NULL FROM peers WHERE peers.id = senderId AND successorId NOTNULL;`,
 ];
 
 /** The format that this c2c writes. */

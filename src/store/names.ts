@@ -1,6 +1,10 @@
+import { sameAlias } from "../util/names.ts";
+import { continueAgent } from "./agents.ts";
 import { IS_UNREAD } from "./copy_conditions.ts";
-import type { Peer } from "./peers.ts";
+import { type Peer, peerById } from "./peers.ts";
+import { renameInRooms } from "./rooms.ts";
 import { now, type Store } from "./store.ts";
+import { ensureTurnState } from "./turn_states.ts";
 
 /** One alias in one broker, for one peer. */
 export interface AliasBinding {
@@ -11,29 +15,21 @@ export interface AliasBinding {
 }
 
 /**
- * Makes a peer the one that answers to an alias, and moves to it the unread mail of whoever did before.
- * The caller has checked, in the same write, that the alias may be taken. Gives the number of messages moved.
+ * Makes a peer the one that answers to an alias, and lets it continue the agent that did before. The caller has
+ * checked, in the same write, that the alias may be taken.
  */
-export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt }: AliasBinding): number {
+export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt }: AliasBinding): void {
   const formerHolders = store.all<{ id: number }>(
-    "UPDATE registrations SET listed = 0 WHERE alias = ? AND brokerId = ? AND peerId != ? RETURNING peerId AS id",
+    `SELECT id FROM registrations JOIN peers ON id = peerId
+     WHERE alias = ? AND brokerId = ? AND id != ? AND successorId IS NULL`,
     alias,
     brokerId,
     peerId,
   );
-  let moved = 0;
   for (const { id } of formerHolders) {
-    // A former holder that still has a name elsewhere keeps the mail that came to it there.
-    moved += store.run(
-      `UPDATE copies SET peerId = ?, leasedBy = NULL, previewed = 0 WHERE peerId = ? AND ${IS_UNREAD}
-       AND brokerId NOT IN (SELECT brokerId FROM registrations WHERE peerId = ? AND listed)`,
-      peerId,
-      id,
-      id,
-    ).changes;
-    if (!store.get("SELECT 1 FROM registrations WHERE peerId = ? AND listed", id)) {
-      passOnOpenWork(store, { from: id, to: peerId });
-    }
+    const home = peerById(store, id);
+    if (home.brokerId === brokerId || !home.listed) continueAgent(store, { from: id, to: peerId });
+    else handOverGuestAlias(store, { from: id, to: peerId, brokerId });
   }
   store.run(
     `INSERT INTO registrations VALUES (?, ?, ?, 1, ?)
@@ -44,19 +40,37 @@ export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt
     alias,
     registeredAt ?? now(),
   );
-  return moved;
+  store.run("UPDATE peers SET successorId = NULL WHERE id = ? AND successorId NOTNULL", peerId);
+  store.run("DELETE FROM former_aliases WHERE alias = ? AND brokerId = ?", alias, brokerId);
+  ensureTurnState(store, peerId);
 }
 
-/** Moves a session's asks, waits, jobs and schedules to the peer that has taken its last alias. */
-function passOnOpenWork(store: Store, { from, to }: { from: number; to: number }): void {
-  const columns = [["asks", "assigneeId"], ["asks", "askerId"], ["waits", "peerId"], ["jobs", "parentId"], [
-    "schedules",
-    "ownerId",
-  ], [
-    "schedules",
-    "targetId",
-  ]];
-  for (const [table, column] of columns) store.run(`UPDATE ${table} SET ${column} = ? WHERE ${column} = ?`, to, from);
+/** An agent whose home is another broker goes on there, and gives up only the unread mail that came to it here. */
+function handOverGuestAlias(
+  store: Store,
+  { from, to, brokerId }: { from: number; to: number; brokerId: number },
+): void {
+  store.run("UPDATE registrations SET listed = 0 WHERE peerId = ? AND brokerId = ?", from, brokerId);
+  store.run(
+    `UPDATE copies SET peerId = ?, leasedBy = NULL, previewed = 0 WHERE peerId = ? AND ${IS_UNREAD} AND brokerId = ?`,
+    to,
+    from,
+    brokerId,
+  );
+}
+
+/** Changes the alias of one registration, listed or not, and with it the alias's places in that broker's rooms. */
+export function changeAlias(store: Store, { id, brokerId, alias: from }: Peer, to: string): void {
+  store.run("UPDATE registrations SET alias = ? WHERE peerId = ? AND brokerId = ?", to, id, brokerId);
+  if (!sameAlias(from, to)) store.run("REPLACE INTO former_aliases VALUES (?, ?, ?)", from, brokerId, id);
+  renameInRooms(store, { brokerId, from, to });
+}
+
+/** The agent that last gave up an alias for another, in one broker or in any. */
+export function formerOwner(store: Store, alias: string, brokerId?: number): Peer | undefined {
+  const sql = "SELECT peerId FROM former_aliases WHERE alias = ? AND brokerId = coalesce(?, brokerId)";
+  const row = store.get<{ peerId: number }>(sql, alias, brokerId);
+  return row && peerById(store, row.peerId);
 }
 
 /** Takes a peer off a broker's list. Its unread mail waits for it, or for whoever takes its alias next. */
@@ -64,13 +78,12 @@ export function unlist(store: Store, peer: Peer): void {
   store.run("UPDATE registrations SET listed = 0 WHERE peerId = ? AND brokerId = ?", peer.id, peer.brokerId);
 }
 
-/** Whether anyone answers to an alias, or mail or a place in a room is waiting for whoever does next. */
-export function isAliasInUse(store: Store, alias: string): boolean {
+/** Whether any agent has, or has had, an alias, or a place in a room is kept for it. */
+export function isAliasKnown(store: Store, alias: string): boolean {
   return store.get(
-    `SELECT 1 FROM registrations AS r WHERE alias = ?
-       AND (listed OR EXISTS (SELECT 1 FROM copies WHERE peerId = r.peerId AND ${IS_UNREAD}))
-     UNION ALL SELECT 1 FROM room_people WHERE alias = ?`,
-    alias,
+    `SELECT 1 FROM registrations WHERE alias = ?1 UNION ALL SELECT 1 FROM former_aliases WHERE alias = ?1
+     UNION ALL SELECT 1 FROM room_people WHERE roomId IN (SELECT id FROM rooms)
+       AND standing IN ('member', 'away', 'invited', 'knocking') AND alias = ?1 LIMIT 1`,
     alias,
   ) !== undefined;
 }

@@ -1,4 +1,4 @@
-import { isInboxFull, post } from "./mail.ts";
+import { post } from "./mail.ts";
 import { type Destination, type Draft, SYSTEM } from "./messages.ts";
 import { type Peer, peerById } from "./peers.ts";
 import type { Store } from "./store.ts";
@@ -8,13 +8,12 @@ export function addressedTo({ id, brokerId, alias, machineId }: Peer): Destinati
   return { peerId: id, brokerId, toAlias: alias, reach: "repo", addressed: true, machineId };
 }
 
-/** Sends a peer a notice of c2c's own. The notice is dropped if the inbox is full. */
+/** Sends a peer a notice of c2c's own. A full inbox takes it too. */
 export function notify(
   store: Store,
   peerId: number,
   { addressed = true, ...notice }: Pick<Draft, "body" | "intent" | "replyTo" | "deferred"> & { addressed?: boolean },
 ): void {
-  if (isInboxFull(store, peerId)) return;
   post(store, { fromAlias: SYSTEM, kind: "direct", ...notice }, [{
     ...addressedTo(peerById(store, peerId)),
     addressed,

@@ -6,13 +6,13 @@ export const UNROUTED_SESSION_ID = "c2c-outbox";
 
 /** Something to tell another machine about a message. A body stays with its message until it is sealed. */
 export type OutboxItem =
-  | { type: "mail"; id: string; peerId: number; addressed: boolean }
+  | { type: "mail"; id: string; peerId: number; toAlias?: string; addressed: boolean }
   | { type: "seen"; id: string; to: string }
   | { type: "returned"; id: string; to: string; reason: string }
   /** An ask that the other machine holds has been given to someone elsewhere. */
   | { type: "withdrawn"; id: string }
   /** An agent here waits for a reply to this message, or for anything in its conversation. */
-  | { type: "awaited"; id: string; by: string; scope: "reply" | "conversation" };
+  | { type: "awaited"; id: string; by: string; agent?: string; scope: "reply" | "conversation" };
 
 /** Adds to a machine's outbox. It stays there until that machine, not the relay, says that it has it. */
 export function enqueue(store: Store, machineId: number, item: OutboxItem): void {

@@ -8,7 +8,9 @@ import type { Store } from "./store.ts";
 
 /** Every broker that this machine's agents can be in. */
 export function allBrokers(store: Store): Broker[] {
-  return store.all<{ id: number }>("SELECT id FROM brokers WHERE kind NOT IN ('person', 'relay')")
+  return store.all<{ id: number }>(
+    "SELECT id FROM brokers WHERE kind NOT IN ('person', 'relay') AND mergedInto IS NULL",
+  )
     .map(({ id }) => brokerById(store, id));
 }
 

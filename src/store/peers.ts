@@ -21,7 +21,10 @@ export type WakeRoute =
   | "awaiting_prompt"
   | "awaiting_token";
 
-/** What the store knows of one session, whichever brokers it is in. */
+/**
+ * An agent and its present session, whichever brokers it is in. When another session continues the agent, all that is
+ * the agent's passes to that session's record.
+ */
 export interface PeerRecord {
   id: number;
   sessionId: string;
@@ -56,6 +59,12 @@ export interface PeerRecord {
   machineId: number | null;
   /** For an agent of another machine, its session id there. */
   remoteSessionId: string | null;
+  /** For an agent of another machine, its lasting id. Without one, that machine looks the alias up. */
+  remoteAgentId: string | null;
+  /** The peer that has continued this one's agent. */
+  successorId: number | null;
+  /** The newest copy of which the sender has heard that this peer ended without reading it. */
+  unreadToldThrough: number;
   /** The start of the failure or dialog of which the person has been told. */
   stuckToldFor: number | null;
 }
@@ -77,8 +86,8 @@ export type PeerChanges = { [Key in keyof PeerRecord]?: PeerRecord[Key] extends 
 
 const SELECT_PEERS = `SELECT peers.id, sessionId, nativeId, client, role, cwd, worktree, pid, pidStart, pidSpace,
     failedChecks, lastActiveAt, listening, dndSince, dndUntil, wakeRoute, task, wakesSpent, guardReported, clientState,
-    machineId, remoteSessionId, stuckToldFor, brokerId, root AS brokerRoot, kind AS brokerKind, alias, listed,
-    listedAt AS registeredAt, state AS turnState, since AS turnSince, details AS turnDetails
+    machineId, remoteSessionId, remoteAgentId, successorId, unreadToldThrough, stuckToldFor, brokerId,
+    root AS brokerRoot, kind AS brokerKind, alias, listed, listedAt AS registeredAt, state AS turnState, since AS turnSince, details AS turnDetails
   FROM registrations AS r JOIN peers ON peers.id = r.peerId JOIN brokers ON brokers.id = brokerId
     LEFT JOIN turn_states AS t ON t.peerId = r.peerId`;
 
@@ -126,13 +135,66 @@ export function aliasOwner(store: Store, brokerId: number, alias: string): Peer 
   return peersNamed(store, alias).find((peer) => peer.brokerId === brokerId);
 }
 
+/** Which sessions to list. Only `all` takes longer as ended sessions pile up. */
+export type Scope = "unended" | "recent" | "all";
+
+const RECENT = "SELECT peerId FROM turn_states INDEXED BY recent_sessions WHERE NOT isDormant";
+const SCOPES: Record<Scope, string> = {
+  unended: `r.peerId IN (${RECENT} AND state < 'ended' UNION ALL ${RECENT} AND state > 'ended')`,
+  recent: `r.peerId IN (${RECENT})`,
+  all: "1",
+};
+
 /** The agents listed in one broker, or in all, oldest first. */
-export function listedPeers(store: Store, brokerId?: number): Peer[] {
+export function listedPeers(store: Store, scope: Scope, brokerId?: number): Peer[] {
   return selectPeers(
     store,
-    "listed AND kind NOT IN ('person', 'relay') AND brokerId = coalesce(?, brokerId) ORDER BY registeredAt",
+    `${SCOPES[scope]} AND listed AND kind NOT IN ('person', 'relay') AND brokerId = coalesce(?, brokerId)
+     ORDER BY registeredAt`,
     brokerId,
   );
+}
+
+/** Each session that is not known to have ended and has an alias, as its home broker knows it. */
+export function unendedSessions(store: Store): Peer[] {
+  return [...new Set(listedPeers(store, "unended").map(({ id }) => id))].map((id) => peerById(store, id));
+}
+
+/** Some of the sessions that are not known to have ended, with or without an alias, chosen at random. */
+export function sampleOfUnended(store: Store, size: number): Peer[] {
+  return store.all<{ peerId: number }>(`${RECENT} AND state != 'ended' ORDER BY random() LIMIT ?`, size)
+    .map(({ peerId }) => peerById(store, peerId));
+}
+
+/** The listed sessions that ended last, and how many more have ended. */
+export function lastEnded(store: Store, limit: number): { peers: Peer[]; more: number } {
+  const ended = "FROM turn_states WHERE state = 'ended' AND peerId IN (SELECT peerId FROM registrations WHERE listed)";
+  const peers = store.all<{ peerId: number }>(`SELECT peerId ${ended} ORDER BY since DESC LIMIT ?`, limit)
+    .map(({ peerId }) => peerById(store, peerId));
+  return { peers, more: store.get<{ total: number }>(`SELECT count(*) AS total ${ended}`)!.total - peers.length };
+}
+
+/** How many agents a broker lists. */
+export function countListed(store: Store, brokerId: number): number {
+  const sql = "SELECT count(*) AS total FROM registrations WHERE brokerId = ? AND listed";
+  return store.get<{ total: number }>(sql, brokerId)!.total;
+}
+
+/** Whether a peer is the only one listed in its broker, or the only one there of `client`. */
+export function isOnlyListed(store: Store, peer: Peer, client: string | undefined): boolean {
+  return !store.get(
+    `SELECT 1 FROM registrations JOIN peers ON id = peerId
+     WHERE brokerId = ? AND listed AND peerId != ? AND (?3 ISNULL OR client = ?3) LIMIT 1`,
+    peer.brokerId,
+    peer.id,
+    client,
+  );
+}
+
+/** The peer that has the agent which the peer with this id once had. */
+export function continuationOf(store: Store, id: number): Peer {
+  const peer = peerById(store, id);
+  return peer.successorId === null ? peer : peerById(store, peer.successorId);
 }
 
 /** The sessions that were last seen in a process, most recently active first. */
@@ -187,8 +249,8 @@ export function addSessionId(store: Store, peerId: number, sessionId: string): v
 export function refundWakes(store: Store, brokerId: number, wakes: number): number[] {
   return store.all<{ id: number }>(
     `UPDATE peers SET wakesSpent = max(0, wakesSpent - ?), guardReported = 0
-     WHERE wakesSpent > 0 AND id IN (SELECT peerId FROM registrations WHERE brokerId = ?)
-       AND NOT EXISTS (SELECT 1 FROM turn_states WHERE peerId = peers.id AND state = 'ended')
+     WHERE id IN (${RECENT} AND state != 'ended') AND wakesSpent > 0
+       AND EXISTS (SELECT 1 FROM registrations WHERE peerId = peers.id AND brokerId = ?)
      RETURNING id`,
     wakes,
     brokerId,

@@ -17,9 +17,12 @@ export interface Room {
   createdBy: string | null;
 }
 
-/** An alias's membership, invitation or request to join. It passes to any session that takes the alias over. */
+/**
+ * An alias's membership, invitation or request to join. It passes to any session that takes the alias over. A member
+ * that ended long ago is `away` until it starts again.
+ */
 export interface Standing {
-  standing: "member" | "invited" | "knocking";
+  standing: "member" | "away" | "invited" | "knocking";
   alias: string;
   since?: number;
 }
@@ -105,6 +108,25 @@ export function addStanding(store: Store, room: Room, { standing, alias, since =
 export function removeStanding(store: Store, room: Room, { standing, alias }: Standing): boolean {
   const sql = "DELETE FROM room_people WHERE roomId = ? AND standing = ? AND alias = ?";
   return store.run(sql, room.id, standing, alias).changes > 0;
+}
+
+/** Sets an alias's memberships in a broker aside, or takes them up again. Gives the names of the rooms. */
+export function setAway(store: Store, { brokerId, alias }: Peer, isAway: boolean): string[] {
+  return store.all<{ name: string }>(
+    `UPDATE OR REPLACE room_people SET standing = ? WHERE roomId IN (SELECT id FROM rooms WHERE brokerId = ?)
+       AND standing = ? AND alias = ? RETURNING (SELECT name FROM rooms WHERE id = roomId) AS name`,
+    isAway ? "away" : "member",
+    brokerId,
+    isAway ? "member" : "away",
+    alias,
+  ).map(({ name }) => name);
+}
+
+/** Moves a room's people and history into another room, and removes it. */
+export function mergeRooms(store: Store, { from, into }: { from: Room; into: Room }): void {
+  store.run("UPDATE OR IGNORE room_people SET roomId = ? WHERE roomId = ?", into.id, from.id);
+  store.run("UPDATE room_posts SET roomId = ? WHERE roomId = ?", into.id, from.id);
+  deleteRoom(store, from);
 }
 
 /** Carries an alias's standings, and the rooms it made, over to its new name. */

@@ -11,6 +11,8 @@ export interface Schedule {
   kind: "notify" | "ask";
   text: string;
   enabled: SqlBool;
+  /** c2c has switched it off, until its owner and its target are both back. */
+  isSuspended: SqlBool;
   /** The next slot. */
   dueAt: number;
   cron: string | null;
@@ -40,6 +42,15 @@ export function deleteSchedule(store: Store, { id }: Schedule): void {
 /** The schedules that a peer made or that are aimed at it; with no peer, all. Soonest first. */
 export function schedulesOf(store: Store, peerId?: number): Schedule[] {
   return select(store, "coalesce(? IN (ownerId, targetId), 1)", peerId);
+}
+
+/** Removes the schedules that are switched off, and whose owner or target had ended by a time. */
+export function deleteAbandonedSchedules(store: Store, endedBy: number): void {
+  store.run(
+    `DELETE FROM schedules WHERE NOT enabled AND EXISTS (
+       SELECT 1 FROM turn_states WHERE peerId IN (ownerId, targetId) AND state = 'ended' AND since < ?)`,
+    endedBy,
+  );
 }
 
 /** The schedules whose slot has come. */

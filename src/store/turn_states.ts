@@ -110,3 +110,8 @@ export function blockedSince(turn: Turn): number | undefined {
 export function blockedSessions(store: Store): { peerId: number; blockedSince: number }[] {
   return store.all("SELECT peerId, blockedSince FROM turn_states WHERE blockedSince IS NOT NULL");
 }
+
+/** Gives a session that has reported nothing the state that it is read as, so that the index of sessions has it. */
+export function ensureTurnState(store: Store, peerId: number): void {
+  store.run("INSERT OR IGNORE INTO turn_states (peerId, state, since, details) VALUES (?, 'idle', 0, '{}')", peerId);
+}

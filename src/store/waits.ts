@@ -4,8 +4,10 @@ import { now, type Store } from "./store.ts";
 
 /** What a wait is for. A message must fit each filter that is set. */
 export interface WaitFilters {
-  /** An alias, or a kind of agent. */
+  /** The name that the waiter gave: an alias, or a kind of agent. */
   sender: string | null;
+  /** The agent that `sender` meant. A kind of agent has none, nor has a name that another machine must look up. */
+  senderId: number | null;
   replyTo: string | null;
   conversationId: string | null;
 }
@@ -24,20 +26,15 @@ export function waitsOf(store: Store, peerId: number): Wait[] {
 
 /** Arms a wait, or gives the wait that already has these filters. */
 export function armWait(store: Store, peerId: number, filters: WaitFilters): Wait {
-  const { sender, replyTo, conversationId } = filters;
+  const { sender, senderId, replyTo, conversationId } = filters;
   const armed = waitsOf(store, peerId).find((wait) =>
-    sameAlias(wait.sender ?? "", sender ?? "") && wait.replyTo === replyTo && wait.conversationId === conversationId
+    wait.senderId === senderId && (senderId !== null || sameAlias(wait.sender ?? "", sender ?? "")) &&
+    wait.replyTo === replyTo && wait.conversationId === conversationId
   );
   if (armed) return armed;
-  const wait = {
-    peerId,
-    id: `wait-${crypto.randomUUID().slice(0, 8)}`,
-    sender,
-    replyTo,
-    conversationId,
-    armedAt: now(),
-  };
-  store.run("INSERT INTO waits VALUES (?, ?, ?, ?, ?, ?)", ...Object.values(wait));
+  const id = `wait-${crypto.randomUUID().slice(0, 8)}`;
+  const wait = { peerId, id, sender, senderId, replyTo, conversationId, armedAt: now() };
+  store.insert("waits", wait);
   return wait;
 }
 
@@ -47,11 +44,18 @@ export function endWait(store: Store, wait: Wait): void {
 }
 
 /** Whether a copy is what a wait is for. Notes, notices and reminders never are. */
-export function fulfils(copy: Copy, { sender, replyTo, conversationId }: WaitFilters): boolean {
+export function fulfils(copy: Copy, filters: WaitFilters): boolean {
   if (copy.deferred || copy.topic !== null || copy.intent === "reminder") return false;
-  return (sender === null || sameAlias(sender, copy.fromAlias) || sameAlias(sender, copy.senderClient ?? "")) &&
-    (replyTo === null || replyTo === copy.replyTo) &&
+  const { replyTo, conversationId } = filters;
+  return isFrom(copy, filters) && (replyTo === null || replyTo === copy.replyTo) &&
     (conversationId === null || conversationId === (copy.conversationId ?? copy.messageId));
+}
+
+/** Whether a copy is from the sender that some filters name. Mail that upstream wrote has only its sender's alias. */
+export function isFrom(copy: Copy, { sender, senderId }: Pick<WaitFilters, "sender" | "senderId">): boolean {
+  if (sender === null) return true;
+  if (senderId !== null && copy.senderId !== null) return senderId === copy.senderId;
+  return sameAlias(sender, copy.fromAlias) || (copy.reach === "repo" && sameAlias(sender, copy.senderClient ?? ""));
 }
 
 /** Ends the waits that these copies, which have just been settled, were for. */

@@ -52,7 +52,7 @@ export async function endProcesses(processes: readonly Process[]): Promise<void>
 
 /** The sessions that still have a receiver, though their agent is known to be gone. */
 export function orphanedReceivers({ store, processes }: Context): Peer[] {
-  const peers = new Map(listedPeers(store).map((peer) => [peer.id, peer]));
+  const peers = new Map(listedPeers(store, "unended").map((peer) => [peer.id, peer]));
   return [...peers.values()].filter((peer) => {
     const { pid, pidStart, pidSpace } = peer;
     if (pid === null || isEnded(peer) || pidSpace !== processes.space || !hasReceiver(store, peer)) return false;

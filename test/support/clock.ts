@@ -24,3 +24,10 @@ export function endDelay(world: World, alias: string) {
   database.exec(`PRAGMA busy_timeout = 10000; UPDATE turn_states SET details = json_remove(details, '$.delay')
     WHERE peerId = (SELECT peerId FROM registrations WHERE alias = '${alias}')`);
 }
+
+/** Moves the end of every session that has ended, and the last sign of life of every other, that far into the past. */
+export function ageSessions(world: World, seconds: number) {
+  using database = new DatabaseSync(storePath(world));
+  database.exec(`PRAGMA busy_timeout = 10000; UPDATE turn_states SET since = since - ${seconds} WHERE state = 'ended';
+    UPDATE peers SET lastActiveAt = lastActiveAt - ${seconds}`);
+}

@@ -4,6 +4,7 @@ import { parseDuration } from "../../util/duration.ts";
 import { UsageError } from "../../util/errors.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 import { grid } from "../grid.ts";
+import { parseCount } from "../parse.ts";
 import { columns, dateAndClock, orElse } from "../render.ts";
 import { STDIN_FLAG, textFrom } from "../text_input.ts";
 import { nameCell, stateCell, timeCell } from "../views.ts";
@@ -26,10 +27,13 @@ const spawn = command({
 
 const jobs = command({
   summary: "Show the jobs that you have started",
-  flags: { all: { also: ["-a"], help: "Everyone's" } },
+  flags: {
+    all: { also: ["-a"], help: "Everyone's" },
+    limit: { value: "N", also: ["-n"], help: "How many ended jobs (20)" },
+  },
   async run({ call, flags, reply }) {
     reply(
-      await perform(call, operations.listJobs, { all: flags.all }),
+      await perform(call, operations.listJobs, { all: flags.all, limit: parseCount("--limit", flags.limit) }),
       (rows) =>
         orElse(
           columns(rows.map((job) => [job.job_id, job.alias, job.state, dateAndClock(job.started_at), job.summary])),

@@ -1,3 +1,4 @@
+import { sendAll as broadcast } from "../../operations/mail/broadcast.ts";
 import { requireExistingBroker } from "../../operations/mail/recipient.ts";
 import * as operations from "../../operations/mail/send.ts";
 import { perform } from "../../operations/operation.ts";
@@ -6,6 +7,7 @@ import { BROKER_ROOT_FLAG, command } from "../command.ts";
 import { MESSAGE_FLAGS, messageFrom, noteUnlessWoken } from "../message_input.ts";
 
 const EXIT_ONLY_QUEUED = 3;
+const MOST_SKIPPED_NAMED = 5;
 
 const send = command({
   summary: "Write to another agent, and wake it",
@@ -48,14 +50,15 @@ const sendAll = command({
   },
   async run({ call, flags, operands, reply }) {
     const exclude_aliases = flags.exclude.flatMap((list) => list.split(",")).map((alias) => alias.trim());
-    const result = perform(call, operations.sendAll, {
+    const result = perform(call, broadcast, {
       ...await messageFrom(flags, operands),
       exclude_aliases,
       local: flags.local,
     });
     reply(result, ({ sent_to, skipped }) => [
       `Sent to: ${sent_to.join(", ") || "nobody"}`,
-      ...skipped.map(({ alias, reason }) => `Skipped ${alias}: ${reason}`),
+      ...skipped.slice(0, MOST_SKIPPED_NAMED).map(({ alias, reason }) => `Skipped ${alias}: ${reason}`),
+      ...skipped.length > MOST_SKIPPED_NAMED ? [`Skipped ${skipped.length - MOST_SKIPPED_NAMED} more`] : [],
     ]);
   },
 });

@@ -41,7 +41,7 @@ function flawIn(text: string): string | undefined {
 }
 
 function checkAliases({ context }: CheckContext): Finding[] {
-  return listedPeers(context.store).filter(({ client, alias }) => client === "agy" && !/^agy-/i.test(alias))
+  return listedPeers(context.store, "recent").filter(({ client, alias }) => client === "agy" && !/^agy-/i.test(alias))
     .filter((peer) => livenessOf(context, peer) !== "dead")
     .map(({ alias }) => ({
       status: "warning",

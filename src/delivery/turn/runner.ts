@@ -1,4 +1,4 @@
-import { reportAbsence } from "../../coordination/asks.ts";
+import { reportAbsence } from "../../coordination/absence.ts";
 import { remindOfAsks } from "../../coordination/open_work.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
 import { clearPending, markPending, ring } from "../../store/doorbell.ts";

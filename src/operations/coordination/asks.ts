@@ -1,4 +1,4 @@
-import { DEFAULT_ASK_SECONDS, openAsk, passAsk } from "../../coordination/asks.ts";
+import { DEFAULT_ASK_SECONDS, MAX_ASK_SECONDS, openAsk, passAsk } from "../../coordination/asks.ts";
 import { destinationFor, dispatch, type MessageInput, requireReachable } from "../../delivery/dispatch.ts";
 import { outputSize } from "../../delivery/output_limit.ts";
 import { requireSender } from "../../delivery/registration.ts";
@@ -57,6 +57,9 @@ export const ask = operation({
   }),
   async run(call, { peer_name, query, expires_sec, wait, timeout_sec, from_alias, tag, key, ...whole }) {
     const { store } = call;
+    if (expires_sec > MAX_ASK_SECONDS) {
+      throw new UserError(`An ask can stay open for at most ${MAX_ASK_SECONDS / 86400} days: give a shorter time`);
+    }
     const sender = requireSender(call, from_alias);
     const lookups = peer_name.split(",").map((name) => lookUp(call, sender, name.trim()));
     // All the asks are opened in one write, so that one bad name opens none of them.
@@ -90,7 +93,7 @@ export const ask = operation({
     const deadline = deadlineOf(call, timeout_sec);
     const reader = wait ? readerOfOneAnswer(whole, receipts) : whole;
     for (const [at, { sent: { message }, holder }] of wait ? opened.entries() : []) {
-      const filters = { sender: null, replyTo: message.messageId, conversationId: null };
+      const filters = { sender: null, senderId: null, replyTo: message.messageId, conversationId: null };
       // A check that finds the holder gone sends the notice that ends the wait.
       const onTick = (): unknown => reapIfDead(call.fork(), peerById(store, holder.id), { quick: true });
       const { match: answer, asked } = await blockFor(call, sender, { filters, deadline, reader, onTick });

@@ -4,7 +4,7 @@ import { take } from "../../delivery/take.ts";
 import { asksHeldBy, excerptOf } from "../../store/asks.ts";
 import { available } from "../../store/inbox.ts";
 import type { Copy } from "../../store/messages.ts";
-import { type Peer, peerById } from "../../store/peers.ts";
+import { continuationOf, type Peer, peerById } from "../../store/peers.ts";
 import { now, type Store } from "../../store/store.ts";
 import { fulfils, type WaitFilters } from "../../store/waits.ts";
 import { timeoutSignal } from "../../util/wait.ts";
@@ -49,7 +49,10 @@ export async function blockFor(
   block: Block,
 ): Promise<{ match?: MessageRow; asked?: IncomingAsk }> {
   const { filters, deadline, reader } = block, { store } = call;
-  const copies = (): Iterable<Copy> => available(store, peer.id).filter((copy) => fulfils(copy, filters)).take(1);
+  const copies = (): Iterable<Copy> => {
+    const senderId = filters.senderId && continuationOf(store, filters.senderId).id; // It may restart meanwhile.
+    return available(store, peer.id).filter((copy) => fulfils(copy, { ...filters, senderId })).take(1);
+  };
   const look = (): MessageRow | undefined =>
     rowsOf(call, take(call, peer, { ...readerOf(call, reader), copies }), "delivered")[0];
   let match = look();

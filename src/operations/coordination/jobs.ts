@@ -6,7 +6,16 @@ import { outputOf } from "../../platform/run_program.ts";
 import { selfCommand } from "../../platform/self.ts";
 import { requireHead } from "../../repository/job_worktree.ts";
 import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "../../store/bodies.ts";
-import { insertJob, type Job, jobOfPeer, jobsOf, type JobState, requestCancel } from "../../store/jobs.ts";
+import {
+  endedJobs,
+  insertJob,
+  type Job,
+  jobOfPeer,
+  jobsOf,
+  type JobState,
+  requestCancel,
+  runningJobs,
+} from "../../store/jobs.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
 import { now } from "../../store/store.ts";
 import type { JobOrder } from "../../supervisor/job_runner.ts";
@@ -31,6 +40,7 @@ export interface JobRow {
 }
 
 const MAX_DEPTH = 2;
+const ENDED_JOBS_SHOWN = 20;
 const MAX_RUNNING = 8;
 const DEFAULT_TIMEOUT_SECONDS = 30 * 60;
 const SUMMARY_CHARACTERS = 80;
@@ -60,7 +70,7 @@ export const spawn = operation({
       if (depth > MAX_DEPTH) {
         throw new UserError(`Jobs may be nested ${MAX_DEPTH} deep, which is the limit: do this one yourself`);
       }
-      if (jobsOf(store, parent.id).filter(({ state }) => state === "running").length >= MAX_RUNNING) {
+      if (runningJobs(store, parent.id).length >= MAX_RUNNING) {
         throw new UserError(`You have ${MAX_RUNNING} running jobs, which is the limit: wait for one, or cancel one`);
       }
       const peer = register(call, broker, { sessionId: id, client: name, skipsRememberedAlias: true });
@@ -91,10 +101,16 @@ export const listJobs = operation({
   name: "jobs",
   description: "The jobs that you have started, and how each stands.",
   tool: "preApproved",
-  input: v.object({ all: flag("Everyone's") }),
-  async run(call, { all }): Promise<JobRow[]> {
-    await runTimers(call.store);
-    return jobsOf(call.store, all ? undefined : requireSender(call).id).map((job) => rowOf(call, job));
+  input: v.object({ all: flag("Everyone's"), limit: count("How many ended jobs", ENDED_JOBS_SHOWN) }),
+  async run(call, { all, limit }): Promise<JobRow[]> {
+    const { store } = call;
+    await runTimers(store);
+    const parentId = all ? undefined : requireSender(call).id;
+    const ended = endedJobs(store, { parentId, limit: limit + 1 });
+    if (ended.splice(limit).length > 0) call.note("Older jobs are left out: a higher --limit shows them");
+    return [...ended, ...runningJobs(store, parentId)].sort((a, b) => a.peerId - b.peerId).map((job) =>
+      rowOf(call, job)
+    );
   },
 });
 

@@ -38,6 +38,7 @@ const MAX_SCHEDULES = 100;
 const SCHEDULE_ID = text("A schedule's id or name");
 const BLANK = {
   enabled: 1,
+  isSuspended: 0,
   name: null,
   cron: null,
   timeZone: null,
@@ -176,7 +177,12 @@ export const scheduleSwitch = operation({
       const schedule = requireSchedule(call, caller, schedule_id);
       const next = slotAfter(schedule, now());
       if (next === undefined) throw new UserError(`${schedule.id} fires only once: remove it with \`c2c schedule rm\``);
-      return save(call, { ...schedule, enabled: on ? 1 : 0, dueAt: schedule.enabled ? schedule.dueAt : next });
+      return save(call, {
+        ...schedule,
+        enabled: on ? 1 : 0,
+        isSuspended: 0,
+        dueAt: schedule.enabled ? schedule.dueAt : next,
+      });
     });
   },
 });

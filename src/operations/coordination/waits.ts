@@ -1,11 +1,10 @@
 import { beginWait, MAX_WAITS } from "../../coordination/waits.ts";
 import { requireSender } from "../../delivery/registration.ts";
-import { importIfUnknown, requirePeerNamed } from "../../identity/addressing.ts";
 import { findCaller } from "../../identity/caller.ts";
 import { ring } from "../../store/doorbell.ts";
 import { stateOf } from "../../store/inbox.ts";
 import { copiesOf, type Copy, requireMessage } from "../../store/messages.ts";
-import type { Peer } from "../../store/peers.ts";
+import { type Peer, peersNamed } from "../../store/peers.ts";
 import { now } from "../../store/store.ts";
 import { endWait, type Wait, type WaitFilters, waitsOf } from "../../store/waits.ts";
 import { BadCombination, UserError } from "../../util/errors.ts";
@@ -123,15 +122,14 @@ function filtersOf(
   input: { from?: string; reply_to?: string; conversation_id?: string },
 ): WaitFilters {
   const { from, reply_to, conversation_id } = input;
-  // A mistyped name would be waited for in silence, for ever.
-  const remote = from?.includes("@") ? lookUp(call, peer, from)().peer.alias : undefined;
-  if (from !== undefined && !remote && !call.client(from.toLowerCase())) {
-    importIfUnknown(call, from);
-    requirePeerNamed(call, from, [peer.brokerId]);
-  }
+  const isKind = from !== undefined && call.client(from.toLowerCase()) && peersNamed(call.store, from).length === 0;
+  // Looking the name up also refuses a mistyped one, which would be waited for in silence, for ever.
+  const sender = from === undefined || isKind ? undefined : lookUp(call, peer, from)().peer;
+  const isOnlyAName = sender && (sender.machineId === null ? !sender.listed : sender.remoteAgentId === null);
   const member = conversation_id === undefined ? undefined : requireMessage(call.store, conversation_id);
   return {
-    sender: remote ?? from ?? null,
+    sender: (from?.includes("@") ? sender!.alias : from) ?? null,
+    senderId: sender && !isOnlyAName ? sender.id : null,
     replyTo: reply_to === undefined ? null : requireMessage(call.store, reply_to).messageId,
     conversationId: member ? member.conversationId ?? member.messageId : null,
   };

@@ -80,8 +80,8 @@ export const flows = operation({
     exchangesSince(store, { since: now() - seconds, latest: MESSAGES_COUNTED })
       .filter(({ fromAlias }) => fromAlias !== SYSTEM)
       .map(({ senderId, fromAlias, peerId, toAlias, total }) => ({
-        from: { alias: fromAlias, ...present({ id: senderId }) },
-        to: { alias: toAlias, id: peerId },
+        from: senderId === null ? { alias: fromAlias } : partyOf(store, senderId),
+        to: toAlias.includes("@") ? { alias: toAlias, id: peerId } : partyOf(store, peerId),
         count: total,
       })),
 });
@@ -134,7 +134,17 @@ export function requirePeer(store: Store, id: number): Peer {
 }
 
 function askSummaryOf(store: Store, ask: Ask): AskSummary {
-  const party = (id: number): Party => ({ id, alias: peerById(store, id).alias });
   const { messageId: message_id, ts, askerId, assigneeId } = ask;
-  return { message_id, ts, from: party(askerId), holder: party(assigneeId), content: excerptOf(store, ask) };
+  return {
+    message_id,
+    ts,
+    from: partyOf(store, askerId),
+    holder: partyOf(store, assigneeId),
+    content: excerptOf(store, ask),
+  };
+}
+
+/** An agent under the alias that it has now. */
+function partyOf(store: Store, id: number): Party {
+  return { id, alias: peerById(store, id).alias };
 }

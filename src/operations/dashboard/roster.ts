@@ -3,7 +3,7 @@ import { isDoNotDisturb } from "../../delivery/policy/due.ts";
 import { type Activity, type AgentStatus, agentStatus, type Hold } from "../../delivery/status/status.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import type { Broker } from "../../store/brokers.ts";
-import { listedPeers, type Peer, peerById } from "../../store/peers.ts";
+import { lastEnded, type Peer, unendedSessions } from "../../store/peers.ts";
 import { settingsFor } from "../../store/settings.ts";
 import { now, type Store } from "../../store/store.ts";
 import { basename } from "../../util/paths.ts";
@@ -34,8 +34,8 @@ export function roster(call: Call): { agents: Agent[]; more_ended: number } {
   const approvals = new Map<string | undefined, string>(
     pendingApprovals(store).map(({ token, action }) => [token, action]),
   );
-  const sessions = [...new Set(listedPeers(store).map(({ id }) => id))].map((id) => peerById(store, id))
-    .map((peer) => ({ peer, liveness: livenessOf(call, peer) }));
+  const { peers: retired, more } = lastEnded(store, ENDED_SHOWN);
+  const sessions = [...unendedSessions(store), ...retired].map((peer) => ({ peer, liveness: livenessOf(call, peer) }));
   const ended = sessions.filter(({ liveness }) => liveness === "dead")
     .sort((a, b) => b.peer.lastActiveAt - a.peer.lastActiveAt);
   const shown = [...sessions.filter(({ liveness }) => liveness !== "dead"), ...ended.slice(0, ENDED_SHOWN)];
@@ -60,7 +60,7 @@ export function roster(call: Call): { agents: Agent[]; more_ended: number } {
       last_active_at: peer.lastActiveAt,
     };
   });
-  return { agents, more_ended: sessions.length - shown.length };
+  return { agents, more_ended: more + sessions.length - shown.length };
 }
 
 /** A broker, under the name by which a person knows it. */

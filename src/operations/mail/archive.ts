@@ -3,7 +3,7 @@ import { exists } from "../../platform/files.ts";
 import { messagesSince, postsSince } from "../../store/archive.ts";
 import { askOf } from "../../store/asks.ts";
 import { bodyOf } from "../../store/bodies.ts";
-import { brokerById } from "../../store/brokers.ts";
+import { brokerById, rootsOf } from "../../store/brokers.ts";
 import { deleteTurnsBefore } from "../../store/captured_turns.ts";
 import { purgeOriginals } from "../../store/compat/originals.ts";
 import { forgetSettledEphemerals } from "../../store/ephemeral.ts";
@@ -51,8 +51,8 @@ export const purge = operation({
       }
     };
     // Upstream's files come first, so that mail whose import a crash cut short is stored, and purged like any other.
-    for (const broker of allBrokers(store)) {
-      await attempt(`the OCaml c2c's files in "${broker.root}"`, () => purgeOriginals(store, broker, before));
+    for (const root of allBrokers(store).flatMap(({ id }) => rootsOf(store, id))) {
+      await attempt(`the OCaml c2c's files in "${root}"`, () => purgeOriginals(store, root, before));
     }
     const old = purging.countMessagesBefore(store, before);
     const settled = purging.settledJobs(store, before);

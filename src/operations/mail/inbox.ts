@@ -3,6 +3,7 @@ import { addressOf } from "../../delivery/envelope.ts";
 import { startListening } from "../../delivery/listening.ts";
 import { outputSize } from "../../delivery/output_limit.ts";
 import { countAsShown, take } from "../../delivery/take.ts";
+import { senderFilter } from "../../identity/addressing.ts";
 import { bodyOf } from "../../store/bodies.ts";
 import { collectUpstreamMail } from "../../store/doorbell.ts";
 import * as inbox from "../../store/inbox.ts";
@@ -10,7 +11,6 @@ import { isHanded } from "../../store/inbox.ts";
 import { copiesOf, type Copy, messageById } from "../../store/messages.ts";
 import type { Peer } from "../../store/peers.ts";
 import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
-import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { ackAction, instruction, shellFormOf, type TextForm } from "../../util/text_form.ts";
 import { count, flag, optionalText } from "../fields.ts";
@@ -49,7 +49,9 @@ export const pollInbox = operation({
     const isPassedOver = ({ previewed, bytes }: Copy): boolean =>
       Boolean(previewed) && bytes > size.max_ephemeral_chars && size.max_ephemeral_chars < size.max_chars;
     const copies = (): Iterable<Copy> =>
-      sentBy(from, inbox.available(store, peer.id).filter((copy) => !isPassedOver(copy)));
+      inbox.available(store, peer.id).filter((copy) => !isPassedOver(copy)).filter(
+        senderFilter(store, from, peer.brokerId),
+      );
     return rowsOf(call, take(call, peer, { ...readerOf(call, size), copies }), "delivered");
   },
 });
@@ -64,7 +66,11 @@ export const peekInbox = operation({
     const { store } = call;
     const peer = ownerWithAllMail(call);
     if (!peer) return [];
-    const batch = fitBatch(store, sentBy(from, inbox.unread(store, peer.id)), readerOf(call, size));
+    const batch = fitBatch(
+      store,
+      inbox.unread(store, peer.id).filter(senderFilter(store, from, peer.brokerId)),
+      readerOf(call, size),
+    );
     countAsShown(call, batch.items);
     return rowsOf(call, batch, "queued");
   },
@@ -142,10 +148,6 @@ function ownerWithAllMail(call: Call): Peer | undefined {
   const peer = inboxOwner(call);
   if (peer) collectUpstreamMail(call.store, peer.id);
   return peer;
-}
-
-function* sentBy(alias: string | undefined, copies: Iterable<Copy>): Generator<Copy> {
-  for (const copy of copies) if (alias === undefined || sameAlias(copy.fromAlias, alias)) yield copy;
 }
 
 /** A batch as JSON. */

@@ -13,7 +13,7 @@ import { type Call, operation } from "../operation.ts";
 
 const ENDINGS: Record<Ending, string> = {
   seen: "the recipient has taken it",
-  expired: "the ask expired before the recipient took it",
+  expired: "the ask expired, or the recipient of the post was long gone, before it was taken",
   withdrawn: "the ask was closed or went to another agent before the recipient took this",
   replaced: "a newer notice took its place before the recipient took it",
   returned: "the other machine had nobody to give it to",

@@ -1,14 +1,16 @@
 import { importIfUnknown, requirePeerNamed, unknownAlias } from "../../identity/addressing.ts";
 import { hostId } from "../../identity/host_id.ts";
 import { livenessOf } from "../../identity/liveness.ts";
+import { requireRemoteAgent } from "../../identity/remote_agents.ts";
 import { ensureBroker } from "../../store/brokers.ts";
 import { hasUpstreamRegistry } from "../../store/compat/root.ts";
-import { findMachine, remotePeer, requirePaired } from "../../store/machines.ts";
+import { findMachine, machineById, requirePaired } from "../../store/machines.ts";
+import { copiesOf, requireMessage } from "../../store/messages.ts";
 import { UNROUTED_SESSION_ID } from "../../store/outbox.ts";
-import { ensureInbox, listedPeers, type Peer, peersNamed } from "../../store/peers.ts";
+import { continuationOf, ensureInbox, listedPeers, type Peer, peerById, peersNamed } from "../../store/peers.ts";
 import { Store } from "../../store/store.ts";
 import { UserError } from "../../util/errors.ts";
-import { parseAlias, parseSessionId } from "../../util/names.ts";
+import { parseAlias, parseSessionId, sameAlias } from "../../util/names.ts";
 import type { Call } from "../operation.ts";
 
 // Each lookup prepares what it can, and leaves the rest for inside the write: an alias may change hands.
@@ -28,12 +30,40 @@ export function requireExistingBroker({ roots: { storeFolder, stateHome } }: Cal
   throw new UserError(`alias '${recipient}' is not registered. There is no broker in "${storeFolder}"`);
 }
 
-/** Looks up a session by its id. An unknown session gets an inbox. */
+/** Looks up a session by its id, or the one that has continued its agent. An unknown session gets an inbox. */
 export function lookUpSession(call: Call, sessionId: string): () => Addressee {
   const { store, roots } = call;
   call.peer(parseSessionId(sessionId));
   const root = roots.storeFolder === roots.stateHome ? roots.sessions : roots.storeFolder;
-  return () => ({ peer: ensureInbox(store, sessionId, ensureBroker(store, roots.placeOf(root)).id), isByName: true });
+  return () => {
+    const peer = ensureInbox(store, sessionId, ensureBroker(store, roots.placeOf(root)).id);
+    const hasPassedOn = peer.successorId !== null && livenessOf(call, peer, { quick: true }) !== "alive";
+    return { peer: hasPassedOn ? continuationOf(store, peer.id) : peer, isByName: true };
+  };
+}
+
+/**
+ * {@link lookUp} for a reply. The name of its parent's writer, or of a recipient of that, means the agent that it meant
+ * then, whatever that is called now and whoever else has the name.
+ */
+export function lookUpForReply(
+  call: Call,
+  sender: Peer,
+  reply: { address: string; parentId: string },
+): () => Addressee {
+  const { store } = call, { address, parentId } = reply;
+  const findParty = (): Peer | undefined => {
+    const parent = requireMessage(store, parentId);
+    const writer = parent.senderId === null ? [] : [{ peerId: parent.senderId, toAlias: parent.fromAlias }];
+    const others = [...writer, ...copiesOf(store, parent).reverse()].filter(({ peerId }) => peerId !== sender.id);
+    const party = others.find(({ toAlias }) => sameAlias(toAlias, address)) ??
+      others.find(({ peerId }) => sameAlias(peerById(store, peerId).alias, address));
+    const peer = party && peerById(store, party.peerId);
+    if (peer && peer.machineId !== null) requirePaired(store, machineById(store, peer.machineId).name);
+    return peer?.sessionId === UNROUTED_SESSION_ID ? undefined : peer;
+  };
+  if (!findParty()) return lookUp(call, sender, address);
+  return () => ({ peer: findParty()!, isByName: true });
 }
 
 /** Looks up an alias, an `alias@host`, or a kind of agent, which is a client's name. */
@@ -41,7 +71,10 @@ export function lookUp(call: Call, sender: Peer, address: string): () => Address
   const [, alias = address, host] = /^(.*)@([\w.-]+)$/.exec(address) ?? [];
   parseAlias(alias);
   if (host && (!HOST_ID.test(host) || findMachine(call.store, host))) {
-    return () => ({ peer: remotePeer(call.store, requirePaired(call.store, host), alias), isByName: true });
+    return () => {
+      const machine = requirePaired(call.store, host);
+      return { peer: requireRemoteAgent(call.store, { machine, alias, user: sender }), isByName: true };
+    };
   }
   if (host && host !== hostId().host_id) {
     const findOutbox = lookUpSession(call, UNROUTED_SESSION_ID);
@@ -62,7 +95,7 @@ export function lookUp(call: Call, sender: Peer, address: string): () => Address
 }
 
 function onlyOfKind(call: Call, { kind, sender, brokerId }: { kind: string; sender: Peer; brokerId: number }): Peer {
-  const running = listedPeers(call.store, brokerId)
+  const running = listedPeers(call.store, "unended", brokerId)
     .filter((peer) => peer.client === kind && peer.id !== sender.id && livenessOf(call, peer) !== "dead");
   if (running.length === 0) throw unknownAlias(call, kind);
   if (running.length === 1) return running[0]!;

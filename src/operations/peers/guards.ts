@@ -75,7 +75,7 @@ export const pause = operation({
     const { broker, store } = call;
     if (on === undefined) return { paused: Boolean(broker.paused) };
     setPaused(store, broker, on);
-    reconsider(call, listedPeers(store, broker.id));
+    reconsider(call, listedPeers(store, "recent", broker.id));
     return { paused: on };
   },
 });
@@ -105,7 +105,7 @@ export const configSet = operation({
       throw new UserError(`There is no session here to set ${key} for: add --global to set it for all of them`);
     }
     storeSetting(call.store, { peerId: peer?.id, key, value });
-    reconsider(call, peer ? [peer] : listedPeers(call.store));
+    reconsider(call, peer ? [peer] : listedPeers(call.store, "recent"));
     return { ok: true, key, value, scope: global ? "global" : "session" };
   },
 });

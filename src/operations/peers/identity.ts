@@ -1,3 +1,4 @@
+import { welcomeBack } from "../../coordination/comeback.ts";
 import { registerCaller } from "../../delivery/registration.ts";
 import { unknownAlias } from "../../identity/addressing.ts";
 import { requireCaller, requireSameClient, requireSessionId } from "../../identity/caller.ts";
@@ -56,11 +57,16 @@ export const rename = operation({
   input: v.object({ new_alias: text("The alias you want") }),
   run(call, { new_alias }) {
     const peer = requireAgent(call);
+    const rooms_renamed = call.store.write(() => {
+      const rooms = registration.rename(call, peer, new_alias);
+      welcomeBack(call.store, peer.id); // The alias may be that of an agent which was long gone.
+      return rooms;
+    });
     return {
       ok: true,
       old_alias: peer.alias,
       new_alias,
-      rooms_renamed: registration.rename(call, peer, new_alias),
+      rooms_renamed,
       keys_moved: 0,
       pins_moved: 0,
       warnings: [],

@@ -1,6 +1,6 @@
 import { registerCaller } from "../../delivery/registration.ts";
 import { readDefaultSession, writeDefaultSession } from "../../identity/default_session.ts";
-import { listedPeers } from "../../store/peers.ts";
+import { peerBySession, registrationsOf } from "../../store/peers.ts";
 import { DEFAULT_ROOM, parseRoomName, sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { optionalText } from "../fields.ts";
@@ -38,7 +38,8 @@ export const init = operation({
 function earlierSession(call: Call, alias: string | undefined): string | undefined {
   const { broker } = call;
   const sessionId = readDefaultSession(broker, call.note);
-  const peer = listedPeers(call.store, broker.id).find((peer) => peer.sessionId === sessionId);
+  const peer = registrationsOf(call.store, peerBySession(call.store, sessionId ?? "")?.id ?? 0)
+    .find((peer) => peer.listed && peer.brokerId === broker.id && peer.sessionId === sessionId);
   const isAnothersShell = call.shellClient !== undefined && peer?.client !== call.shellClient.name;
   return peer && !isAnothersShell && sameAlias(alias ?? peer.alias, peer.alias) ? sessionId : undefined;
 }

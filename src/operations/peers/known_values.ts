@@ -1,6 +1,6 @@
 import { asksHeldBy, excerptOf } from "../../store/asks.ts";
-import { jobsOf } from "../../store/jobs.ts";
-import { HUMAN, isEnded, listedPeers } from "../../store/peers.ts";
+import { runningJobs } from "../../store/jobs.ts";
+import { HUMAN, listedPeers } from "../../store/peers.ts";
 import { roomsIn } from "../../store/rooms.ts";
 import { DEFAULT_SETTINGS } from "../../store/settings.ts";
 import { Store } from "../../store/store.ts";
@@ -27,13 +27,13 @@ export function knownValues(call: Call, placeholder: string, command: string): V
 
 function storedValues(call: Call, placeholder: string, command: string): Value[] {
   if (placeholder === "ALIAS" || placeholder === "TO") {
-    const running = listedPeers(call.store).filter((peer) => !isEnded(peer));
+    const running = listedPeers(call.store, "unended");
     const abouts = new Map(running.map(({ alias, task, client }) => [alias, task ?? client ?? undefined]));
     return [...abouts.set(HUMAN, "the person")].map(([word, about]) => ({ word, about }));
   }
   if (placeholder === "ROOM") return roomsIn(call.store, call.broker.id).map(({ name }) => ({ word: name }));
   if (placeholder === "JOB") {
-    return jobsOf(call.store).filter(({ state }) => state === "running")
+    return runningJobs(call.store)
       .map(({ id, summary }) => ({ word: id, about: summary }));
   }
   const holder = placeholder === "ID" && TAKE_AN_ASK.includes(command) ? inboxViewer(call) : undefined;

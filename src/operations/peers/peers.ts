@@ -27,7 +27,7 @@ export const list = operation({
   run(call, { all, alive_only, global, match = "" }) {
     findUnreported(call);
     const broker = global ? undefined : call.broker;
-    const found = survey(call, broker).filter(({ peer, state }) =>
+    const found = survey(call, all ? "all" : "unended", broker).filter(({ peer, state }) =>
       peer.alias.toLowerCase().includes(match.toLowerCase()) &&
       (alive_only ? state === "alive" : all || state !== "dead")
     );
@@ -64,7 +64,7 @@ export const find = operation({
     findUnreported(call);
     const here = call.broker;
     const order = ({ peer, state }: Surveyed): string => `${LIVELIEST_FIRST.indexOf(state)}${peer.alias.toLowerCase()}`;
-    return survey(call)
+    return survey(call, "all")
       .filter(({ peer }) => global || peer.brokerId === here.id || peer.brokerKind === "sessions")
       .filter(({ peer }) => peer.sessionId === pattern || peer.alias.toLowerCase().includes(pattern.toLowerCase()))
       .sort((a, b) => Number(order(a) > order(b)) - Number(order(a) < order(b)))
@@ -93,7 +93,7 @@ export const sessions = operation({
   input: v.object({}),
   run(call) {
     findUnreported(call);
-    return survey(call, call.broker).map(({ peer, state }) => ({
+    return survey(call, "all", call.broker).map(({ peer, state }) => ({
       session_id: peer.sessionId,
       alias: peer.alias,
       client_type: peer.client,

@@ -21,7 +21,7 @@ export const statusline = operation({
   run(call) {
     const { store, broker } = call;
     const viewer = inboxViewer(call);
-    const running = listedPeers(store, broker.id).flatMap((peer) => {
+    const running = listedPeers(store, "unended", broker.id).flatMap((peer) => {
       const liveness = livenessOf(call, peer, { quick: true });
       return liveness === "dead" ? [] : [{ peer, ...agentStatus(call, peer, { liveness }) }];
     });

@@ -5,15 +5,20 @@ import { connectorState, keepConnected } from "../../delivery/status/connector_s
 import { agentStatus, statusFields } from "../../delivery/status/status.ts";
 import { reapIfDead } from "../../delivery/turn/reaper.ts";
 import { livenessOf } from "../../identity/liveness.ts";
+import { isHosted } from "../../identity/project.ts";
+import { projectIdsOf } from "../../identity/remote_agents.ts";
 import { fingerprintFor, NO_REPOSITORY } from "../../identity/repository.ts";
 import { watchForRemoval, watchForUpgrade } from "../../platform/upgrade.ts";
 import { runConnector } from "../../relay/connector/connector.ts";
 import { startConnector, stopConnector, wantConnector } from "../../relay/connector/lock.ts";
-import { MAX_ROSTER, ROSTER } from "../../relay/items.ts";
+import { MAX_PROJECTS, MAX_ROSTER, ROSTER } from "../../relay/items.ts";
+import { agentIdsOf } from "../../store/agents.ts";
 import { type Broker, brokerById, fingerprintOf } from "../../store/brokers.ts";
+import { clonesIn } from "../../store/clones.ts";
 import { type Machine, pairedMachines, type RosterEntry } from "../../store/machines.ts";
 import { copyOf, type Message } from "../../store/messages.ts";
-import { isEnded, listedPeers, type Peer, peerById } from "../../store/peers.ts";
+import { type Peer, peerById, unendedSessions } from "../../store/peers.ts";
+import type { Store } from "../../store/store.ts";
 import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { type Call, operation } from "../operation.ts";
@@ -94,9 +99,7 @@ function followUp(call: Call, { message, recipient }: { message: Message; recipi
 /** Who runs here. It names no folder, branch or process. */
 function roster(call: Call): RosterEntry[] {
   const { store } = call;
-  const ids = new Set(listedPeers(store).filter((peer) => !isEnded(peer)).map(({ id }) => id));
-  return [...ids].flatMap((id): RosterEntry[] => {
-    const peer = peerById(store, id);
+  return unendedSessions(store).flatMap((peer): RosterEntry[] => {
     const liveness = reapIfDead(call, peer, { quick: true });
     if (liveness === "dead") return [];
     const conditions = conditionsOf(store, peer), decision = decide({ ...DIRECT_MESSAGE, reach: "paired" }, conditions);
@@ -107,19 +110,23 @@ function roster(call: Call): RosterEntry[] {
       client_type: peer.client,
       state: liveness,
       task: peer.task,
-      repo_fp: scopeOf(brokerById(store, peer.brokerId)),
+      repo_fp: scopeOf(store, brokerById(store, peer.brokerId)),
+      projects: projectIdsOf(store, peer.brokerId).slice(0, MAX_PROJECTS),
+      agent_id: agentIdsOf(store, peer.id)[0],
       activity: null,
       ...status,
       max_hops: conditions.maxHops,
     }];
-  }).filter((entry) => v.is(ROSTER, [entry])).slice(-MAX_ROSTER);
+  }).flatMap((entry) => v.is(ROSTER, [entry]) ? v.parse(ROSTER, [entry]) : []).slice(-MAX_ROSTER);
 }
 
 /**
  * A broker's fingerprint. A broker that has no origin is marked, so that no machine can take it for a project of its
  * own.
  */
-function scopeOf(broker: Broker): string {
+function scopeOf(store: Store, broker: Broker): string {
+  const hosted = clonesIn(store, broker.id).find(({ project }) => isHosted(project));
+  if (hosted) return hosted.fingerprint;
   const fingerprint = fingerprintOf(broker);
   const isLocal = [undefined, NO_REPOSITORY, broker.repoPath && fingerprintFor(broker.repoPath)].includes(fingerprint);
   return isLocal ? `local-${fingerprint ?? broker.kind}` : fingerprint!;

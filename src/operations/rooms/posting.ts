@@ -1,6 +1,7 @@
 import { byRoomInInbox, dispatch } from "../../delivery/dispatch.ts";
 import { requireSender } from "../../delivery/registration.ts";
 import { findCaller } from "../../identity/caller.ts";
+import { isLongGone } from "../../identity/liveness.ts";
 import { appendPost, insertRoom, memberNamed, peopleIn, postsIn } from "../../store/rooms.ts";
 import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
@@ -27,7 +28,8 @@ export const sendRoom = operation({
       const mayPost = isMember(call, room, sender.alias) || (members.length === 0 && !isClosed(room));
       if (!mayPost) throw notAMember(room, sender.alias);
       const others = members.filter((alias) => !sameAlias(alias, sender.alias));
-      const recipients = byRoomInInbox(store, others.flatMap((alias) => memberNamed(store, room, alias) ?? [])).open;
+      const peers = others.flatMap((alias) => memberNamed(store, room, alias) ?? []);
+      const recipients = byRoomInInbox(store, peers.filter((peer) => !isLongGone(peer))).open;
       const mentioned = mentionsIn(content);
       const { message, isDuplicate, decisions } = dispatch(store, {
         sender,
@@ -42,7 +44,8 @@ export const sendRoom = operation({
         call.note(`warning: the room "${room_id}" has no members; the post is only in its history`);
       }
       const delivered_to = recipients.filter(({ id }) => decisions.has(id)).map(({ alias }) => alias);
-      const skipped = others.filter((alias) => !delivered_to.some((other) => sameAlias(alias, other)));
+      const reached = new Set(delivered_to.map((alias) => alias.toLowerCase()));
+      const skipped = others.filter((alias) => !reached.has(alias.toLowerCase()));
       return {
         delivered_to,
         skipped,

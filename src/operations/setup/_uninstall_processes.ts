@@ -119,7 +119,7 @@ function runningIn(call: Call, { isAffected, dryRun }: Reach): Running[] {
 }
 
 function sessionsIn({ store }: Call): Peer[] {
-  return [...new Set(listedPeers(store).map(({ id }) => id))].map((id) => peerById(store, id));
+  return [...new Set(listedPeers(store, "recent").map(({ id }) => id))].map((id) => peerById(store, id));
 }
 
 function connector({ store }: Call): Running[] {

@@ -4,10 +4,10 @@ import { exists, removeFile } from "../../platform/files.ts";
 import { selfCommand } from "../../platform/self.ts";
 import { clearPending, collectUpstreamMail, doorbellOf } from "../../store/doorbell.ts";
 import { forgetSettledEphemerals } from "../../store/ephemeral.ts";
-import { newestUnreadAt, unreadCount } from "../../store/inbox.ts";
-import { trafficByPeer } from "../../store/messages.ts";
+import { newestUnreadAt, unreadCount, unreadInBroker } from "../../store/inbox.ts";
+import { trafficOf } from "../../store/messages.ts";
 import { unlist } from "../../store/names.ts";
-import { listedPeers } from "../../store/peers.ts";
+import { countListed, listedPeers, type Scope } from "../../store/peers.ts";
 import { roomsIn } from "../../store/rooms.ts";
 import { now } from "../../store/store.ts";
 import { endSessions, orphanedReceivers } from "../../supervisor/leftovers.ts";
@@ -31,19 +31,19 @@ export const health = operation({
   run(call) {
     const { broker, store } = call;
     store.checkIntegrity();
-    const peers = survey(call, broker);
+    const peers = survey(call, "unended", broker), registrations = countListed(store, broker.id);
     const total = (wanted: Liveness): number => peers.filter(({ state }) => state === wanted).length;
     return {
       broker_root: broker.root,
       root_exists: exists(broker.root),
-      registry_exists: peers.length > 0,
+      registry_exists: registrations > 0,
       store: store.path,
       paused: Boolean(broker.paused),
-      registrations: peers.length,
+      registrations,
       alive: total("alive"),
       unknown: total("unknown"),
-      dead: total("dead"),
-      unread: peers.reduce((sum, { peer }) => sum + unreadCount(store, peer.id), 0),
+      dead: registrations - total("alive") - total("unknown"),
+      unread: unreadInBroker(store, broker.id),
       rooms: roomsIn(store, broker.id).length,
       relay: relayStanding(call),
       plugins: pluginsOf(call),
@@ -57,12 +57,12 @@ export const status = operation({
   description: "Who is running, how much each has sent and received, and the rooms.",
   input: v.object({}),
   async run(call) {
-    const peers = traffic(call);
-    const running = peers.filter(({ state }) => state !== "dead").map(({ state: _, ...row }) => row);
+    const running = traffic(call, "unended").filter(({ state }) => state !== "dead").map(({ state: _, ...row }) => row);
+    const total = countListed(call.store, call.broker.id);
     return {
       alive_peers: running,
-      dead_peer_count: peers.length - running.length,
-      total_peer_count: peers.length,
+      dead_peer_count: total - running.length,
+      total_peer_count: total,
       managed_instances: await perform(call, instances, {}),
       rooms: roomsIn(call.store, call.broker.id).map((room) => roomSummary(call, room)),
       overall_goal_met: running.length > 0 && running.every((peer) => peer.goal_met),
@@ -76,7 +76,7 @@ export const verify = operation({
   description: "How many messages each peer has sent and received.",
   input: v.object({}),
   run(call) {
-    const participants = traffic(call).map(({ alias, sent, received, goal_met }) => ({
+    const participants = traffic(call, "all").map(({ alias, sent, received, goal_met }) => ({
       alias,
       sent,
       received,
@@ -95,10 +95,10 @@ export const sweep = operation({
     const { store, broker } = call;
     const graceSeconds = Number(call.env("C2C_OFFLINE_MAIL_TTL_S") ?? DEFAULT_OFFLINE_MAIL_SECONDS);
     if (!(graceSeconds >= 0)) throw new UserError("Cannot use C2C_OFFLINE_MAIL_TTL_S: set it to a number of seconds");
-    for (const peer of listedPeers(store, broker.id)) collectUpstreamMail(store, peer.id);
+    for (const peer of listedPeers(store, "all", broker.id)) collectUpstreamMail(store, peer.id);
     endSessions(call, orphanedReceivers(call));
     return store.write(() => {
-      const dead = listedPeers(store, broker.id).filter((peer) => livenessOf(call, peer) === "dead");
+      const dead = listedPeers(store, "all", broker.id).filter((peer) => livenessOf(call, peer) === "dead");
       const dropped = dead.filter(({ id }) => (newestUnreadAt(store, id) ?? -Infinity) <= now() - graceSeconds);
       for (const peer of dropped) {
         unlist(store, peer);
@@ -139,10 +139,9 @@ interface Traffic {
   state: Liveness;
 }
 
-function traffic(call: Call): Traffic[] {
-  const trafficOf = trafficByPeer(call.store);
-  return survey(call, call.broker).map(({ peer, state }) => {
-    const { sent, received } = trafficOf(peer.id);
+function traffic(call: Call, scope: Scope): Traffic[] {
+  return survey(call, scope, call.broker).map(({ peer, state }) => {
+    const { sent, received } = trafficOf(call.store, peer.id);
     const goal_met = Math.min(sent, received) >= EXCHANGE_GOAL;
     return { alias: peer.alias, sent, received, goal_met, last_active_ts: peer.lastActiveAt, state };
   });

@@ -1,18 +1,30 @@
+import { reportAbsence } from "../../coordination/absence.ts";
 import { closeAsk, openAsk, passAsk } from "../../coordination/asks.ts";
 import { recordRemoteWait } from "../../coordination/waits.ts";
+import { continueAgent, peerIdOfAgent } from "../../store/agents.ts";
 import { type Ask, askOf } from "../../store/asks.ts";
 import { encodeBody, MAX_BODY_BYTES } from "../../store/bodies.ts";
-import { endUnseen, markAnswered, settle } from "../../store/inbox.ts";
-import { type Machine, remotePeer, withoutHost } from "../../store/machines.ts";
+import { markAnswered, settle } from "../../store/inbox.ts";
+import { knownRemotePeer, type Machine, remotePeer, withoutHost } from "../../store/machines.ts";
 import { addCopy, post } from "../../store/mail.ts";
 import { copiesOf, type Copy, copyOf, isStatusChatter, type Message, messageById } from "../../store/messages.ts";
-import { addressedTo, notify } from "../../store/notices.ts";
+import { addressedTo } from "../../store/notices.ts";
 import { enqueue } from "../../store/outbox.ts";
-import { HUMAN, humanPeer, type Peer, peerById, peerBySession, peersNamed, updatePeer } from "../../store/peers.ts";
+import {
+  continuationOf,
+  HUMAN,
+  humanPeer,
+  type Peer,
+  peerById,
+  peerBySession,
+  peersNamed,
+  updatePeer,
+} from "../../store/peers.ts";
 import type { Store } from "../../store/store.ts";
 import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
-import { ITEM, type MailItem } from "../items.ts";
+import { ADDRESSED_ITEM, ITEM, type MailItem } from "../items.ts";
+import { returnToSender } from "./returns.ts";
 
 /** What the connector leaves to the layers above it. */
 export interface InboundHandlers {
@@ -25,7 +37,7 @@ export interface InboundHandlers {
 /** Acts on one item from a paired machine. Call it inside the write that counts the item as received. */
 export function receiveItem(handlers: InboundHandlers, machine: Machine, sent: unknown): void {
   const { store } = handlers, parsed = v.safeParse(ITEM, sent, { abortEarly: true });
-  if (!parsed.success) return void (sent !== null && store.warn(`Passed over an unknown item from ${machine.name}`));
+  if (!parsed.success) return refuseUnreadable(store, machine, sent);
   const item = parsed.output;
   if (item.type === "mail") return receiveMail(handlers, machine, item);
   const message = messageById(store, item.id);
@@ -39,40 +51,66 @@ export function receiveItem(handlers: InboundHandlers, machine: Machine, sent: u
     const parties = [message.senderId ?? [], copiesOf(store, message).map(({ peerId }) => peerId)].flat();
     if (!parties.some((peerId) => isOn(store, machine, peerId))) return;
     const [replyTo, conversationId] = item.scope === "reply" ? [item.id, null] : [null, item.id];
-    return recordRemoteWait(store, remotePeer(store, machine, item.by), { sender: null, replyTo, conversationId });
+    const waiter = remotePeer(store, machine, { alias: item.by, agentId: item.agent });
+    return recordRemoteWait(store, waiter, { sender: null, senderId: null, replyTo, conversationId });
   }
   const copy = copyFor(store, { message, machine, alias: item.to });
   if (!copy) return;
   if (item.type === "seen") return settle(store, [copy]);
-  endUnseen(store, [copy], "returned");
-  if (ask?.assigneeId === copy.peerId) closeAsk(store, ask, "declined");
-  if (message.senderId === null) return;
-  const body = `Your message to ${copy.toAlias} was not delivered: ${item.reason}. ` +
-    `\`c2c list --relay\` shows who is there, and \`c2c read ${item.id}\` what you wrote.`;
-  notify(store, message.senderId, { body, intent: "answer", replyTo: item.id });
+  returnToSender(store, copy, item.reason);
+}
+
+/** Gives back whatever was meant for an agent. Any other item only reports, and can be done without. */
+function refuseUnreadable(store: Store, machine: Machine, sent: unknown): void {
+  if (sent === null) return;
+  store.warn(`Could not read an item from ${machine.name}`);
+  if (!v.is(ADDRESSED_ITEM, sent)) return;
+  const reason = "the c2c there cannot read it, so upgrade c2c on both machines";
+  enqueue(store, machine.id, { type: "returned", id: sent.id, to: sent.to.alias, reason });
+}
+
+/** The peer that stands for a message's writer; `undefined` for a notice. */
+function writerOf(
+  store: Store,
+  machine: Machine,
+  { alias, session, client, agents }: MailItem["from"],
+): Peer | undefined {
+  if (session === null) return undefined;
+  const writer = remotePeer(store, machine, { alias, agentId: agents[0] });
+  updatePeer(store, writer.id, { client, remoteSessionId: session });
+  for (const earlier of agents.flatMap((id) => knownRemotePeer(store, machine, id) ?? [])) {
+    if (earlier.id !== writer.id && earlier.successorId === null) {
+      continueAgent(store, { from: earlier.id, to: writer.id });
+    }
+  }
+  return writer;
 }
 
 function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem): void {
   const { store } = handlers;
   const giveBack = (reason: string): void =>
     enqueue(store, machine.id, { type: "returned", id: mail.id, to: mail.to.alias, reason });
-  const recipient = recipientOf(handlers, mail.to, { staysInRepository: mail.kind === "broadcast" });
+  const recipient = agentMeantBy(store, machine, mail) ??
+    recipientOf(handlers, mail.to, { staysInRepository: mail.kind === "broadcast" });
   if (typeof recipient === "string") return giveBack(recipient);
   if (encodeBody(mail.body).length > MAX_BODY_BYTES) return giveBack("it is too large");
-  const sender = mail.from.session === null ? undefined : remotePeer(store, machine, mail.from.alias);
-  if (sender) updatePeer(store, sender.id, { client: mail.from.client, remoteSessionId: mail.from.session });
+  const sender = writerOf(store, machine, mail.from);
   // The copy keeps the alias that the sender wrote to, since the receipt must quote that alias.
   const to = { ...addressedTo(recipient), toAlias: mail.to.alias, reach: "paired" as const, addressed: mail.addressed };
 
   let message = messageById(store, mail.id);
   if (message) {
-    if (message.senderId === null || !isOn(store, machine, message.senderId)) return;
+    const isOwn = message.senderId === null
+      ? message.fromAlias.endsWith(`@${machine.name}`)
+      : isOn(store, machine, message.senderId);
+    if (!isOwn) return giveBack("another message there has its id");
     const earlier = copyOf(store, message, recipient.id);
     if (earlier && earlier.ending !== "withdrawn") return;
     addCopy(store, message, to);
   } else {
     const parent = mail.replyTo === null ? undefined : messageById(store, mail.replyTo);
-    const answered = parent && sender && copyFor(store, { message: parent, machine, alias: mail.from.alias });
+    const answered = parent && sender &&
+      (copyOf(store, parent, sender.id) ?? copyByName(store, { message: parent, machine, alias: mail.from.alias }));
     if (answered) markAnswered(store, answered);
     const ask = parent && mail.answer ? openAskOf(store, parent) : undefined;
     // The remote assignee may have delegated the ask, so an answer from any agent on that machine counts.
@@ -95,7 +133,21 @@ function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem
     if (ask) passAsk(store, ask, assignment);
     else openAsk(store, message, { ...assignment, askerId: sender.id, expiresAt: mail.expiresAt });
   }
+  // A sender that knew the agent's id had last heard that it was running.
+  const isUnexpected = sender && mail.to.agent && message.intent !== "ask" && mail.kind === "direct";
+  if (isUnexpected && !handlers.isRunning(recipient)) reportAbsence(store, recipient.id);
   handlers.onStored(message, recipient);
+}
+
+/** The agent that mail names by its id, or else as the writer of the message that it answers. */
+function agentMeantBy(store: Store, machine: Machine, { to, replyTo }: MailItem): Peer | undefined {
+  const id = to.agent && peerIdOfAgent(store, to.agent);
+  if (id) return peerById(store, id);
+  const parent = replyTo === null ? undefined : messageById(store, replyTo);
+  if (!parent?.senderId || !sameAlias(parent.fromAlias, to.alias)) return undefined;
+  const writer = peerById(store, parent.senderId);
+  const wentThere = copiesOf(store, parent).some(({ peerId }) => isOn(store, machine, peerId));
+  return wentThere && writer.machineId === null ? writer : undefined;
 }
 
 /**
@@ -104,18 +156,19 @@ function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem
  */
 export function recipientOf(
   { store, isRunning }: InboundHandlers,
-  { alias, session }: MailItem["to"],
+  { alias, session }: Pick<MailItem["to"], "alias" | "session">,
   { staysInRepository = false } = {},
 ): Peer | string {
   if (sameAlias(alias, HUMAN)) return humanPeer(store);
-  const meant = session === null ? undefined : peerBySession(store, session);
+  const known = session === null ? undefined : peerBySession(store, session);
+  const meant = known?.machineId === null ? continuationOf(store, known.id) : undefined;
   const named = peersNamed(store, alias).filter(({ brokerId }) => !staysInRepository || brokerId === meant?.brokerId);
   const namesakes = [...new Set(named.map(({ id }) => id))].map((id) => peerById(store, id));
   if (namesakes.length === 1) return namesakes[0]!;
   if (namesakes.length === 0) return meant?.listed ? meant : "nobody there has that alias";
   const running = namesakes.filter(isRunning);
   const candidates = running.length > 0 ? running : namesakes;
-  return candidates.find(({ sessionId }) => sessionId === session) ??
+  return candidates.find(({ id }) => id === meant?.id) ??
     (candidates.length === 1 ? candidates[0]! : "several agents there have that alias");
 }
 
@@ -126,6 +179,12 @@ function copyFor(
 ): Copy | undefined {
   return copiesOf(store, message)
     .findLast((copy) => sameAlias(withoutHost(copy.toAlias), alias) && isOn(store, machine, copy.peerId));
+}
+
+/** {@link copyFor}, unless that went to an agent known by its id, which is then not the one that has replied. */
+function copyByName(store: Store, address: { message: Message; machine: Machine; alias: string }): Copy | undefined {
+  const copy = copyFor(store, address);
+  return copy && peerById(store, copy.peerId).remoteAgentId === null ? copy : undefined;
 }
 
 function isOn(store: Store, machine: Machine, peerId: number): boolean {

@@ -1,12 +1,15 @@
+import { travellingIdsOf } from "../../identity/remote_agents.ts";
 import { askOf } from "../../store/asks.ts";
 import { bodyOf } from "../../store/bodies.ts";
 import { unread } from "../../store/inbox.ts";
 import { type Machine, remotePeer, withoutHost } from "../../store/machines.ts";
-import { type Message, messageById } from "../../store/messages.ts";
+import { copyOf, type Message, messageById } from "../../store/messages.ts";
 import { type OutboxItem, outboxItemsAfter, reroute, UNROUTED_SESSION_ID } from "../../store/outbox.ts";
-import { peerById, peerBySession } from "../../store/peers.ts";
+import { continuationOf, peerById, peerBySession } from "../../store/peers.ts";
 import type { Store } from "../../store/store.ts";
-import type { Item, MailItem } from "../items.ts";
+import * as v from "../../util/schema.ts";
+import { type Item, MAIL, type MailItem, MAX_AGENT_IDS } from "../items.ts";
+import { returnToSender } from "./returns.ts";
 
 // A packet stops growing past this size. Even with one more body of the largest size, escaped and sealed, it is within
 // the request limit.
@@ -32,30 +35,43 @@ export function adoptUnrouted(store: Store, machine: Machine): void {
     for (
       const copy of [...unread(store, unrouted.id)].filter(({ toAlias }) => toAlias.endsWith(`@${machine.hostId}`))
     ) {
-      reroute(store, copy, remotePeer(store, machine, withoutHost(copy.toAlias)));
+      reroute(store, copy, remotePeer(store, machine, { alias: withoutHost(copy.toAlias) }));
     }
   });
 }
 
-function mailItem(store: Store, { id, peerId, addressed }: OutboxItem & { type: "mail" }): MailItem | null {
-  const message = messageById(store, id);
-  const body = message && bodyOf(store, message.messageRow);
-  if (!message || body === undefined) return null;
+/** A copy in the form that every released c2c can read. One that has no such form goes back to its sender. */
+function mailItem(store: Store, { id, peerId, toAlias, addressed }: OutboxItem & { type: "mail" }): MailItem | null {
+  const message = messageById(store, id), recipient = continuationOf(store, peerId);
+  if (!message) return null;
   const sender = message.senderId === null ? undefined : peerById(store, message.senderId);
-  const recipient = peerById(store, peerId);
-  const { ts, tag, replyTo, conversationId, hop } = message;
-  return {
+  const { ts, tag, replyTo, conversationId, hop } = message, body = bodyOf(store, message.messageRow);
+  const parsed = v.safeParse(MAIL, {
     type: "mail",
     ...{ id, ts, body, tag, replyTo, conversationId, hop, addressed },
-    from: { alias: message.fromAlias, session: sender?.sessionId ?? null, client: sender?.client ?? null },
-    to: { alias: withoutHost(recipient.alias), session: recipient.remoteSessionId },
+    from: {
+      alias: message.fromAlias,
+      session: sender?.sessionId ?? null,
+      client: sender?.client ?? null,
+      agents: sender && travellingIdsOf(store, sender).slice(0, MAX_AGENT_IDS),
+    },
+    to: {
+      alias: withoutHost(toAlias ?? recipient.alias),
+      session: recipient.remoteSessionId,
+      agent: recipient.remoteAgentId ?? undefined,
+    },
     kind: message.kind === "broadcast" ? "broadcast" : "direct",
     deferred: Boolean(message.deferred),
     ephemeral: Boolean(message.ephemeral),
     free: Boolean(message.free),
     expiresAt: message.intent === "ask" ? askOf(store, message)?.expiresAt : undefined,
     answer: message.intent === "answer" ? answerIn(store, message) : undefined,
-  };
+  });
+  if (parsed.success) return parsed.output;
+  const copy = copyOf(store, message, recipient.id), field = v.getDotPath(parsed.issues[0]);
+  const reason = body === undefined ? "its text is gone" : `its ${field} cannot cross a relay`;
+  if (copy) store.write(() => returnToSender(store, copy, reason));
+  return null;
 }
 
 /** The outcome that an answer reports for its ask. A notice, such as that the assignee has ended, gives `open`. */

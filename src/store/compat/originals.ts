@@ -2,7 +2,7 @@
 import { isOlderThan, mayRead, namesIn, readText, removeFile, writeDurably } from "../../platform/files.ts";
 import { isRow, number, parseOrNull, text } from "../../platform/rows.ts";
 import { messageOf, unlessMissing } from "../../util/errors.ts";
-import { type Broker, brokerById } from "../brokers.ts";
+import { importStampOf, rootsOf } from "../brokers.ts";
 import { peerBySession } from "../peers.ts";
 import type { Room } from "../rooms.ts";
 import { now, type Store } from "../store.ts";
@@ -12,7 +12,8 @@ import { finishImports } from "./inbox_file.ts";
 const DRAFT_SECONDS = 60;
 
 /** Drops the mail from before a time from a root's imported inboxes, archives and room histories. */
-export function purgeOriginals(store: Store, { root, importStamp }: Broker, before: number): void {
+export function purgeOriginals(store: Store, root: string, before: number): void {
+  const importStamp = importStampOf(store, root);
   if (!mayRead(root)) {
     if (importStamp === null) return;
     throw new Error("They are out of reach. Set C2C_SESSIONS_BROKER_ROOT to that folder");
@@ -37,14 +38,15 @@ export function purgeOriginals(store: Store, { root, importStamp }: Broker, befo
 
 /** Once the write that deletes a room is committed, removes the folder that it was imported from, as upstream does. */
 export function removeOriginalRoom(store: Store, { brokerId, name }: Room): void {
-  const { root, importStamp } = brokerById(store, brokerId), folder = `${root}/rooms`;
-  if (importStamp === null) return;
+  const imported = rootsOf(store, brokerId).filter((root) => importStampOf(store, root) !== null);
   store.afterCommit(() => {
-    try {
-      // The name is checked against the listing, since macOS would also match a room whose name differs only in case.
-      if (namesIn(folder).includes(name)) Deno.removeSync(`${folder}/${name}`, { recursive: true });
-    } catch (error) {
-      store.warn(`The room is deleted, but its history is still in "${folder}/${name}": ${messageOf(error)}`);
+    for (const folder of imported.map((root) => `${root}/rooms`)) {
+      try {
+        // The name is checked against the listing, since macOS would also match a room whose name differs only in case.
+        if (namesIn(folder).includes(name)) Deno.removeSync(`${folder}/${name}`, { recursive: true });
+      } catch (error) {
+        store.warn(`The room is deleted, but its history is still in "${folder}/${name}": ${messageOf(error)}`);
+      }
     }
   });
 }

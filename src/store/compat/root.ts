@@ -2,7 +2,7 @@ import { exists, namesIn } from "../../platform/files.ts";
 import { forEachRow, number, type Row, text } from "../../platform/rows.ts";
 import { unlessMissing } from "../../util/errors.ts";
 import { isFileNameSafe } from "../../util/names.ts";
-import { type Broker, brokerAt, type BrokerPlace, ensureBroker } from "../brokers.ts";
+import { type Broker, type BrokerPlace, ensureBroker, importStampOf, setImportStamp } from "../brokers.ts";
 import { collectUpstreamMail } from "../doorbell.ts";
 import { claimAlias } from "../names.ts";
 import { aliasOwner, ensureInbox, peerBySession, registrationsOf, updatePeer } from "../peers.ts";
@@ -19,8 +19,8 @@ export function hasUpstreamRegistry(root: string): boolean {
 export function importRoot(store: Store, place: BrokerPlace): void {
   const registry = unlessMissing(() => Deno.statSync(`${place.root}/registry.json`));
   const stamp = registry && `${registry.mtime?.getTime()} ${registry.size}`;
-  if (!stamp || brokerAt(store, place.root)?.importStamp === stamp) return;
-  const broker = ensureBroker(store, place);
+  if (!stamp || importStampOf(store, place.root) === stamp) return;
+  const broker = { ...ensureBroker(store, place), root: place.root };
   store.write(() => {
     forEachRow(`${broker.root}/registry.json`, (row) => importRegistration(store, broker, row), store.warn);
     for (const sessionId of sessionsWithFiles(`${broker.root}/archive`, ".jsonl")) {
@@ -34,7 +34,7 @@ export function importRoot(store: Store, place: BrokerPlace): void {
   for (const sessionId of sessionsWithFiles(broker.root, ".inbox.json")) {
     collectUpstreamMail(store, ensureInbox(store, sessionId, broker.id).id);
   }
-  store.run("UPDATE brokers SET importStamp = ? WHERE id = ?", stamp, broker.id);
+  setImportStamp(store, place.root, stamp);
 }
 
 function sessionsWithFiles(folder: string, suffix: string): string[] {

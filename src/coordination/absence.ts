@@ -1,0 +1,38 @@
+// What those who wrote to an agent are told when it has ended.
+import { seemsEnded } from "../identity/liveness.ts";
+import { unreadDirectMail } from "../store/inbox.ts";
+import type { Copy } from "../store/messages.ts";
+import { notify } from "../store/notices.ts";
+import { type Peer, peerById, updatePeer } from "../store/peers.ts";
+import type { Store } from "../store/store.ts";
+import { reportOpenAsks } from "./asks.ts";
+
+const MOST_IDS_NAMED = 5;
+
+/**
+ * Tells a peer's askers, and the senders of its unread mail, that it has ended. Each hears once of each message. The
+ * sender of the message in `receipted` is being told by its receipt.
+ */
+export function reportAbsence(store: Store, peerId: number, { receipted }: { receipted?: number } = {}): void {
+  reportOpenAsks(store, peerId);
+  const peer = peerById(store, peerId);
+  const unread = unreadDirectMail(store, { peerId, after: peer.unreadToldThrough });
+  if (unread.length === 0) return;
+  updatePeer(store, peerId, { unreadToldThrough: unread.at(-1)!.id });
+  const untold = unread.filter(({ messageRow, intent }) =>
+    messageRow !== receipted && intent !== "ask" && intent !== "result"
+  );
+  for (const copies of Map.groupBy(untold, ({ senderId }) => senderId).values()) reportUnread(store, peer, copies);
+}
+
+/** Tells the one sender of some copies that their recipient has ended. It is woken unless it expected nothing back. */
+export function reportUnread(store: Store, { alias }: Peer, copies: readonly Copy[]): void {
+  const ids = copies.slice(-MOST_IDS_NAMED).map(({ messageId }) => messageId),
+    sender = peerById(store, copies[0]!.senderId!);
+  const what = copies.length === 1 ? "your message" : `${copies.length} of your messages, lately`;
+  const body = `${alias} has ended without reading ${what} ${
+    ids.join(" ")
+  }. Its mail is kept, in case it starts again.`;
+  const canWait = seemsEnded(store, sender) || copies.every(({ deferred, intent }) => deferred || intent === "answer");
+  notify(store, sender.id, { body, replyTo: ids.at(-1), ...canWait ? { deferred: true } : { intent: "answer" } });
+}

@@ -1,0 +1,23 @@
+import { isLongGone } from "../identity/liveness.ts";
+import { ring } from "../store/doorbell.ts";
+import { notify } from "../store/notices.ts";
+import { peerById, registrationsOf } from "../store/peers.ts";
+import { setAway } from "../store/rooms.ts";
+import { saveSchedule, schedulesOf } from "../store/schedules.ts";
+import type { Store } from "../store/store.ts";
+
+/** Gives an agent that was long gone its rooms and its repeating schedules back. Call it inside a write. */
+export function welcomeBack(store: Store, peerId: number): void {
+  const rooms = registrationsOf(store, peerId).filter(({ listed }) => listed)
+    .flatMap((member) => setAway(store, member, false));
+  if (rooms.length > 0) {
+    const body = `Posts in ${rooms.join(", ")} were not kept for you while you were away. ` +
+      "`c2c rooms history ROOM` shows them.";
+    notify(store, peerId, { body, addressed: false, deferred: true });
+  }
+  for (const schedule of schedulesOf(store, peerId).filter(({ isSuspended }) => isSuspended)) {
+    if ([schedule.ownerId, schedule.targetId].some((id) => isLongGone(peerById(store, id)))) continue;
+    saveSchedule(store, { ...schedule, enabled: 1, isSuspended: 0 });
+    ring(store, schedule.targetId);
+  }
+}

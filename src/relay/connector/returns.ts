@@ -1,0 +1,18 @@
+import { closeAsk } from "../../coordination/asks.ts";
+import { askOf } from "../../store/asks.ts";
+import { endUnseen } from "../../store/inbox.ts";
+import type { Copy } from "../../store/messages.ts";
+import { notify } from "../../store/notices.ts";
+import type { Store } from "../../store/store.ts";
+
+/** Ends a copy that another machine will not take, and any ask that it carried, and tells its sender why. */
+export function returnToSender(store: Store, copy: Copy, reason: string): void {
+  if (copy.ending !== null) return;
+  const { messageId: id, senderId } = copy, ask = copy.intent === "ask" ? askOf(store, copy) : undefined;
+  endUnseen(store, [copy], "returned");
+  if (ask?.outcome === null && ask.assigneeId === copy.peerId) closeAsk(store, ask, "declined");
+  if (senderId === null) return;
+  const body = `Your message to ${copy.toAlias} was not delivered: ${reason}. ` +
+    `\`c2c list --relay\` shows who is there, and \`c2c read ${id}\` what you wrote.`;
+  notify(store, senderId, { body, intent: "answer", replyTo: id });
+}
