@@ -46,7 +46,8 @@ scenario("a name means the agent of one's own project, and an envelope replies b
   const own = await start(home, "lead", await home.repo("app", "git@example.org:team/app.git"));
   const other = await start(home, "lead", await home.repo("lib", "git@example.org:team/lib.git"));
   const cwd = await server.world.repo("app", "https://example.org/team/app");
-  const [bob, cat] = [await Harness.start(server.world, "bob", { cwd }), await start(server.world, "cat", cwd)];
+  const [bob, cat] = [new Harness(server.world, { cwd }), await start(server.world, "cat", cwd)];
+  await bob.ask("start", { session_id: "bob-session", alias: "bob" });
   await untilReported(server, other, "lead");
 
   await cat.send("lead@laptop", "by name");

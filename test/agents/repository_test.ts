@@ -61,7 +61,8 @@ scenario("two brokers merge under running agents, with their rooms, and namesake
   const env = { C2C_MCP_CLIENT_TYPE: "pi" };
   const [older, ann] = [await start(world, "lead", first), await start(world, "ann", first)];
   const [younger, gone] = [await start(world, "lead", second, env), await start(world, "cat", first)];
-  const [cat, bob] = [await start(world, "cat", second), await Harness.start(world, "bob", { cwd: second })];
+  const [cat, bob] = [await start(world, "cat", second), new Harness(world, { cwd: second })];
+  await bob.ask("start", { session_id: "bob-session", alias: "bob" });
   await older.ok(["rooms", "create", "dev"]);
   await younger.ok(["rooms", "create", "dev", "--visibility", "private"]);
   for (const lead of [older, younger]) await lead.ok(["rooms", "send", "dev", `from ${lead.cwd.split("/").at(-1)}`]);
