@@ -10,6 +10,7 @@ import { collectUpstreamMail } from "../store/doorbell.ts";
 import { available, isHanded, unread } from "../store/inbox.ts";
 import { copiesAfter, copiesOf, type Copy } from "../store/messages.ts";
 import { type Peer, peerById } from "../store/peers.ts";
+import { now } from "../store/store.ts";
 
 /** Which mail to follow. */
 export interface FollowOptions {
@@ -48,6 +49,7 @@ const IDS_WORTH_PRUNING = 20_000;
 
 /** Gives each message once: first what is waiting, then what arrives, even if a hook has taken it meanwhile. */
 export class Follower {
+  readonly #startedAt: number;
   #cursor: number;
   #shown: Set<number>;
   #lastConditions = "";
@@ -55,6 +57,7 @@ export class Follower {
 
   constructor(readonly call: Context, readonly options: FollowOptions) {
     this.#cursor = options.place?.cursor ?? call.store.latestCopyId();
+    this.#startedAt = options.place ? 0 : now();
     this.#shown = new Set(options.place?.shown);
     if (options.peer) startListening(call.store, options.peer);
   }
@@ -74,6 +77,8 @@ export class Follower {
     const isWanted = (copy: Copy): boolean => {
       if (copy.ending !== null && copy.ending !== "seen") return false;
       if (!isFromSender(copy)) return false;
+      if (copy.seenAt !== null && copy.seenAt < this.#startedAt) return false; // A restore has added old history.
+      if (from !== undefined && !sameAlias(copy.fromAlias, from)) return false;
       if (copy.peerId !== peer?.id) return this.#isOverheard(copy);
       return isDue(decisionOn(copy, conditions!).verdict, wakeOnly ? "idle" : "turn");
     };
