@@ -1,9 +1,10 @@
 import { UserError } from "../util/errors.ts";
 import { admit, type Binding, readBinding } from "./binding.ts";
-import { type Entry, Inbox, INBOX_CAPACITY } from "./inbox.ts";
+import { cursorBefore, PastTheEnd } from "./device.ts";
+import { type Anchor, type Entry, Inbox, INBOX_CAPACITY } from "./inbox.ts";
 import { lockState } from "./lock.ts";
 import { Participant } from "./participant.ts";
-import { hasPassed } from "./protocol.ts";
+import { hasPassed, type Page } from "./protocol.ts";
 
 /** What one poll did. */
 export interface Polled {
@@ -50,9 +51,9 @@ export class BoundState implements Disposable {
   async poll(signal?: AbortSignal): Promise<Polled> {
     this.requireIntact();
     const { inbox, binding } = this;
-    const page = await this.participant.page({ after: inbox.cursor, signal });
+    const { page, start } = await this.#nextPage(signal);
     const fresh = new Map<string, Entry>();
-    let passed = inbox.cursor, ignored = 0, is_full = false;
+    let anchor = start, ignored = 0, is_full = false;
     for (const { cursor, signed, signature } of page.observations) {
       const message = await admit({ signed, signature }, binding);
       if (!message || inbox.find(message.event_id) || fresh.has(message.event_id)) ignored++;
@@ -68,14 +69,42 @@ export class BoundState implements Disposable {
           history: [],
         });
       }
-      passed = cursor;
+      anchor = { cursor, signature };
     }
-    inbox.add([...fresh.values()], is_full ? passed : page.next_cursor);
+    inbox.add([...fresh.values()], { cursor: is_full ? anchor?.cursor ?? "0" : page.next_cursor, anchor });
     return { saved: [...fresh.keys()], ignored, cursor: inbox.cursor, has_more: is_full || page.has_more, is_full };
   }
 
   [Symbol.dispose](): void {
     this.#lock[Symbol.dispose]();
+  }
+
+  /**
+   * The page after the anchor or, if the log no longer has that, the first page. A relay that was restored gives its
+   * cursors out again. Reading anew repeats nothing, since the inbox knows every event that it has saved.
+   */
+  async #nextPage(signal?: AbortSignal): Promise<{ page: Page; start?: Anchor }> {
+    const { anchor } = this.inbox;
+    if (anchor) {
+      try {
+        const page = await this.participant.page({ after: cursorBefore(anchor.cursor), signal });
+        const [first, ...observations] = page.observations;
+        if (first?.cursor === anchor.cursor && first.signature === anchor.signature) {
+          return { page: await this.#skipEmpty({ ...page, observations }, signal), start: anchor };
+        }
+      } catch (error) {
+        if (!(error instanceof PastTheEnd)) throw error;
+      }
+    }
+    return { page: await this.#skipEmpty(await this.participant.page({ after: "0", signal }), signal) };
+  }
+
+  /** Revocations take up places in the log, so a page may have no observation though later ones do. */
+  async #skipEmpty(page: Page, signal?: AbortSignal): Promise<Page> {
+    while (page.observations.length === 0 && page.has_more) {
+      page = await this.participant.page({ after: page.next_cursor, signal });
+    }
+    return page;
   }
 }
 

@@ -74,8 +74,20 @@ export class Device {
     }
   }
 
-  /** One page of a mission. Its signatures are the caller's to check. */
-  async page(missionId: string, { after, limit, ...options }: PageRequest): Promise<Page> {
+  /** One page of a mission. Its signatures are the caller's to check. It refuses a cursor past the log's end. */
+  async page(missionId: string, request: PageRequest): Promise<Page> {
+    const { after } = request;
+    const page = await this.#page(missionId, request);
+    if (after === "0" || page.next_cursor !== after) return page;
+    // A relay gives the same empty page at the log's end as beyond it.
+    const last = await this.#page(missionId, { ...request, after: cursorBefore(after), limit: 1 });
+    if (Number(last.next_cursor) >= Number(after)) return page;
+    throw new PastTheEnd(
+      `The cursor ${after} is past the end of this mission's log: give "0", or one that \`c2c mission observations\` shows`,
+    );
+  }
+
+  async #page(missionId: string, { after, limit, ...options }: PageRequest): Promise<Page> {
     const query = `after=${after}${limit ? `&limit=${limit}` : ""}`;
     const page = await this.request(`GET /missions/${missionId}/observations?${query}`, { ...options, answer: Page });
     const cursors = [after, ...page.observations.map(({ cursor }) => cursor)].map(Number);
@@ -84,6 +96,14 @@ export class Device {
     if (isInOrder) return page;
     throw new UserError("The relay gave a page whose cursors are out of order: tell whoever runs it");
   }
+}
+
+/** A mission's log ends before a cursor, which was mistyped or dates from before the relay was restored. */
+export class PastTheEnd extends UserError {}
+
+/** The cursor from which a page starts with the entry at `cursor`. */
+export function cursorBefore(cursor: string): string {
+  return String(Math.max(0, Number(cursor) - 1));
 }
 
 /** Whether a state holds one of the files that make it an owner's or a participant's. */

@@ -26,7 +26,17 @@ const Entry = v.object({
   receipt: v.optional(v.object({ state: v.picklist(["intent", "stored"]), event_id: Uuid, to: Uuid })),
 });
 
-const Contents = v.object({ binding_sha256: v.string(), cursor: Cursor, entries: v.array(Entry) });
+const Anchor = v.object({ cursor: Cursor, signature: v.string() });
+
+const Contents = v.object({
+  binding_sha256: v.string(),
+  cursor: Cursor,
+  anchor: v.optional(Anchor),
+  entries: v.array(Entry),
+});
+
+/** The last observation that was passed. While the log has it in the same place, nothing before it has changed. */
+export type Anchor = v.InferOutput<typeof Anchor>;
 
 /** A saved message, and how far it has got. */
 export type Entry = v.InferOutput<typeof Entry>;
@@ -47,13 +57,17 @@ export class Inbox {
   }
 
   /** Writes the empty inbox of a new binding. */
-  static create(folder: string, binding: Binding): void {
-    const contents = { binding_sha256: fingerprintOf(binding), cursor: binding.after, entries: [] };
+  static create(folder: string, binding: Binding, anchor?: Anchor): void {
+    const contents = { binding_sha256: fingerprintOf(binding), cursor: binding.after, anchor, entries: [] };
     writePrivateJson(`${folder}/inbox.json`, contents);
   }
 
   get cursor(): string {
     return this.#contents.cursor;
+  }
+
+  get anchor(): Anchor | undefined {
+    return this.#contents.anchor;
   }
 
   get entries(): readonly Entry[] {
@@ -77,8 +91,9 @@ export class Inbox {
   }
 
   /** Saves new entries, and with them the cursor. */
-  add(entries: readonly Entry[], cursor: string): void {
-    if (entries.length > 0 || cursor !== this.cursor) this.#save({ cursor, entries: [...this.entries, ...entries] });
+  add(entries: readonly Entry[], { cursor, anchor }: { cursor: string; anchor?: Anchor }): void {
+    if (entries.length === 0 && cursor === this.cursor && anchor === this.anchor) return;
+    this.#save({ cursor, anchor, entries: [...this.entries, ...entries] });
   }
 
   /** Saves an entry's next step, with anything else that must not be saved without it. */

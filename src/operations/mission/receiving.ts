@@ -2,6 +2,7 @@
 import type { Host, MissionAdapter } from "../../mission/adapter.ts";
 import { adapterFor, admit, type Binding, BindingConfig, bindingPath, readBinding } from "../../mission/binding.ts";
 import { BoundState, fullInbox, type Polled } from "../../mission/bound_state.ts";
+import { cursorBefore } from "../../mission/device.ts";
 import type { Envelope } from "../../mission/envelope.ts";
 import { type Entry, Inbox, INBOX_CAPACITY } from "../../mission/inbox.ts";
 import { type LockOwner, lockOwner } from "../../mission/lock.ts";
@@ -81,6 +82,9 @@ export async function bind(
   if (!grants.some((other) => JSON.stringify(other.peer) === JSON.stringify(peer))) {
     throw new UserError("Cannot bind: no participant of the mission is that peer. `c2c mission inspect` lists them");
   }
+  const { after } = config;
+  await participant.page({ after, limit: 1 }); // It refuses a cursor past the log's end.
+  const [start] = (await participant.page({ after: cursorBefore(after), limit: 1 })).observations;
 
   const { mission_id, grant_id } = participant.invitation;
   const binding: Binding = { ...config, route_id: crypto.randomUUID(), mission_id, grant_id };
@@ -89,7 +93,7 @@ export async function bind(
   const draft = `${state}/wake.${binding.route_id}`;
   makePrivateFolder(draft);
   writePrivateJson(`${draft}/binding.json`, binding);
-  Inbox.create(draft, binding);
+  Inbox.create(draft, binding, start?.cursor === after ? { cursor: after, signature: start.signature } : undefined);
   try {
     Deno.renameSync(draft, `${state}/wake`);
   } catch (error) {
