@@ -14,8 +14,8 @@ import { keepFiles, revokePermissions } from "../platform/sandbox.ts";
  */
 export type Access = "mail" | "receiver" | "setup" | "open";
 
-/** Drops, for good, what `access` does not include. */
-export function narrow(access: Access, context: Context): void {
+/** Drops, for good, what `access` does not include, except the files that the user has `named`. */
+export function narrow(access: Access, context: Context, named: { write?: string[]; read?: string[] } = {}): void {
   if (access === "mail" || access === "setup") revokePermissions("network");
   if (access === "setup" || access === "open") return;
   const { roots, clients, env } = context;
@@ -23,5 +23,5 @@ export function narrow(access: Access, context: Context): void {
   const others = [defaultAliasFile(context), ...clients.flatMap((client) => client.folder?.(env) ?? [])];
   // Deno counts connecting to a local socket as writing to it.
   const sockets = access === "receiver" ? clients.flatMap((client) => client.socket?.(env) ?? []) : [];
-  keepFiles({ write: [...own, ...sockets], read: others });
+  keepFiles({ write: [...own, ...sockets, ...named.write ?? []], read: [...others, ...named.read ?? []] });
 }
