@@ -17,7 +17,7 @@ const SECTIONS: Record<string, readonly string[]> = {
   "Names": ["whoami", "init", "register", "rename", "deregister", "find", "sessions"],
   "Run agents": ["start", "new", "resume", "stop", "restart", "instances", "approval-list", "approval-reply"],
   "Across machines": ["relay", "mission", "host-id"],
-  "Upkeep": ["health", "export", "purge", "sweep", "version"],
+  "Upkeep": ["health", "backup", "restore", "export", "purge", "sweep", "version"],
 };
 
 const EXAMPLES = [

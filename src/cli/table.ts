@@ -39,6 +39,7 @@ export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[
   { words: ["dashboard"], load: () => import("./commands/dashboard.ts") },
   { words: ["statusline"], load: () => import("./commands/statusline.ts") },
   { words: ["export", "purge"], load: () => import("./commands/archive.ts") },
+  { words: ["backup", "restore"], load: () => import("./commands/backup.ts") },
   { words: ["completion"], load: () => import("./commands/completion.ts") },
   { words: ["demo"], load: () => import("./commands/demo.ts") },
   { words: ["mcp"], load: () => import("./commands/mcp.ts") },

@@ -1,10 +1,10 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
-import { exists, makePrivateFolder, removeFile, syncPath } from "../platform/files.ts";
+import { exists, makePrivateFolder, readText, removeFile, syncPath } from "../platform/files.ts";
 import { messageOf, unlessMissing } from "../util/errors.ts";
 import { emptyLog, openDatabase } from "./database.ts";
 import { highWaterFile, readHighWater } from "./high_water.ts";
 import { FORMAT, MIGRATIONS, OLDEST_FORMAT } from "./migrations.ts";
-import { damagedStore, explainStoreError, lostMail, StoreError } from "./store_errors.ts";
+import { damagedStore, explainStoreError, lostMail, StoreError, StoreOutage } from "./store_errors.ts";
 
 /** A value for a `?` in a statement. */
 export type Parameter = string | number | boolean | Uint8Array | null | undefined;
@@ -20,7 +20,15 @@ export interface StoreOptions {
   warn: (text: string) => void;
 }
 
-const FILE_NAME = "c2c.db";
+/** The path of the store in a folder. */
+export function storeFileIn(folder: string): string {
+  return `${folder}/c2c.db`;
+}
+
+/** The lock of `c2c restore`. It holds the inode number of the last file that a restore put in the store's place. */
+export function restoreLockIn(folder: string): string {
+  return `${folder}/locks/restore`;
+}
 
 // The first process to open the store reads the whole write-ahead log, so the log is kept short. Emptying it on every
 // exit would cost three more syncs.
@@ -35,25 +43,33 @@ export function now(): number {
 export class Store implements Disposable {
   readonly path: string;
   readonly warn: (text: string) => void;
-  readonly #database: DatabaseSync;
+  readonly #timeoutMs: number;
+  #database: DatabaseSync;
+  #inode: number | null = null;
+  #isFileChecked = true;
   readonly #statements = new Map<string, StatementSync>();
   #afterCommit?: (() => void)[];
 
   /** Whether `folder` holds a store. */
   static existsIn(folder: string): boolean {
-    return exists(`${folder}/${FILE_NAME}`);
+    return exists(storeFileIn(folder));
   }
 
   /** Opens the store in `folder`, making or upgrading it if need be. */
   constructor(readonly folder: string, options: StoreOptions) {
-    this.path = `${folder}/${FILE_NAME}`;
+    this.path = storeFileIn(folder);
     this.warn = options.warn;
+    this.#timeoutMs = options.timeoutMs ?? 10_000;
+    queueMicrotask(() => this.#isFileChecked = false);
     this.#database = this.#explaining(() => {
-      const size = unlessMissing(() => Deno.statSync(this.path).size);
-      if (size === undefined) createStore(folder, this.path);
+      let file = unlessMissing(() => Deno.statSync(this.path));
+      if (!file) {
+        createStore(folder, this.path);
+        file = Deno.statSync(this.path);
+      }
       // SQLite would take an empty file for a new database, and delete the log beside it.
-      if (size === 0) throw damagedStore(this.path, "the file is empty");
-      return openDatabase(this.path, { isDurable: true, timeoutMs: options.timeoutMs ?? 10_000 });
+      if (file.size === 0) throw damagedStore(this.path, "the file is empty");
+      return this.#open(file);
     });
     if (this.format() < FORMAT) this.write(() => migrate(this.#database, this.format()));
     const missing = this.#explaining(() => readHighWater(this.path)) - this.latestCopyId();
@@ -104,7 +120,7 @@ export class Store implements Disposable {
   /** Does `work` whole or not at all, as the only writer. It is on the disk when this returns. Calls may nest. */
   write<T>(work: () => T): T {
     if (this.#afterCommit) return work();
-    this.#execute("BEGIN IMMEDIATE");
+    this.#beginWrite();
     const effects: (() => void)[] = this.#afterCommit = [];
     let result: T;
     try {
@@ -126,9 +142,11 @@ export class Store implements Disposable {
     else effect();
   }
 
-  /** Reads every page, and throws if one is damaged. */
-  checkIntegrity(): void {
-    const { quick_check: verdict } = this.get<{ quick_check: string }>("PRAGMA quick_check(1)")!;
+  /** Reads every page, and throws if one is damaged. `withIndexes` also compares each index with its table. */
+  checkIntegrity({ withIndexes = false } = {}): void {
+    const [verdict = ""] = Object.values(
+      this.get<Record<string, string>>(`PRAGMA ${withIndexes ? "integrity" : "quick"}_check(1)`)!,
+    );
     if (verdict !== "ok") throw damagedStore(this.path, verdict.replaceAll("\n", " "));
   }
 
@@ -165,7 +183,45 @@ export class Store implements Disposable {
     );
   }
 
+  #open({ ino }: Deno.FileInfo): DatabaseSync {
+    const database = openDatabase(this.path, { isDurable: true, timeoutMs: this.#timeoutMs });
+    this.#inode = ino;
+    return database;
+  }
+
+  /** Whatever has taken the place of the open file. */
+  #replacement(): Deno.FileInfo | undefined {
+    const file = unlessMissing(() => Deno.statSync(this.path));
+    return file?.ino === this.#inode ? undefined : file;
+  }
+
+  /** Moves on to a file that a restore has put in place. In any other new store, this process's ids are not its own. */
+  #followRestore(file = this.#replacement()): boolean {
+    if (!file?.size || readText(restoreLockIn(this.folder)) !== String(file.ino)) return false;
+    const former = this.#database;
+    this.#database = this.#open(file);
+    this.#statements.clear();
+    former.close();
+    return true;
+  }
+
+  #beginWrite(): void {
+    this.#followRestore();
+    this.#execute("BEGIN IMMEDIATE");
+    // A restore holds the write lock while it swaps the files, so it may have done so during the wait.
+    const file = this.#replacement();
+    if (this.#followRestore(file)) return this.#beginWrite();
+    if (file?.size !== 0) return;
+    this.#execute("ROLLBACK");
+    throw new StoreOutage(`The store "${this.path}" is being restored: retry, or run \`c2c restore FILE\` again`);
+  }
+
   #prepare(sql: string): StatementSync {
+    if (!this.#isFileChecked && !this.#database.isTransaction) {
+      this.#isFileChecked = true;
+      queueMicrotask(() => this.#isFileChecked = false);
+      this.#followRestore();
+    }
     let statement = this.#statements.get(sql);
     if (!statement) this.#statements.set(sql, statement = this.#database.prepare(sql));
     return statement;
@@ -195,6 +251,21 @@ function migrate(database: DatabaseSync, format: number): void {
   database.exec(`PRAGMA user_version = ${FORMAT}`);
 }
 
+/** Writes a new store, with whatever `fill` adds, and syncs it. Until this returns, the file is of no use. */
+export function writeStoreFile(path: string, fill?: (database: DatabaseSync) => void): void {
+  Deno.writeFileSync(path, new Uint8Array(), { mode: 0o600, createNew: true });
+  const database = openDatabase(path, { isDurable: false });
+  try {
+    database.exec("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+    migrate(database, 0);
+    fill?.(database);
+    database.exec("COMMIT; PRAGMA journal_mode = WAL");
+  } finally {
+    database.close();
+  }
+  syncPath(path);
+}
+
 /** Builds the store in a temporary file and links it into place, so that a store without tables always means damage. */
 function createStore(folder: string, path: string): void {
   // A new store would wipe the log, where the latest mail is. The log is checked before the file, since another process
@@ -203,13 +274,7 @@ function createStore(folder: string, path: string): void {
   makePrivateFolder(folder);
   const draft = `${path}.${crypto.randomUUID()}.tmp`;
   try {
-    Deno.writeFileSync(draft, new Uint8Array(), { mode: 0o600 });
-    const database = openDatabase(draft, { isDurable: false });
-    database.exec("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
-    migrate(database, 0);
-    database.exec("PRAGMA journal_mode = WAL");
-    database.close();
-    syncPath(draft);
+    writeStoreFile(draft);
     removeFile(highWaterFile(path));
     Deno.linkSync(draft, path);
     syncPath(folder);

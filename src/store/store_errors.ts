@@ -7,19 +7,29 @@ export class StoreError extends UserError {}
 /** The store is locked or its disk is full, either of which may pass. */
 export class StoreOutage extends StoreError {}
 
+/** The store cannot be trusted until it is restored. */
+export class DamagedStore extends StoreError {
+  constructor(message: string, readonly detail: string) {
+    super(message);
+  }
+}
+
 /** Says that the store is damaged, which must never pass for an empty inbox. */
 export function damagedStore(path: string, detail: string): StoreError {
-  return new StoreError(
-    `The store "${path}" is damaged (${detail}). c2c left it as it is: restore it from a backup or with ` +
-      `sqlite3's ".recover", or move it and its -wal and -shm files aside to start afresh`,
+  return new DamagedStore(
+    `The store "${path}" is damaged (${detail}). c2c left it as it is: run \`c2c restore FILE\` with a backup, or ` +
+      `try sqlite3's ".recover", or move it and its -wal and -shm files aside to start afresh`,
+    detail,
   );
 }
 
 /** Says that mail which was committed is no longer in the store. */
 export function lostMail(path: string, count: number): StoreError {
-  return new StoreError(
-    `The store "${path}" is damaged: its newest ${count} message(s) are gone, as when its -wal file is lost or an ` +
-      `older copy is put back. Restore both files together, or delete "${highWaterFile(path)}" to go on without them`,
+  const detail = `its newest ${count} message(s) are gone`;
+  return new DamagedStore(
+    `The store "${path}" is damaged: ${detail}, as when its -wal file is lost or an older copy is put back. ` +
+      `Run \`c2c restore FILE\` with a backup, or delete "${highWaterFile(path)}" to go on without them`,
+    detail,
   );
 }
 
