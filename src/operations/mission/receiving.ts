@@ -4,7 +4,7 @@ import { adapterFor, admit, type Binding, BindingConfig, bindingPath, readBindin
 import { BoundState, fullInbox, type Polled } from "../../mission/bound_state.ts";
 import { cursorBefore } from "../../mission/device.ts";
 import type { Envelope } from "../../mission/envelope.ts";
-import { type Entry, Inbox, INBOX_CAPACITY } from "../../mission/inbox.ts";
+import { type Anchor, type Entry, Inbox, INBOX_CAPACITY } from "../../mission/inbox.ts";
 import { type LockOwner, lockOwner } from "../../mission/lock.ts";
 import { Participant } from "../../mission/participant.ts";
 import { readPrivateJson, writePrivateJson } from "../../mission/private_files.ts";
@@ -82,9 +82,7 @@ export async function bind(
   if (!grants.some((other) => JSON.stringify(other.peer) === JSON.stringify(peer))) {
     throw new UserError("Cannot bind: no participant of the mission is that peer. `c2c mission inspect` lists them");
   }
-  const { after } = config;
-  await participant.page({ after, limit: 1 }); // It refuses a cursor past the log's end.
-  const [start] = (await participant.page({ after: cursorBefore(after), limit: 1 })).observations;
+  const anchor = await anchorAt(participant, config.after);
 
   const { mission_id, grant_id } = participant.invitation;
   const binding: Binding = { ...config, route_id: crypto.randomUUID(), mission_id, grant_id };
@@ -93,7 +91,7 @@ export async function bind(
   const draft = `${state}/wake.${binding.route_id}`;
   makePrivateFolder(draft);
   writePrivateJson(`${draft}/binding.json`, binding);
-  Inbox.create(draft, binding, start?.cursor === after ? { cursor: after, signature: start.signature } : undefined);
+  Inbox.create(draft, binding, anchor);
   try {
     Deno.renameSync(draft, `${state}/wake`);
   } catch (error) {
@@ -102,6 +100,14 @@ export async function bind(
   }
   syncPath(state);
   return { route_id: binding.route_id, mission_id, mission_digest, expires_at };
+}
+
+/** The observation at a cursor, if there is one. It throws for a cursor past the log's end. */
+async function anchorAt(participant: Participant, cursor: string): Promise<Anchor | undefined> {
+  if (cursor === "0") return undefined;
+  await participant.page({ after: cursor, limit: 1 });
+  const [found] = (await participant.page({ after: cursorBefore(cursor), limit: 1 })).observations;
+  return found?.cursor === cursor ? { cursor, signature: found.signature } : undefined;
 }
 
 /** Reads a state. It takes no lock, so it works beside a receiver. */
