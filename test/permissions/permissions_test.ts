@@ -56,3 +56,9 @@ scenario("send has no network and no files but c2c's, and install has no network
     "program,writeOutside,writeSettings,readOutside,regain,writeOwn",
   );
 });
+
+scenario("backup and restore reach no file beside the one that they are given", async (world) => {
+  const ann = await Peer.register(world, "ann");
+  assert.equal((await probed(ann, ["backup", "b.db"])).allowed, "writeOwn");
+  assert.equal((await probed(ann, ["restore", "b.db"])).allowed, "program,regain,writeOwn");
+});
