@@ -1,9 +1,9 @@
-// Takes about 10 s on 1 cores.
+// Takes about 15 s on 1 cores.
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { Harness } from "../attach/harness.ts";
 import { aliases, assertRefused, assertShape, scenario } from "../support/checks.ts";
-import { stateHome, storePath } from "../support/layout.ts";
+import { doorbell, repoRoot, stateHome, storePath } from "../support/layout.ts";
 import { Monitor } from "../support/monitor.ts";
 import { contents, Peer, peers } from "../support/peer.ts";
 import { killIfRunning, type World } from "../support/world.ts";
@@ -159,6 +159,8 @@ scenario("after the whole store is lost, cursors hold and no running process get
   assert.deepEqual(await known.bodiesUpTo("for ann"), ["lost", "for ann"]);
   assert.deepEqual([await dee.poll(), await bob.poll(), unknown.events()], [["for dee"], ["older"], []]);
   await known.stop();
+  Deno.writeTextFileSync(doorbell(repoRoot(world), "eve-session"), "[] "); // Sooner than its slow timer.
+  await eve.ended; // Its plugin would start it again, which registers the session anew.
   assert.deepEqual(aliases(await ann.json(["list"])), ["ann", "bob", "dee"]);
 });
 
@@ -203,4 +205,18 @@ scenario("no mail is lost that is sent during a backup, or during restores that 
   await ann.ok(["health"]);
   assert.ok(sent.length > 0);
   assert.deepEqual(await bob.poll(), sent);
+});
+
+scenario("a running receiver outlives a store that is replaced by garbage and restored", async (world) => {
+  const [ann] = await peers(world, "ann");
+  const cy = await Harness.start(world, "cy");
+  await cy.event("ready");
+  await ann.ok(["backup", "b.db"]);
+  sql(storePath(world), "PRAGMA wal_checkpoint(TRUNCATE)");
+  Deno.writeTextFileSync(`${world.dir}/garbage`, "garbage\n".repeat(1000));
+  Deno.renameSync(`${world.dir}/garbage`, storePath(world));
+  const { kept } = await ann.json(["restore", "b.db"]);
+  assert.match(Deno.readTextFileSync(`${kept}/c2c.db`), /^garbage/);
+  const { message_id } = await ann.send("cy", "for cy");
+  assertShape(await cy.wake(), { ids: [message_id] });
 });

@@ -38,12 +38,9 @@ export class Merge {
     const bodiless: number[] = [];
     for (const table of new Set([...NUMBERED, ...store.withDatabase(tablesOf)])) {
       const insert = store.withDatabase((database) => inserter(database, table));
-      for (const original of rowsOf(backup, table)) {
+      for (const original of this.#candidates(table)) {
         const row = this.#translated(table, original);
-        if (table in this.#ids) {
-          row.id = this.#ids[table as Numbered].get(original.id as number)!;
-          if (!this.added[table as Numbered].has(row.id)) continue;
-        }
+        if (table in this.#ids) row.id = this.#ids[table as Numbered].get(original.id as number)!;
         if (row.ephemeral && !(row.id === original.id && hasBody(row))) bodiless.push(row.id as number);
         const adapted = this.#adapted(table, row);
         if (adapted) insert(adapted);
@@ -54,16 +51,26 @@ export class Merge {
     return this.added;
   }
 
+  /** The rows that may be missing. Writers wait meanwhile, so the mail that the store has is not read again. */
+  #candidates(table: string): Iterable<Row> {
+    if (!(table in this.#ids)) return rowsOf(this.backup, table);
+    const ids = this.#ids[table as Numbered], added = this.added[table as Numbered];
+    return this.backup.prepare(`SELECT * FROM ${table} WHERE id IN (SELECT value FROM json_each(?))`)
+      .iterate(JSON.stringify([...ids.keys().filter((id) => added.has(ids.get(id)!))])) as Iterable<Row>;
+  }
+
   #number(table: Numbered): void {
     const [query, ...columns] = SAME_ROW[table];
     const highest = (database: DatabaseSync): number =>
       Number(database.prepare(`SELECT max(id) AS id FROM ${table}`).get()!.id);
-    const isFree = (id: number): boolean => !this.#has(`${table} WHERE id = ?`, id);
+    const highestTaken = this.store.withDatabase(highest);
+    const isFree = (id: number): boolean => id > highestTaken || !this.#has(`${table} WHERE id = ?`, id);
     // Mail is listed in the order of its ids. Any other row keeps its id if it can, since a process may hold that.
     const isOrdered = table === "messages" || table === "copies";
-    let last = 0, top = Math.max(highest(this.backup), this.store.withDatabase(highest));
-    for (const original of rowsOf(this.backup, table)) {
-      const row = this.#translated(table, original);
+    let last = 0, top = Math.max(highest(this.backup), highestTaken);
+    const keys = isOrdered ? ["id", ...columns].join() : "*";
+    for (const original of this.backup.prepare(`SELECT ${keys} FROM ${table} ORDER BY id`).iterate()) {
+      const row = this.#translated(table, original as Row);
       let id = this.store.get<{ id: number }>(query, ...columns.map((column) => row[column]))?.id;
       if (id === undefined) {
         id = row.id as number;
@@ -97,7 +104,7 @@ export class Merge {
           ? { ...row, name: `${row.name}-${row.id}` }
           : row;
       case "messages":
-        return this.#has("messages WHERE senderId = ? AND key = ?", row.senderId, row.key)
+        return row.key !== null && this.#has("messages WHERE senderId = ? AND key = ?", row.senderId, row.key)
           ? { ...row, key: null }
           : row;
       case "copies":
