@@ -33,7 +33,7 @@ export class Merge {
 
   /** Call it inside a write. `hasBody` says whether the ephemeral file of a row's number is that message's. */
   run(hasBody: (message: Row) => boolean): Added {
-    const { store, backup } = this;
+    const { store } = this;
     for (const table of NUMBERED) this.#number(table);
     const bodiless: number[] = [];
     for (const table of new Set([...NUMBERED, ...store.withDatabase(tablesOf)])) {
