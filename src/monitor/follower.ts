@@ -78,7 +78,6 @@ export class Follower {
       if (copy.ending !== null && copy.ending !== "seen") return false;
       if (!isFromSender(copy)) return false;
       if (copy.seenAt !== null && copy.seenAt < this.#startedAt) return false; // A restore has added old history.
-      if (from !== undefined && !sameAlias(copy.fromAlias, from)) return false;
       if (copy.peerId !== peer?.id) return this.#isOverheard(copy);
       return isDue(decisionOn(copy, conditions!).verdict, wakeOnly ? "idle" : "turn");
     };

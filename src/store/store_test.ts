@@ -96,7 +96,6 @@ class Trial {
     const peerId = ensureInbox(this.store, `session-${this.serial++}`, this.brokerId).id;
     claimAlias(this.store, { peerId, brokerId: this.brokerId, alias });
     for (const mail of inbox.unread) mail.holder = undefined;
-    inbox.settled = [];
   }
 
   reopen() {

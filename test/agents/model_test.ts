@@ -164,7 +164,7 @@ for (const seed of SEEDS) {
         places.push({ machine, project, cwd: await machine.world.repo(project, `${host}team/${project}`) });
       }
     }
-    const model = new Model(places, [...fc.sample(fc.noBias(fc.nat()), { seed, numRuns: STEPS * 5 })]);
+    const model = new Model(places, await fc.sample(fc.noBias(fc.nat()), { seed, numRuns: STEPS * 5 }));
     for (const place of places) for (const alias of ALIASES.slice(1)) await model.start(place, alias);
 
     for (let step = 0; step < STEPS; step++) await model[model.pick(ACTIONS)!]();

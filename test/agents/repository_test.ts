@@ -74,7 +74,7 @@ scenario("two brokers merge under running agents, with their rooms, and namesake
 
   assert.deepEqual(await listedIn(world, second), ["ann", "bob", "cat", "lead", "lead-2"]);
   assertShape(await younger.poll(), ["for the younger", /^You are now "lead-2"/]);
-  assert.deepEqual([await older.poll(), await cat.poll()], [[], []]);
+  assert.deepEqual([await older.poll(), await cat.poll()], [["lead-2 joined room dev"], []]);
   assertShape(await (await start(world, "cat-2", first)).poll(), ["for the one that ended", /You are now "cat-2"/]);
   assertShape(await ann.json(["rooms", "list"]), [{
     room_id: "dev",

@@ -13,11 +13,11 @@ async function rootFor(world: World, options: RunOptions): Promise<string> {
   return (await new Peer(world, options).json(["health"])).broker_root;
 }
 
-scenario("a repository's root comes from its origin, spelled as it is", async (world) => {
+scenario("a repository's root comes from its origin, as its first clone spells that", async (world) => {
   const https = await world.repo("https", ORIGIN);
   const ssh = await world.repo("ssh", "git@example.com:acme/app.git");
   assert.equal(await rootFor(world, { cwd: https }), repoRoot(world, "c8f0623c3b73"));
-  assert.equal(await rootFor(world, { cwd: ssh }), repoRoot(world, "8d8a14801cdc"));
+  assert.equal(await rootFor(world, { cwd: ssh }), repoRoot(world, "c8f0623c3b73"));
 }, needs("git"));
 
 scenario("subfolders, worktrees and clones with one origin share a broker", async (world) => {

@@ -1,5 +1,7 @@
 import type { DatabaseSync } from "node:sqlite";
+import { continueAgent } from "../agents.ts";
 import { enqueue, type OutboxItem } from "../outbox.ts";
+import { aliasOwner } from "../peers.ts";
 import { tablesOf } from "../scrub.ts";
 import { now, type Store } from "../store.ts";
 import { inserter, NUMBERED, type Numbered, REFERENCES, type Row, rowsOf } from "./_rows.ts";
@@ -28,6 +30,8 @@ const SAME_ROW: Record<Numbered, [query: string, ...columns: string[]]> = {
 export class Merge {
   readonly added = perTable(() => new Set<number>());
   readonly #ids = perTable(() => new Map<number, number>());
+  /** The restored agents whose aliases sessions have taken since, and which those therefore continue. */
+  readonly #takeovers: { from: number; to: number }[] = [];
 
   constructor(readonly store: Store, readonly backup: DatabaseSync) {}
 
@@ -48,6 +52,7 @@ export class Merge {
     }
     const expire = "UPDATE copies SET ending = 'expired', endedAt = ? WHERE messageRow = ? AND endedAt IS NULL";
     for (const id of bodiless) store.run(expire, now(), id);
+    for (const { from, to } of this.#takeovers) continueAgent(store, { from, to });
     return this.added;
   }
 
@@ -110,8 +115,11 @@ export class Merge {
       case "copies":
         return { ...row, leasedBy: null, previewed: 0 };
       case "registrations": {
-        const isTaken = this.#has("registrations WHERE alias = ? AND brokerId = ? AND listed", row.alias, row.brokerId);
-        return isNewPeer && !isTaken ? row : { ...row, listed: 0 };
+        const holder = aliasOwner(this.store, row.brokerId as number, row.alias as string);
+        if (!isNewPeer || !row.listed) return { ...row, listed: 0 };
+        if (!holder || holder.machineId !== null) return row;
+        this.#takeovers.push({ from: row.peerId as number, to: holder.id });
+        return { ...row, listed: 0 };
       }
       case "turn_states":
         // No turn, dialog or failure of the backup's time is still going on.
