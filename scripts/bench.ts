@@ -10,10 +10,12 @@ import { relay } from "./bench/relay.ts";
 import { printRow, type Row } from "./bench/report.ts";
 import { startUp } from "./bench/start_up.ts";
 import { throughput } from "./bench/throughput.ts";
+import { year } from "./bench/year.ts";
 import { PROJECT, run } from "./run.ts";
 
 const PARTS: Record<string, (c2c: string) => Promise<Row[]>> = {
   "start-up": startUp,
+  year,
   latency,
   throughput,
   idle,

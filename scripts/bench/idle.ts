@@ -4,6 +4,7 @@ import { sleep } from "../../src/util/wait.ts";
 import { Bus, postTo } from "./bus.ts";
 import { Conversation } from "./conversation.ts";
 import type { Row } from "./report.ts";
+import { cpuSeconds, megabytes } from "./usage.ts";
 
 // V8 collects garbage a few times in the first minute, and then no more.
 const SETTLING_SECONDS = 60;
@@ -49,18 +50,8 @@ export async function idle(c2c: string): Promise<Row[]> {
   return [...rows, ...receivers.map(({ what, pid }) => memoryRow(`${what}, after 10,000`, pid))];
 }
 
-/** Most of the resident set is Deno's own code, which all its processes share. The proportional set divides that. */
+/** Most of the resident set is Deno's own code, which all its processes share. */
 function memoryRow(what: string, pid: number): Row {
-  const totals = Deno.readTextFileSync(`/proc/${pid}/smaps_rollup`);
-  const megabytes = (field: string): number => Number(new RegExp(`^${field}: +(\\d+)`, "m").exec(totals)![1]) / 1024;
-  const measured = `${megabytes("Rss").toFixed(0)} MB RSS, ${megabytes("Pss").toFixed(0)} MB PSS`;
-  return { what, measured, target: `at most ${LIMIT_MB} MB RSS`, met: megabytes("Rss") <= LIMIT_MB };
-}
-
-function cpuSeconds(pid: number): number {
-  const threads = [...Deno.readDirSync(`/proc/${pid}/task`)];
-  return threads.reduce(
-    (sum, { name }) => sum + parseInt(Deno.readTextFileSync(`/proc/${pid}/task/${name}/schedstat`)),
-    0,
-  ) / 1e9;
+  const measured = `${megabytes(pid, "Rss").toFixed(0)} MB RSS, ${megabytes(pid, "Pss").toFixed(0)} MB PSS`;
+  return { what, measured, target: `at most ${LIMIT_MB} MB RSS`, met: megabytes(pid, "Rss") <= LIMIT_MB };
 }

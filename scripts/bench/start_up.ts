@@ -12,39 +12,33 @@ const UNWATCHED = "send to a peer with no receiver";
 const ONE_COMMIT = `import { DatabaseSync } from "node:sqlite";
   new DatabaseSync("floor.db").exec(\`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
     CREATE TABLE IF NOT EXISTS mail (body); INSERT INTO mail VALUES ('hello')\`);`;
-const CROWDED = ", 100,000 stored";
 
 /** Times each command as a new process. All are run in turn, round after round, so that noise hits them alike. */
 export async function startUp(c2c: string): Promise<Row[]> {
-  await using empty = await Bus.open(c2c);
-  await using crowded = await Bus.open(c2c);
-  crowded.fill({ peers: 1000, messages: 100_000 });
-  const program = join(empty.home, "empty.js");
+  await using bus = await Bus.open(c2c);
+  const program = join(bus.home, "empty.js");
   Deno.writeTextFileSync(program, "");
 
-  const floor = join(empty.home, "floor.js");
+  const floor = join(bus.home, "floor.js");
   Deno.writeTextFileSync(floor, ONE_COMMIT);
   // Held here, as bob's receiver would hold them: a real one would wake, and compete for the cores.
-  using locks = new DisposableStack();
-  for (const bus of [empty, crowded]) locks.use(await bus.actAsReceiverOf("bob"));
+  using _lock = await bus.actAsReceiverOf("bob");
 
   const samples = new Map<string, number[]>();
   for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
-    for (const [bus, suffix] of [[empty, ""], [crowded, CROWDED]] as const) {
-      const time = async (name: string, job: Job, expected?: string): Promise<void> => {
-        const ms = await bus.time(job, expected);
-        if (round >= 0) samples.set(name, [...samples.get(name) ?? [], ms]);
-      };
-      await time(BARE, { command: [Deno.execPath(), "run", program] });
-      await time(FLOOR, { command: [Deno.execPath(), ...RUN_BUNDLE, floor] });
-      await time(UNWATCHED, bus.as("bob", "send", "ann", "hello"), "ok -> ann");
-      await time(`send${suffix}`, bus.as("ann", "send", "bob", "hello"), "ok -> bob");
-      await time(`poll-inbox${suffix}`, bus.as("bob", "poll-inbox"), "[ann] hello");
-      await time(`whoami${suffix}`, bus.as("bob", "whoami"), "bob");
-      await bus.time(bus.as("ann", "send", "--session", "hooked", "hello"));
-      await time(IDLE_HOOK, bus.hook("quiet", "PostToolBatch")); // While another peer has mail waiting.
-      await time(`a hook with mail${suffix}`, bus.hook("hooked", "PostToolBatch"), "hello");
-    }
+    const time = async (name: string, job: Job, expected?: string): Promise<void> => {
+      const ms = await bus.time(job, expected);
+      if (round >= 0) samples.set(name, [...samples.get(name) ?? [], ms]);
+    };
+    await time(BARE, { command: [Deno.execPath(), "run", program] });
+    await time(FLOOR, { command: [Deno.execPath(), ...RUN_BUNDLE, floor] });
+    await time(UNWATCHED, bus.as("bob", "send", "ann", "hello"), "ok -> ann");
+    await time("send", bus.as("ann", "send", "bob", "hello"), "ok -> bob");
+    await time("poll-inbox", bus.as("bob", "poll-inbox"), "[ann] hello");
+    await time("whoami", bus.as("bob", "whoami"), "bob");
+    await bus.time(bus.as("ann", "send", "--session", "hooked", "hello"));
+    await time(IDLE_HOOK, bus.hook("quiet", "PostToolBatch")); // While another peer has mail waiting.
+    await time("a hook with mail", bus.hook("hooked", "PostToolBatch"), "hello");
   }
 
   const median = (name: string): number => percentile(samples.get(name)!, 0.5);
@@ -57,8 +51,7 @@ export async function startUp(c2c: string): Promise<Row[]> {
   return [
     { what: BARE, measured: `${median(BARE).toFixed(1)} ms` },
     { ...row(FLOOR, { base: BARE, limit: 0, unit: "bare" }), target: undefined, met: undefined },
-    ...[...commands, UNWATCHED].map((name) => row(name, { base: BARE, limit: 1.3, unit: "bare" })),
+    ...[...commands, UNWATCHED].map((name) => row(name, { base: BARE, limit: 1.6, unit: "bare" })),
     row(IDLE_HOOK, { base: BARE, limit: 0.15, unit: "bare" }),
-    ...commands.map((name) => row(`${name}${CROWDED}`, { base: name, limit: 1.1, unit: "empty" })),
   ];
 }

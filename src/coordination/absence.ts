@@ -9,12 +9,14 @@ import { reportOpenAsks } from "./asks.ts";
 
 const MOST_IDS_NAMED = 5;
 
-/**
- * Tells a peer's askers, and the senders of its unread mail, that it has ended. Each hears once of each message. The
- * sender of the message in `receipted` is being told by its receipt.
- */
-export function reportAbsence(store: Store, peerId: number, { receipted }: { receipted?: number } = {}): void {
+/** Tells a peer's askers, and the senders of its unread mail, that it has ended. Each hears once of each message. */
+export function reportAbsence(store: Store, peerId: number, options: { receipted?: number } = {}): void {
   reportOpenAsks(store, peerId);
+  reportUnreadMail(store, peerId, options);
+}
+
+/** The part of {@link reportAbsence} that is not about asks. The message in `receipted` gets a receipt that says it. */
+export function reportUnreadMail(store: Store, peerId: number, { receipted }: { receipted?: number }): void {
   const peer = peerById(store, peerId);
   const unread = unreadDirectMail(store, { peerId, after: peer.unreadToldThrough });
   if (unread.length === 0) return;
@@ -22,11 +24,11 @@ export function reportAbsence(store: Store, peerId: number, { receipted }: { rec
   const untold = unread.filter(({ messageRow, intent }) =>
     messageRow !== receipted && intent !== "ask" && intent !== "result"
   );
-  for (const copies of Map.groupBy(untold, ({ senderId }) => senderId).values()) reportUnread(store, peer, copies);
+  for (const copies of Map.groupBy(untold, ({ senderId }) => senderId).values()) tellSender(store, peer, copies);
 }
 
 /** Tells the one sender of some copies that their recipient has ended. It is woken unless it expected nothing back. */
-export function reportUnread(store: Store, { alias }: Peer, copies: readonly Copy[]): void {
+function tellSender(store: Store, { alias }: Peer, copies: readonly Copy[]): void {
   const ids = copies.slice(-MOST_IDS_NAMED).map(({ messageId }) => messageId),
     sender = peerById(store, copies[0]!.senderId!);
   const what = copies.length === 1 ? "your message" : `${copies.length} of your messages, lately`;

@@ -1,4 +1,5 @@
 import { isLongGone } from "../identity/liveness.ts";
+import { forgetAbsence } from "../store/asks.ts";
 import { ring } from "../store/doorbell.ts";
 import { notify } from "../store/notices.ts";
 import { peerById, registrationsOf } from "../store/peers.ts";
@@ -6,8 +7,9 @@ import { setAway } from "../store/rooms.ts";
 import { saveSchedule, schedulesOf } from "../store/schedules.ts";
 import type { Store } from "../store/store.ts";
 
-/** Gives an agent that was long gone its rooms and its repeating schedules back. Call it inside a write. */
+/** Undoes what an agent's absence has set aside, such as its rooms and repeating schedules. Call it inside a write. */
 export function welcomeBack(store: Store, peerId: number): void {
+  forgetAbsence(store, peerId);
   const rooms = registrationsOf(store, peerId).filter(({ listed }) => listed)
     .flatMap((member) => setAway(store, member, false));
   if (rooms.length > 0) {

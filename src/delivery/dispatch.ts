@@ -1,3 +1,4 @@
+import { reportUnreadMail } from "../coordination/absence.ts";
 import { closeAsk } from "../coordination/asks.ts";
 import { mayWrite } from "../coordination/jobs.ts";
 import { type Ask, askOf, type AskOutcome } from "../store/asks.ts";
@@ -15,7 +16,7 @@ import {
   type Tag,
 } from "../store/messages.ts";
 import { addressedTo, notify } from "../store/notices.ts";
-import { HUMAN, humanPeer, type Peer, peerById, updatePeer } from "../store/peers.ts";
+import { HUMAN, humanPeer, isEnded, type Peer, peerById, updatePeer } from "../store/peers.ts";
 import { now, type Store } from "../store/store.ts";
 import { BadCombination, UserError } from "../util/errors.ts";
 import { conditionsOf, decisionOn } from "./policy/due.ts";
@@ -136,6 +137,10 @@ function postAnew(store: Store, request: Dispatch, { body, key }: { body: string
     ephemeral: input.ephemeral,
   }, destinationsOf(store, request));
   if (ask) closeAsk(store, ask, request.outcome ?? "acked");
+  const [recipient] = request.recipients;
+  if (kind === "direct" && isEnded(recipient!)) {
+    reportUnreadMail(store, recipient!.id, { receipted: message.messageRow });
+  }
   return message;
 }
 

@@ -8,7 +8,6 @@ import { livenessOf } from "../identity/liveness.ts";
 import { chooseAlias, type Registration } from "../identity/naming.ts";
 import { isOn } from "../platform/env.ts";
 import { isSameProcess } from "../platform/processes.ts";
-import { forgetAbsence } from "../store/asks.ts";
 import type { Broker } from "../store/brokers.ts";
 import { ring } from "../store/doorbell.ts";
 import { claimAlias, rememberName } from "../store/names.ts";
@@ -108,6 +107,5 @@ function revive(context: Context, peer: Peer, process: AgentProcess | undefined)
   const isSameRun = process ? isSameProcess(peer, process) : livenessOf(context, peer) !== "dead";
   if (!isSameRun) updatePeer(store, peer.id, { pid: null, pidStart: null, pidSpace: null, wakeRoute: null });
   if (!isSameRun || isEnded(peer)) reportEvent(store, peer.id, { type: "start" });
-  forgetAbsence(store, peer.id);
   updatePeer(store, peer.id, { ...process, failedChecks: 0, lastActiveAt: now() });
 }

@@ -12,9 +12,9 @@ export const FLAGS_FOLDER = "flags";
 // times.
 const LONGEST_DOORBELL = 18;
 
-/** The file that changes whenever mail arrives for a peer. */
-export function doorbellOf(peer: Peer): string {
-  return `${peer.brokerRoot}/${peer.sessionId}.inbox.json`;
+/** The file that changes whenever mail arrives for a peer. The agents of another machine share one. */
+export function doorbellOf({ brokerRoot, sessionId, machineId }: Peer): string {
+  return `${brokerRoot}/${machineId === null ? sessionId : `@${machineId}`}.inbox.json`;
 }
 
 /** Once the current write is committed, tells whatever watches for a peer's mail to look. */

@@ -144,6 +144,8 @@ export const MIGRATIONS: readonly string[] = [
      SELECT holder.peerId FROM registrations AS former JOIN registrations AS holder USING (brokerId, alias)
      WHERE former.peerId = peers.id AND holder.listed)
      WHERE id NOT IN (SELECT peerId FROM registrations WHERE listed UNION SELECT peerId FROM jobs);
+   UPDATE peers SET unreadToldThrough = (SELECT coalesce(max(id), 0) FROM copies)
+     WHERE failedChecks > 0 OR id IN (SELECT peerId FROM turn_states WHERE state = 'ended');
    UPDATE copies SET peerId = successorId, leasedBy = NULL, previewed = 0
      FROM peers WHERE peers.id = peerId AND successorId NOTNULL;
    UPDATE OR IGNORE messages SET senderId = successorId FROM peers WHERE peers.id = senderId AND successorId NOTNULL;

@@ -40,7 +40,10 @@ export function claimAlias(store: Store, { peerId, brokerId, alias, registeredAt
     alias,
     registeredAt ?? now(),
   );
-  store.run("UPDATE peers SET successorId = NULL WHERE id = ? AND successorId NOTNULL", peerId);
+  // A session whose agent has gone on without it is a new agent, with no claim to the aliases that it had.
+  const isNewAgent =
+    store.run("UPDATE peers SET successorId = NULL WHERE id = ? AND successorId NOTNULL", peerId).changes;
+  if (isNewAgent) store.run("DELETE FROM registrations WHERE peerId = ? AND NOT listed", peerId);
   store.run("DELETE FROM former_aliases WHERE alias = ? AND brokerId = ?", alias, brokerId);
   ensureTurnState(store, peerId);
 }

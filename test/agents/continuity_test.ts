@@ -5,6 +5,8 @@ import { Dashboard } from "../dashboard/dashboard.ts";
 import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { contents, Peer, peers } from "../support/peer.ts";
+import { killAll, processesOf } from "../support/processes.ts";
+import { until } from "../support/world.ts";
 import { end, rowsIn, start } from "./stage.ts";
 
 const NEEDS = needs("git", "ps");
@@ -183,3 +185,20 @@ scenario("a notice reaches an inbox that is full", async (world) => {
 
   assertShape(contents(await ann.json(["poll-inbox", "--from", "c2c-system"])), [/Still there\?" has expired/]);
 });
+
+scenario("the page shows an approval on the agent that waits for it, and not on its namesake", async (world) => {
+  const [app, lib] = [await world.repo("app"), await world.repo("lib")];
+  const [waiting] = [await start(world, "lead", app), await start(world, "lead", lib)];
+  const page = await Dashboard.start(world);
+  const stdin = JSON.stringify({ session_id: waiting.sessionId, tool_name: "Shell" });
+  const request = waiting.c2c(["approval-request"], { stdin });
+
+  const agents = await until("the approval", async () => {
+    const { agents } = await page.ask("overview");
+    return agents.some(({ approval }) => approval) && agents;
+  });
+
+  assertShape(agents, [{ status: "approval", approval: "Shell {}" }, { status: /^(?!approval)/, approval: undefined }]);
+  killAll(processesOf(world).filter(({ command }) => command.includes("approval-request")));
+  await request;
+}, NEEDS);

@@ -70,7 +70,7 @@ class Model {
 
   async kill() {
     const agent = this.pick(this.running());
-    await agent?.session!.kill();
+    await agent?.session?.kill();
     if (agent) agent.session = undefined;
   }
 
@@ -100,7 +100,7 @@ class Model {
   async write() {
     const from = this.pick(this.running());
     const to = this.pick(
-      this.running().filter((other) => other !== from && other.place.project === from!.place.project),
+      this.running().filter((other) => other !== from && other.place.project === from.place.project),
     );
     if (!from || !to || (from.place !== to.place && this.isCut)) return;
     const isAsk = this.pick([true, false])!, command = isAsk ? "ask" : "send";
@@ -113,7 +113,7 @@ class Model {
   async writeAcross() {
     const from = this.pick(this.running());
     const to = this.pick(
-      this.running().filter(({ place }) => place !== from!.place && place.machine === from!.place.machine),
+      this.running().filter(({ place }) => place !== from.place && place.machine === from.place.machine),
     );
     if (from && to) await this.post({ from, to, isAsk: false }, ["send", "--session", to.session!.sessionId]);
   }
@@ -141,7 +141,7 @@ class Model {
   }
 
   async read(agent = this.pick(this.running())) {
-    for (const { content, from_alias } of await agent?.session!.json(["poll-inbox"]) ?? []) {
+    for (const { content, from_alias } of await agent?.session?.json(["poll-inbox"]) ?? []) {
       const letter = this.letters.get(content);
       assert.ok(letter || /has ended without/.test(content), content);
       if (!letter) continue;

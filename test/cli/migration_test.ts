@@ -8,11 +8,11 @@ import { Peer } from "../support/peer.ts";
 import { Machine, Relay } from "../support/relay.ts";
 import type { World } from "../support/world.ts";
 
-function annAndBobIn(world: World, format: number) {
+function annAndBobIn(world: World, format: number, changes = "") {
   Deno.mkdirSync(stateHome(world));
   using database = new DatabaseSync(storePath(world));
   database.exec(Deno.readTextFileSync(new URL(`../fixtures/store_format_${format}.sql`, import.meta.url)));
-  database.exec("PRAGMA journal_mode = WAL");
+  database.exec(`${changes}; PRAGMA journal_mode = WAL`);
   return ["ann", "bob"].map((alias) => new Peer(world, { sessionId: `${alias}-session` }));
 }
 
@@ -79,3 +79,24 @@ scenario(
     assertShape(await farBob.json(["wait-inbox", "--timeout", "60"]), [{ content: "for another machine" }]);
   },
 );
+
+scenario("in a store of format 3, what an agent's earlier session had becomes the agent's", async (world) => {
+  const [ann, bob] = annAndBobIn(
+    world,
+    3,
+    `INSERT INTO peers (id, sessionId, lastActiveAt) VALUES (50, 'earlier-bob', 1), (51, 'earlier-ann', 1);
+     INSERT INTO registrations VALUES (50, 1, 'bob', 0, 1), (51, 1, 'ann', 0, 1);
+     UPDATE copies SET peerId = 50 WHERE id = 1; UPDATE messages SET senderId = 51 WHERE id = 1`,
+  );
+  const [{ message_id, content }] = await bob.json(["history"]);
+  assert.deepEqual([content, (await ann.json(["read", message_id])).content], ["already read", "already read"]);
+
+  await ann.ok(["send", "--session", "earlier-bob", "by the old id"]);
+  assert.equal((await bob.peek()).at(-1), "by the old id");
+  await bob.ok(["rename", "rob"]);
+  await ann.poll();
+  assertShape(await ann.json(["wait", "list"]), [{ from: "bob" }]);
+  await bob.send("ann", "under a new name");
+  await ann.poll();
+  assert.deepEqual(await ann.json(["wait", "list"]), []);
+});

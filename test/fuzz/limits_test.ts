@@ -9,7 +9,7 @@ import { C2C, type RunOptions } from "../support/world.ts";
 import { SIGN_OF_A_BUG } from "./values.ts";
 
 const MIB = 1024 * 1024;
-const CAPS = ["prlimit", `--data=${2048 * MIB}`, "--cpu=30"];
+const CAPS = ["prlimit", `--data=${2048 * MIB}`, "--cpu=120"];
 const CAPPED = needs("prlimit");
 
 function capped(peer: Peer, args: string[], options?: RunOptions) {

@@ -41,6 +41,6 @@ export function spotCheckSessions(context: Context): void {
   const { store } = context;
   for (const peer of sampleOfUnended(store, SESSIONS_PER_SPOT_CHECK)) {
     if (peer.brokerKind === "person" || peer.sessionId === UNROUTED_SESSION_ID) continue;
-    if (reapIfDead(context, peer) === "dead" && isKnownOnlyByCalls(peer)) endSession(store, peer);
+    if (reapIfDead(context, peer, { quick: true }) === "dead" && isKnownOnlyByCalls(peer)) endSession(store, peer);
   }
 }

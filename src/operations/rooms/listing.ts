@@ -113,7 +113,7 @@ export const pruneRooms = operation({
     const { store, broker } = call;
     const evicted_room_members = store.write(() =>
       roomsIn(store, broker.id).flatMap((room) =>
-        peopleIn(store, room, "member")
+        [...peopleIn(store, room, "member"), ...peopleIn(store, room, "away")]
           .filter((member) => isGone(call, room, member.alias) && removeStanding(store, room, member))
           .map(({ alias }) => ({ room_id: room.name, alias }))
       )

@@ -1,8 +1,8 @@
 import { survey } from "../../delivery/status/survey.ts";
 import { type Liveness, livenessOf } from "../../identity/liveness.ts";
-import { exists, removeFile } from "../../platform/files.ts";
+import { exists } from "../../platform/files.ts";
 import { selfCommand } from "../../platform/self.ts";
-import { clearPending, collectUpstreamMail, doorbellOf } from "../../store/doorbell.ts";
+import { clearPending, collectUpstreamMail, removeDoorbells } from "../../store/doorbell.ts";
 import { forgetSettledEphemerals } from "../../store/ephemeral.ts";
 import { newestUnreadAt, unreadCount, unreadInBroker } from "../../store/inbox.ts";
 import { trafficOf } from "../../store/messages.ts";
@@ -102,7 +102,7 @@ export const sweep = operation({
       const dropped = dead.filter(({ id }) => (newestUnreadAt(store, id) ?? -Infinity) <= now() - graceSeconds);
       for (const peer of dropped) {
         unlist(store, peer);
-        removeFile(doorbellOf(peer));
+        removeDoorbells(store, peer);
         clearPending(store, peer);
       }
       forgetSettledEphemerals(store);
