@@ -245,6 +245,11 @@ export function addSessionId(store: Store, peerId: number, sessionId: string): v
   store.run("INSERT OR REPLACE INTO other_session_ids VALUES (?, ?)", sessionId, peerId);
 }
 
+/** Lets a session id that a peer once had lead to nobody. */
+export function removeSessionId(store: Store, sessionId: string): void {
+  store.run("DELETE FROM other_session_ids WHERE sessionId = ?", sessionId);
+}
+
 /** Gives `wakes` back to everyone in a broker, and says who had spent any. */
 export function refundWakes(store: Store, brokerId: number, wakes: number): number[] {
   return store.all<{ id: number }>(
