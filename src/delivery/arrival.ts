@@ -13,13 +13,16 @@ import {
   peerById,
   peerBySession,
   peersInProcess,
+  removeSessionId,
   updatePeer,
 } from "../store/peers.ts";
+import type { Store } from "../store/store.ts";
 import { UserError } from "../util/errors.ts";
 import { parseSessionId } from "../util/names.ts";
 import type { Client, SessionFacts } from "./client.ts";
 import { startListening } from "./listening.ts";
 import { register } from "./registration.ts";
+import { endSession, reportEvent } from "./turn/runner.ts";
 
 /** The variables by which a launcher tells c2c which session it has started. */
 export const IDENTITY_VARIABLES: readonly string[] = [
@@ -28,6 +31,8 @@ export const IDENTITY_VARIABLES: readonly string[] = [
   "C2C_MCP_CLIENT_TYPE",
   "C2C_MCP_AUTO_REGISTER_ALIAS",
 ];
+
+type Arrival = SessionFacts & { process?: AgentProcess };
 
 /** The peer of the calling hook or plugin, if the store has the same conversation and pid. Starts no program. */
 export function runningPeer(context: Context, session: SessionFacts): Peer | undefined {
@@ -41,11 +46,35 @@ export function ensureRegistered(outer: Context, client: Client, session: Sessio
   const running = session.isStarting ? undefined : runningPeer(outer, session);
   if (running) return !isEnded(running) ? running : undefined;
   const shared = sharedProcessOf(outer, client, session);
-  if (!shared) return enrol(outer, client, { ...session, process: processOf(outer, client, session) });
+  const process = shared ?? processOf(outer, client, session);
+  if (!shared && !session.isSeparate) return enrol(outer, client, { ...session, process });
   // A shared process has the variables of whichever terminal started it, and its sessions belong to different
-  // terminals. So this session inherits no identity and continues no other session.
+  // terminals. So this session inherits no identity, and its process does not tell which session it continues.
   const env: Env = (name) => IDENTITY_VARIABLES.includes(name) ? undefined : outer.env(name);
-  return enrol(outer.fork({ env }), client, { ...session, process: shared, isContinuation: false });
+  return enrol(outer.fork({ env }), client, { ...session, process, isContinuation: false, isSeparate: true });
+}
+
+/**
+ * Moves a running peer to the conversation that its terminal has opened, before any hook has reported that. If the
+ * conversation is another agent's, the peer ends instead. Starts no program.
+ */
+export function followTerminal(store: Store, peer: Peer, nativeId: string): void {
+  store.write(() => {
+    const current = peerById(store, peer.id);
+    if (current.nativeId !== peer.nativeId || isEnded(current)) return; // A hook has come first.
+    const holder = peerBySession(store, nativeId);
+    if (holder && hasLeft(holder, nativeId) && !isEnded(holder)) removeSessionId(store, nativeId);
+    const isLaunched = current.sessionId !== current.nativeId;
+    if (!isLaunched && (peerBySession(store, nativeId) ?? current).id !== current.id) return endSession(store, current);
+    adoptIds(store, current, { sessionId: isLaunched ? current.sessionId : nativeId, nativeId });
+    updatePeer(store, current.id, { clientState: null });
+    reportEvent(store, current.id, { type: "start" });
+  });
+}
+
+/** Whether a peer that once had this conversation has gone on to another. */
+export function hasLeft(peer: Peer, nativeId: string): boolean {
+  return peer.nativeId !== null && peer.nativeId !== nativeId && peer.sessionId !== nativeId;
 }
 
 function processOf(context: Context, client: Client, { pid }: SessionFacts): AgentProcess | undefined {
@@ -58,14 +87,14 @@ function sharedProcessOf(context: Context, client: Client, { pid }: SessionFacts
   return host && client.isSharedProcess(host) ? describeProcess(context, host.pid) : undefined;
 }
 
-function enrol(outer: Context, client: Client, session: SessionFacts & { process?: AgentProcess }): Peer | undefined {
+function enrol(outer: Context, client: Client, session: Arrival): Peer | undefined {
   const { process } = session;
   const nativeId = parseSessionId(session.nativeId);
   const sessionId = launchersSessionId(outer, client, process) ?? nativeId;
   const context = outer.fork({ sessionId, cwd: folderOf(outer, session) });
   const { store, env } = context;
   const known = context.peer(sessionId);
-  if (!known && !session.isContinuation && isOn(env("C2C_NO_AUTO_REGISTER"))) return undefined;
+  if (!known && isOn(env("C2C_NO_AUTO_REGISTER")) && !predecessorOf(store, client, session)) return undefined;
   // A second process that resumes a running session must not pull it from under the first.
   const isRival = known && session.isHeadless &&
     (known.pid !== process?.pid || (known.nativeId ?? nativeId) !== nativeId);
@@ -73,19 +102,34 @@ function enrol(outer: Context, client: Client, session: SessionFacts & { process
   const repositoryBroker = context.broker;
 
   return store.write(() => {
-    const predecessor = session.isContinuation && process && !peerBySession(store, sessionId)
-      ? peersInProcess(store, process.pid).find((peer) => isRunOf(peer, client, process) && !isEnded(peer))
-      : undefined;
+    const previous = predecessorOf(store, client, session);
+    // An agent that has left this conversation and runs on in another terminal stays there.
+    const holder = peerBySession(store, nativeId);
+    if (holder && hasLeft(holder, nativeId) && livenessOf(context, holder) === "alive") {
+      const isHere = holder.id === previous?.id || (!session.isSeparate && isRunOf(holder, client, process));
+      if (!isHere) removeSessionId(store, nativeId);
+    }
+    const predecessor = peerBySession(store, sessionId) ? undefined : previous;
     if (predecessor) addSessionId(store, predecessor.id, sessionId);
     // A headless session takes no inherited or remembered alias. The same holds for a client with `keepsItsPrefix`,
     // unless a launcher has named the session.
     const skipsRememberedAlias = session.isHeadless || (client.keepsItsPrefix && sessionId === nativeId);
     const request = { sessionId, client: client.name, process, skipsRememberedAlias };
     const peer = registerUnderWantedAlias(context, predecessor ? context.broker : repositoryBroker, request);
-    adoptIds(context, peer, { sessionId, nativeId });
+    adoptIds(store, peer, { sessionId, nativeId });
+    if (previous && previous.id === session.predecessorId && previous.id !== peer.id) endSession(store, previous);
     if (!session.isHeadless) startListening(store, peer);
     return peerById(store, peer.id);
   });
+}
+
+/** The peer that a session's terminal ran before it. That may have ended, if its client reported the end first. */
+function predecessorOf(store: Store, client: Client, session: Arrival): Peer | undefined {
+  const { predecessorId, isContinuation, process } = session;
+  if (predecessorId !== undefined) return peerById(store, predecessorId);
+  if (!isContinuation || !process) return undefined;
+  const earlier = peersInProcess(store, process.pid).filter((peer) => isRunOf(peer, client, process));
+  return earlier.find((peer) => !isEnded(peer)) ?? earlier.find((peer) => peer.listed);
 }
 
 /** A client may name its folder by way of a link, while git and c2c's other commands know it by its real path. */
@@ -127,7 +171,7 @@ function registerUnderWantedAlias(...[context, broker, request]: Parameters<type
 }
 
 /** Makes these the peer's current ids. The earlier ones still lead to it. */
-function adoptIds({ store }: Context, peer: Peer, ids: { sessionId: string; nativeId: string }): void {
+function adoptIds(store: Store, peer: Peer, ids: { sessionId: string; nativeId: string }): void {
   const former = peerBySession(store, ids.nativeId);
   if (former && former.id !== peer.id) {
     // A launcher has resumed another peer's conversation, whose hooks must now find the launcher's peer.

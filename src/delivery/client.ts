@@ -50,8 +50,12 @@ export interface SessionFacts {
   pid?: number;
   /** The event marks a start, which revives a session that had ended. */
   isStarting?: boolean;
-  /** It is the previous session of the same process under a new id, so alias and mail carry over. */
+  /** It takes the place of the previous session of the same process, so alias and mail carry over to a new id. */
   isContinuation?: boolean;
+  /** The peer whose conversation its terminal has left for this one, where the process alone does not tell. */
+  predecessorId?: number;
+  /** It runs beside the session that its process was launched for, so the identity in its variables is not its own. */
+  isSeparate?: boolean;
   /** The session is a short, non-interactive run. */
   isHeadless?: boolean;
 }
@@ -100,7 +104,11 @@ export interface HookAdapter {
   /** The event behind a call; `undefined` for a call that must take no mail, such as a subagent's. */
   read(call: HookCall): HookEvent | undefined;
   /** Completes what an event says of its session, while programs may still run; `undefined` turns the call away. */
-  identify?(context: Context, event: HookEvent): SessionFacts | undefined;
+  identify?(
+    context: Context,
+    event: HookEvent,
+    call: HookCall,
+  ): SessionFacts | undefined | Promise<SessionFacts | undefined>;
   /** Corrects an event by what the store knows of its session. It runs inside the write. */
   refine?(context: Context, peer: Peer, event: HookEvent): HookEvent;
   /** The form of shell command to teach this session now, where that depends on more than the client. */

@@ -34,8 +34,11 @@ export async function runHook(context: Context<Client>, run: HookRun): Promise<n
   const { client, adapter } = run;
   if (run.args[0] === DISCOVER) return await (await import("./receiver/discovery.ts")).discover(context, run);
   if (run.args[0] === RECEIVE) return await receive(context, run, context.peer(String(run.payload.session_id)));
-  const event = eventOf(context, run);
-  if (!event) return sayNothing(run);
+  const reported = adapter.read(run);
+  if (!reported) return sayNothing(run);
+  const session = adapter.identify ? await adapter.identify(context, reported, run) : reported.session;
+  if (!session) return sayNothing(run, { isStalePointer: reported.type === "prompt" && reported.origin === "pointer" });
+  const event = { ...reported, session };
   if (event.type === "listen") {
     // This hook retries through a store outage: nobody waits for it, and nothing else would wake the session.
     const parent = Deno.ppid;
@@ -115,16 +118,9 @@ function introduction(peer: Peer, form: TextForm): string {
     "Mail for you arrives by itself, also while you are idle, so never poll or wait for it: end your turn.";
 }
 
-function eventOf(context: Context<Client>, run: HookRun): HookEvent | undefined {
-  const event = run.adapter.read(run);
-  if (!event || !run.adapter.identify) return event;
-  const session = run.adapter.identify(context, event);
-  return session && { ...event, session };
-}
-
 // Some clients want an answer from every hook.
-function sayNothing(run: HookRun): number {
-  const output = run.adapter.reply(run, {});
+function sayNothing(run: HookRun, answer: Omit<HookAnswer, "text"> = {}): number {
+  const output = run.adapter.reply(run, answer);
   if (output) run.print(output);
   return 0;
 }

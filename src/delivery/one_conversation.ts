@@ -5,7 +5,7 @@ import type { Store } from "../store/store.ts";
 import type { SessionFacts } from "./client.ts";
 import { endSession } from "./turn/runner.ts";
 
-// For clients whose terminal shows one conversation at a time, and that fire no hook as they leave one for another.
+// For clients whose terminal shows one conversation at a time, and whose hooks do not end the one that it leaves.
 
 /**
  * Ends the conversations that a peer's terminal has left, since their receivers would keep waking that terminal. Call

@@ -182,43 +182,69 @@ scenario("mail in flight when Claude Code is killed arrives after a resume, as a
   await untilSeen(inFlight);
 }, REAL);
 
-scenario("Claude Code keeps its alias, and still wakes, after Esc, /compact and /clear", async (world) => {
-  const { rig, tester, start, rowOf, untilSeen } = await setUp(world);
-  const tool = gate(world);
-  rig.mergeSettings(tool.settings);
-  const claude = await start({
-    script: ({ fresh }) =>
-      bodiesIn(fresh).length > 0
-        ? `Read: ${bodiesIn(fresh)}`
-        : fresh.includes("Do the long job")
-        ? { shell: tool.command }
-        : "Summary",
-  });
-  const wakes = async (body: string) => {
-    const receipt = await tester.send(claude.alias, body);
-    await claude.waitFor(`Read: ${body}`);
-    await untilSeen(receipt);
-    assert.equal(claude.model.requestsWith(`\n${body}\n`).length, 1);
-  };
+scenario(
+  "Claude Code keeps its alias and wakes after Esc, /compact, /clear, /branch and /resume",
+  async (world) => {
+    const { rig, tester, start, rowOf, untilSeen } = await setUp(world);
+    const tool = gate(world);
+    rig.mergeSettings(tool.settings);
+    const claude = await start({
+      script: ({ fresh }) =>
+        bodiesIn(fresh).length > 0
+          ? `Read: ${bodiesIn(fresh)}`
+          : fresh.includes("Do the long job")
+          ? { shell: tool.command }
+          : "Summary",
+    });
+    const wakes = async (body: string) => {
+      const receipt = await tester.send(claude.alias, body);
+      await claude.waitFor(`Read: ${body}`);
+      await untilSeen(receipt);
+      assert.equal(claude.model.requestsWith(`\n${body}\n`).length, 1);
+    };
 
-  await claude.submit("Do the long job");
-  await tool.entered();
-  await claude.press("Escape");
-  await wakes("after Esc");
+    await claude.submit("Do the long job");
+    await tool.entered();
+    await claude.press("Escape");
+    await wakes("after Esc");
 
-  await claude.submit("/compact");
-  await claude.waitFor(/Compacted/i);
-  await wakes("after compaction");
+    await claude.submit("/compact");
+    await claude.waitFor(/Compacted/i);
+    await wakes("after compaction");
 
-  await claude.submit("/clear");
-  await until("a new session id", async () => (await rowOf(claude.pid)).session_id !== claude.sessionId);
-  await wakes("after clearing");
-  assert.deepEqual((await tester.json(["list", "--all"])).map(({ alias }) => alias), ["tester", claude.alias]);
+    await claude.submit("/clear");
+    await until("a new session id", async () => (await rowOf(claude.pid)).session_id !== claude.sessionId);
+    await wakes("after clearing");
+    assert.deepEqual((await tester.json(["list", "--all"])).map(({ alias }) => alias), ["tester", claude.alias]);
 
-  await claude.submit("/exit");
-  await claude.waitForExit();
-  assert.equal((await rowOf(claude.pid)).alive, false);
-}, REAL);
+    const cleared = (await rowOf(claude.pid)).session_id;
+    const ask = await tester.json(["ask", claude.alias, "review the parser"]);
+    await untilSeen(ask);
+    await until("it to rest", async () => (await rowOf(claude.pid)).activity === "idle");
+    await claude.submit("/branch");
+    await until("a new session id", async () => (await rowOf(claude.pid)).session_id !== cleared);
+    await wakes("after branching");
+    assert.match((await claude.model.waitFor("after branching")).fresh, /You hold 1 open ask.*review the parser/s);
+    assert.deepEqual(await tester.poll(), [], "the asker hears of no end");
+    await world.c2c(["ack", ask.message_id, "done"], { env: { C2C_MCP_SESSION_ID: cleared } });
+
+    // Neither a fork in another process nor the conversation that it has left takes the agent along.
+    const branched = (await rowOf(claude.pid)).session_id;
+    for (const args of [["--resume", branched, "--fork-session"], ["--resume", cleared]]) {
+      const beside = await start({ args });
+      assert.notEqual(beside.alias, claude.alias);
+      await beside.kill();
+    }
+    await claude.submit(`/resume ${claude.sessionId}`);
+    await until("its first session id", async () => (await rowOf(claude.pid)).session_id === claude.sessionId);
+    await wakes("after resuming");
+
+    await claude.submit("/exit");
+    await claude.waitForExit();
+    assert.equal((await rowOf(claude.pid)).alive, false);
+  },
+  REAL,
+);
 
 scenario("a subagent's hooks leave its parent's mail alone", async (world) => {
   const { rig, tester, start } = await setUp(world);

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { POINTER } from "../../src/delivery/envelope.ts";
 import { assertShape } from "../support/checks.ts";
 import { envelopesIn } from "../support/envelopes.ts";
 import { filesHolding, stateHome } from "../support/layout.ts";
@@ -195,6 +196,41 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
     Deno.writeTextFileSync(path, config);
   });
 
+  // The last steps wait for over a minute, during which the threads that are left here unload.
+  let current = thread;
+
+  await step("goes on as the same agent after /clear, beside a second terminal, with nothing typed", async () => {
+    const ask = await alice.json(["ask", alias, "review the parser"]);
+    await model.waitFor("You hold 1 open ask"); // The reminder is a turn of its own.
+    await stage.idle(alias);
+
+    await codex.submit("/clear");
+
+    current = await stage.movedFrom(current, alias);
+    const stalePointer = await rig.run(["queue", "--thread", thread, "--message", POINTER]);
+    assert.equal(stalePointer.code, 0);
+    const before = model.requests.length;
+    stage.on("after the clearing", { shell: `c2c ack ${ask.message_id} 'reviewed'` });
+    const request = await stage.seenOnce(await alice.send(alias, "after the clearing"));
+    assert.equal(request.sessionId, current);
+    assert.match(request.full, new RegExp(`You are "${alias}".*You hold 1 open ask.*review the parser`, "s"));
+    assert.deepEqual(await stage.alicesMail(), [`${alias}: reviewed`]);
+    await codex.waitFor("you have mail");
+    assert.deepEqual(model.requests.slice(before).filter(({ sessionId }) => sessionId === thread), []);
+  });
+
+  await step("goes on after /new, /fork and /resume too, and the second terminal stays itself", async () => {
+    const cleared = current;
+    for (const command of ["/new", "/fork", `/resume ${cleared}`]) {
+      await (command.startsWith("/resume") ? codex.submit(command) : codex.openHere(command));
+      current = await stage.movedFrom(current, alias);
+      assert.equal((await stage.seenOnce(await alice.send(alias, `after ${command}`))).sessionId, current);
+      await stage.idle(alias);
+    }
+    assert.equal(current, cleared);
+    assertShape(await stage.peers(), [{ alias }, { alias: other.alias, session_id: other.session_id }]);
+  });
+
   // Each of the next two takes a minute, so they overlap.
   await second.kill();
   await stage.peer("its terminal to be missed", (row) => row.alias === other.alias && !row.wake.expected);
@@ -228,5 +264,35 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
 
     await stage.idle(other.alias);
     await stage.seenOnce(unseen);
+  });
+
+  await step(
+    "outlives the threads that it has left, and keeps its alias from a terminal that resumes one",
+    async () => {
+      await until("its first thread to unload", () => !rig.threadLocks().includes(`${thread}.lock`));
+      const third = await rig.start({ args: ["resume", thread] });
+
+      await third.submit("who am I now?");
+
+      await model.waitFor("who am I now?");
+      const rows = await stage.peers();
+      assert.equal(rows.length, 3);
+      assertShape(rows.find((row) => row.alias === alias), { session_id: current, alive: true });
+      assert.equal((await stage.seenOnce(await alice.send(alias, "still yours"))).sessionId, current);
+    },
+  );
+
+  await step("is followed by its first hook, or by a list, where it has no receiver", async () => {
+    for (const notice of [() => codex.submit("typed first").then(() => model.waitFor("typed first")), stage.peers]) {
+      const loaded = rig.threadLocks();
+      for (const { pid } of stage.receivers()) Deno.kill(pid, "SIGKILL");
+      await codex.submit("/clear");
+      await until("the new thread", () => rig.threadLocks().some((name) => !loaded.includes(name)));
+      await codex.waitFor((screen) => !/you have mail|typed first/.test(screen));
+      await notice.call(stage);
+      current = await stage.movedFrom(current, alias);
+      await stage.idle(alias);
+    }
+    assert.equal((await stage.peers()).length, 3);
   });
 });

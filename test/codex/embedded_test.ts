@@ -1,5 +1,6 @@
 // Takes about 20 s on 0.3 cores.
 import assert from "node:assert/strict";
+import { assertShape } from "../support/checks.ts";
 import { envelopesIn } from "../support/envelopes.ts";
 import { processesOf } from "../support/processes.ts";
 import { until, World } from "../support/world.ts";
@@ -12,15 +13,34 @@ Deno.test("a plain Codex with no daemon", REAL, async (t) => {
   const { rig, model, alice } = stage;
   const codex = await rig.start({ args: ["--no-daemon"] });
   await codex.submit("hello");
-  const { alias } = await stage.peer("it to register", (row) => row.wake.expected);
+  const { alias, session_id: first } = await stage.peer("it to register", (row) => row.wake.expected);
   await stage.idle(alias);
+  let current = first;
   const step = stage.stepsOf(t, codex, alias);
 
-  await step("keeps its alias over /clear", async () => {
+  await step("keeps its alias over /clear, and holds its mail for the first prompt there", async () => {
     await codex.submit("/clear");
-    await until("the screen to clear", async () => !(await codex.capture()).includes("hello"));
+    current = await stage.movedFrom(current, alias);
+    const ask = await alice.json(["ask", alias, "review the parser"]);
+    assertShape(ask.wake, { expected: false, reason: /new conversation/ });
+
+    stage.on("afresh", { shell: `c2c ack ${ask.message_id} reviewed` });
     await codex.submit("afresh");
-    assert.match((await model.waitFor("afresh")).full, new RegExp(`You are "${alias}"`));
+
+    const { full } = await model.waitFor("afresh");
+    assert.match(full, new RegExp(`You are "${alias}".*You hold 1 open ask.*<c2c .*review the parser`, "s"));
+    assert.deepEqual(await stage.alicesMail(), [`${alias}: reviewed`]);
+  });
+
+  await step("keeps its alias over /new, and over /fork, after which it wakes with nothing typed", async () => {
+    await codex.openHere("/new");
+    await stage.movedFrom(current, alias);
+    await codex.submit("afresh once more");
+    const { sessionId, full } = await model.waitFor("afresh once more");
+    assert.match(full, new RegExp(`You are "${alias}"`));
+    await stage.idle(alias);
+    await codex.openHere("/fork");
+    current = await stage.movedFrom(sessionId!, alias);
   });
 
   await step("wakes, answers unasked, and keeps the draft", async () => {
@@ -30,7 +50,7 @@ Deno.test("a plain Codex with no daemon", REAL, async (t) => {
 
     const request = await stage.seenOnce(await alice.send(alias, "are you there?"));
 
-    assert.match(request.full, /afresh/);
+    assert.equal(request.sessionId, current);
     assert.deepEqual(await stage.alicesMail(), [`${alias}: here I am`]);
     await stage.idle(alias);
     assert.equal(await codex.draft(), "half a thought");

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { parse } from "smol-toml";
-import { scenario } from "../support/checks.ts";
+import { assertShape, scenario } from "../support/checks.ts";
 import { bodiesIn } from "../support/envelopes.ts";
 import { Host } from "../support/host.ts";
 import { moveBehindLink } from "../support/layout.ts";
@@ -106,4 +106,54 @@ scenario("the tool hook starts c2c only for a session with mail, whatever the to
 
   await assert.rejects(fire("PostToolUse", tool, broken), /c2c hook:/);
   assert.deepEqual(bodiesOf(await fire("PostToolUse", tool)), ["now"]);
+});
+
+for (const source of ["clear", "startup", "fork"]) {
+  scenario(`a thread with the source ${source} takes the place of one that has already unloaded`, async (world) => {
+    const { alice, fire } = await hooked(world);
+    await fire("SessionEnd");
+    await alice.send("bob", "meanwhile");
+
+    const start = await fire("SessionStart", { session_id: "next", source });
+
+    assert.match(start.hookSpecificOutput.additionalContext, /You are "bob"/);
+    assertShape(await alice.json(["list", "--all"]), [{ alias: "alice" }, { alias: "bob", session_id: "next" }]);
+    assert.deepEqual(bodiesOf(await fire("UserPromptSubmit", { session_id: "next", prompt: "go" })), ["meanwhile"]);
+  });
+}
+
+scenario(
+  "a thread that its terminal has left takes no mail and ends nothing, until a person is back",
+  async (world) => {
+    const { alice, fire } = await hooked(world);
+    await fire("SessionStart", { session_id: "next", source: "startup" });
+    await alice.send("bob", "for the screen");
+
+    assert.equal(await fire("SessionStart", { source: "startup" }), undefined);
+    assert.equal((await fire("UserPromptSubmit", { prompt: POINTER })).decision, "block");
+    assert.equal(await fire("Stop"), undefined);
+    await fire("SessionEnd");
+
+    assertShape(await alice.json(["list", "--all"]), [{ alias: "alice" }, { session_id: "next", alive: true }]);
+    assert.deepEqual(bodiesOf(await fire("UserPromptSubmit", { prompt: "back again" })), ["for the screen"]);
+  },
+);
+
+scenario("neither a side chat nor a thread that the model makes takes the agent's place", async (world) => {
+  const { alice, fire } = await hooked(world);
+  const folder = join(world.home, ".codex"), transcript_path = join(folder, "side.jsonl");
+  Deno.writeTextFileSync(transcript_path, '{"thread_source":"tui_side_chat"}\n');
+  assert.equal(await fire("SessionStart", { session_id: "side", source: "fork", transcript_path }), undefined);
+
+  await fire("UserPromptSubmit", { prompt: "make a thread" });
+  Deno.mkdirSync(join(folder, "thread-writer-locks"));
+  Deno.writeTextFileSync(join(folder, "thread-writer-locks", "made.lock"), "");
+  await fire("Stop");
+  await fire("SessionStart", { session_id: "made", source: "startup" });
+
+  assertShape(await alice.json(["list", "--all"]), [
+    { alias: "alice" },
+    { alias: "bob", session_id: THREAD, alive: true },
+    { session_id: "made" },
+  ]);
 });

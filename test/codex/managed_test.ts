@@ -40,14 +40,22 @@ Deno.test("a managed Codex", REAL, async (t) => {
 
   await step("shows as waiting for approval until it is given", () => stage.asksForApproval(codex));
 
-  await step("wakes the new thread after /clear", async () => {
-    const [{ sessionId: first }] = model.requests as [Json];
-    await codex.submit("/clear");
-    await until("the new thread", async () => !(await codex.capture()).includes("you have mail"));
-    await codex.submit("afresh");
-    await model.waitFor("afresh");
-    await stage.idle("bob");
-    assert.notEqual((await stage.seenOnce(await alice.send("bob", "after the clearing"))).sessionId, first);
+  await step("wakes the new thread after /clear and /fork, with nothing typed, and tells it of its asks", async () => {
+    const ask = await alice.json(["ask", "bob", "review the parser"]);
+    let { sessionId } = await model.waitFor("review the parser");
+    await model.waitFor("You hold 1 open ask");
+    for (const open of [() => codex.submit("/clear"), () => codex.openHere("/fork")]) {
+      await stage.idle("bob");
+      const left = sessionId, loaded = rig.threadLocks();
+      await open();
+      await until("the new thread", () => rig.threadLocks().some((name) => !loaded.includes(name)));
+      const request = await stage.seenOnce(await alice.send("bob", `after leaving ${left}`));
+      sessionId = request.sessionId;
+      assert.notEqual(sessionId, left);
+      assert.match(request.fresh, /You are "bob".*You hold 1 open ask.*review the parser/s);
+    }
+    await world.c2c(["ack", ask.message_id, "done"], { env: { C2C_MCP_SESSION_ID: sessionId! } });
+    assert.deepEqual(await stage.alicesMail(), ["bob: done"]);
   });
 
   await step("is not restarted in the middle of a turn, and goes on with its thread after a restart", async () => {

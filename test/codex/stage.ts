@@ -109,6 +109,12 @@ export class Stage {
     Deno.writeTextFileSync(`${this.project}/release`, "");
   }
 
+  /** Waits until the agent of a session id has another, and gives that. */
+  async movedFrom(sessionId: string, alias: string): Promise<string> {
+    const row = await this.peer("another thread", (row) => row.alias === alias && row.session_id !== sessionId);
+    return row.session_id;
+  }
+
   /** c2c's receivers, and the shells that hold a program for one. */
   receivers() {
     return processesOf(this.world).filter(({ command }) => /hook codex --receive|c2c-waker/.test(command));

@@ -86,6 +86,11 @@ trust_level = "trusted"
     return this.#world.run(["codex", ...args], { cwd: this.#project, env: this.env });
   }
 
+  /** The names of the locks of the threads that are loaded. */
+  threadLocks(): string[] {
+    return Array.from(Deno.readDirSync(join(this.folder, "thread-writer-locks")), ({ name }) => name);
+  }
+
   /** The shared daemon's process. */
   daemonPid(): number {
     return JSON.parse(Deno.readTextFileSync(join(this.folder, "app-server-daemon", "daemon.pid"))).pid;
@@ -108,6 +113,13 @@ export class CodexSession extends Pane {
     // Keys that come fast count as a paste, and so would an Enter after them. A paste that is marked as one has an end.
     await this.type(`\x1b[200~${line}\x1b[201~`);
     await this.waitFor((screen) => draftIn(screen) === line);
+    await this.press("Enter");
+  }
+
+  /** Runs /new or /fork, and answers the question where the conversation is to run. */
+  async openHere(command: string) {
+    await this.submit(command);
+    await this.waitFor("Use current Git worktree");
     await this.press("Enter");
   }
 

@@ -1,9 +1,12 @@
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
 import { POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
+import { endLeftConversations } from "../../delivery/one_conversation.ts";
 import type { PromptOrigin } from "../../delivery/turn/events.ts";
 import { failureFrom } from "../../delivery/turn/failure.ts";
+import type { Context } from "../../identity/context.ts";
 import { parsePid } from "../../platform/processes.ts";
 import { text } from "../../platform/rows.ts";
+import type { Peer } from "../../store/peers.ts";
 import { isAllowedHereDocument } from "./approval.ts";
 import { rewakeWaker } from "./waker.ts";
 
@@ -12,6 +15,9 @@ export const LISTEN = "listen";
 
 // Grok and Cursor run these hooks too, and would wait for the receiver to end.
 const KEYS_OF_OTHER_CLIENTS = ["hookEventName", "cursor_version"];
+// /clear, /branch and /resume each end one session and start another in the same process.
+const SOURCES_OF_A_SWITCH = ["clear", "fork", "resume"];
+const REASONS_OF_A_SWITCH = ["clear", "resume"];
 
 /** Claude Code's hooks. */
 export const adapter: HookAdapter = {
@@ -20,6 +26,7 @@ export const adapter: HookAdapter = {
   // Claude Code ignores the ninth extension in a row, and other tools' hooks count too.
   maxExtensions: 5,
   read,
+  refine,
   reply,
   waker: rewakeWaker,
 };
@@ -36,7 +43,7 @@ function read({ args, payload, env }: HookCall): HookEvent | undefined {
     cwd: field("cwd"),
     pid: parsePid(env("CLAUDE_PID")),
     isStarting: name === "SessionStart",
-    isContinuation: field("source") === "clear",
+    isContinuation: SOURCES_OF_A_SWITCH.includes(field("source") ?? ""),
     isHeadless: entrypoint.startsWith("sdk"),
   };
   const common = { session, turnId: field("prompt_id") };
@@ -66,9 +73,15 @@ function read({ args, payload, env }: HookCall): HookEvent | undefined {
         keepsText: true,
       };
     case "SessionEnd":
-      // After /clear the same agent goes on under a new id.
-      return field("reason") === "clear" ? undefined : { ...common, type: "end" };
+      // The start that follows tells whether the same agent goes on.
+      return REASONS_OF_A_SWITCH.includes(field("reason") ?? "") ? undefined : { ...common, type: "end" };
   }
+}
+
+/** Ends the agent that a terminal has left by resuming another agent's conversation. */
+function refine({ store }: Context, peer: Peer, event: HookEvent): HookEvent {
+  if (event.session.isContinuation) endLeftConversations(store, peer);
+  return event;
 }
 
 function reply(call: HookCall, { text, isStalePointer }: HookAnswer): string | undefined {

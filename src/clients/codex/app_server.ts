@@ -34,6 +34,7 @@ interface Message {
 }
 
 const TIMEOUT_MS = 5000;
+const TERMINALS_MCP_SERVER = "codex_tui";
 
 /** Whether a thread is a person's conversation, and not a subagent or an internal task such as writing a title. */
 export function isConversation(thread: Thread): boolean {
@@ -59,16 +60,16 @@ export class AppServer implements Disposable {
   }
 
   /** Connects and says hello. From then on it needs no permission for the network. */
-  static async connect(endpoint: Endpoint): Promise<AppServer> {
+  static async connect(endpoint: Endpoint, timeoutMs: number = TIMEOUT_MS): Promise<AppServer> {
     const socket = "socket" in endpoint
       ? new WebSocket("ws://localhost/", {
         client: Deno.createHttpClient({ proxy: { transport: "unix", path: endpoint.socket } }),
       })
       : new WebSocket(endpoint.url, { headers: { Authorization: `Bearer ${endpoint.token}` } });
-    const deadline = setTimeout(() => socket.close(), TIMEOUT_MS);
+    const deadline = setTimeout(() => socket.close(), timeoutMs);
     await new Promise((resolve) => socket.onopen = socket.onerror = resolve);
     clearTimeout(deadline);
-    return await AppServer.over(socket);
+    return await AppServer.over(socket, timeoutMs);
   }
 
   /** Says hello on a wire that is open. */
@@ -111,6 +112,19 @@ export class AppServer implements Disposable {
   /** One thread, loaded or not. */
   async thread(threadId: string): Promise<Thread> {
     return (await this.request<{ thread: Thread }>("thread/read", { threadId })).thread;
+  }
+
+  /**
+   * A name for the terminal that has opened a loaded thread, or `undefined` if the server does not tell. Each terminal
+   * gives its threads some tools from an MCP server of its own, and the name is that server's address.
+   */
+  async terminalOf(threadId: string): Promise<string | undefined> {
+    const params = { threadId, serverName: TERMINALS_MCP_SERVER, detail: "toolsAndAuthOnly" };
+    const { data } = await this.request<{ data: { name: string; httpOrigin?: string | null }[] }>(
+      "mcpServerStatus/list",
+      params,
+    ).catch(() => ({ data: [] }));
+    return data.find(({ name }) => name === TERMINALS_MCP_SERVER)?.httpOrigin ?? undefined;
   }
 
   [Symbol.dispose](): void {

@@ -28,9 +28,24 @@ export function isDaemon({ words }: Process): boolean {
   return words.includes("app-server") && words.includes("unix://");
 }
 
+/** Whether a process of Codex's is a terminal that serves its own threads, and not a server for other programs. */
+export function isEmbedded({ words }: Process): boolean {
+  return !words.some((word) => word === "app-server" || word === "mcp-server");
+}
+
+/** The folder of every {@link threadLock}. */
+export function locksFolder(env: Env): string {
+  return `${codexFolder(env)}/thread-writer-locks`;
+}
+
+/** When a thread was loaded, in milliseconds since the epoch; 0 if it is not loaded. */
+export function loadedAt(env: Env, threadId: string): number {
+  return writtenAt(threadLock(env, threadId)) ?? 0;
+}
+
 /** The file that is locked by whichever process has a thread loaded. Codex does not document it. */
 export function threadLock(env: Env, threadId: string): string {
-  return `${codexFolder(env)}/thread-writer-locks/${threadId}.lock`;
+  return `${locksFolder(env)}/${threadId}.lock`;
 }
 
 /** Whether a live process holds the lock on a file. */
@@ -60,7 +75,7 @@ export function writtenAt(path: string): number | undefined {
 export function threadsWorthAsking(env: Env): string[] {
   try {
     Deno.lstatSync(daemonSocket(env));
-    return namesIn(`${codexFolder(env)}/thread-writer-locks`)
+    return namesIn(locksFolder(env))
       .flatMap((name) => /^([\w-]+)\.lock$/.exec(name)?.[1] ?? [])
       .filter((threadId) => isHeld(threadLock(env, threadId)));
   } catch {

@@ -1,3 +1,4 @@
+import { hasLeft, runningPeer } from "../../delivery/arrival.ts";
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
 import { POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
@@ -37,7 +38,6 @@ function read({ payload }: HookCall): HookEvent | undefined {
     nativeId,
     cwd: field("cwd"),
     isStarting: name === "SessionStart",
-    isContinuation: field("source") === "clear",
     isHeadless: originator === "exec",
   };
   const common = { session, turnId: field("turn_id") };
@@ -66,10 +66,22 @@ function read({ payload }: HookCall): HookEvent | undefined {
   }
 }
 
-/** Checks the process before calling a session headless, since a person may resume a thread that `codex exec` began. */
-function identify(context: Context, { session }: HookEvent): SessionFacts {
-  const host = session.isHeadless && context.ancestors().find((above) => isProcessOf(context.client("codex")!, above));
-  return host ? { ...session, isHeadless: host.words.some((word) => /^(exec|e|review)$/.test(word)) } : session;
+async function identify(context: Context, event: HookEvent, { payload }: HookCall): Promise<SessionFacts | undefined> {
+  const { session } = event, source = text(payload, "source");
+  if (event.type === "end") return session;
+  const known = context.peer(session.nativeId);
+  // A thread that its terminal has left stays loaded for a minute, and may still find a pointer in its queue.
+  const isOnScreen = source === "resume" || (event.type === "prompt" && event.origin === "person");
+  if (known && hasLeft(known, session.nativeId) && !isOnScreen) return undefined;
+  if (!session.isStarting && !session.isHeadless && runningPeer(context, session)) return session;
+
+  const host = context.ancestors().find((above) => isProcessOf(context.client("codex")!, above));
+  if (!host) return session;
+  // The process decides, since a person may resume a thread that `codex exec` began.
+  if (session.isHeadless && host.words.some((word) => /^(exec|e|review)$/.test(word))) return session;
+  const { placeInTerminal } = await import("./succession.ts");
+  const place = await placeInTerminal(context, { threadId: session.nativeId, host, isCleared: source === "clear" });
+  return { ...session, ...place, isHeadless: false };
 }
 
 function reply({ payload }: HookCall, { text, isStalePointer }: HookAnswer): string | undefined {

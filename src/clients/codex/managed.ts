@@ -6,11 +6,12 @@ import { describeProcess } from "../../identity/agent_process.ts";
 import { isEnded, type Peer, peerById, updatePeer } from "../../store/peers.ts";
 import type { Launch, LaunchRequest } from "../../supervisor/launcher.ts";
 import { type AppServer, isConversation, type Thread } from "./app_server.ts";
+import { wasOpenedInTurn } from "./succession.ts";
 import { eventsIn, queueWaker } from "./waker.ts";
 
 /**
  * Makes the supervisor the receiver of an instance, since it alone has the server's token. The server has one terminal,
- * so the conversation that it loaded last is the one on the screen.
+ * so the conversation that it loaded last between turns is the one on the screen.
  */
 export async function attend(request: LaunchRequest, server: AppServer): Promise<Pick<Launch, "accompany" | "isBusy">> {
   const { context, peer: { id, sessionId }, env, signal } = request;
@@ -36,6 +37,7 @@ export async function attend(request: LaunchRequest, server: AppServer): Promise
   async function follow(threadId: string): Promise<void> {
     const thread = await server.thread(threadId);
     if (!isConversation(thread) || signal.aborted) return;
+    if (wasOpenedInTurn(context.env, threadId, peerById(store, id))) return;
     ensureRegistered(inInstance(), context.client("codex")!, { nativeId: threadId, pid, isStarting: true });
   }
   server.onStatus = (threadId, status) => {

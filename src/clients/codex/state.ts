@@ -10,6 +10,8 @@ export interface ThreadState {
   transcript?: string;
   /** When Esc paused its queue, in seconds since the epoch. */
   pausedAt?: number;
+  /** It has no transcript yet, and `codex queue` refuses such a thread. */
+  isBlank?: boolean;
 }
 
 /** Upstream's words for a managed instance whose terminal has no thread open. */
@@ -25,8 +27,9 @@ export function obstacleOf(peer: Peer): string | undefined {
   if (peer.wakeRoute === "server_queue" && peer.nativeId === null) {
     return `it is at "${NO_THREAD}", and the mail follows once its terminal opens one`;
   }
-  const isPaused = peer.wakeRoute === "polled_queue" && stateOf(peer).pausedAt !== undefined;
-  return isPaused ? "Esc has paused its queue until somebody types a prompt there" : undefined;
+  const { isBlank, pausedAt } = peer.wakeRoute === "polled_queue" ? stateOf(peer) : {};
+  if (isBlank) return "its terminal has begun a new conversation, and the mail comes with the first prompt there";
+  return pausedAt !== undefined ? "Esc has paused its queue until somebody types a prompt there" : undefined;
 }
 
 /** Reads a turn's end from the transcript, since no hook fires if it fails or another hook blocks its prompt. */

@@ -14,10 +14,10 @@ const GLIMPSE_BYTES = 4096;
 const RECORD_BYTES = 32 * 1024;
 const TURN_BYTES = 128 * 1024;
 
-/** What began a thread, if it was no person at a terminal. */
+/** What began a thread, if it is not the main conversation of a terminal. A side chat counts as a subagent. */
 export function originatorOf(transcript: string | undefined): "subagent" | "exec" | undefined {
   const head = headOf(transcript, GLIMPSE_BYTES);
-  if (head.includes('"source":{"subagent"')) return "subagent";
+  if (head.includes('"source":{"subagent"') || head.includes('"thread_source":"tui_side_chat"')) return "subagent";
   return head.includes('"originator":"codex_exec"') ? "exec" : undefined;
 }
 

@@ -13,9 +13,10 @@ import { now, type Store } from "../../store/store.ts";
 import { isInTurn } from "../../store/turn_states.ts";
 import { messageOf } from "../../util/errors.ts";
 import { AppServer, AppServerError, type Thread } from "./app_server.ts";
-import { daemonPid, daemonSocket, threadLock, watchLock, writtenAt } from "./folder.ts";
+import { daemonPid, daemonSocket, isEmbedded, loadedAt, threadLock, watchLock } from "./folder.ts";
+import { Follower, followOnDaemon, watchEmbedded } from "./follow.ts";
 import { reader } from "./screen.ts";
-import { stateOf } from "./state.ts";
+import { obstacleOf, stateOf } from "./state.ts";
 import { guessTerminal } from "./terminal.ts";
 import { isQueueHelp } from "./version.ts";
 
@@ -63,27 +64,33 @@ export function queueWaker(store: Store, server: AppServer): Pick<Waker, "isHold
   };
 }
 
-async function daemonWaker({ store, env }: Context, first: Peer): Promise<Waker> {
-  const threadId = first.nativeId!;
+async function daemonWaker(context: Context, first: Peer): Promise<Waker> {
+  const { store, env } = context;
   const server = await AppServer.connect({ socket: daemonSocket(env) });
-  let status: Thread["status"] | undefined;
-  server.onStatus = (id, changed) => void (id === threadId && (status = changed));
-  const read = await server.thread(threadId);
-  status ??= read.status;
+  const statuses = new Map<string, Thread["status"]>(), follower = new Follower();
+  const statusOf = (peer: Peer): Thread["status"] | undefined => statuses.get(peer.nativeId!);
+  server.onStatus = (threadId, status) => {
+    const isNew = status.type !== "notLoaded" && (statuses.get(threadId)?.type ?? "notLoaded") === "notLoaded";
+    statuses.set(threadId, status);
+    if (isNew) follower.check(() => followOnDaemon(context, { server, peerId: first.id, threadId }));
+  };
+  const read = await server.thread(first.nativeId!);
+  if (!statusOf(first)) statuses.set(read.id, read.status);
 
   const queue = queueWaker(store, server);
-  let isTerminalOpen = guessTerminal(env, writtenAt(threadLock(env, threadId)) ?? 0);
+  let isTerminalOpen = guessTerminal(env, loadedAt(env, read.id));
   let unattendedSince: number | undefined, lastTurnAt: number | undefined;
-  const hasAgentGone = (): boolean => !server.isOpen || status?.type === "notLoaded";
+  const hasAgentGone = (peer: Peer): boolean => !server.isOpen || statusOf(peer)?.type === "notLoaded";
   /** A thread runs queued turns for a while after its terminal has gone, where nobody would see them. */
   function watchTerminal(peer: Peer): void {
-    if (hasAgentGone()) return;
+    if (hasAgentGone(peer)) return;
+    for (const [threadId, { type }] of statuses) if (type === "notLoaded") statuses.delete(threadId);
     if (isTerminalOpen?.() === false) {
       const reason = "its terminal seems to have closed; the mail waits for `codex resume`";
       reportEvent(store, peer.id, { type: "obstacle", reason });
       [isTerminalOpen, unattendedSince, lastTurnAt] = [undefined, now(), peer.turn.startedAt];
     } else if (unattendedSince !== undefined) {
-      if (status?.type === "active") unattendedSince = now();
+      if (statusOf(peer)?.type === "active") unattendedSince = now();
       // A new turn shows that somebody is there after all.
       if (peer.turn.startedAt === lastTurnAt && now() < unattendedSince + SECONDS_TO_UNLOAD) return;
       reportEvent(store, peer.id, { type: "obstacle" });
@@ -94,17 +101,18 @@ async function daemonWaker({ store, env }: Context, first: Peer): Promise<Waker>
     route: "daemon_queue",
     tick: watchTerminal,
     hasAgentGone,
-    observe: (peer) => eventsIn(status, peer),
-    isHoldingBack: (peer) => unattendedSince !== undefined || queue.isHoldingBack!(peer),
+    observe: (peer) => eventsIn(statusOf(peer), peer),
+    isHoldingBack: (peer) => follower.isBusy || unattendedSince !== undefined || queue.isHoldingBack!(peer),
     wake: queue.wake,
   };
 }
 
 /** Wakes through `codex queue`, for a Codex that serves its thread itself and has no socket. */
 async function commandWaker(
-  { store, env }: Context,
+  context: Context,
   { peer, program }: { peer: Peer; program: string },
 ): Promise<Waker | undefined> {
+  const { store, env } = context;
   const queue = holdProgram([program, "queue"]);
   if (!isQueueHelp((await queue(["--help"])).output)) return undefined;
   let watched: { threadId: string; isLoaded: () => boolean } | undefined;
@@ -113,13 +121,14 @@ async function commandWaker(
     if (watched?.threadId !== threadId) watched = { threadId, isLoaded: watchLock(threadLock(env, threadId)) };
     return watched.isLoaded();
   }
-  const showsLock = hasLock(peer);
+  const showsLock = hasLock(peer), process = context.processes.get(peer.pid!), follower = new Follower();
   return {
     route: "polled_queue",
+    tick: showsLock && process && isEmbedded(process) ? watchEmbedded(context, peer, follower) : undefined,
     needs: { programs: !showsLock },
     hasAgentGone: (peer) => showsLock ? !hasLock(peer) : !pidExists(peer.pid!),
-    // Nothing but a prompt ends the pause, and that prompt brings the mail.
-    isHoldingBack: (peer) => stateOf(peer).pausedAt !== undefined || isInBurst(store, peer),
+    // Nothing but a prompt ends an obstacle, and that prompt brings the mail.
+    isHoldingBack: (peer) => follower.isBusy || obstacleOf(peer) !== undefined || isInBurst(store, peer),
     wake: (pointer, peer) =>
       attempt(async () => {
         const { code, output } = await queue(["--thread", peer.nativeId!, "--message", pointer]);
