@@ -58,7 +58,8 @@ export function ensureRegistered(outer: Context, client: Client, session: Sessio
  * Moves a running peer to the conversation that its terminal has opened, before any hook has reported that. If the
  * conversation is another agent's, the peer ends instead. Starts no program.
  */
-export function followTerminal(store: Store, peer: Peer, nativeId: string): void {
+export function followTerminal(store: Store, peer: Peer, opened: { nativeId: string; clientState?: string }): void {
+  const { nativeId, clientState = null } = opened;
   store.write(() => {
     const current = peerById(store, peer.id);
     if (current.nativeId !== peer.nativeId || isEnded(current)) return; // A hook has come first.
@@ -67,7 +68,7 @@ export function followTerminal(store: Store, peer: Peer, nativeId: string): void
     const isLaunched = current.sessionId !== current.nativeId;
     if (!isLaunched && (peerBySession(store, nativeId) ?? current).id !== current.id) return endSession(store, current);
     adoptIds(store, current, { sessionId: isLaunched ? current.sessionId : nativeId, nativeId });
-    updatePeer(store, current.id, { clientState: null });
+    updatePeer(store, current.id, { clientState });
     reportEvent(store, current.id, { type: "start" });
   });
 }

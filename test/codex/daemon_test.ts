@@ -1,4 +1,4 @@
-// Takes about 90 s on 0.4 cores.
+// Takes about 110 s on 0.4 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -279,6 +279,7 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
       assert.equal(rows.length, 3);
       assertShape(rows.find((row) => row.alias === alias), { session_id: current, alive: true });
       assert.equal((await stage.seenOnce(await alice.send(alias, "still yours"))).sessionId, current);
+      await third.kill();
     },
   );
 
@@ -294,5 +295,16 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
       await stage.idle(alias);
     }
     assert.equal((await stage.peers()).length, 3);
+  });
+
+  await t.step("takes up another agent whose conversation it resumes, and ends its own", async () => {
+    const taken = await stage.peer("the third agent", (row) => row.session_id === thread);
+
+    await codex.submit(`/resume ${thread}`);
+
+    await stage.peer("its own agent to end", (row) => row.alias === alias && row.state === "dead");
+    await stage.idle(taken.alias);
+    assert.equal((await stage.seenOnce(await alice.send(taken.alias, "taken up"))).sessionId, thread);
+    await stage.peer("its own agent to stay ended", (row) => row.alias === alias && row.state === "dead");
   });
 });

@@ -44,11 +44,13 @@ Deno.test("a managed Codex", REAL, async (t) => {
     const ask = await alice.json(["ask", "bob", "review the parser"]);
     let { sessionId } = await model.waitFor("review the parser");
     await model.waitFor("You hold 1 open ask");
-    for (const open of [() => codex.submit("/clear"), () => codex.openHere("/fork")]) {
+    for (const command of ["/clear", "/fork"]) {
       await stage.idle("bob");
       const left = sessionId, loaded = rig.threadLocks();
-      await open();
-      await until("the new thread", () => rig.threadLocks().some((name) => !loaded.includes(name)));
+      await codex.submit(command);
+      const lock = await until("the new thread", () => rig.threadLocks().find((name) => !loaded.includes(name)));
+      const env = { C2C_MCP_SESSION_ID: lock.replace(".lock", "") };
+      await until("it to be bob's", async () => /bob/.test((await world.c2c(["whoami"], { env })).stdout));
       const request = await stage.seenOnce(await alice.send("bob", `after leaving ${left}`));
       sessionId = request.sessionId;
       assert.notEqual(sessionId, left);

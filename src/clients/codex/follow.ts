@@ -2,7 +2,7 @@
 import { followTerminal } from "../../delivery/arrival.ts";
 import type { Context } from "../../identity/context.ts";
 import { holdProgram } from "../../platform/held_program.ts";
-import { isEnded, type Peer, peerById, updatePeer } from "../../store/peers.ts";
+import { type Peer, peerById } from "../../store/peers.ts";
 import { sleep } from "../../util/wait.ts";
 import { type AppServer, isConversation } from "./app_server.ts";
 import { loadedAt, locksFolder, writtenAt } from "./folder.ts";
@@ -40,7 +40,9 @@ export async function followOnDaemon(
   if (loadedAt(env, threadId) <= loadedAt(env, peer.nativeId!)) return;
   if (!isConversation(await server.thread(threadId))) return;
   const neighbours = await sharingTerminal(server, threadId, agentsIn(store, peer));
-  if (predecessorAmong(context, neighbours, { threadId })?.id === peerId) followTerminal(store, peer, threadId);
+  if (predecessorAmong(context, neighbours, { threadId })?.id === peerId) {
+    followTerminal(store, peer, { nativeId: threadId });
+  }
 }
 
 /**
@@ -62,11 +64,8 @@ export function watchEmbedded(context: Context, { id, pid }: Peer, follower: Fol
       !originatorOf(transcript) && predecessorAmong(context, agentsIn(store, peer), { threadId })?.id === id
     );
     if (!next) return;
-    store.write(() => {
-      followTerminal(store, peer, next.threadId);
-      if (next.transcript || isEnded(peerById(store, id))) return;
-      updatePeer(store, id, { clientState: JSON.stringify({ isBlank: true } satisfies ThreadState) });
-    });
+    const state: ThreadState = { isBlank: !next.transcript };
+    followTerminal(store, peer, { nativeId: next.threadId, clientState: JSON.stringify(state) });
   }
   let seenChangeAt: number | undefined;
   return () => {

@@ -6,6 +6,7 @@ import { describeProcess } from "../../identity/agent_process.ts";
 import { isEnded, type Peer, peerById, updatePeer } from "../../store/peers.ts";
 import type { Launch, LaunchRequest } from "../../supervisor/launcher.ts";
 import { type AppServer, isConversation, type Thread } from "./app_server.ts";
+import { Follower } from "./follow.ts";
 import { wasOpenedInTurn } from "./succession.ts";
 import { eventsIn, queueWaker } from "./waker.ts";
 
@@ -33,7 +34,7 @@ export async function attend(request: LaunchRequest, server: AppServer): Promise
   const lock = await becomeReceiver(store, started, "server_queue");
   signal.addEventListener("abort", () => lock?.[Symbol.dispose]());
 
-  const statuses = new Map<string, Thread["status"]>();
+  const statuses = new Map<string, Thread["status"]>(), follower = new Follower();
   async function follow(threadId: string): Promise<void> {
     const thread = await server.thread(threadId);
     if (!isConversation(thread) || signal.aborted) return;
@@ -44,7 +45,7 @@ export async function attend(request: LaunchRequest, server: AppServer): Promise
     const isNew = !statuses.has(threadId);
     if (status.type === "notLoaded") return void statuses.delete(threadId);
     statuses.set(threadId, status);
-    if (isNew) follow(threadId).catch(() => {}); // The thread's first hook reports it too.
+    if (isNew) follower.check(() => follow(threadId));
   };
 
   const queue = queueWaker(store, server);
@@ -52,7 +53,7 @@ export async function attend(request: LaunchRequest, server: AppServer): Promise
     route: "server_queue",
     hasAgentGone: () => !server.isOpen,
     observe: (peer) => eventsIn(statuses.get(peer.nativeId!), peer),
-    isHoldingBack: (peer) => peer.nativeId === null || queue.isHoldingBack!(peer),
+    isHoldingBack: (peer) => peer.nativeId === null || follower.isBusy || queue.isHoldingBack!(peer),
     wake: queue.wake,
   };
   return {
