@@ -13,9 +13,9 @@ const THREAD = "01a2ad95-2c21-77a3-8d11-136f04440d66";
 const POINTER = "c2c: you have mail. If none is shown with this notice, run `c2c poll-inbox`.";
 
 /** Fires the installed hooks from a stand-in for a Codex that has no queue. */
-async function hooked(world: World) {
+async function hooked(world: World, installFlags = ["--alias", "bob"]) {
   const alice = await Peer.register(world, "alice");
-  await alice.ok(["install", "codex", "--alias", "bob"]);
+  await alice.ok(["install", "codex", ...installFlags]);
   const { hooks } = parse(Deno.readTextFileSync(join(world.home, ".codex", "config.toml"))) as Json;
   const host = await Host.start(world, "codex");
   const receiversToLeave = () =>
@@ -110,14 +110,15 @@ scenario("the tool hook starts c2c only for a session with mail, whatever the to
 
 for (const source of ["clear", "startup", "fork"]) {
   scenario(`a thread with the source ${source} takes the place of one that has already unloaded`, async (world) => {
-    const { alice, fire } = await hooked(world);
+    const { alice, fire } = await hooked(world, []); // A chosen alias would be remembered anyway.
+    const [, { alias }] = await alice.json(["list", "--all"]);
     await fire("SessionEnd");
-    await alice.send("bob", "meanwhile");
+    await alice.send(alias, "meanwhile");
 
     const start = await fire("SessionStart", { session_id: "next", source });
 
-    assert.match(start.hookSpecificOutput.additionalContext, /You are "bob"/);
-    assertShape(await alice.json(["list", "--all"]), [{ alias: "alice" }, { alias: "bob", session_id: "next" }]);
+    assert.match(start.hookSpecificOutput.additionalContext, new RegExp(`You are "${alias}"`));
+    assertShape(await alice.json(["list", "--all"]), [{ alias: "alice" }, { alias, session_id: "next" }]);
     assert.deepEqual(bodiesOf(await fire("UserPromptSubmit", { session_id: "next", prompt: "go" })), ["meanwhile"]);
   });
 }
