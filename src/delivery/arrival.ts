@@ -2,10 +2,9 @@ import { type AgentProcess, describeProcess, findAgentProcess, isProcessOf } fro
 import type { Context } from "../identity/context.ts";
 import { livenessOf } from "../identity/liveness.ts";
 import { type Env, isOn } from "../platform/env.ts";
-import { removeFile } from "../platform/files.ts";
 import { isSameProcess } from "../platform/processes.ts";
 import { outputOf } from "../platform/run_program.ts";
-import { clearPending, doorbellOf } from "../store/doorbell.ts";
+import { clearPending, removeDoorbells } from "../store/doorbell.ts";
 import {
   addSessionId,
   isEnded,
@@ -184,7 +183,7 @@ function adoptIds(store: Store, peer: Peer, ids: { sessionId: string; nativeId: 
   if (peer.sessionId !== ids.sessionId) {
     addSessionId(store, peer.id, peer.sessionId);
     // Removing the old doorbell also makes a running receiver look up the new doorbell.
-    store.afterCommit(() => removeFile(doorbellOf(peer)));
+    store.afterCommit(() => removeDoorbells(store, peer));
   }
   updatePeer(store, peer.id, ids);
 }
