@@ -1,0 +1,24 @@
+// Changes to an outbox other than adding to it and acknowledging it.
+import type { Store } from "./store.ts";
+
+/** The number of the first item for a machine that is at or above `from`. */
+export function firstSeq(store: Store, machineId: number, from: number = 0): number | undefined {
+  const sql = "SELECT seq FROM outbox WHERE machineId = ? AND seq >= ? ORDER BY seq LIMIT 1";
+  return store.get<{ seq: number }>(sql, machineId, from)?.seq;
+}
+
+/** Removes one item, and gives whether it was still there. */
+export function dequeue(store: Store, machineId: number, seq: number): boolean {
+  return store.run("DELETE FROM outbox WHERE machineId = ? AND seq = ?", machineId, seq).changes > 0;
+}
+
+/** Gives every item for a machine a new number above `floor`, in the same order. */
+export function renumber(store: Store, machineId: number, floor: number): void {
+  store.write(() => {
+    const items = store.all<{ seq: number }>("SELECT seq FROM outbox WHERE machineId = ? ORDER BY seq", machineId);
+    let next = Math.max(floor, items.at(-1)?.seq ?? 0, Date.now() * 1000);
+    for (const { seq } of items) {
+      store.run("UPDATE outbox SET seq = ? WHERE machineId = ? AND seq = ?", ++next, machineId, seq);
+    }
+  });
+}
