@@ -2,15 +2,19 @@ import { readText } from "../platform/files.ts";
 import { messageOf, UserError } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
 import type { RelayAddress } from "./config.ts";
-import type { Signer } from "./keys.ts";
+import { type Signer, toBase64Url } from "./keys.ts";
 import { authorization, TOKEN_HEADER } from "./signing.ts";
-import { MAX_ANSWER_BYTES } from "./wire.ts";
+import { MAX_ANSWER_BYTES, UPLOAD_HEADER } from "./wire.ts";
 
 const TIMEOUT_MS = 30_000;
+// In base64, a part of the larger size is within the 1 MiB that nginx takes by default.
+const LARGEST_PART_BYTES = 512 * 1024, SMALLEST_PART_BYTES = 16 * 1024;
+
+type Route = `${"GET" | "POST" | "PUT" | "DELETE"} /${string}`;
 
 /** What is known of a failed request. */
 export interface RelayFailure {
-  /** The relay's `error_code`, or `unreachable`, or `not_a_relay` for an answer that is not a relay's. */
+  /** The relay's `error_code`, or `unreachable`, or `proxy_limit` or `not_a_relay` for an answer that is not its own. */
   code: string;
   /** The HTTP status, if there was an answer. */
   status?: number;
@@ -37,9 +41,10 @@ export interface RequestOptions<Schema extends v.GenericSchema> {
 const ANY_ANSWER = v.looseObject({});
 const OUTCOME = v.object({ ok: v.boolean(), error_code: v.optional(v.string()), error: v.optional(v.string()) });
 
-/** Speaks to one relay, signing each request if it has a key. It never retries. */
+/** Speaks to one relay, signing each request if it has a key. It repeats a request only to send it in parts. */
 export class RelayClient {
   readonly #http?: Deno.HttpClient;
+  #partBytes = LARGEST_PART_BYTES;
 
   constructor(readonly address: RelayAddress, readonly signer?: Signer) {
     if (!address.caBundle) return;
@@ -52,11 +57,47 @@ export class RelayClient {
 
   /** Gives the answer, if both its status and its body say that all is well. */
   async request<Schema extends v.GenericSchema = typeof ANY_ANSWER>(
-    route: `${"GET" | "POST" | "PUT" | "DELETE"} /${string}`,
+    route: Route,
     options: RequestOptions<Schema> = {},
   ): Promise<v.InferOutput<Schema>> {
-    const [method, path] = route.split(" ") as [string, string];
     const body = options.body === undefined ? "" : JSON.stringify(options.body);
+    const bytes = new TextEncoder().encode(body);
+    for (;;) {
+      const partBytes = this.#partBytes;
+      let mayShrink = true;
+      try {
+        const upload = bytes.length > partBytes ? await this.#upload(bytes, options.signal) : undefined;
+        mayShrink = bytes.length <= partBytes;
+        return await this.#send(route, { ...options, body, upload });
+      } catch (error) {
+        const isOverProxyLimit = error instanceof RelayError && error.failure.code === "proxy_limit";
+        const smaller = Math.floor(Math.min(partBytes, bytes.length) / 2);
+        if (!isOverProxyLimit || !mayShrink || smaller < SMALLEST_PART_BYTES) throw error;
+        this.#partBytes = smaller;
+      }
+    }
+  }
+
+  /** Sends a body ahead of its request, and gives the upload's id; `undefined` if the relay is too old for that. */
+  async #upload(bytes: Uint8Array, signal?: AbortSignal): Promise<string | undefined> {
+    const upload = crypto.randomUUID(), size = this.#partBytes;
+    try {
+      for (let offset = 0; offset < bytes.length; offset += size) {
+        const data = toBase64Url(bytes.subarray(offset, offset + size));
+        await this.#send("POST /parts", { body: JSON.stringify({ upload, offset, data }), signal });
+      }
+      return upload;
+    } catch (error) {
+      if (error instanceof RelayError && error.failure.status === 404) return undefined;
+      throw error;
+    }
+  }
+
+  async #send(
+    route: Route,
+    { body, upload, ...options }: RequestOptions<v.GenericSchema> & { body: string; upload?: string },
+  ): Promise<unknown> {
+    const [method, path] = route.split(" ") as [string, string];
     const timeout = new AbortController();
     const timer = setTimeout(
       () => timeout.abort(new Error("it did not answer in time")),
@@ -66,8 +107,13 @@ export class RelayClient {
     try {
       response = await fetch(this.address.url + path, {
         method,
-        body: body || undefined,
-        headers: { "Content-Type": "application/json", ...await this.#headers(method, path, body), ...options.headers },
+        body: upload ? undefined : body || undefined,
+        headers: {
+          "Content-Type": "application/json",
+          ...await this.#headers(method, path, body),
+          ...upload && { [UPLOAD_HEADER]: upload },
+          ...options.headers,
+        },
         redirect: "manual", // The token must not follow a redirect.
         client: this.#http,
         signal: AbortSignal.any([timeout.signal, ...options.signal ? [options.signal] : []]),
@@ -125,6 +171,11 @@ export class RelayClient {
     if (outcome?.ok === false) {
       const message = outcome.error?.slice(0, 500) ?? `The relay refused the request (HTTP ${response.status})`;
       throw new RelayError(message, { ...failure, code: outcome.error_code?.slice(0, 64) ?? "refused" });
+    }
+    if (response.status === 413) {
+      const message = `A proxy at ${this.address.url} refuses a request this large (HTTP 413): send less, ` +
+        "upgrade c2c on the relay, or raise the proxy's limit (`client_max_body_size 10m` in nginx)";
+      throw new RelayError(message, { ...failure, code: "proxy_limit" });
     }
     throw new RelayError(
       `${this.address.url} answered HTTP ${response.status}, and not as a c2c relay does: check the URL, and any proxy`,

@@ -1,12 +1,14 @@
 import { hostId } from "../identity/host_id.ts";
 import type { Env } from "../platform/env.ts";
+import { exists } from "../platform/files.ts";
 import { allMachines, type Machine, relayFolder } from "../store/machines.ts";
 import type { Store } from "../store/store.ts";
 import { UserError } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
-import { RelayClient } from "./client.ts";
+import { RelayClient, RelayError } from "./client.ts";
 import { findRelay, type RelayAddress } from "./config.ts";
 import { type RelayFiles, relayFiles } from "./files.ts";
+import { heldMail, MAX_HELD } from "./held_mail.ts";
 import { keyPairOf, requireIdentity } from "./identity.ts";
 import { readJsonFile, writeJsonFile } from "./json_file.ts";
 import { signerOf } from "./keys.ts";
@@ -25,16 +27,43 @@ const FILES = v.object({ config: v.string(), identity: v.string() });
 
 /**
  * The config and identity files that a store was paired with. They are recorded because any hook may start the
- * connector, with environment variables that point to other files.
+ * connector, with environment variables that point to other files. A home folder that has moved has left the recorded
+ * paths behind, and the usual ones apply.
  */
 export function sessionFiles(setting: Omit<RelayContext, "store"> & { store: Pick<Store, "folder"> }): RelayFiles {
   const remedy = "remove it, and run `c2c relay connect`";
-  return readJsonFile(`${relayFolder(setting.store)}/files.json`, { schema: FILES, remedy }) ?? relayFiles(setting);
+  const recorded = readJsonFile(recordFile(setting.store), { schema: FILES, remedy }), usual = relayFiles(setting);
+  return {
+    config: [recorded?.config].find(isWithinReach) ?? usual.config,
+    identity: [ownIdentityFile(setting.store), recorded?.identity].find(isWithinReach) ?? usual.identity,
+  };
+}
+
+/** Where a store keeps a key of its own, which it has only if another store uses the user's. */
+export function ownIdentityFile(store: Pick<Store, "folder">): string {
+  return `${relayFolder(store)}/identity.json`;
+}
+
+/** Whether a store has begun to pair, and so has a key. */
+export function hasSessionFiles(store: Pick<Store, "folder">): boolean {
+  return isWithinReach(recordFile(store));
 }
 
 /** Records what {@link sessionFiles} gives. */
 export function saveSessionFiles(store: Store, files: RelayFiles): void {
-  writeJsonFile(`${relayFolder(store)}/files.json`, files);
+  writeJsonFile(recordFile(store), files);
+}
+
+function recordFile(store: Pick<Store, "folder">): string {
+  return `${relayFolder(store)}/files.json`;
+}
+
+function isWithinReach(path: string | undefined): boolean {
+  try {
+    return path !== undefined && exists(path);
+  } catch {
+    return false; // It is in another user's home folder now.
+  }
 }
 
 /** The refusal for when no relay is named anywhere. */
@@ -62,7 +91,25 @@ export class RelaySession {
       ({ revokedAt }) => revokedAt === null ? "paired" : "revoked",
     );
     const [accepts, refuses] = [paired, revoked].map((machines) => machines.map(({ key }) => key));
-    await this.client.request("PUT /machine", { body: { host_id: hostId().host_id, accepts, refuses }, signal });
+    // Its own key is how it finds a copy of itself.
+    const body = { host_id: hostId().host_id, accepts: [...accepts!, this.sealer.own.key], refuses };
+    await this.client.request("PUT /machine", { body: { ...body, is_full: this.isFull || undefined }, signal });
+  }
+
+  /** Enrols, or gives false if the relay is full. Collecting mail makes room, and the older enrolment serves for that. */
+  async enrolIfRoom(signal: AbortSignal): Promise<boolean> {
+    try {
+      await this.enrol(signal);
+      return true;
+    } catch (error) {
+      if (error instanceof RelayError && error.failure.code === "storage_full") return false;
+      throw error;
+    }
+  }
+
+  /** Whether the relay should refuse mail from unpaired keys. */
+  get isFull(): boolean {
+    return heldMail(this.store).length >= MAX_HELD;
   }
 
   /** Asks a machine's connector something, and gives its answer. */

@@ -8,8 +8,11 @@ export const MAX_REQUEST_BYTES = 10 * 1024 * 1024;
 /** The largest answer: a full page, and the entry that overfilled it, with every character escaped. */
 export const MAX_ANSWER_BYTES = 64 * 1024 * 1024;
 
-/** The largest packet that is passed on without being stored. NATS carries 1 MiB unless told otherwise. */
-export const MAX_TRANSIENT_CHARACTERS = 900_000;
+/** The largest packet that is passed on without being stored: the largest request, less room for its other fields. */
+export const MAX_TRANSIENT_CHARACTERS = MAX_REQUEST_BYTES - 1024;
+
+/** The header by which a request names the upload that holds its body. */
+export const UPLOAD_HEADER = "X-C2C-Upload";
 
 /** How often a relay shows a socket that it is still there. */
 export const HEARTBEAT_MS = 15_000;
@@ -53,12 +56,18 @@ export const PLAIN_MESSAGE = v.object({
 /** A message that the relay can read. */
 export type PlainMessage = v.InferOutput<typeof PLAIN_MESSAGE>;
 
+/** Unsealed mail for a machine. */
+export const PLAIN_ENTRY = v.object({ type: v.literal("plain"), from: v.nullable(KEY), message: PLAIN_MESSAGE });
+
+/** Unsealed mail for a machine. */
+export type PlainEntry = v.InferOutput<typeof PLAIN_ENTRY>;
+
 /** What a relay hands to a machine. `from` is only the relay's claim until the sealed content has been opened. */
 export const RELAY_ENTRY = v.variant("type", [
   v.object({ type: v.literal("packet"), from: KEY, sealed: SEALED }),
   v.object({ type: v.literal("question"), from: KEY, sealed: SEALED, id: ID }),
   v.object({ type: v.literal("pairing"), from: KEY, sealed: SEALED, id: ID }),
-  v.object({ type: v.literal("plain"), from: v.nullable(KEY), message: PLAIN_MESSAGE }),
+  PLAIN_ENTRY,
 ]);
 
 /** What a relay hands to a machine. */

@@ -1,11 +1,20 @@
 import { hostId } from "../../identity/host_id.ts";
+import { Roots } from "../../identity/roots.ts";
 import { findRelay, readRelayConfig } from "../../relay/config.ts";
 import { ringConnector, startConnector, stopConnector } from "../../relay/connector/lock.ts";
 import { createIdentity, readIdentity } from "../../relay/identity.ts";
 import { openInvitation, saveInvitation } from "../../relay/invitations.ts";
+import { claimKey, hasMoved, isDuplicate, ownerOf } from "../../relay/key_owner.ts";
 import { keyFingerprint } from "../../relay/keys.ts";
 import { type Card, PairingCode } from "../../relay/pairing_code.ts";
-import { noRelay, RelaySession, saveSessionFiles, sessionFiles } from "../../relay/session.ts";
+import {
+  hasSessionFiles,
+  noRelay,
+  ownIdentityFile,
+  RelaySession,
+  saveSessionFiles,
+  sessionFiles,
+} from "../../relay/session.ts";
 import { MACHINE_NAME, MAX_PAIRING_SECONDS, SEALED } from "../../relay/wire.ts";
 import { machineById, pairedMachines, pinMachine, requirePaired, updateMachine } from "../../store/machines.ts";
 import { waitingFor } from "../../store/outbox.ts";
@@ -13,7 +22,7 @@ import { now } from "../../store/store.ts";
 import { BadCombination, UserError } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
-import { sleep } from "../../util/wait.ts";
+import { sleep, waitUntil } from "../../util/wait.ts";
 import { count, optionalText, text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
 import { RELAY_FIELDS, type RelayInput, saveRelay } from "./access.ts";
@@ -22,6 +31,7 @@ import { type MachineRow, machineRow } from "./machines.ts";
 const NAME = optionalText("What the other machine is to call this one");
 const CONFIRMATION_SECONDS = 20;
 const LOOK_MS = 50;
+const SEARCH_MS = 15_000;
 
 /** Makes a code for another machine to enter. */
 export const invite = operation({
@@ -142,7 +152,12 @@ async function prepare(
   if (!readIdentity(files.identity)) {
     await createIdentity(files.identity);
     call.note(`Made this machine's key in ${files.identity}`);
+  } else if (await isKeyTaken(call, files.identity)) {
+    await stopConnector(store);
+    await createIdentity(files.identity = ownIdentityFile(store));
+    call.note(`Another store uses the key that this one had, so it now has its own, in ${files.identity}`);
   }
+  claimKey(store, files.identity);
   const relaySession = await RelaySession.open(call, given);
   await relaySession.enrol();
   if (
@@ -164,4 +179,21 @@ async function prepare(
       name: name ?? (v.is(MACHINE_NAME, hostname) ? hostname : host_id),
     },
   };
+}
+
+/** Whether another store uses the key that this one would pair with. */
+async function isKeyTaken(call: Call, identityFile: string): Promise<boolean> {
+  const { store, env, cwd } = call, isPaired = pairedMachines(store).length > 0;
+  if (!hasSessionFiles(store) && !isPaired) {
+    // A key with no recorded owner may have been paired by an older c2c, most likely in the usual store.
+    const usual = new Roots((name) => name === "HOME" ? env(name) : undefined, cwd).storeFolder;
+    const { host_id } = hostId(), owner = ownerOf(identityFile) ?? { host: host_id, folder: usual };
+    return owner.host !== host_id || hasSessionFiles(owner);
+  }
+  if (!hasMoved(store)) return false;
+  if (!isPaired) return true; // It may be a copy, and a new key costs it nothing.
+  // The connector of a store that has moved begins by looking for the original.
+  startConnector(store);
+  await waitUntil(() => isDuplicate(store) || !hasMoved(store), { timeoutMs: SEARCH_MS, everyMs: 5 * LOOK_MS });
+  return isDuplicate(store);
 }

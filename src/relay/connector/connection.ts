@@ -1,14 +1,20 @@
 import { allMachines, type Machine, pairedMachines, pinMachine } from "../../store/machines.ts";
+import { Bell } from "../../util/bell.ts";
 import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
+import { RelayError } from "../client.ts";
 import { framesOf } from "../frames.ts";
 import { forgetInvitation, openInvitation } from "../invitations.ts";
 import { PACKET, QUESTION } from "../packets.ts";
 import { PairingCode } from "../pairing_code.ts";
-import { MACHINE_FRAME, MAX_TRANSIENT_CHARACTERS, parseFrame, RELAY_ENTRY, type RelayEntry } from "../wire.ts";
+import { MACHINE_FRAME, parseFrame, type PlainEntry, RELAY_ENTRY, type RelayEntry } from "../wire.ts";
 import { Link, type LinkOptions } from "./link.ts";
 import { adoptUnrouted } from "./outbound.ts";
-import { receivePlain } from "./plain_mail.ts";
+import { receivePlain, returnPlain } from "./plain_mail.ts";
+import { DuplicateKey, Presence } from "./presence.ts";
+import { briefRoster, isDueToSize } from "./size_trouble.ts";
+
+const ENROL_MS = 5000;
 
 /** What a connection works with. */
 export interface ConnectionOptions extends LinkOptions {
@@ -24,10 +30,15 @@ export class Connection {
   readonly #links = new Map<string, Link>();
   readonly #ended = new AbortController();
   readonly #pairings: string;
+  readonly #presence: Presence;
+  readonly #changed = new Bell();
+  /** What the relay was last told; `undefined` while it has had no room for the enrolment. */
+  #enrolment?: { isFull: boolean };
 
   constructor(options: ConnectionOptions) {
     this.#options = options;
     this.#pairings = this.#currentPairings();
+    this.#presence = new Presence(options.relaySession);
     for (const machine of pairedMachines(options.relaySession.store)) {
       this.#links.set(machine.key, new Link(machine, options));
     }
@@ -37,6 +48,7 @@ export class Connection {
   look(): void {
     if (this.#currentPairings() !== this.#pairings) this.#ended.abort();
     for (const link of this.#links.values()) link.look();
+    this.#changed.ring();
   }
 
   /** Tells every machine who is running here. */
@@ -49,7 +61,8 @@ export class Connection {
     const { relaySession, onOpen } = this.#options;
     const signal = AbortSignal.any([stopping, this.#ended.signal]);
     for (const machine of pairedMachines(relaySession.store)) adoptUnrouted(relaySession.store, machine);
-    await relaySession.enrol(stopping);
+    await this.#enrol(stopping);
+    const cancel = new AbortController();
     const socket = await relaySession.client.socket("/ws/machine");
     let sending: Promise<unknown>[] | undefined, failure: unknown;
     const fail = (error: unknown): void => {
@@ -60,30 +73,59 @@ export class Connection {
       for await (const text of framesOf(socket, { client: relaySession.client, signal })) {
         // Sending starts only after the first frame. Before that the relay is not yet forwarding to this socket, so the
         // answer to a greeting would be lost.
-        if (!sending) onOpen();
-        sending ??= [...this.#links.values()].map((link) => link.run(signal).catch(fail));
+        if (!sending) {
+          onOpen();
+          await this.#presence.announce(signal);
+          const links = [...this.#links.values()].map((link) =>
+            link.run(signal, AbortSignal.any([stopping, cancel.signal]))
+          );
+          sending = [...links, this.#keepEnrolled(signal)].map((task) => task.catch(fail));
+        }
         const frame = parseFrame(MACHINE_FRAME, text);
-        await this.#receive(frame?.deliveries ?? [], fail);
+        await this.#receive(frame?.deliveries ?? [], { fail, signal });
         if (frame?.cursor !== undefined && socket.readyState === WebSocket.OPEN) {
           socket.send(JSON.stringify({ ack: frame.cursor }));
         }
       }
-    } finally {
-      this.#ended.abort();
-      await Promise.all(sending ?? []);
+    } catch (error) {
+      if (!signal.aborted || !(error instanceof RelayError)) failure = error;
     }
+    this.#ended.abort();
+    // A duplicate gives back the mail that the relay has not taken, so it must learn how its last request ends.
+    if (!(failure instanceof DuplicateKey)) cancel.abort();
+    await Promise.all(sending ?? []);
     if (failure) throw failure;
   }
 
-  /** Opens a frame's deliveries, then stores them all in one write. */
-  async #receive(deliveries: readonly unknown[], fail: (error: unknown) => void): Promise<void> {
-    const { relaySession: { store, sealer }, handlers } = this.#options;
-    const steps: (() => void)[] = [];
+  async #enrol(signal: AbortSignal): Promise<void> {
+    const { relaySession } = this.#options, { isFull } = relaySession;
+    if (await relaySession.enrolIfRoom(signal)) this.#enrolment = { isFull };
+  }
+
+  async #keepEnrolled(signal: AbortSignal): Promise<void> {
+    for (;;) {
+      await this.#changed.wait(ENROL_MS, signal);
+      if (signal.aborted) return;
+      if (this.#enrolment?.isFull === this.#options.relaySession.isFull) continue;
+      await this.#enrol(signal).catch((error) => {
+        if (!signal.aborted) throw error;
+      });
+    }
+  }
+
+  /** Opens a frame's deliveries, then stores the packets in one write. */
+  async #receive(
+    deliveries: readonly unknown[],
+    { fail, signal }: { fail(error: unknown): void; signal: AbortSignal },
+  ): Promise<void> {
+    const { relaySession, handlers } = this.#options, { store, sealer } = relaySession;
+    const steps: (() => void)[] = [], plain: PlainEntry[] = [];
     for (const delivery of deliveries.filter((delivery) => v.is(RELAY_ENTRY, delivery))) {
       const machine = allMachines(store).find(({ key }) => key === delivery.from);
       if (delivery.type === "pairing") await this.#pair(delivery);
       else if (machine?.revokedAt) continue;
-      else if (delivery.type === "plain") steps.push(() => receivePlain(handlers, delivery));
+      else if (delivery.type === "plain") plain.push(delivery);
+      else if (delivery.from === sealer.own.key) await this.#presence.hear(delivery.sealed, signal);
       else if (machine && delivery.type === "question") this.#answer(machine, delivery).catch(fail);
       else if (machine) {
         const packet = parseFrame(PACKET, await sealer.open(machine, delivery.sealed));
@@ -92,6 +134,9 @@ export class Connection {
       }
     }
     if (steps.length > 0) store.write(() => steps.forEach((step) => step()));
+    if (plain.length === 0) return;
+    for (const refused of store.write(() => receivePlain(handlers, plain))) await returnPlain(relaySession, refused);
+    this.#changed.ring();
   }
 
   async #pair({ id, sealed }: RelayEntry & { type: "pairing" }): Promise<void> {
@@ -108,20 +153,22 @@ export class Connection {
     const { relaySession: { client, sealer }, answer } = this.#options;
     const question = parseFrame(QUESTION, await sealer.open(machine, sealed));
     if (!question) return;
-    const seal = (outcome: object): Promise<string> =>
-      sealer.seal(machine, { type: "answer", nonce: question.nonce, ...outcome });
-    let reply: string;
+    const reply = async (outcome: object): Promise<void> => {
+      const sealed = await sealer.seal(machine, { type: "answer", nonce: question.nonce, ...outcome });
+      await client.request("POST /answers", { body: { id, sealed } });
+    };
+    let outcome: object;
     try {
-      reply = await seal({ result: await answer(machine, question) });
-      if (reply.length > MAX_TRANSIENT_CHARACTERS) {
-        throw new UserError("the answer is too large for the relay: ask for less");
-      }
+      outcome = { result: await answer(machine, question) };
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      reply = await seal({ refusal: error.message });
+      outcome = { refusal: error.message };
     }
-    // The asker is told by the relay if no answer comes.
-    await client.request("POST /answers", { body: { id, sealed: reply } }).catch(() => {});
+    await reply(outcome).catch((error) => {
+      if (isDueToSize(error, outcome) === "no") return;
+      if (question.topic === "roster") return reply({ result: briefRoster(this.#options.roster()) });
+      return reply({ refusal: "the answer is too large for the relay: ask for less" });
+    }).catch(() => {}); // The asker is told by the relay if no answer comes.
   }
 
   #currentPairings(): string {

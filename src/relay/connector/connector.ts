@@ -8,10 +8,14 @@ import { messageOf, UserError } from "../../util/errors.ts";
 import { sleep } from "../../util/wait.ts";
 import { RelayError } from "../client.ts";
 import { hasOpenInvitation } from "../invitations.ts";
+import { claimKey, DUPLICATE_CAUSE, DUPLICATE_REMEDY, hasMoved, isDuplicate, setDuplicate } from "../key_owner.ts";
 import { retryDelayMs } from "../retry.ts";
-import { type RelayContext, RelaySession } from "../session.ts";
+import { type RelayContext, RelaySession, sessionFiles } from "../session.ts";
 import { Connection, type ConnectionOptions } from "./connection.ts";
+import { giveBackUnsent } from "./give_back.ts";
 import { ConnectorLock, wantConnector } from "./lock.ts";
+import { releaseHeld } from "./plain_mail.ts";
+import { DuplicateKey, requireSoleUser } from "./presence.ts";
 
 /** What a connector works with. */
 export interface ConnectorOptions extends Omit<ConnectionOptions, "relaySession" | "onOpen"> {
@@ -65,6 +69,7 @@ async function watchStore(
       if (trigger === "ring" || (trigger === "tick" && commits === store.othersCommits())) continue;
       if (!hasWork(store)) return;
       commits = store.othersCommits();
+      releaseHeld(options.handlers);
       current.connection?.look();
       const latest = JSON.stringify(options.roster());
       if (latest !== roster) current.connection?.greet();
@@ -84,12 +89,23 @@ async function keepConnecting(
   while (!stopping.aborted) {
     let openedAt = Infinity;
     try {
+      if (isDuplicate(store)) {
+        const reason = `${DUPLICATE_CAUSE}. ${DUPLICATE_REMEDY}`;
+        reportToAll(store, reason);
+        for (const machine of pairedMachines(store)) giveBackUnsent(options.handlers, { machine, reason });
+        await sleep(TICK_MS, stopping);
+        continue;
+      }
       // The settings are read again on each attempt, so that corrections take effect.
       const relaySession = await RelaySession.open(setting);
+      if (hasMoved(store)) await requireSoleUser(relaySession, stopping);
+      if (stopping.aborted) return;
+      claimKey(store, sessionFiles(setting).identity);
       current.connection = new Connection({ ...options, relaySession, onOpen: () => openedAt = performance.now() });
       await current.connection.run(stopping);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
+      if (error instanceof DuplicateKey) setDuplicate(store, true);
       // In a sandbox that forbids the network, this connector exits, to free the lock for a connector that can connect.
       if (stopping.aborted || (error instanceof RelayError && error.message.includes("(os error 1)"))) return;
       store.warn(messageOf(error));

@@ -4,13 +4,14 @@ import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "../../store/bodies.ts"
 import * as v from "../../util/schema.ts";
 import { sleep } from "../../util/wait.ts";
 import { isSignedBy } from "../keys.ts";
+import { StorageFull } from "../storage/storage.ts";
 import { ID, type PlainMessage, RELAY_ALIAS, type RelayEntry } from "../wire.ts";
 import { badSignature, mayBeUnsigned, requireFresh, requireToken, signerOrLocal } from "./auth.ts";
 import { bodyOf, type Exchange, type RelayEnv, type Routes } from "./gateway.ts";
 import { forbidden, HttpError } from "./http_error.ts";
 import { allLeases, findLease, inboxOf, isAlive, isOwnedBy, type Lease, renewLease, takeLease } from "./leases.ts";
 import { mailboxOfHost } from "./machines.ts";
-import { deposit, follow, PAGE_SIZE } from "./mailboxes.ts";
+import { deposit, follow, MAX_ENTRIES, PAGE_SIZE } from "./mailboxes.ts";
 
 const LABEL = v.pipe(v.string(), v.maxLength(128));
 const REGISTRATION = v.object({
@@ -74,7 +75,8 @@ async function send(exchange: Exchange): Promise<Response> {
     throw new HttpError(404, { code: "unknown_alias", message });
   }
   const entry = lease ? message : { type: "plain", from: key, message } satisfies RelayEntry;
-  await deposit(gateway, { mailbox, kind: "plain", entry });
+  // Half of a machine's mailbox is kept for the machines that it is paired with.
+  await deposit(gateway, { mailbox, kind: "plain", entry, limit: lease ? MAX_ENTRIES : MAX_ENTRIES / 2 });
   return exchange.json({ ok: true, message_id: message.message_id, ts: message.ts });
 }
 
@@ -91,7 +93,7 @@ async function sendAll(exchange: Exchange): Promise<Response> {
         delivered_to.push(alias);
       } else skipped.push({ alias, reason: "not_alive" });
     } catch (error) {
-      if (!(error instanceof HttpError)) throw error;
+      if (!(error instanceof HttpError || error instanceof StorageFull)) throw error;
       skipped.push({ alias, reason: "inbox_full" });
     }
   }

@@ -3,13 +3,15 @@ import { bodyLimit } from "hono/body-limit";
 import { routePath } from "hono/route";
 import { VERSION } from "../../platform/self.ts";
 import { messageOf } from "../../util/errors.ts";
+import { ignoreFull, StorageFull } from "../storage/storage.ts";
 import { MAX_REQUEST_BYTES } from "../wire.ts";
 import { aliasRoutes } from "./aliases.ts";
 import { requireToken } from "./auth.ts";
 import type { Exchange, Gateway, RelayEnv, Routes } from "./gateway.ts";
-import { HttpError } from "./http_error.ts";
+import { HttpError, oversizeRequest } from "./http_error.ts";
 import { machineRoutes } from "./machines.ts";
 import { pairingRoutes } from "./pairings.ts";
+import { takeUpload, uploadRoutes } from "./uploads.ts";
 
 /** All the routes of a gateway, behind its limits. Each route checks for itself who is calling. */
 export function relayApp(gateway: Gateway, moreRoutes: Routes): Routes {
@@ -29,7 +31,7 @@ export function relayApp(gateway: Gateway, moreRoutes: Routes): Routes {
   });
   app.use(bodyLimit({ maxSize: MAX_REQUEST_BYTES, onError: refuseOversize }));
   app.use(async (exchange, next) => {
-    exchange.set("body", exchange.req.method === "GET" ? "" : await exchange.req.text());
+    exchange.set("body", exchange.req.method === "GET" ? "" : await takeUpload(exchange) ?? await exchange.req.text());
     await next();
   });
 
@@ -38,6 +40,11 @@ export function relayApp(gateway: Gateway, moreRoutes: Routes): Routes {
     const auth_mode = gateway.allowsUnsigned ? "unsigned-on-loopback" : gateway.token ? "token" : "signed";
     return exchange.json({ ok: true, version: VERSION, storage: storage.kind, auth_mode, time: Date.now() / 1000 });
   });
+  // A balancer asks this, since a full relay that it took out of service could never be emptied.
+  app.get("/ready", async (exchange) => {
+    await storage.check().catch(ignoreFull);
+    return exchange.json({ ok: true });
+  });
   app.get("/metrics", async (exchange) => {
     requireToken(exchange);
     return exchange.text(await metrics.registry.metrics(), 200, { "Content-Type": metrics.registry.contentType });
@@ -45,6 +52,7 @@ export function relayApp(gateway: Gateway, moreRoutes: Routes): Routes {
   app.route("/", aliasRoutes());
   app.route("/", machineRoutes());
   app.route("/", pairingRoutes());
+  app.route("/", uploadRoutes());
   app.route("/", moreRoutes);
 
   app.notFound((exchange) =>
@@ -65,13 +73,16 @@ function declaredBytes({ req }: Exchange): number {
 }
 
 function refuseOversize(): never {
-  const message = `The request is over the limit of ${MAX_REQUEST_BYTES} bytes: send less at once`;
-  throw new HttpError(413, { code: "too_large", message });
+  throw oversizeRequest();
 }
 
 function answerTo(error: unknown, exchange: Exchange): Response {
   if (!(error instanceof HttpError)) {
     exchange.var.gateway.log(`${routePath(exchange, -1)} failed: ${messageOf(error).slice(0, 200)}`);
+    if (error instanceof StorageFull) {
+      const message = "The relay's storage is full: have recipients collect their mail, or give it more room";
+      return answerTo(new HttpError(503, { code: "storage_full", message }), exchange);
+    }
     const message = "The relay cannot use its storage just now: retry, and see its log if that lasts";
     return answerTo(new HttpError(503, { code: "unavailable", message, retryAfterSeconds: 1 }), exchange);
   }

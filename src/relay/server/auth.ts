@@ -55,7 +55,7 @@ export async function requireFresh(exchange: Exchange, { ts, nonce }: { ts: numb
         `and ${WINDOW_SECONDS} s is the limit: set the clock`,
     );
   }
-  if (await exchange.var.gateway.storage.isFirstUse(nonce)) return;
+  if (await exchange.var.gateway.nonces.isFirstUse(nonce)) return;
   throw unauthorized("replayed", "This request has been seen before: sign each one anew");
 }
 

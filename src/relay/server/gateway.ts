@@ -4,10 +4,12 @@ import type { RelayStorage } from "../storage/storage.ts";
 import { HttpError } from "./http_error.ts";
 import type { RateLimiter } from "./limiter.ts";
 import type { Metrics } from "./metrics.ts";
+import type { Nonces } from "./nonces.ts";
 
 /** What every route of one gateway works with. */
 export interface Gateway {
   storage: RelayStorage;
+  nonces: Nonces;
   token?: string;
   /** It listens on loopback, with no token and no proxy before it. */
   allowsUnsigned: boolean;

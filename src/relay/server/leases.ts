@@ -1,5 +1,5 @@
 import { digest } from "../digest.ts";
-import type { RelayStorage } from "../storage/storage.ts";
+import { ignoreFull, type RelayStorage } from "../storage/storage.ts";
 import { HttpError } from "./http_error.ts";
 
 /** An alias on the relay, as upstream describes it. */
@@ -72,7 +72,8 @@ export async function takeLease(
   }
 }
 
-/** Notes that a lease's owner is still there. */
+/** Notes that a lease's owner is still there, unless the storage is full: the owner must still get its mail. */
 export async function renewLease(storage: RelayStorage, lease: Lease): Promise<Lease> {
-  return Date.now() / 1000 - lease.last_seen > RENEWAL_SECONDS ? await takeLease(storage, lease) : lease;
+  if (Date.now() / 1000 - lease.last_seen <= RENEWAL_SECONDS) return lease;
+  return await takeLease(storage, lease).catch(ignoreFull) ?? lease;
 }

@@ -2,7 +2,7 @@
 import { Hono } from "hono";
 import { Bell } from "../../util/bell.ts";
 import * as v from "../../util/schema.ts";
-import type { RelayStorage } from "../storage/storage.ts";
+import { ignoreFull, type RelayStorage } from "../storage/storage.ts";
 import {
   HEARTBEAT_MS,
   HOST_ID,
@@ -19,7 +19,13 @@ import { forbidden, HttpError } from "./http_error.ts";
 import { deposit, follow } from "./mailboxes.ts";
 
 const KEYS = v.pipe(v.array(KEY), v.maxLength(1000));
-const ENROLMENT = v.object({ host_id: HOST_ID, accepts: KEYS, refuses: KEYS });
+const ENROLMENT = v.object({
+  host_id: HOST_ID,
+  accepts: KEYS,
+  refuses: KEYS,
+  /** It has no room for plain mail just now. */
+  is_full: v.optional(v.boolean()),
+});
 const PASSING = v.pipe(SEALED, v.maxLength(MAX_TRANSIENT_CHARACTERS));
 const PACKET = v.object({ to: KEY, sealed: SEALED });
 const TRANSIENT_PACKET = v.object({ to: KEY, sealed: PASSING });
@@ -41,14 +47,18 @@ export function mailboxOf(key: string): string {
   return `machine.${key}`;
 }
 
-/** The mailbox of the machine in an `alias@host id`, unless it has revoked the sender. */
+/** The mailbox of the machine in an `alias@host id`, unless it has revoked the sender. It throws if that is full. */
 export async function mailboxOfHost(
   storage: RelayStorage,
   { address, from }: { address: string; from: string | null },
 ): Promise<string | undefined> {
   const host = address.split("@")[1];
   const holder = host ? (await storage.read<Enrolment>(`host.${host}`))?.value : undefined;
-  return holder && !holder.refuses.includes(from ?? "") ? mailboxOf(holder.key) : undefined;
+  const machine = holder && (await storage.read<Enrolment>(`enrolment.${holder.key}`))?.value;
+  if (!machine || machine.refuses.includes(from ?? "")) return undefined;
+  if (!machine.is_full) return mailboxOf(machine.key);
+  const message = "That machine has too much unread mail from unpaired senders: send again later, or pair with it";
+  throw new HttpError(429, { code: "mailbox_full", message, retryAfterSeconds: 30 });
 }
 
 /** The routes behind the connector. */
@@ -57,10 +67,12 @@ export function machineRoutes(): Routes {
     .put("/machine", enrol)
     .get("/machines", async (exchange) => {
       const caller = await requireSigner(exchange);
-      const machines = (await exchange.var.gateway.storage.list<Enrolment>("enrolment"))
+      const enrolments = await exchange.var.gateway.storage.list<Enrolment>("enrolment");
+      const revoked_by = enrolments.filter(({ refuses }) => refuses.includes(caller)).map(({ key }) => key);
+      const machines = enrolments
         .filter(({ accepts }) => accepts.includes(caller))
         .map(({ key, host_id, enrolled_at }) => ({ key, host_id, enrolled_at }));
-      return exchange.json({ ok: true, machines });
+      return exchange.json({ ok: true, machines, revoked_by });
     })
     .post("/packets", async (exchange) => {
       const { mailbox, ...packet } = await admit(exchange, PACKET);
@@ -90,11 +102,16 @@ async function enrol(exchange: Exchange): Promise<Response> {
   const { storage } = exchange.var.gateway;
   const key = await requireSigner(exchange);
   const enrolment: Enrolment = { ...bodyOf(exchange, ENROLMENT), key, enrolled_at: Date.now() / 1000 };
-  await storage.write(`enrolment.${key}`, enrolment);
+  await storage.write(`enrolment.${key}`, enrolment).catch(async (error) => {
+    // A machine enrols before it collects its mail, so repeating an enrolment must work while the storage is full.
+    const before = (await storage.read<Enrolment>(`enrolment.${key}`))?.value;
+    if (JSON.stringify({ ...before, enrolled_at: enrolment.enrolled_at }) !== JSON.stringify(enrolment)) throw error;
+    ignoreFull(error);
+  });
   // Anyone can claim a host id, so the first key to claim one keeps it. Only unsealed mail is routed by host id.
   const held = await storage.read<Enrolment>(`host.${enrolment.host_id}`);
   if (!held || held.value.key === key || enrolment.enrolled_at - held.value.enrolled_at > HOST_RESERVED_SECONDS) {
-    await storage.write(`host.${enrolment.host_id}`, enrolment, held?.revision ?? 0);
+    await storage.write(`host.${enrolment.host_id}`, enrolment, held?.revision ?? 0).catch(ignoreFull);
   }
   return exchange.json({ ok: true });
 }
@@ -108,6 +125,11 @@ async function admit(
   const { to, sealed } = bodyOf(exchange, schema);
   const recipient = await exchange.var.gateway.storage.read<Enrolment>(`enrolment.${to}`);
   if (recipient?.value.accepts.includes(from)) return { mailbox: mailboxOf(to), from, sealed };
+  // Only a key that was once paired with the recipient learns more than a stranger does.
+  if (recipient?.value.refuses.includes(from)) {
+    const message = "That machine has unpaired this one, and does not take mail from it: pair the two again";
+    throw new HttpError(403, { code: "revoked", message });
+  }
   throw forbidden("No machine with that key takes mail from this one: pair them with `c2c relay pair`");
 }
 

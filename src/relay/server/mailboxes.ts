@@ -13,13 +13,22 @@ export const PAGE_SIZE = 200;
 
 const GOING_AWAY = 1001, TRY_AGAIN_LATER = 1013;
 
+/** An entry for a mailbox. */
+export interface Deposit {
+  mailbox: string;
+  kind: "sealed" | "plain";
+  entry: object;
+  /** It is refused if this many entries wait. */
+  limit?: number;
+}
+
 /** Stores an entry, and tells whoever follows that mailbox. */
 export async function deposit(
   { storage, metrics }: Gateway,
-  { mailbox, kind, entry }: { mailbox: string; kind: "sealed" | "plain"; entry: object },
+  { mailbox, kind, entry, limit = MAX_ENTRIES }: Deposit,
 ): Promise<void> {
-  if (await storage.count(mailbox) >= MAX_ENTRIES) {
-    const message = `The recipient has reached the limit of ${MAX_ENTRIES} waiting entries: send again later`;
+  if (await storage.count(mailbox) >= limit) {
+    const message = `The recipient has reached the limit of ${limit} waiting entries: send again later`;
     throw new HttpError(429, { code: "mailbox_full", message, retryAfterSeconds: 30 });
   }
   await storage.append(mailbox, JSON.stringify(entry));
@@ -47,18 +56,24 @@ export function follow(exchange: Exchange, serve: (socket: WebSocket) => Followe
   const { socket, response } = Deno.upgradeWebSocket(exchange.req.raw, { idleTimeout: 4 * HEARTBEAT_MS / 1000 });
   const closed = new AbortController();
   const stop = (): void => socket.close(GOING_AWAY, "The relay is stopping");
+  const { continuity } = gateway.storage;
+  // A machine that connects again also enrols again, and the other machines then send what was lost.
+  const restart = (): void => socket.close(TRY_AGAIN_LATER, "The relay's storage has restarted");
   socket.onclose = socket.onerror = () => closed.abort();
   socket.onopen = async () => {
     gateway.metrics.subscribers.inc();
     gateway.stopping.addEventListener("abort", stop);
+    continuity.addEventListener("abort", restart);
     try {
       if (gateway.stopping.aborted) return stop();
+      if (continuity.aborted) return restart();
       await pump(gateway, { follower: serve(socket), closed: closed.signal });
     } catch (error) {
       if (socket.readyState === WebSocket.OPEN) gateway.log(`A subscription failed: ${messageOf(error).slice(0, 200)}`);
       socket.close(TRY_AGAIN_LATER);
     } finally {
       gateway.stopping.removeEventListener("abort", stop);
+      continuity.removeEventListener("abort", restart);
       gateway.metrics.subscribers.dec();
     }
   };

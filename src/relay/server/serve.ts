@@ -6,7 +6,9 @@ import { isLoopback } from "./auth.ts";
 import type { Gateway, Routes } from "./gateway.ts";
 import { RateLimiter } from "./limiter.ts";
 import { Metrics } from "./metrics.ts";
+import { Nonces } from "./nonces.ts";
 import { sweepOffers } from "./pairings.ts";
+import { sweepUploads } from "./uploads.ts";
 
 /** How to run a gateway. */
 export interface ServeOptions extends Pick<Gateway, "token" | "behindProxy" | "stopping" | "log"> {
@@ -21,15 +23,18 @@ export interface ServeOptions extends Pick<Gateway, "token" | "behindProxy" | "s
   onListen(url: string): void;
 }
 
-const SWEEP_MS = 600_000;
+const SWEEP_MS = 120_000;
 const GRACE_MS = 5000;
 
 /** Serves until `stopping` aborts, then closes the sockets and lets the requests in hand finish. */
 export async function serveRelay(storage: RelayStorage, options: ServeOptions): Promise<void> {
   const { hostname, port, tls, requestsPerSecond, stopping } = options;
+  const nonces = new Nonces(storage);
+  using _listening = await nonces.listen();
   const app = relayApp({
     ...options,
     storage,
+    nonces,
     allowsUnsigned: isLoopback(hostname) && !options.token && !options.behindProxy,
     limiters: { byKey: new RateLimiter(requestsPerSecond), byAddress: new RateLimiter(10 * requestsPerSecond) },
     metrics: new Metrics(),
@@ -46,7 +51,8 @@ export async function serveRelay(storage: RelayStorage, options: ServeOptions): 
   const done = new Bell();
   while (!stopping.aborted) {
     await done.wait(SWEEP_MS, stopping);
-    if (!stopping.aborted) await sweepOffers(storage).catch((error) => options.log(messageOf(error)));
+    if (stopping.aborted) break;
+    await Promise.all([sweepOffers(storage), sweepUploads(storage)]).catch((error) => options.log(messageOf(error)));
   }
   server.shutdown().finally(() => done.ring());
   await done.wait(GRACE_MS, new AbortController().signal);

@@ -4,7 +4,14 @@ import { emptyLog, openDatabase } from "../../store/database.ts";
 import { rewriteTable, zeroFreePages } from "../../store/scrub.ts";
 import { messageOf, UserError } from "../../util/errors.ts";
 import { NONCE_SECONDS } from "../signing.ts";
-import { type Entry, MAX_PAGE_CHARACTERS, type PageOptions, type RelayStorage, type Versioned } from "./storage.ts";
+import {
+  type Entry,
+  MAX_PAGE_CHARACTERS,
+  type PageOptions,
+  type RelayStorage,
+  StorageFull,
+  type Versioned,
+} from "./storage.ts";
 
 const FORMAT = 1;
 
@@ -29,12 +36,14 @@ interface Write {
 /** One gateway's storage, in a file or in memory. Writes that arrive together share a commit, and so a sync. */
 export class SqliteStorage implements RelayStorage {
   readonly kind: string;
+  readonly continuity: AbortSignal = new AbortController().signal;
   readonly #database: DatabaseSync;
   readonly #lock?: Deno.FsFile;
   readonly #statements = new Map<string, StatementSync>();
   readonly #listeners = new Map<string, Set<(text: string) => void>>();
   #writes: Write[] = [];
   #noncesSweptAt = 0;
+  #wasFull = false;
   #scrubTimer?: ReturnType<typeof setTimeout>;
 
   /** Without a path, nothing outlasts the process. */
@@ -110,6 +119,7 @@ export class SqliteStorage implements RelayStorage {
     return this.#commit(() => {
       const { changes } = this.#prepare("DELETE FROM entries WHERE log = ? AND cursor <= ?").run(log, through);
       this.#prepare("UPDATE sizes SET size = size - ? WHERE log = ?").run(changes, log);
+      this.#prepare("DELETE FROM sizes WHERE log = ? AND size = 0").run(log);
       if (changes > 0) this.#scrubSoon();
     });
   }
@@ -141,6 +151,9 @@ export class SqliteStorage implements RelayStorage {
 
   async check(): Promise<void> {
     await this.read("health");
+    if (!this.#wasFull) return;
+    await this.trim("health", await this.append("health", " ".repeat(64 * 1024)));
+    this.#wasFull = false;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -167,7 +180,9 @@ export class SqliteStorage implements RelayStorage {
       writes.forEach(({ resolve }, at) => resolve(results[at]));
     } catch (error) {
       if (this.#database.isOpen && this.#database.isTransaction) this.#database.exec("ROLLBACK");
-      for (const { reject } of writes) reject(error);
+      const isFull = messageOf(error).includes("disk is full");
+      this.#wasFull ||= isFull;
+      for (const { reject } of writes) reject(isFull ? new StorageFull(messageOf(error)) : error);
     }
   }
 

@@ -19,12 +19,22 @@ export interface PageOptions {
 /** A page ends with the entry that takes it past this many characters. */
 export const MAX_PAGE_CHARACTERS = 4 * 1024 * 1024;
 
+/** A write that was refused for lack of room. Reading and removing still work. */
+export class StorageFull extends Error {}
+
+/** Lets a write that can wait fail while the storage is full: `write.catch(ignoreFull)`. */
+export function ignoreFull(error: unknown): undefined {
+  if (!(error instanceof StorageFull)) throw error;
+}
+
 /**
  * All that a relay keeps, so that its gateways keep nothing. A write is stored when its promise resolves.
  * Keys, logs and topics are words of `A-Za-z0-9_-`, joined by dots.
  */
 export interface RelayStorage extends AsyncDisposable {
   readonly kind: string;
+  /** Aborts, and is replaced, when the storage may have lost what it held. Earlier cursors then mean nothing. */
+  readonly continuity: AbortSignal;
 
   /** The JSON value under a key. */
   read<Value>(key: string): Promise<Versioned<Value> | undefined>;
@@ -52,6 +62,6 @@ export interface RelayStorage extends AsyncDisposable {
   /** Hears what is announced from now on, until disposed of. */
   listen(topic: string, hear: (text: string) => void): Promise<Disposable>;
 
-  /** Throws if the storage cannot be used. */
+  /** Throws if the storage cannot be used, or is full. */
   check(): Promise<void>;
 }
