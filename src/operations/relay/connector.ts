@@ -12,6 +12,7 @@ import { watchForRemoval, watchForUpgrade } from "../../platform/upgrade.ts";
 import { runConnector } from "../../relay/connector/connector.ts";
 import { startConnector, stopConnector, wantConnector } from "../../relay/connector/lock.ts";
 import { MAX_PROJECTS, MAX_ROSTER, ROSTER } from "../../relay/items.ts";
+import { setDuplicate } from "../../relay/key_owner.ts";
 import { agentIdsOf } from "../../store/agents.ts";
 import { type Broker, brokerById, fingerprintOf } from "../../store/brokers.ts";
 import { clonesIn } from "../../store/clones.ts";
@@ -37,6 +38,7 @@ export const connect = operation({
   input: v.object({}),
   run({ store }) {
     requirePairings({ store });
+    setDuplicate(store, false);
     startConnector(store);
     return { ok: true };
   },
