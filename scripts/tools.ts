@@ -31,6 +31,7 @@ const TOOLS = {
   git: { apt: "git" },
   ip: { apt: "iproute2" },
   "nats-server": { apt: "nats-server" },
+  nginx: { apt: "nginx-light" },
   openssl: { apt: "openssl" },
   prlimit: { apt: "util-linux" },
   ps: { apt: "procps" },

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { toolPath } from "../rig/needs.ts";
 import { lines } from "./lines.ts";
-import { Caller } from "./peer.ts";
+import { Caller, type Json } from "./peer.ts";
 import { killAll, processesOf } from "./processes.ts";
 import { C2C, killIfRunning, type RunOptions, until, World } from "./world.ts";
 
@@ -57,12 +57,17 @@ class Service {
 export class Nats {
   private constructor(readonly nodes: Service[], readonly urls: string, readonly folder: string) {}
 
+  /** Writes the config that each node reads when it starts. */
+  configure(config: string) {
+    Deno.writeTextFileSync(`${this.folder}/nats.conf`, `# For a test\n${config}\n`);
+  }
+
   /** The node that leads a stream, if no node has failed yet. */
   leaderOf(stream: string) {
     return this.nodes.find(({ output }) => new RegExp(`new stream leader for '.* > ${stream}'`).test(output))!;
   }
 
-  static async start(world: World, size = 1) {
+  static async start(world: World, size = 1, config = "") {
     const folder = Deno.makeTempDirSync({ dir: world.dir, prefix: "nats-" });
     const ports = Array.from({ length: size }, () => [freePort(), freePort()]);
     const routes = ports.map(([, port]) => `nats://127.0.0.1:${port}`).join();
@@ -70,6 +75,8 @@ export class Nats {
       new Service(world, [
         ...[
           toolPath("nats-server"),
+          "-c",
+          `${folder}/nats.conf`,
           "-js",
           "-a",
           "127.0.0.1",
@@ -83,16 +90,46 @@ export class Nats {
         ...size > 1 ? ["--cluster_name", "c", "--cluster", `nats://127.0.0.1:${route}`, "--routes", routes] : [],
       ], /Server is ready/)
     );
+    const nats = new Nats(nodes, ports.map(([port]) => `nats://127.0.0.1:${port}`).join(), folder);
+    nats.configure(config);
     for (const node of nodes) if (!await node.start()) throw new Error(node.output);
     if (size > 1) await until("a leader", () => nodes.some(({ output }) => /metadata leader/.test(output)));
-    return new Nats(nodes, ports.map(([port]) => `nats://127.0.0.1:${port}`).join(), folder);
+    return nats;
   }
+}
+
+/** Real nginx before a relay, with its default limits unless `settings` say otherwise. */
+export async function startNginx(world: World, relay: { url: string; token?: string }, settings = "") {
+  const folder = Deno.makeTempDirSync({ dir: world.dir, prefix: "nginx-" }), listen = `127.0.0.1:${freePort()}`;
+  const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((use) => `${use}_temp_path ${use};`);
+  Deno.writeTextFileSync(
+    `${folder}/nginx.conf`,
+    `daemon off; master_process off; user root; pid nginx.pid; error_log stderr notice; events {}
+    http { access_log off; ${temporary.join(" ")}
+      server { listen ${listen}; ${settings}
+        location / {
+          proxy_pass ${relay.url};
+          proxy_http_version 1.1;
+          proxy_set_header Upgrade $http_upgrade;
+          proxy_set_header Connection $http_connection;
+          proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;
+    } } }`,
+  );
+  const nginx = new Service(
+    world,
+    [toolPath("nginx"), "-e", "stderr", "-p", folder, "-c", "nginx.conf"],
+    /event method/,
+  );
+  if (!await nginx.start()) throw new Error(nginx.output);
+  return { url: `http://${listen}`, token: relay.token };
 }
 
 export interface RelayOptions {
   storage?: typeof STORAGES[number];
   /** A NATS that other gateways use too. */
-  nats?: Nats;
+  nats?: Pick<Nats, "urls" | "folder">;
+  /** Another build of c2c. */
+  program?: string;
   token?: string;
   flags?: string[];
   host?: string;
@@ -114,13 +151,13 @@ export class Relay extends Service {
 
   static async start(
     world: World,
-    { storage, token, flags = [], host = "127.0.0.1", prefix = [], ...options }: RelayOptions = {},
+    { storage, token, flags = [], host = "127.0.0.1", prefix = [], program = C2C, ...options }: RelayOptions = {},
   ) {
     const nats = options.nats ?? (storage === "nats" ? await Nats.start(world) : undefined);
     const folder = nats?.folder ?? Deno.makeTempDirSync({ dir: world.dir, prefix: "relay-" });
     const listen = `${host}:${freePort()}`;
     const command = [
-      ...[...prefix, C2C, "relay", "serve", "--listen", listen, ...token ? ["--token", token] : [], ...flags],
+      ...[...prefix, program, "relay", "serve", "--listen", listen, ...token ? ["--token", token] : [], ...flags],
       ...nats ? ["--storage", "nats", "--nats-url", nats.urls] : ["--persist-dir", folder],
     ];
     const relay = new Relay(
@@ -141,6 +178,12 @@ export class Relay extends Service {
       if (await super.start()) return true;
       if (!mayRetry) throw new Error(this.output);
     }) as boolean;
+  }
+
+  /** How many sealed packets this gateway has stored. */
+  async sealedCount() {
+    const metrics = await (await fetch(`${this.url}/metrics`)).text();
+    return Number(/kind="sealed"\} (\d+)/.exec(metrics)?.[1] ?? 0);
   }
 
   /** Everything in its files and its log, as bytes read as text. */
@@ -198,6 +241,18 @@ export class Machine extends Caller {
     );
   }
 
+  /** What `doctor --relay` says last, which is about the last machine or the first fault. */
+  async diagnosis(): Promise<Json> {
+    return JSON.parse((await this.c2c(["doctor", "--relay", "--json"])).stdout).findings.at(-1);
+  }
+
+  untilAllStored() {
+    return until(
+      `the outbox of ${this.name} to empty`,
+      async () => (await this.json(["relay", "machines"])).every(({ waiting }: Json) => waiting === 0),
+    );
+  }
+
   connectors() {
     return processesOf(this.world).filter(({ command }) => command.includes("relay connect --foreground"));
   }
@@ -212,4 +267,16 @@ export async function pairedMachines(world: World, relay: { url: string; token?:
   const [laptop, server] = await Promise.all([Machine.on(world, relay, "laptop"), Machine.on(world, relay, "server")]);
   await laptop.pairWith(server);
   return { laptop, server };
+}
+
+/** Takes a reader's mail until `count` messages have come, and gives their bodies. */
+export async function collect(reader: Caller, count: number) {
+  const bodies: string[] = [];
+  await until(`${count} message(s)`, async () => {
+    for (const { message_id } of await reader.json(["poll-inbox"])) {
+      bodies.push((await reader.json(["read", message_id])).content);
+    }
+    return bodies.length >= count;
+  });
+  return bodies;
 }
