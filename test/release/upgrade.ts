@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { PROJECT } from "../../scripts/run.ts";
 import { Harness } from "../attach/harness.ts";
 import { succeed, useInstalled, User } from "../distribution/installed.ts";
 import { ClaudeRig } from "../rig/claude.ts";
@@ -15,19 +14,7 @@ import { standInForJobs } from "../support/jobs.ts";
 import { Monitor } from "../support/monitor.ts";
 import { Machine, Relay } from "../support/relay.ts";
 import { C2C, until, type World } from "../support/world.ts";
-
-const RELEASE = "1b44e31";
-const FOLDER = join(PROJECT, ".tools", `c2c-${RELEASE}`);
-const RELEASED = join(FOLDER, "dist/c2c");
-
-// That release does not work behind a link.
-Deno.env.set("TMPDIR", Deno.realPathSync(Deno.env.get("TMPDIR")!));
-
-if (!existsSync(RELEASED)) {
-  const script = 'mkdir -p "$1" && git archive "$2" | tar -x -C "$1" && cd "$1" && "$0" task build';
-  const args = ["-c", script, Deno.execPath(), FOLDER, RELEASE];
-  assert.ok((await new Deno.Command("sh", { args, cwd: PROJECT }).spawn().status).success);
-}
+import { RELEASED } from "./released.ts";
 
 async function installRelease(world: World) {
   const program = useInstalled(world);
