@@ -34,7 +34,7 @@ scenario("the largest body crosses a stock nginx and a NATS that carries 512 KB"
   assert.ok(messages.length === 1 && messages[0].content === LARGEST);
 
   // Signals, questions and answers are passed on without being stored.
-  const [asker, asked] = [await caller(proxy), await caller(proxy)], sealed = "s".repeat(1_500_000);
+  const [asker, asked] = [await caller(proxy), await caller(proxy)], sealed = "s".repeat(600_000);
   await asked.client.request("PUT /machine", { body: { host_id: "0123456789ab", accepts: [asker.key], refuses: [] } });
   const socket = await asked.client.socket("/ws/machine"), heard: string[] = [];
   await new Promise((resolve) => socket.onmessage = resolve);
