@@ -117,8 +117,8 @@ scenario("no frame from a relay, and no packet from a paired machine, stops a co
   };
   const packets = [
     ...(await samples(fc.oneof(...items.map(mutationsOf)), 600)).map((item, at) => ({
-      ...{ type: "items", received: 0, after: 0, round: "r" },
-      items: [{ seq: at + 1, item: item?.id === "m" ? { ...item, id: `m${at}` } : item }],
+      ...{ type: "items", received: 0, after: at, round: "r" },
+      items: [{ seq: at + 1, item: item?.id === "m" ? { ...item, id: `m${at}` } : item ?? null }],
     })),
     ...await samples(mutationsOf({ type: "state", received: 0, at: 9e9, gapIn: "r", roster: [agent] }), 200),
   ];
