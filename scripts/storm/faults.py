@@ -1,38 +1,27 @@
-"""The faults. Each gives the evidence that it struck, or nothing if it did not."""
+"""The faults of processes, disks, clocks and the relay. Each gives the evidence that it struck, or nothing if it did not."""
 
 import fcntl
 import os
-import random
 import shutil
 import signal
 import struct
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 
-from journal import Event
+from machines import DRIVER
+from orders import CRASH_AFTER, CRASH_BEFORE, FAIL_DROPPING, FAIL_KEEPING, FAILURES_IN_A_ROW
+from plan import HOME
 from processes import running, send_signal, state_of
-from stage import DRIVER, Stage
-
-Evidence = dict[str, object] | None
+from strike import STRIKE_SECONDS, Evidence, Strike
 
 FARTHEST_JUMP = 6 * 3600
-# Only keeps a fault that cannot strike from hanging.
-STRIKE_SECONDS = 60
 # The byte of a -shm file that SQLite locks while it writes.
 WRITER_BYTE = 120
 FLOCK = "hhqqi"
 
 
-class Faults:
-    """`release` lets the round's mail go. Each fault calls it at the moment that makes it hit hardest."""
-
-    def __init__(self, stage: Stage, *, seed: int, outage: float, release: Callable[[], None]) -> None:
-        self._stage, self._outage, self._release = stage, outage, release
-        self._dice = random.Random(seed)
-        self._earlier = len(stage.incidents)
-
+class Faults(Strike):
     def kill(self) -> Evidence:
         """Kills c2c processes of every kind, at whatever they are doing."""
         self._release()
@@ -40,7 +29,8 @@ class Faults:
         for _ in range(6):
             self._pause(self._dice.uniform(0, 0.3))
             roles += self._kill_one_of_each_role()
-        return {"killed": len(roles), "roles": sorted(set(roles))} if roles else None
+        relaying = sum(role in ("gateway", "connector") for role in roles)
+        return {"killed": len(roles), "relaying": relaying, "roles": sorted(set(roles))} if relaying else None
 
     def kill_writer(self) -> Evidence:
         """Kills processes in the middle of their transactions."""
@@ -57,16 +47,48 @@ class Faults:
         stage = self._stage
         victims = []
         for kind in ("attach", "hook"):
-            names = [peer.name for peer in stage.plan.peers if peer.kind == kind and peer.name in stage.joined]
-            victims += self._dice.sample(names, min(2, len(names)))
-        for at, name in enumerate(victims):
-            stage.agents[name].send_signal(signal.SIGUSR2 if at % 2 else signal.SIGUSR1)
-        for name in victims:
-            stage.write_to(name)
+            # While a namesake is down, its alias means another agent to the other machine.
+            victims += self._pick(2, [peer for peer in self._running() if peer.kind == kind and not peer.is_namesake])
+        for at, peer in enumerate(victims):
+            stage.agents[peer.name].send_signal(CRASH_AFTER if at % 2 else CRASH_BEFORE)
+        for peer in victims:
+            stage.write_to(peer)
         self._release()
         if not stage.wait(lambda: len(self._incidents("crashed")) >= len(victims), STRIKE_SECONDS):
             return None
         return {"crashed": len(victims), "holding": sum(event["holding"] for event in self._incidents("crashed"))}
+
+    def fail_turns(self) -> Evidence:
+        """Fails agents' requests to their model. Each must be woken again, with its mail or with the ids of that."""
+        stage = self._stage
+        attached = self._pick(2, [peer for peer in self._running() if peer.kind == "attach"])
+        victims = attached + self._pick(1, [peer for peer in self._running() if peer.kind == "hook"])
+        for at, peer in enumerate(victims):
+            stage.agents[peer.name].send_signal(FAIL_KEEPING if at else FAIL_DROPPING)
+        probes = {stage.write_to(peer) for peer in victims}
+        self._release()
+        failures = FAILURES_IN_A_ROW * len(victims)
+        has_recovered = stage.wait(
+            lambda: len(self._incidents("failed")) >= failures and probes <= stage.ledger.shown, STRIKE_SECONDS
+        )
+        recalled = sum(len(event["ids"]) for event in self._incidents("recalled"))
+        return {"failed": failures, "recalled": recalled} if has_recovered and recalled else None
+
+    def lose_relay(self) -> Evidence:
+        """Kills the gateway and deletes its database, with the packets in that. It returns once mail has piled up."""
+        stage = self._stage
+
+        def waiting() -> int:
+            return sum(machine.outbox_size() for machine in stage.machines.values())
+
+        self._release()
+        stage.wait(waiting, 1)
+        stage.gateway.stop(signal.SIGKILL)
+        shutil.rmtree(stage.gateway.home)
+        self._pause(min(self._outage, 3))
+        held_up = waiting()
+        stage.gateway.start()
+        return {"waiting": held_up} if held_up else None
 
     def freeze(self) -> Evidence:
         """Stops agents and c2c processes, wherever they are."""
@@ -89,7 +111,7 @@ class Faults:
             return None
         self._kill_one_of_each_role(sparing=writer)
         self._pause(self._outage)
-        has_held = self._writer() == writer
+        has_held = writer in self._writers()
         send_signal(writer, signal.SIGCONT)
         return {"seconds": self._outage, "refusals": len(self._incidents("refused", "locked"))} if has_held else None
 
@@ -104,7 +126,8 @@ class Faults:
                         filler.write(bytes(2**20))
                 return bool(self._incidents("refused", "disk is full"))
 
-            stage.c2c("list")  # As it exits it empties SQLite's log, whose old pages would be room to write in.
+            for machine in stage.machines.values():
+                machine.c2c("list")  # As it exits it empties SQLite's log, whose old pages would be room to write in.
             is_refused()
             self._release()
             has_struck = stage.wait(is_refused, STRIKE_SECONDS)
@@ -122,11 +145,11 @@ class Faults:
     def delete_doorbells(self) -> Evidence:
         """Deletes every doorbell and flag, and one broker's whole folder."""
         self._release()
-        home = self._stage.state_home
-        files = [*home.glob("repos/*/broker/*.inbox.json"), *home.glob("flags/*")]
+        disk = self._stage.disk
+        files = [*disk.glob("*/.c2c/**/*.inbox.json"), *disk.glob("*/.c2c/flags/*")]
         for file in files:
             file.unlink(missing_ok=True)
-        shutil.rmtree(self._dice.choice(sorted(home.glob("repos/*/broker"))), ignore_errors=True)
+        shutil.rmtree(self._dice.choice(sorted(disk.glob("*/.c2c/repos/*/broker"))), ignore_errors=True)
         return {"deleted": len(files)} if files else None
 
     def swap_binary(self) -> Evidence:
@@ -138,18 +161,18 @@ class Faults:
         def moved() -> int:
             return sum(event["code"] == 0 for event in self._incidents("exited"))
 
-        return {"moved": moved()} if self._stage.wait(moved, STRIKE_SECONDS) else None
+        return {"swaps": 1, "moved": moved()} if self._stage.wait(moved, STRIKE_SECONDS) else None
 
     def _jump(self, offset: int) -> Evidence:
         stage, before = self._stage, self._stage.clock
         self._release()
         stage.set_clock(offset)
         started = time.time()
-        schedule = stage.insist("schedule", "create", DRIVER, "30d", "What time is it?")
+        schedule = stage.machines[HOME].c2c("schedule", "create", DRIVER, "30d", "What time is it?")
         read = datetime.fromisoformat(schedule["fire_at"]).timestamp() - 30 * 86400 - offset
         has_struck = started - 1 <= read <= time.time() + 1
-        stage.insist("schedule", "rm", schedule["schedule_id"])
-        return {"seconds": abs(offset - before)} if has_struck else None
+        stage.machines[HOME].c2c("schedule", "rm", schedule["schedule_id"])
+        return {"jumps": 1, "seconds": abs(offset - before)} if has_struck else None
 
     def _kill_one_of_each_role(self, sparing: int = 0) -> list[str]:
         everyone = running()
@@ -162,28 +185,23 @@ class Faults:
     def _stop_writer(self) -> int | None:
         deadline = time.monotonic() + STRIKE_SECONDS
         while time.monotonic() < deadline:
-            if not (writer := self._writer()):
+            if not (writers := self._writers()):
                 continue
+            writer = self._dice.choice(writers)
             send_signal(writer, signal.SIGSTOP)
             while state_of(writer) not in "TZ":
                 time.sleep(0.001)
-            if self._writer() == writer and state_of(writer) == "T":
+            if writer in self._writers() and state_of(writer) == "T":
                 return writer
             send_signal(writer, signal.SIGCONT)
         return None
 
-    def _writer(self) -> int | None:
-        with (self._stage.state_home / "c2c.db-shm").open("rb") as file:
-            question = struct.pack(FLOCK, fcntl.F_WRLCK, os.SEEK_SET, WRITER_BYTE, 1, 0)
-            kind, *_, pid = struct.unpack(FLOCK, fcntl.fcntl(file, fcntl.F_GETLK, question))
-        return None if kind == fcntl.F_UNLCK else int(pid)
-
-    def _incidents(self, kind: str, words: str = "") -> list[Event]:
-        recent = self._stage.incidents[self._earlier :]
-        return [event for event in recent if event["event"] == kind and words in event.get("text", "")]
-
-    def _pause(self, seconds: float) -> None:
-        self._stage.wait(lambda: False, seconds)
-
-
-FAULTS = [name for name in vars(Faults) if not name.startswith("_")]
+    def _writers(self) -> list[int]:
+        """The process that holds the write lock of each machine's store, where one does."""
+        writers = []
+        for machine in self._stage.machines.values():
+            with (machine.state_home / "c2c.db-shm").open("rb") as file:
+                question = struct.pack(FLOCK, fcntl.F_WRLCK, os.SEEK_SET, WRITER_BYTE, 1, 0)
+                kind, *_, pid = struct.unpack(FLOCK, fcntl.fcntl(file, fcntl.F_GETLK, question))
+            writers += [] if kind == fcntl.F_UNLCK else [pid]
+        return writers

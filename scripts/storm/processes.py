@@ -13,10 +13,12 @@ class Process:
 
     @property
     def role(self) -> str | None:
-        """Its subcommand, if it is c2c."""
+        """Its subcommand or its part in the relay, if it is c2c."""
         start = next((at for at, word in enumerate(self.words) if word.endswith(("/main.js", "/c2c"))), None)
         if start is None or self.words[0].endswith("sh"):
             return None
+        if self.words[start + 1 : start + 3] in (["relay", "serve"], ["relay", "connect"]):
+            return "gateway" if self.words[start + 2] == "serve" else "connector"
         return "listen" if "listen" in self.words else "".join(self.words[start + 1 : start + 2])
 
     def handles(self) -> int:

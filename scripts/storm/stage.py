@@ -1,8 +1,7 @@
-"""The world of a storm: a small disk, a clock, a copy of c2c and the agents, with what they have logged so far."""
+"""The world of a storm: a small disk, a clock, a copy of c2c, two machines and the agents, with their logs so far."""
 
 import hashlib
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -13,90 +12,135 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from directory import Directory, replace_file
 from journal import Event, Journal, Tail
-from plan import Peer, Plan
+from ledger import Ledger
+from machines import DRIVER, Gateway, Machine, pair
+from plan import MACHINES, Peer, Plan
 
-DRIVER = "driver"
-ASKING = ("ask:", "answer:")
+INCIDENTS = ("refused", "exited", "crashed", "quit", "failed", "recalled")
 
 
 class Stage:
     def __init__(self, folder: Path, program: Path, plan: Plan) -> None:
         self.folder, self.plan = folder, plan
         self.disk = folder / "disk"
-        self.state_home = self.disk / ".c2c"
         self.program = folder / "bin" / "c2c"
-        for name in ("logs", "parts", "disk", "shims"):
+        for name in ("logs", "parts", "aliases", "disk", "shims"):
             (folder / name).mkdir()
         self.journal = Journal(folder / "logs", DRIVER)
+        self.directory = Directory(folder)
+        self.ledger = Ledger()
         self.agents: dict[str, subprocess.Popen[bytes]] = {}
+        self.sessions = {peer.name: peer.name for peer in plan.peers}
         # Agents whose present process has joined the bus.
         self.joined: set[str] = set()
-        # How many of the plan's letters have been dealt with.
-        self.sent = 0
+        # Agents that are not started again when they die.
+        self.absent: set[str] = set()
         self.incidents: list[Event] = []
         self.heartbeats: Counter[str] = Counter()
         self.progress_at = time.monotonic()
-        self._owed: set[tuple[str, str]] = set()
-        self._shown: set[tuple[str, str]] = set()
-        # An ask and its answer each switch its token here, in whichever order the logs give them.
-        self._unanswered: set[str] = set()
         self._tail = Tail(folder / "logs")
-        self._is_ending = False
-        self._probes = 0
+        self._serial = 0
 
-        size = 32 * 2**20 + 3000 * sum(map(len, plan.letters.values()))
+        size = 48 * 2**20 + 4000 * sum(map(len, plan.letters.values()))
         subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "storm", self.disk], check=True)
         subprocess.run(["mount", "-t", "tmpfs", "storm", "/dev/shm"], check=True)  # faketime leaves files there.
         self._copy_program(program)
         self._env = self._make_environment()
         self.set_clock(0)
         self.open_gate(0)
+        env = {**self._env, **self._clock_variables}
+        self.machines = {name: Machine(name, self.disk / name, env) for name in MACHINES}
+        self.gateway = Gateway(self.disk / "gateway", env, self.journal)
 
     def start_agents(self) -> None:
-        self.c2c("register", "--alias", DRIVER)
-        self.c2c("config", "set", "wakeBudget", "0", "--global")
+        self.gateway.start()
+        pair(*self.machines.values())
+        self.journal.log("called", agent=DRIVER, alias=DRIVER)
+        for machine in self.machines.values():
+            machine.c2c("register", "--alias", DRIVER)
+            machine.c2c("config", "set", "wakeBudget", "0", "--global")
+        (self.folder / "parts/cast.json").write_text(json.dumps([asdict(peer) for peer in self.plan.peers]))
         for peer in self.plan.peers:
             repository = self._repository(peer)
             if not repository.exists():
                 subprocess.run(["git", "init", "-q", repository], check=True, env={"PATH": self._env["PATH"]})
                 with (repository / ".git/config").open("a") as config:
                     config.write(f'[remote "origin"]\n\turl = {_origin(peer)}\n')
-            part = {"peer": asdict(peer), "letters": [asdict(letter) for letter in self.plan.letters[peer.name]]}
-            (self.folder / "parts" / f"{peer.name}.json").write_text(json.dumps(part))
-            self._start(peer)
+            letters = [asdict(letter) for letter in self.plan.letters[peer.name]]
+            (self.folder / "parts" / f"{peer.name}.json").write_text(json.dumps(letters))
+            self.publish(peer, peer.first_alias)
+            self.start(peer)
 
     def end_agents(self) -> None:
-        self._is_ending = True
+        self.absent.update(self.agents)
         for agent in self.agents.values():
             agent.terminate()
 
-    def c2c(self, *words: str, session: str = DRIVER) -> Any:
-        env = {**self._env, **self._clock_variables, "C2C_MCP_SESSION_ID": session, "C2C_MCP_CLIENT_PID": "1"}
-        command = [str(self.program), *words, "--json"]
-        done = subprocess.run(command, check=False, env=env, cwd=self.disk, capture_output=True, text=True)
-        if done.returncode != 0:
-            raise RuntimeError(f"c2c {' '.join(words)} exited {done.returncode}: {done.stderr}")
-        return json.loads(done.stdout)
+    def start(self, peer: Peer) -> None:
+        """Starts a process for an agent's present session."""
+        self.joined.discard(peer.name)
+        self.absent.discard(peer.name)
+        machine, session = self.machines[peer.machine], self.sessions[peer.name]
+        fingerprint = hashlib.sha256(_origin(peer).encode()).hexdigest()[:12]
+        identity = _identity_variables(peer, session, self.directory.alias_of(peer))
+        env = {
+            **self._env,
+            "HOME": str(machine.home),
+            "DOORBELL": f"{machine.state_home}/repos/{fingerprint}/broker/{session}.inbox.json",
+            "AGENT_ENV": json.dumps({**self._clock_variables, **identity}),
+        }
+        command = [
+            sys.executable,
+            "-B",
+            str(Path(__file__).with_name("agent.py")),
+            str(self.folder),
+            peer.name,
+            session,
+        ]
+        self.agents[peer.name] = subprocess.Popen(command, env=env, cwd=self._repository(peer))
 
-    def insist(self, *words: str) -> Any:
-        """Runs c2c again for as long as other writers crowd it out."""
-        while True:
-            try:
-                return self.c2c(*words)
-            except RuntimeError as error:
-                if "locked" not in str(error):
-                    raise
+    def run_as(self, peer: Peer, *words: str) -> Any:
+        """Runs c2c as a shell of an agent's present session would."""
+        return self.machines[peer.machine].c2c(*words, session=self.sessions[peer.name], cwd=self._repository(peer))
 
-    def write_to(self, name: str) -> None:
-        self._probes += 1
-        token = f"probe{self._probes}"
-        self.insist("send", name, f"direct:{token}")
-        self.journal.log("confirmed", token=token, body=f"direct:{token}", to=[name])
+    def sweep(self, peer: Peer) -> list[str]:
+        """Sweeps an agent's broker, and gives the ids of the sessions that left the list."""
+        # A registered session would sweep its own broker.
+        swept = self.machines[peer.machine].c2c("sweep", session="sweeper", cwd=self._repository(peer))
+        return [row["session_id"] for row in swept["dropped_regs"]]
+
+    def publish(self, peer: Peer, alias: str) -> None:
+        self.journal.log("called", agent=peer.name, alias=alias)
+        self.directory.publish(peer, alias)
+
+    def fresh(self, stem: str) -> str:
+        """A word that the storm has not used before."""
+        self._serial += 1
+        return f"{stem}{self._serial}"
+
+    def write_to(self, peer: Peer) -> tuple[str, str]:
+        """Writes to an agent by the id of its first session, and gives the entry that the ledger will have for that."""
+        token = self.fresh("probe")
+        body = f"direct:{token}"
+        receipt = self.machines[peer.machine].c2c("send", "--session", peer.name, body, "--key", token)
+        self.journal.log("confirmed", token=token, body=body, id=receipt["message_id"], writer=DRIVER, to=[peer.name])
+        return peer.name, body
+
+    def unlisted(self, peers: list[Peer]) -> list[str]:
+        """Those of some agents that c2c does not list as alive, under their present session and alias."""
+        alive = {entry for machine in self.machines.values() for entry in machine.alive()}
+        return [peer.name for peer in peers if (self.sessions[peer.name], self.directory.alias_of(peer)) not in alive]
+
+    def is_reported(self, peer: Peer) -> bool:
+        """Whether the other machine knows an agent by its present session and alias."""
+        (other,) = (machine for name, machine in self.machines.items() if name != peer.machine)
+        return (self.sessions[peer.name], self.directory.alias_of(peer)) in other.roster()
 
     def open_gate(self, rounds: int) -> None:
         """Lets the agents send the letters of so many rounds."""
-        _replace(self.folder / "gate", str(rounds))
+        replace_file(self.folder / "gate", str(rounds))
 
     def set_clock(self, offset: int) -> None:
         """Puts c2c's clock so many seconds, less than a day, from the machine's."""
@@ -104,11 +148,11 @@ class Stage:
         hours, seconds = divmod(abs(offset), 3600)
         zone = f"UTC{'-' if offset > 0 else '+'}{hours}:{seconds // 60:02}:{seconds % 60:02}"
         # When Linux's clock is set, the start times that `ps` shows move with it. faketime alone would leave them.
-        _replace(self.folder / "shims/ps", f'#!/bin/sh\nTZ={zone} exec {shutil.which("ps")} "$@"\n')
-        _replace(self.folder / "clock", f"{offset:+}\n")
+        replace_file(self.folder / "shims/ps", f'#!/bin/sh\nTZ={zone} exec {shutil.which("ps")} "$@"\n')
+        replace_file(self.folder / "clock", f"{offset:+}\n")
 
     def wait(self, is_done: Callable[[], object], seconds: float) -> bool:
-        """Follows the logs and restarts crashed agents, until `is_done` or for so long."""
+        """Follows the logs and restarts crashed agents and the gateway, until `is_done` or for so long."""
         deadline = time.monotonic() + seconds
         while True:
             self._catch_up()
@@ -125,53 +169,30 @@ class Stage:
         return bool(is_done())
 
     def has_sent(self, letters: float) -> bool:
-        return self.sent >= letters
-
-    @property
-    def is_delivered(self) -> bool:
-        return not self._owed and not self._unanswered
+        return self.ledger.sent >= letters
 
     def _catch_up(self) -> None:
         for event in self._tail.news():
             kind, name = event["event"], event["by"]
             if kind == "shown" and event["body"] == "heartbeat":
                 self.heartbeats[name] += 1
-            elif kind == "shown" and event["sender"] != "c2c-system":
-                self._shown.add((name, event["body"]))
-                self._owed.discard((name, event["body"]))
-                self.progress_at = time.monotonic()
-            elif kind in ("confirmed", "abandoned"):
-                self._unanswered ^= {event["token"].removeprefix("re-")} if event["body"].startswith(ASKING) else set()
-                self.sent += event["token"].startswith("m")
-                self._owed.update(
-                    copy for to in event.get("to", []) if (copy := (to, event["body"])) not in self._shown
-                )
-                self.progress_at = time.monotonic()
             elif kind == "joined" and event["pid"] == self.agents[name].pid:
                 self.joined.add(name)
                 self.progress_at = time.monotonic()
-            elif kind in ("refused", "exited", "crashed"):
+            elif kind in INCIDENTS:
                 self.incidents.append(event)
+            elif self.ledger.record(event):
+                self.progress_at = time.monotonic()
+        self.gateway.keep_running()
         for peer in self.plan.peers:
             code = self.agents[peer.name].poll()
-            if code is not None and not self._is_ending:
+            if code is not None and peer.name not in self.absent:
                 if code != -9:
                     raise RuntimeError(f"The agent {peer.name} exited {code}")
-                self._start(peer)
-
-    def _start(self, peer: Peer) -> None:
-        self.joined.discard(peer.name)
-        fingerprint = hashlib.sha256(_origin(peer).encode()).hexdigest()[:12]
-        env = {
-            **self._env,
-            "DOORBELL": f"{self.state_home}/repos/{fingerprint}/broker/{peer.name}.inbox.json",
-            "AGENT_ENV": json.dumps({**self._clock_variables, **_identity_variables(peer)}),
-        }
-        command = [sys.executable, "-B", str(Path(__file__).with_name("agent.py")), str(self.folder), peer.name]
-        self.agents[peer.name] = subprocess.Popen(command, env=env, cwd=self._repository(peer))
+                self.start(peer)
 
     def _repository(self, peer: Peer) -> Path:
-        return self.folder / f"repository{peer.broker}"
+        return self.folder / f"{peer.machine}-clone{peer.project}"
 
     def _copy_program(self, program: Path) -> None:
         self.program.parent.mkdir()
@@ -191,26 +212,19 @@ class Stage:
             "NO_FAKE_STAT": "1",
         }
         return {
-            "HOME": str(self.disk),
             "PATH": f"{self.program.parent}:{self.folder}/shims:/usr/bin:/bin",
             "DENO_DIR": str(self.folder / "cache"),
             "GIT_CEILING_DIRECTORIES": str(self.folder),
             "LANG": "C.UTF-8",
+            "C2C_OFFLINE_MAIL_TTL_S": "0",  # A sweep takes an ended agent off the list even if it has new mail.
         }
 
 
-def _identity_variables(peer: Peer) -> dict[str, str]:
+def _identity_variables(peer: Peer, session: str, alias: str) -> dict[str, str]:
     if peer.kind == "hook":
-        return {"CLAUDE_PID": "$$", "CLAUDE_CODE_SESSION_ID": peer.name, "C2C_MCP_AUTO_REGISTER_ALIAS": peer.name}
-    return {} if peer.kind == "attach" else {"C2C_MCP_SESSION_ID": peer.name, "C2C_MCP_CLIENT_PID": "$$"}
+        return {"CLAUDE_PID": "$$", "CLAUDE_CODE_SESSION_ID": session, "C2C_MCP_AUTO_REGISTER_ALIAS": alias}
+    return {} if peer.kind == "attach" else {"C2C_MCP_SESSION_ID": session, "C2C_MCP_CLIENT_PID": "$$"}
 
 
 def _origin(peer: Peer) -> str:
-    return f"https://example.invalid/storm{peer.broker}"
-
-
-def _replace(path: Path, text: str) -> None:
-    draft = path.with_suffix(".new")
-    draft.write_text(text)
-    draft.chmod(0o700)
-    os.replace(draft, path)
+    return f"https://example.invalid/storm{peer.project}"
