@@ -1,4 +1,4 @@
-import { isSameProcess, pidExists } from "../platform/processes.ts";
+import { isSameProcess, isSameSpace, isShiftedSpace, pidExists } from "../platform/processes.ts";
 import { isLocked } from "../store/locks.ts";
 import { rosterEntryOf } from "../store/machines.ts";
 import { isEnded, type Peer } from "../store/peers.ts";
@@ -51,8 +51,9 @@ export function checkProcess(context: Context, { pid, pidStart, pidSpace }: Peer
   if (pid === null) return "unknown";
   const { space } = context.processes;
   if (space === undefined) return "unknown";
-  if (pidSpace !== null && pidSpace !== space) {
+  if (pidSpace !== null && !isSameSpace(pidSpace, space)) {
     if (pidStart !== null && isSameProcess({ pid, pidStart, pidSpace }, describeProcess(context, pid))) return "alive";
+    if (pidStart !== null && isShiftedSpace(pidSpace, space)) return "dead";
     // The pid namespaces differ: either the machine has restarted, or a sandbox makes the session's pid meaningless
     // here.
     return pidStart !== null && pidStart + 5 < now() - Deno.osUptime() ? "dead" : "unknown";

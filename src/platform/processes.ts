@@ -14,10 +14,13 @@ const MAX_ANCESTORS = 15;
 // Before the command line: pid, parent, state, and the five words of a time.
 const PS_COLUMNS = 8;
 const MAX_WORDS = 64;
+// Start times and the uptime come in whole seconds, so two readings of one difference may be this far apart.
+const ROUNDING_SECONDS = 2;
 
 /** The processes of this machine at one moment. It comes from `ps`, since Deno guards `/proc` behind `--allow-all`. */
 export class ProcessTable {
   readonly #byPid = new Map<number, Process>();
+  readonly #bootedAt = Math.round(Date.now() / 1000 - Deno.osUptime());
   #byParent?: Map<number, Process[]>;
 
   /** Reads the table. It is empty where `ps` cannot be run. */
@@ -31,11 +34,14 @@ export class ProcessTable {
     }
   }
 
-  /** Identifies this pid namespace by its pid 1. A sandbox or a container with its own namespace gets another value. */
+  /**
+   * Describes this pid namespace by its pid 1: when that started, its program, and how long after boot that was. A
+   * sandbox or a container with its own namespace gets another value. Compare values with {@link isSameSpace}.
+   */
   get space(): string | undefined {
     if (!this.#byPid.has(Deno.pid)) return undefined;
     const first = this.#byPid.get(1);
-    return `${first?.startedAt} ${first?.words[0]}`;
+    return `${first?.startedAt} ${first?.words[0]} ${first && first.startedAt - this.#bootedAt}`;
   }
 
   /** The process with this pid, if it is running. */
@@ -99,6 +105,21 @@ export interface Recorded {
   pid: number | null;
   pidStart: number | null;
   pidSpace: string | null;
+}
+
+/** Whether two values of {@link ProcessTable.space} are of one pid namespace, under one setting of the clock. */
+export function isSameSpace(one: string | null | undefined, other: string | null | undefined): boolean {
+  return Boolean(one && other) && one!.split(" ", 2).join() === other!.split(" ", 2).join();
+}
+
+/**
+ * Whether two values of {@link ProcessTable.space} differ only in when the machine booted, as they do once the clock has
+ * been set on Linux, or the machine has restarted.
+ */
+export function isShiftedSpace(one: string, other: string): boolean {
+  const [[oneOrigin, oneFirst, oneDelay], [otherOrigin, otherFirst, otherDelay]] = [one.split(" "), other.split(" ")];
+  const delayGap = Number(oneDelay) - Number(otherDelay), bootGap = Number(oneOrigin) - Number(otherOrigin) - delayGap;
+  return oneFirst === otherFirst && Math.abs(delayGap) <= ROUNDING_SECONDS && Math.abs(bootGap) > ROUNDING_SECONDS;
 }
 
 /**

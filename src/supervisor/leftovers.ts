@@ -2,7 +2,7 @@ import { endSession } from "../delivery/turn/runner.ts";
 import type { AgentProcess } from "../identity/agent_process.ts";
 import type { Context } from "../identity/context.ts";
 import { hasReceiver } from "../identity/liveness.ts";
-import { isSameProcess, type Process, ProcessTable } from "../platform/processes.ts";
+import { isSameProcess, isSameSpace, type Process, ProcessTable } from "../platform/processes.ts";
 import { isEnded, listedPeers, type Peer } from "../store/peers.ts";
 import { unlessMissing } from "../util/errors.ts";
 import { waitUntil } from "../util/wait.ts";
@@ -13,7 +13,7 @@ const GRACE_MS = 3000;
 export function stillRunning(table: ProcessTable, recorded: AgentProcess | undefined): Process | undefined {
   const process = recorded && table.get(recorded.pid);
   if (!process) return undefined;
-  const isSame = recorded.pidSpace === table.space
+  const isSame = isSameSpace(recorded.pidSpace, table.space)
     ? isSameStart(process, recorded.pidStart)
     : recorded.pidStart !== process.startedAt && // The clock may have been set since.
       isSameProcess(recorded, { pid: process.pid, pidStart: process.startedAt, pidSpace: table.space ?? null });
@@ -55,7 +55,9 @@ export function orphanedReceivers({ store, processes }: Context): Peer[] {
   const peers = new Map(listedPeers(store, "unended").map((peer) => [peer.id, peer]));
   return [...peers.values()].filter((peer) => {
     const { pid, pidStart, pidSpace } = peer;
-    if (pid === null || isEnded(peer) || pidSpace !== processes.space || !hasReceiver(store, peer)) return false;
+    if (pid === null || isEnded(peer) || !isSameSpace(pidSpace, processes.space) || !hasReceiver(store, peer)) {
+      return false;
+    }
     const process = processes.get(pid);
     return !process || (pidStart !== null && process.startedAt > pidStart + 1);
   });

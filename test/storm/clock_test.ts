@@ -20,6 +20,15 @@ scenario("a running agent stays alive, and keeps its alias, when the clock is se
   await rival.ok(["register", "--alias", "ann"]);
 }, NEEDS);
 
+scenario("an agent that has died is known to be dead when the clock has been set, either way", async (world) => {
+  for (const hours of [1, -23]) {
+    const ann = await Peer.register(world, "ann"), env = clockOffBy(world, hours), next = new Peer(world);
+    await ann.kill();
+    await next.ok(["register", "--alias", "ann"], { env });
+    await next.kill();
+  }
+}, NEEDS);
+
 scenario("an interval goes on at once when the clock has gone back", async (world) => {
   const [ann] = await peers(world, "ann");
   await ann.ok(["schedule", "set", "beat", "--interval", "1s", "--message", "beat"]);
