@@ -192,6 +192,21 @@ export function messageByKey(store: Store, senderId: number, key: string): Messa
   return store.get<Message>(`${SELECT_MESSAGES} WHERE senderId = ? AND key = ?`, senderId, key);
 }
 
+/** The stored key, which is `key`, a blank and an alias, of the ask that a sender first put to a peer under `key`. */
+export function keyOfAsk(
+  store: Store,
+  { senderId, key, peerId }: { senderId: number; key: string; peerId: number },
+): string | undefined {
+  return store.get<{ key: string }>(
+    `SELECT key FROM messages WHERE senderId = ?1 AND key > ?2 || ' ' AND key < ?2 || '!' AND intent = 'ask'
+       AND instr(substr(key, length(?2) + 2), ' ') = 0
+       AND (SELECT peerId FROM copies WHERE messageRow = messages.id ORDER BY copies.id LIMIT 1) = ?3`,
+    senderId,
+    key,
+    peerId,
+  )?.key;
+}
+
 /** Every recipient's copy of a message. */
 export function copiesOf(store: Store, message: Message): Copy[] {
   return store.all<Copy>(`${SELECT_COPIES} WHERE messageRow = ? ORDER BY copies.id`, message.messageRow);

@@ -85,6 +85,16 @@ scenario(
   NEEDS,
 );
 
+scenario("an ask that is retried under its key is one ask, though its holder has been renamed", async (world) => {
+  const [ann, bob] = await peers(world, "ann", "bob");
+  await ann.ok(["ask", "bob", "Another one", "--key", "k 2"]);
+  const { message_id } = await ann.json(["ask", "bob", "Is it ready?", "--key", "k"]);
+  await bob.ok(["rename", "rob"]);
+
+  assertShape(await ann.json(["ask", "rob", "Is it ready?", "--key", "k"]), { message_id, duplicate: true });
+  assert.deepEqual(await bob.poll(), ["Another one", "Is it ready?"]);
+});
+
 scenario("a resumed session goes back to its agent, unless another session is running as that", async (world) => {
   const [ann, first] = await peers(world, "ann", "bob");
   await first.kill();

@@ -9,7 +9,7 @@ import { findCaller } from "../../identity/caller.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import * as asks from "../../store/asks.ts";
 import { addCopy } from "../../store/mail.ts";
-import { copyOf, type Message, requireMessage } from "../../store/messages.ts";
+import { copyOf, keyOfAsk, type Message, requireMessage } from "../../store/messages.ts";
 import { notify } from "../../store/notices.ts";
 import { HUMAN, humanPeer, type Peer, peerById } from "../../store/peers.ts";
 import { now, type Store } from "../../store/store.ts";
@@ -67,7 +67,7 @@ export const ask = operation({
       const holders = lookups.map((find) => requireAskable(find(), sender));
       return holders.filter(({ peer }, at) => holders.findIndex((other) => other.peer.id === peer.id) === at).map(
         (to) => {
-          const input = messageInput(query, { tag, key: key && `${key} ${to.peer.alias}` });
+          const input = messageInput(query, { tag, key: key && keyFor(store, { key, sender, holder: to.peer }) });
           const sent = dispatch(store, {
             sender,
             input,
@@ -213,6 +213,11 @@ export const listAsks = operation({
       );
   },
 });
+
+/** Each holder's ask has a key of its own. A retry finds it even if the holder has been renamed since. */
+function keyFor(store: Store, { key, sender, holder }: { key: string; sender: Peer; holder: Peer }): string {
+  return keyOfAsk(store, { senderId: sender.id, key, peerId: holder.id }) ?? `${key} ${holder.alias}`;
+}
 
 /** Divides a reply's size limit among the answers. A JSON reply also holds the receipts, and the first ask twice. */
 function readerOfOneAnswer(reader: Reader, receipts: readonly AskReceipt[]): Reader {
