@@ -95,6 +95,21 @@ scenario("an ask that is retried under its key is one ask, though its holder has
   assert.deepEqual(await bob.poll(), ["Another one", "Is it ready?"]);
 });
 
+scenario("mail to an earlier session's id follows the agent, though another process has its pid", async (world) => {
+  const [ann, first] = await peers(world, "ann", "bob");
+  await first.kill();
+  const second = await start(world, "bob");
+  rowsIn(
+    world,
+    `UPDATE peers SET pidStart = pidStart - 100, pid = (SELECT pid FROM peers WHERE sessionId = '${ann.sessionId}')
+     WHERE sessionId = '${first.sessionId}'`,
+  );
+
+  await ann.ok(["send", "--session", first.sessionId, "by the old id"]);
+
+  assert.deepEqual(await second.poll(), ["by the old id"]);
+}, NEEDS);
+
 scenario("a resumed session goes back to its agent, unless another session is running as that", async (world) => {
   const [ann, first] = await peers(world, "ann", "bob");
   await first.kill();

@@ -37,7 +37,7 @@ export function lookUpSession(call: Call, sessionId: string): () => Addressee {
   const root = roots.storeFolder === roots.stateHome ? roots.sessions : roots.storeFolder;
   return () => {
     const peer = ensureInbox(store, sessionId, ensureBroker(store, roots.placeOf(root)).id);
-    const hasPassedOn = peer.successorId !== null && livenessOf(call, peer, { quick: true }) !== "alive";
+    const hasPassedOn = peer.successorId !== null && livenessOf(call, peer) !== "alive";
     return { peer: hasPassedOn ? continuationOf(store, peer.id) : peer, isByName: true };
   };
 }
