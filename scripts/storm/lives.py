@@ -37,8 +37,7 @@ class Lives(Strike):
         """Kills agents in the middle of a send, and starts new sessions under their aliases."""
         victims = self._on_each_machine(1, namesakes=False) + self._on_each_machine(1, namesakes=True)
         with self._withholding(victims):
-            if not self._end(victims, is_mid_send=True):
-                return None
+            self._end(victims, is_mid_send=True)
             probes = {self._stage.write_to(peer) for peer in victims}
             for peer in victims:
                 self._new_session(peer)
@@ -50,8 +49,7 @@ class Lives(Strike):
         """Kills agents. New ones make asks under names of their own, and then rename themselves to the ended ones'."""
         stage = self._stage
         victims = self._on_each_machine(1, namesakes=False)
-        if not self._end(victims, is_mid_send=True):
-            return None
+        self._end(victims, is_mid_send=True)
         awaited = {stage.write_to(peer) for peer in victims}
         for peer in victims:
             self._new_session(peer)
@@ -72,8 +70,7 @@ class Lives(Strike):
         stage = self._stage
         # A swept namesake's alias would mean an agent of another broker.
         victims = self._on_each_machine(1, namesakes=False)
-        if not self._end(victims, is_mid_send=False):
-            return None
+        self._end(victims, is_mid_send=False)
         for peer in victims:
             stage.journal.log("sweeping", agent=peer.name, alias=stage.directory.alias_of(peer))
         swept = sum(stage.sessions[peer.name] in stage.sweep(peer) for peer in victims)
@@ -105,8 +102,8 @@ class Lives(Strike):
         self._stage.run_as(peer, "rename", alias)
         self._stage.publish(peer, alias)
 
-    def _end(self, victims: list[Peer], *, is_mid_send: bool) -> bool:
-        """Ends agents, and says whether c2c has seen that. It releases the round's mail if they are to die sending."""
+    def _end(self, victims: list[Peer], *, is_mid_send: bool) -> None:
+        """Ends agents, and waits until c2c has seen that. It releases the round's mail if they are to die sending."""
         stage = self._stage
         for peer in victims:
             stage.absent.add(peer.name)
@@ -115,7 +112,9 @@ class Lives(Strike):
         if is_mid_send:
             self._release()
         stage.wait(lambda: all(stage.agents[peer.name].poll() is not None for peer in victims), STRIKE_SECONDS)
-        return stage.wait(lambda: len(stage.unlisted(victims)) == len(victims), STRIKE_SECONDS)
+        names = [peer.name for peer in victims]
+        if not stage.wait(lambda: stage.unlisted(victims) == names, STRIKE_SECONDS):
+            raise RuntimeError(f"{names} have died, but c2c takes only {stage.unlisted(victims)} for dead")
 
     def _new_session(self, peer: Peer) -> None:
         self._stage.sessions[peer.name] = self._stage.fresh(f"{peer.name}-session")
