@@ -129,10 +129,13 @@ def check_order(log: Log) -> Violations:
         latest[pair] = body
 
 
-def check_remains(folder: Path) -> Violations:
-    for path in sorted(folder.glob("remains/**/*")):
-        if path.is_file() and (found := re.search(rb"ephemeral:m\d+", path.read_bytes())):
-            yield "ephemeral remains", f"{found[0].decode()} is in {path.relative_to(folder)}"
+def check_remains(log: Log, folder: Path) -> Violations:
+    # A body that has come back is kept until its writer reads it, which no agent here does.
+    returned = notices(log, RETURNED)
+    kept = {event["body"].encode() for event in log["confirmed"] if (event["writer"], event["id"]) in returned}
+    for path in filter(Path.is_file, sorted(folder.glob("remains/**/*"))):
+        for body in sorted(set(re.findall(rb"ephemeral:m\d+", path.read_bytes())) - kept):
+            yield "ephemeral remains", f"{body.decode()} is in {path.relative_to(folder)}"
 
 
 def check_processes(log: Log) -> Violations:
@@ -244,7 +247,7 @@ def main(folder: Path) -> int:
     found: defaultdict[str, list[str]] = defaultdict(list)
     of_mail = (check_delivery, check_recipients, check_asks, check_repeats, check_order)
     checks = [check(log) for check in (*of_mail, check_processes, check_sessions)]
-    for check in (*checks, check_remains(folder), check_storm(log, folder)):
+    for check in (*checks, check_remains(log, folder), check_storm(log, folder)):
         for kind, detail in check:
             found[kind].append(detail)
     print_table(" ".join(f"Seed {event['seed']}" for event in log["planned"]), count(log, found))

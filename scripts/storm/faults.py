@@ -75,16 +75,20 @@ class Faults(Strike):
         return {"failed": failures, "recalled": recalled} if has_recovered and recalled else None
 
     def lose_relay(self) -> Evidence:
-        """Kills the gateway and deletes its database, with the packets in that. It returns once mail has piled up."""
+        """Kills the gateway and deletes its database, with the packets in that. Mail piles up until it is back."""
         stage = self._stage
 
         def waiting() -> int:
             return sum(machine.outbox_size() for machine in stage.machines.values())
 
+        # Mail to an agent that the other machine has heard of follows it through whichever fault comes next.
+        recipient = self._dice.choice([peer for peer in stage.plan.peers if not peer.is_namesake])
+        stage.wait(lambda: stage.is_reported(recipient), STRIKE_SECONDS)
         self._release()
         stage.wait(waiting, 1)
         stage.gateway.stop(signal.SIGKILL)
         shutil.rmtree(stage.gateway.home)
+        stage.write_across(recipient)
         self._pause(min(self._outage, 3))
         held_up = waiting()
         stage.gateway.start()

@@ -122,11 +122,11 @@ class Stage:
 
     def write_to(self, peer: Peer) -> tuple[str, str]:
         """Writes to an agent by the id of its first session, and gives the entry that the ledger will have for that."""
-        token = self.fresh("probe")
-        body = f"direct:{token}"
-        receipt = self.machines[peer.machine].c2c("send", "--session", peer.name, body, "--key", token)
-        self.journal.log("confirmed", token=token, body=body, id=receipt["message_id"], writer=DRIVER, to=[peer.name])
-        return peer.name, body
+        return self._probe(peer, self.machines[peer.machine], ["--session", peer.name])
+
+    def write_across(self, peer: Peer) -> tuple[str, str]:
+        """The same from the other machine, by the agent's alias."""
+        return self._probe(peer, self._other_machine(peer), [f"{self.directory.alias_of(peer)}@{peer.machine}"])
 
     def unlisted(self, peers: list[Peer]) -> list[str]:
         """Those of some agents that c2c does not list as alive, under their present session and alias."""
@@ -135,8 +135,7 @@ class Stage:
 
     def is_reported(self, peer: Peer) -> bool:
         """Whether the other machine knows an agent by its present session and alias."""
-        (other,) = (machine for name, machine in self.machines.items() if name != peer.machine)
-        return (self.sessions[peer.name], self.directory.alias_of(peer)) in other.roster()
+        return (self.sessions[peer.name], self.directory.alias_of(peer)) in self._other_machine(peer).roster()
 
     def open_gate(self, rounds: int) -> None:
         """Lets the agents send the letters of so many rounds."""
@@ -190,6 +189,16 @@ class Stage:
                 if code != -9:
                     raise RuntimeError(f"The agent {peer.name} exited {code}")
                 self.start(peer)
+
+    def _probe(self, peer: Peer, machine: Machine, address: list[str]) -> tuple[str, str]:
+        token = self.fresh("probe")
+        body = f"direct:{token}"
+        receipt = machine.c2c("send", *address, body, "--key", token)
+        self.journal.log("confirmed", token=token, body=body, id=receipt["message_id"], writer=DRIVER, to=[peer.name])
+        return peer.name, body
+
+    def _other_machine(self, peer: Peer) -> Machine:
+        return next(machine for name, machine in self.machines.items() if name != peer.machine)
 
     def _repository(self, peer: Peer) -> Path:
         return self.folder / f"{peer.machine}-clone{peer.project}"

@@ -1,3 +1,4 @@
+// Takes about 4 s on 1 cores.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -42,7 +43,7 @@ function sound() {
     shownAnswer: shown("answer:re-m3", { by: "ann", sender: "rob@server" }),
     neglected: confirmed("neglected:m4"),
     expired: notice("m4", 'Your ask "neglected:m4" has expired: rob did not answer.'),
-    misnamed: confirmed("direct:m5", { address: "bob@server" }),
+    misnamed: confirmed("ephemeral:m5", { address: "bob@server" }),
     returned: notice("m5", "Your message to bob@server was not delivered: nobody there has that alias."),
     sweeping: { event: "sweeping", agent: "bob", alias: "rob" },
     post: confirmed("room:m6", { skipped: ["rob"] }),
@@ -63,7 +64,7 @@ function sound() {
 }
 
 /** Checks a sound storm with some events changed, or left out where the change is null. */
-async function violations(world: World, changes: object, remains = "direct:m1") {
+async function violations(world: World, changes: object, remains = "direct:m1 ephemeral:m5") {
   const events = Object.entries(sound()).filter(([name]) => changes[name] !== null)
     .map(([name, event]) => JSON.stringify({ ...event, ...changes[name] }));
   for (const folder of ["logs", "remains/.c2c"]) Deno.mkdirSync(join(world.dir, folder), { recursive: true });
@@ -78,7 +79,7 @@ async function violations(world: World, changes: object, remains = "direct:m1") 
 const STAYS_OPEN = 'rob has ended without answering your ask "neglected:m4". It stays open';
 const CASES: [string, object][] = [
   ["lost", { shownSecond: null }],
-  ["lost", { returned: null }],
+  ["lost, ephemeral remains", { returned: null }],
   ["lost", { misnamed: { address: "ann@server" } }],
   ["lost", { post: { skipped: [] } }],
   ["lost", { sweeping: null }],

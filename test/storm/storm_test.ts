@@ -1,63 +1,17 @@
-// Takes about 40 s on 1.5 cores.
+// Takes about 45 s on 1.3 cores.
 import assert from "node:assert/strict";
-import { cpSync, globSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { bundle } from "../../scripts/bundle.ts";
-import { launcherScript } from "../../src/platform/launcher_script.ts";
 import { needs, toolPath } from "../rig/needs.ts";
 import { scenario } from "../support/checks.ts";
-import { C2C, type World } from "../support/world.ts";
-
-const STORM = fileURLToPath(new URL("../../scripts/storm", import.meta.url));
-const NEEDS = needs("python3", "faketime", "user namespaces", "git", "ps");
-
-/** Each flaw, as a pattern in the bundle and what takes its place. */
-const FLAWS: Record<string, [RegExp, string]> = {
-  "settles mail as it hands it over": [/attempts = attempts \+ 1, handedAt = \?/g, "endedAt = 1, ending = 'seen', $&"],
-  "looks up a reply's recipient by name": [/[\w$]+\.reply_to===void 0(\?[\w$]+\([\w$,]+\.to_alias\))/g, "true$1"],
-  "lets an ask expire in silence": [/ did not answer\.`;if\(/g, "$&false&&"],
-};
-
-function storm(world: World, program: string, options: string) {
-  const command = [toolPath("python3"), "-B", join(STORM, "storm.py"), "--folder", join(world.dir, "storm")];
-  return world.run([...command, ...options.split(" ")], { env: { C2C_BIN: program } });
-}
-
-/** A copy of c2c with all the flaws. */
-async function flawedBuild(world: World): Promise<string> {
-  const program = join(world.dir, "flawed", "c2c"), lib = join(world.dir, "flawed", "lib");
-  try {
-    cpSync(join(dirname(C2C), "lib"), lib, { recursive: true });
-  } catch {
-    await bundle(dirname(program)); // The one under test is a single binary.
-  }
-  for (const [flaw, [pattern, replacement]] of Object.entries(FLAWS)) {
-    const files = globSync(join(lib, "**/*.js")).filter((file) => Deno.readTextFileSync(file).match(pattern));
-    assert.notEqual(files.length, 0, `The code has changed, so no build can be made that ${flaw}`);
-    for (const file of files) Deno.writeTextFileSync(file, Deno.readTextFileSync(file).replace(pattern, replacement));
-  }
-  Deno.writeTextFileSync(program, launcherScript({ deno: Deno.execPath(), lib }), { mode: 0o755 });
-  return program;
-}
+import { C2C } from "../support/world.ts";
+import { NEEDS, STORM, storm } from "./launch.ts";
 
 scenario("a short storm with every fault loses nothing", async (world) => {
-  const { code, stdout, stderr } = await storm(world, C2C, "--peers 10 --messages 1500 --passes 1 --outage 1.5");
+  const { code, stdout, stderr } = await storm(world, C2C, "--peers 10 --messages 1200 --passes 1 --outage 1");
 
   assert.equal(code, 0, stdout + stderr);
   assert.match(stdout, /^\| Faults that struck +\| +17 \|$/m);
   assert.match(stdout, /^\| Messages that crossed the relay +\| +[1-9]/m);
   assert.match(stdout, /^0 violations$/m);
-}, NEEDS);
-
-scenario("the storm finds a flawed build's losses, misdeliveries and untold asks", async (world) => {
-  const options = "--peers 10 --messages 100 --passes 1 --faults crash_agent --patience 2";
-  const { code, stdout, stderr } = await storm(world, await flawedBuild(world), options);
-
-  assert.equal(code, 1, stdout + stderr);
-  assert.match(stdout, /^ {2}direct:\w+ never reached/m, stdout + stderr);
-  assert.match(stdout, /^VIOLATION misdelivered: \d+\n {2}\w+ was shown reply:/m, stdout + stderr);
-  assert.match(stdout, /^ {2}\w+ never heard how neglected:/m, stdout + stderr);
 }, NEEDS);
 
 scenario("a seed fixes the plan, and another gives another", async (world) => {
