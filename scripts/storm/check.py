@@ -122,8 +122,8 @@ def check_order(log: Log) -> Violations:
         if body not in places or (event["by"], body) in seen:
             continue
         seen.add((event["by"], body))
-        # Places compare only within one log, and the driver writes some letters in an agent's name.
-        pair = (*places[body][1:], event["by"])
+        # Places compare only within one log. The driver writes from both machines, and in agents' names too.
+        pair = (*places[body][1:], event["sender"].partition("@")[2], event["by"])
         if pair in latest and places[latest[pair]] > places[body]:
             yield "out of order", f"{event['by']} was shown {latest[pair]} before {body}"
         latest[pair] = body
