@@ -22,12 +22,17 @@ export function projectIdsOf(store: Store, brokerId: number): string[] {
   return [...new Set(clonesIn(store, brokerId).map(({ project }) => project).filter(isHosted).map(fingerprintFor))];
 }
 
-/** The running agents that a name may mean: those in its user's project, if there are any, and otherwise all. */
-export function remoteCandidates(store: Store, { machine, alias, user }: RemoteName): RosterEntry[] {
-  const named = rosterOf(machine).filter((entry) => sameAlias(entry.alias, alias));
-  const own = named.length > 1 ? projectIdsOf(store, user.brokerId) : [];
-  const near = named.filter(({ projects }) => projects?.some((project) => own.includes(project)));
-  return near.length > 0 ? near : named;
+/** The agents that a name may mean: those in its user's project, running or not, and failing that all that run. */
+export function remoteCandidates(store: Store, { machine, alias, user }: RemoteName): Pick<RosterEntry, "agent_id">[] {
+  const running = rosterOf(machine).filter((entry) => sameAlias(entry.alias, alias));
+  const ended = new Map(
+    running.flatMap((entry) => entry.ended_namesakes ?? []).map((agent) => [agent.agent_id, agent]),
+  );
+  const own = running.length + ended.size > 1 ? projectIdsOf(store, user.brokerId) : [];
+  const near = [...running, ...ended.values()].filter(({ projects }) =>
+    projects?.some((project) => own.includes(project))
+  );
+  return near.length > 0 ? near : running;
 }
 
 /**
@@ -37,7 +42,7 @@ export function remoteCandidates(store: Store, { machine, alias, user }: RemoteN
 export function requireRemoteAgent(store: Store, name: RemoteName): Peer {
   const { machine, alias, user } = name, candidates = remoteCandidates(store, name);
   if (!candidates[0]?.agent_id) return remotePeer(store, machine, { alias });
-  const peers = candidates.map(({ alias, agent_id }) => remotePeer(store, machine, { alias, agentId: agent_id }));
+  const peers = candidates.map(({ agent_id }) => remotePeer(store, machine, { alias, agentId: agent_id }));
   const meant = peers.length === 1
     ? peers
     : peers.filter(({ id }) => hasWritten(store, { senderId: id, peerId: user.id }));

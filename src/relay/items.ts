@@ -21,7 +21,7 @@ export const LABEL = v.fallback(v.nullable(WORD), null);
 /** The most ids of one agent that travel with its mail. */
 export const MAX_AGENT_IDS = 16;
 
-/** The most projects that one agent is reported to be in. */
+/** The most projects that one agent, or its namesakes, are reported to be in. */
 export const MAX_PROJECTS = 10;
 
 /** The most agents that a machine tells another of. */
@@ -82,6 +82,8 @@ export type Item = v.InferOutput<typeof ITEM>;
 /** What any c2c can make out of mail that it cannot read, which is enough to give it back. */
 export const ADDRESSED_ITEM = v.object({ id: ID, to: v.object({ alias: LOCAL_ALIAS }) });
 
+const PROJECTS = v.pipe(v.array(WORD), v.maxLength(MAX_PROJECTS));
+
 /** A machine's running agents. */
 export const ROSTER = v.pipe(
   v.array(v.object({
@@ -97,7 +99,10 @@ export const ROSTER = v.pipe(
     holds: v.optional(v.pipe(v.array(WORD), v.maxLength(10))),
     max_hops: v.optional(COUNT),
     agent_id: v.optional(ID),
-    projects: v.optional(v.pipe(v.array(WORD), v.maxLength(MAX_PROJECTS))),
+    projects: v.optional(PROJECTS),
+    ended_namesakes: v.optional(
+      v.pipe(v.array(v.object({ agent_id: ID, projects: PROJECTS })), v.maxLength(MAX_PROJECTS)),
+    ),
   })),
   v.maxLength(MAX_ROSTER),
 );

@@ -52,6 +52,8 @@ export interface RosterEntry {
   agent_id?: string;
   /** The fingerprints of the projects that its repository is a clone of, however their URLs are spelt. */
   projects?: string[];
+  /** The agents of other projects that have its alias and are not running. To those projects, the name means them. */
+  ended_namesakes?: { agent_id: string; projects: string[] }[];
 }
 
 /** What two machines learn of each other when they pair. */

@@ -6,7 +6,7 @@ import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { contents } from "../support/peer.ts";
 import { pairedMachines, Relay } from "../support/relay.ts";
 import { until, type World } from "../support/world.ts";
-import { next, rowsIn, start, untilReported } from "./stage.ts";
+import { end, next, rowsIn, start, untilReported } from "./stage.ts";
 
 const NEEDS = needs("git", "ps");
 
@@ -54,6 +54,15 @@ scenario("a name means the agent of one's own project, and an envelope replies b
   assert.deepEqual(contents(await next(own)), ["by name"]);
   assert.deepEqual((await cat.json(["send-all", "--exclude", "bob", "to all"])).sent_to, ["lead@laptop"]);
   assert.deepEqual([contents(await next(own)), await other.poll()], [["to all"], []]);
+
+  await end(home, own);
+  await until(
+    "its end to be heard of",
+    () => /ended_namesakes/.test(rowsIn(server.world, "SELECT roster FROM machines")[0].roster),
+  );
+  await cat.send("lead@laptop", "while it is down");
+  assertShape(contents(await next(cat)), [/^lead has ended without reading/]);
+  assert.deepEqual([await other.poll(), await (await start(home, "lead", own.cwd)).poll()], [[], ["while it is down"]]);
 
   const { message_id } = await other.send("bob@server", "from the other project");
   assert.match((await bob.wake()).text, new RegExp(`"reply_to":"${message_id}"`));

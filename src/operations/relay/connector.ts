@@ -18,7 +18,7 @@ import { type Broker, brokerById, fingerprintOf } from "../../store/brokers.ts";
 import { clonesIn } from "../../store/clones.ts";
 import { type Machine, pairedMachines, type RosterEntry } from "../../store/machines.ts";
 import { copyOf, type Message } from "../../store/messages.ts";
-import { type Peer, peerById, unendedSessions } from "../../store/peers.ts";
+import { type Peer, peerById, peersNamed, unendedSessions } from "../../store/peers.ts";
 import type { Store } from "../../store/store.ts";
 import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
@@ -115,11 +115,21 @@ function roster(call: Call): RosterEntry[] {
       repo_fp: scopeOf(store, brokerById(store, peer.brokerId)),
       projects: projectIdsOf(store, peer.brokerId).slice(0, MAX_PROJECTS),
       agent_id: agentIdsOf(store, peer.id)[0],
+      ended_namesakes: endedNamesakes(call, peer),
       activity: null,
       ...status,
       max_hops: conditions.maxHops,
     }];
   }).flatMap((entry) => v.is(ROSTER, [entry]) ? v.parse(ROSTER, [entry]) : []).slice(-MAX_ROSTER);
+}
+
+function endedNamesakes(call: Call, { id, alias }: Peer): RosterEntry["ended_namesakes"] {
+  const { store } = call;
+  const ended = peersNamed(store, alias).filter((peer) => peer.id !== id && !isRunning(call, peer)).flatMap((peer) => {
+    const projects = projectIdsOf(store, peer.brokerId).slice(0, MAX_PROJECTS);
+    return projects.length > 0 ? [{ agent_id: agentIdsOf(store, peer.id)[0]!, projects }] : [];
+  });
+  return ended.length > 0 ? ended.slice(-MAX_PROJECTS) : undefined;
 }
 
 /**

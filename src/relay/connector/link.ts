@@ -76,7 +76,9 @@ export class Link {
     if (packet.type === "items") return this.#receiveItems(machine, packet);
     this.#backlogAt = 0;
     this.look();
-    if (packet.roster && packet.at > machine.rosterAt - GREETING_SECONDS) {
+    // An older roster counts too if none has come lately, as after a clock has gone back.
+    const isOverdue = Math.abs(now() - (machine.heardAt ?? 0)) > GREETING_SECONDS;
+    if (packet.roster && (isOverdue || packet.at > machine.rosterAt - GREETING_SECONDS)) {
       updateMachine(store, machine.id, { roster: JSON.stringify(packet.roster), rosterAt: packet.at, heardAt: now() });
     }
     if (packet.gapIn === this.#round) {
