@@ -1,4 +1,4 @@
-// Takes about 12 s on 1 cores.
+// Takes about 15 s on 1 cores.
 import assert from "node:assert/strict";
 import { Hooked } from "../claude/hooked.ts";
 import { Dashboard } from "../dashboard/dashboard.ts";

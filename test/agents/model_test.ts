@@ -1,4 +1,4 @@
-// Takes about 25 s on 1.5 cores.
+// Takes about 10 s on 1.1 cores.
 // Random histories on two machines with two projects each, checked against a model of who each message is for.
 import assert from "node:assert/strict";
 import * as fc from "fast-check";

@@ -1,4 +1,4 @@
-// Takes about 10 s on 1 cores.
+// Takes about 5 s on 1 cores.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { Harness } from "../attach/harness.ts";

@@ -1,4 +1,4 @@
-// Takes about 35 s on 0.5 cores.
+// Takes about 40 s on 0.5 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";

@@ -1,4 +1,4 @@
-// Takes about 55 s on 0.7 cores.
+// Takes about 80 s on 0.7 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";

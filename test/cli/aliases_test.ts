@@ -1,4 +1,4 @@
-// Takes about 10 s on 0.7 cores.
+// Takes about 5 s on 0.7 cores.
 import assert from "node:assert/strict";
 import { needs } from "../rig/needs.ts";
 import { aliases, assertRefused, assertShape, scenario } from "../support/checks.ts";

@@ -1,4 +1,4 @@
-// Takes about 15 s on 1 cores.
+// Takes about 10 s on 1 cores.
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { Harness } from "../attach/harness.ts";

@@ -1,4 +1,4 @@
-// Takes about 50 s on 2 cores.
+// Takes about 40 s on 2 cores.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as fc from "fast-check";

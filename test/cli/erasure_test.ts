@@ -1,5 +1,5 @@
 // Each test sends a marker by some road, and then searches the bytes of every file for it.
-// Takes about 20 s on 0.4 cores.
+// Takes about 25 s on 0.4 cores.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";

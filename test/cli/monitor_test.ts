@@ -1,4 +1,4 @@
-// Takes about 10 s on 0.6 cores.
+// Takes about 15 s on 0.6 cores.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { needs } from "../rig/needs.ts";

@@ -1,4 +1,4 @@
-// Takes about 110 s on 0.4 cores.
+// Takes about 120 s on 0.4 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";

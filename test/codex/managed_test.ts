@@ -1,4 +1,4 @@
-// Takes about 20 s on 0.3 cores.
+// Takes about 45 s on 0.3 cores.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import type { CodexSession } from "../rig/codex.ts";

@@ -1,4 +1,4 @@
-// Takes about 60 s on 1 core.
+// Takes about 55 s on 1 cores.
 import assert from "node:assert/strict";
 import { dirname } from "node:path";
 import { ClaudeRig } from "../rig/claude.ts";

@@ -1,4 +1,4 @@
-// Takes about 60 s on 1.5 cores.
+// Takes about 55 s on 1.5 cores.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";

@@ -1,4 +1,4 @@
-// Takes about 60 s on 0.9 cores.
+// Takes about 70 s on 0.9 cores.
 import assert from "node:assert/strict";
 import { cpSync, existsSync } from "node:fs";
 import { dirname, join } from "node:path";

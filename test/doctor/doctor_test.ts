@@ -1,4 +1,4 @@
-// Takes about 15 s on 0.9 cores.
+// Takes about 10 s on 0.9 cores.
 import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
 import { Hooked } from "../claude/hooked.ts";

@@ -1,5 +1,5 @@
 // After an upgrade the old process stays as the parent of the new one. The two must end as the one would have.
-// Takes about 20 s on 0.3 cores.
+// Takes about 25 s on 0.3 cores.
 import { Hooked } from "../claude/hooked.ts";
 import { Herdr } from "../pane/herdr.ts";
 import { needs } from "../rig/needs.ts";

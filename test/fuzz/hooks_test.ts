@@ -1,4 +1,4 @@
-// Takes about 15 s on 0.3 cores.
+// Takes about 35 s on 0.3 cores.
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { CLIENTS } from "../../src/clients/mod.ts";

@@ -1,5 +1,5 @@
 // Each limit from both sides. The caps are far above what the work needs: they stop a blow-up, and time nothing.
-// Takes about 40 s on 1 core.
+// Takes about 50 s on 0.8 cores.
 import assert from "node:assert/strict";
 import { needs } from "../rig/needs.ts";
 import { assertRefused, scenario } from "../support/checks.ts";

@@ -1,4 +1,4 @@
-// Takes about 20 s on 0.7 cores.
+// Takes about 15 s on 0.7 cores.
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { admit } from "../../src/mission/binding.ts";

@@ -1,4 +1,4 @@
-// Takes about 55 s on 0.7 cores.
+// Takes about 60 s on 0.7 cores.
 import assert from "node:assert/strict";
 import { keepsOutOfTheWay, Stage } from "../pane/stage.ts";
 import { GeminiRig } from "../rig/gemini.ts";

@@ -1,4 +1,4 @@
-// Takes about 20 s on 0.8 cores.
+// Takes about 15 s on 0.8 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";

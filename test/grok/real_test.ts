@@ -1,4 +1,4 @@
-// Takes about 50 s on 0.6 cores.
+// Takes about 55 s on 0.6 cores.
 import assert from "node:assert/strict";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";

@@ -1,4 +1,4 @@
-// Takes about 70 s on 0.6 cores.
+// Takes about 85 s on 0.6 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";

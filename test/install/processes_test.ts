@@ -1,4 +1,4 @@
-// Takes about 25 s on 0.5 cores.
+// Takes about 30 s on 0.5 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";

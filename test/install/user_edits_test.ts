@@ -1,4 +1,4 @@
-// Takes about 35 s on 0.9 cores.
+// Takes about 25 s on 0.9 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";

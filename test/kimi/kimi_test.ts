@@ -1,4 +1,4 @@
-// Takes about 55 s on 0.6 cores.
+// Takes about 65 s on 0.6 cores.
 import assert from "node:assert/strict";
 import { keepsOutOfTheWay, Stage } from "../pane/stage.ts";
 import { KimiRig } from "../rig/kimi.ts";

@@ -94,7 +94,7 @@ export class Asker {
   async #untilFailing(kind: string) {
     let row;
     const hasFailed = async () => (row = await this.#row()).activity === "failing" && row.failure.kind === kind;
-    await slowly(hasFailed).catch((cause) =>
+    await until("a failure", hasFailed).catch((cause) =>
       Promise.reject(new Error(`Not ${kind}: ${JSON.stringify(row)}`, { cause }))
     );
     return row;
@@ -103,7 +103,7 @@ export class Asker {
   async #assertToldOnce(askId: string, cause: RegExp) {
     const { world, peer, agent: { alias } } = this;
     assert.deepEqual(await peer.peek(), []);
-    await slowly(async () => (age(world, alias, 61), (await peer.peek()).length > 0));
+    await until("the notice", async () => (age(world, alias, 61), (await peer.peek()).length > 0));
     age(world, alias, 61);
     const persons = (await peer.json(["peek-inbox", "--alias", "human"])).map(({ content }) => content);
     for (const notices of [await peer.poll(), persons.filter((text) => text.includes(askId))]) {
@@ -112,9 +112,4 @@ export class Asker {
       assert.ok(notices[0].includes(`${alias} is stuck`) && notices[0].includes(`c2c delegate ${askId} ALIAS`));
     }
   }
-}
-
-// Eight of these run at once, and each look is a run of c2c.
-function slowly(probe: () => Promise<boolean>) {
-  return until("a stuck agent", async () => await probe() || await new Promise((resolve) => setTimeout(resolve, 700)));
 }

@@ -1,4 +1,4 @@
-// Takes about 6 s on 1 cores.
+// Takes about 5 s on 1 cores.
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import type { Json } from "../support/peer.ts";
 import { boundPair, CHANNEL, gateway, Mission, privateFile, Proxy } from "./stage.ts";

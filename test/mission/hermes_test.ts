@@ -1,4 +1,4 @@
-// Takes about 30 s on 0.7 cores.
+// Takes about 25 s on 0.7 cores.
 import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
 import { HermesRig } from "../rig/hermes.ts";

@@ -1,4 +1,4 @@
-// Takes about 120 s on 1 core.
+// Takes about 120 s on 1 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { assertDiesCleanly, assertRecapAfter, Conversation, step, WAKING } from "../attach/waking.ts";

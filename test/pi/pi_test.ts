@@ -1,4 +1,4 @@
-// Takes about 25 s on 0.6 cores.
+// Takes about 40 s on 0.6 cores.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";

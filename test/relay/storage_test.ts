@@ -1,4 +1,4 @@
-// Takes about 35 s on 0.5 cores.
+// Takes about 30 s on 0.5 cores.
 import assert from "node:assert/strict";
 import { needs } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";

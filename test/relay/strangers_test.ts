@@ -1,4 +1,4 @@
-// Takes about 20 s on 1 cores.
+// Takes about 15 s on 0.7 cores.
 import assert from "node:assert/strict";
 import { assertShape, scenario } from "../support/checks.ts";
 import { contents, Peer } from "../support/peer.ts";

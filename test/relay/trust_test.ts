@@ -1,4 +1,4 @@
-// Takes about 35 s on 0.4 cores.
+// Takes about 50 s on 0.4 cores.
 import assert from "node:assert/strict";
 import { PairingCode } from "../../src/relay/pairing_code.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";

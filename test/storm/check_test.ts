@@ -1,4 +1,4 @@
-// Takes about 4 s on 1 cores.
+// Takes about 5 s on 1 cores.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";

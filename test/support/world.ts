@@ -5,6 +5,8 @@ import { killAll, processesOf } from "./processes.ts";
 /** The program under test. */
 export const C2C = Deno.env.get("C2C_BIN") ?? fileURLToPath(new URL("../../dist/c2c", import.meta.url));
 
+const LONGEST_PAUSE_MS = 500;
+
 export interface RunOptions {
   env?: Record<string, string>;
   cwd?: string;
@@ -19,11 +21,12 @@ export interface Result {
 
 /** Waits until `probe` gives something truthy. The deadline only keeps a failure from hanging. */
 export async function until<T>(what: string, probe: () => T | Promise<T>, deadlineMs = 60_000) {
-  const deadline = Date.now() + deadlineMs;
-  while (Date.now() < deadline) {
+  const start = Date.now();
+  while (Date.now() < start + deadlineMs) {
     const value = await probe();
     if (value) return value;
-    await new Promise((resolve) => setTimeout(resolve, 50));
+    // Most probes start a program, so a long wait looks less often, and leaves the cores to what it waits for.
+    await new Promise((resolve) => setTimeout(resolve, Math.min(50 + (Date.now() - start) / 3, LONGEST_PAUSE_MS)));
   }
   throw new Error(`Gave up waiting for ${what}`);
 }

@@ -1,4 +1,4 @@
-// Takes about 65 s on 0.2 cores.
+// Takes about 45 s on 0.2 cores.
 import assert from "node:assert/strict";
 import { Client } from "@modelcontextprotocol/sdk/client";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";

@@ -1,4 +1,4 @@
-// Takes about 20 s on 0.7 cores.
+// Takes about 10 s on 0.7 cores.
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
 import { Harness } from "../attach/harness.ts";

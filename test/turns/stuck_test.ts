@@ -1,4 +1,4 @@
-// Takes about 80 s on 0.2 cores.
+// Takes about 70 s on 0.2 cores.
 import assert from "node:assert/strict";
 import { mkdirSync } from "node:fs";
 import { Harness } from "../attach/harness.ts";
