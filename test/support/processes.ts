@@ -27,7 +27,7 @@ export function fromPs(home: string): Process[] {
   const list = (flags: string) => {
     const { stdout } = new Deno.Command("ps", { args: [flags, "-o", "pid=,args="] }).outputSync();
     return [...new TextDecoder().decode(stdout).matchAll(/^ *(\d+) (.*)$/gm)]
-      .map(([, pid, command]) => ({ pid: Number(pid), command }));
+      .map(([, pid, command]) => ({ pid: Number(pid), command: command! }));
   };
   const ours = list("axeww").filter(({ command }) => `${command} `.includes(` HOME=${home} `));
   return list("axww").filter(({ pid }) => ours.some((process) => process.pid === pid));
