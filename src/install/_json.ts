@@ -6,34 +6,20 @@ import { type KeyPath, nest } from "./_values.ts";
 
 const LENIENT = { allowTrailingComma: true, allowEmptyContent: true };
 
+// One install looks at a file several times, and Claude Code's can hold megabytes.
+let longest: { text: string; tree: Node | undefined } | undefined;
+
 /** JSON, with or without comments and trailing commas. */
 export const json: Syntax = {
   parse(text: string): unknown {
-    let depth = 0;
-    const enter = (_offset: number, _length: number, line: number): void => {
-      if (++depth > MAX_DEPTH) throw tooDeep(line + 1);
-    };
-    const leave = (): void => void depth--;
-    visit(text, {
-      onObjectBegin: enter,
-      onArrayBegin: enter,
-      onObjectEnd: leave,
-      onArrayEnd: leave,
-      onError(code, offset): void {
-        // An error at the end of the file is reported on the last line that is not blank.
-        const line = lineNumber(text, Math.min(offset, text.trimEnd().length));
-        const words = printParseErrorCode(code).replace(/\B[A-Z]/g, " $&").toLowerCase();
-        throw new SyntaxProblem(`it is not valid JSON (${words})`, line);
-      },
-    }, LENIENT);
-    const root = parseTree(text, [], LENIENT);
+    const root = treeOf(text);
     return root ? getNodeValue(root) : {};
   },
 
   offsetOf: (text, at) => nodeAt(text, at).offset,
 
   outline: (text) =>
-    (parseTree(text, [], LENIENT)?.children ?? [])
+    (treeOf(text)?.children ?? [])
       .map(({ children }) => ({ key: children![0]!.value, ...spanOf(children![1]!) })),
 
   add(text: string, at: KeyPath, value: unknown): string {
@@ -55,11 +41,40 @@ export const json: Syntax = {
   },
 };
 
+/** Parses a text, and throws a {@link SyntaxProblem} if it is not valid. */
+function treeOf(text: string): Node | undefined {
+  if (text === longest?.text) return longest.tree;
+  requireValid(text);
+  const tree = parseTree(text, [], LENIENT);
+  if (text.length >= (longest?.text.length ?? 0)) longest = { text, tree };
+  return tree;
+}
+
+function requireValid(text: string): void {
+  let depth = 0;
+  const enter = (_offset: number, _length: number, line: number): void => {
+    if (++depth > MAX_DEPTH) throw tooDeep(line + 1);
+  };
+  const leave = (): void => void depth--;
+  visit(text, {
+    onObjectBegin: enter,
+    onArrayBegin: enter,
+    onObjectEnd: leave,
+    onArrayEnd: leave,
+    onError(code, offset): void {
+      // An error at the end of the file is reported on the last line that is not blank.
+      const line = lineNumber(text, Math.min(offset, text.trimEnd().length));
+      const words = printParseErrorCode(code).replace(/\B[A-Z]/g, " $&").toLowerCase();
+      throw new SyntaxProblem(`it is not valid JSON (${words})`, line);
+    },
+  }, LENIENT);
+}
+
 function nodeAt(text: string, at: KeyPath): Node {
   return at.reduce((node, key) => {
     const child = node.children![indexIn(node, key)]!;
     return child.type === "property" ? child.children![1]! : child;
-  }, parseTree(text, [], LENIENT)!);
+  }, treeOf(text)!);
 }
 
 // Of two equal keys the last one counts, as it does for the clients.

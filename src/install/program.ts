@@ -132,7 +132,7 @@ function binarySteps(folder: string): ProgramStep[] {
 function bundleSteps(folder: string): ProgramStep[] {
   const code = dirname(codeFolder());
   const files = filesBelow(code), lib = `${folder}/${RUNTIME}/lib`, launcher = `${folder}/${RUNTIME}/c2c`;
-  const digest = sha256Hex(files.map((file) => `${file}\0${readText(`${code}/${file}`)}`).join("\0"));
+  const digest = nativeSha256Hex(files.map((file) => `${file}\0${readText(`${code}/${file}`)}`).join("\0"));
   const [deno, newCode] = [`${lib}/deno-${Deno.version.deno}`, `${lib}/${digest.slice(0, 12)}`];
   const script = launcherScript({ deno, lib: newCode }), text = `${script}# sha256 ${sha256Hex(script)}\n`;
   const old = linkTarget(launcher) ? undefined : readText(launcher);
@@ -202,11 +202,13 @@ function removal(path: string): ProgramStep[] {
 
 function hasSameBytes(source: string, path: string): boolean {
   if (entryAt(path)?.size !== Deno.statSync(source).size) return false;
-  // Uses a native hash, since a JavaScript loop over 100 MB takes seconds without V8's optimising compilers. The module
-  // is loaded here because a static import would slow down `--help`.
-  const { createHash } = process.getBuiltinModule("node:crypto");
-  const digest = (file: string): string => createHash("sha256").update(Deno.readFileSync(file)).digest("hex");
-  return digest(source) === digest(path);
+  return nativeSha256Hex(Deno.readFileSync(source)) === nativeSha256Hex(Deno.readFileSync(path));
+}
+
+// A JavaScript loop over megabytes takes seconds without V8's optimising compilers. The module is loaded here because a
+// static import would slow down `--help`.
+function nativeSha256Hex(data: string | Uint8Array): string {
+  return process.getBuiltinModule("node:crypto").createHash("sha256").update(data).digest("hex");
 }
 
 function entryAt(path: string): Deno.FileInfo | undefined {

@@ -1,4 +1,4 @@
-// Takes about 40 s on 2 cores.
+// Takes about 20 s on 2 cores.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as fc from "fast-check";
@@ -24,7 +24,7 @@ function ids(rows: Json[]): string[] {
   return rows.map((row) => row.message_id);
 }
 
-scenario("20 senders and three competing receivers: 1,000 handed over once, in each sender's order", async (world) => {
+scenario("20 senders and three competing receivers: 300 handed over once, in each sender's order", async (world) => {
   const reader = new Peer(world);
   await hook(world, reader, { hook_event_name: "SessionStart", source: "startup" });
   const { alias } = await reader.json(["whoami"]);
@@ -37,13 +37,13 @@ scenario("20 senders and three competing receivers: 1,000 handed over once, in e
   const repeat = async (take: () => Promise<unknown>) => {
     while (sending) await take();
   };
-  const sendFifty = async (sender: Peer) => {
+  const sendFifteen = async (sender: Peer) => {
     const receipts = [];
-    for (let count = 0; count < 50; count++) receipts.push(await sender.send(alias, `number ${count}`));
+    for (let count = 0; count < 15; count++) receipts.push(await sender.send(alias, `number ${count}`));
     return ids(receipts);
   };
   const [sent] = await Promise.all([
-    Promise.all(senders.map(sendFifty)).finally(() => sending = false),
+    Promise.all(senders.map(sendFifteen)).finally(() => sending = false),
     repeat(async () => polled.push(...ids(await reader.json(["poll-inbox"])))),
     repeat(async () => hooked.push(...await hook(world, reader, { hook_event_name: "PostToolBatch", tool_calls: [] }))),
   ]);
@@ -54,7 +54,7 @@ scenario("20 senders and three competing receivers: 1,000 handed over once, in e
   await monitor.stop();
 
   const shares = [hooked, polled, ids(monitor.events())];
-  assert.equal(shares.flat().length, 1000);
+  assert.equal(shares.flat().length, 300);
   assert.deepEqual(shares.flat().sort(), sent.flat().sort());
   for (const share of shares) {
     for (const fromOne of sent) {

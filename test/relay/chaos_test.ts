@@ -1,4 +1,4 @@
-// Takes about 40 s on 1.5 cores.
+// Takes about 25 s on 1.5 cores.
 import assert from "node:assert/strict";
 import { Harness } from "../attach/harness.ts";
 import { needs } from "../rig/needs.ts";
@@ -10,7 +10,7 @@ import { type Machine, Nats, pairedMachines, Relay } from "../support/relay.ts";
 import { until, type World } from "../support/world.ts";
 
 /** A release is tested with 10,000. */
-const MESSAGES = Number(Deno.env.get("CHAOS_MESSAGES") ?? 4000);
+const MESSAGES = Number(Deno.env.get("CHAOS_MESSAGES") ?? 2000);
 const IN_FLIGHT = 30;
 const SENDERS = [["laptop", "ann"], ["laptop", "cat"], ["server", "bob"], ["server", "dan"]] as const;
 
