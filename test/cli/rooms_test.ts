@@ -1,6 +1,9 @@
 import assert from "node:assert/strict";
+import { DatabaseSync } from "node:sqlite";
+import { setTimeout as sleep } from "node:timers/promises";
 import { needs } from "../rig/needs.ts";
 import { aliases, assertRefused, assertShape, scenario } from "../support/checks.ts";
+import { storePath } from "../support/layout.ts";
 import { contents, type Json, Peer, peers } from "../support/peer.ts";
 
 function withoutNotices(rows: Json[]): Json[] {
@@ -222,3 +225,21 @@ scenario("only its maker deletes a room, once it is empty, and unread posts surv
   await join("dev", bob);
   assert.deepEqual(await history(bob, "dev"), []);
 });
+
+scenario(
+  "an agent that is renamed while its calls wait for the store posts and joins under its new alias",
+  async (world) => {
+    const [ann, bob] = await peers(world, "ann", "bob");
+    for (const peer of [ann, bob]) await peer.ok(["rooms", "join", "dev"]);
+    using database = new DatabaseSync(storePath(world));
+    database.exec(`PRAGMA busy_timeout = 10000; BEGIN IMMEDIATE;
+    UPDATE registrations SET alias = 'anna' WHERE alias = 'ann'; UPDATE room_people SET alias = 'anna' WHERE alias = 'ann'`);
+
+    const calls = Promise.all([ann.ok(["rooms", "send", "dev", "hello"]), ann.json(["rooms", "join", "ops"])]);
+    await sleep(1500); // Time for both to read the old alias. They must succeed whether or not they have.
+    database.exec("COMMIT");
+
+    assert.deepEqual((await calls)[1].members.map(({ alias }) => alias), ["anna"]);
+    assert.equal((await bob.json(["poll-inbox"])).at(-1).from_alias, "anna");
+  },
+);

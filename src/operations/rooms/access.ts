@@ -37,6 +37,19 @@ export function actor(call: Call, alias?: string): Peer {
   return memberHere(call, peer);
 }
 
+/** Runs `work` in a write, for {@link actor}. */
+export function writeAs<Result>(call: Call, alias: string | undefined, work: (peer: Peer) => Result): Result {
+  const peer = actor(call, alias);
+  return call.store.write(() => work(asNamedNow(call, peer)));
+}
+
+/** A peer under its present alias. Rooms go by alias, and it may have been renamed while its call waited for the store. */
+export function asNamedNow(call: Call, peer: Peer): Peer {
+  const current = registrationsOf(call.store, peer.id).find(({ brokerId }) => brokerId === peer.brokerId);
+  // A coordinator may act under an alias that is not its own.
+  return current?.listed && !isOn(call.env("C2C_COORDINATOR")) ? current : peer;
+}
+
 /** A peer as the broker of this call knows it. Rooms belong to one broker, so it is listed there if it was not. */
 export function memberHere(call: Call, peer: Peer): Peer {
   const { id } = call.broker;

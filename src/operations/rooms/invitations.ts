@@ -6,7 +6,7 @@ import { parseAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
-import { actor, findRoom, isMember, noSuchRoom, requireMembership, ROOM_FIELDS } from "./access.ts";
+import { actor, findRoom, isMember, noSuchRoom, requireMembership, ROOM_FIELDS, writeAs } from "./access.ts";
 
 const KNOCK_FIELDS = v.object({ ...ROOM_FIELDS, requester_alias: text("Who knocked") });
 
@@ -25,9 +25,10 @@ export const sendRoomInvite = operation({
   input: v.object({ ...ROOM_FIELDS, invitee_alias: text("Whom to invite") }),
   run(call, { room_id, alias, invitee_alias }) {
     if (invitee_alias.includes("@")) throw new UserError("Rooms belong to one broker: invite an alias without @host");
-    const by = actor(call, alias);
-    call.store.write(() =>
-      invite(call, requireMembership(call, room_id, by), { by, invitee: parseAlias(invitee_alias) })
+    writeAs(
+      call,
+      alias,
+      (by) => invite(call, requireMembership(call, room_id, by), { by, invitee: parseAlias(invitee_alias) }),
     );
     return { ok: true, room_id, invitee_alias };
   },
@@ -40,8 +41,7 @@ export const knockRoom = operation({
   tool: "preApproved",
   input: v.object(ROOM_FIELDS),
   run(call, { room_id, alias }) {
-    const peer = actor(call, alias);
-    return call.store.write(() => {
+    return writeAs(call, alias, (peer) => {
       const room = findRoom(call, room_id);
       if (room && isMember(call, room, peer.alias)) throw new UserError(`You are already a member of "${room_id}"`);
       if (!room || room.visibility === "private") throw noSuchRoom(room_id);
@@ -92,8 +92,7 @@ function answerKnock(
   { room_id, alias, requester_alias }: v.InferOutput<typeof KNOCK_FIELDS>,
   approved: boolean,
 ): { ok: true; room_id: string; requester_alias: string; approved: boolean } {
-  const by = actor(call, alias);
-  call.store.write(() => {
+  writeAs(call, alias, (by) => {
     const room = requireMembership(call, room_id, by);
     if (!removeStanding(call.store, room, { standing: "knocking", alias: parseAlias(requester_alias) })) {
       throw new UserError(

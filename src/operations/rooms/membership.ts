@@ -8,7 +8,6 @@ import * as v from "../../util/schema.ts";
 import { count, flag, optionalText, text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
 import {
-  actor,
   findRoom,
   isClosed,
   isMember,
@@ -18,6 +17,7 @@ import {
   requireMembership,
   requireRoom,
   ROOM_FIELDS,
+  writeAs,
 } from "./access.ts";
 import { invite } from "./invitations.ts";
 
@@ -31,9 +31,8 @@ export const joinRoom = operation({
   input: v.object({ ...ROOM_FIELDS, history_limit: count("How many earlier posts to show", 20) }),
   run(call, { room_id, alias, history_limit }) {
     const { store } = call;
-    const peer = actor(call, alias);
     const brokerId = call.broker.id;
-    return store.write(() => {
+    return writeAs(call, alias, (peer) => {
       const room = findRoom(call, room_id) ??
         rooms.insertRoom(store, { brokerId, name: room_id, visibility: "public", createdBy: peer.alias });
       const isWelcome = !isClosed(room) || isMember(call, room, peer.alias) ||
@@ -54,8 +53,7 @@ export const leaveRoom = operation({
   tool: "preApproved",
   input: v.object(ROOM_FIELDS),
   run(call, { room_id, alias }) {
-    const peer = actor(call, alias);
-    return call.store.write(() => {
+    return writeAs(call, alias, (peer) => {
       const room = requireRoom(call, room_id);
       const wasMember = rooms.removeStanding(call.store, room, { standing: "member", alias: peer.alias });
       if (wasMember) announce(call.store, room, { alias: peer.alias, verb: "left" });
@@ -77,18 +75,16 @@ export const createRoom = operation({
   }),
   run(call, { room_id, alias, visibility = "public", invite: invitees, no_join }) {
     const { store } = call;
-    const peer = actor(call, alias);
     const draft = {
       brokerId: call.broker.id,
       name: parseRoomName(room_id),
       visibility: parseVisibility(visibility),
-      createdBy: peer.alias,
     };
-    return store.write(() => {
+    return writeAs(call, alias, (peer) => {
       if (findRoom(call, room_id)) {
         throw new UserError(`The room "${room_id}" already exists: join it, or choose another id`);
       }
-      const room = rooms.insertRoom(store, draft);
+      const room = rooms.insertRoom(store, { ...draft, createdBy: peer.alias });
       if (!no_join) admit(call, room, peer);
       for (const invitee of invitees) invite(call, room, { by: peer, invitee: parseAlias(invitee) });
       return {
@@ -111,7 +107,7 @@ export const setRoomVisibility = operation({
   input: v.object({ ...ROOM_FIELDS, visibility: text("public, unlisted, gated or private") }),
   run(call, { room_id, alias, visibility }) {
     const wanted = parseVisibility(visibility);
-    rooms.setVisibility(call.store, requireMembership(call, room_id, actor(call, alias)), wanted);
+    writeAs(call, alias, (peer) => rooms.setVisibility(call.store, requireMembership(call, room_id, peer), wanted));
     return { ok: true, room_id, visibility: wanted };
   },
 });
@@ -123,8 +119,7 @@ export const deleteRoom = operation({
   tool: "needsApproval",
   input: v.object({ ...ROOM_FIELDS, force: flag("Also a room whose maker is not recorded") }),
   run(call, { room_id, alias, force }) {
-    const peer = actor(call, alias);
-    return call.store.write(() => {
+    return writeAs(call, alias, (peer) => {
       const room = requireRoom(call, room_id);
       const refuse = (why: string): UserError => new UserError(`Cannot delete the room "${room_id}": ${why}`);
       if (room.createdBy === null && !force) throw refuse("its creator is not recorded. Add --force");

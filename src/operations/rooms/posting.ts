@@ -8,7 +8,7 @@ import * as v from "../../util/schema.ts";
 import { count, optionalTime } from "../fields.ts";
 import { MESSAGE_FIELDS } from "../mail/message_fields.ts";
 import { operation } from "../operation.ts";
-import { findRoom, isClosed, isMember, memberHere, notAMember, postRow, ROOM_FIELDS } from "./access.ts";
+import { asNamedNow, findRoom, isClosed, isMember, memberHere, notAMember, postRow, ROOM_FIELDS } from "./access.ts";
 
 /** Posts to a room. */
 export const sendRoom = operation({
@@ -19,9 +19,10 @@ export const sendRoom = operation({
   run(call, input) {
     const { store } = call;
     const { room_id, content } = input;
-    const sender = memberHere(call, requireSender(call, input.from_alias));
+    const member = memberHere(call, requireSender(call, input.from_alias));
     const brokerId = call.broker.id;
     return store.write(() => {
+      const sender = asNamedNow(call, member);
       const room = findRoom(call, room_id) ??
         insertRoom(store, { brokerId, name: room_id, visibility: "public", createdBy: sender.alias });
       const members = peopleIn(store, room, "member").map(({ alias }) => alias);
