@@ -10,6 +10,8 @@ export interface Parsed {
   operands: string[];
 }
 
+const TIME_VALUES = ["DURATION", "SECONDS", "WHEN"];
+
 /** Parses the words after a command's name. Options may stand anywhere before `--`. */
 export async function parseArguments(
   command: Command,
@@ -23,9 +25,10 @@ export async function parseArguments(
   }
   const refuse = (problem: string): UsageError => new UsageError(`${problem}. See \`c2c ${name} --help\``);
 
+  const argv = await withTimesJoined(words, declared);
   let given: arg.Result<arg.Spec>;
   try {
-    given = arg(spec, { argv: [...words] });
+    given = arg(spec, { argv });
   } catch (error) {
     const hint = command.operands?.includes("MESSAGE") ? "; text that starts with a dash goes after --" : "";
     const [, unknown] = /^unknown or unexpected option: (--.+)/.exec(messageOf(error)) ?? [];
@@ -47,6 +50,25 @@ export async function parseArguments(
     throw refuse(`There is no place for the argument ${quoted(operands[expected.length]!)}`);
   }
   return { flags, operands };
+}
+
+/** Makes one word of an option's time, such as `--expires 10 minutes`, whose end would otherwise join the message. */
+async function withTimesJoined(given: readonly string[], declared: Flags): Promise<string[]> {
+  const kinds = new Map(
+    Object.entries(declared).flatMap(([long, { value, also = [] }]) =>
+      [`--${long}`, ...also].map((name) => [name, value])
+    ),
+  );
+  const words = [...given];
+  for (let at = 0; at < words.length && words[at] !== "--"; at++) {
+    const [option, attached] = words[at]!.split(/=(.*)/s, 2);
+    const kind = kinds.get(option!);
+    if (!TIME_VALUES.includes(kind!)) continue;
+    if (attached !== undefined) words.splice(at, 1, option!, attached);
+    const count = (await import("../util/moment.ts")).wordsOfTime(words.slice(++at), { isDuration: kind !== "WHEN" });
+    if (count > 1) words.splice(at, count, words.slice(at, at + count).join(" "));
+  }
+  return words;
 }
 
 /** Reads an option that counts something. */

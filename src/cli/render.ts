@@ -1,3 +1,4 @@
+import { localTime } from "../platform/time_zone.ts";
 import { escapeUntrustedLine } from "../util/escape.ts";
 
 /** Lines up rows of cells. The cells may hold peers' text. */
@@ -20,14 +21,7 @@ export function counted(count: number, noun: string): string {
 
 /** The local time of day. */
 export function clock(seconds: number): string {
-  return new Date(seconds * 1000).toTimeString().slice(0, 8);
-}
-
-/** The local date and time. */
-export function dateAndClock(seconds: number): string {
-  const date = new Date(seconds * 1000);
-  const day = [date.getFullYear(), date.getMonth() + 1, date.getDate()].map((part) => String(part).padStart(2, "0"));
-  return `${day.join("-")} ${clock(seconds)}`;
+  return localTime(seconds).slice(-8);
 }
 
 /** A time as a person would say it: `just now`, `5m ago`, `in 3h`, `12d ago`. */

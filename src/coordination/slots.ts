@@ -10,7 +10,10 @@ export type Recurrence = Pick<Schedule, "cron" | "timeZone" | "everySeconds" | "
 export function slotAfter({ cron, timeZone, everySeconds, dueAt }: Recurrence, time: number): number | undefined {
   if (everySeconds !== null) return dueAt + (Math.floor((time - dueAt) / everySeconds) + 1) * everySeconds;
   if (cron === null) return undefined;
-  const pattern = new Cron(cron, { timezone: timeZone ?? undefined });
+  // As in Debian's cron, either day field is enough to match, unless one of them starts with a star, as `*/2` does.
+  const [, , dayOfMonth, , dayOfWeek] = cron.split(/ +/);
+  const domAndDow = [dayOfMonth, dayOfWeek].some((field) => field?.startsWith("*"));
+  const pattern = new Cron(cron, { timezone: timeZone ?? undefined, domAndDow });
   // In the hour that a change of clocks repeats, the library answers with that hour's first pass, which is over.
   for (let from = time; from < time + 2 * 3600; from += 60) {
     const slot = pattern.nextRun(new Date(from * 1000));
@@ -20,11 +23,6 @@ export function slotAfter({ cron, timeZone, everySeconds, dueAt }: Recurrence, t
 
 /** The first slot of a cron expression after `time`. It throws if the expression is malformed or never fires. */
 export function firstCronSlot(cron: string, { timeZone, time }: { timeZone: string; time: number }): number {
-  try {
-    new Intl.DateTimeFormat("en", { timeZone });
-  } catch {
-    throw new UserError(`Cannot use the time zone ${quoted(timeZone)}: write one such as Europe/Berlin or UTC`);
-  }
   let problem = "it has no slot to come";
   try {
     if (!/^(@[a-z]+|[^\s:]{1,200}( +[^\s:]{1,200}){4})$/.test(cron)) throw new Error("it needs five fields");

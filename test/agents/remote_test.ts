@@ -117,7 +117,7 @@ scenario("odd mail arrives, comes back or is refused at once, and a schedule out
   await ann.send("bob@server", "from an odd client");
   assert.deepEqual(contents(await next(bob)), ["from an odd client"]);
   await untilReported(server, ann, "ann");
-  assertRefused(await ann.c2c(["ask", "bob@server", "x", "--expires", "9999999d"]), /at most 3650 days/);
+  assertRefused(await ann.c2c(["ask", "bob@server", "x", "--expires", "9999d"]), /at most 3650 days/);
 
   // A later c2c may have items that this one does not know. The outbox passes on whatever it holds.
   await laptop.ok(["relay", "disconnect"]);

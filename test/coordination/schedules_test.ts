@@ -56,7 +56,7 @@ scenario("times and cron are local unless they name a zone", async (world) => {
 scenario("a bad time, expression, zone or target is refused with an example, and stores nothing", async (world) => {
   const [ann] = await peers(world, "ann", "bob");
   const refusals = [
-    [["bob", "tomorrow"], /such as 10m/, 2],
+    [["bob", "someday"], /such as 10m/, 2],
     [["bob", "2099-02-31T09:00"], /such as 10m/, 2],
     [["bob", "2001-01-01T09:00"], /has passed/, 2],
     [["bob", "--cron", "61 * * * *"], /0 9 \* \* 1-5/, 1],

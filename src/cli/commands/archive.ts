@@ -1,8 +1,10 @@
 import * as operations from "../../operations/mail/archive.ts";
 import { perform } from "../../operations/operation.ts";
 import { revokePermissions } from "../../platform/sandbox.ts";
-import { parseAge, parseMoment } from "../../util/duration.ts";
+import { localZone } from "../../platform/time_zone.ts";
+import { parseAge } from "../../util/duration.ts";
 import { BadCombination } from "../../util/errors.ts";
+import { parseMoment } from "../../util/moment.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 import { counted } from "../render.ts";
 import { printJson } from "../streams.ts";
@@ -13,7 +15,7 @@ const exportAll = command({
   examples: ["c2c export > mail.jsonl", "c2c export --since 2h | jq -r .content"],
   run({ call, flags }) {
     revokePermissions("programs");
-    const since = flags.since === undefined ? undefined : parseMoment(flags.since);
+    const since = flags.since === undefined ? undefined : parseMoment(flags.since, localZone);
     for (const record of perform(call, operations.exportAll, { since })) printJson(record);
   },
 });

@@ -2,12 +2,13 @@ import * as operations from "../../operations/coordination/asks.ts";
 import { plainLine } from "../../operations/mail/inbox.ts";
 import { commandReader } from "../../operations/mail/reader.ts";
 import { perform } from "../../operations/operation.ts";
+import { localTime } from "../../platform/time_zone.ts";
 import { parseDuration } from "../../util/duration.ts";
 import { shellFormOf } from "../../util/text_form.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
 import { MESSAGE_FLAGS, messageFrom, noteUnlessWoken } from "../message_input.ts";
-import { columns, dateAndClock, orElse } from "../render.ts";
+import { columns, orElse } from "../render.ts";
 import { note } from "../streams.ts";
 import { STDIN_FLAG, textFrom } from "../text_input.ts";
 import { askedNote, nameCell, shortId, timeCell } from "../views.ts";
@@ -99,7 +100,7 @@ const asks = command({
         columns(rows.map(({ message_id, role, from, holder, holder_state, ts, content }) => [
           message_id,
           role === "holder" ? `from ${from}` : `with ${holder}${holder_state === "dead" ? " (offline)" : ""}`,
-          dateAndClock(ts),
+          localTime(ts),
           content,
         ])),
         "(no open asks)",

@@ -1,11 +1,12 @@
 import { perform } from "../../operations/operation.ts";
 import * as operations from "../../operations/peers/guards.ts";
+import { localTime } from "../../platform/time_zone.ts";
 import { now } from "../../store/store.ts";
 import { parseDuration } from "../../util/duration.ts";
 import { BadCombination, UsageError } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
 import { command } from "../command.ts";
-import { columns, dateAndClock } from "../render.ts";
+import { columns } from "../render.ts";
 
 const GLOBAL_FLAG = { global: { also: ["-g"], help: "For all sessions, not only this one" } } as const;
 
@@ -23,7 +24,7 @@ const dnd = command({
         ? perform(call, operations.dndStatus, {})
         : perform(call, operations.setDnd, { on, until_epoch }),
       ({ dnd, dnd_until }) =>
-        `do-not-disturb is ${dnd ? "on" : "off"}${dnd_until ? ` until ${dateAndClock(dnd_until)}` : ""}`,
+        `do-not-disturb is ${dnd ? "on" : "off"}${dnd_until ? ` until ${localTime(dnd_until)}` : ""}`,
     );
   },
 });

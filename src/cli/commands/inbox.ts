@@ -2,13 +2,14 @@ import * as operations from "../../operations/mail/inbox.ts";
 import type { MessageRow } from "../../operations/mail/message_row.ts";
 import { type Polling, pollOnce, pollUntilMail, readerFor } from "../../operations/mail/polling.ts";
 import { perform } from "../../operations/operation.ts";
+import { localTime } from "../../platform/time_zone.ts";
 import { parseDuration } from "../../util/duration.ts";
 import { BadCombination, messageOf, UserError } from "../../util/errors.ts";
 import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
 import { shellFormOf } from "../../util/text_form.ts";
 import { command, type Invocation } from "../command.ts";
 import { parseCount } from "../parse.ts";
-import { dateAndClock, orElse } from "../render.ts";
+import { orElse } from "../render.ts";
 import { isSystemError } from "../streams.ts";
 import type { Mail } from "../views.ts";
 
@@ -84,7 +85,7 @@ const history = command({
         rows.map(({ drained_at, from_alias, to_alias, content }) =>
           flags["no-headers"]
             ? escapeUntrusted(content)
-            : `${escapeUntrustedLine(`[${dateAndClock(drained_at)}] ${from_alias} -> ${to_alias}`)}\n${
+            : `${escapeUntrustedLine(`[${localTime(drained_at)}] ${from_alias} -> ${to_alias}`)}\n${
               escapeUntrusted(content)
             }\n`
         ),

@@ -8,7 +8,7 @@ import { columns, orElse } from "../render.ts";
 import { nameCell, stateCell } from "../views.ts";
 
 const TIMEOUT_FLAG = {
-  timeout: { value: "TIME", help: "How long the client gets before it is killed (10s)" },
+  timeout: { value: "DURATION", help: "How long the client gets before it is killed (10s)" },
 } as const;
 
 const stop = command({

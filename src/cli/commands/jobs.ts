@@ -1,11 +1,12 @@
 import * as operations from "../../operations/coordination/jobs.ts";
 import { perform } from "../../operations/operation.ts";
+import { localTime } from "../../platform/time_zone.ts";
 import { parseDuration } from "../../util/duration.ts";
 import { UsageError } from "../../util/errors.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 import { grid } from "../grid.ts";
 import { parseCount } from "../parse.ts";
-import { columns, dateAndClock, orElse } from "../render.ts";
+import { columns, orElse } from "../render.ts";
 import { STDIN_FLAG, textFrom } from "../text_input.ts";
 import { nameCell, stateCell, timeCell } from "../views.ts";
 
@@ -36,7 +37,7 @@ const jobs = command({
       await perform(call, operations.listJobs, { all: flags.all, limit: parseCount("--limit", flags.limit) }),
       (rows) =>
         orElse(
-          columns(rows.map((job) => [job.job_id, job.alias, job.state, dateAndClock(job.started_at), job.summary])),
+          columns(rows.map((job) => [job.job_id, job.alias, job.state, localTime(job.started_at), job.summary])),
           "(no jobs)",
         ),
       (rows) =>

@@ -1,12 +1,13 @@
 import type { Entry, Page } from "../../operations/dashboard/views.ts";
 import * as operations from "../../operations/mail/timeline.ts";
 import { type Call, perform } from "../../operations/operation.ts";
-import { parseMoment } from "../../util/duration.ts";
+import { localTime, localZone } from "../../platform/time_zone.ts";
 import { UsageError } from "../../util/errors.ts";
 import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
+import { parseMoment } from "../../util/moment.ts";
 import { quoted } from "../../util/names.ts";
 import { BROKER_ROOT_FLAG, command, type FlagValues } from "../command.ts";
-import { dateAndClock, orElse, relativeTime } from "../render.ts";
+import { orElse, relativeTime } from "../render.ts";
 import { note, print, printJson } from "../streams.ts";
 import { isTerminal, paint } from "../style.ts";
 
@@ -15,7 +16,7 @@ const FILTER_FLAGS = {
   with: { value: "ALIAS", help: "Only mail to or from this agent" },
   room: { value: "ROOM", help: "Only posts in this room" },
   asks: { help: "Only asks and their answers" },
-  since: { value: "TIME", help: "Only from this time on: 30m, 7d or an ISO time" },
+  since: { value: "WHEN", help: "Only from this time on: 30m, 7d or an ISO time" },
   ...BROKER_ROOT_FLAG,
 } as const;
 
@@ -37,7 +38,7 @@ const log = command({
     }
     for await (const entry of operations.followTimeline(call, filters)) {
       if (flags.json) printJson(entry);
-      else print(render(entry, dateAndClock));
+      else print(render(entry, localTime));
     }
   },
 });
@@ -64,7 +65,7 @@ function filtersFrom(call: Call, flags: FlagValues<typeof FILTER_FLAGS>): operat
     alias: flags.with,
     room,
     only: flags.asks ? "asks" : undefined,
-    since: since === undefined ? undefined : parseMoment(since),
+    since: since === undefined ? undefined : parseMoment(since, localZone),
   };
 }
 
@@ -74,7 +75,7 @@ function render(entry: Entry, timeOnTerminal: (seconds: number) => string): stri
   const id = escapeUntrustedLine(message_id.replace(/^([\da-f]{8})-.*/, "$1"));
   const mark = ask ? `ask: ${ask.outcome}` : intent;
   const heading = [
-    paint("dim", isTerminal() ? timeOnTerminal(ts) : dateAndClock(ts)),
+    paint("dim", isTerminal() ? timeOnTerminal(ts) : localTime(ts)),
     `${paint("bold", escapeUntrustedLine(from.alias))} → ${paint("cyan", escapeUntrustedLine(recipientsOf(entry)))}`,
     ...(mark ? [paint(ask?.outcome === "open" ? "yellow" : "dim", `[${mark}]`)] : []),
     paint("dim", id),

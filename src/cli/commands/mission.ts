@@ -2,10 +2,11 @@ import { Owner } from "../../mission/owner.ts";
 import { Participant } from "../../mission/participant.ts";
 import * as protocol from "../../mission/protocol.ts";
 import * as operations from "../../operations/mission/participation.ts";
+import { localZone } from "../../platform/time_zone.ts";
 import type { RelayAddress } from "../../relay/config.ts";
-import { parseFutureMoment } from "../../util/duration.ts";
 import { BadCombination } from "../../util/errors.ts";
 import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
+import { parseFutureMoment } from "../../util/moment.ts";
 import * as v from "../../util/schema.ts";
 import { type Command, command, type FlagValues } from "../command.ts";
 import { group } from "../groups.ts";
@@ -74,7 +75,7 @@ const invite = command({
       label: formed("--label", flags.label, protocol.Label),
       scopes: flags.scopes?.split(/, */).map((scope) => formed("--scopes", scope, protocol.Scope)) ??
         [...protocol.SCOPES],
-      expires_at: new Date(parseFutureMoment(flags.expires ?? "24h") * 1000).toISOString(),
+      expires_at: new Date(parseFutureMoment(flags.expires ?? "24h", localZone) * 1000).toISOString(),
     };
     const grant = await new Owner(pathIn(flags, "state")).invite(invitation_file, terms);
     reply(

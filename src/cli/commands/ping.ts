@@ -14,7 +14,7 @@ const MEANINGS = {
 const ping = command({
   summary: "Prove that mail wakes a session, and time each step; it costs that session one short turn",
   operands: "ALIAS",
-  flags: { timeout: { value: "TIME", help: "When to give up (60s)" } },
+  flags: { timeout: { value: "DURATION", help: "When to give up (60s)" } },
   examples: ["c2c ping reviewer"],
   async run({ call, flags, operands, reply }) {
     const timeout = flags.timeout === undefined ? undefined : parseDuration(flags.timeout);

@@ -4,13 +4,14 @@ import * as listing from "../../operations/rooms/listing.ts";
 import * as membership from "../../operations/rooms/membership.ts";
 import { roomHistory, sendRoom } from "../../operations/rooms/posting.ts";
 import { tailRoom } from "../../operations/rooms/tail.ts";
-import { parseMoment } from "../../util/duration.ts";
+import { localTime, localZone } from "../../platform/time_zone.ts";
 import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
+import { parseMoment } from "../../util/moment.ts";
 import { type Command, command } from "../command.ts";
 import { grid } from "../grid.ts";
 import { MESSAGE_FLAGS, messageFrom } from "../message_input.ts";
 import { parseCount } from "../parse.ts";
-import { clock, columns, dateAndClock, orElse } from "../render.ts";
+import { clock, columns, orElse } from "../render.ts";
 import { print, printJson } from "../streams.ts";
 import { mailView, nameCell, timeCell } from "../views.ts";
 
@@ -77,7 +78,7 @@ const history = command({
     const posts = perform(call, roomHistory, {
       room_id: operands[0]!,
       limit: parseCount("--limit", flags.limit),
-      since: flags.since === undefined ? undefined : parseMoment(flags.since),
+      since: flags.since === undefined ? undefined : parseMoment(flags.since, localZone),
     });
     reply(posts, () => orElse(postLines(posts), "(no history)"), mailView);
   },
@@ -187,7 +188,7 @@ const knocks = command({
     const rows = perform(call, invitations.listRoomKnocks, { room_id: operands[0]!, alias });
     reply(
       rows,
-      () => orElse(columns(rows.map((row) => [row.requester_alias, dateAndClock(row.requested_at)])), "(no knocks)"),
+      () => orElse(columns(rows.map((row) => [row.requester_alias, localTime(row.requested_at)])), "(no knocks)"),
       () => grid(["ALIAS", "KNOCKED"], rows.map((row) => [nameCell(row.requester_alias), timeCell(row.requested_at)])),
     );
   },
@@ -231,7 +232,7 @@ function roomsView(rooms: listing.RoomSummary[]): string[] {
 
 function postLines(posts: { ts: number; from_alias: string; content: string }[]): string[] {
   return posts.map(({ ts, from_alias, content }) =>
-    `[${dateAndClock(ts)}] ${escapeUntrustedLine(from_alias)}: ${escapeUntrusted(content).replaceAll("\n", "\n  ")}`
+    `[${localTime(ts)}] ${escapeUntrustedLine(from_alias)}: ${escapeUntrusted(content).replaceAll("\n", "\n  ")}`
   );
 }
 

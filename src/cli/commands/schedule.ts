@@ -1,20 +1,22 @@
 import * as operations from "../../operations/coordination/schedules.ts";
 import { perform } from "../../operations/operation.ts";
+import { localTime } from "../../platform/time_zone.ts";
+import { refuseLooseTimeOfDay, wordsOfTime } from "../../util/moment.ts";
 import { type Command, command, type Invocation } from "../command.ts";
 import { grid } from "../grid.ts";
-import { columns, dateAndClock, orElse } from "../render.ts";
+import { columns, orElse } from "../render.ts";
 import { STDIN_FLAG, textFrom, textOrStdin } from "../text_input.ts";
 import { nameCell, timeCell } from "../views.ts";
 
 const CREATE_FLAGS = {
   cron: { help: "WHEN is a cron expression" },
-  tz: { value: "ZONE", help: "The zone of that expression; by default this machine's" },
+  tz: { value: "ZONE", help: "The zone of WHEN; by default this machine's" },
   ask: { help: "Send an ask, not a notice" },
   ...STDIN_FLAG,
 } as const;
 
 const create = command({
-  summary: "Send mail later: WHEN is a delay such as 10m, or an ISO time",
+  summary: "Send mail later: WHEN is a delay such as 10m, or a time such as 2031-01-31 09:00",
   operands: "TO WHEN [MESSAGE...]",
   flags: CREATE_FLAGS,
   examples: [
@@ -85,7 +87,11 @@ const remove = command({
 });
 
 async function createFor(to_peer: string | undefined, invocation: Invocation<typeof CREATE_FLAGS>): Promise<void> {
-  const { call, flags, operands: [when, ...words], reply } = invocation;
+  const { call, flags, operands, reply } = invocation;
+  const beforeDashes = operands.slice(0, operands.length - ((flags as { "--"?: string[] })["--"]?.length ?? 0));
+  const count = flags.cron ? 1 : wordsOfTime(beforeDashes);
+  const when = operands.slice(0, count).join(" "), words = operands.slice(count);
+  if (!flags.cron) refuseLooseTimeOfDay(when, beforeDashes.slice(count));
   const row = await perform(call, operations.scheduleCreate, {
     to_peer,
     text: await textFrom(flags, words),
@@ -110,7 +116,7 @@ function lines(rows: readonly operations.ScheduleRow[]): string[] {
   return columns(rows.map((row) => [
     row.name ?? row.schedule_id,
     `${row.kind} ${row.to_peer}`,
-    row.fire_at ? dateAndClock(Date.parse(row.fire_at) / 1000) : "off",
+    row.fire_at ? localTime(Date.parse(row.fire_at) / 1000) : "off",
     rhythmOf(row),
     row.text.slice(0, 60),
   ]));

@@ -2,13 +2,15 @@ import { requireReachable } from "../../delivery/dispatch.ts";
 import { requireSender } from "../../delivery/registration.ts";
 import { runTimers } from "../../delivery/timers.ts";
 import { livenessOf } from "../../identity/liveness.ts";
+import { LATEST_TIME, localZone } from "../../platform/time_zone.ts";
 import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "../../store/bodies.ts";
 import { ring } from "../../store/doorbell.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
 import { deleteSchedule, saveSchedule, type Schedule, schedulesOf } from "../../store/schedules.ts";
 import { now } from "../../store/store.ts";
-import { parseDuration, parseFutureMoment } from "../../util/duration.ts";
+import { parseDuration } from "../../util/duration.ts";
 import { BadCombination, UserError } from "../../util/errors.ts";
+import { parseFutureMoment, parseZone } from "../../util/moment.ts";
 import { parseAlias, quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText, present, text } from "../fields.ts";
@@ -60,7 +62,7 @@ export const scheduleCreate = operation({
     text: text("The message"),
     fire_at: optionalText("Once: a delay such as 10m, or an ISO time"),
     cron: optionalText("Repeatedly: five fields, such as 0 9 * * 1-5"),
-    tz: optionalText("The zone of cron, such as Europe/Berlin; by default this machine's"),
+    tz: optionalText("The zone, such as Europe/Berlin; by default this machine's"),
     kind: v.optional(
       v.pipe(v.picklist(["notify", "ask"]), v.description("An ask stays open until answered")),
       "notify",
@@ -70,13 +72,11 @@ export const scheduleCreate = operation({
     if ((fire_at === undefined) === (cron === undefined)) {
       throw new BadCombination("Give a time or a cron expression, and not both");
     }
-    if (tz !== undefined && cron === undefined) {
-      throw new BadCombination("A time zone goes with cron; put the offset in an ISO time");
-    }
+    const named = tz === undefined ? undefined : parseZone(tz), zone = (): string => named ?? localZone();
     // Stored by name, since whichever process fires it may have another TZ.
-    const timeZone = cron === undefined ? null : tz ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+    const timeZone = cron === undefined ? null : zone();
     const dueAt = cron === undefined
-      ? parseFutureMoment(fire_at!)
+      ? parseFutureMoment(fire_at!, zone)
       : (await slots()).firstCronSlot(cron.trim(), { timeZone: timeZone!, time: now() });
     const owner = requireSender(call);
     const target = to_peer === undefined ? owner : lookUp(call, owner, to_peer)().peer;
@@ -226,7 +226,7 @@ function rowOf({ store }: Call, schedule: Schedule): ScheduleRow {
     enabled: Boolean(schedule.enabled),
     only_when_idle: Boolean(onlyWhenIdle),
     ...present({
-      fire_at: schedule.enabled ? new Date(dueAt * 1000).toISOString() : null,
+      fire_at: schedule.enabled ? new Date(Math.min(dueAt, LATEST_TIME) * 1000).toISOString() : null,
       name,
       cron,
       tz: timeZone,
