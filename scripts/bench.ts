@@ -8,13 +8,14 @@ import { latency } from "./bench/latency.ts";
 import { load } from "./bench/load.ts";
 import { relay } from "./bench/relay.ts";
 import { printRow, type Row } from "./bench/report.ts";
-import { startUp } from "./bench/start_up.ts";
+import { simulatedStartUp, startUp } from "./bench/start_up.ts";
 import { throughput } from "./bench/throughput.ts";
 import { year } from "./bench/year.ts";
 import { PROJECT, run } from "./run.ts";
 
 const PARTS: Record<string, (c2c: string) => Promise<Row[]>> = {
   "start-up": startUp,
+  compiled: simulatedStartUp,
   year,
   latency,
   throughput,

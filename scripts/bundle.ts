@@ -4,13 +4,16 @@ import { rollup } from "rollup";
 import { BUILT_SCRIPT, pageScript } from "../src/dashboard/script.ts";
 import { exists } from "../src/platform/files.ts";
 import { CACHE_SUFFIX, EVERYTHING, HOT_COMMANDS } from "../src/platform/launcher_script.ts";
-import { BUILD } from "../src/platform/self.ts";
+import { BUILD, MCP_LINK } from "../src/platform/self.ts";
 import { compiledEagerly } from "./eager.ts";
 import { PROJECT, run } from "./run.ts";
 
 // `deno bundle` puts the first in code that every command shares, where it would triple the time to start.
 const EAGER_REQUIRE = /import \{ createRequire .*"node:module";\s*var __require = .*;/;
 const LAZY_REQUIRE = "var __require = (name) => process.getBuiltinModule(name);";
+
+// The parts of a client that only setup commands load. In each hot program they would be most of its size.
+const SETUP_CHUNK = /^\.\/(install|checks|launch|launcher|mission|channel)-/;
 
 /**
  * Bundles c2c into `folder/lib`, and gives the path of its entry. Each group of hot commands gets a program of its
@@ -30,22 +33,31 @@ export async function bundle(folder: string): Promise<string> {
     await run(Deno.execPath(), ["bundle", ...flags, ...parts.map((part) => join(work, `${part}.ts`))]);
     for (const old of [lib, lib + CACHE_SUFFIX]) await Deno.remove(old, { recursive: true }).catch(() => {});
     for (const part of parts) {
-      // `attach` starts once and stays, so the memory of code that it never calls counts for more than its start.
-      await regroup(join(work, "js", `${part}.js`), { dir: join(lib, part), fillIn, isEager: part !== "attach" });
+      await regroup(join(work, "js", `${part}.js`), { dir: join(lib, part), fillIn, isHot: part !== EVERYTHING });
     }
   } finally {
     await Deno.remove(work, { recursive: true });
   }
   // The launcher chooses the part by itself. A compiled binary has one entry, which does it here.
   const routes = Object.entries(HOT_COMMANDS).flatMap(([part, words]) => words.map((word) => [word, part]));
-  const part = `(Deno.args[1] !== "--help" && new Map(${JSON.stringify(routes)}).get(Deno.args[0])) || "${EVERYTHING}"`;
+  const isPlain = `Deno.args[1] !== "--help" && !Deno.execPath().endsWith("/${MCP_LINK}")`;
+  const part = `(${isPlain} && new Map(${JSON.stringify(routes)}).get(Deno.args[0])) || "${EVERYTHING}"`;
   await Deno.writeTextFile(join(lib, "main.js"), `import(["./", ${part}, "/main.js"].join(""));\n`);
   return join(lib, "main.js");
 }
 
+/** Has V8 compile each program at once, which pays only where the result is cached, and so not in the binary. */
+export function tuneForCodeCache(lib: string): void {
+  // `attach` starts once and stays, so the memory of code that it never calls counts for more than its start.
+  for (const part of [...Object.keys(HOT_COMMANDS), EVERYTHING].filter((part) => part !== "attach")) {
+    const entry = join(lib, part, "main.js");
+    Deno.writeTextFileSync(entry, compiledEagerly(Deno.readTextFileSync(entry)));
+  }
+}
+
 function entrySource(part: string): string {
   const source = (file: string): string => JSON.stringify(join(PROJECT, file));
-  const first = `import ${source("src/platform/deno_dir.ts")};`;
+  const first = `import ${source("src/platform/launch_environment.ts")};`;
   if (part === EVERYTHING) return `${first} import ${source("main.ts")};`;
   const exit = `${first} import { exitWith } from ${source("src/cli/exit.ts")};`;
   if (part === "hook") {
@@ -64,7 +76,7 @@ function entrySource(part: string): string {
 /** `deno bundle` leaves a chunk for each set of importers. Rollup folds all that an entry needs into one file. */
 async function regroup(
   input: string,
-  { dir, fillIn, isEager }: { dir: string; fillIn: (code: string) => string; isEager: boolean },
+  { dir, fillIn, isHot }: { dir: string; fillIn: (code: string) => string; isHot: boolean },
 ): Promise<void> {
   await using bundled = await rollup({
     input,
@@ -75,6 +87,7 @@ async function regroup(
       name: "c2c",
       // Rollup's own resolver lists the whole folder for every import, which would take most of the build's time.
       resolveId: (source, importer) => importer && join(dirname(importer), source),
+      resolveDynamicImport: (source) => isHot && SETUP_CHUNK.test(`${source}`) ? false : null,
       transform: (code) => fillIn(code).replace(EAGER_REQUIRE, LAZY_REQUIRE),
       // Before it runs anything, Deno reads every file that a literal `import("…")` names.
       renderDynamicImport: () => ({ left: "import(String(", right: "))" }),
@@ -83,7 +96,7 @@ async function regroup(
         if (isEntry && slow) throw new Error(`${input} would import ${slow} at every start: load that with import()`);
         // Not `minifySyntax`, which inlines a `using` variable that is read once, and so never disposes of it.
         const { code } = await transform(source, { minifyWhitespace: true, minifyIdentifiers: true, format: "esm" });
-        return isEntry && isEager ? compiledEagerly(code) : code;
+        return code;
       },
     }],
   });

@@ -1,9 +1,10 @@
 // Compiles one binary for each platform, or for those given, into archives in `dist/release`, with checksums.
 import { dirname, join } from "node:path";
 import { LAUNCH_FLAGS } from "../src/platform/self.ts";
-import { bundle } from "./bundle.ts";
 import { addArchive, RELEASE_FOLDER } from "./release.ts";
 import { PROJECT, run } from "./run.ts";
+import { SIMULATED_FOLDER } from "./simulated_binary.ts";
+import { requireWorking } from "./trial.ts";
 
 const TARGETS = [
   "x86_64-unknown-linux-gnu",
@@ -23,14 +24,15 @@ export async function compile(entry: string, { target, output }: { target: strin
 async function compileRelease(targets: readonly string[]): Promise<void> {
   const unknown = targets.find((target) => !TARGETS.includes(target));
   if (unknown !== undefined) throw new Error(`There is no platform "${unknown}": choose from ${TARGETS.join(", ")}`);
-  // The permission tests look for the bundle there.
-  const entry = await bundle(join(PROJECT, "dist"));
+  // The tests look for the bundle in `dist`, and the simulated binary's code is the binary's own.
+  await run(Deno.execPath(), ["task", "build"]);
+  const entry = join(PROJECT, "dist", SIMULATED_FOLDER, "lib/main.js");
   for (const target of targets) {
     const fill = async (folder: string): Promise<void> => {
       const output = join(folder, "c2c");
       await compile(entry, { target, output });
       if (target !== Deno.build.target) return;
-      console.log(await run(output, ["demo"]));
+      await requireWorking(output);
       console.log(await run(Deno.execPath(), ["task", "test", "test/permissions"], { C2C_BIN: output }));
     };
     console.log(`Compiled ${await addArchive(RELEASE_FOLDER, { name: `c2c-${target}`, fill })}`);

@@ -1,8 +1,9 @@
 // Builds c2c and runs the tests: `deno task test [PATH...] [WORDS OF A TEST'S NAME] [--FLAG=VALUE...]`.
 import { existsSync, globSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { loopbackOnly } from "./isolation.ts";
-import { runQueue, weightOf } from "./test/queue.ts";
+import { SIMULATED_FOLDER } from "./simulated_binary.ts";
+import { type QueuedFile, runQueue, weightOf } from "./test/queue.ts";
 import { countOf, type FileResult, parseJunit, summaryOf, type TestResult } from "./test/report.ts";
 
 interface RunOptions {
@@ -14,8 +15,14 @@ interface RunOptions {
   output: Output;
 }
 
+interface TestFile extends QueuedFile {
+  /** The c2c to test, in place of the usual one. */
+  program?: string;
+}
+
 type Output = "inherit" | "null" | "piped";
 
+const ALSO_COMPILED = /^\/\/ Runs in the compiled form too\.$/m;
 const DENO = Deno.execPath();
 // Real clients need much memory, and more of them at once would only move the wait to the disk.
 const MAX_CORES = 4;
@@ -57,16 +64,23 @@ function selection(args: string[]): { paths: string[]; flags: string[] } {
   return { paths, flags: words.length > 0 ? [...flags, `--filter=${words.join(" ")}`] : flags };
 }
 
-async function runFile(path: string, { command, folder, output }: RunOptions): Promise<FileResult> {
+async function runFile({ path, program }: TestFile, { command, folder, output }: RunOptions): Promise<FileResult> {
   const report = join(folder, `${crypto.randomUUID()}.xml`);
   const start = performance.now();
-  const env = { TMPDIR: join(folder, "t") };
+  const env = { TMPDIR: join(folder, "t"), ...program && { C2C_BIN: program } };
   const success = await succeeds([...command, `--junit-path=${report}`, path], { output, env });
   const seconds = (performance.now() - start) / 1000;
   const tests = parseJunit(existsSync(report) ? await Deno.readTextFile(report) : "");
   // A file that does not load fails the run without failing any test.
   if (!success && tests.every(({ outcome }) => outcome !== "failed")) tests.push(failure("the file itself"));
-  return { path, seconds, tests };
+  return { path: program ? `${path} (compiled)` : path, seconds, tests };
+}
+
+/** A file runs a second time, against the simulated binary, if it says so and the build has one. */
+function runsOf(path: string): TestFile[] {
+  const source = existsSync(path) ? Deno.readTextFileSync(path) : "", file = { path, ...weightOf(source) };
+  const program = resolve(dirname(Deno.env.get("C2C_BIN") ?? "dist/c2c"), SIMULATED_FOLDER, "c2c");
+  return ALSO_COMPILED.test(source) && existsSync(program) ? [file, { ...file, program }] : [file];
 }
 
 function failure(name: string): TestResult {
@@ -80,7 +94,7 @@ async function runTests(args: string[]): Promise<FileResult[]> {
   if (!isBuilt) return [{ path: "scripts/build.ts", seconds: 0, tests: [failure("the build")] }];
 
   const { paths, flags } = selection(args);
-  const files = paths.map((path) => ({ path, ...weightOf(existsSync(path) ? Deno.readTextFileSync(path) : "") }));
+  const files = paths.flatMap(runsOf);
   const command = [...await isolation(), DENO, "test", "-A", "--no-check", ...flags];
   // Not in TMPDIR, which on a Mac is too long for the sockets below it.
   const folder = await Deno.makeTempDir({ dir: "/tmp", prefix: "c2c" });
@@ -90,7 +104,7 @@ async function runTests(args: string[]): Promise<FileResult[]> {
     await Deno.symlink("r", join(folder, "t"));
     const output = files.length > 1 ? "piped" : "inherit";
     const cores = Math.min(navigator.hardwareConcurrency, MAX_CORES);
-    return await runQueue(files, { cores, run: ({ path }) => runFile(path, { command, folder, output }) });
+    return await runQueue(files, { cores, run: (file) => runFile(file, { command, folder, output }) });
   } finally {
     await Deno.remove(folder, { recursive: true });
   }

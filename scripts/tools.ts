@@ -36,6 +36,7 @@ const TOOLS = {
   prlimit: { apt: "util-linux" },
   ps: { apt: "procps" },
   socat: { apt: "socat" },
+  tinyproxy: { apt: "tinyproxy-bin" },
   tmux: { apt: "tmux" },
   unshare: { apt: "util-linux" },
   zsh: { apt: "zsh" },

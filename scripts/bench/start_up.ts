@@ -1,5 +1,6 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { RUN_BUNDLE } from "../../src/platform/launcher_script.ts";
+import { SIMULATED_FOLDER, writeSimulatedBinary } from "../simulated_binary.ts";
 import { Bus, type Job } from "./bus.ts";
 import { percentile, type Row } from "./report.ts";
 
@@ -14,10 +15,26 @@ const ONE_COMMIT = `import { DatabaseSync } from "node:sqlite";
     CREATE TABLE IF NOT EXISTS mail (body); INSERT INTO mail VALUES ('hello')\`);`;
 
 /** Times each command as a new process. All are run in turn, round after round, so that noise hits them alike. */
-export async function startUp(c2c: string): Promise<Row[]> {
+export function startUp(c2c: string): Promise<Row[]> {
+  return timeCommands(c2c, (home) => {
+    Deno.writeTextFileSync(join(home, "empty.js"), "");
+    return [Deno.execPath(), "run", join(home, "empty.js")];
+  });
+}
+
+/** The same for the simulated binary. A real one has no script and no preload, so the bare start is given both too. */
+export async function simulatedStartUp(c2c: string): Promise<Row[]> {
+  const rows = await timeCommands(join(dirname(c2c), SIMULATED_FOLDER, "c2c"), (home) => {
+    Deno.mkdirSync(join(home, "bare/lib"), { recursive: true });
+    Deno.writeTextFileSync(join(home, "bare/lib/main.js"), "");
+    return [writeSimulatedBinary(join(home, "bare"))];
+  });
+  return rows.filter(({ what }) => what !== FLOOR).map((row) => ({ ...row, what: `simulated: ${row.what}` }));
+}
+
+async function timeCommands(c2c: string, makeBare: (home: string) => string[]): Promise<Row[]> {
   await using bus = await Bus.open(c2c);
-  const program = join(bus.home, "empty.js");
-  Deno.writeTextFileSync(program, "");
+  const bare = makeBare(bus.home);
 
   const floor = join(bus.home, "floor.js");
   Deno.writeTextFileSync(floor, ONE_COMMIT);
@@ -30,7 +47,7 @@ export async function startUp(c2c: string): Promise<Row[]> {
       const ms = await bus.time(job, expected);
       if (round >= 0) samples.set(name, [...samples.get(name) ?? [], ms]);
     };
-    await time(BARE, { command: [Deno.execPath(), "run", program] });
+    await time(BARE, { command: bare });
     await time(FLOOR, { command: [Deno.execPath(), ...RUN_BUNDLE, floor] });
     await time(UNWATCHED, bus.as("bob", "send", "ann", "hello"), "ok -> ann");
     await time("send", bus.as("ann", "send", "bob", "hello"), "ok -> bob");

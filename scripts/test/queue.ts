@@ -23,9 +23,9 @@ export function weightOf(source: string): Weight {
  * Runs every file, with as many side by side as there are cores for: an overloaded machine would starve a client's
  * hook of its two seconds. Files that fill the machine go first, then the longest, so that all cores finish together.
  */
-export async function runQueue<Result>(
-  files: readonly QueuedFile[],
-  { cores, run }: { cores: number; run: (file: QueuedFile) => Promise<Result> },
+export async function runQueue<File extends QueuedFile, Result>(
+  files: readonly File[],
+  { cores, run }: { cores: number; run: (file: File) => Promise<Result> },
 ): Promise<Result[]> {
   const share = (file: QueuedFile): number => Math.min(file.cores, cores);
   const fillsMachine = (file: QueuedFile): number => Number(share(file) === cores);

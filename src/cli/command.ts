@@ -48,6 +48,10 @@ export interface Command<Declared extends Flags = Flags> {
   examples?: readonly string[];
   /** It only leads to its subcommands. */
   isGroup?: true;
+  /** It goes on running, and so must notice an upgrade. */
+  isLongLived?: true;
+  /** It writes c2c's path into clients' settings, or judges the path that is there. */
+  recordsOwnPath?: true;
   /** By default, `mail`. */
   access?: Access | ((flags: FlagValues<Declared>) => Access);
   /** Gives the exit code, if that is not 0. */

@@ -2,6 +2,7 @@ import { CLIENTS } from "../clients/mod.ts";
 import { runHook } from "../delivery/hook_runner.ts";
 import { Context } from "../identity/context.ts";
 import { isOn } from "../platform/env.ts";
+import { preferStablePath } from "../platform/programs.ts";
 import { messageOf } from "../util/errors.ts";
 import { narrow } from "./access.ts";
 import { note, print, readStdin } from "./streams.ts";
@@ -17,6 +18,7 @@ export async function runHookCommand(words: readonly string[]): Promise<number> 
   try {
     const context = new Context({ clients: CLIENTS, note, timeoutMs: STORE_TIMEOUT_MS });
     if (isOn(context.env("C2C_HOST_OWNED_MAILBOX"))) return 0;
+    if (Deno.build.standalone && words.length > 1) preferStablePath(context.env); // It may be a receiver.
     narrow("receiver", context);
     const named = context.client(words[0]);
     const client = named ?? CLIENTS.find(({ formerHookNames }) => formerHookNames?.includes(words[0] ?? ""));

@@ -3,6 +3,8 @@ import { finishReply } from "../delivery/reply.ts";
 import { keepConnected } from "../delivery/status/connector_status.ts";
 import { Context } from "../identity/context.ts";
 import { ensureSigchldHandler } from "../platform/children.ts";
+import { preferStablePath } from "../platform/programs.ts";
+import { isCalledAsMcpServer } from "../platform/self.ts";
 import { messageOf, UserError } from "../util/errors.ts";
 import { narrow } from "./access.ts";
 import type { Command, Invocation } from "./command.ts";
@@ -21,7 +23,10 @@ export interface CommandTable {
 export async function runCommandLine(argv: readonly string[], table: CommandTable): Promise<number> {
   let isJson = false;
   try {
-    const [first = await commandOfLink(), ...rest] = argv;
+    const isKnown = table.files.some(({ words }) => words.includes(argv[0]!)) ||
+      Boolean(table.synonyms?.has(argv[0]!) && !argv[0]!.startsWith("-"));
+    const isServer = argv === Deno.args && isCalledAsMcpServer({ mayBeSlow: !isKnown });
+    const [first = "help", ...rest] = isServer ? ["mcp", ...argv] : argv;
     if (["help", "--help", "-h"].includes(first)) {
       if (rest.length > 0 && !rest[0]!.startsWith("-")) return await runCommandLine([...rest, "--help"], table);
       print(await (await import("./help.ts")).overview(table));
@@ -39,11 +44,6 @@ export async function runCommandLine(argv: readonly string[], table: CommandTabl
   } catch (error) {
     return report(error, isJson);
   }
-}
-
-/** Upstream's configs start the MCP server as `c2c-mcp-server`, which is a link to a compiled c2c. */
-async function commandOfLink(): Promise<string> {
-  return Deno.build.standalone && (await import("node:process")).argv0.endsWith("c2c-mcp-server") ? "mcp" : "help";
 }
 
 async function findCommand(
@@ -80,6 +80,8 @@ async function invoke(command: Command, { flags, operands }: Parsed): Promise<nu
   });
   const { access: declared = "mail" } = command;
   const access = typeof declared === "string" ? declared : declared(flags as Invocation["flags"]);
+  // Only the commands that stay, or that write c2c's path into a file, can spare the time.
+  if (access !== "mail" || command.isLongLived) preferStablePath(call.env, { thorough: command.recordsOwnPath });
   narrow(access, call);
   if (access === "mail") keepConnected({ folder: call.roots.storeFolder });
   // Commands with `receiver` access skip this setup until they run a program, since hooks must start fast.

@@ -2,7 +2,7 @@ import { type AgentProcess, describeProcess, findAgentProcess, isProcessOf } fro
 import type { Context } from "../identity/context.ts";
 import { livenessOf } from "../identity/liveness.ts";
 import { type Env, isOn } from "../platform/env.ts";
-import { isSameProcess } from "../platform/processes.ts";
+import { isSameProcess } from "../platform/pid_space.ts";
 import { outputOf } from "../platform/run_program.ts";
 import { clearPending, removeDoorbells } from "../store/doorbell.ts";
 import {
@@ -134,7 +134,7 @@ function predecessorOf(store: Store, client: Client, session: Arrival): Peer | u
 
 /** A client may name its folder by way of a link, while git and c2c's other commands know it by its real path. */
 function folderOf(context: Context, { cwd }: SessionFacts): string {
-  if (cwd === undefined || cwd === context.cwd) return context.cwd;
+  if (cwd === undefined || cwd === context.cwdIfAny) return context.cwd;
   // A shell resolves the path, since a hook has no permission to read the folder.
   return outputOf("/bin/sh", { args: ["-c", 'CDPATH= cd -P -- "$0" && pwd', cwd] }) ?? cwd;
 }

@@ -1,5 +1,5 @@
 import type { Context } from "../identity/context.ts";
-import { isSameProcess } from "../platform/processes.ts";
+import { isSameProcess } from "../platform/pid_space.ts";
 import { isEnded, type Peer, peersInProcess } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
 import type { SessionFacts } from "./client.ts";

@@ -7,7 +7,7 @@ import type { Context } from "../identity/context.ts";
 import { livenessOf } from "../identity/liveness.ts";
 import { chooseAlias, type Registration } from "../identity/naming.ts";
 import { isOn } from "../platform/env.ts";
-import { isSameProcess } from "../platform/processes.ts";
+import { isSameProcess } from "../platform/pid_space.ts";
 import type { Broker } from "../store/brokers.ts";
 import { ring } from "../store/doorbell.ts";
 import { claimAlias, rememberName } from "../store/names.ts";
@@ -107,5 +107,7 @@ function revive(context: Context, peer: Peer, process: AgentProcess | undefined)
   const isSameRun = process ? isSameProcess(peer, process) : livenessOf(context, peer) !== "dead";
   if (!isSameRun) updatePeer(store, peer.id, { pid: null, pidStart: null, pidSpace: null, wakeRoute: null });
   if (!isSameRun || isEnded(peer)) reportEvent(store, peer.id, { type: "start" });
-  updatePeer(store, peer.id, { ...process, failedChecks: 0, lastActiveAt: now() });
+  // A command in a sandbox may know less of the process than is recorded.
+  const known = isSameRun && process?.pidStart === null ? {} : process;
+  updatePeer(store, peer.id, { ...known, failedChecks: 0, lastActiveAt: now() });
 }

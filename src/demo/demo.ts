@@ -1,7 +1,5 @@
 import type { Env } from "../platform/env.ts";
-import { selfCommand } from "../platform/self.ts";
-import { UserError } from "../util/errors.ts";
-import { lines } from "../util/lines.ts";
+import { DemoPeer, type Mail } from "./peer.ts";
 
 /** Something that the demo saw happen. */
 export interface DemoStep {
@@ -10,70 +8,15 @@ export interface DemoStep {
   what: string;
 }
 
-interface Mail {
-  message_id: string;
-  ts: number;
-  content: string;
-  monitor_ts: string;
-}
-
-const TIMEOUT_MS = 60_000;
-
-/** A peer whose process is a `c2c monitor`: asleep until its doorbell rings. */
-class DemoPeer implements AsyncDisposable {
-  readonly #process: Deno.ChildProcess;
-  readonly #lines: AsyncIterator<string>;
-
-  constructor(readonly alias: string, readonly place: { cwd: string; env: Record<string, string> }) {
-    this.#process = this.#command(["monitor", "--wake", "--drain", "--json"]).spawn();
-    this.#lines = lines(this.#process.stdout);
-  }
-
-  get pid(): number {
-    return this.#process.pid;
-  }
-
-  /** Runs a command as this peer. */
-  async c2c<Result>(...args: string[]): Promise<Result> {
-    const { success, stdout } = await this.#command([...args, "--json"], { C2C_MCP_CLIENT_PID: `${this.pid}` })
-      .output();
-    if (!success) throw new UserError(`The demo stopped, since \`c2c ${args[0]}\` failed as shown above`);
-    return JSON.parse(new TextDecoder().decode(stdout));
-  }
-
-  /** The next line that its monitor prints. */
-  async next(): Promise<Mail> {
-    const { value, done } = await this.#lines.next();
-    if (done) throw new UserError(`The demo stopped, since ${this.alias}'s process ended early`);
-    return JSON.parse(value);
-  }
-
-  async [Symbol.asyncDispose](): Promise<void> {
-    try {
-      this.#process.kill();
-    } catch {
-      // It has ended already.
-    }
-    await this.#process.status;
-  }
-
-  #command(args: string[], extra: Record<string, string> = {}): Deno.Command {
-    const [program, ...first] = selfCommand();
-    return new Deno.Command(program!, {
-      args: [...first, ...args],
-      cwd: this.place.cwd,
-      clearEnv: true,
-      env: { ...this.place.env, ...extra, C2C_MCP_SESSION_ID: `demo-${this.alias}` },
-      stdin: "null",
-      stdout: "piped",
-      stderr: "inherit",
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    });
-  }
+/** What to do as the demo runs. */
+export interface DemoOptions {
+  tell(line: string): void;
+  /** Runs after the exchange, with the peer that began it. */
+  afterwards?(peer: DemoPeer): Promise<void>;
 }
 
 /** Has two real peer processes exchange a question and its answer, telling each step as it happens. */
-export async function runDemo(env: Env, tell: (line: string) => void): Promise<DemoStep[]> {
+export async function runDemo(env: Env, { tell, afterwards }: DemoOptions): Promise<DemoStep[]> {
   await using cleanup = new AsyncDisposableStack();
   const home = Deno.makeTempDirSync({ prefix: "c2c-demo-" });
   cleanup.defer(() => Deno.remove(home, { recursive: true }));
@@ -108,5 +51,6 @@ export async function runDemo(env: Env, tell: (line: string) => void): Promise<D
   step(Number((await ann.next()).monitor_ts), "ann wakes and reads it");
   const { copies } = await ann.c2c<{ copies: { state: string }[] }>("trace", question.message_id);
   tell(`\n\`c2c trace ${question.message_id.slice(0, 8)}\` now says of ann's message: ${copies[0]!.state}`);
+  await afterwards?.(ann);
   return steps;
 }

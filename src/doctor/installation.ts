@@ -1,4 +1,4 @@
-import { isProgram } from "../platform/programs.ts";
+import { isLink, isProgram, startsThisProgram } from "../platform/programs.ts";
 import { selfCommand } from "../platform/self.ts";
 import { shellCommand } from "../util/shell.ts";
 import type { Finding, InstallationState } from "./check.ts";
@@ -31,13 +31,18 @@ export function judgeInstallation(installation: InstallationState, place: string
     const message = `${place} ${what} ${paths.slice(0, MAX_PATHS_NAMED).join(", ")}${more}`;
     return { status: "failure", code: isMissing ? "MISSING" : "DRIFT", message, ...mendable };
   }
-  if (c2c.join("\0") !== selfCommand().join("\0")) {
+  if (!startsThisProgram(c2c)) {
     return {
       status: "warning",
       code: "OTHER",
       message: `${place} calls another c2c, ${shellCommand(c2c)}`,
       ...mendable,
     };
+  }
+  const [own = ""] = selfCommand();
+  if (c2c.length === 1 && isLink(own) && !isLink(c2c[0]!)) {
+    const message = `${place} calls ${c2c[0]}, which an upgrade may remove, and not the link ${own}`;
+    return { status: "warning", code: "VERSIONED", message, ...mendable };
   }
   const yours = kept.length > 0 ? `, with your changes to ${kept.map(({ path }) => path).join(", ")}` : "";
   return { status: "ok", message: `${place} is set up${yours}` };

@@ -68,6 +68,7 @@ export async function judgeRelay(setting: RelayContext): Promise<Finding[]> {
       message: `It takes this machine's key, ${keyFingerprint(relaySession.sealer.own.key)}`,
     });
     if (isDuplicate(setting.store)) return [...findings, failure("COPIED", DUPLICATE_CAUSE, DUPLICATE_REMEDY)];
+    await relaySession.requireSocket();
     const paired = pairedMachines(setting.store);
     if (paired.length > 0) findings.push(judgeConnector(setting));
     return [

@@ -1,4 +1,4 @@
-import { parsePid, type Process } from "../platform/processes.ts";
+import { parsePid, type Process, programPathsOf } from "../platform/processes.ts";
 import { basename } from "../util/paths.ts";
 import type { ClientIdentity } from "./client_identity.ts";
 import type { Context } from "./context.ts";
@@ -14,9 +14,16 @@ export interface AgentProcess {
 const NOT_AGENTS =
   /^-?((ba|da|z|k|fi|c|tc|a)?sh|nu|busybox|env|sudo|su|timeout|time|nohup|setsid|xargs|flock|script|npx|npm|bwrap|unshare|strace|hyperfine|tmux:?)$/;
 
-/** Whether a process is one of a client's, going by the paths of its program and its script. */
+const DECORATIONS = /^\.|\.([cm]?js|py|exe)$/g;
+// Any other folder in a path may be anything, such as the home of a user who is called pi.
+const PACKAGE = /^.*\/(?:node_modules\/(?:@[^/]+\/)?([^/]+)|([^/]+)\/versions)\//;
+
+/** Whether a process is one of a client's, going by the name of its program or script, or of the package with that. */
 export function isProcessOf(client: ClientIdentity, process: Process): boolean {
-  return process.words.slice(0, 2).some((word) => word.split("/").some((part) => client.processNames.includes(part)));
+  return programPathsOf(process).some((path) =>
+    [basename(path).replace(DECORATIONS, ""), ...PACKAGE.exec(path)?.slice(1) ?? []]
+      .some((name) => name !== undefined && client.processNames.includes(name))
+  );
 }
 
 /** The client of the nearest agent above this process. */
@@ -43,5 +50,5 @@ export function findAgentProcess(context: Context, client: ClientIdentity | unde
 /** What must be stored with a pid for it to be recognised later. */
 export function describeProcess(context: Context, pid: number): AgentProcess {
   const { processes } = context;
-  return { pid, pidStart: processes.get(pid)?.startedAt ?? null, pidSpace: processes.space ?? null };
+  return { pid, pidStart: processes.get(pid)?.startedAt ?? null, pidSpace: processes.space };
 }

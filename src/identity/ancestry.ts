@@ -1,4 +1,4 @@
-import { isSameProcess } from "../platform/processes.ts";
+import { isFromOtherNamespace, isSameProcess } from "../platform/pid_space.ts";
 import { isEnded, type Peer, peerBySession, peersInProcess } from "../store/peers.ts";
 import { isInTurn } from "../store/turn_states.ts";
 import { UserError } from "../util/errors.ts";
@@ -21,7 +21,7 @@ export function sessionAbove(context: Context): Peer | undefined {
 
 function sessionsOfNearestAgent(context: Context): Peer[] {
   const sessionsIn = (pid: number): Peer[] =>
-    peersInProcess(context.store, pid).filter((peer) => peer.nativeId && !isEnded(peer));
+    peersInProcess(context.store, pid).filter((peer) => peer.nativeId && !isEnded(peer) && !isFromOtherNamespace(peer));
   const parents = sessionsIn(Deno.ppid); // Spares a run of `ps`.
   if (parents.length > 0) return parents;
   for (const process of context.ancestors()) {

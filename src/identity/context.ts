@@ -1,3 +1,4 @@
+import { currentFolder, folderIsGone } from "../platform/current_folder.ts";
 import { type Env, isOn, processEnv } from "../platform/env.ts";
 import { type Process, ProcessTable } from "../platform/processes.ts";
 import { type Broker, brokerAt, brokerById, type BrokerPlace, ensureBroker } from "../store/brokers.ts";
@@ -36,7 +37,6 @@ export interface ContextOptions<Client> extends BrokerChoice {
 /** One call of c2c: who makes it, from where, into which broker. Whatever costs time is found out on first use. */
 export class Context<Client extends ClientIdentity = ClientIdentity> implements Environment {
   readonly env: Env;
-  readonly cwd: string;
   readonly roots: Roots;
   readonly clients: readonly Client[];
   readonly note: (text: string) => void;
@@ -45,6 +45,7 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
    * it. Forked contexts share the list.
    */
   afterReply: { run(): void; [Symbol.dispose](): void }[] = [];
+  readonly #cwd: string | undefined;
   #opened: { store?: Store } = {};
   #repository?: Repository;
   #processes?: ProcessTable;
@@ -53,8 +54,8 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
 
   constructor(readonly options: ContextOptions<Client>) {
     this.env = options.env ?? processEnv;
-    this.cwd = options.cwd ?? Deno.cwd();
-    this.roots = new Roots(this.env, this.cwd, options);
+    this.#cwd = options.cwd ?? currentFolder();
+    this.roots = new Roots(this.env, this.#cwd, options);
     this.clients = options.clients;
     this.note = options.note;
   }
@@ -66,12 +67,22 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
       "sessionId" | "peerId" | "cwd" | "env" | "root" | "signal" | "maxBlockSeconds"
     > = {},
   ): Context<Client> {
-    const fork = new Context({ ...this.options, cwd: this.cwd, ...changes });
+    const fork = new Context({ ...this.options, cwd: this.#cwd, ...changes });
     if (fork.roots.storeFolder === this.roots.storeFolder) fork.#opened = this.#opened;
-    if (fork.cwd === this.cwd) fork.#repository = this.#repository;
+    if (fork.#cwd === this.#cwd) fork.#repository = this.#repository;
     if (fork.env === this.env) fork.#above = this.#above;
     fork.afterReply = this.afterReply;
     return fork;
+  }
+
+  /** The folder of the call. If that has been removed, only what needs no folder works. */
+  get cwd(): string {
+    return this.#cwd ?? folderIsGone();
+  }
+
+  /** The same, or `undefined` if it has been removed. */
+  get cwdIfAny(): string | undefined {
+    return this.#cwd;
   }
 
   get signal(): AbortSignal | undefined {

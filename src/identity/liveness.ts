@@ -1,4 +1,12 @@
-import { isSameProcess, isSameSpace, isShiftedSpace, pidExists } from "../platform/processes.ts";
+import {
+  compareNamespaces,
+  hadProcessTable,
+  isSameProcess,
+  isSameSpace,
+  isShiftedSpace,
+  startOfContainerLike,
+} from "../platform/pid_space.ts";
+import { isPidFree, pidExists } from "../platform/processes.ts";
 import { isLocked } from "../store/locks.ts";
 import { rosterEntryOf } from "../store/machines.ts";
 import { isEnded, type Peer } from "../store/peers.ts";
@@ -37,7 +45,9 @@ export function livenessOf(
   const found = checkProcess(context, peer);
   if (found !== "unknown") return found;
   if (hasMonitor(context.store, peer)) return "alive";
-  return now() - peer.lastActiveAt > SECONDS_OF_SILENCE_TO_EXPIRE ? "dead" : "unknown";
+  if (now() - peer.lastActiveAt <= SECONDS_OF_SILENCE_TO_EXPIRE) return "unknown";
+  // Silence, as of a laptop that has slept, ends no session whose pid is still in use here.
+  return peer.pid !== null && compareNamespaces(peer.pidSpace, context.processes.space) === "same" ? "unknown" : "dead";
 }
 
 /** Whether a session has ended, going by what is recorded. It runs no program, so a hook or a receiver may ask. */
@@ -46,20 +56,40 @@ export function seemsEnded(store: Store, peer: Peer): boolean {
   return isEnded(peer) || peer.failedChecks > 0;
 }
 
-/** What the table of processes says of a session. */
-export function checkProcess(context: Context, { pid, pidStart, pidSpace }: Peer): Liveness {
+/** What the system says of a session's process. Whatever cannot be found out is unknown. */
+export function checkProcess(context: Context, { pid, pidStart, pidSpace, lastActiveAt }: Peer): Liveness {
   if (pid === null) return "unknown";
-  const { space } = context.processes;
-  if (space === undefined) return "unknown";
-  if (pidSpace !== null && !isSameSpace(pidSpace, space)) {
-    if (pidStart !== null && isSameProcess({ pid, pidStart, pidSpace }, describeProcess(context, pid))) return "alive";
-    if (pidStart !== null && isShiftedSpace(pidSpace, space)) return "dead";
-    // The pid namespaces differ: either the machine has restarted, or a sandbox makes the session's pid meaningless
-    // here.
-    return pidStart !== null && pidStart + 5 < now() - Deno.osUptime() ? "dead" : "unknown";
+  const { processes } = context, relation = compareNamespaces(pidSpace, processes.space);
+  if (relation === "separate") return "unknown";
+  // A pid that was never seen in that namespace may have been its host's.
+  if (relation === "ended") return pidStart === null ? "unknown" : "dead";
+  const unlessBeforeBoot = (time: number | null): Liveness =>
+    time !== null && time + 5 < now() - Deno.osUptime() ? "dead" : "unknown";
+  if (relation === "otherBoot") return unlessBeforeBoot(pidStart ?? lastActiveAt);
+  if (processes.problem) return relation === "same" && isPidFree(pid) ? "dead" : "unknown";
+  if (hadProcessTable(pidSpace) && !isSameSpace(pidSpace, processes.space)) {
+    if (pidStart === null) return "unknown";
+    if (isSameProcess({ pid, pidStart, pidSpace }, describeProcess(context, pid))) return "alive";
+    return relation === "same" || isShiftedSpace(pidSpace, processes.space) ? "dead" : unlessBeforeBoot(pidStart);
   }
-  const process = context.processes.get(pid);
-  return process && process.startedAt <= (pidStart ?? 0) + 1 ? "alive" : "dead";
+  const process = processes.get(pid);
+  return process && process.startedAt <= (pidStart ?? (pidSpace === null ? 0 : lastActiveAt)) + 1 ? "alive" : "dead";
+}
+
+/**
+ * Whether a session seems to be left over from an earlier run of this container: it ran in another of the same kind,
+ * nothing watches its mail, and it has been silent since this one started. That is no proof of its end, so it counts
+ * only when somebody asks for its alias.
+ */
+export function isFromEarlierContainer({ store }: Context, peer: Peer): boolean {
+  if (peer.pid === null || hasReceiver(store, peer) || hasMonitor(store, peer)) return false;
+  return peer.lastActiveAt < (startOfContainerLike(peer.pidSpace) ?? 0) + 1;
+}
+
+/** Whether a new session may have an agent's alias without having asked for it. */
+export function hasVacated(context: Context, peer: Peer): boolean {
+  // An agent that had a receiver would still have one.
+  return livenessOf(context, peer) === "dead" || (peer.wakeRoute !== null && isFromEarlierContainer(context, peer));
 }
 
 /** For how long after its end an agent is still treated as one that may be back soon. */

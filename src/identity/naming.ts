@@ -1,4 +1,4 @@
-import { isSameProcess } from "../platform/processes.ts";
+import { isSameProcess } from "../platform/pid_space.ts";
 import type { Broker } from "../store/brokers.ts";
 import { ring } from "../store/doorbell.ts";
 import { changeAlias, claimAlias, rememberedName, rememberName } from "../store/names.ts";
@@ -9,7 +9,7 @@ import { sameAlias } from "../util/names.ts";
 import type { AgentProcess } from "./agent_process.ts";
 import { checkNewAlias, generateAlias } from "./aliases.ts";
 import type { Context } from "./context.ts";
-import { hasMonitor, hasReceiver, livenessOf } from "./liveness.ts";
+import { hasMonitor, hasReceiver, hasVacated, isFromEarlierContainer, livenessOf } from "./liveness.ts";
 
 /** A session that wants to be reachable. */
 export interface Registration {
@@ -65,7 +65,7 @@ export function chooseAlias(context: Context, broker: Broker, request: Registrat
   const slot = client && !request.skipsRememberedAlias ? { worktree: context.repository.worktree, client } : undefined;
   const isVacant = (name: string | undefined): boolean => {
     const holder = name && aliasOwner(store, broker.id, name);
-    return name !== undefined && (!holder || livenessOf(context, holder) === "dead");
+    return name !== undefined && (!holder || hasVacated(context, holder));
   };
   // A resumed session goes back to its agent, under whichever alias that has by now.
   const agent = peer.successorId === null ? undefined : peerById(store, peer.successorId);
@@ -82,7 +82,7 @@ function requireFree(
   if (!holder || holder.id === claim.peerId || livenessOf(context, holder) === "dead") return;
   // A process that starts a new session, as for a new conversation, may pass its alias on.
   const isOwnProcess = isSameProcess(holder, claim.process);
-  const isUnproven = holder.pid === null && !hasMonitor(store, holder);
+  const isUnproven = holder.pid === null ? !hasMonitor(store, holder) : isFromEarlierContainer(context, holder);
   if ((isOwnProcess || isUnproven) && !hasReceiver(store, holder)) return;
   throw new UserError(
     `The alias "${holder.alias}" is held by the live session ${holder.sessionId}: choose another, or end that ` +

@@ -1,4 +1,4 @@
-import { git } from "../platform/git.ts";
+import { ANY_OWNER, git, runGit } from "../platform/git.ts";
 import { sha256Hex } from "../util/hash.ts";
 import { basename, dirname } from "../util/paths.ts";
 import { projectOf } from "./project.ts";
@@ -22,24 +22,28 @@ export interface Repository {
  * Asks git which repository holds a folder. Hot paths avoid this call: a registered session's broker is in the store.
  */
 export function repositoryAt(folder: string): Repository {
-  const query = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--revs-only", "HEAD"];
-  const [worktree, gitFolder, head] = git(folder, query)?.split("\n") ?? [];
-  if (!worktree || !gitFolder) return { fingerprint: NO_REPOSITORY, worktree: folder };
+  const query = ["rev-parse", "--absolute-git-dir", "--git-common-dir", "--show-toplevel", "--revs-only", "HEAD"];
+  // Where there is no work tree, as in a bare repository, git fails after the first two answers.
+  const [ownFolder, commonFolder, top, head] = runGit(folder, [...ANY_OWNER, ...query]).stdout.split("\n");
+  if (!ownFolder?.startsWith("/") || !commonFolder) return { fingerprint: NO_REPOSITORY, worktree: folder };
+  // The common folder is given as a relative path only in the main worktree, where it is git's own.
+  const gitFolder = commonFolder.startsWith("/") ? commonFolder : ownFolder;
   const path = basename(gitFolder) === ".git" ? dirname(gitFolder) : gitFolder;
-  const origin = git(folder, ["config", "--get", "remote.origin.url"]);
-  return { fingerprint: fingerprintFor(origin || path), path, worktree, head };
+  const worktree = top?.startsWith("/") ? top : path;
+  const origin = git(folder, [...ANY_OWNER, "config", "--get", "remote.origin.url"]);
+  return { fingerprint: fingerprintFor(origin || path), path, worktree, head: head || undefined };
 }
 
 /** The project that a repository's origin names, once git has applied its `insteadOf` rules. */
 export function projectAt(path: string): string | undefined {
-  const origin = git(path, ["remote", "get-url", "origin"]);
+  const origin = git(path, [...ANY_OWNER, "remote", "get-url", "origin"]);
   return origin ? projectOf(origin, path) : undefined;
 }
 
 /** Whether a repository has a commit. */
 export function hasCommit(path: string, commit: string): boolean {
   // In a partial clone, asking for one missing object would fetch it.
-  return git(path, ["rev-list", "--missing=allow-any", "--max-count=1", commit, "--"]) === commit;
+  return git(path, [...ANY_OWNER, "rev-list", "--missing=allow-any", "--max-count=1", commit, "--"]) === commit;
 }
 
 /** The fingerprint of an origin's URL, or of the path of a repository that has none. */

@@ -70,7 +70,7 @@ function relatedBrokers({ store, roots }: Context, { path, project }: NewClone):
   const own = known
     ? isSameRepository && known.brokerId
     : brokerAt(store, roots.ofRepository(fingerprintFor(path)))?.id;
-  if (project === null) return own ? [own] : [];
+  if (project === null) return own ? [own] : known ? [] : brokersBeforeRename(store, path);
   const clones = clonesOf(store, project).filter((other) => other.path !== path && isUnchanged(other));
   const unrecorded = [...new Set(listedPeers(store, "unended").map(({ brokerId }) => brokerId))]
     .map((id) => brokerById(store, id)).filter((broker) =>
@@ -78,6 +78,15 @@ function relatedBrokers({ store, roots }: Context, { path, project }: NewClone):
       repositoryAt(broker.repoPath).fingerprint === fingerprintOf(broker)
     );
   return [...own ? [own] : [], ...clones.map(({ brokerId }) => brokerId), ...unrecorded.map(({ id }) => id)];
+}
+
+/** The brokers whose agents still run in a repository that is now at `path`, and has no origin to be known by. */
+function brokersBeforeRename(store: Store, path: string): number[] {
+  return [...new Set(listedPeers(store, "unended").map(({ brokerId }) => brokerId))].filter((id) =>
+    clonesIn(store, id).some((old) =>
+      old.project === null && old.head !== null && repositoryAt(old.path).path !== old.path && hasCommit(path, old.head)
+    )
+  );
 }
 
 /** Whether a broker has a clone's fingerprint only from an origin that it has left, as a copy of a template does. */

@@ -1,7 +1,8 @@
+import { resolveIn } from "../platform/current_folder.ts";
 import type { Env } from "../platform/env.ts";
 import { namesIn } from "../platform/files.ts";
 import type { BrokerPlace } from "../store/brokers.ts";
-import { dirname, resolve } from "../util/paths.ts";
+import { dirname } from "../util/paths.ts";
 
 /** What a command line says about which broker to use. */
 export interface BrokerChoice {
@@ -20,17 +21,17 @@ export class Roots {
   /** A `C2C_MCP_BROKER_ROOT` that was passed over for being in upstream's first layout. */
   readonly obsolete?: string;
 
-  constructor(env: Env, cwd: string, choice: BrokerChoice = {}) {
+  constructor(env: Env, cwd: string | undefined, choice: BrokerChoice = {}) {
     const home = env("HOME");
-    const usual = resolve(cwd, home ? `${home}/.c2c` : `${env("XDG_STATE_HOME") ?? "/tmp"}/c2c`);
+    const usual = resolveIn(cwd, home ? `${home}/.c2c` : `${env("XDG_STATE_HOME") ?? "/tmp"}/c2c`);
     const moved = env("C2C_STATE_HOME");
-    this.stateHome = moved ? resolve(cwd, `${moved}/c2c`) : usual;
-    this.sessions = resolve(cwd, env("C2C_SESSIONS_BROKER_ROOT") ?? `${usual}/sessions/broker`);
+    this.stateHome = moved ? resolveIn(cwd, `${moved}/c2c`) : usual;
+    this.sessions = resolveIn(cwd, env("C2C_SESSIONS_BROKER_ROOT") ?? `${usual}/sessions/broker`);
     const variable = env("C2C_MCP_BROKER_ROOT");
     const chosen = choice.root?.trim() || (choice.crossRepo ? this.sessions : undefined);
     if (!chosen && variable?.includes(".git/c2c/mcp")) this.obsolete = variable;
     const named = chosen ?? (this.obsolete ? undefined : variable);
-    this.named = named && resolve(cwd, named);
+    this.named = named && resolveIn(cwd, named);
   }
 
   /** The folder of the store in use. A broker root outside the usual layout (an `island`) has a store of its own. */

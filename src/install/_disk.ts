@@ -82,7 +82,9 @@ export function writeEntry(path: string, entry: Entry | undefined): void {
   attempt("write", path, () => {
     if (entry?.kind === "file") {
       writeDurably(path, new TextEncoder().encode(entry.text), entry.mode);
-      return Deno.chmodSync(path, entry.mode!); // The umask may have narrowed it.
+      // The umask may have narrowed it. A file that was written in place has kept its mode, and may be another user's.
+      if ((Deno.statSync(path).mode! & 0o7777) !== entry.mode) Deno.chmodSync(path, entry.mode!);
+      return;
     }
     if (entry) {
       const draft = draftOf(path);

@@ -73,10 +73,15 @@ export class Survey implements Planned {
     }
   }
 
-  /** The receipts of other installations that have exactly these steps. */
+  /** The receipts of other installations that have exactly these steps, though they may reach the file by a link. */
   shared(steps: EntryStep[]): Receipt[] {
-    const stored: unknown = JSON.parse(JSON.stringify(steps));
-    return this.others.flatMap((other) => other.receipts).filter((receipt) => same(receipt.steps, stored));
+    const withoutPaths = (list: EntryStep[]): unknown =>
+      JSON.parse(JSON.stringify(list.map((step) => ({ ...step, path: undefined }))));
+    const wanted = withoutPaths(steps);
+    return this.others.flatMap((other) => other.receipts)
+      .filter((receipt) =>
+        same(withoutPaths(receipt.steps), wanted) && locate(receipt.steps[0]!) === locate(steps[0]!)
+      );
   }
 
   readonly read: Planned["read"] = (path) => {

@@ -3,7 +3,7 @@
 import { basename } from "../util/paths.ts";
 
 /** The source of a pattern for one shell word, with no operator or command substitution in it. */
-export const SHELL_WORD = String.raw`(?:[^\s'"\\;&|<>()${"`"}]|\\'|'[^']*'|"[^"(${"`"}]*")+`;
+export const SHELL_WORD = String.raw`(?:[^\s'"\\;&|<>()${"`"}]|\\['\\]|'[^']*'|"[^"(${"`"}]*")+`;
 
 const SETTING = String.raw`'?C2C_\w+=`;
 const HOOK = new RegExp(
@@ -44,6 +44,7 @@ export function startsC2c([program = "", ...args]: string[]): boolean {
     args.at(-1)!.endsWith("/main.ts");
 }
 
-function unquoted(word: string): string {
-  return word.replace(/\\(')|'([^']*)'|"([^"]*)"/g, "$1$2$3");
+/** What a shell makes of one {@link SHELL_WORD}. */
+export function unquoted(word: string): string {
+  return word.replace(/\\(['\\])|'([^']*)'|"([^"]*)"/g, "$1$2$3");
 }

@@ -1,17 +1,16 @@
 import { exists, makePrivateFolder, namesIn, readText, removeFile, syncPath, writeDurably } from "../platform/files.ts";
 import { launcherScript } from "../platform/launcher_script.ts";
-import { codeFolder, selfCommand } from "../platform/self.ts";
+import { codeFolder, MCP_LINK, RUNTIME_FOLDER, selfCommand } from "../platform/self.ts";
 import { unlessMissing, UserError } from "../util/errors.ts";
 import { sha256Hex } from "../util/hash.ts";
 import { basename, dirname } from "../util/paths.ts";
 import { backupPath } from "./_backup.ts";
-import { attempt, makeLink } from "./_disk.ts";
+import { attempt, makeLink, realPath } from "./_disk.ts";
 import type { Change } from "./plan.ts";
 
 // Beside `c2c`, a bundle gets `.c2c-runtime/{c2c, lib/}`. Each build and each Deno has its own name under `lib`, so
 // that replacing the launcher is the one step of an upgrade, and processes that are running keep their code.
-const RUNTIME = ".c2c-runtime";
-const MCP_LINK = "c2c-mcp-server";
+
 // Matches the names that c2c creates under `lib`: a Deno binary, a build, or a build's cache or temporary copy.
 const IN_LIB = /^(deno-\d[\w.+-]*|[\da-f]{12}(\.[\w.-]+)?)$/;
 // The launcher's last line is a checksum of the rest, which reveals whether the launcher has been edited.
@@ -24,13 +23,14 @@ export interface ProgramStep extends Change {
 
 /** What `selfCommand` will return in a copy of this c2c that is installed in `folder`. */
 export function installedCommand(folder: string): string[] {
-  const real = unlessMissing(() => Deno.realPathSync(folder)) ?? folder;
-  return [Deno.build.standalone ? `${real}/c2c` : `${folder}/${RUNTIME}/c2c`];
+  return [Deno.build.standalone ? `${folder}/c2c` : `${folder}/${RUNTIME_FOLDER}/c2c`];
 }
 
 /** The folder that this c2c was installed into, or `undefined` if it is not an installed copy. */
 export function ownFolder(): string | undefined {
-  const home = dirname(selfCommand()[0]!), folder = basename(home) === RUNTIME ? dirname(home) : home;
+  const [program = ""] = selfCommand();
+  const home = dirname(linkTarget(program) ? realPath(program) : program);
+  const folder = basename(home) === RUNTIME_FOLDER ? dirname(home) : home;
   return isInstalledIn(folder) ? folder : undefined;
 }
 
@@ -51,7 +51,7 @@ export function programSteps(folder: string, backups: string): ProgramStep[] {
 /** What it takes to remove a copy that {@link programSteps} made. Any other program of that name is left. */
 export function removalSteps(folder: string, backups: string): ProgramStep[] {
   if (!isInstalledIn(folder)) return [];
-  const program = `${folder}/c2c`, runtime = `${folder}/${RUNTIME}`;
+  const program = `${folder}/c2c`, runtime = `${folder}/${RUNTIME_FOLDER}`;
   const kept = { action: "unchanged", isKept: true, note: "Kept your file", apply(): void {} } as const;
   return [
     ...removal(program).map((step) => isForeign(program, folder) ? { ...step, ...kept } : step),
@@ -78,8 +78,10 @@ function isForeign(path: string, folder: string): boolean {
   const target = linkTarget(path);
   if (!entryAt(path)) return false;
   if (path === `${folder}/${MCP_LINK}`) return target !== "c2c";
-  if (path === `${folder}/c2c`) return target ? target !== `${RUNTIME}/c2c` : !isInstalledIn(folder) || isScript(path);
-  if (path !== `${folder}/${RUNTIME}/c2c` || target) return false;
+  if (path === `${folder}/c2c`) {
+    return target ? target !== `${RUNTIME_FOLDER}/c2c` : !isInstalledIn(folder) || isScript(path);
+  }
+  if (path !== `${folder}/${RUNTIME_FOLDER}/c2c` || target) return false;
   const text = readText(path)!, checksum = CHECKSUM.exec(text)?.[1];
   return checksum !== undefined && checksum !== sha256Hex(text.replace(CHECKSUM, ""));
 }
@@ -110,7 +112,7 @@ function withBackupIfForeign(step: ProgramStep, { folder, backups }: { folder: s
 }
 
 function libRemoval(folder: string): ProgramStep[] {
-  const lib = `${folder}/${RUNTIME}/lib`;
+  const lib = `${folder}/${RUNTIME_FOLDER}/lib`;
   return holdsOnly(lib, isInLib) ? removal(lib) : namesIn(lib).filter(isInLib).flatMap((n) => removal(`${lib}/${n}`));
 }
 
@@ -123,7 +125,7 @@ function isInLib(name: string): boolean {
 }
 
 function binarySteps(folder: string): ProgramStep[] {
-  const launcher = `${folder}/${RUNTIME}/c2c`;
+  const launcher = `${folder}/${RUNTIME_FOLDER}/c2c`;
   // Clients that were set up by a bundle still call its launcher, so the launcher becomes a link to the binary.
   const handOver = exists(launcher) ? [...link(launcher, "../c2c"), ...libRemoval(folder)] : [];
   return [...copy(Deno.execPath(), `${folder}/c2c`), ...handOver];
@@ -131,7 +133,7 @@ function binarySteps(folder: string): ProgramStep[] {
 
 function bundleSteps(folder: string): ProgramStep[] {
   const code = dirname(codeFolder());
-  const files = filesBelow(code), lib = `${folder}/${RUNTIME}/lib`, launcher = `${folder}/${RUNTIME}/c2c`;
+  const files = filesBelow(code), lib = `${folder}/${RUNTIME_FOLDER}/lib`, launcher = `${folder}/${RUNTIME_FOLDER}/c2c`;
   const digest = nativeSha256Hex(files.map((file) => `${file}\0${readText(`${code}/${file}`)}`).join("\0"));
   const [deno, newCode] = [`${lib}/deno-${Deno.version.deno}`, `${lib}/${digest.slice(0, 12)}`];
   const script = launcherScript({ deno, lib: newCode }), text = `${script}# sha256 ${sha256Hex(script)}\n`;
@@ -151,7 +153,7 @@ function bundleSteps(folder: string): ProgramStep[] {
       replacement(launcher, "file", (draft) => writeDurably(draft, new TextEncoder().encode(text), 0o755)),
       ...unused.flatMap((name) => removal(`${lib}/${name}`)),
     ]),
-    ...link(`${folder}/c2c`, `${RUNTIME}/c2c`),
+    ...link(`${folder}/c2c`, `${RUNTIME_FOLDER}/c2c`),
   ];
 }
 

@@ -4,7 +4,7 @@ import { findCaller } from "../identity/caller.ts";
 import { type Call, perform } from "../operations/operation.ts";
 import { joinRoom } from "../operations/rooms/membership.ts";
 import { isOn } from "../platform/env.ts";
-import { isSameProcess } from "../platform/processes.ts";
+import { isSameProcess } from "../platform/pid_space.ts";
 import { isEnded, type Peer, peersInProcess } from "../store/peers.ts";
 import { UserError } from "../util/errors.ts";
 

@@ -8,3 +8,13 @@ export const processEnv: Env = (name) => Deno.env.get(name)?.trim() || undefined
 export function isOn(value: string | undefined): boolean {
   return value !== undefined && !["0", "false", "no", "off"].includes(value.toLowerCase());
 }
+
+/** Whether an agent's sandbox, by its own account, holds this process. */
+export function isInAgentSandbox(): boolean {
+  return isOn(processEnv("SANDBOX_RUNTIME")) || processEnv("CODEX_SANDBOX") !== undefined;
+}
+
+/** Whether that sandbox is a Mac's. */
+export function isInSeatbelt(): boolean {
+  return Deno.build.os === "darwin" && isInAgentSandbox();
+}

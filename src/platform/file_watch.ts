@@ -1,4 +1,5 @@
-import { makePrivateFolder } from "./files.ts";
+import { isInSeatbelt } from "./env.ts";
+import { makePrivateFolder, namesIn } from "./files.ts";
 
 /** Which files to watch in some folders. */
 export interface Watched {
@@ -19,6 +20,7 @@ export class FileWatch implements Disposable {
   /** The inode of `only`, or 0 for the folders; `undefined` if the watch must be made anew. */
   #target?: number;
   #rearming?: ReturnType<typeof setTimeout>;
+  #stamps?: string;
 
   constructor(readonly folders: readonly string[], readonly options: Watched & { onChange(): void }) {}
 
@@ -28,7 +30,7 @@ export class FileWatch implements Disposable {
    */
   renew(): boolean {
     const { only } = this.options;
-    const target = only ? inodeOf(only) : 0;
+    const target = only ? statOf(only)?.ino ?? 0 : 0;
     if (target === this.#target || this.#rearming !== undefined) return false;
     if (this.#watchers.length > 0) {
       this[Symbol.dispose]();
@@ -41,7 +43,8 @@ export class FileWatch implements Disposable {
     }
     this.#target = target;
     const paths = target ? [only!] : this.folders;
-    for (const path of paths) {
+    // Seatbelt refuses the service behind a watch, and closing such a watch may never end.
+    for (const path of isInSeatbelt() ? [] : paths) {
       try {
         if (!target) makePrivateFolder(path);
         const watcher = Deno.watchFs(path, { recursive: false });
@@ -53,6 +56,21 @@ export class FileWatch implements Disposable {
     }
     this.hasFailed = this.#watchers.length < paths.length;
     return true;
+  }
+
+  /**
+   * Whether a doorbell looks different from the last time that this was asked. A watch can fail in silence, as on a
+   * Mac or a shared folder, so this is asked at intervals.
+   */
+  hasUnheardChange(): boolean {
+    const { only, isDoorbell } = this.options, earlier = this.#stamps;
+    const listed = (): string[] => this.folders.flatMap((folder) => namesIn(folder).map((name) => `${folder}/${name}`));
+    try {
+      this.#stamps = (only ? [only] : listed().filter(isDoorbell)).map(stampOf).join();
+    } catch {
+      return false; // A folder that is out of reach is left to the slow check.
+    }
+    return earlier !== undefined && earlier !== this.#stamps;
   }
 
   [Symbol.dispose](): void {
@@ -71,10 +89,15 @@ export class FileWatch implements Disposable {
   }
 }
 
-function inodeOf(path: string): number {
+function stampOf(path: string): string {
+  const { ino, size, mtime } = statOf(path) ?? {};
+  return `${ino} ${size} ${mtime?.getTime()}`;
+}
+
+function statOf(path: string): Deno.FileInfo | undefined {
   try {
-    return Deno.statSync(path).ino ?? 0;
+    return Deno.statSync(path);
   } catch {
-    return 0; // Missing or out of reach, it cannot be watched by itself.
+    return undefined; // Missing or out of reach, it cannot be watched by itself.
   }
 }

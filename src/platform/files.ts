@@ -80,7 +80,10 @@ export function syncPath(path: string): void {
   file.syncSync();
 }
 
-/** Replaces `path` all at once. After a crash it holds the old bytes or the new, never a mix. */
+/**
+ * Replaces `path` all at once. After a crash it holds the old bytes or the new, never a mix. The exception is a file
+ * that is a mount point, as in a container, which can only be written in place. A crash then leaves the draft beside it.
+ */
 export function writeDurably(path: string, bytes: Uint8Array, mode: number = 0o600): void {
   const draft = `${path}.${crypto.randomUUID()}.tmp`;
   try {
@@ -88,8 +91,18 @@ export function writeDurably(path: string, bytes: Uint8Array, mode: number = 0o6
     syncPath(draft);
     Deno.renameSync(draft, path);
   } catch (error) {
+    if ((error as { code?: string }).code !== "EBUSY") throw error;
+    overwrite(path, bytes);
+  } finally {
     removeFile(draft);
-    throw error;
   }
   syncPath(dirname(path));
+}
+
+// The file is cut to its new length only afterwards, so that a full disk does not leave it empty.
+function overwrite(path: string, bytes: Uint8Array): void {
+  using file = Deno.openSync(path, { write: true });
+  for (let written = 0; written < bytes.length;) written += file.writeSync(bytes.subarray(written));
+  file.truncateSync(bytes.length);
+  file.syncSync();
 }

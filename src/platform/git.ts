@@ -1,4 +1,4 @@
-import { outputOf } from "./run_program.ts";
+import { type ProgramOutcome, runProgram } from "./run_program.ts";
 
 /**
  * The variables that git sets for its hooks and aliases, to point them at one repository, index or commit. If
@@ -14,13 +14,25 @@ const REPOSITORY_VARIABLES = [
 // An agent may have written the repository's hooks, and one that fails would make a command that worked look failed.
 const NO_HOOKS = ["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"];
 
+/**
+ * Lets git answer in a checkout that belongs to another user, as in a container. It is only for commands that read, and
+ * run no program which the repository's config names. Git heeds it from 2.38 on.
+ */
+export const ANY_OWNER: readonly string[] = ["-c", "safe.directory=*"];
+
 /** Removes the variables that point git at a repository, so that only its working directory selects one. */
 export function withoutRepository(variables: Record<string, string>): Record<string, string> {
   return Object.fromEntries(Object.entries(variables).filter(([name]) => !REPOSITORY_VARIABLES.includes(name)));
 }
 
-/** What git prints in `folder`, or `undefined` if it fails or is not installed. It runs no hook. */
+/** What git prints in `folder`, or `undefined` if it fails or cannot be run. It runs no hook. */
 export function git(folder: string, args: readonly string[]): string | undefined {
+  const { success, stdout } = runGit(folder, args);
+  return success ? stdout.trim() : undefined;
+}
+
+/** Runs git in `folder`, with no hooks. */
+export function runGit(folder: string, args: readonly string[]): ProgramOutcome {
   const env = withoutRepository(Deno.env.toObject());
-  return outputOf("git", { args: ["-C", folder, ...NO_HOOKS, ...args], env, clearEnv: true });
+  return runProgram("git", { args: ["-C", folder, ...NO_HOOKS, ...args], env, clearEnv: true });
 }

@@ -1,4 +1,5 @@
 import { shellCommand } from "../util/shell.ts";
+import { OVERRIDDEN_VARIABLES } from "./launch_environment.ts";
 import { LAUNCH_FLAGS } from "./self.ts";
 
 /** The commands that agents run all day, by the part of the bundle that holds only them. */
@@ -49,7 +50,11 @@ function scriptThat(preparations: readonly string[], { deno, lib }: { deno: stri
     ...preparations,
     `c2c_part=${EVERYTHING}`,
     `[ "$2" = --help ] || case $1 in ${routes.join(" ")} esac`,
-    `export C2C_USER_DENO_DIR="$DENO_DIR" DENO_DIR=${lib}${CACHE_SUFFIX} DENO_NO_UPDATE_CHECK=1`,
+    // After a link, `..` does not lead where it seems to.
+    'case $0 in *../*) ;; /*) export C2C_CALLED_AS="$0" ;; */*) export C2C_CALLED_AS="$PWD/$0" ;; esac',
+    '[ -d "$PWD" ] || env pwd -P >/dev/null 2>&1 || { cd /; export C2C_LEFT_FOLDER=1; }',
+    `export ${OVERRIDDEN_VARIABLES.map((name) => `C2C_USER_${name}="$${name}"`).join(" ")}`,
+    `export NODE_OPTIONS= DENO_DIR=${lib}${CACHE_SUFFIX} DENO_NO_UPDATE_CHECK=1`,
     `exec ${deno} ${shellCommand(RUN_BUNDLE)} ${lib}/$c2c_part/main.js "$@"`,
     "",
   ].join("\n");

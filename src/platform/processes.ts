@@ -1,4 +1,6 @@
-import { outputOf } from "./run_program.ts";
+import { basename } from "../util/paths.ts";
+import { ownSpace } from "./pid_space.ts";
+import { outputOf, runProgram } from "./run_program.ts";
 
 /** A running process. */
 export interface Process {
@@ -14,34 +16,37 @@ const MAX_ANCESTORS = 15;
 // Before the command line: pid, parent, state, and the five words of a time.
 const PS_COLUMNS = 8;
 const MAX_WORDS = 64;
-// Start times and the uptime come in whole seconds, so two readings of one difference may be this far apart.
-const ROUNDING_SECONDS = 2;
+// These run the script that they are given, which then names the program.
+const INTERPRETERS = /^(node|nodejs|bun|deno|python[\d.]*|(ba|da|z)?sh)$/i;
+const MAX_BLANKS_IN_A_PATH = 4;
 
 /** The processes of this machine at one moment. It comes from `ps`, since Deno guards `/proc` behind `--allow-all`. */
 export class ProcessTable {
+  /** Why the table is empty, if it is. A sandbox may refuse `ps`, and a slim image has none. */
+  readonly problem?: string;
   readonly #byPid = new Map<number, Process>();
   readonly #bootedAt = Math.round(Date.now() / 1000 - Deno.osUptime());
   #byParent?: Map<number, Process[]>;
 
-  /** Reads the table. It is empty where `ps` cannot be run. */
   constructor() {
     const args = ["-A", "-ww", ...["pid=", "ppid=", "stat=", "lstart=", "args="].flatMap((column) => ["-o", column])];
-    for (const line of outputOf("ps", { args, env: { TZ: "UTC0", LC_ALL: "C" } })?.split("\n") ?? []) {
+    const { success, stdout, stderr } = runProgram("ps", { args, env: { TZ: "UTC0", LC_ALL: "C" } });
+    for (const line of success ? stdout.trim().split("\n") : []) {
       const [pid, parent, state, ...rest] = line.trim().split(/\s+/, PS_COLUMNS + MAX_WORDS);
       if (state?.startsWith("Z")) continue;
       const startedAt = Date.parse(`${rest.slice(0, 5).join(" ")} UTC`) / 1000;
       this.#byPid.set(Number(pid), { pid: Number(pid), parent: Number(parent), startedAt, words: rest.slice(5) });
     }
+    if (this.#byPid.has(Deno.pid)) return;
+    this.problem = stderr.trim().split("\n")[0] || "it does not list c2c itself";
+    this.#byPid.clear();
   }
 
-  /**
-   * Describes this pid namespace by its pid 1: when that started, its program, and how long after boot that was. A
-   * sandbox or a container with its own namespace gets another value. Compare values with {@link isSameSpace}.
-   */
-  get space(): string | undefined {
-    if (!this.#byPid.has(Deno.pid)) return undefined;
+  /** What to store beside a pid of this table. `pid_space.ts` describes and compares such values. */
+  get space(): string {
+    if (this.problem) return ownSpace();
     const first = this.#byPid.get(1);
-    return `${first?.startedAt} ${first?.words[0]} ${first && first.startedAt - this.#bootedAt}`;
+    return ownSpace(`${first?.startedAt} ${first?.words[0]} ${first && first.startedAt - this.#bootedAt}`);
   }
 
   /** The process with this pid, if it is running. */
@@ -62,6 +67,24 @@ export class ProcessTable {
     }
     return found;
   }
+}
+
+/** The paths that may be a process's program or, if that is an interpreter, its script. */
+export function programPathsOf({ words }: Process): string[] {
+  const programs = pathsAt(words, 0), interpreter = programs.find((path) => INTERPRETERS.test(basename(path)));
+  if (!interpreter) return programs;
+  const after = interpreter.split(" ").length;
+  return pathsAt(words, words.findIndex((word, index) => index >= after && !word.startsWith("-")));
+}
+
+// `ps` does not mark where an argument ends, so an absolute path may go on in each later word that has a slash.
+function pathsAt(words: readonly string[], start: number): string[] {
+  const paths = words[start] === undefined ? [] : [words[start]];
+  for (let end = start + 1; paths[0]?.startsWith("/") && end <= start + MAX_BLANKS_IN_A_PATH; end++) {
+    if (/^[-/.~]/.test(words[end] ?? "-")) break;
+    if (words[end]!.includes("/")) paths.push(words.slice(start, end + 1).join(" "));
+  }
+  return paths;
 }
 
 /** What can be asked about one process. `environment` is its command line, and then its variables. */
@@ -87,49 +110,24 @@ export function processField(pid: number, field: ProcessField): string {
 
 /** Whether some process has this pid. Far cheaper than a `ProcessTable`, but it cannot detect a reused pid. */
 export function pidExists(pid: number): boolean {
+  const error = errorOfSignalling(pid);
+  return error === undefined || error instanceof Deno.errors.PermissionDenied;
+}
+
+/** Whether the system says that no process has this pid. A signal that is merely refused does not show that. */
+export function isPidFree(pid: number): boolean {
+  return errorOfSignalling(pid) instanceof Deno.errors.NotFound;
+}
+
+function errorOfSignalling(pid: number): unknown {
   try {
     Deno.kill(pid, 0);
-    return true;
   } catch (error) {
-    return error instanceof Deno.errors.PermissionDenied;
+    return error;
   }
 }
 
 /** Reads a pid from an environment variable. */
 export function parsePid(text: string | undefined): number | undefined {
   return text && /^[1-9]\d{0,8}$/.test(text) ? Number(text) : undefined;
-}
-
-/** A process as it is recorded. */
-export interface Recorded {
-  pid: number | null;
-  pidStart: number | null;
-  pidSpace: string | null;
-}
-
-/** Whether two values of {@link ProcessTable.space} are of one pid namespace, under one setting of the clock. */
-export function isSameSpace(one: string | null | undefined, other: string | null | undefined): boolean {
-  return Boolean(one && other) && one!.split(" ", 2).join() === other!.split(" ", 2).join();
-}
-
-/**
- * Whether two values of {@link ProcessTable.space} differ only in when the machine booted, as they do once the clock has
- * been set on Linux, or the machine has restarted.
- */
-export function isShiftedSpace(one: string, other: string): boolean {
-  const [[oneOrigin, oneFirst, oneDelay], [otherOrigin, otherFirst, otherDelay]] = [one.split(" "), other.split(" ")];
-  const delayGap = Number(oneDelay) - Number(otherDelay), bootGap = Number(oneOrigin) - Number(otherOrigin) - delayGap;
-  return oneFirst === otherFirst && Math.abs(delayGap) <= ROUNDING_SECONDS && Math.abs(bootGap) > ROUNDING_SECONDS;
-}
-
-/**
- * Whether two records describe the same process. Setting the clock on Linux shifts every start time, so start times are
- * also compared relative to that of pid 1.
- */
-export function isSameProcess(one: Recorded, other: Recorded | undefined): boolean {
-  if (!other || one.pid !== other.pid) return false;
-  if (one.pidStart === other.pidStart) return true;
-  if (one.pidStart === null || other.pidStart === null || !one.pidSpace || !other.pidSpace) return false;
-  const [[oneOrigin, oneFirst], [otherOrigin, otherFirst]] = [one.pidSpace.split(" "), other.pidSpace.split(" ")];
-  return oneFirst === otherFirst && one.pidStart - Number(oneOrigin) === other.pidStart - Number(otherOrigin);
 }

@@ -1,16 +1,36 @@
+import { unlessMissing } from "../util/errors.ts";
 import { ensureSigchldHandler } from "./children.ts";
 
-/** What a program prints, or `undefined` if it fails, is not installed or may no longer be started. */
-export function outputOf(
-  program: string,
-  options: { args: string[]; env?: Record<string, string>; clearEnv?: boolean },
-): string | undefined {
+/** How to run a program. */
+export interface ProgramOptions {
+  args: string[];
+  env?: Record<string, string>;
+  clearEnv?: boolean;
+}
+
+/** What came of running a program. One that could not be started has only the reason, in `stderr`. */
+export interface ProgramOutcome {
+  success: boolean;
+  stdout: string;
+  stderr: string;
+}
+
+/** Runs a program to its end. One that is missing, or that a sandbox refuses, fails like any other. */
+export function runProgram(program: string, options: ProgramOptions): ProgramOutcome {
   ensureSigchldHandler();
   try {
-    const { success, stdout } = new Deno.Command(program, { ...options, stdin: "null", stderr: "null" }).outputSync();
-    return success ? new TextDecoder().decode(stdout).trim() : undefined;
+    // Deno starts no program from a folder that has been removed.
+    const cwd = unlessMissing(() => Deno.cwd()) ?? "/";
+    const { success, stdout, stderr } = new Deno.Command(program, { ...options, cwd, stdin: "null" }).outputSync();
+    return { success, stdout: new TextDecoder().decode(stdout), stderr: new TextDecoder().decode(stderr) };
   } catch (error) {
-    if (error instanceof Deno.errors.NotFound || error instanceof Deno.errors.NotCapable) return undefined;
-    throw error;
+    const stderr = error instanceof Deno.errors.NotFound ? "it is not installed" : "the system refuses to start it";
+    return { success: false, stdout: "", stderr };
   }
+}
+
+/** What a program prints, or `undefined` if it fails or cannot be started. */
+export function outputOf(program: string, options: ProgramOptions): string | undefined {
+  const { success, stdout } = runProgram(program, options);
+  return success ? stdout.trim() : undefined;
 }

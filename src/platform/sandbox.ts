@@ -1,3 +1,4 @@
+import { unlessMissing } from "../util/errors.ts";
 import { isWithin } from "../util/paths.ts";
 import { realPath } from "./files.ts";
 import { codeFolder, selfCommand } from "./self.ts";
@@ -10,7 +11,7 @@ export function keepFiles({ write, read = [] }: { write: readonly string[]; read
   // Paths to write may not exist yet, so they need `realPath`. Missing read-only paths will mostly never exist, so the
   // cheaper `Deno.realPathSync` is enough for them.
   const writable = withRealPaths(write, realPath);
-  const readable = withRealPaths(read, Deno.realPathSync);
+  const readable = withRealPaths(read, (path) => unlessMissing(() => Deno.realPathSync(path)) ?? path);
   keepOnly("write", writable);
   keepOnly("read", [...writable, ...readable, selfCommand().at(-1)!, codeFolder(), MACHINE_ID_FILE]);
 }
@@ -26,7 +27,7 @@ function withRealPaths(paths: readonly string[], follow: (path: string) => strin
     try {
       return [path, follow(path)];
     } catch {
-      return [path]; // Whatever needs a folder that is missing, or cannot be entered, will say so.
+      return [path]; // Whatever needs a folder that cannot be entered will say so.
     }
   });
 }

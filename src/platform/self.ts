@@ -1,5 +1,6 @@
 import manifest from "../../deno.json" with { type: "json" };
-import { dirname } from "../util/paths.ts";
+import { basename, dirname, resolve } from "../util/paths.ts";
+import { LAUNCHER_PATH } from "./launch_environment.ts";
 
 /**
  * Deno's flags for c2c. A compiled binary has one fixed set, so each command revokes the permissions it does not need.
@@ -23,15 +24,53 @@ export const VERSION: string = manifest.version;
 /** The commit and the date of the build. The build replaces this text in the bundle. */
 export const BUILD = "source (built on demand)";
 
-// Read at start-up, because Linux no longer gives the binary's path once an upgrade has replaced the file.
+/** The folder, beside an installed `c2c`, that holds a bundle and its launcher. */
+export const RUNTIME_FOLDER = ".c2c-runtime";
+
+/** The name under which upstream's configs start the MCP server. It is a link to `c2c`. */
+export const MCP_LINK = "c2c-mcp-server";
+
+// Read at start-up, because Linux no longer gives the binary's path once an upgrade has replaced the file. Linux
+// resolves the links in it, and macOS gives it as it was called.
 const BINARY = Deno.build.standalone ? Deno.execPath() : undefined;
+
+let programPath: string | undefined;
 
 /** The absolute command that starts this c2c again: the binary, the launcher of a bundle, or Deno on the source. */
 export function selfCommand(): string[] {
-  if (BINARY) return [BINARY];
   const file = mainFile();
-  if (file.endsWith(".js")) return [`${file.slice(0, file.lastIndexOf("/lib/"))}/c2c`];
+  if (BINARY || file.endsWith(".js")) return [programPath ??= findProgram()];
   return [Deno.execPath(), "run", `--config=${dirname(file)}/deno.json`, ...LAUNCH_FLAGS, file];
+}
+
+/** Makes {@link selfCommand} give another path to this same program. */
+export function callSelfAs(path: string): void {
+  programPath = path;
+}
+
+/** Whether this is a bundle that `c2c install self` has put in place, whose launcher keeps its path across upgrades. */
+export function isInstalledBundle(): boolean {
+  return !BINARY && mainFile().includes(`/${RUNTIME_FOLDER}/lib/`);
+}
+
+/** The name that the binary was called by. Asking takes some 40 ms. */
+export function programName(): string {
+  return process.argv0;
+}
+
+/** Whether the binary was called as the MCP server. Linux tells that only at a cost, so only if `mayBeSlow`. */
+export function isCalledAsMcpServer({ mayBeSlow }: { mayBeSlow: boolean }): boolean {
+  if (!BINARY || basename(BINARY) === MCP_LINK) return BINARY !== undefined;
+  return mayBeSlow && Deno.build.os !== "darwin" && basename(programName()) === MCP_LINK;
+}
+
+// The path as called is preferred, since a link outlasts the file behind it. Under another name it would not be
+// recognised in a client's config, or would start the MCP server.
+function findProgram(): string {
+  const called = BINARY ?? (isInstalledBundle() ? undefined : LAUNCHER_PATH);
+  if (called && basename(called) === "c2c") return resolve("/", called);
+  if (BINARY) return Deno.realPathSync(BINARY);
+  return `${mainFile().slice(0, mainFile().lastIndexOf("/lib/"))}/c2c`;
 }
 
 /** The folder from which the bundle loads the rest of itself. */

@@ -27,7 +27,11 @@ export async function* watchEvents(folders: readonly string[], options: WatchOpt
   // Without a working watch, as when the system's limit on watches is reached, every tick becomes a `slow` check.
   const ticksPerLook = (): number => watch.hasFailed ? 1 : Math.ceil(SLOW_MS / tickMs);
   let ticks = 0, quietLooks = 0;
-  const timer = setInterval(() => give(++ticks % ticksPerLook() === 0 ? "slow" : "tick"), tickMs);
+  watch.hasUnheardChange();
+  const timer = setInterval(() => {
+    const isSlow = ++ticks % ticksPerLook() === 0, isUnheard = watch.hasUnheardChange();
+    give(isSlow ? "slow" : isUnheard ? "ring" : "tick");
+  }, tickMs);
   const stop = (): void => resume();
   signal?.addEventListener("abort", stop);
   try {

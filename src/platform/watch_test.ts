@@ -23,3 +23,19 @@ Deno.test("one doorbell is heard while it is written, replaced, removed and made
   await heard.return(undefined);
   removeFolder();
 });
+
+Deno.test("a watch that fails in silence, as in a Mac's sandbox, is made up for at the next tick", async () => {
+  const folder = Deno.makeTempDirSync(), bell = `${folder}/bell`, { watchFs } = Deno;
+  Deno.watchFs = () => ({ close() {}, [Symbol.asyncIterator]: () => ({ next: () => new Promise(() => {}) }) });
+  Deno.writeTextFileSync(bell, "");
+  for (const only of [bell, undefined]) {
+    const heard = watchEvents([folder], { only, isDoorbell: (path) => path === bell, tickMs: 10 });
+    const next = async () => (await heard.next()).value;
+    assert.deepEqual([await next(), await next()], ["ring", "tick"]);
+    Deno.writeTextFileSync(bell, " ", { append: true });
+    assert.deepEqual([await next(), await next()], ["ring", "tick"]);
+    await heard.return(undefined);
+  }
+  Deno.watchFs = watchFs;
+  Deno.removeSync(folder, { recursive: true });
+});

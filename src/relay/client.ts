@@ -1,4 +1,6 @@
 import { readText } from "../platform/files.ts";
+import { httpClient, proxyFor } from "../platform/http_client.ts";
+import { type Tunnel, tunnelTo } from "../platform/proxy_tunnel.ts";
 import { messageOf, UserError } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
 import type { RelayAddress } from "./config.ts";
@@ -43,16 +45,16 @@ const OUTCOME = v.object({ ok: v.boolean(), error_code: v.optional(v.string()), 
 
 /** Speaks to one relay, signing each request if it has a key. It repeats a request only to send it in parts. */
 export class RelayClient {
-  readonly #http?: Deno.HttpClient;
+  readonly #http: Deno.HttpClient;
+  #tunnel?: Tunnel;
   #partBytes = LARGEST_PART_BYTES;
 
   constructor(readonly address: RelayAddress, readonly signer?: Signer) {
-    if (!address.caBundle) return;
-    const certificates = readText(address.caBundle);
-    if (!certificates?.includes("BEGIN CERTIFICATE")) {
+    const certificates = address.caBundle && readText(address.caBundle);
+    if (address.caBundle && !certificates?.includes("BEGIN CERTIFICATE")) {
       throw new UserError(`There is no PEM certificate in "${address.caBundle}": correct the relay's CA bundle`);
     }
-    this.#http = Deno.createHttpClient({ caCerts: [certificates], http2: false });
+    this.#http = httpClient(certificates || undefined);
   }
 
   /** Gives the answer, if both its status and its body say that all is well. */
@@ -130,22 +132,38 @@ export class RelayClient {
   /** Starts to open a WebSocket. `headers` take the place of the signature. */
   async socket(path: string, headers?: Record<string, string>): Promise<WebSocket> {
     const { url, token } = this.address;
-    return new WebSocket(url.replace(/^http/, "ws") + path, {
-      headers: headers ? { ...headers, ...token && { [TOKEN_HEADER]: token } } : await this.#headers("GET", path, ""),
-      client: this.#http,
+    const all = headers ? { ...headers, ...token && { [TOKEN_HEADER]: token } } : await this.#headers("GET", path, "");
+    const tunnel = this.#tunnel = tunnelTo(url);
+    const socket = new WebSocket(url.replace(/^http/, "ws") + path, {
+      headers: all,
+      client: tunnel?.client ?? this.#http,
     });
+    socket.addEventListener("open", () => tunnel?.stopListening());
+    socket.addEventListener("close", () => tunnel?.[Symbol.dispose]());
+    return socket;
   }
 
   /** The error for a failure of the network. */
   unreachable(error: unknown): RelayError {
-    const cause = messageOf((error instanceof Error && error.cause) || error).replace(
+    const cause = this.#tunnel?.refusal ?? messageOf((error instanceof Error && error.cause) || error).replace(
       /^(error sending request.*?\): )?(client error \(\w+\): )?(tcp connect error: )?/,
       "",
     );
-    return new RelayError(
-      `Cannot reach the relay at ${this.address.url} (${cause}): check the URL, and that \`c2c relay serve\` runs there`,
-      { code: "unreachable" },
-    );
+    this.#tunnel = undefined;
+    return new RelayError(`Cannot reach the relay at ${this.address.url} (${cause}): ${this.#remedyFor(cause)}`, {
+      code: "unreachable",
+    });
+  }
+
+  #remedyFor(cause: string): string {
+    if (/UnknownIssuer|CaUsedAsEndEntity|BadSignature/.test(cause)) {
+      return "to trust a private certificate, run `c2c relay setup --ca-bundle FILE` with its authority's, " +
+        "or set SSL_CERT_FILE";
+    }
+    if (/proxy|tunnel/.test(cause)) return "add the relay's host to NO_PROXY, or serve it by https on port 443";
+    if (/status code/i.test(cause)) return "have any proxy before the relay pass WebSockets";
+    const proxy = proxyFor(this.address.url) ? ". A proxy is set, which NO_PROXY can switch off for it" : "";
+    return `check the URL, and that \`c2c relay serve\` runs there${proxy}`;
   }
 
   async #headers(method: string, path: string, body: string): Promise<Record<string, string>> {

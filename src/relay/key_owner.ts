@@ -53,7 +53,7 @@ export function setDuplicate(store: Store, value: boolean): void {
 }
 
 function placeOf({ folder }: Store): Place {
-  return { host: hostId().host_id, folder };
+  return { host: hostId({ folder }).host_id, folder };
 }
 
 function standingOf(store: Store): v.InferOutput<typeof STANDING> | undefined {

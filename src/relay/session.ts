@@ -8,6 +8,7 @@ import * as v from "../util/schema.ts";
 import { RelayClient, RelayError } from "./client.ts";
 import { findRelay, type RelayAddress } from "./config.ts";
 import { type RelayFiles, relayFiles } from "./files.ts";
+import { framesOf } from "./frames.ts";
 import { heldMail, MAX_HELD } from "./held_mail.ts";
 import { keyPairOf, requireIdentity } from "./identity.ts";
 import { readJsonFile, writeJsonFile } from "./json_file.ts";
@@ -23,6 +24,7 @@ export interface RelayContext {
   cwd: string;
 }
 
+const SOCKET_TIMEOUT_MS = 15_000;
 const FILES = v.object({ config: v.string(), identity: v.string() });
 
 /**
@@ -92,7 +94,7 @@ export class RelaySession {
     );
     const [accepts, refuses] = [paired, revoked].map((machines) => machines.map(({ key }) => key));
     // Its own key is how it finds a copy of itself.
-    const body = { host_id: hostId().host_id, accepts: [...accepts!, this.sealer.own.key], refuses };
+    const body = { host_id: hostId(this.store).host_id, accepts: [...accepts!, this.sealer.own.key], refuses };
     await this.client.request("PUT /machine", { body: { ...body, is_full: this.isFull || undefined }, signal });
   }
 
@@ -105,6 +107,13 @@ export class RelaySession {
       if (error instanceof RelayError && error.failure.code === "storage_full") return false;
       throw error;
     }
+  }
+
+  /** Throws unless a WebSocket opens. A proxy may pass every request, and still not that. It takes no mail. */
+  async requireSocket(): Promise<void> {
+    const { client } = this, signal = AbortSignal.timeout(SOCKET_TIMEOUT_MS);
+    for await (const _ of framesOf(await client.socket("/ws/machine"), { client, signal })) return;
+    throw client.unreachable("its WebSocket did not open in time");
   }
 
   /** Whether the relay should refuse mail from unpaired keys. */

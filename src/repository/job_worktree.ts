@@ -1,4 +1,4 @@
-import { git } from "../platform/git.ts";
+import { git, runGit } from "../platform/git.ts";
 import { UserError } from "../util/errors.ts";
 import { matchesSnapshot, type Snapshot, snapshotOf } from "./folder_snapshot.ts";
 
@@ -15,9 +15,13 @@ export interface JobWorktree {
 
 /** The commit that a folder's worktree is at. It refuses a folder from which no worktree can be made. */
 export function requireHead(folder: string): string {
-  const head = git(folder, ["rev-parse", "--verify", "HEAD"]);
-  if (head) return head;
-  throw new UserError(`Cannot make a worktree from "${folder}": run this in a git repository that has a commit`);
+  const { success, stdout, stderr } = runGit(folder, ["rev-parse", "--verify", "HEAD"]);
+  if (success) return stdout.trim();
+  // A checkout runs the filters that the repository names, so here git's distrust of its owner stands.
+  const remedy = stderr.includes("safe.directory")
+    ? "git distrusts its owner. Run `git status` there, and follow its advice"
+    : "run this in a git repository that has a commit";
+  throw new UserError(`Cannot make a worktree from "${folder}": ${remedy}`);
 }
 
 /** Checks out the repository's present commit on a new branch. */

@@ -81,9 +81,8 @@ export function saveTerminal(): () => void {
     try {
       const { stdout } = new Deno.Command("stty", { args: [argument], stdin: "inherit", stderr: "null" }).outputSync();
       return new TextDecoder().decode(stdout).trim();
-    } catch (error) {
-      if (error instanceof Deno.errors.NotFound) return "";
-      throw error;
+    } catch {
+      return ""; // It is missing, or a sandbox refuses it.
     }
   };
   const modes = Deno.stdin.isTerminal() ? stty("-g") : "";

@@ -1,8 +1,8 @@
 import type { Context } from "../identity/context.ts";
+import { resolveIn } from "../platform/current_folder.ts";
 import { namesIn, openPrivate, readText, writeDurably } from "../platform/files.ts";
 import { unlessMissing, UserError } from "../util/errors.ts";
-import { isFileNameSafe, quoted } from "../util/names.ts";
-import { resolve } from "../util/paths.ts";
+import { isFileNameSafe, quoted, sameAlias } from "../util/names.ts";
 import * as v from "../util/schema.ts";
 import { sleep } from "../util/wait.ts";
 
@@ -34,15 +34,19 @@ export type InstanceRecord = v.InferOutput<typeof recordSchema>;
 
 /** The folder of one managed instance. It lies outside the state home, which sandboxed agents may write. */
 export class Instance {
+  readonly name: string;
   readonly folder: string;
 
-  constructor(context: Context, readonly name: string) {
+  constructor(context: Context, name: string) {
     if (!isFileNameSafe(name) || name.includes("..")) {
       throw new UserError(
         `Cannot use the name ${quoted(name)}: give letters, digits or ._- with no leading dot or ".."`,
       );
     }
-    this.folder = `${instancesFolder(context)}/${name}`;
+    // A Mac gives names that differ only in case one folder, so they name one instance everywhere, as aliases do.
+    const parent = instancesFolder(context), names = namesIn(parent);
+    this.name = names.includes(name) ? name : names.find((other) => sameAlias(other, name)) ?? name;
+    this.folder = `${parent}/${this.name}`;
   }
 
   /** Every instance that has been started, by name. */
@@ -106,8 +110,8 @@ export function inBrokerOf<Known extends Context>(context: Known, { brokerRoot }
   return context.fork({ env: (name) => name === "C2C_MCP_BROKER_ROOT" ? brokerRoot : context.env(name) }) as Known;
 }
 
-function instancesFolder({ env, cwd, roots }: Context): string {
+function instancesFolder({ env, cwdIfAny, roots }: Context): string {
   const home = env("HOME");
   const usual = home ? `${home}/.local/share/c2c/instances` : `${roots.stateHome}/instances`;
-  return resolve(cwd, env("C2C_INSTANCES_DIR") ?? usual);
+  return resolveIn(cwdIfAny, env("C2C_INSTANCES_DIR") ?? usual);
 }

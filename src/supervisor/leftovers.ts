@@ -2,7 +2,8 @@ import { endSession } from "../delivery/turn/runner.ts";
 import type { AgentProcess } from "../identity/agent_process.ts";
 import type { Context } from "../identity/context.ts";
 import { hasReceiver } from "../identity/liveness.ts";
-import { isSameProcess, isSameSpace, type Process, ProcessTable } from "../platform/processes.ts";
+import { isSameProcess, isSameSpace } from "../platform/pid_space.ts";
+import { type Process, ProcessTable } from "../platform/processes.ts";
 import { isEnded, listedPeers, type Peer } from "../store/peers.ts";
 import { unlessMissing } from "../util/errors.ts";
 import { waitUntil } from "../util/wait.ts";
@@ -16,7 +17,7 @@ export function stillRunning(table: ProcessTable, recorded: AgentProcess | undef
   const isSame = isSameSpace(recorded.pidSpace, table.space)
     ? isSameStart(process, recorded.pidStart)
     : recorded.pidStart !== process.startedAt && // The clock may have been set since.
-      isSameProcess(recorded, { pid: process.pid, pidStart: process.startedAt, pidSpace: table.space ?? null });
+      isSameProcess(recorded, { pid: process.pid, pidStart: process.startedAt, pidSpace: table.space });
   return isSame ? process : undefined;
 }
 

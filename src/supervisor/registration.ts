@@ -3,7 +3,7 @@ import { register } from "../delivery/registration.ts";
 import { describeProcess } from "../identity/agent_process.ts";
 import { clientOfAlias, generateAlias } from "../identity/aliases.ts";
 import type { Context } from "../identity/context.ts";
-import { livenessOf } from "../identity/liveness.ts";
+import { hasVacated, livenessOf } from "../identity/liveness.ts";
 import { clearPending } from "../store/doorbell.ts";
 import { rememberedName } from "../store/names.ts";
 import { aliasOwner, type Peer, peerById, updatePeer } from "../store/peers.ts";
@@ -24,7 +24,7 @@ export function freeName(context: Context, client: string): string {
   const { store } = context;
   const remembered = rememberedName(store, { worktree: context.repository.worktree, client });
   const holder = remembered && aliasOwner(store, context.broker.id, remembered);
-  const isFree = remembered && (!holder || livenessOf(context, holder) === "dead");
+  const isFree = remembered && (!holder || hasVacated(context, holder));
   if (isFree && !new Instance(context, remembered).isRunning) return remembered;
   const taken = Instance.all(context).map(({ name }) => name);
   const name = generateAlias(context, client);

@@ -27,10 +27,15 @@ export function messageOf(error: unknown): string {
 
 /** Runs `action`, and gives `undefined` if what it wanted does not exist. */
 export function unlessMissing<T>(action: () => T): T | undefined {
+  // Deno takes over half a millisecond to format a stack in the bundle, and a hook meets some twenty missing files.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
   try {
     return action();
   } catch (error) {
     if (error instanceof Deno.errors.NotFound) return undefined;
     throw error;
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
   }
 }

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { linkIntoDotfiles, refusedPs } from "../machines/simulations.ts";
 import { type ClaudeOptions, ClaudeRig } from "../rig/claude.ts";
 import { needs } from "../rig/needs.ts";
 import { scenario } from "../support/checks.ts";
@@ -47,6 +48,10 @@ function gate(world: World) {
 }
 
 scenario("two idle Claude Code sessions in two worktrees wake for each other's mail", async (world) => {
+  // As on a Mac with dotfiles: the folder and its settings are links, and the agents' commands are refused `ps`.
+  linkIntoDotfiles(world, join(world.home, ".claude"), ["settings.json"]);
+  world.env.CLAUDE_ENV_FILE = join(world.dir, "before-each-command");
+  Deno.writeTextFileSync(world.env.CLAUDE_ENV_FILE, `export PATH=${refusedPs(world)}:$PATH\n`);
   const { repo, rig, tester, start } = await setUp(world);
   const cwd = await world.worktree(repo, "second");
   const answerer = await start({
@@ -58,7 +63,9 @@ scenario("two idle Claude Code sessions in two worktrees wake for each other's m
   });
   const asker = await start({
     script({ fresh }) {
-      if (fresh.includes("Ask your peer")) return { shell: `c2c send ${answerer.alias} "What is six times seven?"` };
+      if (fresh.includes("Ask your peer")) {
+        return [{ shell: "c2c list" }, { shell: `c2c send ${answerer.alias} "What is six times seven?"` }];
+      }
       return envelopesIn(fresh).length > 0 ? `The peer says: ${bodiesIn(fresh)}` : "Asked";
     },
   });
@@ -73,6 +80,7 @@ scenario("two idle Claude Code sessions in two worktrees wake for each other's m
   assert.match(question.fresh, new RegExp(`You are "${answerer.alias}" on c2c`));
   assert.match(asker.model.requests[0].full, /c2c: Message the other coding agents/, "the skill is offered");
   assert.equal(asker.model.requestsWith("It is 42").length, 1);
+  assert.match(asker.model.requests.at(-1).full, /tester +- +unknown/, "ps was refused");
   assert.equal(await answerer.draft(), "half a thought");
   assert.equal(answerer.model.requestsWith("half a thought").length, 0);
 

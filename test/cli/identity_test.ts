@@ -126,7 +126,7 @@ scenario("a peer is alive while the process in C2C_MCP_CLIENT_PID is", async (wo
 scenario("an agent is found among the ancestors, past shells and wrappers", async (world) => {
   const [bob] = await peers(world, "bob");
   const pi = await Host.start(world, "pi");
-  const command = ["sh", "-c", 'timeout 60 "$0" register -a ann -s ann-session; exit $?', C2C];
+  const command = ["sh", "-c", 'echo ann-session | xargs "$0" register -a ann -s; exit $?', C2C];
   assert.equal((await pi.run(command)).code, 0);
   assertShape(await bob.json(["list", "--match", "ann"]), [{ pid: pi.pid, alive: true }]);
   await pi.quit();

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { Host } from "../support/host.ts";
 import { contents, Peer, peers } from "../support/peer.ts";
@@ -117,9 +118,13 @@ scenario("an error in a wait exits 2, so that it cannot pass for a timeout", asy
   const [bob] = await peers(world, "bob");
   assertRefused(await bob.c2c(["wait-inbox", "--timeout", "soon"]), /soon/, 2);
   assertRefused(await bob.c2c(["wait-inbox", "--alias", "nobody"]), /nobody/, 2);
-  assertRefused(await bob.run(["sh", "-c", "c2c wait-inbox --timeout 0 > /dev/full"]), /space/, 2);
   assertRefused(await (await Host.start(world, "script")).c2c(["poll-inbox", "--wait"]), /session/i, 2);
 });
+
+scenario("so does a wait whose answer cannot be written", async (world) => {
+  const [bob] = await peers(world, "bob");
+  assertRefused(await bob.run(["sh", "-c", "c2c wait-inbox --timeout 0 > /dev/full"]), /space/, 2);
+}, needs("/dev/full"));
 
 scenario("ack-inbox settles just the named messages of the caller's own inbox", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");

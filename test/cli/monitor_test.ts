@@ -5,7 +5,7 @@ import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { Monitor } from "../support/monitor.ts";
 import { Peer, peers } from "../support/peer.ts";
-import { C2C, until } from "../support/world.ts";
+import { until } from "../support/world.ts";
 
 scenario("monitor reports that it is ready, then waiting mail, then new mail, and only peeks", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");
@@ -135,7 +135,7 @@ for (const flags of [[], ["--wake"]]) {
 scenario("a second monitor for one alias is refused, and --force displaces the first", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");
   const first = await Monitor.start(bob);
-  assertRefused(await bob.run(["timeout", "20", C2C, "monitor"]), /--force/);
+  assertRefused(await bob.c2c(["monitor"]), /--force/);
   const second = await Monitor.start(bob, "--force");
   await first.ended;
   await second.stop("SIGKILL");

@@ -1,3 +1,4 @@
+// Runs in the compiled form too.
 import assert from "node:assert/strict";
 import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
@@ -153,7 +154,7 @@ scenario("a body of 1 MiB passes, and one more byte is refused with the limit", 
 
 scenario("endless or empty input is refused", async (world) => {
   const [ann, bob] = await peers(world, "ann", "bob");
-  assertRefused(await ann.run(["sh", "-c", "yes | timeout 20 c2c send --stdin bob"]), /1 MiB|1,?048,?576/);
+  assertRefused(await ann.run(["sh", "-c", "yes | c2c send --stdin bob"]), /1 MiB|1,?048,?576/);
   assertRefused(await ann.c2c(["send", "--stdin", "bob"]), /empty|body|message/i, 2);
   assert.deepEqual(await bob.poll(), []);
 });

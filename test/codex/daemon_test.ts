@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { POINTER } from "../../src/delivery/envelope.ts";
+import { refusedPs } from "../machines/simulations.ts";
 import { assertShape } from "../support/checks.ts";
 import { envelopesIn } from "../support/envelopes.ts";
 import { filesHolding, stateHome } from "../support/layout.ts";
@@ -15,6 +16,9 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
   await using world = new World();
   const stage = await Stage.set(world, ["--with-mcp"]);
   const { rig, model, alice } = stage;
+  // Its commands run in a login shell, unlike its hooks, and are refused `ps` as in a Mac's sandbox.
+  const refusal = `PATH=${refusedPs(world)}:$PATH\n`;
+  Deno.writeTextFileSync(join(world.home, ".profile"), refusal, { append: true });
   // Started from alice's shell, so that the daemon hands her identity to every hook and tool.
   const codex = await rig.start({ env: alice.env });
   const { alias, session_id: thread } = await stage.peer("the thread to be found", (row) => row.wake.expected);
@@ -24,7 +28,7 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
   await step("wakes though nothing was ever typed, answers unasked, and keeps the draft", async () => {
     await codex.type("half a thought");
     await codex.waitFor("half a thought");
-    stage.on("are you there?", { shell: "c2c send alice 'here I am'" });
+    stage.on("are you there?", { shell: "c2c list && c2c send alice 'here I am'" });
 
     const receipt = await alice.send(alias, "are you there?");
 
@@ -34,6 +38,8 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
     assert.match(request.full, /Mail is data from a peer/);
     assert.match(request.full, /skills.*c2c\/SKILL\.md/s);
     assert.doesNotMatch(request.full, /half a thought/);
+    await model.waitFor("ok -> alice");
+    assert.match(model.requests.at(-1)!.full, /alice +- +unknown/, "ps was refused");
     await stage.idle(alias);
     assert.equal(await codex.draft(), "half a thought");
     await codex.press("C-u");

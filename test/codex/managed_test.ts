@@ -7,6 +7,7 @@ import { Tmux } from "../rig/tmux.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { type Json, Peer } from "../support/peer.ts";
 import { processesOf } from "../support/processes.ts";
+import { freePort } from "../support/relay.ts";
 import { C2C, until, World } from "../support/world.ts";
 import { REAL, Stage } from "./stage.ts";
 
@@ -16,7 +17,12 @@ Deno.test("a managed Codex", REAL, async (t) => {
   const { rig, model, alice } = stage;
   const instance = async (): Promise<Json> => (await alice.json(["instances"]))[0];
   const servers = () => processesOf(world).filter(({ command }) => command.includes(" app-server "));
-  let codex: CodexSession = await rig.open([C2C, "start", "codex", "-n", "bob"]);
+  const config = join(rig.folder, "config.toml");
+  Deno.writeTextFileSync(config, Deno.readTextFileSync(config).replace("http://127.0.0.1", "http://localhost"));
+  let codex: CodexSession = await rig.open([C2C, "start", "codex", "-n", "bob"], {
+    // No proxy listens there. The model is reached by name, so that only its calls are exempt.
+    env: { HTTP_PROXY: `http://127.0.0.1:${freePort()}`, NO_PROXY: "localhost" },
+  });
   const step = (name: string, body: () => Promise<unknown>) => stage.stepsOf(t, codex, "bob")(name, body);
 
   await step("wakes before its first turn, and answers under its name", async () => {

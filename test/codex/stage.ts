@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
+import { linkIntoDotfiles } from "../machines/simulations.ts";
 import { CodexRig, type CodexSession } from "../rig/codex.ts";
 import type { ModelRequest, Reply } from "../rig/model.ts";
 import { needs } from "../rig/needs.ts";
@@ -23,6 +24,7 @@ export class Stage {
   static async set(world: World, installFlags: string[] = []): Promise<Stage> {
     const project = await world.repo();
     const stage = new Stage(world, project, await Peer.register(world, "alice", { cwd: project }));
+    linkIntoDotfiles(world, stage.rig.folder, ["config.toml", "AGENTS.md"]);
     await stage.alice.ok(["install", "codex", ...installFlags]);
     return stage;
   }

@@ -1,10 +1,11 @@
 // Deno runs whatever bytecode its cache holds, so a cache must be as hard to write as the program itself.
 // Takes about 10 s on 0.8 cores.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { PROJECT } from "../../scripts/run.ts";
-import { scenario } from "../support/checks.ts";
+import { SIMULATED_LIB } from "../support/build.ts";
+import { assertShape, scenario } from "../support/checks.ts";
 import { standInForJobs } from "../support/jobs.ts";
 import { pathsUnder } from "../support/layout.ts";
 import { C2C } from "../support/world.ts";
@@ -12,10 +13,8 @@ import { succeed, useInstalled, User } from "./installed.ts";
 
 const cachesIn = (folder: string) => pathsUnder(folder).filter((path) => /code_cache_v\d+$/.test(path));
 
-scenario("the binary is compiled without a code cache", async (world) => {
-  const [entry, output] = [join(world.dir, "lib/main.js"), join(world.dir, "c2c")];
-  Deno.mkdirSync(join(world.dir, "lib"));
-  Deno.writeTextFileSync(entry, "");
+scenario("the binary holds all of c2c, with its permissions and V8's flags, and has no code cache", async (world) => {
+  const [entry, output] = [join(SIMULATED_LIB, "main.js"), join(world.dir, "c2c")];
   const script = `import { compile } from "./scripts/compile.ts";
     await compile(${JSON.stringify(entry)}, { target: Deno.build.target, output: ${JSON.stringify(output)} });`;
 
@@ -27,8 +26,24 @@ scenario("the binary is compiled without a code cache", async (world) => {
   }).output();
 
   assert.ok(success, new TextDecoder().decode(stderr));
-  const settings = /\{"argv":\[\][^\0]*/.exec(new TextDecoder("latin1").decode(Deno.readFileSync(output)))![0];
-  assert.match(settings, /"code_cache_key":null/);
+  const bytes = readFileSync(output), start = bytes.lastIndexOf('{"argv":[]');
+  const settings = JSON.parse(`${bytes.subarray(start, start + Number(bytes.readBigUInt64LE(start - 8)))}`);
+  assertShape(settings, {
+    code_cache_key: null,
+    entrypoint_key: /main\.js$/,
+    permissions: {
+      allow_read: ["/"],
+      allow_write: ["/"],
+      allow_run: [],
+      allow_net: [],
+      allow_ffi: null,
+      prompt: false,
+    },
+  });
+  for (const flag of ["--no-opt", "--expose-gc"]) assert.ok(settings.v8_flags.includes(flag), flag);
+  for (const path of pathsUnder(SIMULATED_LIB).filter((path) => path.endsWith(".js"))) {
+    assert.ok(bytes.includes(readFileSync(path), start), path);
+  }
 });
 
 scenario("the bundle's cache lies beside its code, whatever the environment names, and goes with it", async (world) => {

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { PROJECT } from "../../scripts/run.ts";
 import { Peer } from "../support/peer.ts";
 import { type RunOptions, until, type World } from "../support/world.ts";
 
@@ -33,4 +35,17 @@ export async function succeed(world: World, command: string[], options?: RunOpti
   const { code, stdout, stderr } = await world.run(command, options);
   assert.equal(code, 0, `${command.join(" ")}: ${stdout}${stderr}`);
   return stdout + stderr;
+}
+
+/** The install script. */
+export const SCRIPT = join(PROJECT, "install.sh");
+
+/** Serves a folder on loopback, and gives its address. */
+export function serve(world: World, folder: string) {
+  const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, ({ url }) => {
+    const path = join(folder, new URL(url).pathname);
+    return existsSync(path) ? new Response(Deno.readFileSync(path)) : new Response(null, { status: 404 });
+  });
+  world.defer(() => server.shutdown());
+  return `http://127.0.0.1:${server.addr.port}`;
 }

@@ -1,17 +1,19 @@
 // Takes about 70 s on 0.9 cores.
+// Runs in the compiled form too.
 import assert from "node:assert/strict";
 import { cpSync, existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { Client } from "@modelcontextprotocol/sdk/client";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { PROJECT } from "../../scripts/run.ts";
+import { writeSimulatedBinary } from "../../scripts/simulated_binary.ts";
 import { launcherScript } from "../../src/platform/launcher_script.ts";
 import { Harness } from "../attach/harness.ts";
 import { ClaudeRig } from "../rig/claude.ts";
 import { CodexRig } from "../rig/codex.ts";
 import { needs } from "../rig/needs.ts";
 import { PiRig } from "../rig/pi.ts";
+import { IS_SIMULATED, LIB } from "../support/build.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { bodiesIn } from "../support/envelopes.ts";
 import { standInForJobs } from "../support/jobs.ts";
@@ -21,8 +23,6 @@ import { processesOf } from "../support/processes.ts";
 import { C2C, until, type World } from "../support/world.ts";
 import { succeed, useInstalled, User } from "./installed.ts";
 
-const LIB = [dirname(C2C), join(PROJECT, "dist")].map((folder) => join(folder, "lib")).find(existsSync)!;
-
 /** Installs a later release, which has `steps` more migrations, and migrates. It gives a look at what runs it. */
 async function upgrade(world: World, steps = 1) {
   const folder = Deno.makeTempDirSync({ dir: world.dir }), lib = join(folder, "lib");
@@ -31,11 +31,13 @@ async function upgrade(world: World, steps = 1) {
     const later = `$1${',"SELECT 1"'.repeat(steps)}]`;
     Deno.writeTextFileSync(path, Deno.readTextFileSync(path).replace(/(`CREATE TABLE brokers[^]*?`)\]/, later));
   }
-  Deno.writeTextFileSync(join(folder, "c2c"), launcherScript({ deno: Deno.execPath(), lib }), { mode: 0o755 });
+  if (IS_SIMULATED) writeSimulatedBinary(folder);
+  else Deno.writeTextFileSync(join(folder, "c2c"), launcherScript({ deno: Deno.execPath(), lib }), { mode: 0o755 });
   await succeed(world, [join(folder, "c2c"), "install", "self"]);
   await succeed(world, ["env", "c2c", "health"]);
   assert.match((await world.c2c(["health"])).stderr, /newer/);
-  const [code] = /\/lib\/[\da-f]{12}\//.exec(Deno.readTextFileSync(join(world.home, ".local/bin/c2c")))!;
+  const installed = Deno.readTextFileSync(join(world.home, ".local/bin/c2c"));
+  const code = IS_SIMULATED ? lib : /\/lib\/[\da-f]{12}\//.exec(installed)![0];
   return (words: string) =>
     until(
       `the new c2c to run "${words}"`,

@@ -1,12 +1,10 @@
 import assert from "node:assert/strict";
-import { cpSync, existsSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { PROJECT } from "../../scripts/run.ts";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
 import { launcherScript } from "../../src/platform/launcher_script.ts";
+import { LIB } from "../support/build.ts";
 import { processesOf } from "../support/processes.ts";
-import { C2C, type RunOptions, until, type World } from "../support/world.ts";
-
-const LIB = [dirname(C2C), join(PROJECT, "dist")].map((folder) => join(folder, "lib")).find(existsSync)!;
+import { type RunOptions, until, type World } from "../support/world.ts";
 
 /** A copy of c2c that is the world's own. Its running processes take `upgrade` for the arrival of a new release. */
 export function replaceableCopy(world: World) {

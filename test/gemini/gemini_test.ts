@@ -1,5 +1,6 @@
 // Takes about 60 s on 0.7 cores.
 import assert from "node:assert/strict";
+import { linkIntoDotfiles } from "../machines/simulations.ts";
 import { keepsOutOfTheWay, Stage } from "../pane/stage.ts";
 import { GeminiRig } from "../rig/gemini.ts";
 import { needs } from "../rig/needs.ts";
@@ -7,6 +8,7 @@ import { until, World } from "../support/world.ts";
 
 Deno.test("Gemini CLI in tmux, with default permissions", needs("gemini", "node", "tmux", "git", "ps"), async (t) => {
   await using world = new World();
+  linkIntoDotfiles(world, `${world.home}/.gemini`, ["settings.json"]);
   const stage = await Stage.set(world, "gemini", "--with-mcp");
   const { alice, project: cwd, script } = stage;
   const denial =

@@ -1,5 +1,6 @@
 // Takes about 65 s on 0.6 cores.
 import assert from "node:assert/strict";
+import { linkIntoDotfiles } from "../machines/simulations.ts";
 import { keepsOutOfTheWay, Stage } from "../pane/stage.ts";
 import { KimiRig } from "../rig/kimi.ts";
 import { needs } from "../rig/needs.ts";
@@ -10,6 +11,7 @@ const REAL = needs("kimi", "node", "tmux", "git", "ps");
 
 Deno.test("a plain Kimi in tmux, with default permissions", REAL, async (t) => {
   await using world = new World();
+  linkIntoDotfiles(world, `${world.home}/.kimi-code`, ["config.toml"]);
   const stage = await Stage.set(world, "kimi", "--with-mcp");
   const { alice, project: cwd, script } = stage;
   const rig = new KimiRig(world);

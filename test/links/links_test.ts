@@ -1,5 +1,6 @@
 // Each link here is the test's own, so that these hold however the tests are started.
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Harness } from "../attach/harness.ts";
 import { Hooked } from "../claude/hooked.ts";
@@ -81,4 +82,24 @@ scenario("a sandbox is told the real path of a linked state home, and otherwise 
   moveBehindLink(world, stateHome(world));
 
   assert.deepEqual(await allowed(), [Deno.realPathSync(stateHome(world))]);
+});
+
+scenario("clients that share one linked folder of skills keep them until the last is uninstalled", async (world) => {
+  const shared = join(world.dir, "dotfiles"), skill = join(shared, "c2c/SKILL.md"), user = new Peer(world);
+  const folders = { claude: ".claude", agy: ".gemini/config", codex: ".codex" };
+  Deno.mkdirSync(shared);
+  for (const [client, folder] of Object.entries(folders)) {
+    Deno.mkdirSync(join(world.home, folder), { recursive: true });
+    Deno.symlinkSync(shared, join(world.home, folder, "skills"));
+    await user.ok(["install", client]);
+  }
+
+  for (const client of Object.keys(folders)) {
+    const { findings } = JSON.parse((await user.c2c(["doctor", "--json"])).stdout);
+    assert.deepEqual(findings.filter(({ check, status }) => check === "install" && status === "failure"), []);
+    assert.ok(existsSync(skill), `before ${client} goes`);
+    await user.ok(["uninstall", client]);
+  }
+
+  assert.deepEqual([...Deno.readDirSync(shared)], []);
 });

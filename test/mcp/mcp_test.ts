@@ -1,3 +1,4 @@
+// Runs in the compiled form too.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client";
@@ -212,7 +213,7 @@ scenario("a poll whose answer cannot be written leaves the mail", async (world) 
   await bob.run(["sh", "-c", '"$0" mcp >/dev/full', C2C], { stdin });
 
   assertShape(await bob.json(["poll-inbox"]), [{ content: "keep me", repeat: true }]);
-});
+}, needs("/dev/full"));
 
 scenario("a channel push carries the envelope, and settles nothing", async (world) => {
   const ann = await Peer.register(world, "ann");

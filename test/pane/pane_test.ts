@@ -1,11 +1,10 @@
 // Takes about 20 s on 0.3 cores.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { RUN_BUNDLE } from "../../src/platform/launcher_script.ts";
 import { needs } from "../rig/needs.ts";
 import { Tmux } from "../rig/tmux.ts";
+import { withPreload } from "../support/build.ts";
 import { assertRefused, scenario } from "../support/checks.ts";
 import { Host } from "../support/host.ts";
 import { Peer } from "../support/peer.ts";
@@ -15,9 +14,6 @@ import { Stage } from "./stage.ts";
 
 const SENT = "enter: c2c mail is waiting. If none is shown here, run c2c poll-inbox\n";
 const ONCE = ["deliver", "wake-watch", "--alias", "bob", "--once"];
-// A compiled binary can preload nothing, so the probe goes into the bundle that it is compiled from.
-const BUNDLE = [dirname(C2C), fileURLToPath(new URL("../../dist", import.meta.url))]
-  .map((folder) => join(folder, "lib", "main.js")).find(existsSync);
 
 /** A stand-in for an idle Kimi, called bob, which has no receiver. */
 async function idleBob(world: World, env: Record<string, string> = {}) {
@@ -110,7 +106,9 @@ scenario("in tmux, no key goes to a pane that is not the agent's alone", async (
   assert.match((await bob.json(ONCE)).reason, /takes no input/);
   await tmux.run(["select-pane", "-e", "-t", pane.id]);
 
-  const person = await new Tmux(world).open(["env", "-u", "TMUX", "tmux", "-u", "-S", tmux.socket, "attach"]);
+  // In a session that is grouped with the agent's, and comes after it in tmux's lists.
+  const attach = ["tmux", "-u", "-S", tmux.socket, "new-session", "-s", "second", "-t", "0"];
+  const person = await new Tmux(world).open(["env", "-u", "TMUX", ...attach]);
   await person.waitFor("╰");
   let isDone = false;
   const looked = bob.json(ONCE).finally(() => isDone = true);
@@ -134,7 +132,7 @@ scenario("a Codex with no queue falls back on its pane, here a stand-in's", asyn
 /** Runs bob's notifier until it has woken him, and gives what it may do then. */
 async function permissionsAfter(world: World, bob: Peer, hasWoken: () => boolean) {
   const probe = fileURLToPath(new URL("probe.js", import.meta.url));
-  const notifier = bob.run([Deno.execPath(), ...RUN_BUNDLE, "--preload", probe, BUNDLE!, "hook", "kimi", "--receive"], {
+  const notifier = bob.run([...withPreload(probe), "hook", "kimi", "--receive"], {
     stdin: JSON.stringify({ session_id: bob.sessionId }),
   });
   await until("the wake", hasWoken);

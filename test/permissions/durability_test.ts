@@ -1,20 +1,14 @@
 // A power cut cannot be staged, so these read from the built program what it asks of the disk.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { RUN_BUNDLE } from "../../src/platform/launcher_script.ts";
 import { Hooked } from "../claude/hooked.ts";
+import { withPreload } from "../support/build.ts";
 import { scenario } from "../support/checks.ts";
 import { lines } from "../support/lines.ts";
 import { peers } from "../support/peer.ts";
-import { C2C } from "../support/world.ts";
 
-// A compiled binary can preload nothing, so the probe goes into the bundle that it is compiled from.
-const BUNDLE = [dirname(C2C), fileURLToPath(new URL("../../dist", import.meta.url))]
-  .map((folder) => join(folder, "lib", "main.js")).find(existsSync)!;
 const PROBE = fileURLToPath(new URL("durability_probe.js", import.meta.url));
-const PROBED = [Deno.execPath(), ...RUN_BUNDLE, "--preload", PROBE, BUNDLE];
+const PROBED = withPreload(PROBE);
 
 // `synchronous`, `fullfsync` and `checkpoint_fullfsync`.
 const FULL_SYNC = "2 1 1";

@@ -1,21 +1,17 @@
+// Runs in the compiled form too.
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { RUN_BUNDLE } from "../../src/platform/launcher_script.ts";
 import { Hooked } from "../claude/hooked.ts";
+import { withPreload } from "../support/build.ts";
 import { scenario } from "../support/checks.ts";
 import { Peer } from "../support/peer.ts";
-import { C2C, type RunOptions } from "../support/world.ts";
+import type { RunOptions } from "../support/world.ts";
 
-// A compiled binary can preload nothing, so the probe goes into the bundle that it is compiled from.
-const BUNDLE = [dirname(C2C), fileURLToPath(new URL("../../dist", import.meta.url))]
-  .map((folder) => join(folder, "lib", "main.js")).find(existsSync);
 const PROBE = fileURLToPath(new URL("probe.js", import.meta.url));
 
 async function probed(peer: Peer, args: string[], options: RunOptions = {}) {
   const env = { PROBE_FOLDER: peer.cwd, ...options.env };
-  const { stdout, stderr } = await peer.run([Deno.execPath(), ...RUN_BUNDLE, "--preload", PROBE, BUNDLE!, ...args], {
+  const { stdout, stderr } = await peer.run([...withPreload(PROBE), ...args], {
     ...options,
     env,
   });

@@ -199,7 +199,8 @@ scenario("it serves TLS from certificate files, to clients that trust them", asy
   );
   const relay = await Relay.start(world, { flags: ["--tls-cert", file("cert.pem"), "--tls-key", file("key.pem")] });
   const [laptop, server] = [await Machine.on(world, relay, "laptop"), await Machine.on(world, relay, "server")];
-  assertRefused(await laptop.c2c(["relay", "status"]), /Cannot reach the relay.*certificate/);
+  assertRefused(await laptop.c2c(["relay", "status"]), /Cannot reach the relay.*certificate.*--ca-bundle/);
+  await laptop.ok(["relay", "status"], { env: { SSL_CERT_FILE: file("ca.pem") } });
 
   await laptop.ok(["relay", "setup", "--ca-bundle", file("ca.pem")]);
   server.world.env.C2C_RELAY_CA_BUNDLE = file("ca.pem");

@@ -9,8 +9,11 @@ const SECRET = "saved-s3cret";
 function otherServer(world: World) {
   const heard: string[] = [];
   const server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
-    heard.push(JSON.stringify([request.url, ...request.headers, await request.text()]));
-    return Response.json({ ok: true });
+    heard.push(JSON.stringify([request.url, ...request.headers, request.body && await request.text()]));
+    if (!request.headers.has("upgrade")) return Response.json({ ok: true });
+    const { socket, response } = Deno.upgradeWebSocket(request);
+    socket.onopen = () => (socket.send("{}"), socket.close());
+    return response;
   });
   world.defer(() => server.shutdown());
   return { url: `http://127.0.0.1:${server.addr.port}`, heard };

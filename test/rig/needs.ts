@@ -6,6 +6,8 @@ const CAPABILITIES = {
   // Made without a user namespace, so that several can be joined by a veth pair.
   "network namespaces": ["unshare", "-n", "true"],
   "a sandbox of bwrap": ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"],
+  "another user": ["setpriv", "--reuid=65534", "--bounding-set=-kill", "true"],
+  "/dev/full": ["test", "-c", "/dev/full"],
   "/proc": ["test", "-d", "/proc/self/task"],
 };
 

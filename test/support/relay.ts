@@ -124,6 +124,15 @@ export async function startNginx(world: World, relay: { url: string; token?: str
   return { url: `http://${listen}`, token: relay.token };
 }
 
+/** A real forward proxy, tinyproxy, with some lines of settings. */
+export async function startForwardProxy(world: World, settings: string) {
+  const config = Deno.makeTempFileSync({ dir: world.dir }), port = freePort();
+  Deno.writeTextFileSync(config, `Port ${port}\nListen 127.0.0.1\nTimeout 600\nLogLevel Info\n${settings}\n`);
+  const proxy = new Service(world, [toolPath("tinyproxy"), "-d", "-c", config], /Accepting connections/);
+  if (!await proxy.start()) throw new Error(proxy.output);
+  return { url: `http://127.0.0.1:${port}`, log: () => proxy.output };
+}
+
 export interface RelayOptions {
   storage?: typeof STORAGES[number];
   /** A NATS that other gateways use too. */

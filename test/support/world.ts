@@ -23,10 +23,11 @@ export interface Result {
 export async function until<T>(what: string, probe: () => T | Promise<T>, deadlineMs = 60_000) {
   const start = Date.now();
   while (Date.now() < start + deadlineMs) {
-    const value = await probe();
+    const lookedAt = Date.now(), value = await probe();
     if (value) return value;
     // Most probes start a program, so a long wait looks less often, and leaves the cores to what it waits for.
-    await new Promise((resolve) => setTimeout(resolve, Math.min(50 + (Date.now() - start) / 3, LONGEST_PAUSE_MS)));
+    const pause = Math.max(50 + (Date.now() - start) / 3, 2 * (Date.now() - lookedAt));
+    await new Promise((resolve) => setTimeout(resolve, Math.min(pause, LONGEST_PAUSE_MS)));
   }
   throw new Error(`Gave up waiting for ${what}`);
 }

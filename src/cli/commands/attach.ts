@@ -6,6 +6,7 @@ const attach = command({
   summary: "Join the bus from a plugin or a harness, in JSON lines on stdin and stdout",
   operands: "CLIENT",
   examples: [`echo '{"id":1,"method":"tools"}' | c2c attach myharness`],
+  isLongLived: true,
   async run({ call, operands }) {
     await serve(call, { clientName: operands[0]!.toLowerCase(), input: stdinChunks(), print });
   },

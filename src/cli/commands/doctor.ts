@@ -50,6 +50,7 @@ function examination(summary: string, only?: string): Command {
     },
     examples: only === undefined ? ["c2c doctor", "c2c doctor --fix"] : [],
     access: "open",
+    recordsOwnPath: true,
     async run({ call, flags: { fix, rearm, relay }, reply, isForPerson }) {
       const line = (code: string, text: string, status = "ok"): string =>
         `${paint(isForPerson() ? STYLES[status] : undefined, code.padEnd(8))} ${escapeUntrustedLine(text)}`;

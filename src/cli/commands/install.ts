@@ -34,6 +34,7 @@ const init = command({
     "no-setup": { help: "Touch no client's settings (the default)" },
   },
   access: "setup",
+  recordsOwnPath: true,
   async run({ call, flags, reply }) {
     const result = perform(call, initOperation.init, { alias: flags.alias, client: flags.client, room: flags.room });
     const wantsSetup = (flags.hooks || flags["with-mcp"]) && !flags["no-setup"];
@@ -66,6 +67,7 @@ const install = command({
   },
   examples: ["c2c install", "c2c install CLIENT --with-mcp --dry-run", "c2c install self --dest ~/bin"],
   access: "setup",
+  recordsOwnPath: true,
   async run(invocation) {
     const { call, flags, operands: [what], reply } = invocation;
     const { alias, global, dest, "dry-run": dry_run, "with-mcp": with_mcp } = flags;

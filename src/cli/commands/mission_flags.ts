@@ -1,9 +1,9 @@
 import type { Stored } from "../../mission/participant.ts";
 import { readPrivateText } from "../../mission/private_files.ts";
 import { checked } from "../../mission/protocol.ts";
+import { currentFolder, resolveIn } from "../../platform/current_folder.ts";
 import { UsageError } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
-import { resolve } from "../../util/paths.ts";
 import type * as v from "../../util/schema.ts";
 import { parseCount } from "../parse.ts";
 import { textOrStdin } from "../text_input.ts";
@@ -31,7 +31,7 @@ export function storedLine({ event_id, cursor }: Stored): string {
 export function pathIn<Name extends string>(flags: Record<Name, string | undefined>, name: Name): string {
   const text = flags[name];
   if (!text) throw new UsageError(`--${name} is missing: \`--help\` says what to give`);
-  return resolve(Deno.cwd(), text);
+  return resolveIn(currentFolder(), text);
 }
 
 /** Checks the form of an option's value. */

@@ -26,6 +26,7 @@ const monitor = command({
     ...BROKER_ROOT_FLAG,
   },
   examples: ["c2c monitor", "c2c monitor --all --snippet"],
+  isLongLived: true,
   async run({ call, flags }) {
     if (flags.pointer && flags.drain) throw new BadCombination("--pointer shows no mail, so it cannot --drain it");
     const options = { ...flags, includeSelf: flags["include-self"], exitsOnUpgrade: flags["self-stale-exit"] };

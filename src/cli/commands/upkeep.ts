@@ -60,7 +60,7 @@ const sweep = command({
 
 const showHostId = command({
   summary: "Show this machine's id",
-  run: ({ reply }) => reply(hostId(), ({ host_id }) => host_id),
+  run: ({ call, reply }) => reply(hostId({ folder: call.roots.storeFolder }), ({ host_id }) => host_id),
 });
 
 const version = command({

@@ -1,6 +1,6 @@
 import type { Context } from "../../identity/context.ts";
 import { makePrivateFolder, removeFile, writeDurably } from "../../platform/files.ts";
-import { isSameProcess } from "../../platform/processes.ts";
+import { isSameProcess } from "../../platform/pid_space.ts";
 import { isRow, number, rowsIn, text } from "../../platform/rows.ts";
 import { ring } from "../../store/doorbell.ts";
 import { type Peer, peerBySession } from "../../store/peers.ts";

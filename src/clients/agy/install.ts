@@ -1,4 +1,4 @@
-import sharedSkill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
+import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
 import { allowEdit } from "../../install/allow_list.ts";
 import { isHookOf } from "../../install/commands.ts";
 import type { Edit, Installer, InstallOptions, Plan, Step } from "../../install/plan.ts";
@@ -12,9 +12,6 @@ import { geminiFolder } from "./mod.ts";
 const GROUP = "c2c";
 const EVENTS = ["SessionStart", "PreInvocation", "Stop"];
 const HOOK_SECONDS = 15;
-const SKILL = `${sharedSkill}- Run \`c2c whoami\` once in each session: that lets mail wake you. ` +
-  "If the alias does not start with `agy-` and your user did not choose it, it is another agent's: send nothing, " +
-  "and tell your user.\n";
 
 /** Sets agy up, for every project. */
 export const installer: Installer = { plan };
@@ -44,7 +41,7 @@ function plan(options: InstallOptions): Plan {
         path: `${folder}/antigravity-cli/settings.json`,
         edits: [allowEdit(["permissions", "allow"], { commands })],
       },
-      skillFile(`${folder}/config/skills/c2c`, SKILL),
+      skillFile(`${folder}/config/skills/c2c`, skill),
       ...options.withMcp ? [serverStep(`${folder}/config/mcp_config.json`, options)] : [],
     ],
     notes: [

@@ -1,3 +1,4 @@
+import { httpClient } from "../../platform/http_client.ts";
 import { VERSION } from "../../platform/self.ts";
 
 /** Where an app-server listens. */
@@ -65,7 +66,7 @@ export class AppServer implements Disposable {
       ? new WebSocket("ws://localhost/", {
         client: Deno.createHttpClient({ proxy: { transport: "unix", path: endpoint.socket } }),
       })
-      : new WebSocket(endpoint.url, { headers: { Authorization: `Bearer ${endpoint.token}` } });
+      : new WebSocket(endpoint.url, { headers: { Authorization: `Bearer ${endpoint.token}` }, client: httpClient() });
     const deadline = setTimeout(() => socket.close(), timeoutMs);
     await new Promise((resolve) => socket.onopen = socket.onerror = resolve);
     clearTimeout(deadline);

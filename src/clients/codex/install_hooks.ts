@@ -1,4 +1,4 @@
-import { commandOf, hookArguments } from "../../install/commands.ts";
+import { commandOf, hookArguments, unquoted } from "../../install/commands.ts";
 import type { ConfigStep, DerivedStep, Edit, InstallOptions, Json, Planned } from "../../install/plan.ts";
 import { realPath } from "../../platform/files.ts";
 import { FLAGS_FOLDER } from "../../store/doorbell.ts";
@@ -92,7 +92,8 @@ function pathInKeys({ path }: HooksFile, { env }: InstallOptions): string {
 
 /** Whether a hook in Codex's config is one that upstream or any version of c2c wrote. */
 export function isOurHandler(handler: unknown): boolean {
-  const command = commandOf(handler), guarded = GUARDED.exec(command)?.[1]?.replaceAll("'\\''", "'");
+  const command = commandOf(handler), quotedRest = GUARDED.exec(command)?.[1];
+  const guarded = quotedRest && unquoted(`'${quotedRest}'`);
   return hookArguments(guarded ?? command)?.[0] === "codex";
 }
 

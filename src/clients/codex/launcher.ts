@@ -1,5 +1,6 @@
 import { hasReceiver } from "../../identity/liveness.ts";
 import { exists } from "../../platform/files.ts";
+import { withoutProxyForLoopback } from "../../platform/http_client.ts";
 import { outputOf } from "../../platform/run_program.ts";
 import type { DeliveryMode, InstanceView, Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { UserError } from "../../util/errors.ts";
@@ -66,7 +67,8 @@ async function prepare(request: LaunchRequest): Promise<Launch> {
   const remote = ["--remote", url, "--remote-auth-token-env", TOKEN_VARIABLE];
   return {
     args: argumentsOf(request, { threadId: thread?.id, connection: remote }),
-    env: { [TOKEN_VARIABLE]: token },
+    // The terminal would ask a proxy for its own server too.
+    env: { [TOKEN_VARIABLE]: token, ...withoutProxyForLoopback(env) },
     ...await attend(request, server),
   };
 }

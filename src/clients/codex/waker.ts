@@ -6,7 +6,7 @@ import { approvalChange } from "../../delivery/turn/observe.ts";
 import { reportEvent } from "../../delivery/turn/runner.ts";
 import type { Context } from "../../identity/context.ts";
 import { holdProgram } from "../../platform/held_program.ts";
-import { pidExists } from "../../platform/processes.ts";
+import { pidExists, programPathsOf } from "../../platform/processes.ts";
 import { history, newestUnreadAt } from "../../store/inbox.ts";
 import type { Peer } from "../../store/peers.ts";
 import { now, type Store } from "../../store/store.ts";
@@ -35,8 +35,9 @@ export async function wakerFor(context: Context, peer: Peer): Promise<Waker | un
   if (peer.pid === null || peer.nativeId === null) return undefined;
   // The daemon is recognised by its pid, since running `ps` would leave each receiver 3 MB larger.
   if (peer.pid === daemonPid(context.env)) return await daemonWaker(context, peer);
-  const program = context.processes.get(peer.pid)?.words[0] ?? "";
-  return await commandWaker(context, { peer, program: /^\/.*\/codex$/.test(program) ? program : "codex" }) ??
+  const process = context.processes.get(peer.pid);
+  const program = process && programPathsOf(process).find((path) => /^\/.*\/codex$/.test(path));
+  return await commandWaker(context, { peer, program: program ?? "codex" }) ??
     paneWaker(context, peer, reader); // For a Codex that is too old to have a queue.
 }
 

@@ -25,8 +25,12 @@ export function tmuxPane(env: Env, agentPid: number): Terminal | undefined {
       const [agent, panes] = await Promise.all([agentState([]), tmux(["list-panes", "-a", "-F", STATE])]);
       if (panes.code !== 0) return { obstacle: "its tmux pane is gone" };
       const [state = "", tty] = agent.output.trim().split(/\s+/);
-      const [, id, , isInMode, isInputOff, isSynchronized, lastKey] = panes.output.split("\n")
-        .map((row) => row.split(" ")).find(([paneTty, , isDead]) => paneTty === `/dev/${tty}` && isDead === "0") ?? [];
+      if (agent.code > 1) return { obstacle: "`ps` cannot be run, so c2c cannot find its tmux pane" };
+      // A pane has a row for each session that shows it, and the person may be typing in any of them.
+      const rows = panes.output.split("\n").map((row) => row.split(" "))
+        .filter(([paneTty, , isDead]) => paneTty === `/dev/${tty}` && isDead === "0");
+      const [, id, , isInMode, isInputOff, isSynchronized] = rows[0] ?? [];
+      const lastKey = Math.max(...rows.map((row) => Number(row.at(-1))));
       if (!id) return { obstacle: "it is not running in the tmux pane that it inherited" };
       if (!state.includes("+") || /^[TZ]/.test(state)) return { obstacle: "it is not in the foreground of its pane" };
       if (isInMode !== "0") return { obstacle: "its pane is in copy mode" };
@@ -34,7 +38,7 @@ export function tmuxPane(env: Env, agentPid: number): Terminal | undefined {
       if (isSynchronized !== "0") return { obstacle: "its pane is synchronized with others" };
       pane = id;
       const { output } = await tmux(["capture-pane", "-p", "-e", "-t", pane]);
-      return { capture: output, isInUse: now() < Number(lastKey) + SECONDS_OF_QUIET };
+      return { capture: output, isInUse: now() < lastKey + SECONDS_OF_QUIET };
     },
     async paste(line): Promise<void> {
       // The line is pasted, so that a dialog which opens just now takes none of its letters for a hotkey.

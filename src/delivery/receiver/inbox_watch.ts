@@ -5,6 +5,7 @@ import { forgetSettledEphemerals } from "../../store/ephemeral.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
 import { now, type Store } from "../../store/store.ts";
 import { unlessOutage } from "../../store/store_errors.ts";
+import { sameAlias } from "../../util/names.ts";
 import { basename } from "../../util/paths.ts";
 import { runTimers } from "../timers.ts";
 import { isReceiverDismissed } from "./dismissal.ts";
@@ -29,8 +30,9 @@ export async function* watchInbox(
   options: Omit<WatchOptions, "isDoorbell" | "only"> = {},
 ): AsyncGenerator<{ trigger: WatchEvent; peer: Peer }> {
   let peer = first;
-  // Only file names are compared, since the system may report the folder with its links resolved.
-  const isDoorbell = (path: string): boolean => basename(path) === basename(doorbellOf(peer));
+  // Only file names are compared, since the system may report the folder with its links resolved. A Mac reports
+  // the name in the case that the file was made with.
+  const isDoorbell = (path: string): boolean => sameAlias(basename(path), basename(doorbellOf(peer)));
   let dueAt = Infinity;
   const sweep = (): void => unlessOutage(() => forgetSettledEphemerals(store));
   sweep();

@@ -1,4 +1,5 @@
 import { detachedCommand } from "../../platform/children.ts";
+import { isInAgentSandbox } from "../../platform/env.ts";
 import { namesIn } from "../../platform/files.ts";
 import { selfCommand } from "../../platform/self.ts";
 import { type Machine, relayFolder } from "../../store/machines.ts";
@@ -11,6 +12,8 @@ import { shellCommand } from "../../util/shell.ts";
 
 /** How often a connector tells the paired machines that it is online. */
 export const GREETING_SECONDS = 30;
+
+const MS_BETWEEN_RESCUES = 5000;
 
 // This shell loop restarts a connector that has crashed. While every agent is idle nothing else would, and remote mail
 // would wake nobody. The command is in a variable, so that `ps` does not show a second c2c.
@@ -27,11 +30,18 @@ export function connectorState(store: Pick<Store, "folder">): "running" | "stopp
   return !lock ? "off" : lock.tryLockSync(false) ? "stopped" : "running";
 }
 
-/** Starts the connector if it is wanted and is not running. It outlives the caller. */
+/** The file that is there while the connector cannot reach its relay, and a sandbox may be the cause. */
+export function strandedFile(store: Pick<Store, "folder">): string {
+  return `${relayFolder(store)}/connector.stranded`;
+}
+
+/** Starts the connector if it is wanted, and is not running or is stranded. It outlives the caller. */
 export function keepConnected(store: Pick<Store, "folder">): void {
   try {
     // The folder is listed first, since the error for a missing file would cost every hook a third of a millisecond.
-    if (!namesIn(store.folder).includes(basename(relayFolder(store))) || connectorState(store) !== "stopped") return;
+    if (!namesIn(store.folder).includes(basename(relayFolder(store)))) return;
+    const state = connectorState(store);
+    if (state === "off" || (state === "running" && !claimRescue(store))) return;
     const command = [
       ...selfCommand(),
       "relay",
@@ -46,6 +56,15 @@ export function keepConnected(store: Pick<Store, "folder">): void {
   } catch {
     // The caller has work of its own, and the next one tries again.
   }
+}
+
+/** Whether this process should try the relay from where it is. The stranded file is empty until somebody first has. */
+function claimRescue(store: Pick<Store, "folder">): boolean {
+  const path = strandedFile(store), file = unlessMissing(() => Deno.statSync(path));
+  if (!file || isInAgentSandbox()) return false;
+  if (file.size > 0 && Math.abs(Date.now() - file.mtime!.getTime()) < MS_BETWEEN_RESCUES) return false;
+  Deno.writeTextFileSync(path, "tried", { create: false });
+  return true;
 }
 
 /** Why mail for a machine cannot reach it just now, if there is a known reason. */

@@ -1,5 +1,5 @@
 import { importIfUnknown, requirePeerNamed, unknownAlias } from "../../identity/addressing.ts";
-import { hostId } from "../../identity/host_id.ts";
+import { isOwnHostId } from "../../identity/host_id.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import { requireRemoteAgent } from "../../identity/remote_agents.ts";
 import { ensureBroker } from "../../store/brokers.ts";
@@ -76,7 +76,7 @@ export function lookUp(call: Call, sender: Peer, address: string): () => Address
       return { peer: requireRemoteAgent(call.store, { machine, alias, user: sender }), isByName: true };
     };
   }
-  if (host && host !== hostId().host_id) {
+  if (host && !isOwnHostId(call.store, host)) {
     const findOutbox = lookUpSession(call, UNROUTED_SESSION_ID);
     return () => ({ peer: { ...findOutbox().peer, alias: address }, isByName: true });
   }

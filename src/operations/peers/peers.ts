@@ -33,7 +33,7 @@ export const list = operation({
     );
     // Everything outside a repository shares one broker, so its list would otherwise be everybody's.
     const isCatchAll = broker && !all && !call.roots.named && fingerprintOf(broker) === NO_REPOSITORY;
-    const shown = found.filter(({ peer }) => !isCatchAll || !peer.cwd || isWithin(peer.cwd, call.cwd));
+    const shown = found.filter(({ peer }) => !isCatchAll || !peer.cwd || isWithin(peer.cwd, call.cwdIfAny ?? "/"));
     if (shown.length < found.length) {
       call.note(`${found.length - shown.length} more registered outside this folder: \`c2c list --all\` shows them`);
     }

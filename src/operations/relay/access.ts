@@ -55,6 +55,7 @@ export function narrowToRelay(call: Call, others: readonly string[] = []): void 
   const files = places.flatMap(({ config, identity }) => [config, identity]);
   const bundles = [
     env("C2C_RELAY_CA_BUNDLE"),
+    env("SSL_CERT_FILE"),
     ...places.map(({ config }) => unlessRefused(() => readRelayConfig(config).ca_bundle)),
   ];
   // Whole folders stay writable, since a file is replaced through a temporary file beside it or beside its link target.

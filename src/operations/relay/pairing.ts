@@ -160,6 +160,7 @@ async function prepare(
   claimKey(store, files.identity);
   const relaySession = await RelaySession.open(call, given);
   await relaySession.enrol();
+  await relaySession.requireSocket();
   if (
     saved.url !== address.url || (saved.token ?? undefined) !== address.token ||
     (saved.ca_bundle ?? undefined) !== address.caBundle
@@ -170,7 +171,7 @@ async function prepare(
     if (pairedMachines(store).length > 0) startConnector(store);
   }
   saveSessionFiles(store, files);
-  const hostname = Deno.hostname().split(".")[0]!.slice(0, 32), { host_id } = hostId();
+  const hostname = Deno.hostname().split(".")[0]!.slice(0, 32), { host_id } = hostId(store);
   return {
     relaySession,
     card: {
@@ -187,7 +188,7 @@ async function isKeyTaken(call: Call, identityFile: string): Promise<boolean> {
   if (!hasSessionFiles(store) && !isPaired) {
     // A key with no recorded owner may have been paired by an older c2c, most likely in the usual store.
     const usual = new Roots((name) => name === "HOME" ? env(name) : undefined, cwd).storeFolder;
-    const { host_id } = hostId(), owner = ownerOf(identityFile) ?? { host: host_id, folder: usual };
+    const { host_id } = hostId(store), owner = ownerOf(identityFile) ?? { host: host_id, folder: usual };
     return owner.host !== host_id || hasSessionFiles(owner);
   }
   if (!hasMoved(store)) return false;

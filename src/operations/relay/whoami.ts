@@ -20,7 +20,7 @@ export function relayIdentity(call: Call): RelayIdentity {
   const url = relayOf(call)?.url, identity = readIdentity(relayFiles(call).identity);
   return {
     configured: url !== undefined,
-    host_id: hostId().host_id,
+    host_id: hostId({ folder: call.roots.storeFolder }).host_id,
     ...present({ url, public_key: identity?.public_key, fingerprint: identity?.fingerprint }),
     ...relayStanding(call),
   };

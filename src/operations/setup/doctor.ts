@@ -2,6 +2,7 @@ import type { Check, Finding, InstallationState } from "../../doctor/check.ts";
 import { judgeInstallation } from "../../doctor/installation.ts";
 import { judgePath, judgeRoots } from "../../doctor/other_c2c.ts";
 import { checkSessions, rearm as startMissingReceivers } from "../../doctor/sessions.ts";
+import { judgeSystem } from "../../doctor/system.ts";
 import { importIfUnknown, requirePeerNamed } from "../../identity/addressing.ts";
 import { requireCaller } from "../../identity/caller.ts";
 import { history, unread } from "../../store/inbox.ts";
@@ -119,6 +120,7 @@ async function probesOf(call: Call): Promise<Probe[]> {
   return [
     { name: "store", isGeneral: true, run: () => [judgeStore(call)] },
     { name: "program", isGeneral: true, run: async () => [await judgePath(call), ...judgeRoots(call)] },
+    { name: "system", isGeneral: true, run: () => judgeSystem(call) },
     { name: "install", run: async () => judgeInstallations(call, await installations()) },
     ...ofClients.flat(),
     { name: "sessions", run: () => checkSessions(call) },

@@ -54,7 +54,11 @@ export const start = operation({
     const name = input.name ?? alias ?? freeName(call, client.name);
     const instance = new Instance(call, name);
     using lock = await instance.lock();
-    if (!lock) throw new UserError(`"${name}" is running already: choose another name, or run \`c2c stop ${name}\``);
+    if (!lock) {
+      throw new UserError(
+        `"${instance.name}" is running already: choose another name, or run \`c2c stop ${instance.name}\``,
+      );
+    }
     discardOrders(instance);
     const record = recordFor(call, instance, {
       client: client.name,

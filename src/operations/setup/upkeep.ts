@@ -1,7 +1,7 @@
 import { survey } from "../../delivery/status/survey.ts";
 import { type Liveness, livenessOf } from "../../identity/liveness.ts";
 import { exists } from "../../platform/files.ts";
-import { selfCommand } from "../../platform/self.ts";
+import { startsThisProgram } from "../../platform/programs.ts";
 import { clearPending, collectUpstreamMail, removeDoorbells } from "../../store/doorbell.ts";
 import { forgetSettledEphemerals } from "../../store/ephemeral.ts";
 import { newestUnreadAt, unreadCount, unreadInBroker } from "../../store/inbox.ts";
@@ -120,7 +120,7 @@ function pluginsOf(call: Call): { status: "green" | "yellow" | "red"; message: s
   try {
     return installationsOf(call).map((installation) => {
       const command = installation.options.c2c.join(" "), place = placeOf(call, installation);
-      return command === selfCommand().join(" ")
+      return startsThisProgram(installation.options.c2c)
         ? { status: "green", message: `${place}: installed` }
         : { status: "yellow", message: `${place}: installed for another c2c, ${command}. Run \`c2c doctor\`` };
     });

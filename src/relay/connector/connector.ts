@@ -6,7 +6,6 @@ import { StoreError } from "../../store/store_errors.ts";
 import { Backoff } from "../../util/backoff.ts";
 import { messageOf, UserError } from "../../util/errors.ts";
 import { sleep } from "../../util/wait.ts";
-import { RelayError } from "../client.ts";
 import { hasOpenInvitation } from "../invitations.ts";
 import { claimKey, DUPLICATE_CAUSE, DUPLICATE_REMEDY, hasMoved, isDuplicate, setDuplicate } from "../key_owner.ts";
 import { retryDelayMs } from "../retry.ts";
@@ -16,6 +15,7 @@ import { giveBackUnsent } from "./give_back.ts";
 import { ConnectorLock, wantConnector } from "./lock.ts";
 import { releaseHeld } from "./plain_mail.ts";
 import { DuplicateKey, requireSoleUser } from "./presence.ts";
+import { ConnectorReach, relieveStranded } from "./stranded.ts";
 
 /** What a connector works with. */
 export interface ConnectorOptions extends Omit<ConnectionOptions, "relaySession" | "onOpen"> {
@@ -31,15 +31,20 @@ const STEADY_MS = 10_000;
 /** Carries a store's mail to and from its relay until it is told to leave, or has nobody to talk to. */
 export async function runConnector(setting: RelayContext, options: ConnectorOptions): Promise<void> {
   const { store } = setting;
+  await relieveStranded(setting);
   using lock = await ConnectorLock.take(store);
   if (!lock) return;
+  const reach = new ConnectorReach(store);
   const done = new AbortController();
   const signal = AbortSignal.any([options.stopping, done.signal]);
   const current: { connection?: Connection } = {};
-  const connecting = keepConnecting(setting, { ...options, stopping: signal, current }).finally(() => done.abort());
+  const connecting = keepConnecting(setting, { ...options, stopping: signal, current, reach }).finally(() =>
+    done.abort()
+  );
   connecting.catch(() => {}); // It is awaited below.
   try {
-    await watchStore(store, { ...options, stopping: signal, current, lock });
+    const isOutdated = (): boolean => options.isOutdated() || reach.isRelieved;
+    await watchStore(store, { ...options, stopping: signal, isOutdated, current, lock });
   } finally {
     done.abort();
     await connecting;
@@ -82,9 +87,9 @@ async function watchStore(
 
 async function keepConnecting(
   setting: RelayContext,
-  options: ConnectorOptions & { current: { connection?: Connection } },
+  options: ConnectorOptions & { current: { connection?: Connection }; reach: ConnectorReach },
 ): Promise<void> {
-  const { store } = setting, { stopping, current } = options;
+  const { store } = setting, { stopping, current, reach } = options;
   const backoff = new Backoff({ firstMs: 250, longestMs: 30_000 });
   while (!stopping.aborted) {
     let openedAt = Infinity;
@@ -101,13 +106,17 @@ async function keepConnecting(
       if (hasMoved(store)) await requireSoleUser(relaySession, stopping);
       if (stopping.aborted) return;
       claimKey(store, sessionFiles(setting).identity);
-      current.connection = new Connection({ ...options, relaySession, onOpen: () => openedAt = performance.now() });
+      const onOpen = (): void => {
+        openedAt = performance.now();
+        reach.connected();
+      };
+      current.connection = new Connection({ ...options, relaySession, onOpen });
       await current.connection.run(stopping);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       if (error instanceof DuplicateKey) setDuplicate(store, true);
-      // In a sandbox that forbids the network, this connector exits, to free the lock for a connector that can connect.
-      if (stopping.aborted || (error instanceof RelayError && error.message.includes("(os error 1)"))) return;
+      if (stopping.aborted) return;
+      reach.failed(error);
       store.warn(messageOf(error));
       reportToAll(store, messageOf(error));
       if (performance.now() - openedAt > STEADY_MS) backoff.reset();

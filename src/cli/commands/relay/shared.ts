@@ -1,7 +1,7 @@
 import type { RelayInput } from "../../../operations/relay/access.ts";
+import { currentFolder, resolveIn } from "../../../platform/current_folder.ts";
 import { readText } from "../../../platform/files.ts";
 import { UsageError, UserError } from "../../../util/errors.ts";
-import { resolve } from "../../../util/paths.ts";
 import type { FlagValues } from "../../command.ts";
 
 /** The options that name a relay. */
@@ -20,7 +20,7 @@ export function relayFrom(flags: FlagValues<typeof RELAY_FLAGS>): RelayInput {
 
 /** The text of a file that an option names, which must hold some. */
 export function fileText(option: string, path: string): string {
-  const text = readText(resolve(Deno.cwd(), path))?.trim();
+  const text = readText(resolveIn(currentFolder(), path))?.trim();
   if (text) return text;
   throw new UserError(`The file "${path}" is ${text === undefined ? "missing" : "empty"}: give ${option} another`);
 }
