@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { needs } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { bodiesIn } from "../support/envelopes.ts";
 import { Peer } from "../support/peer.ts";
@@ -37,7 +38,7 @@ scenario("a conversation that a running agent has left is another agent in anoth
   assert.notEqual((await beside.json(["whoami"])).alias, claude.alias);
   assert.deepEqual(await promptIn(beside, claude.sessionId), []);
   assert.deepEqual(await promptIn(claude, "branch"), ["for the branch"]);
-});
+}, needs("ps"));
 
 scenario("a conversation that an ended agent has left brings that agent back", async (world) => {
   const claude = await Hooked.start(world);
@@ -60,7 +61,7 @@ scenario("resuming another agent's conversation takes that agent up, and ends th
   const rows = await ann.json(["list", "--all"]);
   assertShape(rows.find(({ alias }) => alias === claude.alias), { alive: false });
   assertShape(rows.find(({ alias }) => alias === earlier.alias), { alive: true, pid: claude.pid });
-});
+}, needs("ps"));
 
 scenario("a session that is not to be registered does not join by changing its conversation", async (world) => {
   const claude = new Hooked(world, { env: { C2C_NO_AUTO_REGISTER: "1" } });

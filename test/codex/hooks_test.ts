@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { parse } from "smol-toml";
+import { needs } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { bodiesIn } from "../support/envelopes.ts";
 import { Host } from "../support/host.ts";
@@ -120,7 +121,7 @@ for (const source of ["clear", "startup", "fork"]) {
     assert.match(start.hookSpecificOutput.additionalContext, new RegExp(`You are "${alias}"`));
     assertShape(await alice.json(["list", "--all"]), [{ alias: "alice" }, { alias, session_id: "next" }]);
     assert.deepEqual(bodiesOf(await fire("UserPromptSubmit", { session_id: "next", prompt: "go" })), ["meanwhile"]);
-  });
+  }, needs("ps"));
 }
 
 scenario(
@@ -138,6 +139,7 @@ scenario(
     assertShape(await alice.json(["list", "--all"]), [{ alias: "alice" }, { session_id: "next", alive: true }]);
     assert.deepEqual(bodiesOf(await fire("UserPromptSubmit", { prompt: "back again" })), ["for the screen"]);
   },
+  needs("ps"),
 );
 
 scenario("neither a side chat nor a thread that the model makes takes the agent's place", async (world) => {
@@ -157,4 +159,4 @@ scenario("neither a side chat nor a thread that the model makes takes the agent'
     { alias: "bob", session_id: THREAD, alive: true },
     { session_id: "made" },
   ]);
-});
+}, needs("ps"));
