@@ -84,25 +84,35 @@ async function run(program: string, args: string[]): Promise<void> {
 async function install(tools: Tool[]): Promise<void> {
   const lacking = tools.filter((tool) => !findTool(tool)).map((tool): [Tool, Source] => [tool, TOOLS[tool]]);
   const debianPackages = lacking.flatMap(([, source]) => "apt" in source ? [source.apt] : []);
-  if (debianPackages.length > 0) {
-    await run("apt-get", ["update", "-qq"]);
-    await run("apt-get", ["install", "-qq", "--no-install-recommends", ...debianPackages]);
-  }
-  for (const [tool, source] of lacking) {
-    if ("apt" in source) continue;
-    const prefix = prefixOf(tool, source.version);
-    if ("pip" in source) {
-      await run("python3", ["-m", "venv", prefix]);
-      await run(join(prefix, "bin/pip"), ["install", "--quiet", `${source.pip}==${source.version}`]);
-      continue;
-    }
-    const flags = ["--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund"];
-    await run("npm", ["install", ...flags, `${source.npm}@${source.version}`]);
-    // A package may leave unpacking to its install script, which would write into the real home.
-    const path = pinnedPath(tool, source);
-    if (!existsSync(path)) {
-      await Deno.writeFile(path, brotliDecompressSync(await Deno.readFile(`${path}.br`)), { mode: 0o755 });
-    }
+  const debianThenPypi = async (): Promise<void> => {
+    await installFromDebian(debianPackages); // It supplies Python's venv.
+    for (const [tool, source] of lacking) if ("pip" in source) await installFromPypi(tool, source);
+  };
+  const npm = async (): Promise<void> => {
+    for (const [tool, source] of lacking) if ("npm" in source) await installFromNpm(tool, source);
+  };
+  await Promise.all([debianThenPypi(), npm()]);
+}
+
+async function installFromDebian(packages: string[]): Promise<void> {
+  if (packages.length === 0) return;
+  await run("apt-get", ["update", "-qq"]);
+  await run("apt-get", ["install", "-qq", "--no-install-recommends", ...packages]);
+}
+
+async function installFromPypi(tool: Tool, { pip, version }: Extract<Source, { pip: string }>): Promise<void> {
+  const prefix = prefixOf(tool, version);
+  await run("python3", ["-m", "venv", prefix]);
+  await run(join(prefix, "bin/pip"), ["install", "--quiet", `${pip}==${version}`]);
+}
+
+async function installFromNpm(tool: Tool, source: Extract<Source, { npm: string }>): Promise<void> {
+  const flags = ["--prefix", prefixOf(tool, source.version), "--ignore-scripts", "--no-audit", "--no-fund"];
+  await run("npm", ["install", ...flags, `${source.npm}@${source.version}`]);
+  // A package may leave unpacking to its install script, which would write into the real home.
+  const path = pinnedPath(tool, source);
+  if (!existsSync(path)) {
+    await Deno.writeFile(path, brotliDecompressSync(await Deno.readFile(`${path}.br`)), { mode: 0o755 });
   }
 }
 

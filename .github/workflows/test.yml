@@ -35,7 +35,8 @@ jobs:
       - name: Install the binary as a user would
         run: sh install.sh --from "file://$PWD/dist/release" --dest "$RUNNER_TEMP/bin"
       - name: Run the demo
-        run: $RUNNER_TEMP/bin/c2c demo
+        run: |
+          "$RUNNER_TEMP/bin/c2c" demo
       - name: Run the tests that need no real client
         run: deno task test test/cli test/attach test/mcp test/install test/permissions test/links test/machines
         env:

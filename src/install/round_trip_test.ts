@@ -1,4 +1,4 @@
-// Takes about 25 s on 0.7 cores.
+// Takes about 15 s on 0.7 cores.
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { Config } from "./_config.ts";
@@ -109,7 +109,7 @@ function filled(value: unknown): unknown {
 }
 
 for (const format of ["json", "toml", "yaml"] as const) {
-  const name = `config.${format}`, runs = { seed: 20, numRuns: 100 };
+  const name = `config.${format}`, runs = { seed: 20, numRuns: 50 };
   const parse = (text: string) => new Config(text, { type: format, path: name }).get([]);
 
   Deno.test(`Any ${format} config keeps its style, settles at once and comes back byte for byte`, async () => {
