@@ -104,13 +104,13 @@ scenario("a laptop that has slept for days retires nobody, and its receivers go 
 scenario("a connector that was started with no network gives way to one that has", async (world) => {
   const { laptop, server } = await pairedMachines(world, await Relay.start(world));
   const ann = await Peer.register(laptop.world, "ann"), bob = await Peer.register(server.world, "bob");
-  await laptop.killConnector();
+  await laptop.ok(["relay", "disconnect"]);
 
-  assert.equal((await ann.run(["unshare", "-rn", C2C, "send", "bob@server", "from the sandbox"])).code, 0);
+  assert.equal((await ann.run(["unshare", "-rn", C2C, "relay", "connect"])).code, 0);
   await until("it to be stranded", () => existsSync(join(stateHome(laptop.world), "relay/connector.stranded")));
-  await ann.ok(["whoami"]);
+  await ann.send("bob@server", "from outside");
 
-  assert.deepEqual(await collect(bob, 1), ["from the sandbox"]);
+  assert.deepEqual(await collect(bob, 1), ["from outside"]);
 }, needs("user namespaces"));
 
 scenario("with no machine id, the host id outlasts a change of network, and a copy gets its own", async (world) => {
