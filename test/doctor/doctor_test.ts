@@ -12,7 +12,8 @@ import { type RunOptions, until } from "../support/world.ts";
 async function problems(user: Caller, words: string[] = [], options?: RunOptions) {
   const { code, stdout, stderr } = await user.c2c(["doctor", ...words, "--json"], options);
   assert.ok(stdout, stderr);
-  const found = JSON.parse(stdout).findings.filter(({ status }) => status !== "ok");
+  // The machine that runs the tests may lack git or ps.
+  const found = JSON.parse(stdout).findings.filter(({ status, check }) => status !== "ok" && check !== "system");
   for (const { remedy } of found) assert.match(remedy, /\w/);
   assert.equal(code, found.some(({ status }) => status === "failure") ? 1 : 0);
   return found;

@@ -69,7 +69,7 @@ scenario("a managed client has no descriptor that it would not have if started p
   await until("it to settle", () => pidsOf(world, /^sleep 600$/).includes(pid));
   // A program that has only just started may still have a library open.
   await until("the same descriptors", () => descriptorsOf(pid) === descriptorsOf(plain.pid), 10_000);
-}, needs("/proc"));
+}, needs("ps", "/proc"));
 
 scenario("started with SIGCHLD ignored, c2c runs its own children and passes the default on", async (world) => {
   const client = new StandIn(world, { then: "exit 7" }), cwd = await world.repo();

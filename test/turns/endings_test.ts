@@ -101,12 +101,16 @@ scenario("a conversation across the relay goes as it does on one machine", async
     await agent.ask("idle");
     return receipt;
   };
+  // The first roster may have been sent between an agent's registration and the start of its receiver.
   const untilListed = (agent: Harness) =>
-    until("a roster", async () => (await call(agent, "list_paired", {})).length > 0);
+    until("a roster", async () => (await call(agent, "list_paired", {})).some(({ wake }) => wake.expected));
   await Promise.all([untilListed(ann), untilListed(bob)]);
 
   await call(ann, "send", { to_alias: "bob@server", content: "Hello" });
-  for (let turn = 0; turn < 10; turn++) assert.equal((await answer(turn % 2 ? ann : bob)).wake.expected, true);
+  for (let turn = 0; turn < 10; turn++) {
+    const { wake } = await answer(turn % 2 ? ann : bob);
+    assert.equal(wake.expected, true, `turn ${turn}: ${wake.reason}`);
+  }
 
   const forecasts = [];
   for (let turn = 0; turn < 6; turn++) {
