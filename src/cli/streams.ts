@@ -1,8 +1,9 @@
+import { writeAll } from "../platform/files.ts";
 import { escapeUntrusted } from "../util/escape.ts";
 
 /** Writes to stdout, whole. When this returns, the text has left the process. */
 export function write(text: string): void {
-  writeAll(Deno.stdout, text);
+  writeAll(Deno.stdout, new TextEncoder().encode(text));
 }
 
 /** Writes a line to stdout. */
@@ -20,7 +21,7 @@ export function printJson(value: unknown, indent?: number): void {
 /** Writes a remark to stderr. It may quote what a user typed, so it is made safe first. */
 export function note(line: string): void {
   try {
-    writeAll(Deno.stderr, `${escapeUntrusted(line)}\n`);
+    writeAll(Deno.stderr, new TextEncoder().encode(`${escapeUntrusted(line)}\n`));
   } catch {
     // With stderr closed there is nobody left to tell.
   }
@@ -40,9 +41,4 @@ export async function readStdin(limit: number): Promise<Uint8Array | undefined> 
 /** Whether the operating system refused something, as it does a write to a full disk. */
 export function isSystemError(error: unknown): boolean {
   return error instanceof Error && /\(os error \d+\)/.test(error.message);
-}
-
-function writeAll(stream: Pick<Deno.FsFile, "writeSync">, text: string): void {
-  const bytes = new TextEncoder().encode(text);
-  for (let written = 0; written < bytes.length;) written += stream.writeSync(bytes.subarray(written));
 }

@@ -1,5 +1,5 @@
 import type { Context } from "../identity/context.ts";
-import { ANY_OWNER, runGit } from "../platform/git.ts";
+import { ANY_OWNER, distrustsOwner, runGit } from "../platform/git.ts";
 import type { Finding } from "./check.ts";
 
 /** What c2c cannot find out here, because a program is missing or is refused. */
@@ -27,8 +27,7 @@ function judgeGit({ cwd, repository }: Context): Finding[] {
   }];
   const version = runGit("/", ["--version"]);
   if (!version.success) return warn(`Cannot run git (${version.stderr.trim().split("\n")[0]})`, "Install git");
-  // The setting's name is the one part of git's complaint that is never translated.
-  return runGit(cwd, [...ANY_OWNER, "rev-parse"]).stderr.includes("safe.directory")
+  return distrustsOwner(runGit(cwd, [...ANY_OWNER, "rev-parse"]))
     ? warn("Git distrusts this checkout's owner", "Run `git status`, and follow its advice on safe.directory")
     : [];
 }

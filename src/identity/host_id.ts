@@ -11,14 +11,14 @@ export interface HostId {
 }
 
 /** This machine's id. Where only the host name can give one, as on a Mac, the store keeps the name that it first saw. */
-export function hostId({ folder }: { folder: string }): HostId {
-  const present = presentHostId();
+export function hostId({ folder }: { folder: string }, present: HostId = presentHostId()): HostId {
   return present.kind === "hostname" ? idOf("hostname", firstHostName(folder, present.value)) : present;
 }
 
 /** Whether a host id is this machine's. A plugin of upstream's computes its own, from the present host name. */
 export function isOwnHostId(store: { folder: string }, id: string): boolean {
-  return id === hostId(store).host_id || id === presentHostId().host_id;
+  const present = presentHostId();
+  return id === hostId(store, present).host_id || id === present.host_id;
 }
 
 function presentHostId(): HostId {

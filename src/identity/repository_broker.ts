@@ -72,7 +72,7 @@ function relatedBrokers({ store, roots }: Context, { path, project }: NewClone):
     : brokerAt(store, roots.ofRepository(fingerprintFor(path)))?.id;
   if (project === null) return own ? [own] : known ? [] : brokersBeforeRename(store, path);
   const clones = clonesOf(store, project).filter((other) => other.path !== path && isUnchanged(other));
-  const unrecorded = [...new Set(listedPeers(store, "unended").map(({ brokerId }) => brokerId))]
+  const unrecorded = brokersInUse(store)
     .map((id) => brokerById(store, id)).filter((broker) =>
       broker.repoPath && clonesIn(store, broker.id).length === 0 && projectAt(broker.repoPath) === project &&
       repositoryAt(broker.repoPath).fingerprint === fingerprintOf(broker)
@@ -80,9 +80,13 @@ function relatedBrokers({ store, roots }: Context, { path, project }: NewClone):
   return [...own ? [own] : [], ...clones.map(({ brokerId }) => brokerId), ...unrecorded.map(({ id }) => id)];
 }
 
+function brokersInUse(store: Store): number[] {
+  return [...new Set(listedPeers(store, "unended").map(({ brokerId }) => brokerId))];
+}
+
 /** The brokers whose agents still run in a repository that is now at `path`, and has no origin to be known by. */
 function brokersBeforeRename(store: Store, path: string): number[] {
-  return [...new Set(listedPeers(store, "unended").map(({ brokerId }) => brokerId))].filter((id) =>
+  return brokersInUse(store).filter((id) =>
     clonesIn(store, id).some((old) =>
       old.project === null && old.head !== null && repositoryAt(old.path).path !== old.path && hasCommit(path, old.head)
     )

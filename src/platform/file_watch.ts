@@ -1,5 +1,5 @@
 import { isInSeatbelt } from "./env.ts";
-import { makePrivateFolder, namesIn } from "./files.ts";
+import { makePrivateFolder, namesIn, stampOf, statOf } from "./files.ts";
 
 /** Which files to watch in some folders. */
 export interface Watched {
@@ -86,18 +86,5 @@ export class FileWatch implements Disposable {
       if (this.#target && (kind === "remove" || kind === "rename")) this.#target = undefined;
       this.options.onChange();
     }
-  }
-}
-
-function stampOf(path: string): string {
-  const { ino, size, mtime } = statOf(path) ?? {};
-  return `${ino} ${size} ${mtime?.getTime()}`;
-}
-
-function statOf(path: string): Deno.FileInfo | undefined {
-  try {
-    return Deno.statSync(path);
-  } catch {
-    return undefined; // Missing or out of reach, it cannot be watched by itself.
   }
 }

@@ -11,6 +11,21 @@ export function isOlderThan(path: string, time: number): boolean {
   return (unlessMissing(() => Deno.statSync(path).mtime?.getTime()) ?? Infinity) < time * 1000;
 }
 
+/** What is at `path`, or `undefined` if it is missing or out of reach. */
+export function statOf(path: string): Deno.FileInfo | undefined {
+  try {
+    return Deno.statSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A text that changes when a file is written or replaced, or `undefined` if it is missing or out of reach. */
+export function stampOf(path: string): string | undefined {
+  const info = statOf(path);
+  return info && `${info.ino} ${info.size} ${info.mtime?.getTime()}`;
+}
+
 /** The names in a folder, sorted; none if it does not exist. */
 export function namesIn(folder: string): string[] {
   return unlessMissing(() => Array.from(Deno.readDirSync(folder), (entry) => entry.name).sort()) ?? [];
@@ -36,6 +51,11 @@ export function realPath(path: string): string {
  */
 export function seekToEnd(file: Deno.FsFile): number {
   return file.seekSync(0, Deno.SeekMode.End);
+}
+
+/** Writes all of `bytes`, of which one write may take only a part. */
+export function writeAll(stream: Pick<Deno.FsFile, "writeSync">, bytes: Uint8Array): void {
+  for (let written = 0; written < bytes.length;) written += stream.writeSync(bytes.subarray(written));
 }
 
 /** Removes a file if it is there. */
@@ -102,7 +122,7 @@ export function writeDurably(path: string, bytes: Uint8Array, mode: number = 0o6
 // The file is cut to its new length only afterwards, so that a full disk does not leave it empty.
 function overwrite(path: string, bytes: Uint8Array): void {
   using file = Deno.openSync(path, { write: true });
-  for (let written = 0; written < bytes.length;) written += file.writeSync(bytes.subarray(written));
+  writeAll(file, bytes);
   file.truncateSync(bytes.length);
   file.syncSync();
 }

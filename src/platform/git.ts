@@ -20,6 +20,11 @@ const NO_HOOKS = ["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"
  */
 export const ANY_OWNER: readonly string[] = ["-c", "safe.directory=*"];
 
+/** Whether git refused a checkout for its owner. The setting's name is the one part that is never translated. */
+export function distrustsOwner({ stderr }: ProgramOutcome): boolean {
+  return stderr.includes("safe.directory");
+}
+
 /** Removes the variables that point git at a repository, so that only its working directory selects one. */
 export function withoutRepository(variables: Record<string, string>): Record<string, string> {
   return Object.fromEntries(Object.entries(variables).filter(([name]) => !REPOSITORY_VARIABLES.includes(name)));

@@ -23,8 +23,7 @@ while read -r count; do run "$@"; done`;
  */
 export function holdProgram(command: readonly string[]): HeldProgram {
   const args = ["-c", LOOP, "c2c-waker", ...command];
-  const shell = new Deno.Command("/bin/sh", { args, stdin: "piped", stdout: "piped", stderr: "null" })
-    .spawn();
+  const shell = new Deno.Command("/bin/sh", { args, stdin: "piped", stdout: "piped", stderr: "null" }).spawn();
   const requests = shell.stdin.getWriter(), answers = lines(shell.stdout);
   return async (words) => {
     if (words.some((word) => word.includes("\n"))) throw new Error(`Cannot pass a line break to "${command[0]}"`);

@@ -61,9 +61,13 @@ export function compareNamespaces(recorded: Space, other: Space): NamespaceRelat
   return SANDBOXES.test(one.program!) ? "separate" : "ended";
 }
 
+function areKnownToDiffer(one: Space, other: Space): boolean {
+  return (compareNamespaces(one, other) ?? "same") !== "same";
+}
+
 /** Whether a record is known to come from another pid namespace than this process's. */
 export function isFromOtherNamespace({ pidSpace }: Recorded): boolean {
-  return Boolean(namespaceIn(pidSpace).boot) && (compareNamespaces(pidSpace, ownSpace()) ?? "same") !== "same";
+  return Boolean(namespaceIn(pidSpace).boot) && areKnownToDiffer(pidSpace, ownSpace());
 }
 
 /** When this process's container started, if a recorded space is that of another container of the same kind. */
@@ -82,7 +86,7 @@ export function hadProcessTable(space: Space): space is string {
 /** Whether start times can be compared between two spaces: they are of one namespace, and one setting of the clock. */
 export function isSameSpace(one: Space, other: Space): boolean {
   return hadProcessTable(one) && hadProcessTable(other) && one.split(" ", 2).join() === other.split(" ", 2).join() &&
-    (compareNamespaces(one, other) ?? "same") === "same";
+    !areKnownToDiffer(one, other);
 }
 
 /**

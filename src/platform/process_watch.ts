@@ -14,7 +14,6 @@ export function watchProcess(pid: number): () => boolean {
   const shell = new Deno.Command("/bin/sh", {
     args,
     env: { LC_ALL: "C" },
-
     stdin: "piped",
     stdout: "null",
     stderr: "null",

@@ -1,6 +1,6 @@
 import { shellCommand } from "../util/shell.ts";
 import { ensureSigchldHandler } from "./children.ts";
-import { exists } from "./files.ts";
+import { exists, stampOf } from "./files.ts";
 import { selfCommand } from "./self.ts";
 
 /** What a process leaves to the one that takes its place. */
@@ -33,17 +33,9 @@ const REMOVAL_CHECK_MS = 1000;
 /** Gives a check, which costs one `stat`, of whether another c2c has since been put in this one's place. */
 export function watchForUpgrade(): () => boolean {
   const path = selfCommand().at(-1)!;
-  const stamp = (): string | undefined => {
-    try {
-      const { ino, size, mtime } = Deno.statSync(path);
-      return `${ino} ${size} ${mtime?.getTime()}`;
-    } catch {
-      return undefined; // A missing program is not an upgrade.
-    }
-  };
-  const first = stamp();
+  const first = stampOf(path);
   let isReplaced = false;
-  return () => isReplaced ||= (stamp() ?? first) !== first;
+  return () => isReplaced ||= (stampOf(path) ?? first) !== first; // A missing program is not an upgrade.
 }
 
 /** Gives a check, which costs one `stat`, of whether this c2c has been deleted, and no other put in its place. */

@@ -1,4 +1,4 @@
-import { git, runGit } from "../platform/git.ts";
+import { distrustsOwner, git, runGit } from "../platform/git.ts";
 import { UserError } from "../util/errors.ts";
 import { matchesSnapshot, type Snapshot, snapshotOf } from "./folder_snapshot.ts";
 
@@ -15,10 +15,10 @@ export interface JobWorktree {
 
 /** The commit that a folder's worktree is at. It refuses a folder from which no worktree can be made. */
 export function requireHead(folder: string): string {
-  const { success, stdout, stderr } = runGit(folder, ["rev-parse", "--verify", "HEAD"]);
-  if (success) return stdout.trim();
+  const head = runGit(folder, ["rev-parse", "--verify", "HEAD"]);
+  if (head.success) return head.stdout.trim();
   // A checkout runs the filters that the repository names, so here git's distrust of its owner stands.
-  const remedy = stderr.includes("safe.directory")
+  const remedy = distrustsOwner(head)
     ? "git distrusts its owner. Run `git status` there, and follow its advice"
     : "run this in a git repository that has a commit";
   throw new UserError(`Cannot make a worktree from "${folder}": ${remedy}`);

@@ -37,25 +37,26 @@ export class Instance {
   readonly name: string;
   readonly folder: string;
 
-  constructor(context: Context, name: string) {
+  /** `listed` is the names in the folder of instances, if the caller has read them already. */
+  constructor(context: Context, name: string, listed?: readonly string[]) {
     if (!isFileNameSafe(name) || name.includes("..")) {
       throw new UserError(
         `Cannot use the name ${quoted(name)}: give letters, digits or ._- with no leading dot or ".."`,
       );
     }
     // A Mac gives names that differ only in case one folder, so they name one instance everywhere, as aliases do.
-    const parent = instancesFolder(context), names = namesIn(parent);
+    const parent = instancesFolder(context), names = listed ?? namesIn(parent);
     this.name = names.includes(name) ? name : names.find((other) => sameAlias(other, name)) ?? name;
     this.folder = `${parent}/${this.name}`;
   }
 
   /** Every instance that has been started, by name. */
   static all(context: Context): Instance[] {
-    const folder = instancesFolder(context);
-    return namesIn(folder).filter((name) => isFileNameSafe(name) && !name.includes(".."))
+    const folder = instancesFolder(context), names = namesIn(folder);
+    return names.filter((name) => isFileNameSafe(name) && !name.includes(".."))
       .filter((name) => unlessMissing(() => Deno.statSync(`${folder}/${name}`))?.isDirectory)
       .filter((name) => namesIn(`${folder}/${name}`).includes("instance.json"))
-      .map((name) => new Instance(context, name));
+      .map((name) => new Instance(context, name, names));
   }
 
   /** Whether a supervisor holds the instance's lock. The kernel releases the lock however the supervisor exits. */
