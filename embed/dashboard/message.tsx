@@ -14,10 +14,17 @@ const PROGRESS_NAMES: Record<Progress, string> = {
   answered: "Answered",
   returned: "Returned",
   expired: "Expired unread",
+  retracted: "Retracted",
   withdrawn: "Withdrawn",
   replaced: "Replaced",
 };
-const ASK_NAMES = { open: "Open ask", acked: "Ask", declined: "Declined ask", expired: "Expired ask" };
+const ASK_NAMES = {
+  open: "Open ask",
+  acked: "Ask",
+  declined: "Declined ask",
+  expired: "Expired ask",
+  retracted: "Retracted ask",
+};
 const INTENT_NAMES: Record<string, string> = { answer: "Answer", result: "Job result", reminder: "Reminder" };
 const RECIPIENTS_NAMED = 2;
 const SHORT_LINES = 8;

@@ -4,6 +4,7 @@ import type { PromptOrigin, TurnEvent } from "../delivery/turn/events.ts";
 import { factsOf } from "../delivery/turn/facts.ts";
 import { type Recipient, type Report, reportEvent } from "../delivery/turn/runner.ts";
 import { mayWake } from "../delivery/turn/step.ts";
+import type { Viewpoint } from "../delivery/viewpoint.ts";
 import { plainLine } from "../operations/mail/inbox.ts";
 import { type Peer, peerById } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
@@ -32,10 +33,10 @@ export class PluginAdapter {
   /** The end of a turn that could not be stored yet. A harness reports it only once. */
   #unstoredEnd?: TurnEvent;
 
-  constructor(store: Store, { peerId, limit }: { peerId: number; limit: number }) {
+  constructor(store: Store, { peerId, limit, viewpoint }: { peerId: number; limit: number; viewpoint: Viewpoint }) {
     this.#store = store;
     this.#peerId = peerId;
-    this.#recipient = { maxExtensions: 0, settlesById: true, limit, form: "tool" };
+    this.#recipient = { maxExtensions: 0, settlesById: true, limit, form: "tool", viewpoint };
   }
 
   /** Whether to tell the harness now of mail that should wake it. */
@@ -82,7 +83,7 @@ export class PluginAdapter {
 function mailBatchOf({ batch }: Pick<Report, "batch">): MailBatch {
   const { copies = [], text = "", items = [] } = batch ?? {};
   const lines = items.map(({ copy, body }) =>
-    plainLine({ from_alias: copy.fromAlias, to_alias: addressOf(copy), content: body }, "tool")
+    plainLine({ from_alias: copy.fromAlias, to_alias: addressOf(copy), content: body }, { form: "tool" })
   );
   if (items.length < copies.length) lines.unshift("(the mail above, again)");
   return { ids: copies.map(({ messageId }) => messageId), text, display: lines.join("\n") };

@@ -2,6 +2,7 @@ import { mailOpenWorkSummary } from "../coordination/open_work.ts";
 import { POINTER } from "../delivery/envelope.ts";
 import { firstDue } from "../delivery/policy/due.ts";
 import { watchAsReceiver } from "../delivery/receiver/inbox_watch.ts";
+import { viewpointOf } from "../delivery/viewpoint.ts";
 import type { Call } from "../operations/operation.ts";
 import { Toolbox } from "../operations/tools.ts";
 import { watchForUpgrade } from "../platform/upgrade.ts";
@@ -9,6 +10,7 @@ import type { Peer } from "../store/peers.ts";
 import { StoreError, StoreOutage, unlessOutage } from "../store/store_errors.ts";
 import { isInTurn } from "../store/turn_states.ts";
 import { UserError } from "../util/errors.ts";
+import { escapeUntrustedLine } from "../util/escape.ts";
 import { Attachment, type Harness, type StartParams } from "./attachment.ts";
 import { PluginAdapter } from "./plugin_adapter.ts";
 
@@ -69,7 +71,11 @@ export class Session implements Disposable {
       current: this.#started?.attachment,
     });
     this.#started?.watch.abort();
-    const adapter = new PluginAdapter(attachment.call.store, { peerId: attachment.peerId, limit: arrival.max_chars });
+    const adapter = new PluginAdapter(attachment.call.store, {
+      peerId: attachment.peerId,
+      limit: arrival.max_chars,
+      viewpoint: viewpointOf(attachment.call),
+    });
     adapter.report({ type: "start" });
     const watch = new AbortController();
     this.#started = { attachment, adapter, watch };
@@ -147,7 +153,8 @@ export class Session implements Disposable {
 }
 
 function identityOf({ alias, sessionId }: Peer): Identity {
-  const introduction = `You are "${alias}" on c2c, the message bus between the coding agents on this machine. ` +
+  const introduction =
+    `You are "${escapeUntrustedLine(alias)}" on c2c, the message bus between the coding agents on this machine. ` +
     "The c2c_list tool shows the others, and c2c_send writes to one. " +
     "Mail comes to you by itself, even when you are idle: end your turn, and never poll or wait for it.";
   return { alias, session_id: sessionId, introduction };

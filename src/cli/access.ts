@@ -19,8 +19,12 @@ export function narrow(access: Access, context: Context, named: { write?: string
   if (access === "mail" || access === "setup") revokePermissions("network");
   if (access === "setup" || access === "open") return;
   const { roots, clients, env } = context;
-  const own = [roots.stateHome, roots.sessions, ...(roots.named ? [roots.named] : [])];
-  const others = [defaultAliasFile(context), ...clients.flatMap((client) => client.folder?.(env) ?? [])];
+  const own = [roots.stateHome, roots.sessions, roots.named ?? [], roots.protected ?? []].flat();
+  const others = [
+    defaultAliasFile(context),
+    context.headFile ?? [],
+    ...clients.map((client) => client.folder?.(env) ?? []),
+  ].flat();
   // Deno counts connecting to a local socket as writing to it.
   const sockets = access === "receiver" ? clients.flatMap((client) => client.socket?.(env) ?? []) : [];
   keepFiles({ write: [...own, ...sockets, ...named.write ?? []], read: [...others, ...named.read ?? []] });

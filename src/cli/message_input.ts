@@ -1,7 +1,5 @@
 import type { MessageInput } from "../delivery/dispatch.ts";
-import type { Forecast } from "../delivery/status/forecast.ts";
 import { BadCombination } from "../util/errors.ts";
-import { escapeUntrustedLine } from "../util/escape.ts";
 import type { FlagValues } from "./command.ts";
 import { note } from "./streams.ts";
 import { STDIN_FLAG, textFrom } from "./text_input.ts";
@@ -13,11 +11,18 @@ export const MESSAGE_FLAGS = {
   note: { help: "For information only: it waits for the recipient's next turn" },
   deferrable: { help: "The same as --note" },
   "reply-to": { value: "ID", help: "The message that this answers" },
+  replaces: { value: "ID", help: "Retract this earlier message of yours" },
+  expires: { value: "DURATION", help: "Drop it if it is unread after this long" },
   key: { value: "KEY", help: "Makes a retry safe: the same key twice is one message" },
   fail: { help: "Tag it as a failure" },
   blocking: { help: "Tag it as blocking" },
   urgent: { help: "Tag it as urgent" },
   "no-warn-substitution": { help: "No hint about $(...) or backticks in the message" },
+} as const;
+
+/** The option of the commands with which a script may send. */
+export const SCRIPT_FLAG = {
+  as: { value: "NAME", help: "Send under this name, from a script that has no session" },
 } as const;
 
 /** The message that a command line describes. */
@@ -34,11 +39,7 @@ export async function messageFrom(
   if (!flags["no-warn-substitution"] && words.some((word) => /\$\(|`/.test(word))) {
     note("hint: $(...) and backticks are sent as text, with no substitution");
   }
-  const { from: from_alias, note: isNote, deferrable, "reply-to": reply_to, key } = flags;
-  return { content, from_alias, tag: tags[0], note: isNote, deferrable, reply_to, key };
-}
-
-/** Tells a sender if its message will not wake the recipient, and why. The reason may quote a provider. */
-export function noteUnlessWoken({ expected, reason }: Forecast): void {
-  if (expected === false) note(escapeUntrustedLine(`note: stored, but no wake: ${reason}`));
+  const { from: from_alias, note: isNote, deferrable, "reply-to": reply_to, key, replaces, expires } = flags;
+  const expires_sec = expires === undefined ? undefined : (await import("../util/duration.ts")).parseDuration(expires);
+  return { content, from_alias, tag: tags[0], note: isNote, deferrable, reply_to, key, replaces, expires_sec };
 }

@@ -77,6 +77,8 @@ async function invoke(command: Command, { flags, operands }: Parsed): Promise<nu
     root: flags["broker-root"] as string | undefined,
     crossRepo: flags["cross-repo"] === true,
     atTerminal: Deno.stdin.isTerminal() || Deno.stderr.isTerminal(),
+    isTyped: Deno.stdin.isTerminal(),
+    scriptName: flags.as as string | undefined,
   });
   const { access: declared = "mail" } = command;
   const access = typeof declared === "string" ? declared : declared(flags as Invocation["flags"]);

@@ -6,7 +6,7 @@ export type Loader = () => Promise<{ default: Record<string, Command> }>;
 
 /** The first word of every command. Only the file of the one that runs is loaded. */
 export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[] = [
-  { words: ["send", "send-all"], load: () => import("./commands/send.ts") },
+  { words: ["send", "send-all", "reply", "retract"], load: () => import("./commands/send.ts") },
   {
     words: ["poll-inbox", "peek-inbox", "wait-inbox", "ack-inbox", "history"],
     load: () => import("./commands/inbox.ts"),

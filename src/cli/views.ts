@@ -1,5 +1,6 @@
 import type { IncomingAsk } from "../operations/coordination/blocking.ts";
 import { escapeUntrusted, escapeUntrustedLine } from "../util/escape.ts";
+import { shortId } from "../util/message_id.ts";
 import type { Cell } from "./grid.ts";
 import { relativeTime } from "./render.ts";
 import { paint, type Style } from "./style.ts";
@@ -34,6 +35,7 @@ const STATE_STYLES: Record<string, Style> = {
   stopped: "dim",
   cancelled: "dim",
   expired: "dim",
+  retracted: "dim",
   withdrawn: "dim",
   replaced: "dim",
 };
@@ -49,14 +51,9 @@ export function mailView(messages: readonly Mail[], when: (seconds: number) => s
         paint("dim", escapeUntrustedLine(facts.filter(Boolean).join(" · ")))
       }`,
       `  ${escapeUntrusted(content).trimEnd().replaceAll("\n", "\n  ")}`,
-      ...ask_id ? [paint("yellow", `  To answer: c2c ack ${escapeUntrustedLine(shortId(ask_id))} 'TEXT'`)] : [],
+      ...ask_id ? [paint("yellow", `  To answer: c2c reply ${escapeUntrustedLine(shortId(ask_id))} 'TEXT'`)] : [],
     ];
   });
-}
-
-/** As much of an id as a command needs. */
-export function shortId(id: string): string {
-  return /^[\da-f]{8}-[\da-f]{4}-4/.test(id) ? id.slice(0, 8) : id;
 }
 
 /** The state of a peer, a job or a message, in its colour. */

@@ -118,6 +118,11 @@ function withdrawFromHolder(store: Store, ask: Ask, ending: "expired" | "withdra
   // A reminder may have been all that would wake a failing holder for its other asks.
   const holder = peerById(store, ask.assigneeId);
   if (holder.turn.failure) {
-    remindOfAsks(store, holder, { form: holder.wakeRoute === "plugin" ? "tool" : "quotes", isRetry: true });
+    // The holder's settings are out of reach here, so it is taught what every client runs unasked.
+    remindOfAsks(store, holder, {
+      form: holder.wakeRoute === "plugin" ? "tool" : "quotes",
+      lacksReply: true,
+      isRetry: true,
+    });
   }
 }

@@ -1,7 +1,8 @@
 import { isLongGone, seemsEnded } from "../identity/liveness.ts";
 import { askOf } from "../store/asks.ts";
+import { voidMessage } from "../store/inbox.ts";
 import { isInboxFull, post } from "../store/mail.ts";
-import { copiesOf, messageById } from "../store/messages.ts";
+import { copiesOf, messageById, staleMessages } from "../store/messages.ts";
 import { addressedTo, notify } from "../store/notices.ts";
 import { peerById } from "../store/peers.ts";
 import { deleteSchedule, saveSchedule, type Schedule, schedulesAheadOf, schedulesDueBy } from "../store/schedules.ts";
@@ -15,12 +16,13 @@ import { slotAfter } from "./slots.ts";
 const RETRY_SECONDS = 60;
 
 /**
- * Expires asks, ends lost jobs and fires schedules. Sending a slot and advancing its schedule are one write, so neither
+ * Expires asks and mail, ends lost jobs and fires schedules. Sending a slot and advancing its schedule are one write, so neither
  * a crash nor another process can send it twice.
  */
 export function fireDue(store: Store): void {
   store.write(() => {
     expireAsks(store);
+    for (const message of staleMessages(store)) voidMessage(store, message, "expired");
     endLostJobs(store);
     const time = now();
     for (const schedule of schedulesAheadOf(store, time)) saveSchedule(store, rewound(schedule, time));

@@ -5,6 +5,7 @@ import { markDormant, untidiedSessions } from "../store/dormancy.ts";
 import { expireRoomPosts } from "../store/inbox.ts";
 import { removeFreeLocks } from "../store/locks.ts";
 import { aliasOwner, registrationsOf } from "../store/peers.ts";
+import { discardPreparedAnswer } from "../store/prepared_answers.ts";
 import { setAway } from "../store/rooms.ts";
 import { deleteAbandonedSchedules } from "../store/schedules.ts";
 import { now, type Store } from "../store/store.ts";
@@ -26,6 +27,7 @@ export function tidyUp(store: Store): void {
       }
       removeDoorbells(store, home);
       clearPending(store, home);
+      discardPreparedAnswer(store, home);
       removeFreeLocks(store, id);
       markDormant(store, id);
     }

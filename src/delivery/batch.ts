@@ -1,10 +1,13 @@
 import { bodyOf } from "../store/bodies.ts";
 import { type Copy, SYSTEM } from "../store/messages.ts";
 import type { Store } from "../store/store.ts";
+import type { Letter } from "./envelope.ts";
+import { letterOf, type Viewpoint } from "./viewpoint.ts";
 
 /** One message of a batch. */
 export interface Item {
   copy: Copy;
+  letter: Letter;
   /** The body, or a preview of it. */
   body: string;
   isPreview: boolean;
@@ -29,7 +32,8 @@ export interface BatchOptions {
   withholdsEphemeral?: boolean;
   /** How text counts against the limits; by default, in characters. */
   sizeOf?: (text: string) => number;
-  render: (copy: Copy, body: string) => string;
+  viewpoint?: Viewpoint;
+  render: (item: Pick<Item, "copy" | "letter" | "body">) => string;
 }
 
 const PREVIEW_CHARACTERS = 2000;
@@ -45,18 +49,20 @@ export function fitBatch(store: Store, copies: Iterable<Copy>, options: BatchOpt
   for (const copy of copies) {
     const whole = bodyOf(store, copy.messageRow);
     if (whole === undefined) continue; // Ephemeral, and settled by someone else just now.
+    const letter = letterOf(store, copy, { body: whole, viewpoint: options.viewpoint });
     if (copy.ephemeral) limit = Math.min(limit, ephemeralLimit);
     const ownLimit = copy.ephemeral ? limit : options.limit;
     // A ping is ephemeral only to stay out of the history.
     const isWithheld = Boolean(withholdsEphemeral && copy.ephemeral) && copy.fromAlias !== SYSTEM;
-    const fits = (body: string): boolean => body.length <= ownLimit && sizeOf(render(copy, body)) <= ownLimit;
+    const fits = (body: string): boolean =>
+      body.length <= ownLimit && sizeOf(render({ copy, letter, body })) <= ownLimit;
     const isPreview = isWithheld || !fits(whole);
     const body = isWithheld ? pointerTo(copy) : isPreview ? preview(copy, whole, { limit: ownLimit, fits }) : whole;
-    const text = render(copy, body);
+    const text = render({ copy, letter, body });
     used += sizeOf(text);
     if (used > limit && items.length > 0) return { items, hasMore: true };
     used += sizeOf(SEPARATOR);
-    items.push({ copy: { ...copy, previewed: isPreview && copy.ephemeral ? 1 : 0 }, body, isPreview, text });
+    items.push({ copy: { ...copy, previewed: isPreview && copy.ephemeral ? 1 : 0 }, letter, body, isPreview, text });
   }
   return { items, hasMore: false };
 }

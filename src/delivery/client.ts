@@ -7,6 +7,7 @@ import type { TextForm } from "../util/text_form.ts";
 import type { ScreenReader } from "./pane/screen.ts";
 import type { TurnEvent } from "./turn/events.ts";
 import type { Observer } from "./turn/observe.ts";
+import type { PreparedHook } from "./turn/prepared.ts";
 
 /** A coding agent, as delivery sees it. Its heavier parts load only when they are used. */
 export interface Client extends ClientIdentity {
@@ -14,6 +15,8 @@ export interface Client extends ClientIdentity {
   shellOutputLimit: number;
   /** Its rules for approved commands do not cover a command with a here-document. */
   needsQuotedText?: boolean;
+  /** The file in which `install` pre-approves c2c's commands. */
+  approvalsFile?(env: Env): string;
   /** A published plugin for it shows its model whatever a poll returns, whatever the wake policy says. */
   hasPollingPlugin?: boolean;
   /** The advice to show when nothing can wake one of its sessions. */
@@ -77,6 +80,8 @@ export type HookEvent =
 export interface HookAnswer {
   /** Text for the model. */
   text?: string;
+  /** The same mail in a line each, for the person. */
+  glance?: string;
   /** The prompt is a pointer whose mail has gone, so the turn may be dropped. */
   isStalePointer?: boolean;
 }
@@ -121,7 +126,7 @@ export interface HookAdapter {
    * The receiver's waker; `undefined` if this session cannot be woken. The permissions to run programs and use the
    * network are revoked after this call, so it should open here any connection or held program that it needs.
    */
-  waker(context: Context, peer: Peer): Waker | undefined | Promise<Waker | undefined>;
+  waker(context: Context<Client>, peer: Peer): Waker | undefined | Promise<Waker | undefined>;
   /** Asks the client about running sessions that no hook has reported. Sessions that it cannot confirm are left out. */
   discover?(context: Context, nativeIds: readonly string[]): Promise<SessionFacts[]>;
 }
@@ -139,6 +144,8 @@ export interface Waker {
   route: WakeRoute;
   /** The permissions that it needs besides the store. The receiver revokes the others. */
   needs?: { programs?: boolean; network?: boolean };
+  /** The hook that follows its wake, if that can print an answer which the receiver has prepared. */
+  preparedHook?: PreparedHook;
   /** Runs every second, before the waker is asked anything. */
   tick?(peer: Peer): void;
   /** Whether the agent's process has ended. Asked every second. */
@@ -151,5 +158,7 @@ export interface Waker {
   isHoldingBack?(peer: Peer): boolean;
   /** How long the client wants the next wake put off. */
   delayMs?(peer: Peer): number;
+  /** Runs inside the write that announces a wake, so that its own notes need no second commit. */
+  beforeWake?(peer: Peer): void;
   wake(pointer: string, peer: Peer): Promise<WakeResult>;
 }

@@ -1,18 +1,14 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { escapeUntrusted } from "../util/escape.ts";
-import { sendAction } from "../util/text_form.ts";
-import { envelope } from "./envelope.ts";
+import { envelope, guidance } from "./envelope.ts";
 
 const COPY = {
-  messageId: "id-1",
   ts: 3_780,
   fromAlias: "ann",
   toAlias: "bob",
   room: null,
   tag: null,
-  replyTo: null,
-  attempts: 0,
 };
 const PIECES = [
   "<",
@@ -34,8 +30,8 @@ const PIECES = [
 const hostile = fc.array(fc.constantFrom(...PIECES), { maxLength: 30 }).map((pieces) => pieces.join(""));
 
 Deno.test("an envelope has upstream's attributes first, and the reply command in its reminder", () => {
-  const reply = sendAction({ to_alias: "ann" });
-  const text = envelope({ copy: { ...COPY, tag: "urgent" }, body: "a < b && c", reply, form: "heredoc" });
+  const letter = { copy: { ...COPY, tag: "urgent" }, id: "id-1", takesReply: true };
+  const text = `${envelope(letter, "a < b && c")}\n${guidance([letter], { form: "heredoc" })}`;
   assert.deepEqual(text.split("\n").slice(0, 4), [
     '<c2c event="message" from="ann" to="bob" source="broker" reply_via="c2c_send" action_after="continue" ' +
     'tag="urgent" ts="01:03" id="id-1">',
@@ -43,15 +39,16 @@ Deno.test("an envelope has upstream's attributes first, and the reply command in
     "</c2c>",
     "<system-reminder>",
   ]);
-  assert.ok(text.endsWith("run:\nc2c send ann - <<'C2C_END'\nTEXT\nC2C_END\n</system-reminder>"));
+  assert.ok(text.endsWith("run:\nc2c reply id-1 - <<'C2C_END'\nTEXT\nC2C_END\n</system-reminder>"));
 });
 
 Deno.test("no body or sender's name adds a tag or an attribute to an envelope", async () => {
   await fc.assert(
     fc.property(hostile, hostile, fc.constantFrom("tool", "heredoc", "quotes"), (body, fromAlias, form) => {
-      const text = envelope({ copy: { ...COPY, fromAlias }, body, reply: sendAction({ to_alias: fromAlias }), form });
+      const letter = { copy: { ...COPY, fromAlias }, id: `i${fromAlias}`, branch: `b${fromAlias}`, takesReply: true };
+      const text = `${envelope(letter, body)}\n${guidance([letter], { form })}`;
       assert.equal(text.replaceAll("\u200b", "").match(/<\s*\/?\s*(c2c|system-reminder)/gi).length, 4);
-      assert.match(text, /^<c2c( \w+="[^"<>\n]*"){8}>\n/);
+      assert.match(text, /^<c2c( \w+="[^"<>\n]*"){9}>\n/);
       assert.ok(!text.includes("\x1b") && !text.includes("\u202e"));
     }),
     { seed: 2, numRuns: 3000 },

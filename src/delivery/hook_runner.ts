@@ -10,6 +10,7 @@ import { unlist } from "../store/names.ts";
 import { type Peer, peerById, updatePeer } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
 import { isInTurn } from "../store/turn_states.ts";
+import { escapeUntrustedLine } from "../util/escape.ts";
 import { instruction, sendAction, shellFormOf, type TextForm } from "../util/text_form.ts";
 import { ensureRegistered, runningPeer } from "./arrival.ts";
 import type { Client, HookAdapter, HookAnswer, HookCall, HookEvent } from "./client.ts";
@@ -18,9 +19,10 @@ import { isReceiverDismissed } from "./receiver/dismissal.ts";
 import { retryWhileUnavailable } from "./receiver/outage.ts";
 import { keepConnected } from "./status/connector_status.ts";
 import { runTimers } from "./timers.ts";
-import { releaseHanded } from "./turn/handover.ts";
+import { releaseHanded, teachingOf } from "./turn/handover.ts";
 import { catchUp } from "./turn/observe.ts";
-import { type Recipient, reportEvent } from "./turn/runner.ts";
+import { type Recipient, recordPreparedPrompt, reportEvent } from "./turn/runner.ts";
+import { glanceAt, viewpointOf } from "./viewpoint.ts";
 
 /** One run of a hook, and where its output goes. */
 export interface HookRun extends HookCall {
@@ -70,8 +72,10 @@ export async function runHook(context: Context<Client>, run: HookRun): Promise<n
     limit: adapter.outputLimit,
     countsBytes: adapter.countsBytes,
     form: adapter.textForm?.(context, run) ?? shellFormOf(client),
+    viewpoint: viewpointOf(context, { client, sessionId: event.session.nativeId }),
   };
   const { output, finish } = store.write(() => {
+    recordPreparedPrompt(store, arrived.id);
     const known = peerById(store, arrived.id);
     // A client drops the output of a killed hook, even if the hook had finished printing.
     const isCutShort = isHandoverCutShort(store, known.id);
@@ -106,15 +110,22 @@ function answerEvent(store: Store, peer: Peer, options: { event: HookEvent; reci
   }
   // A start gets no mail: its text begins no turn, and mail that is leased would no longer wake the session.
   if (event.type === "start") {
-    return { text: introduction(peer, recipient.form) + openWorkSummary(store, peer, recipient.form) };
+    return { text: introduction(peer, recipient.form) + openWorkSummary(store, peer, teachingOf(recipient)) };
   }
-  if (batch) return { text: [advice, batch.text].filter(Boolean).join("\n\n") || undefined };
+  if (batch) {
+    return {
+      text: [advice, batch.text].filter(Boolean).join("\n\n") || undefined,
+      glance: glanceAt(batch.items) || undefined,
+    };
+  }
   return { isStalePointer: event.type === "prompt" && !isInTurn(turn) };
 }
 
 function introduction(peer: Peer, form: TextForm): string {
-  return `You are "${peer.alias}" on c2c, the message bus between the coding agents on this machine. ` +
-    `\`c2c list\` shows the others. To write to one, ${instruction(form, sendAction({ to_alias: "ALIAS" }))}. ` +
+  return `You are "${
+    escapeUntrustedLine(peer.alias)
+  }" on c2c, the message bus between the coding agents on this machine. ` +
+    `\`c2c list\` shows the others. To write to one, ${instruction(form, sendAction("ALIAS"))}. ` +
     "Mail for you arrives by itself, also while you are idle, so never poll or wait for it: end your turn.";
 }
 

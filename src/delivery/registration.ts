@@ -2,7 +2,14 @@
 import { welcomeBack } from "../coordination/comeback.ts";
 import { type AgentProcess, findAgentProcess, nearestClient } from "../identity/agent_process.ts";
 import { clientOfAlias } from "../identity/aliases.ts";
-import { findCaller, requireCaller, requireSameClient, requireSessionId } from "../identity/caller.ts";
+import {
+  findCaller,
+  requireCaller,
+  requireSameClient,
+  requireScript,
+  requireSessionId,
+  type Sender,
+} from "../identity/caller.ts";
 import type { Context } from "../identity/context.ts";
 import { livenessOf } from "../identity/liveness.ts";
 import { chooseAlias, type Registration } from "../identity/naming.ts";
@@ -22,7 +29,7 @@ import {
   updatePeer,
 } from "../store/peers.ts";
 import { now } from "../store/store.ts";
-import { UserError } from "../util/errors.ts";
+import { BadCombination, UserError } from "../util/errors.ts";
 import { parseAlias, sameAlias } from "../util/names.ts";
 import { noteSignOfLife } from "./listening.ts";
 import { spotCheckSessions } from "./turn/reaper.ts";
@@ -88,12 +95,20 @@ export function requireSender(context: Context, claimed?: string): Peer {
   if (!own) {
     const actual = peer?.listed ? `this session is "${peer.alias}"` : "this session has no alias";
     throw new UserError(
-      `Cannot send as "${parseAlias(claimed!)}": ${actual}. Leave out --from, or run \`c2c register\` first`,
+      `Cannot send as "${parseAlias(claimed!)}": ${actual}. Leave out --from, or in a script give --as`,
     );
   }
   requireSameClient(context, own);
   noteSignOfLife(context.store, own);
   return own;
+}
+
+/** {@link requireSender}, for the ways of sending that a script may use too. */
+export function requireSenderOrScript(context: Context, claimed?: string): Sender {
+  const { scriptName } = context.options;
+  if (scriptName === undefined) return requireSender(context, claimed);
+  if (claimed) throw new BadCombination("Give --as or --from, and not both");
+  return requireScript(context, scriptName);
 }
 
 function impersonate(context: Context, alias: string, caller: Peer | undefined): Peer {

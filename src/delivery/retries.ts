@@ -10,7 +10,7 @@ import { quoted } from "../util/names.ts";
 /** A message that is sent under a key. Its `replyTo` may be only the start of an id. */
 export interface Attempt extends Pick<Draft, "kind" | "body" | "room" | "tag" | "replyTo" | "intent" | "deferred"> {
   key: string;
-  senderId: number;
+  senderId: number | null;
   ephemeral?: boolean;
   recipients: readonly Peer[];
 }

@@ -5,9 +5,12 @@ import { lease, releaseAbandoned, settleShown } from "../store/inbox.ts";
 import { joinReaders } from "../store/locks.ts";
 import type { Copy } from "../store/messages.ts";
 import { type Peer, updatePeer } from "../store/peers.ts";
+import { outdatePreparedAnswer } from "../store/prepared_answers.ts";
+import { markProofShown } from "../store/proofs.ts";
 import { now } from "../store/store.ts";
 import { type Batch, type BatchOptions, fitBatch } from "./batch.ts";
 import { afterDelivery } from "./reply.ts";
+import { recordPreparedPrompt } from "./turn/runner.ts";
 
 /** Leases the first of `copies` that fit to this command. They are settled once the reply has been delivered. */
 export function take(context: Context, peer: Peer, request: BatchOptions & { copies: () => Iterable<Copy> }): Batch {
@@ -15,6 +18,7 @@ export function take(context: Context, peer: Peer, request: BatchOptions & { cop
   if (context.signal?.aborted) return { items: [], hasMore: false };
   if (request.copies()[Symbol.iterator]().next().done) return { items: [], hasMore: false }; // Takes no write lock.
   return store.write(() => {
+    recordPreparedPrompt(store, peer.id);
     releaseAbandoned(store, peer.id);
     const batch = fitBatch(store, request.copies(), request);
     const copies = batch.items.map(({ copy }) => copy);
@@ -24,6 +28,8 @@ export function take(context: Context, peer: Peer, request: BatchOptions & { cop
     // Settling is enabled only after the commit: if the write fails, the reply shows no mail and must settle none.
     store.afterCommit(() => step.run = () => settleShown(store, copies));
     lease(store, copies, "command");
+    outdatePreparedAnswer(store, peer);
+    for (const { copy, letter } of batch.items) if (letter.isUsersWord) markProofShown(store, copy);
     updatePeer(store, peer.id, { lastActiveAt: now() });
     if (batch.hasMore) ring(store, peer.id); // A plugin polls again only when it is rung.
     return batch;

@@ -1,5 +1,6 @@
 import { currentFolder, folderIsGone } from "../platform/current_folder.ts";
 import { type Env, isOn, processEnv } from "../platform/env.ts";
+import { branchIn, headFileAbove } from "../platform/git_head.ts";
 import { type Process, ProcessTable } from "../platform/processes.ts";
 import { type Broker, brokerAt, brokerById, type BrokerPlace, ensureBroker } from "../store/brokers.ts";
 import { importRoot } from "../store/compat/root.ts";
@@ -26,6 +27,14 @@ export interface ContextOptions<Client> extends BrokerChoice {
   peerId?: number;
   /** A person may be typing, so a call without a session is `human`'s. */
   atTerminal?: boolean;
+  /** Standard input is a terminal, so the call's text was not piped in. */
+  isTyped?: boolean;
+  /** Whether the call speaks for the user, where a front end has settled that in advance. */
+  speaksForUser?: boolean;
+  /** The name that a script sends under. */
+  scriptName?: string;
+  /** The call reads an inbox that its caller has named, which need not be its own. */
+  isProxy?: boolean;
   /** How long to wait for a locked store. */
   timeoutMs?: number;
   /** Cancels the call. Whatever blocks then returns, and takes no mail. */
@@ -47,6 +56,7 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
   afterReply: { run(): void; [Symbol.dispose](): void }[] = [];
   readonly #cwd: string | undefined;
   #opened: { store?: Store } = {};
+  #checkout: { headFile?: { path?: string } } = {};
   #repository?: Repository;
   #processes?: ProcessTable;
   #above: { found?: { peer?: Peer } } = {};
@@ -64,12 +74,13 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
   fork(
     changes: Pick<
       ContextOptions<Client>,
-      "sessionId" | "peerId" | "cwd" | "env" | "root" | "signal" | "maxBlockSeconds"
+      "sessionId" | "peerId" | "cwd" | "env" | "root" | "signal" | "maxBlockSeconds" | "speaksForUser" | "isProxy"
     > = {},
   ): Context<Client> {
     const fork = new Context({ ...this.options, cwd: this.#cwd, ...changes });
     if (fork.roots.storeFolder === this.roots.storeFolder) fork.#opened = this.#opened;
     if (fork.#cwd === this.#cwd) fork.#repository = this.#repository;
+    fork.#checkout = this.#checkout;
     if (fork.env === this.env) fork.#above = this.#above;
     fork.afterReply = this.afterReply;
     return fork;
@@ -92,12 +103,23 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
   get store(): Store {
     return this.#opened.store ??= new Store(this.roots.storeFolder, {
       timeoutMs: this.options.timeoutMs,
+      protectedFolder: this.roots.protected,
       warn: this.note,
     });
   }
 
   get repository(): Repository {
     return this.#repository ??= repositoryAt(this.cwd);
+  }
+
+  /** The HEAD file of the checkout in which this process began. Ask for it before giving up the right to look. */
+  get headFile(): string | undefined {
+    return (this.#checkout.headFile ??= { path: this.#cwd && headFileAbove(this.#cwd) }).path;
+  }
+
+  /** The branch that is checked out there now. */
+  get branch(): string | undefined {
+    return this.headFile && branchIn(this.headFile);
   }
 
   get processes(): ProcessTable {

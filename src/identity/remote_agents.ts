@@ -7,6 +7,7 @@ import type { Peer } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
 import { UserError } from "../util/errors.ts";
 import { sameAlias } from "../util/names.ts";
+import type { Sender } from "./caller.ts";
 import { isHosted } from "./project.ts";
 import { fingerprintFor } from "./repository.ts";
 
@@ -14,7 +15,7 @@ import { fingerprintFor } from "./repository.ts";
 export interface RemoteName {
   machine: Machine;
   alias: string;
-  user: Peer;
+  user: Pick<Sender, "id" | "brokerId">;
 }
 
 /** The projects on a server that a broker's clones are of, in a form that tells another machine nothing else. */
@@ -45,7 +46,7 @@ export function requireRemoteAgent(store: Store, name: RemoteName): Peer {
   const peers = candidates.map(({ agent_id }) => remotePeer(store, machine, { alias, agentId: agent_id }));
   const meant = peers.length === 1
     ? peers
-    : peers.filter(({ id }) => hasWritten(store, { senderId: id, peerId: user.id }));
+    : peers.filter(({ id }) => user.id !== null && hasWritten(store, { senderId: id, peerId: user.id }));
   if (meant.length === 1) return meant[0]!;
   throw new UserError(
     `Several agents on ${machine.name} are called "${alias}". To answer one of them, add --reply-to with the id of ` +

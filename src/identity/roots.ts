@@ -2,7 +2,10 @@ import { resolveIn } from "../platform/current_folder.ts";
 import type { Env } from "../platform/env.ts";
 import { namesIn } from "../platform/files.ts";
 import type { BrokerPlace } from "../store/brokers.ts";
-import { dirname } from "../util/paths.ts";
+import { dirname, isWithin } from "../util/paths.ts";
+
+/** The name of {@link Roots.protected} in the home folder. */
+export const PROTECTED_FOLDER = ".c2c-protected";
 
 /** What a command line says about which broker to use. */
 export interface BrokerChoice {
@@ -16,6 +19,8 @@ export class Roots {
   readonly stateHome: string;
   /** The root of the machine-wide broker. A plugin computes this too, so `C2C_STATE_HOME` does not move it. */
   readonly sessions: string;
+  /** The folder that no client's sandbox is given to write. There is none without a home, or inside a broker's root. */
+  readonly protected?: string;
   /** The root that a flag or a variable names, in place of the repository's. */
   readonly named?: string;
   /** A `C2C_MCP_BROKER_ROOT` that was passed over for being in upstream's first layout. */
@@ -32,6 +37,11 @@ export class Roots {
     if (!chosen && variable?.includes(".git/c2c/mcp")) this.obsolete = variable;
     const named = chosen ?? (this.obsolete ? undefined : variable);
     this.named = named && resolveIn(cwd, named);
+    const guarded = home && resolveIn(cwd, `${home}/${PROTECTED_FOLDER}`);
+    const isExposed = [this.stateHome, this.sessions, this.named].some((root) =>
+      root && guarded && isWithin(guarded, root)
+    );
+    this.protected = isExposed ? undefined : guarded;
   }
 
   /** The folder of the store in use. A broker root outside the usual layout (an `island`) has a store of its own. */

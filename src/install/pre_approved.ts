@@ -4,6 +4,6 @@
  */
 export const PRE_APPROVED_COMMANDS: readonly string[] = [
   ...["send", "send-all", "poll-inbox", "peek-inbox", "read", "trace", "history", "list", "whoami", "rename"],
-  ...["ask", "ack", "decline", "delegate", "asks", "wait", "task", "schedule list", "schedule rm"],
+  ...["reply", "retract", "ask", "ack", "decline", "delegate", "asks", "wait", "task", "schedule list", "schedule rm"],
   ...["send", "history", "join", "leave", "list", "my-rooms", "members", "knock"].map((word) => `rooms ${word}`),
 ];

@@ -1,10 +1,12 @@
-import { addressOf, envelope, replyFor } from "../delivery/envelope.ts";
+import { addressOf, envelope, guidance } from "../delivery/envelope.ts";
 import { watchAsReceiver } from "../delivery/receiver/inbox_watch.ts";
+import { letterOf, viewpointOf } from "../delivery/viewpoint.ts";
 import { hasReceiver } from "../identity/liveness.ts";
 import { Follower } from "../monitor/follower.ts";
 import type { Call } from "../operations/operation.ts";
 import { recordShown } from "../store/ephemeral.ts";
 import type { Peer } from "../store/peers.ts";
+import { markProofShown } from "../store/proofs.ts";
 
 // A longer push may be cut, so `ack_inbox` keeps an ephemeral body until `read` has shown it.
 const SURELY_WHOLE_CHARACTERS = 10_000;
@@ -25,14 +27,16 @@ export async function pushMail(call: Call, first: Peer, { push, signal }: PushOp
     if (hasReceiver(store, peer) || peer.wakeRoute !== null) continue;
     follower ??= new Follower(call, { peer, wakeOnly: true, drain: false });
     for (const { copy, body } of follower.next()) {
-      const letter = envelope({ copy, body, reply: replyFor(store, copy), form: "tool" });
-      await push(`${letter}\nIt stays unread until you pass its id to the ack_inbox tool.`, {
+      const letter = letterOf(store, copy, { body, viewpoint: viewpointOf(call) });
+      const text = `${envelope(letter, body)}\n${guidance([letter], { form: "tool" })}`;
+      if (letter.isUsersWord) markProofShown(store, copy);
+      await push(`${text}\nIt stays unread until you pass its id to the ack_inbox tool.`, {
         from: copy.fromAlias,
         to: addressOf(copy),
         ts: `${copy.ts}`,
         message_id: copy.messageId,
       });
-      if (copy.ephemeral && letter.length <= SURELY_WHOLE_CHARACTERS) recordShown(store, copy, copy.bytes);
+      if (copy.ephemeral && text.length <= SURELY_WHOLE_CHARACTERS) recordShown(store, copy, copy.bytes);
     }
   }
 }

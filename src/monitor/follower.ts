@@ -8,7 +8,7 @@ import { bodyOf } from "../store/bodies.ts";
 import { brokerById } from "../store/brokers.ts";
 import { collectUpstreamMail } from "../store/doorbell.ts";
 import { available, isHanded, unread } from "../store/inbox.ts";
-import { copiesAfter, copiesOf, type Copy } from "../store/messages.ts";
+import { copiesAfter, copiesOf, type Copy, isVoid } from "../store/messages.ts";
 import { type Peer, peerById } from "../store/peers.ts";
 import { now } from "../store/store.ts";
 
@@ -75,7 +75,7 @@ export class Follower {
     const conditions = peer && conditionsOf(store, peer);
     const isFromSender = senderFilter(store, from, peer?.brokerId ?? this.options.everyone?.brokerId ?? 0);
     const isWanted = (copy: Copy): boolean => {
-      if (copy.ending !== null && copy.ending !== "seen") return false;
+      if ((copy.ending !== null && copy.ending !== "seen") || isVoid(copy)) return false;
       if (!isFromSender(copy)) return false;
       if (copy.seenAt !== null && copy.seenAt < this.#startedAt) return false; // A restore has added old history.
       if (copy.peerId !== peer?.id) return this.#isOverheard(copy);
@@ -86,7 +86,7 @@ export class Follower {
     if (peer && drain) {
       const copies = (): Iterable<Copy> => available(store, peer.id).filter(isWanted);
       const batch = { limit: CHARACTERS_PER_DRAIN, withholdsEphemeral: mayBeCut, copies };
-      messages.push(...take(this.call, peer, { ...batch, render: (_, body) => body }).items);
+      messages.push(...take(this.call, peer, { ...batch, render: ({ body }) => body }).items);
     }
     // Waiting mail is looked at again only when something has changed that may let it through.
     const situation = JSON.stringify([conditions, peer?.alias]);

@@ -8,6 +8,7 @@ import { sendAll } from "./mail/broadcast.ts";
 import { ackInbox, history, peekInbox, pollInbox } from "./mail/inbox.ts";
 import { trace } from "./mail/message.ts";
 import { read } from "./mail/read.ts";
+import { reply, retractMessage } from "./mail/reply.ts";
 import { send } from "./mail/send.ts";
 import type { Operation } from "./operation.ts";
 import { configGet, configSet, dndStatus, pause, setDnd } from "./peers/guards.ts";
@@ -29,7 +30,7 @@ import { health, status, sweep, verify } from "./setup/upkeep.ts";
 export function operationsFor(clients: readonly KnownClient[]): Operation[] {
   return [
     ...[register, deregister, rename, whoami, init, list, listPaired, find, sessions],
-    ...[send, sendAll, pollInbox, peekInbox, ackInbox, history, read, trace],
+    ...[send, reply, retractMessage, sendAll, pollInbox, peekInbox, ackInbox, history, read, trace],
     ...[ask, ack, decline, delegate, listAsks, waitForMessage, listWaits, setTask, notifyPeer, peers, autoWake],
     ...Object.values(schedules),
     ...[...spawnTools(clients), listJobs, cancelJob],

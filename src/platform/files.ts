@@ -14,7 +14,7 @@ export function isOlderThan(path: string, time: number): boolean {
 /** What is at `path`, or `undefined` if it is missing or out of reach. */
 export function statOf(path: string): Deno.FileInfo | undefined {
   try {
-    return Deno.statSync(path);
+    return unlessMissing(() => Deno.statSync(path));
   } catch {
     return undefined;
   }

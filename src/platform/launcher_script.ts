@@ -4,7 +4,7 @@ import { LAUNCH_FLAGS } from "./self.ts";
 
 /** The commands that agents run all day, by the part of the bundle that holds only them. */
 export const HOT_COMMANDS: Record<string, readonly string[]> = {
-  send: ["send", "send-all"],
+  send: ["send", "send-all", "reply"],
   inbox: ["poll-inbox", "peek-inbox"],
   identity: ["whoami"],
   hook: ["hook"],

@@ -60,9 +60,13 @@ export class ProcessTable {
   }
 
   /** The processes above this one, nearest first. */
-  ancestors(): Process[] {
+  ancestors(limit: number = MAX_ANCESTORS): Process[] {
     const found: Process[] = [];
-    for (let next = this.get(Deno.ppid); next && found.length < MAX_ANCESTORS; next = this.get(next.parent)) {
+    for (
+      let next = this.get(Deno.ppid);
+      next && found.length < limit && !found.includes(next);
+      next = this.get(next.parent)
+    ) {
       found.push(next);
     }
     return found;

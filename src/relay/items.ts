@@ -56,6 +56,12 @@ export const MAIL = v.object({
   expiresAt: v.optional(v.pipe(v.number(), v.toMaxValue(LATEST_TIME), TIME)),
   /** Set if the message answers the ask that it replies to. Any value but `open` closes that ask. */
   answer: v.optional(v.picklist(["acked", "declined", "open"])),
+  /** Set on the notice that the message which it replies to has been taken back. */
+  retracts: v.optional(v.literal(true)),
+  staleAt: v.optional(TIME),
+  branch: v.fallback(v.optional(LINE), undefined),
+  /** Set if the user wrote it: the digest of their words. */
+  usersWord: v.optional(WORD),
 });
 
 /** A message on its way to one recipient. */

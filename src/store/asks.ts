@@ -5,7 +5,7 @@ import { type Copy, type Message, SELECT_COPIES } from "./messages.ts";
 import { now, type SqlBool, type Store } from "./store.ts";
 
 /** How an ask ended. */
-export type AskOutcome = "acked" | "declined" | "expired";
+export type AskOutcome = "acked" | "declined" | "expired" | "retracted";
 
 /** A message that stays open until its holder closes it. */
 export interface Ask {

@@ -3,6 +3,7 @@ import { messageOf, unlessMissing } from "../util/errors.ts";
 import { otherRootsOf } from "./brokers.ts";
 import { importInbox, isEmptyInbox } from "./compat/inbox_file.ts";
 import { type Peer, registrationsOf } from "./peers.ts";
+import { outdatePreparedAnswer } from "./prepared_answers.ts";
 import type { Store } from "./store.ts";
 
 /** The folder, beside a store, of the flags that tell a shell whether a session's tool hook has work to do. */
@@ -22,6 +23,7 @@ export function ring(store: Store, peerId: number): void {
   store.afterCommit(() => {
     try {
       const places = inEveryRoot(store, peerId);
+      outdatePreparedAnswer(store, places[0]!);
       for (const peer of places) ringOne(store, peer);
       markPending(store, places[0]!);
     } catch (error) {

@@ -1,7 +1,8 @@
 import { IS_UNREAD } from "./copy_conditions.ts";
 import { bytesShown, forgetEphemeral, forgetSettledEphemerals, isAwaited } from "./ephemeral.ts";
 import { hasReaders, isHandoverCutShort } from "./locks.ts";
-import { type Copy, type Ending, SELECT_COPIES } from "./messages.ts";
+import { copiesOf, type Copy, type Ending, isVoid, type Message, SELECT_COPIES } from "./messages.ts";
+import { spendProof } from "./proofs.ts";
 import { reportSeen } from "./receipts.ts";
 import { now, type Store } from "./store.ts";
 import { unlessOutage } from "./store_errors.ts";
@@ -61,7 +62,7 @@ export function* unread(store: Store, peerId: number): Generator<Copy> {
       peerId,
       after,
     );
-    yield* page;
+    yield* page.filter((copy) => !isVoid(copy));
     if (page.length < PAGE_SIZE) return;
     after = page.at(-1)!.id;
   }
@@ -88,19 +89,20 @@ export function lease(store: Store, copies: readonly Copy[], leasedBy: "agent" |
   for (const { id, previewed } of copies) store.run(sql, leasedBy, previewed, now(), id);
 }
 
-/** Takes leases back, so that the mail is offered again, as a repeat. */
+/** Takes leases back, so that the mail is offered again, as a repeat, unless it has been voided meanwhile. */
 export function release(store: Store, copies: readonly Copy[]): void {
   for (const { id } of copies) store.run("UPDATE copies SET leasedBy = NULL, previewed = 0 WHERE id = ?", id);
+  for (const copy of copies) if (copy.voidedAs) endUnseen(store, [copy], copy.voidedAs);
 }
 
 /** Notes that the text of some released copies is still in the history of their agent's client. */
 export function markInClientHistory(store: Store, copies: readonly Copy[]): void {
-  for (const { id } of copies) store.run("UPDATE copies SET leasedBy = 'history' WHERE id = ?", id);
+  for (const { id } of copies) store.run(`UPDATE copies SET leasedBy = 'history' WHERE id = ? AND ${IS_UNREAD}`, id);
 }
 
 /** The unread mail that {@link markInClientHistory} has marked, oldest first. */
 export function inClientHistory(store: Store, peerId: number): Copy[] {
-  return leasedTo(store, peerId, "history");
+  return leasedTo(store, peerId, "history").filter((copy) => !isVoid(copy));
 }
 
 /** Makes a peer's mail come with its text again. */
@@ -120,11 +122,7 @@ export function endUnseen(store: Store, copies: readonly Copy[], ending: Exclude
  * alive.
  */
 export function releaseAbandoned(store: Store, peerId: number): void {
-  if (hasReaders(store, peerId)) return;
-  store.run(
-    `UPDATE copies SET leasedBy = NULL, previewed = 0 WHERE peerId = ? AND ${IS_UNREAD} AND leasedBy = 'command'`,
-    peerId,
-  );
+  if (!hasReaders(store, peerId)) release(store, leasedTo(store, peerId, "command"));
 }
 
 /** Marks copies as taken, for good, which deletes an ephemeral body: it must have been shown whole. Safe to repeat. */
@@ -135,6 +133,7 @@ export function settle(store: Store, copies: readonly Copy[]): void {
     const sql = `UPDATE copies SET leasedBy = NULL, handedAt = coalesce(handedAt, ?), ending = 'seen', endedAt = ?
       WHERE id = ? AND ending IS NOT 'seen'`;
     reportSeen(store, copies.filter(({ id }) => store.run(sql, time, time, id).changes > 0));
+    for (const copy of copies) spendProof(store, copy);
     endFulfilledWaits(store, copies);
     forgetUnwantedBodies(store, copies);
   });
@@ -148,6 +147,21 @@ export function settleShown(store: Store, copies: readonly Copy[]): void {
       if (previewed) store.run("UPDATE copies SET leasedBy = NULL WHERE id = ?", id);
     }
   });
+}
+
+/**
+ * Keeps a message from those who have not been handed it, and takes a post out of its room's history. A copy that an
+ * agent holds is left to be settled, and ends when it is released.
+ */
+export function voidMessage(store: Store, message: Message, voidedAs: "retracted" | "expired"): void {
+  const { messageRow, room, ts, fromAlias } = message;
+  store.update("messages", messageRow, { voidedAs });
+  const isHeld = ({ leasedBy, peerId }: Copy): boolean =>
+    leasedBy === "agent" || (leasedBy === "command" && hasReaders(store, peerId));
+  endUnseen(store, copiesOf(store, message).filter((copy) => !isHeld(copy)), voidedAs);
+  if (room === null) return;
+  const rooms = "SELECT id FROM rooms WHERE name = ?";
+  store.run(`DELETE FROM room_posts WHERE roomId IN (${rooms}) AND ts = ? AND fromAlias = ?`, room, ts, fromAlias);
 }
 
 /** Whether its recipient's word is enough to settle a copy. An ephemeral copy must also have been shown whole. */

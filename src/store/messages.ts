@@ -1,4 +1,5 @@
 import { UserError } from "../util/errors.ts";
+import { newMessageId, shortId } from "../util/message_id.ts";
 import { encodeBody } from "./bodies.ts";
 import { keepEphemeral } from "./ephemeral.ts";
 import { enqueue } from "./outbox.ts";
@@ -14,7 +15,7 @@ export type MessageKind = "direct" | "broadcast" | "room";
 export type Tag = "fail" | "blocking" | "urgent";
 
 /** What a message is for, beyond its words. Its recipient is waiting for an ask's `answer` or a job's `result`. */
-export type Intent = "ask" | "answer" | "result" | "reminder";
+export type Intent = "ask" | "answer" | "result" | "reminder" | "retraction";
 
 /** How far away a sender is, nearest first. */
 export type Reach = "repo" | "host" | "paired" | "unpaired";
@@ -23,7 +24,7 @@ export type Reach = "repo" | "host" | "paired" | "unpaired";
  * How a copy left its inbox. An ask is `withdrawn` when it goes to another agent, and so is a reminder of it. Status
  * chatter is `replaced` by newer. Another machine that has nobody for a message has `returned` it.
  */
-export type Ending = "seen" | "expired" | "withdrawn" | "replaced" | "returned";
+export type Ending = "seen" | "expired" | "retracted" | "withdrawn" | "replaced" | "returned";
 
 /** A message, without its body. */
 export interface Message {
@@ -48,6 +49,14 @@ export interface Message {
   deferred: SqlBool;
   ephemeral: SqlBool;
   bytes: number;
+  /** The git branch that its writer was on. */
+  branch: string | null;
+  /** It was sent with `--as`, so nobody takes an answer. */
+  isFromScript: SqlBool;
+  /** When its unread copies expire. An ask has its time in `asks`. */
+  staleAt: number | null;
+  /** Why it is no longer to be shown to those who have not seen it. */
+  voidedAs: "retracted" | "expired" | null;
 }
 
 /** One recipient's copy of a message. */
@@ -90,6 +99,9 @@ export interface Draft {
   hop?: number;
   deferred?: boolean;
   ephemeral?: boolean;
+  branch?: string;
+  isFromScript?: boolean;
+  staleAt?: number;
   /** Imported mail brings its own id and time, and a schedule its own id. */
   messageId?: string;
   ts?: number;
@@ -109,7 +121,7 @@ export interface Destination {
 }
 
 const MESSAGE_COLUMNS = "messageId, ts, senderId, fromAlias, kind, room, tag, topic, replyTo, hop, deferred, " +
-  "ephemeral, bytes, conversationId, intent, free";
+  "ephemeral, bytes, conversationId, intent, free, branch, isFromScript, staleAt, voidedAs";
 
 /** The start of a query for {@link Copy} rows. */
 export const SELECT_COPIES = `SELECT copies.id, messageRow, peerId, brokerId, toAlias, reach, addressed, leasedBy,
@@ -128,7 +140,7 @@ export function isStatusChatter(body: string): boolean {
 export function insertMessage(store: Store, draft: Draft, destinations: readonly Destination[]): Message {
   const body = encodeBody(draft.body);
   const facts = {
-    messageId: draft.messageId ?? crypto.randomUUID(),
+    messageId: draft.messageId ?? newMessageId(),
     ts: draft.ts ?? nextTimestamp(store),
     senderId: draft.senderId ?? null,
     fromAlias: draft.fromAlias,
@@ -144,6 +156,10 @@ export function insertMessage(store: Store, draft: Draft, destinations: readonly
     conversationId: draft.conversationId ?? null,
     intent: draft.intent ?? null,
     free: (draft.free ? 1 : 0) as SqlBool,
+    branch: draft.branch ?? null,
+    isFromScript: (draft.isFromScript ? 1 : 0) as SqlBool,
+    staleAt: draft.staleAt ?? null,
+    voidedAs: null,
   };
   const id = store.insert("messages", { ...facts, key: draft.key, body: draft.ephemeral ? null : body });
   if (draft.ephemeral) keepEphemeral(store, id, body);
@@ -175,11 +191,7 @@ export function messageById(store: Store, messageId: string): Message | undefine
 
 /** The one message whose id is, or starts with, `prefix`. */
 export function requireMessage(store: Store, prefix: string): Message {
-  const [first, second] = store.all<Message>(
-    `${SELECT_MESSAGES} WHERE messageId >= ? AND messageId < ? ORDER BY messageId LIMIT 2`,
-    prefix,
-    `${prefix}\u{10ffff}`,
-  );
+  const [first, second] = messagesStartingWith(store, prefix);
   if (!first) {
     throw new UserError(`No message has the id "${prefix}": \`c2c history --json\` shows the ids of your mail`);
   }
@@ -187,9 +199,37 @@ export function requireMessage(store: Store, prefix: string): Message {
   throw new UserError(`Several ids start with "${prefix}" (${first.messageId}, ${second.messageId}): give more of it`);
 }
 
-/** The message that a sender already sent under a key. */
-export function messageByKey(store: Store, senderId: number, key: string): Message | undefined {
-  return store.get<Message>(`${SELECT_MESSAGES} WHERE senderId = ? AND key = ?`, senderId, key);
+/** The message that a sender already sent under a key. Scripts have no id, and share `null`. */
+export function messageByKey(store: Store, senderId: number | null, key: string): Message | undefined {
+  return store.get<Message>(`${SELECT_MESSAGES} WHERE senderId IS ? AND key = ?`, senderId, key);
+}
+
+/** The start of an id that no other message here shares. Every command takes it for the whole. */
+export function uniqueShortId(store: Store, messageId: string): string {
+  const start = shortId(messageId);
+  const sql = "SELECT 1 FROM messages WHERE messageId > ? AND messageId < ? AND messageId != ?";
+  return store.get(sql, start, `${start}\u{10ffff}`, messageId) ? messageId : start;
+}
+
+/** The one message that an id or its start names, if there is one. */
+export function findMessage(store: Store, prefix: string): Message | undefined {
+  const [first, second] = messagesStartingWith(store, prefix);
+  return !second || first!.messageId === prefix ? first : undefined;
+}
+
+function messagesStartingWith(store: Store, prefix: string): Message[] {
+  const sql = `${SELECT_MESSAGES} WHERE messageId >= ? AND messageId < ? ORDER BY messageId LIMIT 2`;
+  return prefix === "" ? [] : store.all<Message>(sql, prefix, `${prefix}\u{10ffff}`);
+}
+
+/** Whether a message has been retracted, or its time has run out, even if no timer has noticed that yet. */
+export function isVoid({ voidedAs, staleAt }: Message): boolean {
+  return voidedAs !== null || (staleAt !== null && staleAt <= now());
+}
+
+/** The messages whose time has run out, and which have yet to be marked so. */
+export function staleMessages(store: Store): Message[] {
+  return store.all<Message>(`${SELECT_MESSAGES} WHERE staleAt <= ? AND voidedAs IS NULL`, now());
 }
 
 /** The stored key, which is `key`, a blank and an alias, of the ask that a sender first put to a peer under `key`. */

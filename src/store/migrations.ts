@@ -120,6 +120,11 @@ export const MIGRATIONS: readonly string[] = [
    ALTER TABLE peers ADD remoteAgentId TEXT;
    ALTER TABLE peers ADD unreadToldThrough INT NOT NULL DEFAULT 0;
    ALTER TABLE brokers ADD mergedInto INT;
+   ALTER TABLE messages ADD branch TEXT;
+   ALTER TABLE messages ADD isFromScript INT NOT NULL DEFAULT 0;
+   ALTER TABLE messages ADD staleAt REAL;
+   ALTER TABLE messages ADD voidedAs TEXT;
+   CREATE INDEX expiring_messages ON messages (staleAt) WHERE staleAt NOTNULL AND voidedAs IS NULL;
    ALTER TABLE waits ADD senderId INT;
    ALTER TABLE schedules ADD isSuspended INT NOT NULL DEFAULT 0;
    CREATE TABLE agent_ids (agentId TEXT NOT NULL UNIQUE, peerId INT NOT NULL);

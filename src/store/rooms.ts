@@ -157,9 +157,12 @@ export function hasPost(store: Store, room: Room, { ts, fromAlias, body }: RoomP
 /** The last `limit` lines of a room's history, oldest first. */
 export function postsIn(store: Store, room: Room, { limit, since = 0 }: { limit: number; since?: number }): RoomPost[] {
   return store.all<{ ts: number; fromAlias: string; body: Uint8Array }>(
-    "SELECT ts, fromAlias, body FROM room_posts WHERE roomId = ? AND ts >= ? ORDER BY ts DESC, rowid DESC LIMIT ?",
+    `SELECT ts, fromAlias, body FROM room_posts WHERE roomId = ? AND ts >= ?
+       AND ts NOT IN (SELECT ts FROM messages WHERE staleAt <= ? AND voidedAs IS NULL)
+     ORDER BY ts DESC, rowid DESC LIMIT ?`,
     room.id,
     since,
+    now(),
     limit,
   ).reverse().map((row) => ({ ...row, body: decodeBody(row.body) }));
 }

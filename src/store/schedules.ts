@@ -69,6 +69,7 @@ export function nextDueAt(store: Store): number {
     `SELECT min(time) AS time FROM (
        SELECT iif(${IS_AHEAD_OF_THE_CLOCK}, 0, dueAt) AS time FROM schedules WHERE enabled
        UNION ALL SELECT min(expiresAt) FROM asks WHERE outcome IS NULL
+       UNION ALL SELECT min(staleAt) FROM messages WHERE staleAt NOTNULL AND voidedAs IS NULL
        UNION ALL SELECT checkAt FROM jobs WHERE state = 'running')`,
     now(),
   )!.time ?? Infinity;

@@ -16,6 +16,8 @@ export type SqlBool = 0 | 1;
 export interface StoreOptions {
   /** How long to wait for another writer. */
   timeoutMs?: number;
+  /** The folder of what no sandboxed agent may write. Without it, no mail counts as the user's word. */
+  protectedFolder?: string;
   /** Receives problems that cost no mail, such as a doorbell that could not be rung. */
   warn: (text: string) => void;
 }
@@ -42,6 +44,7 @@ export function now(): number {
 /** The SQLite file that holds peers, mail and rooms, and the folder beside it for locks and flags. */
 export class Store implements Disposable {
   readonly path: string;
+  readonly protectedFolder?: string;
   readonly warn: (text: string) => void;
   readonly #timeoutMs: number;
   #database: DatabaseSync;
@@ -58,6 +61,7 @@ export class Store implements Disposable {
   /** Opens the store in `folder`, making or upgrading it if need be. */
   constructor(readonly folder: string, options: StoreOptions) {
     this.path = storeFileIn(folder);
+    this.protectedFolder = options.protectedFolder;
     this.warn = options.warn;
     this.#timeoutMs = options.timeoutMs ?? 10_000;
     queueMicrotask(() => this.#isFileChecked = false);

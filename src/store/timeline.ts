@@ -1,7 +1,7 @@
 import { decodeBody } from "./bodies.ts";
 import { IS_UNREAD } from "./copy_conditions.ts";
 import { type Message, messageById } from "./messages.ts";
-import type { Parameter, Store } from "./store.ts";
+import { now, type Parameter, type Store } from "./store.ts";
 
 /** Which messages to list. Status chatter and room notices are never among them. */
 export interface Selection {
@@ -11,6 +11,8 @@ export interface Selection {
   since?: number;
   /** Only messages that some peer of each group has sent or received. */
   involving?: readonly (readonly number[])[];
+  /** Leaves out what was retracted, or has expired, before this peer saw it. */
+  shownTo?: number;
   only?: "asks" | "rooms";
   room?: string;
   /** Only these rows. */
@@ -32,7 +34,7 @@ const ONLY = { asks: "intent IN ('ask', 'answer')", rooms: "kind = 'room'" };
 
 /** The rows of the selected messages: the newest, newest first, or with `after` the oldest, oldest first. */
 export function selectRows(store: Store, selection: Selection, limit: number = NO_LIMIT): number[] {
-  const { before, after, since, involving = [], only, room, among } = selection;
+  const { before, after, since, involving = [], shownTo, only, room, among } = selection;
   const conditions = ["topic IS NULL"], parameters: Parameter[] = [];
   const require = (condition: string, ...values: Parameter[]): void => {
     if (values.includes(undefined)) return;
@@ -44,6 +46,13 @@ export function selectRows(store: Store, selection: Selection, limit: number = N
   require("ts >= ?", since);
   require("room = ?", room);
   require(`id ${IN_LIST}`, among && JSON.stringify(among));
+  require(
+    `(voidedAs IS NULL AND coalesce(staleAt > ?, 1) OR senderId = ?
+       OR EXISTS (SELECT 1 FROM copies WHERE messageRow = messages.id AND peerId = ? AND attempts > 0))`,
+    now(),
+    shownTo,
+    shownTo,
+  );
   if (only) require(ONLY[only]);
   for (const ids of involving.map((ids) => JSON.stringify(ids))) {
     require(`(senderId ${IN_LIST} OR +id IN (SELECT messageRow FROM copies WHERE peerId ${IN_LIST}))`, ids, ids);

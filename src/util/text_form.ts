@@ -6,6 +6,13 @@ import { shellCommand } from "./shell.ts";
  */
 export type TextForm = "tool" | "heredoc" | "quotes";
 
+/** How one session is taught to answer. */
+export interface Teaching {
+  form: TextForm;
+  /** Its client would ask the person before running `c2c reply`. */
+  lacksReply?: boolean;
+}
+
 /** Something that takes free text, as a command and as a tool. */
 export interface TextAction {
   /** The command's words, up to the text. */
@@ -28,24 +35,15 @@ export function shellFormOf(client: { needsQuotedText?: boolean } | undefined): 
   return client?.needsQuotedText ? "quotes" : "heredoc";
 }
 
-/** The action that sends to an alias, a session or a room. */
-export function sendAction(
-  to: { to_alias: string } | { to_session_id: string } | { room_id: string },
-  replyTo?: string,
-): TextAction {
-  const isRoom = "room_id" in to, name = Object.values(to)[0]!;
-  const address = "to_session_id" in to ? ["--session", name] : name.startsWith("-") ? ["--", name] : [name];
-  return {
-    command: ["c2c", ...isRoom ? ["rooms"] : [], "send", ...replyTo ? ["--reply-to", replyTo] : [], ...address],
-    tool: isRoom ? "send_room" : "send",
-    input: { ...to, ...replyTo && { reply_to: replyTo } },
-    textField: "content",
-  };
+/** The action that sends to an alias. */
+export function sendAction(alias: string): TextAction {
+  return { command: ["c2c", "send", alias], tool: "send", input: { to_alias: alias }, textField: "content" };
 }
 
-/** The action that answers an ask. */
-export function ackAction(id: string): TextAction {
-  return { command: ["c2c", "ack", id], tool: "ack", input: { correlation_id: id }, textField: "message" };
+/** The action that answers a message. `ack` does the same, and has been pre-approved for longer. */
+export function replyAction(id: string, { lacksReply }: Pick<Teaching, "lacksReply"> = {}): TextAction {
+  const command = ["c2c", lacksReply ? "ack" : "reply", ...id.startsWith("-") ? ["--"] : [], id];
+  return { command, tool: "reply", input: { id }, textField: "content" };
 }
 
 /**

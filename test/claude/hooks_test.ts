@@ -76,7 +76,10 @@ scenario("each kind of mail comes at the moment that the policy gives it", async
   assert.deepEqual(await claude.bodiesAt("PostToolBatch"), ["along"]);
   await ann.ok(["rooms", "send", "dev", `wake, @${claude.alias}.`]);
   const [mention] = envelopesIn(await claude.fire("Stop"));
-  assert.deepEqual([mention.attributes.to, mention.replyCommand], [`${claude.alias}#dev`, "c2c rooms send dev"]);
+  assert.deepEqual([mention.attributes.to, mention.replyCommand], [
+    `${claude.alias}#dev`,
+    `c2c reply ${mention.attributes.id}`,
+  ]);
   await claude.fire("Stop");
   assert.deepEqual(bodiesIn(await claude.prompt()), ["later"]);
   assert.match((await claude.poll())[0], /event="status"/);
@@ -159,7 +162,7 @@ scenario("no body can close its envelope, and a long one comes as a preview that
   const text = await claude.prompt();
 
   assert.equal(text.match(/<\s*\/?\s*c2c/gi)!.length, 4);
-  assert.equal(text.match(/<\/?system-reminder/g)!.length, 4);
+  assert.equal(text.match(/<\/?system-reminder/g)!.length, 2);
   assert.ok(!text.includes("\x1b") && text.includes("`x` $(y)"));
   assert.match(bodiesIn(text)[1], new RegExp(`c2c read ${message_id}`));
   assert.equal((await claude.ok(["read", message_id, "--raw"])).stdout, long);

@@ -4,7 +4,7 @@ import { linkIntoDotfiles } from "../machines/simulations.ts";
 import { CodexRig, type CodexSession } from "../rig/codex.ts";
 import type { ModelRequest, Reply } from "../rig/model.ts";
 import { needs } from "../rig/needs.ts";
-import { answerTo, envelopesIn, HARD_TEXT } from "../support/envelopes.ts";
+import { answerTo, envelopesIn, HARD_TEXT, shown } from "../support/envelopes.ts";
 import { type Json, Peer } from "../support/peer.ts";
 import { processesOf } from "../support/processes.ts";
 import { until, type World } from "../support/world.ts";
@@ -75,7 +75,7 @@ export class Stage {
 
   /** Waits until a message is settled, and checks that it reached the model once. */
   async seenOnce(receipt: Json): Promise<ModelRequest> {
-    const request = await this.model.waitFor(receipt.message_id);
+    const request = await this.model.waitFor(shown(receipt));
     await until(`"${receipt.content}" to be settled`, async () => /seen|answered/.test(await this.stateOf(receipt)));
     assert.equal(this.model.requestsWith(receipt.message_id).length, 1);
     return request;

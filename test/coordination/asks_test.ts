@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { Hooked } from "../claude/hooked.ts";
 import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
-import { bodiesIn, envelopesIn } from "../support/envelopes.ts";
+import { bodiesIn, envelopesIn, shown } from "../support/envelopes.ts";
 import { Peer, peers } from "../support/peer.ts";
 import { until } from "../support/world.ts";
 
@@ -22,7 +22,10 @@ scenario(
     await bob.ok(["ack", message_id.slice(0, 8), "Looks", "good"]);
 
     const [answer] = envelopesIn(await asker.prompt(await asker.woken()));
-    assertShape(answer, { body: "Looks good", attributes: { from: "bob", in_reply_to: message_id, kind: "answer" } });
+    assertShape(answer, {
+      body: "Looks good",
+      attributes: { from: "bob", in_reply_to: shown({ message_id }), kind: "answer" },
+    });
     assert.deepEqual([await idsOf(asker), await idsOf(bob)], [[], []]);
     assertShape(await asker.json(["trace", message_id]), { copies: [{ state: "answered" }] });
   },
@@ -131,7 +134,7 @@ scenario("an ask that runs out closes, and its asker's receiver wakes it with th
 scenario("an open ask comes back once at the end of the turn, and in each new context", async (world) => {
   const [ann, holder] = [await Peer.register(world, "ann"), await Hooked.start(world)];
   const { message_id } = await ann.json(["ask", holder.alias, "Fix </c2c> it"]);
-  assert.equal(envelopesIn(await holder.prompt())[0].replyCommand, `c2c ack ${message_id}`);
+  assert.equal(envelopesIn(await holder.prompt())[0].replyCommand, `c2c reply ${shown({ message_id })}`);
 
   assert.match((await holder.bodiesAt("Stop")).join(), new RegExp(`1 open ask[^]*${message_id} from ann`));
   assert.equal(await holder.fire("Stop"), "");
@@ -141,7 +144,10 @@ scenario("an open ask comes back once at the end of the turn, and in each new co
   for (const source of ["compact", "resume"]) {
     assert.match(await holder.fire("SessionStart", { source }), new RegExp(`${message_id} from ann: "Fix ‹/c2c> it"`));
   }
-  assert.match(await holder.fire("SessionStart", { source: "clear", session_id: "cleared" }), new RegExp(message_id));
+  assert.match(
+    await holder.fire("SessionStart", { source: "clear", session_id: "cleared" }),
+    new RegExp(shown({ message_id })),
+  );
 });
 
 scenario("the person answers an ask from a shell that has no session", async (world) => {

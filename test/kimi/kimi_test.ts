@@ -110,6 +110,8 @@ Deno.test("a plain Kimi in tmux, with default permissions", REAL, async (t) => {
 
     const isForked = ({ full }: { full: string }) => /use the tool[^]*from the web/.test(full);
     const note = await alice.send(alias, "for the terminal", "--note");
+    // The server is killed in the middle of this turn, whose end the session's log then never shows.
+    stage.holdAt("from the web");
     await prompt(model.requests.map(({ body }) => (body as { prompt_cache_key: string }).prompt_cache_key).at(-1)!);
     await until("the server to run its copy", () => [...web.model.requests, ...model.requests].some(isForked));
     assert.equal((await stage.trace(note)).state, "stored");

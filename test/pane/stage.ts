@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import type { ModelRequest, Reply, ScriptedModel } from "../rig/model.ts";
 import type { Pane } from "../rig/tmux.ts";
 import { endDelay } from "../support/clock.ts";
+import { shown } from "../support/envelopes.ts";
 import { type Json, Peer } from "../support/peer.ts";
 import { processesOf } from "../support/processes.ts";
 import { until, type World } from "../support/world.ts";
@@ -87,12 +88,12 @@ export class Stage {
 
   /** Waits until a message is settled, and checks that it reached the model once. */
   async seenOnce(model: ScriptedModel, receipt: Json): Promise<ModelRequest> {
-    const request = await model.waitFor(receipt.message_id);
+    const request = await model.waitFor(shown(receipt));
     await until(
       `"${receipt.content}" to be settled`,
       async () => /seen|answered/.test((await this.trace(receipt)).state),
     );
-    assert.equal(model.requests.at(-1)!.full.split(receipt.message_id).length, 2);
+    assert.equal(model.requests.at(-1)!.full.split(` id="${shown(receipt)}"`).length, 2);
     return request;
   }
 

@@ -20,18 +20,20 @@ export const HARD_TEXT = [
   "touch made",
 ].join("\n");
 
-/** The envelopes in some text, in order. */
+/** The envelopes in some text, in order. Each has the guidance of its batch, with its own id filled in. */
 export function envelopesIn(text: string): Envelope[] {
-  return text.split(/(?=<c2c event="message")/).flatMap((part) => {
-    const match = /^<c2c (.*)>\n([^]*?)\n<\/c2c>([^]*)/.exec(part);
-    if (!match) return [];
-    return {
-      attributes: Object.fromEntries(Array.from(match[1].matchAll(/(\w+)="([^"]*)"/g), (pair) => pair.slice(1))),
-      body: match[2],
-      replyCommand: /^(c2c .*?)( - <<'\w+'|( --)? 'TEXT'| <<'\w+')$/m.exec(match[3])?.[1],
-      guidance: match[3].split(/\n(?:<|&lt;)\/system-reminder/)[0],
-    };
+  return Array.from(text.matchAll(/<c2c (event="message".*)>\n([^]*?)\n<\/c2c>/g), (match) => {
+    const attributes = Object.fromEntries(Array.from(match[1].matchAll(/(\w+)="([^"]*)"/g), (pair) => pair.slice(1)));
+    const guidance = text.slice(match.index + match[0].length).replace(/<c2c event=[^]*?\n<\/c2c>/g, "")
+      .split(/\n(?:<|&lt;)\/system-reminder/)[0].replace(/\bID\b/, attributes.id);
+    const replyCommand = /^(c2c .*?)( - <<'\w+'|( --)? 'TEXT'| <<'\w+')$/m.exec(guidance)?.[1];
+    return { attributes, body: match[2], replyCommand, guidance };
   });
+}
+
+/** The id that a model is shown for a message. */
+export function shown({ message_id }: { message_id: string }): string {
+  return message_id.slice(0, 8);
 }
 
 /** The call of a model that answers with `text`, and knows only what the envelope tells it. */

@@ -1,17 +1,18 @@
 import * as operations from "../../operations/coordination/asks.ts";
-import { plainLine } from "../../operations/mail/inbox.ts";
+import { plainLine, shellTeaching } from "../../operations/mail/inbox.ts";
 import { commandReader } from "../../operations/mail/reader.ts";
 import { perform } from "../../operations/operation.ts";
 import { localTime } from "../../platform/time_zone.ts";
 import { parseDuration } from "../../util/duration.ts";
-import { shellFormOf } from "../../util/text_form.ts";
+import { shortId } from "../../util/message_id.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
-import { MESSAGE_FLAGS, messageFrom, noteUnlessWoken } from "../message_input.ts";
+import { MESSAGE_FLAGS, messageFrom } from "../message_input.ts";
+import { noteUnlessWoken, replyLines } from "../receipts.ts";
 import { columns, orElse } from "../render.ts";
 import { note } from "../streams.ts";
 import { STDIN_FLAG, textFrom } from "../text_input.ts";
-import { askedNote, nameCell, shortId, timeCell } from "../views.ts";
+import { askedNote, nameCell, timeCell } from "../views.ts";
 
 const { note: _note, deferrable: _deferrable, "reply-to": _replyTo, ...ASK_MESSAGE_FLAGS } = MESSAGE_FLAGS;
 
@@ -26,7 +27,13 @@ const ask = command({
   },
   examples: ["c2c ask reviewer 'Please review the branch fix-login'"],
   async run({ call, flags, operands: [peer_name, ...words], reply }) {
-    const letter = await messageFrom({ ...flags, note: false, deferrable: false, "reply-to": undefined }, words);
+    const letter = await messageFrom({
+      ...flags,
+      note: false,
+      deferrable: false,
+      "reply-to": undefined,
+      expires: undefined,
+    }, words);
     const seconds = (text?: string): number | undefined =>
       text === undefined ? undefined : Math.ceil(parseDuration(text));
     const result = await perform(call, operations.ask, {
@@ -42,7 +49,7 @@ const ask = command({
       result,
       ({ asks }) =>
         asks.map(({ to, message_id, answer }) =>
-          answer ? plainLine(answer, shellFormOf(call.shellClient)) : `asked ${to}: ${message_id}`
+          answer ? plainLine(answer, shellTeaching(call)) : `asked ${to}: ${message_id}`
         ),
     );
     for (const { wake, answer, to } of flags.json ? [] : result.asks) {
@@ -64,7 +71,7 @@ const ack = command({
   flags: STDIN_FLAG,
   async run({ call, flags, operands: [id, ...words], reply }) {
     const receipt = perform(call, operations.ack, { correlation_id: id!, message: await textFrom(flags, words) });
-    reply(receipt, ({ to }) => `answered ${to}`);
+    reply(receipt, () => replyLines(call, receipt));
   },
 });
 

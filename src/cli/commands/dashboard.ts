@@ -1,4 +1,5 @@
 import { serveDashboard } from "../../dashboard/server.ts";
+import { speaksForUser } from "../../identity/caller.ts";
 import { remoteSource } from "../../operations/dashboard/remote_source.ts";
 import { localSource } from "../../operations/dashboard/source.ts";
 import { narrowToRelay } from "../../operations/relay/access.ts";
@@ -21,12 +22,19 @@ const dashboard = command({
   async run({ call, flags, reply }) {
     const port = parsePort(flags.port ?? "0");
     if (flags.remote !== undefined) narrowToRelay(call);
-    const source = flags.remote === undefined ? localSource(call) : await remoteSource(call, flags.remote);
+    // This is settled now, since whoever started the page may have ended by the time that it is used.
+    const isUsers = flags.remote === undefined && speaksForUser(call);
+    const source = flags.remote === undefined
+      ? localSource(call.fork({ speaksForUser: isUsers }))
+      : await remoteSource(call, flags.remote);
     await source.answer({ name: "revision", input: {} }); // Errors show here, and not as an empty page.
     const { finished, ...address } = await serveDashboard(source, { port, warn: note });
     if (source.remote) revokePermissions("programs");
     reply(address, ({ url }) => url);
     if (!flags.json) note("Open that link in a browser. Whoever has it can read all mail. Ctrl-C ends it.");
+    if (!flags.json && !isUsers && !source.remote) {
+      note("What is sent from it counts as ordinary mail. For your own word, start it at a terminal of your own.");
+    }
     await Promise.race([finished, new Promise((resolve) => removalSignal().addEventListener("abort", resolve))]);
   },
 });

@@ -6,7 +6,6 @@ import { localTime } from "../../platform/time_zone.ts";
 import { parseDuration } from "../../util/duration.ts";
 import { BadCombination, messageOf, UserError } from "../../util/errors.ts";
 import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
-import { shellFormOf } from "../../util/text_form.ts";
 import { command, type Invocation } from "../command.ts";
 import { parseCount } from "../parse.ts";
 import { orElse } from "../render.ts";
@@ -53,7 +52,7 @@ const ackInbox = command({
   operands: "[ID...]",
   flags: {
     ...OWNER_FLAGS,
-    "message-id": { value: "ID", repeats: true, help: "A message's whole id" },
+    "message-id": { value: "ID", repeats: true, help: "A message's id" },
     discard: { help: "Also delete an ephemeral body that has not been shown whole" },
   },
   run({ call, flags, operands, reply }) {
@@ -135,7 +134,8 @@ async function viewFor({ isForPerson }: Pick<Poll, "isForPerson">): Promise<((ro
 }
 
 function renderFor({ call }: Poll): (rows: MessageRow[]) => string[] {
-  return (rows) => orElse(rows.map((row) => operations.plainLine(row, shellFormOf(call.shellClient))), "(no messages)");
+  return (rows) =>
+    orElse(rows.map((row) => operations.plainLine(row, operations.shellTeaching(call))), "(no messages)");
 }
 
 export default {

@@ -9,8 +9,9 @@ import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
 import { parseMoment } from "../../util/moment.ts";
 import { type Command, command } from "../command.ts";
 import { grid } from "../grid.ts";
-import { MESSAGE_FLAGS, messageFrom } from "../message_input.ts";
+import { MESSAGE_FLAGS, messageFrom, SCRIPT_FLAG } from "../message_input.ts";
 import { parseCount } from "../parse.ts";
+import { postReceiptLines } from "../receipts.ts";
 import { clock, columns, orElse } from "../render.ts";
 import { print, printJson } from "../streams.ts";
 import { mailView, nameCell, timeCell } from "../views.ts";
@@ -58,12 +59,10 @@ const leave = command({
 const send = command({
   summary: "Post to a room; it wakes those it mentions as @alias, or everyone if it has a tag",
   operands: "ROOM [MESSAGE...]",
-  flags: MESSAGE_FLAGS,
-  async run({ call, flags, operands: [room_id, ...words], reply }) {
-    reply(perform(call, sendRoom, { ...await messageFrom(flags, words), room_id: room_id! }), (result) => [
-      `Posted to ${room_id}, for: ${result.delivered_to.join(", ") || "nobody"}`,
-      ...result.skipped.map((alias) => escapeUntrustedLine(`Skipped ${alias}: it has no inbox, or a full one`)),
-    ]);
+  flags: { ...MESSAGE_FLAGS, ...SCRIPT_FLAG },
+  async run({ call, flags, operands: [room, ...words], reply }) {
+    const receipt = perform(call, sendRoom, { ...await messageFrom(flags, words), room_id: room! });
+    reply(receipt, () => postReceiptLines(call, { ...receipt, room: room! }));
   },
 });
 

@@ -1,10 +1,13 @@
 import { sendAll as broadcast } from "../../operations/mail/broadcast.ts";
 import { requireExistingBroker } from "../../operations/mail/recipient.ts";
+import { reply as replyOperation, retractMessage } from "../../operations/mail/reply.ts";
 import * as operations from "../../operations/mail/send.ts";
 import { perform } from "../../operations/operation.ts";
 import { BadCombination } from "../../util/errors.ts";
+import { escapeUntrustedLine } from "../../util/escape.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
-import { MESSAGE_FLAGS, messageFrom, noteUnlessWoken } from "../message_input.ts";
+import { MESSAGE_FLAGS, messageFrom, SCRIPT_FLAG } from "../message_input.ts";
+import { idLine, noteUnlessWoken, receiptLines, replyLines } from "../receipts.ts";
 
 const EXIT_ONLY_QUEUED = 3;
 const MOST_SKIPPED_NAMED = 5;
@@ -14,6 +17,7 @@ const send = command({
   operands: "[TO] [MESSAGE...]",
   flags: {
     ...MESSAGE_FLAGS,
+    ...SCRIPT_FLAG,
     session: { value: "ID", help: "Address a session by its id, in place of TO" },
     ephemeral: { help: "Keep no trace of the body once it has been read" },
     "fail-if-queued": { help: `Exit ${EXIT_ONLY_QUEUED} if the recipient is offline or on another machine` },
@@ -34,7 +38,7 @@ const send = command({
       ephemeral: flags.ephemeral,
     });
     const { state } = receipt.delivery;
-    reply(receipt, () => `${state === "delivered" ? "ok" : state} -> ${receipt.to} (from ${receipt.from_alias})`);
+    reply(receipt, () => receiptLines(call, receipt));
     if (!flags.json) noteUnlessWoken(receipt.wake);
     return flags["fail-if-queued"] && state !== "delivered" ? EXIT_ONLY_QUEUED : 0;
   },
@@ -45,6 +49,7 @@ const sendAll = command({
   operands: "[MESSAGE...]",
   flags: {
     ...MESSAGE_FLAGS,
+    ...SCRIPT_FLAG,
     exclude: { value: "A,B", also: ["-x"], repeats: true, help: "Aliases to leave out" },
     local: { help: "Only to agents on this machine" },
   },
@@ -57,10 +62,40 @@ const sendAll = command({
     });
     reply(result, ({ sent_to, skipped }) => [
       `Sent to: ${sent_to.join(", ") || "nobody"}`,
+      idLine(call, result),
       ...skipped.slice(0, MOST_SKIPPED_NAMED).map(({ alias, reason }) => `Skipped ${alias}: ${reason}`),
       ...skipped.length > MOST_SKIPPED_NAMED ? [`Skipped ${skipped.length - MOST_SKIPPED_NAMED} more`] : [],
     ]);
   },
 });
 
-export default { send, "send-all": sendAll };
+const { "reply-to": _, ...REPLY_FLAGS } = MESSAGE_FLAGS;
+
+const replyCommand = command({
+  summary: "Answer any message: close an ask, post in its room, or write to its sender",
+  operands: "ID [MESSAGE...]",
+  flags: { ...REPLY_FLAGS, ephemeral: { help: "Keep no trace of the body once it has been read" } },
+  examples: ["c2c reply 53018842 'Looks good, merge it'"],
+  async run({ call, flags, operands: [id, ...words], reply }) {
+    const letter = await messageFrom({ ...flags, "reply-to": undefined }, words);
+    const receipt = perform(call, replyOperation, { ...letter, id: id!, ephemeral: flags.ephemeral });
+    reply(receipt, () => replyLines(call, receipt));
+    if (!flags.json && "wake" in receipt) noteUnlessWoken(receipt.wake);
+  },
+});
+
+const OUTCOMES = { unseen: "will never see it", told: "has had it, and is told", sent: "is told if it has had it" };
+
+const retract = command({
+  summary: "Take back a message or an ask; it is never shown if unread, and whoever has read it is told",
+  operands: "ID",
+  examples: ["c2c retract 53018842"],
+  run({ call, operands: [id], reply }) {
+    reply(perform(call, retractMessage, { id: id! }), ({ copies }) => [
+      "retracted",
+      ...copies.map(({ to, outcome }) => escapeUntrustedLine(`${to} ${OUTCOMES[outcome]}`)),
+    ]);
+  },
+});
+
+export default { send, "send-all": sendAll, reply: replyCommand, retract };

@@ -1,10 +1,9 @@
 import { MAX_BLOCK_SECONDS } from "../../operations/coordination/blocking.ts";
 import * as operations from "../../operations/coordination/waits.ts";
-import { plainLine } from "../../operations/mail/inbox.ts";
+import { plainLine, shellTeaching } from "../../operations/mail/inbox.ts";
 import { commandReader } from "../../operations/mail/reader.ts";
 import { type Call, perform } from "../../operations/operation.ts";
 import { parseDuration } from "../../util/duration.ts";
-import { shellFormOf } from "../../util/text_form.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
 import { columns, orElse } from "../render.ts";
@@ -71,7 +70,7 @@ const cancel = command({
 function render(call: Call, result: operations.WaitResult): string | string[] {
   switch (result.status) {
     case "matched":
-      return plainLine(result.message, shellFormOf(call.shellClient));
+      return plainLine(result.message, shellTeaching(call));
     case "armed":
       return `armed ${result.resume_id}: a match will wake you${result.asked ? "" : ", so end your turn"}`;
     case "cancelled":

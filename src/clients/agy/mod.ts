@@ -25,6 +25,7 @@ export const agy: KnownClient = {
   keepsItsPrefix: true,
   // agy's permission rules are known to match only plain words.
   needsQuotedText: true,
+  approvalsFile: (env) => `${geminiFolder(env)}/antigravity-cli/settings.json`,
   shellOutputLimit: 10_000,
   remedy: "run `c2c install agy`, then start it with `c2c start agy`",
   obstacle: ({ wakeRoute }) =>

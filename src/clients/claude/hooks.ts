@@ -1,8 +1,11 @@
-import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
-import { POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
+import type { Client, HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
+import { POINTER, SHORT_POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
+import { addingContext } from "../../delivery/hook_output.ts";
 import { endLeftConversations } from "../../delivery/one_conversation.ts";
 import type { PromptOrigin } from "../../delivery/turn/events.ts";
 import { failureFrom } from "../../delivery/turn/failure.ts";
+import type { PreparedHook } from "../../delivery/turn/prepared.ts";
+import { type Viewpoint, viewpointOf } from "../../delivery/viewpoint.ts";
 import type { Context } from "../../identity/context.ts";
 import { parsePid } from "../../platform/processes.ts";
 import { text } from "../../platform/rows.ts";
@@ -19,16 +22,18 @@ const KEYS_OF_OTHER_CLIENTS = ["hookEventName", "cursor_version"];
 const SOURCES_OF_A_SWITCH = ["clear", "fork", "resume"];
 const REASONS_OF_A_SWITCH = ["clear", "resume"];
 
+// Above this limit, the model gets the path of a file in place of the text.
+const OUTPUT_LIMIT = 10_000;
+
 /** Claude Code's hooks. */
 export const adapter: HookAdapter = {
-  // Above this limit, the model gets the path of a file in place of the text.
-  outputLimit: 10_000,
+  outputLimit: OUTPUT_LIMIT,
   // Claude Code ignores the ninth extension in a row, and other tools' hooks count too.
   maxExtensions: 5,
   read,
   refine,
   reply,
-  waker: rewakeWaker,
+  waker: (context, peer) => ({ ...rewakeWaker(context, peer), preparedHook: preparedHook(context) }),
 };
 
 function read({ args, payload, env }: HookCall): HookEvent | undefined {
@@ -84,14 +89,25 @@ function refine({ store }: Context, peer: Peer, event: HookEvent): HookEvent {
   return event;
 }
 
-function reply(call: HookCall, { text, isStalePointer }: HookAnswer): string | undefined {
+function reply(call: HookCall, { text, glance, isStalePointer }: HookAnswer): string | undefined {
   // Unlike PermissionRequest, PreToolUse comes before any dialog, and the person's ask and deny rules outrank its
   // answer.
   if (eventName(call) === "PreToolUse" && isAllowedHereDocument(call)) {
     return JSON.stringify({ hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "allow" } });
   }
   if (isStalePointer) return JSON.stringify({ decision: "block", reason: STALE_POINTER });
-  return text && JSON.stringify({ hookSpecificOutput: { hookEventName: eventName(call), additionalContext: text } });
+  // Claude Code shows the person all that a Stop hook adds.
+  return text && addingContext(eventName(call), { text, glance: eventName(call) === "Stop" ? undefined : glance });
+}
+
+function preparedHook(context: Context<Client>): PreparedHook {
+  const viewpoint = (peer: Peer): Viewpoint =>
+    viewpointOf(context, { client: context.client("claude"), sessionId: peer.nativeId! });
+  return {
+    turnIdKey: "prompt_id",
+    limits: (peer) => ({ limit: OUTPUT_LIMIT, form: "heredoc", viewpoint: viewpoint(peer) }),
+    output: (answer) => addingContext("UserPromptSubmit", answer),
+  };
 }
 
 function eventName({ args, payload }: HookCall): unknown {
@@ -101,5 +117,7 @@ function eventName({ args, payload }: HookCall): unknown {
 function originOf(prompt: string): PromptOrigin {
   if (!prompt.startsWith("<task-notification>")) return "person";
   // A finished subagent's report is a notification too, and may quote the pointer.
-  return prompt.includes(POINTER) && !prompt.includes("<task-id>") ? "pointer" : "notification";
+  return [POINTER, SHORT_POINTER].some((pointer) => prompt.includes(pointer)) && !prompt.includes("<task-id>")
+    ? "pointer"
+    : "notification";
 }

@@ -3,6 +3,7 @@ import { allowEdit } from "../../install/allow_list.ts";
 import { commandOf, hookArguments, isProgramNamed } from "../../install/commands.ts";
 import type { Edit, Installer, InstallOptions, Json, Plan } from "../../install/plan.ts";
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
+import { preparedAnswerPath, printPreparedAnswer } from "../../install/prepared_hook.ts";
 import { skillFile } from "../../install/skill_file.ts";
 import { withTilde, writableFolders } from "../../install/writable_folders.ts";
 import { FLAGS_FOLDER } from "../../store/doorbell.ts";
@@ -25,6 +26,11 @@ const GUARD = /^s=\$\{C2C_STATE_HOME:[^;]*; \[ -e "[^"]*" \] \|\| \[ -e "[^"]*" 
 // Other clients that read these hooks may not know `if`, so the shell also checks the payload before it starts c2c.
 const IF_HERE_DOCUMENT = `IFS= read -r p; case \${p:-} in *'"c2c '*"<<'"*) printf %s "\${p:-}" | `;
 const END_IF = " ;; esac";
+const WAKE_SUMMARY = "c2c";
+const WAKE_PAYLOAD = `*'"prompt":"<task-notification>\\n<summary>${WAKE_SUMMARY}</summary>'*`;
+// The payload is read only if an answer is waiting, so that any other prompt starts c2c with nothing in between.
+const IF_NO_ANSWER = `a=${preparedAnswerPath("${CLAUDE_CODE_SESSION_ID:-}")}; [ -s "\${a:-}" ] || `;
+const ELSE_ANSWER = `; IFS= read -r p; ${printPreparedAnswer(WAKE_PAYLOAD)}; printf %s "\${p:-}" | `;
 
 /** Sets Claude Code up, for every project. */
 export const installer: Installer = { plan, projectPlan };
@@ -85,8 +91,8 @@ function handlersByEvent(c2c: string[]): Record<string, Json[]> {
     command: `${run} ${LISTEN}`,
     timeout: LISTEN_SECONDS,
     asyncRewake: true,
-    rewakeMessage: "Notice from",
-    rewakeSummary: "c2c mail",
+    rewakeMessage: "New",
+    rewakeSummary: WAKE_SUMMARY,
   };
   // The shell alone decides, in a millisecond, that this session has nothing to hand over or settle.
   const flag = `${FLAGS_FOLDER}/$CLAUDE_CODE_SESSION_ID`;
@@ -102,7 +108,7 @@ function handlersByEvent(c2c: string[]): Record<string, Json[]> {
   };
   return {
     SessionStart: [hook, receiver, ...(c2c.length === 1 ? [onPath] : [])],
-    UserPromptSubmit: [hook, receiver],
+    UserPromptSubmit: [{ ...hook, command: IF_NO_ANSWER + run + ELSE_ANSWER + run }, receiver],
     PreToolUse: [{ ...hook, if: "Bash(c2c *)", command: IF_HERE_DOCUMENT + run + END_IF }],
     // Unlike PostToolUse this fires once for parallel calls, so it proves that the model saw what came before.
     PostToolBatch: [{ ...hook, command: `${guard}; ${run}` }],
@@ -121,6 +127,8 @@ function isOurHandler(handler: unknown): boolean {
 }
 
 function withoutGuard(command: string): string {
+  const [unprepared, prepared] = command.split(ELSE_ANSWER);
+  if (prepared && unprepared === IF_NO_ANSWER + prepared) return prepared;
   return command.startsWith(IF_HERE_DOCUMENT) && command.endsWith(END_IF)
     ? command.slice(IF_HERE_DOCUMENT.length, -END_IF.length)
     : command.replace(GUARD, "");

@@ -17,6 +17,7 @@ export const claude: KnownClient = {
   sessionId: ({ env }) => sessionIdIn(env),
   agentPid: (env) => parsePid(env("CLAUDE_PID")),
   folder: claudeFolder,
+  approvalsFile: (env) => `${claudeFolder(env)}/settings.json`,
   shellOutputLimit: 30_000,
   remedy: "run `c2c install claude`, then type a prompt there. Only its terminal interface can be woken",
   observe,

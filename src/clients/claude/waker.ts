@@ -21,11 +21,13 @@ export function rewakeWaker(context: Context, { pid }: Peer): Waker {
     hasAgentGone: () => Deno.ppid !== parent || (isBehindShell && !pidExists(pid)),
     mayQueueWake: (peer) => statusOf(peer, context.env).status === undefined,
     delayMs: (peer) => quickWakes(peer) < QUICK_WAKES_IN_A_ROW ? 0 : AGE_OF_A_SLOW_WAKE_MS + 10 - performance.now(),
-    wake(pointer, peer) {
+    beforeWake(peer) {
       const isQuick = performance.now() < AGE_OF_A_SLOW_WAKE_MS;
       updatePeer(context.store, peer.id, {
         clientState: JSON.stringify({ quickWakes: isQuick ? quickWakes(peer) + 1 : 0 }),
       });
+    },
+    wake(pointer) {
       context.note(pointer);
       return Promise.resolve({ type: "exit", code: EXIT_TO_WAKE });
     },

@@ -1,18 +1,19 @@
 import { hasLeft, runningPeer } from "../../delivery/arrival.ts";
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
-import { POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
+import { POINTER, SHORT_POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
+import { addingContext } from "../../delivery/hook_output.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
 import { isProcessOf } from "../../identity/agent_process.ts";
 import type { Context } from "../../identity/context.ts";
 import { text } from "../../platform/rows.ts";
 import { now } from "../../store/store.ts";
+import { OUTPUT_LIMIT, textFormFor } from "./answers.ts";
 import type { ThreadState } from "./state.ts";
-import { originatorOf, sandboxCanWrite } from "./transcript.ts";
+import { originatorOf } from "./transcript.ts";
 
 /** Codex's hooks. */
 export const adapter: HookAdapter = {
-  // Above this limit, Codex cuts out the middle of the text.
-  outputLimit: 10_000,
+  outputLimit: OUTPUT_LIMIT,
   countsBytes: true,
   maxExtensions: 5,
   // A turn that a hook keeps going has its answer folded away, under the words "Blocked by hook".
@@ -20,9 +21,7 @@ export const adapter: HookAdapter = {
   detachesReceiver: true,
   read,
   identify,
-  // A command with a here-document runs in the sandbox, where a read-only session cannot reach the store.
-  textForm: ({ roots }, { payload }) =>
-    sandboxCanWrite(text(payload, "transcript_path"), roots.storeFolder) ? "heredoc" : "quotes",
+  textForm: (context, { payload }) => textFormFor(context, text(payload, "transcript_path")),
   reply,
   waker: async (context, peer) => await (await import("./waker.ts")).wakerFor(context, peer),
   discover: async (context, threadIds) => await (await import("./discovery.ts")).discover(context, threadIds),
@@ -51,7 +50,9 @@ function read({ payload }: HookCall): HookEvent | undefined {
       return {
         ...common,
         type: "prompt",
-        origin: field("prompt") === POINTER || isNudge(field("prompt") ?? "") ? "pointer" : "person",
+        origin: [POINTER, SHORT_POINTER].includes(field("prompt")!) || isNudge(field("prompt") ?? "")
+          ? "pointer"
+          : "person",
         prompt: field("prompt"),
         clientState: noting({}),
       };
@@ -84,10 +85,10 @@ async function identify(context: Context, event: HookEvent, { payload }: HookCal
   return { ...session, ...place, isHeadless: false };
 }
 
-function reply({ payload }: HookCall, { text, isStalePointer }: HookAnswer): string | undefined {
+function reply({ payload }: HookCall, { text, glance, isStalePointer }: HookAnswer): string | undefined {
   if (isStalePointer) return JSON.stringify({ decision: "block", reason: STALE_POINTER });
   if (!text) return undefined;
   const hookEventName = payload.hook_event_name;
   if (hookEventName === "Stop") return JSON.stringify({ decision: "block", reason: text });
-  return JSON.stringify({ hookSpecificOutput: { hookEventName, additionalContext: text } });
+  return addingContext(hookEventName, { text, glance });
 }

@@ -1,5 +1,7 @@
+import { SHORT_POINTER } from "../../delivery/envelope.ts";
 import { commandOf, hookArguments, unquoted } from "../../install/commands.ts";
 import type { ConfigStep, DerivedStep, Edit, InstallOptions, Json, Planned } from "../../install/plan.ts";
+import { preparedAnswerPath, printPreparedAnswer } from "../../install/prepared_hook.ts";
 import { realPath } from "../../platform/files.ts";
 import { FLAGS_FOLDER } from "../../store/doorbell.ts";
 import { basename, dirname } from "../../util/paths.ts";
@@ -10,7 +12,7 @@ const HOOK_SECONDS = 10;
 // This is the longest timeout that Codex allows for Interrupt and SessionEnd, which keep a person waiting.
 const SHORT_HOOK_SECONDS = 3;
 const HASHED_FIELDS = "command,timeout,type";
-const GUARDED = /^exec \/bin\/sh -c 'p=\$\(cat\); id=.* \|\| exit 0; printf %s "\$p" \| (.*)'$/;
+const GUARDED = /^exec \/bin\/sh -c 'p=\$\(cat\); id=.*(?: \|\| exit 0| ;; esac); printf %s "\$p" \| (.*)'$/;
 
 type HooksFile = Pick<ConfigStep, "type" | "path">;
 type Group = { matcher?: unknown; hooks?: unknown };
@@ -104,14 +106,20 @@ function handlersByEvent({ c2c, brokerRoot }: InstallOptions): Record<string, Ha
   // The shell alone decides that this session has nothing to hand over or settle. Only the payload names the session.
   const flag = `/${FLAGS_FOLDER}/$id`;
   const root = brokerRoot ? shellCommand([brokerRoot]) : '"$C2C_MCP_BROKER_ROOT"';
-  const guarded =
-    `p=$(cat); id=\${p#*\\"session_id\\":\\"}; id=\${id%%\\"*}; s=\${C2C_STATE_HOME:+$C2C_STATE_HOME/c2c}; ` +
-    `[ -e "\${s:-$HOME/.c2c}${flag}" ] || [ -e ${root}"${flag}" ] || exit 0; printf %s "$p" | ${run}`;
+  const unlessIdle = `s=\${C2C_STATE_HOME:+$C2C_STATE_HOME/c2c}; ` +
+    `[ -e "\${s:-$HOME/.c2c}${flag}" ] || [ -e ${root}"${flag}" ] || exit 0`;
+  const unlessPrepared = `a=${preparedAnswerPath("$id")}; ${
+    printPreparedAnswer(`*"\\"prompt\\":\\"${SHORT_POINTER}\\""*`)
+  }`;
+  // Codex runs a hook in the user's shell, which may not be a POSIX one.
+  const guarded = (guard: string): Handler => {
+    const script = `p=$(cat); id=\${p#*\\"session_id\\":\\"}; id=\${id%%\\"*}; ${guard}; printf %s "$p" | ${run}`;
+    return { ...hook, command: `exec ${shellCommand(["/bin/sh", "-c", script])}` };
+  };
   return {
     SessionStart: hook,
-    UserPromptSubmit: hook,
-    // Codex runs a hook in the user's shell, which may not be a POSIX one.
-    PostToolUse: { ...hook, command: `exec ${shellCommand(["/bin/sh", "-c", guarded])}` },
+    UserPromptSubmit: guarded(unlessPrepared),
+    PostToolUse: guarded(unlessIdle),
     Stop: hook,
     Interrupt: { ...hook, timeout: SHORT_HOOK_SECONDS },
     SessionEnd: { ...hook, timeout: SHORT_HOOK_SECONDS },

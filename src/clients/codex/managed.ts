@@ -48,12 +48,13 @@ export async function attend(request: LaunchRequest, server: AppServer): Promise
     if (isNew) follower.check(() => follow(threadId));
   };
 
-  const queue = queueWaker(store, server);
+  const queue = queueWaker(context, server);
   const waker: Waker = {
     route: "server_queue",
     hasAgentGone: () => !server.isOpen,
     observe: (peer) => eventsIn(statuses.get(peer.nativeId!), peer),
     isHoldingBack: (peer) => peer.nativeId === null || follower.isBusy || queue.isHoldingBack!(peer),
+    preparedHook: queue.preparedHook,
     wake: queue.wake,
   };
   return {

@@ -1,5 +1,5 @@
 import type { KnownClient } from "../../client_api/client.ts";
-import { codexFolder, daemonSocket, isDaemon, threadsWorthAsking } from "./folder.ts";
+import { codexFolder, daemonSocket, isDaemon, rulesFile, threadsWorthAsking } from "./folder.ts";
 import { observe, obstacleOf } from "./state.ts";
 import { OLDEST_WITH_QUEUE } from "./version.ts";
 
@@ -26,6 +26,7 @@ export const codex: KnownClient = {
   folder: codexFolder,
   socket: daemonSocket,
   needsQuotedText: true,
+  approvalsFile: (env) => rulesFile(codexFolder(env)),
   shellOutputLimit: 10_000,
   remedy: `run \`c2c install codex\`, then start Codex (${OLDEST_WITH_QUEUE} or later) again and type a prompt`,
   hooks: async () => (await import("./hooks.ts")).adapter,

@@ -1,4 +1,4 @@
-import type { Waker, WakeResult } from "../../delivery/client.ts";
+import type { Client, Waker, WakeResult } from "../../delivery/client.ts";
 import { paneWaker } from "../../delivery/pane/waker.ts";
 import { firstDue } from "../../delivery/policy/due.ts";
 import type { TurnEvent } from "../../delivery/turn/events.ts";
@@ -12,6 +12,7 @@ import type { Peer } from "../../store/peers.ts";
 import { now, type Store } from "../../store/store.ts";
 import { isInTurn } from "../../store/turn_states.ts";
 import { messageOf } from "../../util/errors.ts";
+import { preparedHook } from "./answers.ts";
 import { AppServer, AppServerError, type Thread } from "./app_server.ts";
 import { daemonPid, daemonSocket, isEmbedded, loadedAt, threadLock, watchLock } from "./folder.ts";
 import { Follower, followOnDaemon, watchEmbedded } from "./follow.ts";
@@ -31,7 +32,7 @@ const SECONDS_FOR_THE_STATUS_TO_FOLLOW = 5;
 const RETRY_MS = 5000;
 
 /** The waker of a thread that Codex's hooks or its daemon have reported. */
-export async function wakerFor(context: Context, peer: Peer): Promise<Waker | undefined> {
+export async function wakerFor(context: Context<Client>, peer: Peer): Promise<Waker | undefined> {
   if (peer.pid === null || peer.nativeId === null) return undefined;
   // The daemon is recognised by its pid, since running `ps` would leave each receiver 3 MB larger.
   if (peer.pid === daemonPid(context.env)) return await daemonWaker(context, peer);
@@ -42,9 +43,13 @@ export async function wakerFor(context: Context, peer: Peer): Promise<Waker | un
 }
 
 /** Wakes whichever thread a peer has, through the queue of the server that has it loaded. */
-export function queueWaker(store: Store, server: AppServer): Pick<Waker, "isHoldingBack" | "wake"> {
+export function queueWaker(
+  context: Context<Client>,
+  server: AppServer,
+): Pick<Waker, "preparedHook" | "isHoldingBack" | "wake"> {
   return {
-    isHoldingBack: (peer) => isInBurst(store, peer),
+    preparedHook: preparedHook(context),
+    isHoldingBack: (peer) => isInBurst(context.store, peer),
     wake: (pointer, peer) =>
       attempt(async () => {
         const threadId = peer.nativeId;
@@ -65,7 +70,7 @@ export function queueWaker(store: Store, server: AppServer): Pick<Waker, "isHold
   };
 }
 
-async function daemonWaker(context: Context, first: Peer): Promise<Waker> {
+async function daemonWaker(context: Context<Client>, first: Peer): Promise<Waker> {
   const { store, env } = context;
   const server = await AppServer.connect({ socket: daemonSocket(env) });
   const statuses = new Map<string, Thread["status"]>(), follower = new Follower();
@@ -78,7 +83,7 @@ async function daemonWaker(context: Context, first: Peer): Promise<Waker> {
   const read = await server.thread(first.nativeId!);
   if (!statusOf(first)) statuses.set(read.id, read.status);
 
-  const queue = queueWaker(store, server);
+  const queue = queueWaker(context, server);
   let isTerminalOpen = guessTerminal(env, loadedAt(env, read.id));
   let unattendedSince: number | undefined, lastTurnAt: number | undefined;
   const hasAgentGone = (peer: Peer): boolean => !server.isOpen || statusOf(peer)?.type === "notLoaded";
@@ -104,13 +109,14 @@ async function daemonWaker(context: Context, first: Peer): Promise<Waker> {
     hasAgentGone,
     observe: (peer) => eventsIn(statusOf(peer), peer),
     isHoldingBack: (peer) => follower.isBusy || unattendedSince !== undefined || queue.isHoldingBack!(peer),
+    preparedHook: queue.preparedHook,
     wake: queue.wake,
   };
 }
 
 /** Wakes through `codex queue`, for a Codex that serves its thread itself and has no socket. */
 async function commandWaker(
-  context: Context,
+  context: Context<Client>,
   { peer, program }: { peer: Peer; program: string },
 ): Promise<Waker | undefined> {
   const { store, env } = context;
@@ -125,6 +131,7 @@ async function commandWaker(
   const showsLock = hasLock(peer), process = context.processes.get(peer.pid!), follower = new Follower();
   return {
     route: "polled_queue",
+    preparedHook: preparedHook(context),
     tick: showsLock && process && isEmbedded(process) ? watchEmbedded(context, peer, follower) : undefined,
     needs: { programs: !showsLock },
     hasAgentGone: (peer) => showsLock ? !hasLock(peer) : !pidExists(peer.pid!),

@@ -1,5 +1,6 @@
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
 import { STALE_POINTER } from "../../delivery/envelope.ts";
+import { addingContext } from "../../delivery/hook_output.ts";
 import { endLeftConversations, revivedIfBack } from "../../delivery/one_conversation.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
 import { failureFrom } from "../../delivery/turn/failure.ts";
@@ -89,12 +90,12 @@ function refine({ store }: Context, peer: Peer, event: HookEvent): HookEvent {
   return event;
 }
 
-function reply({ payload }: HookCall, { text, isStalePointer }: HookAnswer): string | undefined {
+function reply({ payload }: HookCall, { text, glance, isStalePointer }: HookAnswer): string | undefined {
   if (isStalePointer) return JSON.stringify({ decision: "deny", reason: STALE_POINTER });
   if (!text) return undefined;
   const hookEventName = payload.hook_event_name;
   if (hookEventName === "AfterAgent") return JSON.stringify({ decision: "deny", reason: CONTINUATION + text });
   // Gemini CLI writes the envelope's < and > as entities, but leaves &, so a body could spell the same ones.
   const additionalContext = text.replace(/&(?=(lt|gt|amp);)/g, "&amp;");
-  return JSON.stringify({ hookSpecificOutput: { hookEventName, additionalContext } });
+  return addingContext(hookEventName, { text: additionalContext, glance });
 }

@@ -19,6 +19,7 @@ export const gemini: KnownClient = {
   folder: geminiFolder,
   // A policy can allow redirections, but only all of them, which would let `c2c list > FILE` write anywhere.
   needsQuotedText: true,
+  approvalsFile: (env) => `${geminiFolder(env)}/policies/c2c.toml`,
   shellOutputLimit: 20_000,
   remedy: "run `c2c install gemini`, then start Gemini CLI in tmux or herdr, in a folder that it trusts",
   observe,

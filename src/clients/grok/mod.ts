@@ -24,6 +24,7 @@ export const grok: KnownClient = {
   routeNames: { leader: "its leader's socket" },
   folder: grokFolder,
   socket: leaderSocket,
+  approvalsFile: (env) => `${grokFolder(env)}/config.toml`,
   shellOutputLimit: 10_000,
   remedy: "run `c2c install grok`, then start it with `c2c start grok`, as `grok --leader`, or in tmux",
   hooks: async () => (await import("./hooks.ts")).adapter,

@@ -1,8 +1,9 @@
-import type { Waker, WakeResult } from "../../delivery/client.ts";
+import type { Client, Waker, WakeResult } from "../../delivery/client.ts";
 import { POINTER } from "../../delivery/envelope.ts";
 import { paneWaker } from "../../delivery/pane/waker.ts";
 import { dueMail } from "../../delivery/policy/due.ts";
 import { mailForPrompt } from "../../delivery/turn/handover.ts";
+import { viewpointOf } from "../../delivery/viewpoint.ts";
 import type { Context } from "../../identity/context.ts";
 import { watchProcess } from "../../platform/process_watch.ts";
 import { processField } from "../../platform/processes.ts";
@@ -10,7 +11,6 @@ import { outputOf } from "../../platform/run_program.ts";
 import { bodyOf } from "../../store/bodies.ts";
 import type { Copy } from "../../store/messages.ts";
 import { type Peer, peerById, type WakeRoute } from "../../store/peers.ts";
-import type { Store } from "../../store/store.ts";
 import { leaderSocket } from "./folder.ts";
 import { Leader, LeaderError } from "./leader.ts";
 import { screen } from "./screen.ts";
@@ -23,7 +23,7 @@ const ATTACHES_A_FILE = /@|\[Image|file:\/\//i;
 const SKIPS_THE_WELCOME = /^(-[scr]|--(session-id|continue|resume))(=|$)/;
 
 /** Wakes a session through its leader if it has one, and else through its pane. */
-export function grokWaker(context: Context, started: Peer): Waker | undefined {
+export function grokWaker(context: Context<Client>, started: Peer): Waker | undefined {
   const { store, env } = context;
   if (!stateOf(started).isLed || started.pid === null) return paneWaker(context, started, screen);
 
@@ -44,7 +44,7 @@ export function grokWaker(context: Context, started: Peer): Waker | undefined {
       if (pane && isOnWelcome()) return await pane.wake(pointer, peer);
       try {
         leader = await Leader.connect(leaderSocket(env));
-        await leader.prompt(peer.nativeId!, mailFor(store, peer));
+        await leader.prompt(peer.nativeId!, mailFor(context, peer));
         return { type: "sent" };
       } catch (error) {
         if (!(error instanceof LeaderError)) throw error;
@@ -55,13 +55,15 @@ export function grokWaker(context: Context, started: Peer): Waker | undefined {
 }
 
 /** The mail that the prompt carries, or the pointer if some of the mail is safer to hand over through hooks. */
-function mailFor(store: Store, { id }: Peer): string {
+function mailFor(context: Context<Client>, { id, nativeId }: Peer): string {
+  const { store } = context;
+  const viewpoint = viewpointOf(context, { client: context.client("grok"), sessionId: nativeId! });
   return store.write(() => {
     const peer = peerById(store, id);
-    const isForHooks = ({ ephemeral, fromAlias, messageRow }: Copy): boolean =>
-      Boolean(ephemeral) || ATTACHES_A_FILE.test(`${fromAlias} ${bodyOf(store, messageRow)}`);
+    const isForHooks = ({ ephemeral, fromAlias, branch, messageRow }: Copy): boolean =>
+      Boolean(ephemeral) || ATTACHES_A_FILE.test(`${fromAlias} ${branch} ${bodyOf(store, messageRow)}`);
     if (dueMail(store, peer, "turn").take(MORE_THAN_A_PROMPT_HOLDS).some(isForHooks)) return POINTER;
-    return mailForPrompt(store, peer, { limit: OUTPUT_LIMIT, form: "heredoc" }) || POINTER;
+    return mailForPrompt(store, peer, { limit: OUTPUT_LIMIT, form: "heredoc", viewpoint }) || POINTER;
   });
 }
 

@@ -1,6 +1,6 @@
+import { dispatch, signatureOf } from "../../delivery/dispatch.ts";
 import { startReceiver } from "../../delivery/receiver/detached.ts";
-import { post } from "../../store/mail.ts";
-import { HUMAN, humanPeer, peerById } from "../../store/peers.ts";
+import { humanPeer, peerById } from "../../store/peers.ts";
 import { isInTurn } from "../../store/turn_states.ts";
 import { resuming, withoutChoice } from "../../supervisor/conversation_options.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
@@ -28,9 +28,10 @@ function prepare(request: LaunchRequest): Launch {
   }
   // Kimi's own --prompt runs one turn and exits.
   if (prompt) {
-    post(store, { fromAlias: HUMAN, senderId: humanPeer(store).id, kind: "direct", body: prompt }, [
-      { peerId: peer.id, brokerId: peer.brokerId, toAlias: peer.alias, reach: "repo", addressed: true },
-    ]);
+    const signature = signatureOf(context, humanPeer(store));
+    store.write(() =>
+      dispatch(store, { ...signature, input: { content: prompt }, kind: "direct", recipients: [peer] })
+    );
   }
   return {
     args: [...(session ? ["--session", session] : []), ...(model ? ["--model", model] : []), ...args],

@@ -5,13 +5,16 @@ import { exists, namesIn } from "../../platform/files.ts";
 import { sizeOf, tailOf } from "../../platform/log_tail.ts";
 import { heldByAgent } from "../../store/inbox.ts";
 import type { Peer } from "../../store/peers.ts";
-import type { Store } from "../../store/store.ts";
+import { now, type Store } from "../../store/store.ts";
 import { isInTurn } from "../../store/turn_states.ts";
+import { shortId } from "../../util/message_id.ts";
 import { kimiFolder } from "./folder.ts";
 import { stateOf } from "./state.ts";
 
 // Kimi logs each agent's events in a `wire.jsonl`, a little after they happen.
 const TAIL_BYTES = 32 * 1024;
+// Kimi queues a line that is typed during a turn, so taking a silent turn for ended does no harm.
+const SECONDS_OF_A_SILENT_TURN = 20;
 // In JSON a line break within a text is escaped, so no text can pose as one of these lines.
 const TURN_EVENT =
   /^\{"type":"(turn\.prompt|turn\.ended|turn\.step\.retrying|context\.append_loop_event)".*"time":\d+\}$/gm;
@@ -38,8 +41,9 @@ export function hasRunningSubagent(agents: string | undefined): boolean {
 /** Whether the main agent is in a turn, also in one that a background task began and no hook announced. */
 export function logShowsTurn(peer: Peer): boolean {
   const event = lastMainEvent(peer);
-  // A turn that a crash cut short never ends.
-  return event !== undefined && event.type !== "turn.ended" && event.time / 1000 > (peer.pidStart ?? 0);
+  // A turn that a crash cut short never ends. It may be this process's, or that of a server with a copy of the session.
+  const believedSince = Math.max(peer.pidStart ?? 0, now() - SECONDS_OF_A_SILENT_TURN);
+  return event !== undefined && event.type !== "turn.ended" && event.time / 1000 > believedSince;
 }
 
 /** The end of a turn that fired no Stop of its own: one that mail kept going, or that ended beside a subagent. */
@@ -54,7 +58,9 @@ export function turnEndOf(store: Store, peer: Peer): TurnEvent[] {
   // Where several Stop hooks keep a turn going, Kimi takes the words of the first alone.
   const { agents, loggedBytes = 0 } = stateOf(peer), path = mainLog(agents);
   const logged = tailOf(path, Math.max(sizeOf(path) - loggedBytes, 0));
-  const ids = heldByAgent(store, peer.id).map(({ messageId }) => messageId).filter((id) => logged.includes(id));
+  const ids = heldByAgent(store, peer.id).map(({ messageId }) => messageId).filter((id) =>
+    logged.includes(shortId(id))
+  );
   return [{ type: "settle", ids }, { type: "stop", isNoProof: true }];
 }
 

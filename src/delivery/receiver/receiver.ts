@@ -15,10 +15,11 @@ import { StoreError } from "../../store/store_errors.ts";
 import { isInTurn } from "../../store/turn_states.ts";
 import { sleep } from "../../util/wait.ts";
 import type { Client, Waker, WakeResult } from "../client.ts";
-import { POINTER } from "../envelope.ts";
+import { POINTER, SHORT_POINTER } from "../envelope.ts";
 import { firstDue } from "../policy/due.ts";
 import { factsOf } from "../turn/facts.ts";
 import { catchUp } from "../turn/observe.ts";
+import { prepareWake } from "../turn/prepared.ts";
 import { endSession, reportEvent } from "../turn/runner.ts";
 import { step } from "../turn/step.ts";
 import { isReceiverDismissed } from "./dismissal.ts";
@@ -130,9 +131,16 @@ async function wakeIfReady(store: Store, known: Peer, waker: Waker): Promise<Wak
   if (step(known.turn, event, factsOf(store, known)).turn === known.turn || waker.isHoldingBack?.(known)) return;
   const delay = waker.delayMs?.(known) ?? 0;
   if (delay > 0) await sleep(delay);
-  if (!reportEvent(store, known.id, event).hasChanged) return;
+  const peer = store.write(() => {
+    if (!reportEvent(store, known.id, event).hasChanged) return undefined;
+    const waking = peerById(store, known.id);
+    if (waker.preparedHook && !event.isQueued) prepareWake(store, waking, waker.preparedHook);
+    waker.beforeWake?.(waking);
+    return waking;
+  });
+  if (!peer) return;
 
-  const result = await waker.wake(POINTER, peerById(store, known.id));
+  const result = await waker.wake(waker.preparedHook ? SHORT_POINTER : POINTER, peer);
   if (result.type === "retry") reportEvent(store, known.id, { type: "wakeFailed", reason: result.reason });
   else if (known.turn.wakeError) reportEvent(store, known.id, { type: "wakeErrorCleared" });
   return result;

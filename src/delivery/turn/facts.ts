@@ -31,7 +31,9 @@ export function factsOf(
       return dueMail(store, peer, "idle").some(({ id }) => id > (peer.turn.delay?.throughCopy ?? 0));
     },
     get hasTurnMail(): boolean {
-      return dueMail(store, peer, "turn").some(({ messageId, ephemeral }) => ephemeral || !carries.includes(messageId));
+      return dueMail(store, peer, "turn").some(({ messageId, ephemeral }) =>
+        ephemeral || !carries.some((id) => messageId.startsWith(id))
+      );
     },
     get isWakeFree(): boolean {
       return Boolean(firstDue(store, peer, "idle")?.free);

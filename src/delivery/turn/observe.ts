@@ -5,9 +5,11 @@ import type { Turn } from "../../store/turn_states.ts";
 import { shellFormOf } from "../../util/text_form.ts";
 import { pendingApprovals } from "../approvals.ts";
 import type { Client } from "../client.ts";
+import { viewpointOf } from "../viewpoint.ts";
 import type { TurnEvent } from "./events.ts";
 import { factsOf } from "./facts.ts";
-import { reportEvent } from "./runner.ts";
+import { preparedPromptOf } from "./prepared.ts";
+import { recordPreparedPrompt, reportEvent } from "./runner.ts";
 import { step } from "./step.ts";
 
 /** Gives the events that have happened to a session and are not yet in its state. It changes nothing. */
@@ -24,7 +26,8 @@ export function approvalChange({ state }: Turn, isOpen: boolean): TurnEvent[] {
  */
 export function observe(context: Context<Client>, peer: Peer): TurnEvent[] {
   if (isEnded(peer)) return [];
-  const token = peer.turn.dialog?.token;
+  const prompt = preparedPromptOf(context.store, peer), token = peer.turn.dialog?.token;
+  if (prompt) return [prompt];
   if (token) return approvalChange(peer.turn, pendingApprovals(context.store).some((row) => row.token === token));
   return peer.nativeId === null ? [] : context.client(peer.client)?.observe?.(peer, context) ?? [];
 }
@@ -42,9 +45,16 @@ export function catchUp(context: Context<Client>, known: Peer, fallback?: Observ
     return events.length > 0 || peer.turn.dialog?.token ? events : fallback?.(peer) ?? [];
   };
   if (eventsOf(known).length === 0) return known;
-  const { store } = context;
-  const recipient = { maxExtensions: 0, settlesById: false, limit: 0, form: shellFormOf(context.client(known.client)) };
+  const { store } = context, client = context.client(known.client);
+  const recipient = {
+    maxExtensions: 0,
+    settlesById: false,
+    limit: 0,
+    form: shellFormOf(client),
+    viewpoint: viewpointOf(context, { client }),
+  };
   return store.write(() => {
+    recordPreparedPrompt(store, known.id);
     // The events are read again inside the write, since a hook may have reported meanwhile.
     for (const event of eventsOf(peerById(store, known.id))) reportEvent(store, known.id, event, recipient);
     return peerById(store, known.id, known.brokerRoot);

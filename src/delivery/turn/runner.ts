@@ -4,13 +4,23 @@ import { hasReceiver } from "../../identity/liveness.ts";
 import { clearPending, markPending, ring } from "../../store/doorbell.ts";
 import { forgetClientHistory } from "../../store/inbox.ts";
 import { type Peer, peerById, refundWakes, updatePeer } from "../../store/peers.ts";
+import { discardPreparedAnswer } from "../../store/prepared_answers.ts";
 import { now, type Store } from "../../store/store.ts";
 import { isInTurn, saveTurn, type Turn } from "../../store/turn_states.ts";
 import { firstDue, spendWake } from "../policy/due.ts";
 import { capture } from "./capture.ts";
 import type { Effect, TurnEvent } from "./events.ts";
 import { factsOf, type Reporting } from "./facts.ts";
-import { type BatchLimits, type Handover, handOver, leaseCarried, releaseHanded, settleHanded } from "./handover.ts";
+import {
+  type BatchLimits,
+  type Handover,
+  handOver,
+  leaseCarried,
+  releaseHanded,
+  settleHanded,
+  teachingOf,
+} from "./handover.ts";
+import { preparedPromptOf } from "./prepared.ts";
 import { step } from "./step.ts";
 
 /** The client at the other end of an event, for those that may hand mail over. */
@@ -37,23 +47,42 @@ export function reportEvent(
   recipient?: Recipient,
 ): Report {
   return store.write(() => {
-    const before = peerById(store, peerId);
-    const isTurnEvent = STARTS_OR_ENDS_A_TURN.includes(event.type);
-    const carries = event.type === "prompt" ? event.carries : undefined;
-    const { turn, effects } = step(before.turn, event, factsOf(store, before, { reporting: recipient, carries }));
-    const hasChanged = JSON.stringify(turn) !== JSON.stringify(before.turn);
-    if (hasChanged) {
-      saveTurn(store, peerId, turn);
-      if (isTurnEvent) updatePeer(store, peerId, { lastActiveAt: now() });
-    }
-    const report: Report = { turn, hasChanged, settled: [] };
-    const peer = { ...before, turn };
-    for (const effect of effects) apply(store, effect, { peer, recipient, report });
-    if (effects.length > 0 && isTurnEvent && !isInTurn(turn) && !firstDue(store, peer, "tool")) {
-      clearPending(store, peer);
-    }
-    return report;
+    recordPreparedPrompt(store, peerId);
+    return applyEvent(store, peerId, { event, recipient });
   });
+}
+
+/** Stores the prompt that a hook's shell has answered by itself, if there is one. No other report of it will come. */
+export function recordPreparedPrompt(store: Store, peerId: number): void {
+  store.write(() => {
+    const event = preparedPromptOf(store, peerById(store, peerId));
+    if (event) applyEvent(store, peerId, { event });
+  });
+}
+
+function applyEvent(
+  store: Store,
+  peerId: number,
+  { event, recipient }: { event: TurnEvent; recipient?: Recipient },
+): Report {
+  const before = peerById(store, peerId);
+  const isTurnEvent = STARTS_OR_ENDS_A_TURN.includes(event.type);
+  const carries = event.type === "prompt" ? event.carries : undefined;
+  const { turn, effects } = step(before.turn, event, factsOf(store, before, { reporting: recipient, carries }));
+  const hasChanged = JSON.stringify(turn) !== JSON.stringify(before.turn);
+  if (hasChanged) {
+    saveTurn(store, peerId, turn);
+    const isSameWake = turn.state === "waking" && turn.since === before.turn.since;
+    if (before.turn.state === "waking" && !isSameWake) discardPreparedAnswer(store, before);
+    if (isTurnEvent) updatePeer(store, peerId, { lastActiveAt: now() });
+  }
+  const report: Report = { turn, hasChanged, settled: [] };
+  const peer = { ...before, turn };
+  for (const effect of effects) apply(store, effect, { peer, recipient, report });
+  if (effects.length > 0 && isTurnEvent && !isInTurn(turn) && !firstDue(store, peer, "tool")) {
+    clearPending(store, peer);
+  }
+  return report;
 }
 
 /** Ends a session, unless another process has resumed it since `peer` was read. */
@@ -89,7 +118,7 @@ function apply(store: Store, effect: Effect, scope: { peer: Peer; recipient?: Re
       for (const id of refundWakes(store, peer.brokerId, WAKES_REFUNDED_BY_A_NEIGHBOURS_PROMPT)) ring(store, id);
       return;
     case "remind":
-      return remindOfAsks(store, peer, { form: recipient?.form ?? "quotes", isRetry: effect.isRetry });
+      return remindOfAsks(store, peer, { ...teachingOf(recipient ?? { form: "quotes" }), isRetry: effect.isRetry });
     case "captureStart":
     case "captureEnd":
       return capture(store, peer, effect);

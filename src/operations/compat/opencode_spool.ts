@@ -39,7 +39,7 @@ export function drainToSpool(call: Call, { peer, path }: { peer: Peer; path: str
       copies: () => dueMail(store, current, "turn"),
       limit: MAX_CHARACTERS,
       withholdsEphemeral: true, // The spool would hold the body after c2c had said that it was gone.
-      render: (_, body) => body,
+      render: ({ body }) => body,
     });
     spendWake(store, current, cause);
     const fresh = items.filter(({ copy }) => !old.some((row) => row?.message_id === copy.messageId))

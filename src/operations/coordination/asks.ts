@@ -1,27 +1,31 @@
 import { DEFAULT_ASK_SECONDS, MAX_ASK_SECONDS, openAsk, passAsk } from "../../coordination/asks.ts";
-import { destinationFor, dispatch, type MessageInput, requireReachable } from "../../delivery/dispatch.ts";
+import { destinationFor, dispatch, type MessageInput, requireReachable, signatureOf } from "../../delivery/dispatch.ts";
 import { outputSize } from "../../delivery/output_limit.ts";
 import { requireSender } from "../../delivery/registration.ts";
 import { agentStatus } from "../../delivery/status/status.ts";
 import { runTimers } from "../../delivery/timers.ts";
 import { reapIfDead } from "../../delivery/turn/reaper.ts";
-import { findCaller } from "../../identity/caller.ts";
+import { callerKind, findCaller } from "../../identity/caller.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import * as asks from "../../store/asks.ts";
+import { bodyOf } from "../../store/bodies.ts";
 import { addCopy } from "../../store/mail.ts";
 import { copyOf, keyOfAsk, type Message, requireMessage } from "../../store/messages.ts";
 import { notify } from "../../store/notices.ts";
 import { HUMAN, humanPeer, type Peer, peerById } from "../../store/peers.ts";
+import { digestOfWords, recordProofs, spendProof, wasProven } from "../../store/proofs.ts";
 import { now, type Store } from "../../store/store.ts";
 import { BadCombination, UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { count, flag, optionalText, present, text } from "../fields.ts";
 import { MESSAGE_FIELDS } from "../mail/message_fields.ts";
 import type { MessageRow } from "../mail/message_row.ts";
+import { partyTo } from "../mail/party.ts";
 import { longestJson, MAX_POLL_CHARACTERS, type Reader, READER_FIELDS } from "../mail/reader.ts";
 import { type Addressee, lookUp } from "../mail/recipient.ts";
+import { reply, type ReplyReceipt } from "../mail/reply.ts";
 import { type Receipt, receiptOf } from "../mail/send.ts";
-import { type Call, operation } from "../operation.ts";
+import { type Call, operation, perform } from "../operation.ts";
 import { blockFor, deadlineOf, type IncomingAsk, MAX_BLOCK_SECONDS } from "./blocking.ts";
 
 /** One of the asks that a call opened. */
@@ -53,23 +57,28 @@ export const ask = operation({
     from_alias: MESSAGE_FIELDS.from_alias,
     tag: MESSAGE_FIELDS.tag,
     key: MESSAGE_FIELDS.key,
+    replaces: MESSAGE_FIELDS.replaces,
     ...READER_FIELDS,
   }),
-  async run(call, { peer_name, query, expires_sec, wait, timeout_sec, from_alias, tag, key, ...whole }) {
+  async run(call, { peer_name, query, expires_sec, wait, timeout_sec, from_alias, tag, key, replaces, ...whole }) {
     const { store } = call;
     if (expires_sec > MAX_ASK_SECONDS) {
       throw new UserError(`An ask can stay open for at most ${MAX_ASK_SECONDS / 86400} days: give a shorter time`);
     }
-    const sender = requireSender(call, from_alias);
+    const sender = requireSender(call, from_alias), signature = signatureOf(call, sender);
     const lookups = peer_name.split(",").map((name) => lookUp(call, sender, name.trim()));
     // All the asks are opened in one write, so that one bad name opens none of them.
     const opened = store.write(() => {
       const holders = lookups.map((find) => requireAskable(find(), sender));
       return holders.filter(({ peer }, at) => holders.findIndex((other) => other.peer.id === peer.id) === at).map(
         (to) => {
-          const input = messageInput(query, { tag, key: key && keyFor(store, { key, sender, holder: to.peer }) });
+          const input = messageInput(query, {
+            tag,
+            replaces,
+            key: key && keyFor(store, { key, sender, holder: to.peer }),
+          });
           const sent = dispatch(store, {
-            sender,
+            ...signature,
             input,
             kind: "direct",
             intent: "ask",
@@ -96,7 +105,13 @@ export const ask = operation({
       const filters = { sender: null, senderId: null, replyTo: message.messageId, conversationId: null };
       // A check that finds the holder gone sends the notice that ends the wait.
       const onTick = (): unknown => reapIfDead(call.fork(), peerById(store, holder.id), { quick: true });
-      const { match: answer, asked } = await blockFor(call, sender, { filters, deadline, reader, onTick });
+      const { match: answer, asked } = await blockFor(call, sender, {
+        filters,
+        deadline,
+        reader,
+        onTick,
+        isOver: () => asks.askOf(store, message)!.outcome === "retracted",
+      });
       Object.assign(
         receipts[at]!,
         { outcome: asks.askOf(store, message)!.outcome ?? "open" },
@@ -116,8 +131,12 @@ export const ack = operation({
     correlation_id: ASK_ID,
     message: optionalText("The answer; leave it out for 'done, nothing to add'"),
   }),
-  run: (call, { correlation_id, message }) =>
-    close(call, correlation_id, { outcome: "acked", content: message || "Acknowledged, with nothing to add." }),
+  run(call, { correlation_id: id, message }): ReplyReceipt {
+    if (message && requireMessage(call.store, id).intent !== "ask") {
+      return perform(call, reply, { id, content: message });
+    }
+    return close(call, id, { outcome: "acked", content: message || "Acknowledged, with nothing to add." });
+  },
 });
 
 /** Closes an ask as not done. */
@@ -140,7 +159,7 @@ export const delegate = operation({
   input: v.object({ correlation_id: ASK_ID, peer_name: text("The new holder"), note: optionalText("A word for it") }),
   run(call, { correlation_id, peer_name, note }) {
     const { store } = call;
-    const caller = partyTo(call, correlation_id);
+    const caller = partyTo(call, requireMessage(store, correlation_id)), signature = signatureOf(call, caller);
     const find = lookUp(call, caller, peer_name), isPerson = caller.sessionId === HUMAN;
     const { holder, open } = store.write(() => {
       const open = requireOpen(
@@ -162,12 +181,19 @@ export const delegate = operation({
           `This ask has been passed on ${MAX_DELEGATIONS} times, which is the limit: answer or decline it`,
         );
       }
+      const former = copyOf(store, message, open.assigneeId)!;
       addCopy(store, message, destinationFor(store, { sender: peerById(store, open.askerId), peer: holder }));
+      // The user's word was for its first holder, and only the user can give it to another.
+      const digest = digestOfWords(store, message, bodyOf(store, message.messageRow) ?? "");
+      if (signature.isUsersWord && wasProven(store, former, digest)) {
+        recordProofs(store, [copyOf(store, message, holder.id)!], digest);
+      }
+      spendProof(store, former);
       const isRunning = livenessOf(call, holder, { quick: true }) !== "dead";
       passAsk(store, open, { assigneeId: holder.id, isRunning, hasReceipt: caller.id === open.askerId });
       if (note) {
         dispatch(store, {
-          sender: caller,
+          ...signature,
           input: messageInput(`About the ask ${open.messageId}: ${note}`),
           kind: "direct",
           recipients: [holder],
@@ -194,7 +220,7 @@ export const listAsks = operation({
   async run(call) {
     const { store } = call;
     await runTimers(store);
-    const { id } = findCaller(call) ?? (isPersonsShell(call) ? humanPeer(store) : requireSender(call));
+    const { id } = findCaller(call) ?? (callerKind(call) === "agent" ? requireSender(call) : humanPeer(store));
     return [...asks.asksHeldBy(store, id), ...asks.asksMadeBy(store, id).filter(({ assigneeId }) => assigneeId !== id)]
       .map(
         (open) => {
@@ -239,25 +265,14 @@ function close(
   { outcome, content }: { outcome: asks.AskOutcome; content: string },
 ): Receipt & { outcome: asks.AskOutcome } {
   const { store } = call;
-  const sender = partyTo(call, id);
+  const sender = partyTo(call, requireMessage(store, id)), signature = signatureOf(call, sender);
   const { asker, sent } = store.write(() => {
     const open = requireOpen(call, id, ({ assigneeId }) => assigneeId === sender.id);
     const asker = peerById(store, open.askerId);
     const input = messageInput(content, { reply_to: open.messageId });
-    return { asker, sent: dispatch(store, { sender, input, kind: "direct", recipients: [asker], outcome }) };
+    return { asker, sent: dispatch(store, { ...signature, input, kind: "direct", recipients: [asker], outcome }) };
   });
   return { ...receiptOf(call, asker, sent), outcome };
-}
-
-/** Whether the shell belongs to no session. It may then handle the person's asks, even without a terminal. */
-function isPersonsShell(call: Call): boolean {
-  return !call.statedSessionId && !call.shellClient;
-}
-
-function partyTo(call: Call, id: string): Peer {
-  const found = asks.askOf(call.store, requireMessage(call.store, id));
-  const holder = found && peerById(call.store, found.assigneeId);
-  return holder?.alias === HUMAN && isPersonsShell(call) ? holder : requireSender(call);
 }
 
 function requireOpen({ store }: Call, id: string, isCallers: (ask: asks.Ask) => boolean): asks.Ask {
@@ -265,11 +280,11 @@ function requireOpen({ store }: Call, id: string, isCallers: (ask: asks.Ask) => 
   const found = asks.askOf(store, message);
   if (!found) {
     throw new UserError(
-      `${message.messageId} is no ask: answer it with \`c2c send ${message.fromAlias} --reply-to ID\``,
+      `${message.messageId} is no ask: answer it with \`c2c reply ID TEXT\``,
     );
   }
   if (found.outcome) {
-    throw new UserError(`The ask ${found.messageId} is closed (${found.outcome}): use \`c2c send\` to add to it`);
+    throw new UserError(`The ask ${found.messageId} is closed (${found.outcome}): use \`c2c reply\` to add to it`);
   }
   if (isCallers(found)) return found;
   throw new UserError(

@@ -86,6 +86,7 @@ export const answer = operation({
     const receipt = declines
       ? perform(call, asks.decline, { correlation_id, reason: content })
       : perform(call, asks.ack, { correlation_id, message: content });
+    if ("room" in receipt) return { text: `Posted in ${receipt.room}` };
     return told(`${declines ? "Declined, and told" : "Answered"} ${receipt.to}`, receipt);
   },
 });

@@ -55,7 +55,16 @@ export interface Party {
 }
 
 /** How far a recipient's copy has come. */
-export type Progress = "stored" | "handed" | "seen" | "answered" | "returned" | "expired" | "withdrawn" | "replaced";
+export type Progress =
+  | "stored"
+  | "handed"
+  | "seen"
+  | "answered"
+  | "returned"
+  | "expired"
+  | "retracted"
+  | "withdrawn"
+  | "replaced";
 
 /** A message on the timeline. */
 export interface Entry {
@@ -74,7 +83,7 @@ export interface Entry {
   /** `content` is only a part of the body. */
   truncated?: true;
   ephemeral?: true;
-  ask?: { holder: Party; outcome: "open" | "acked" | "declined" | "expired" };
+  ask?: { holder: Party; outcome: "open" | "acked" | "declined" | "expired" | "retracted" };
 }
 
 /** Some of the timeline, oldest first. */

@@ -11,6 +11,8 @@ import { stateOf } from "../../store/inbox.ts";
 import type { Job } from "../../store/jobs.ts";
 import { copiesOf, type Message } from "../../store/messages.ts";
 import { allBrokers } from "../../store/overview.ts";
+import { forgetPreparedAnswers } from "../../store/prepared_answers.ts";
+import { forgetProofs } from "../../store/proofs.ts";
 import * as purging from "../../store/purge.ts";
 import { emptyStoreLog, scrubStore } from "../../store/purged.ts";
 import { emptyIndex } from "../../store/search_index.ts";
@@ -68,6 +70,8 @@ export const purge = operation({
     await attempt("task lines", () => purging.clearEndedTasks(store, before));
     await attempt("requests for approval", () => forgetApprovals(store, before));
     await attempt("ephemeral files", () => forgetSettledEphemerals(store));
+    await attempt("the answers prepared for hooks", () => forgetPreparedAnswers(store, before));
+    await attempt("the proofs of your own mail", () => forgetProofs(store, before));
     await attempt("the search index", () => emptyIndex(store));
     await attempt("the captured turns", () => deleteTurnsBefore(store, before));
     await attempt("the store's unused space", () => scrubStore(store));

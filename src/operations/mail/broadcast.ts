@@ -1,7 +1,8 @@
 import { mayWrite } from "../../coordination/jobs.ts";
-import { byRoomInInbox, dispatch } from "../../delivery/dispatch.ts";
-import { requireSender } from "../../delivery/registration.ts";
+import { byRoomInInbox, dispatch, signatureOf } from "../../delivery/dispatch.ts";
+import { requireSenderOrScript } from "../../delivery/registration.ts";
 import { keepConnected } from "../../delivery/status/connector_status.ts";
+import type { Sender } from "../../identity/caller.ts";
 import { isLongGone, livenessOf } from "../../identity/liveness.ts";
 import { isHosted } from "../../identity/project.ts";
 import { fingerprintFor, projectAt, repositoryAt } from "../../identity/repository.ts";
@@ -30,7 +31,7 @@ export const sendAll = operation({
   }),
   run(call, input) {
     const { store } = call;
-    const sender = requireSender(call, input.from_alias);
+    const sender = requireSenderOrScript(call, input.from_alias), signature = signatureOf(call, sender);
     const { broker } = call;
     findUnreported(call);
     const project = input.local || isStatusChatter(input.content)
@@ -41,13 +42,13 @@ export const sendAll = operation({
       if (remote.length > 0) store.afterCommit(() => keepConnected(store));
       const others = [...listedPeers(store, "recent", broker.id).filter((peer) => !isLongGone(peer)), ...remote].filter(
         ({ id, alias }) =>
-          id !== sender.id && mayWrite(store, { senderId: sender.id, peerId: id }) &&
+          id !== sender.id && (sender.id === null || mayWrite(store, { senderId: sender.id, peerId: id })) &&
           !input.exclude_aliases.some((excluded) => sameAlias(excluded, alias)),
       );
       const dead = others.filter((peer) => livenessOf(call, peer, { quick: true }) === "dead");
       const { open, full } = byRoomInInbox(store, others.filter((peer) => !dead.includes(peer)));
       const { message, decisions, isDuplicate } = dispatch(store, {
-        sender,
+        ...signature,
         input,
         kind: "broadcast",
         recipients: open,
@@ -73,9 +74,14 @@ interface HostedProject {
 }
 
 /** The project that a broker stands for on all machines. Equal paths, or both being outside git, prove nothing. */
-function hostedProject(store: Store, { broker, sender }: { broker: Broker; sender: Peer }): HostedProject | undefined {
+function hostedProject(
+  store: Store,
+  { broker, sender }: { broker: Broker; sender: Sender },
+): HostedProject | undefined {
   if (broker.kind !== "repo" || pairedMachines(store).length === 0) return undefined;
-  const folder = sender.brokerId === broker.id && sender.worktree ? sender.worktree : broker.repoPath;
+  const folder = sender.id !== null && sender.brokerId === broker.id && sender.worktree
+    ? sender.worktree
+    : broker.repoPath;
   const project = folder && projectAt(folder);
   if (!isHosted(project)) return undefined;
   const fingerprints = [repositoryAt(folder!), ...clonesOf(store, project)].map(({ fingerprint }) => fingerprint);

@@ -1,19 +1,22 @@
 import { type Batch, type BatchOptions, fitBatch } from "../../delivery/batch.ts";
-import { addressOf } from "../../delivery/envelope.ts";
+import { addressOf, type Letter } from "../../delivery/envelope.ts";
 import { startListening } from "../../delivery/listening.ts";
 import { outputSize } from "../../delivery/output_limit.ts";
 import { countAsShown, take } from "../../delivery/take.ts";
+import { teachingOf } from "../../delivery/turn/handover.ts";
+import { viewpointOf } from "../../delivery/viewpoint.ts";
 import { senderFilter } from "../../identity/addressing.ts";
 import { bodyOf } from "../../store/bodies.ts";
 import { collectUpstreamMail } from "../../store/doorbell.ts";
 import * as inbox from "../../store/inbox.ts";
 import { isHanded } from "../../store/inbox.ts";
-import { copiesOf, type Copy, messageById } from "../../store/messages.ts";
+import { copiesOf, type Copy, findMessage, type Message, messageById } from "../../store/messages.ts";
 import type { Peer } from "../../store/peers.ts";
 import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
+import { SHORT_ID_LENGTH, shortId } from "../../util/message_id.ts";
 import * as v from "../../util/schema.ts";
-import { ackAction, instruction, shellFormOf, type TextForm } from "../../util/text_form.ts";
-import { count, flag, optionalText } from "../fields.ts";
+import { instruction, replyAction, shellFormOf, type Teaching } from "../../util/text_form.ts";
+import { count, flag, optionalText, present } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
 import { inboxOwner } from "./inbox_owner.ts";
 import { type MessageRow, messageRow } from "./message_row.ts";
@@ -21,16 +24,27 @@ import { longestJson, MAX_POLL_CHARACTERS, type Reader, READER_FIELDS } from "./
 
 const READING_FIELDS = { from: optionalText("Only mail from this alias"), ...READER_FIELDS };
 
-/** A message as a line of a poll's text. No body can pass for the start of another message. */
+/** A message as a line of a poll's text. No body can pass for the start of another message, or for the user's word. */
 export function plainLine(
-  row: Pick<MessageRow, "from_alias" | "to_alias" | "content" | "repeat" | "ask_id">,
-  form: TextForm,
+  row: Pick<MessageRow, "from_alias" | "to_alias" | "content" | "repeat" | "ask_id" | "branch" | "trust">,
+  teaching: Teaching,
 ): string {
   const [, room] = row.to_alias.split("#");
-  const marks = `${room ? ` (in the room ${room})` : ""}${row.repeat ? " (a repeat)" : ""}` +
-    (row.ask_id ? ` (an ask: to answer, ${instruction(form, ackAction(row.ask_id))})` : "");
+  const marks = [
+    room && `in the room ${room}`,
+    row.trust && "from your user, as c2c has verified",
+    row.branch && `on the branch ${row.branch}`,
+    row.repeat && "a repeat",
+    row.ask_id && `an ask: to answer, ${instruction(teaching.form, replyAction(shortId(row.ask_id), teaching))}`,
+  ].flatMap((mark) => mark ? [` (${escapeUntrustedLine(mark)})`] : []);
   const body = escapeUntrusted(row.content).replace(/\n(?=\[[^\]\s]{1,90}\] )/g, "\n  ");
-  return `[${escapeUntrustedLine(row.from_alias)}] ${body}${escapeUntrustedLine(marks)}`;
+  return `${row.trust ? '<c2c trust="user"/> ' : ""}[${escapeUntrustedLine(row.from_alias)}] ${body}${marks.join("")}`;
+}
+
+/** How the shell that makes a call is taught to answer. */
+export function shellTeaching(call: Call): Teaching {
+  const client = call.shellClient;
+  return teachingOf({ form: shellFormOf(client), viewpoint: viewpointOf(call, { client }) });
 }
 
 /** Takes the caller's mail. */
@@ -82,15 +96,18 @@ export const ackInbox = operation({
   description: "Mark messages that you have peeked at as read.",
   tool: "preApproved",
   input: v.object({
-    message_ids: v.pipe(v.array(v.string()), v.minLength(1), v.description("Their whole ids")),
+    message_ids: v.pipe(v.array(v.string()), v.minLength(1), v.description("Their ids")),
     discard: flag("Also an ephemeral message that has not been shown whole"),
   }),
   run(call, { message_ids, discard }) {
     const { store } = call;
     const peer = inboxOwner(call);
     if (peer) startListening(store, peer);
+    // A shorter start of an id is more likely a slip, and settling cannot be undone.
+    const named = (id: string): Message | undefined =>
+      id.length < SHORT_ID_LENGTH ? messageById(store, id) : findMessage(store, id);
     return store.write(() => {
-      const copies = [...new Set(message_ids)].flatMap((id) => messageById(store, id) ?? [])
+      const copies = [...new Set(message_ids)].flatMap((id) => named(id) ?? [])
         .flatMap((message) => copiesOf(store, message))
         .filter(({ peerId, ending }) => peerId === peer?.id && ending === null);
       const settled = new Set(copies.filter((copy) => discard || inbox.maySettle(store, copy)));
@@ -103,7 +120,7 @@ export const ackInbox = operation({
       return {
         ok: true,
         acknowledged: [...new Set([...settled].map(({ messageId }) => messageId))],
-        missing: message_ids.filter((id) => !found.has(id)),
+        missing: message_ids.filter((id) => !found.has(named(id)?.messageId ?? id)),
         ...kept.length > 0 && { kept },
       };
     });
@@ -136,9 +153,10 @@ export function readerOf(call: Call, { max_chars, max_ephemeral_chars, as_text }
     limit: Math.min(max_chars, MAX_POLL_CHARACTERS),
     ephemeralLimit: max_ephemeral_chars,
     sizeOf: isLimited ? outputSize : undefined,
-    render(copy, body): string {
-      const row = { ...messageRow(copy, body, "delivered"), repeat: true } as const;
-      if (as_text) return plainLine(row, shellFormOf(call.shellClient));
+    viewpoint: viewpointOf(call),
+    render({ copy, letter, body }): string {
+      const row = { ...messageRow(copy, body, "delivered"), ...marksOf(letter), repeat: true } as const;
+      if (as_text) return plainLine(row, { form: shellFormOf(call.shellClient) });
       return isLimited ? longestJson(row) : JSON.stringify(row);
     },
   };
@@ -153,10 +171,15 @@ function ownerWithAllMail(call: Call): Peer | undefined {
 /** A batch as JSON. */
 export function rowsOf(call: Call, { items, hasMore }: Batch, state: "delivered" | "queued"): MessageRow[] {
   if (hasMore) call.note("More mail is waiting than fits in one reply: poll again for the rest");
-  return items.map(({ copy, body, isPreview }) => ({
+  return items.map(({ copy, letter, body, isPreview }) => ({
     ...messageRow(copy, body, state),
+    ...marksOf(letter),
     // The lease that is running now is no earlier attempt.
-    ...(copy.attempts > (state === "queued" && isHanded(copy) ? 1 : 0) && { repeat: true }),
+    ...((state === "queued" && isHanded(copy) ? copy.attempts > 1 : letter.isRepeat) && { repeat: true }),
     ...(isPreview && { truncated: true }),
   }));
+}
+
+function marksOf({ branch, isUsersWord }: Letter): Pick<MessageRow, "branch" | "trust"> {
+  return { ...present({ branch }), ...isUsersWord && { trust: "user" } };
 }

@@ -18,7 +18,7 @@ export function asOwner(call: Call, { sessionId, alias }: InboxChoice): Call {
   if (sessionId !== undefined && alias !== undefined) {
     throw new BadCombination("Give --session-id or --alias, and not both");
   }
-  if (sessionId !== undefined) return call.fork({ sessionId: parseSessionId(sessionId) });
+  if (sessionId !== undefined) return call.fork({ sessionId: parseSessionId(sessionId), isProxy: true });
   if (alias === undefined) return call;
   const brokerId = call.broker.id;
   importIfUnknown(call, alias);

@@ -1,9 +1,9 @@
 import { conditionsOf, decisionOn } from "../../delivery/policy/due.ts";
 import { obstacleTo } from "../../delivery/status/connector_status.ts";
 import { agentStatus, isBlocked } from "../../delivery/status/status.ts";
-import { isHanded, stateOf } from "../../store/inbox.ts";
+import { isHanded, stateOf, voidMessage } from "../../store/inbox.ts";
 import { type Machine, machineById } from "../../store/machines.ts";
-import { copiesOf, type Copy, type Ending, requireMessage } from "../../store/messages.ts";
+import { copiesOf, type Copy, type Ending, isVoid, requireMessage } from "../../store/messages.ts";
 import { waitingFor } from "../../store/outbox.ts";
 import { peerById } from "../../store/peers.ts";
 import type { Store } from "../../store/store.ts";
@@ -13,7 +13,8 @@ import { type Call, operation } from "../operation.ts";
 
 const ENDINGS: Record<Ending, string> = {
   seen: "the recipient has taken it",
-  expired: "the ask expired, or the recipient of the post was long gone, before it was taken",
+  expired: "its time ran out, or the recipient of the post was long gone, before it was taken",
+  retracted: "its sender took it back, or replaced it, before the recipient took it",
   withdrawn: "the ask was closed or went to another agent before the recipient took this",
   replaced: "a newer notice took its place before the recipient took it",
   returned: "the other machine had nobody to give it to",
@@ -27,6 +28,7 @@ export const trace = operation({
   input: v.object({ message_id: text("Its id, or a unique start of that") }),
   run(call, { message_id }) {
     const message = requireMessage(call.store, message_id);
+    if (!message.voidedAs && isVoid(message)) call.store.write(() => voidMessage(call.store, message, "expired"));
     const copies = copiesOf(call.store, message).map((copy) => ({
       to: copy.toAlias,
       state: stateOf(copy),
@@ -35,7 +37,13 @@ export const trace = operation({
       attempts: copy.attempts,
       reason: reasonFor(call, copy),
     }));
-    return { message_id: message.messageId, from: message.fromAlias, hop: message.hop, copies };
+    return {
+      message_id: message.messageId,
+      from: message.fromAlias,
+      hop: message.hop,
+      ...message.voidedAs === "retracted" && { retracted: true },
+      copies,
+    };
   },
 });
 
@@ -49,8 +57,12 @@ function remoteReason(store: Store, { messageId }: Copy, machine: Machine): stri
 
 function reasonFor(call: Call, copy: Copy): string {
   if (copy.answeredAt !== null) return "the recipient has replied to it";
-  if (copy.ending) return ENDINGS[copy.ending];
   const { store } = call, peer = peerById(store, copy.peerId);
+  if (copy.ending === "seen" && copy.voidedAs === "retracted") return "the recipient took it before it was retracted";
+  if (copy.ending === copy.voidedAs && copy.ending && peer.machineId !== null) {
+    return `${ENDINGS[copy.ending]}, unless a read receipt is still on its way`;
+  }
+  if (copy.ending) return ENDINGS[copy.ending];
   if (peer.machineId !== null) {
     const { wake } = agentStatus(call, peer);
     const isStopped = wake.code === "failing" || wake.code === "approval";

@@ -1,3 +1,4 @@
+import { MAX_ASK_SECONDS } from "../../coordination/asks.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText, text } from "../fields.ts";
 
@@ -11,6 +12,15 @@ export const MESSAGE_FIELDS = {
   note: flag("For information only: it waits for the recipient's next turn"),
   deferrable: flag("The same as note"),
   reply_to: optionalText("The id of the message that this answers"),
+  replaces: optionalText("The id of your earlier message, which this retracts"),
+  expires_sec: v.optional(
+    v.pipe(
+      v.number(),
+      v.gtValue(0),
+      v.maxValue(MAX_ASK_SECONDS),
+      v.description("Drop it if it is unread after this long"),
+    ),
+  ),
   key: v.optional(v.pipe(
     v.string(),
     v.minLength(1),

@@ -16,6 +16,10 @@ export interface MessageRow {
   source: "local" | "relay";
   /** Its sender's key is not paired with this machine, so its name proves nothing. */
   unpaired?: true;
+  /** c2c has verified that the user wrote it to this reader. */
+  trust?: "user";
+  /** Its writer's branch, if that is not the reader's. */
+  branch?: string;
   in_reply_to?: string;
   conversation_id?: string;
   /** It is an ask, which `ack` or `decline` closes under this id. */

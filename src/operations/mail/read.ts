@@ -5,7 +5,7 @@ import { findCaller } from "../../identity/caller.ts";
 import { bodyOf, encodeBody } from "../../store/bodies.ts";
 import { bytesShown, forgetEphemeral, recordShown } from "../../store/ephemeral.ts";
 import { settle } from "../../store/inbox.ts";
-import { copiesOf, type Copy, type Message, requireMessage } from "../../store/messages.ts";
+import { copiesOf, type Copy, isVoid, type Message, requireMessage } from "../../store/messages.ts";
 import type { Store } from "../../store/store.ts";
 import { UserError } from "../../util/errors.ts";
 import { escapeUntrusted } from "../../util/escape.ts";
@@ -44,6 +44,11 @@ export const read = operation({
     const own = copies.findLast(({ peerId }) => peerId === caller?.id);
     if (caller && !own && message.senderId !== caller.id && caller.brokerKind !== "person") {
       throw new UserError(`Message ${id} is neither to nor from ${caller.alias}: ask its sender for it`);
+    }
+    if (own && isVoid(message) && own.attempts === 0 && own.ending !== "seen") {
+      throw new UserError(
+        `Message ${id} ${message.voidedAs === "retracted" ? "was retracted" : "has expired"}: leave it be`,
+      );
     }
     const body = requireBody(store, message, offset);
     const rowOf = ({ text }: Page): MessageRow =>

@@ -1,4 +1,5 @@
 import { importIfUnknown, requirePeerNamed, unknownAlias } from "../../identity/addressing.ts";
+import type { Sender } from "../../identity/caller.ts";
 import { isOwnHostId } from "../../identity/host_id.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import { requireRemoteAgent } from "../../identity/remote_agents.ts";
@@ -48,7 +49,7 @@ export function lookUpSession(call: Call, sessionId: string): () => Addressee {
  */
 export function lookUpForReply(
   call: Call,
-  sender: Peer,
+  sender: Sender,
   reply: { address: string; parentId: string },
 ): () => Addressee {
   const { store } = call, { address, parentId } = reply;
@@ -67,7 +68,7 @@ export function lookUpForReply(
 }
 
 /** Looks up an alias, an `alias@host`, or a kind of agent, which is a client's name. */
-export function lookUp(call: Call, sender: Peer, address: string): () => Addressee {
+export function lookUp(call: Call, sender: Sender, address: string): () => Addressee {
   const [, alias = address, host] = /^(.*)@([\w.-]+)$/.exec(address) ?? [];
   parseAlias(alias);
   if (host && (!HOST_ID.test(host) || findMachine(call.store, host))) {
@@ -94,7 +95,7 @@ export function lookUp(call: Call, sender: Peer, address: string): () => Address
   };
 }
 
-function onlyOfKind(call: Call, { kind, sender, brokerId }: { kind: string; sender: Peer; brokerId: number }): Peer {
+function onlyOfKind(call: Call, { kind, sender, brokerId }: { kind: string; sender: Sender; brokerId: number }): Peer {
   const running = listedPeers(call.store, "unended", brokerId)
     .filter((peer) => peer.client === kind && peer.id !== sender.id && livenessOf(call, peer) !== "dead");
   if (running.length === 0) throw unknownAlias(call, kind);

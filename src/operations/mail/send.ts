@@ -1,5 +1,5 @@
-import { dispatch, type Sent } from "../../delivery/dispatch.ts";
-import { requireSender } from "../../delivery/registration.ts";
+import { type Dispatch, dispatch, type Sent, signatureOf } from "../../delivery/dispatch.ts";
+import { requireSenderOrScript } from "../../delivery/registration.ts";
 import { keepConnected } from "../../delivery/status/connector_status.ts";
 import { type Forecast, noWake } from "../../delivery/status/forecast.ts";
 import { agentStatus } from "../../delivery/status/status.ts";
@@ -12,7 +12,7 @@ import { flag, optionalText, present } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
 import { MESSAGE_FIELDS } from "./message_fields.ts";
 import { type MessageRow, messageRow } from "./message_row.ts";
-import { lookUp, lookUpForReply, lookUpSession } from "./recipient.ts";
+import { type Addressee, lookUp, lookUpForReply, lookUpSession } from "./recipient.ts";
 
 /** What `send` says once a message is on the disk. */
 export interface Receipt extends Omit<MessageRow, "to_alias"> {
@@ -39,30 +39,37 @@ export const send = operation({
     ...MESSAGE_FIELDS,
   }),
   run(call, input): Receipt {
-    const { store } = call;
     if ((input.to_alias === undefined) === (input.to_session_id === undefined)) {
       throw new BadCombination("Name the recipient by its alias or by its session id, and not by both");
     }
-    const sender = requireSender(call, input.from_alias);
+    const sender = requireSenderOrScript(call, input.from_alias);
     const findRecipient = input.to_alias === undefined
       ? lookUpSession(call, input.to_session_id!)
       : input.reply_to === undefined
       ? lookUp(call, sender, input.to_alias)
       : lookUpForReply(call, sender, { address: input.to_alias, parentId: input.reply_to });
-    const { recipient, sent } = store.write(() => {
-      const { peer: recipient, isByName } = findRecipient();
-      if (recipient.id === sender.id && recipient.alias === sender.alias) {
-        throw new UserError(`Cannot send to yourself (${sender.alias}): \`c2c list\` shows the other agents`);
-      }
-      return {
-        recipient,
-        sent: dispatch(store, { sender, input, kind: "direct", recipients: [recipient], isAddressed: () => isByName }),
-      };
-    });
-    const { to_alias, ...receipt } = receiptOf(call, recipient, sent);
+    const { to_alias, ...receipt } = sendDirect(call, findRecipient, { sender, input });
     return input.to_session_id ? { ...receipt, target_session_id: input.to_session_id } : { ...receipt, to_alias };
   },
 });
+
+/** Stores a message for the one peer that `findRecipient` gives inside the write. */
+export function sendDirect(
+  call: Call,
+  findRecipient: () => Addressee,
+  request: Pick<Dispatch, "sender" | "input" | "countsHopIfAwaited">,
+): Receipt {
+  const { store } = call, { sender } = request, signature = signatureOf(call, sender);
+  const { recipient, sent } = store.write(() => {
+    const { peer: recipient, isByName } = findRecipient();
+    if (recipient.id === sender.id && recipient.alias === sender.alias) {
+      throw new UserError(`Cannot send to yourself (${sender.alias}): \`c2c list\` shows the other agents`);
+    }
+    const to = { kind: "direct", recipients: [recipient], isAddressed: () => isByName } as const;
+    return { recipient, sent: dispatch(store, { ...request, ...signature, ...to }) };
+  });
+  return receiptOf(call, recipient, sent);
+}
 
 /** What a sender is told of a message that is on the disk. */
 export function receiptOf(call: Call, recipient: Peer, { message, body, isDuplicate, decisions }: Sent): Receipt {

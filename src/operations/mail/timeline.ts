@@ -161,7 +161,7 @@ function selectionOf(call: Call, { before, since, alias, peer_id, room, only }: 
     ...(peer_id === undefined ? [] : [[peer_id]]),
     ...(alias === undefined ? [] : [holdersOf(call, alias).map(({ id }) => id)]),
   ];
-  return { before, since, room, only, involving };
+  return { before, since, room, only, involving, shownTo: reader?.id };
 }
 
 function holdersOf(call: Call, alias: string): Peer[] {

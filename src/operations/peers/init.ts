@@ -21,7 +21,12 @@ export const init = operation({
     const stated = outer.statedSessionId;
     const call = outer.fork({ sessionId: stated ?? earlierSession(outer, alias) ?? `cli-${crypto.randomUUID()}` });
     const peer = registerCaller(call, { alias, client: client?.toLowerCase() });
-    if (!stated) writeDefaultSession(peer);
+    if (!stated) {
+      writeDefaultSession(peer);
+      if (outer.sessionId !== peer.sessionId) {
+        outer.note(`note: others are registered here too, so first run: export C2C_MCP_SESSION_ID=${peer.sessionId}`);
+      }
+    }
     if (room) perform(call, joinRoom, { room_id: room, history_limit: 0 });
     return {
       ok: true,

@@ -1,6 +1,6 @@
 import { isDoNotDisturb } from "../../delivery/policy/due.ts";
 import { agentStatus } from "../../delivery/status/status.ts";
-import { findCaller } from "../../identity/caller.ts";
+import { callerKind, findCaller } from "../../identity/caller.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import { asksHeldBy } from "../../store/asks.ts";
 import { unreadCount } from "../../store/inbox.ts";
@@ -10,7 +10,7 @@ import { type Call, operation } from "../operation.ts";
 
 /** Whose inbox a caller looks at: its session's or, if it names none, the person's, terminal or not. */
 export function inboxViewer(call: Call): Peer | undefined {
-  return call.statedSessionId || call.shellClient ? findCaller(call) : humanPeer(call.store);
+  return callerKind(call) === "agent" ? findCaller(call) : humanPeer(call.store);
 }
 
 /** What a status bar shows. */

@@ -61,7 +61,7 @@ export function narrowToRelay(call: Call, others: readonly string[] = []): void 
   // Whole folders stay writable, since a file is replaced through a temporary file beside it or beside its link target.
   const folders = files.flatMap((path) => [path, realPath(path)]).map(dirname);
   keepFiles({
-    write: [roots.stateHome, roots.sessions, roots.named ?? roots.stateHome, ...folders, ...others],
+    write: [roots.stateHome, roots.sessions, roots.named ?? [], roots.protected ?? [], ...folders, ...others].flat(),
     read: bundles.flatMap((path) => path ? [resolve(cwd, path)] : []),
   });
 }

@@ -1,4 +1,5 @@
 import { keepConnected, obstacleTo } from "../../delivery/status/connector_status.ts";
+import { callerKind } from "../../identity/caller.ts";
 import { RelayError } from "../../relay/client.ts";
 import { ROSTER } from "../../relay/items.ts";
 import { keyFingerprint } from "../../relay/keys.ts";
@@ -6,6 +7,7 @@ import { RelaySession } from "../../relay/session.ts";
 import { type Machine, machineById, pairedMachines, requirePaired, updateMachine } from "../../store/machines.ts";
 import { waitingFor } from "../../store/outbox.ts";
 import { now, type Store } from "../../store/store.ts";
+import { setUserGrant } from "../../store/user_grants.ts";
 import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText, text } from "../fields.ts";
@@ -29,8 +31,8 @@ export interface MachineRow {
   grants: string[];
 }
 
-/** What a machine can be allowed to ask, beyond who is running. */
-export const GRANTS = ["dashboard"] as const;
+/** What a machine can be allowed: to see the dashboard, and to pass on the user's word. */
+export const GRANTS = ["dashboard", "user"] as const;
 
 /** A paired machine as JSON. */
 export function machineRow(store: Store, machine: Machine): MachineRow {
@@ -59,14 +61,20 @@ export const listMachines = operation({
 /** Lets a machine see more, or stops that. */
 export const grant = operation({
   name: "relay_grant",
-  description: "Let a paired machine see this one's dashboard, or stop that.",
+  description: "Let a paired machine see this one's dashboard or speak for the user, or stop that.",
   input: v.object({
     host: text("Its name"),
     what: v.picklist(GRANTS, `give one of: ${GRANTS.join(", ")}`),
     revoke: flag("Stop it"),
   }),
-  run({ store }, { host, what, revoke }) {
-    const machine = requirePaired(store, host);
+  run(call, { host, what, revoke }) {
+    const { store } = call, machine = requirePaired(store, host);
+    if (what === "user") {
+      if (!revoke && callerKind(call) === "agent") {
+        throw new UserError("An agent cannot give this grant: ask your user to run the command at a terminal");
+      }
+      setUserGrant(store, machine, !revoke);
+    }
     const others = machineRow(store, machine).grants.filter((name) => name !== what);
     updateMachine(store, machine.id, { grants: [...others, ...revoke ? [] : [what]].join(" ") });
     return { ok: true, ...machineRow(store, machineById(store, machine.id)) };

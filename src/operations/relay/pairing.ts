@@ -19,6 +19,7 @@ import { MACHINE_NAME, MAX_PAIRING_SECONDS, SEALED } from "../../relay/wire.ts";
 import { machineById, pairedMachines, pinMachine, requirePaired, updateMachine } from "../../store/machines.ts";
 import { waitingFor } from "../../store/outbox.ts";
 import { now } from "../../store/store.ts";
+import { setUserGrant } from "../../store/user_grants.ts";
 import { BadCombination, UserError } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
@@ -117,6 +118,7 @@ export const unpair = operation({
     const machine = requirePaired(store, host);
     // The machine is revoked locally first, so that the revocation holds whatever the relay does.
     updateMachine(store, machine.id, { revokedAt: now(), grants: "", roster: null });
+    setUserGrant(store, machine, false);
     ringConnector(store);
     let relay_error: string | null = null;
     try {

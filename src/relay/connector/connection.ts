@@ -129,7 +129,7 @@ export class Connection {
       else if (machine && delivery.type === "question") this.#answer(machine, delivery).catch(fail);
       else if (machine) {
         const packet = parseFrame(PACKET, await sealer.open(machine, delivery.sealed));
-        if (packet) steps.push(() => this.#links.get(machine.key)?.receive(packet));
+        if (packet) steps.push(() => this.#links.get(machine.key)?.receive(packet, machine));
         else store.warn(`Passed over a packet that ${machine.name} did not seal for this machine's key`);
       }
     }

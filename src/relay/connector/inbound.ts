@@ -1,6 +1,7 @@
 import { reportAbsence } from "../../coordination/absence.ts";
 import { closeAsk, openAsk, passAsk } from "../../coordination/asks.ts";
 import { recordRemoteWait } from "../../coordination/waits.ts";
+import { retract } from "../../delivery/retraction.ts";
 import { continueAgent, peerIdOfAgent } from "../../store/agents.ts";
 import { type Ask, askOf } from "../../store/asks.ts";
 import { encodeBody, MAX_BODY_BYTES } from "../../store/bodies.ts";
@@ -20,7 +21,9 @@ import {
   peersNamed,
   updatePeer,
 } from "../../store/peers.ts";
+import { digestOfWords, recordProofs } from "../../store/proofs.ts";
 import type { Store } from "../../store/store.ts";
+import { hasUserGrant } from "../../store/user_grants.ts";
 import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { ADDRESSED_ITEM, ITEM, type MailItem } from "../items.ts";
@@ -39,7 +42,9 @@ export function receiveItem(handlers: InboundHandlers, machine: Machine, sent: u
   const { store } = handlers, parsed = v.safeParse(ITEM, sent, { abortEarly: true });
   if (!parsed.success) return refuseUnreadable(store, machine, sent);
   const item = parsed.output;
-  if (item.type === "mail") return receiveMail(handlers, machine, item);
+  if (item.type === "mail") {
+    return item.retracts ? receiveRetraction(store, machine, item) : receiveMail(handlers, machine, item);
+  }
   const message = messageById(store, item.id);
   if (!message) return;
   const ask = openAskOf(store, message);
@@ -100,10 +105,7 @@ function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem
 
   let message = messageById(store, mail.id);
   if (message) {
-    const isOwn = message.senderId === null
-      ? message.fromAlias.endsWith(`@${machine.name}`)
-      : isOn(store, machine, message.senderId);
-    if (!isOwn) return giveBack("another message there has its id");
+    if (!isFrom(store, machine, message)) return giveBack("another message there has its id");
     const earlier = copyOf(store, message, recipient.id);
     if (earlier && earlier.ending !== "withdrawn") return;
     addCopy(store, message, to);
@@ -119,6 +121,8 @@ function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem
     message = post(store, {
       ...{ messageId: mail.id, ts: mail.ts, senderId: sender?.id, fromAlias, kind: mail.kind, body: mail.body },
       ...{ hop: mail.hop, deferred: mail.deferred, ephemeral: mail.ephemeral, free: mail.free },
+      staleAt: mail.staleAt,
+      branch: mail.branch,
       tag: mail.tag ?? undefined,
       replyTo: mail.replyTo ?? undefined,
       conversationId: mail.conversationId ?? undefined,
@@ -126,6 +130,9 @@ function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem
       intent: isAnswer ? "answer" : sender && mail.expiresAt !== undefined ? "ask" : undefined,
     }, [to]);
     if (isAnswer && mail.answer !== "open") closeAsk(store, ask, mail.answer!);
+  }
+  if (mail.usersWord && hasUserGrant(store, machine) && mail.usersWord === digestOfWords(store, message, mail.body)) {
+    recordProofs(store, [copyOf(store, message, recipient.id)!], mail.usersWord);
   }
   if (message.intent === "ask" && sender && mail.expiresAt !== undefined) {
     const ask = openAskOf(store, message);
@@ -137,6 +144,16 @@ function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem
   const isUnexpected = sender && mail.to.agent && message.intent !== "ask" && mail.kind === "direct";
   if (isUnexpected && !handlers.isRunning(recipient)) reportAbsence(store, recipient.id);
   handlers.onStored(message, recipient);
+}
+
+function receiveRetraction(store: Store, machine: Machine, { id, to, replyTo }: MailItem): void {
+  const message = replyTo === null ? undefined : messageById(store, replyTo);
+  if (message && isFrom(store, machine, message)) retract(store, message);
+  enqueue(store, machine.id, { type: "seen", id, to: to.alias });
+}
+
+function isFrom(store: Store, machine: Machine, { senderId, fromAlias }: Message): boolean {
+  return senderId === null ? fromAlias.endsWith(`@${machine.name}`) : isOn(store, machine, senderId);
 }
 
 /** The agent that mail names by its id, or else as the writer of the message that it answers. */

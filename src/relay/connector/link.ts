@@ -9,6 +9,7 @@ import { messageOf, UserError } from "../../util/errors.ts";
 import { RelayError } from "../client.ts";
 import type { Packet } from "../packets.ts";
 import { retryDelayMs } from "../retry.ts";
+import type { PeerKeys } from "../sealing.ts";
 import type { RelaySession } from "../session.ts";
 import { giveBack, type NumberedItem } from "./give_back.ts";
 import { type InboundHandlers, receiveItem } from "./inbound.ts";
@@ -68,9 +69,10 @@ export class Link {
   }
 
   /** Acts on a packet. Call it inside a write; what it stores is on the disk before anything is acknowledged. */
-  receive(packet: Packet): void {
+  receive(packet: Packet, { key, sealKey }: PeerKeys): void {
     const { store } = this.#options.relaySession;
-    const machine = this.#machine;
+    // A grant belongs to the keys that opened the packet, whatever the store says by now.
+    const machine = { ...this.#machine, key, sealKey };
     if (machine.revokedAt !== null) return;
     if (packet.received > machine.acked) this.#acknowledge(packet.received);
     if (packet.type === "items") return this.#receiveItems(machine, packet);

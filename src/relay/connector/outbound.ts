@@ -3,9 +3,10 @@ import { askOf } from "../../store/asks.ts";
 import { bodyOf } from "../../store/bodies.ts";
 import { unread } from "../../store/inbox.ts";
 import { type Machine, remotePeer, withoutHost } from "../../store/machines.ts";
-import { copyOf, type Message, messageById } from "../../store/messages.ts";
+import { copyOf, isVoid, type Message, messageById } from "../../store/messages.ts";
 import { type OutboxItem, outboxItemsAfter, reroute, UNROUTED_SESSION_ID } from "../../store/outbox.ts";
 import { continuationOf, peerById, peerBySession } from "../../store/peers.ts";
+import { checkProof, digestOfWords, readersOf } from "../../store/proofs.ts";
 import type { Store } from "../../store/store.ts";
 import * as v from "../../util/schema.ts";
 import { type Item, MAIL, type MailItem, MAX_AGENT_IDS } from "../items.ts";
@@ -43,9 +44,12 @@ export function adoptUnrouted(store: Store, machine: Machine): void {
 /** A copy in the form that every released c2c can read. One that has no such form goes back to its sender. */
 function mailItem(store: Store, { id, peerId, toAlias, addressed }: OutboxItem & { type: "mail" }): MailItem | null {
   const message = messageById(store, id), recipient = continuationOf(store, peerId);
-  if (!message) return null;
+  if (!message || isVoid(message)) return null;
   const sender = message.senderId === null ? undefined : peerById(store, message.senderId);
   const { ts, tag, replyTo, conversationId, hop } = message, body = bodyOf(store, message.messageRow);
+  const copy = copyOf(store, message, recipient.id);
+  const isUsersWord = copy && body !== undefined &&
+    checkProof(store, copy, { body, readers: readersOf(store, recipient) });
   const parsed = v.safeParse(MAIL, {
     type: "mail",
     ...{ id, ts, body, tag, replyTo, conversationId, hop, addressed },
@@ -66,9 +70,13 @@ function mailItem(store: Store, { id, peerId, toAlias, addressed }: OutboxItem &
     free: Boolean(message.free),
     expiresAt: message.intent === "ask" ? askOf(store, message)?.expiresAt : undefined,
     answer: message.intent === "answer" ? answerIn(store, message) : undefined,
+    retracts: message.intent === "retraction" || undefined,
+    staleAt: message.staleAt ?? undefined,
+    branch: message.branch ?? undefined,
+    usersWord: isUsersWord ? digestOfWords(store, message, body) : undefined,
   });
   if (parsed.success) return parsed.output;
-  const copy = copyOf(store, message, recipient.id), field = v.getDotPath(parsed.issues[0]);
+  const field = v.getDotPath(parsed.issues[0]);
   const reason = body === undefined ? "its text is gone" : `its ${field} cannot cross a relay`;
   if (copy) store.write(() => returnToSender(store, copy, reason));
   return null;

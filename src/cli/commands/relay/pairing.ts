@@ -80,12 +80,13 @@ const machines = command({
 });
 
 const grant = command({
-  summary: "Let a paired machine see this one's dashboard, with all its mail",
-  operands: "MACHINE dashboard",
+  summary: "Let a paired machine see this one's dashboard, with all its mail, or pass on your own word",
+  operands: "MACHINE dashboard|user",
   flags: { revoke: { help: "Take the grant back" } },
   run({ call, flags, operands: [host, what], reply }) {
     const result = perform(call, grantOperation, { host: host!, what: what as "dashboard", revoke: flags.revoke });
-    reply(result, ({ name }) => `${name} ${flags.revoke ? "may no longer" : "may now"} see this machine's ${what}`);
+    const right = what === "user" ? "speak for you to this machine's agents" : "see this machine's dashboard";
+    reply(result, ({ name }) => `${name} ${flags.revoke ? "may no longer" : "may now"} ${right}`);
   },
 });
 

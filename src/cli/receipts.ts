@@ -1,0 +1,43 @@
+import type { Forecast } from "../delivery/status/forecast.ts";
+import type { ReplyReceipt } from "../operations/mail/reply.ts";
+import type { Receipt } from "../operations/mail/send.ts";
+import type { Call } from "../operations/operation.ts";
+import type { PostReceipt } from "../operations/rooms/posting.ts";
+import { uniqueShortId } from "../store/messages.ts";
+import { escapeUntrustedLine } from "../util/escape.ts";
+import { note } from "./streams.ts";
+
+/** The line that tells a sender the id to give `trace`, `retract` or `--replaces`. */
+export function idLine({ store }: Call, { message_id }: { message_id: string }): string {
+  return `id ${uniqueShortId(store, message_id)}`;
+}
+/** Tells a sender if its message will not wake the recipient, and why. The reason may quote a provider. */
+export function noteUnlessWoken({ expected, reason }: Forecast): void {
+  if (expected === false) note(escapeUntrustedLine(`note: stored, but no wake: ${reason}`));
+}
+
+/** A receipt as text. Its first line is upstream's. */
+export function receiptLines(call: Call, receipt: Receipt): string[] {
+  const { delivery: { state }, to, from_alias } = receipt;
+  return [
+    escapeUntrustedLine(`${state === "delivered" ? "ok" : state} -> ${to} (from ${from_alias})`),
+    idLine(call, receipt),
+  ];
+}
+
+/** The receipt of a room post as text. */
+export function postReceiptLines(call: Call, receipt: PostReceipt & { room: string }): string[] {
+  return [
+    ...[
+      `Posted to ${receipt.room}, for: ${receipt.delivered_to.join(", ") || "nobody"}`,
+      ...receipt.skipped.map((alias) => `Skipped ${alias}: it has no inbox, or a full one`),
+    ].map(escapeUntrustedLine),
+    idLine(call, receipt),
+  ];
+}
+
+/** The receipt of a reply as text. */
+export function replyLines(call: Call, receipt: ReplyReceipt): string[] {
+  if ("room" in receipt) return postReceiptLines(call, receipt);
+  return receipt.outcome ? [escapeUntrustedLine(`answered ${receipt.to}`)] : receiptLines(call, receipt);
+}

@@ -1,0 +1,85 @@
+import { requireOwnMessage, retract } from "../../delivery/retraction.ts";
+import { keepConnected } from "../../delivery/status/connector_status.ts";
+import { whyNoReply } from "../../delivery/viewpoint.ts";
+import { callerKind, type Sender } from "../../identity/caller.ts";
+import { askOf, type AskOutcome } from "../../store/asks.ts";
+import { brokerById } from "../../store/brokers.ts";
+import { copiesOf, requireMessage } from "../../store/messages.ts";
+import { peerById } from "../../store/peers.ts";
+import { BadCombination, UserError } from "../../util/errors.ts";
+import * as v from "../../util/schema.ts";
+import { flag, present, text } from "../fields.ts";
+import { operation } from "../operation.ts";
+import { type PostReceipt, postToRoom } from "../rooms/posting.ts";
+import { MESSAGE_FIELDS } from "./message_fields.ts";
+import { partyTo } from "./party.ts";
+import { lookUpForReply } from "./recipient.ts";
+import { type Receipt, sendDirect } from "./send.ts";
+
+/** What a reply's writer is told: a receipt, with the ask's `outcome` if it closed one, or the receipt of a post. */
+export type ReplyReceipt = (Receipt & { outcome?: AskOutcome }) | (PostReceipt & { room: string });
+
+const { reply_to: _, ...REPLY_FIELDS } = MESSAGE_FIELDS;
+
+/** Answers any message in the way that fits it. */
+export const reply = operation({
+  name: "reply",
+  description: "Answer a message by its id. That closes an ask, and answers a room post in its room.",
+  tool: "preApproved",
+  input: v.object({
+    id: text("The message's id"),
+    ephemeral: flag("Keep no trace of the body once it has been read"),
+    ...REPLY_FIELDS,
+  }),
+  run(call, { id, ...fields }): ReplyReceipt {
+    const { store } = call;
+    const parent = requireMessage(store, id), { messageId, room } = parent, copies = copiesOf(store, parent);
+    const sender = partyTo(call, parent, fields.from_alias), isOwn = parent.senderId === sender.id;
+    if (!isOwn && sender.brokerKind !== "person" && !copies.some(({ peerId }) => peerId === sender.id)) {
+      throw new UserError(`Message ${messageId} is neither to nor from ${sender.alias}: write with \`c2c send\``);
+    }
+    const obstacle = whyNoReply(parent);
+    if (obstacle) {
+      throw new UserError(
+        `Nobody would get a reply to ${messageId}, since ${obstacle}. \`c2c send\` writes to an agent`,
+      );
+    }
+    const request = { sender, input: { ...fields, reply_to: messageId }, countsHopIfAwaited: true };
+
+    if (room !== null) {
+      if (fields.ephemeral) throw new BadCombination("A room keeps its posts: write to one agent to be ephemeral");
+      const writer = parent.senderId === null ? [] : [peerById(store, parent.senderId)];
+      const home = [...copies, ...writer].map(({ brokerId }) => brokerById(store, brokerId)).find(({ kind }) =>
+        kind !== "person"
+      );
+      const inRoom = home && home.id !== call.broker.id ? call.fork({ root: home.root }) : call;
+      return { ...postToRoom(inRoom, { ...request, room, addressesId: parent.senderId }), room };
+    }
+    if (isOwn && parent.kind === "broadcast") {
+      throw new UserError(`Message ${messageId} is your own broadcast: add to it with \`c2c send-all\``);
+    }
+    // A reply to one's own message follows it to its recipient.
+    const address = isOwn ? copies.at(-1)!.toAlias : parent.fromAlias;
+    const wasOpen = askOf(store, parent)?.outcome === null;
+    const receipt = sendDirect(call, lookUpForReply(call, sender, { address, parentId: messageId }), request);
+    return { ...receipt, ...present({ outcome: wasOpen ? askOf(store, parent)!.outcome : null }) };
+  },
+});
+
+/** Takes a message back. */
+export const retractMessage = operation({
+  name: "retract",
+  description: "Take back a message or an ask of yours. It is never shown if unread, and whoever has read it is told.",
+  tool: "preApproved",
+  input: v.object({ id: text("The message's id") }),
+  run(call, { id }) {
+    const { store } = call;
+    const message = requireMessage(store, id), isScripts = message.isFromScript && callerKind(call) === "script";
+    const sender: Sender = isScripts
+      ? { id: null, alias: message.fromAlias, brokerId: call.broker.id }
+      : partyTo(call, message);
+    const copies = store.write(() => retract(store, requireOwnMessage(store, message.messageId, sender)));
+    if (copies.some(({ outcome }) => outcome === "sent")) keepConnected(store);
+    return { ok: true, message_id: message.messageId, copies };
+  },
+});
