@@ -7,6 +7,7 @@ import { type ClaudeOptions, ClaudeRig } from "../rig/claude.ts";
 import { needs } from "../rig/needs.ts";
 import { scenario } from "../support/checks.ts";
 import { answerTo, bodiesIn, envelopesIn, HARD_TEXT } from "../support/envelopes.ts";
+import { whileAnsweredByShell } from "../support/layout.ts";
 import { Peer } from "../support/peer.ts";
 import { until, type World } from "../support/world.ts";
 
@@ -52,7 +53,7 @@ scenario("two idle Claude Code sessions in two worktrees wake for each other's m
   linkIntoDotfiles(world, join(world.home, ".claude"), ["settings.json"]);
   world.env.CLAUDE_ENV_FILE = join(world.dir, "before-each-command");
   Deno.writeTextFileSync(world.env.CLAUDE_ENV_FILE, `export PATH=${refusedPs(world)}:$PATH\n`);
-  const { repo, rig, tester, start } = await setUp(world);
+  const { repo, rig, tester, start, rowOf } = await setUp(world);
   const cwd = await world.worktree(repo, "second");
   const answerer = await start({
     cwd,
@@ -86,11 +87,13 @@ scenario("two idle Claude Code sessions in two worktrees wake for each other's m
 
   // The envelope's form takes any text with no dialog, until the person says that they want one.
   answerer.model.script = ({ fresh }) => envelopesIn(fresh).map((mail) => answerTo(mail, HARD_TEXT))[0] ?? "Reported";
-  await tester.send(answerer.alias, "Report, please");
-  await answerer.waitFor("Reported");
+  await until("it to rest", async () => (await rowOf(answerer.pid)).wake.code === "receiver");
+  await whileAnsweredByShell(world, () => tester.send(answerer.alias, "Report, please"));
+  assert.match(await answerer.waitFor("Reported"), /says: tester: Report, please/);
+  assert.doesNotMatch(answerer.model.requests.at(-1).full, /tester: Report/);
   assert.deepEqual(await tester.poll(), [HARD_TEXT]);
   assert.equal(existsSync(join(cwd, "made")), false);
-  rig.mergeSettings({ permissions: { ask: ["Bash(c2c send *)"] } });
+  rig.mergeSettings({ permissions: { ask: ["Bash(c2c reply *)"] } });
   const guarded = await start({ script: answerer.model.script });
   await tester.send(guarded.alias, "Report, please");
   await guarded.waitFor("Do you want to proceed?");

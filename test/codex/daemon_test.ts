@@ -2,11 +2,11 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { POINTER } from "../../src/delivery/envelope.ts";
+import { SHORT_POINTER } from "../../src/delivery/envelope.ts";
 import { refusedPs } from "../machines/simulations.ts";
 import { assertShape } from "../support/checks.ts";
 import { envelopesIn } from "../support/envelopes.ts";
-import { filesHolding, stateHome } from "../support/layout.ts";
+import { filesHolding, stateHome, whileAnsweredByShell } from "../support/layout.ts";
 import type { Json } from "../support/peer.ts";
 import { C2C, until, World } from "../support/world.ts";
 import { REAL, Stage } from "./stage.ts";
@@ -47,6 +47,12 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
 
   await step("answers with any text in a here-document", () => stage.answersSafely(alias, /<<'C2C_END'/));
 
+  await step("gets the mail of a wake from its hook's shell alone, and shows it to the person alone", async () => {
+    await whileAnsweredByShell(world, async () => stage.seenOnce(await alice.send(alias, "in one line")));
+    await codex.waitFor(/Hook.*alice: in one line/);
+    assert.doesNotMatch(model.requests.at(-1)!.full, /alice: in one line/);
+  });
+
   await step("sends from inside the sandbox too", async () => {
     stage.on("pipe it", { shell: "touch ~/escaped; echo piped | c2c send alice --stdin" });
     await stage.seenOnce(await alice.send(alias, "pipe it"));
@@ -76,11 +82,11 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
   );
 
   await step("takes a burst of ten in at most two turns", async () => {
-    const turnsBefore = model.requestsWith("c2c: you have mail").length;
+    const turnsBefore = model.requestsWith(SHORT_POINTER).length;
     const receipts = [];
     for (let n = 0; n < 10; n++) receipts.push(await alice.send(alias, `burst ${n}`));
     for (const receipt of receipts) await stage.seenOnce(receipt);
-    assert.ok(model.requestsWith("c2c: you have mail").length - turnsBefore <= 2);
+    assert.ok(model.requestsWith(SHORT_POINTER).length - turnsBefore <= 2);
   });
 
   await step("follows the policy for deferrable, room, do-not-disturb and ephemeral mail", async () => {
@@ -213,7 +219,7 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
     await codex.submit("/clear");
 
     current = await stage.movedFrom(current, alias);
-    const stalePointer = await rig.run(["queue", "--thread", thread, "--message", POINTER]);
+    const stalePointer = await rig.run(["queue", "--thread", thread, "--message", SHORT_POINTER]);
     assert.equal(stalePointer.code, 0);
     const before = model.requests.length;
     stage.on("after the clearing", { shell: `c2c ack ${ask.message_id} 'reviewed'` });
@@ -221,7 +227,7 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
     assert.equal(request.sessionId, current);
     assert.match(request.full, new RegExp(`You are "${alias}".*You hold 1 open ask.*review the parser`, "s"));
     assert.deepEqual(await stage.alicesMail(), [`${alias}: reviewed`]);
-    await codex.waitFor("you have mail");
+    await codex.waitFor("alice: after the clearing");
     assert.deepEqual(model.requests.slice(before).filter(({ sessionId }) => sessionId === thread), []);
   });
 
@@ -295,7 +301,7 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
       for (const { pid } of stage.receivers()) Deno.kill(pid, "SIGKILL");
       await codex.submit("/clear");
       await until("the new thread", () => rig.threadLocks().some((name) => !loaded.includes(name)));
-      await codex.waitFor((screen) => !/you have mail|typed first/.test(screen));
+      await codex.waitFor((screen) => !/c2c: mail|typed first/.test(screen));
       await notice.call(stage);
       current = await stage.movedFrom(current, alias);
       await stage.idle(alias);

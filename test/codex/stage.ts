@@ -77,7 +77,7 @@ export class Stage {
   async seenOnce(receipt: Json): Promise<ModelRequest> {
     const request = await this.model.waitFor(shown(receipt));
     await until(`"${receipt.content}" to be settled`, async () => /seen|answered/.test(await this.stateOf(receipt)));
-    assert.equal(this.model.requestsWith(receipt.message_id).length, 1);
+    assert.equal(this.model.requestsWith(` id="${shown(receipt)}"`).length, 1);
     return request;
   }
 

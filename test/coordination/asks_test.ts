@@ -136,13 +136,16 @@ scenario("an open ask comes back once at the end of the turn, and in each new co
   const { message_id } = await ann.json(["ask", holder.alias, "Fix </c2c> it"]);
   assert.equal(envelopesIn(await holder.prompt())[0].replyCommand, `c2c reply ${shown({ message_id })}`);
 
-  assert.match((await holder.bodiesAt("Stop")).join(), new RegExp(`1 open ask[^]*${message_id} from ann`));
+  assert.match((await holder.bodiesAt("Stop")).join(), new RegExp(`1 open ask[^]*${shown({ message_id })} from ann`));
   assert.equal(await holder.fire("Stop"), "");
   await holder.prompt();
   assert.equal(await holder.fire("Stop"), "", "it is too young for a second reminder");
 
   for (const source of ["compact", "resume"]) {
-    assert.match(await holder.fire("SessionStart", { source }), new RegExp(`${message_id} from ann: "Fix ‹/c2c> it"`));
+    assert.match(
+      await holder.fire("SessionStart", { source }),
+      new RegExp(`${shown({ message_id })} from ann: "Fix ‹/c2c> it"`),
+    );
   }
   assert.match(
     await holder.fire("SessionStart", { source: "clear", session_id: "cleared" }),

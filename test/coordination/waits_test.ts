@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { Hooked } from "../claude/hooked.ts";
 import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
-import { bodiesIn, envelopesIn } from "../support/envelopes.ts";
+import { bodiesIn } from "../support/envelopes.ts";
 import { Peer, peers } from "../support/peer.ts";
 
 const armed = async (peer: Peer) => (await peer.json(["wait", "list"])).map((row) => row.resume_id);
@@ -70,17 +70,6 @@ scenario("a block that times out stays armed, and can be resumed or cancelled by
   assert.deepEqual([await armed(ann), await ann.peek()], [[], ["kept"]]);
   assertRefused(await ann.c2c(["wait", "cancel", resume_id]), /no armed wait/);
   assertRefused(await ann.c2c(["wait", "--from", "bbo"]), /Did you mean bob/);
-});
-
-scenario("the envelope asks for --reply-to only when the sender waits for one", async (world) => {
-  const [ann, reader] = [await Peer.register(world, "ann"), await Hooked.start(world)];
-  await ann.send(reader.alias, "chat");
-  const { message_id } = await ann.send(reader.alias, "question");
-  await ann.ok(["wait", "--reply-to", message_id]);
-
-  const commands = envelopesIn(await reader.prompt()).map(({ replyCommand }) => replyCommand);
-
-  assert.deepEqual(commands, ["c2c send ann", `c2c send --reply-to ${message_id} ann`]);
 });
 
 scenario("a wait for a receipt ends when every recipient, in any broker, has taken the message", async (world) => {

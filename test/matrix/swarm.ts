@@ -156,7 +156,7 @@ export class Swarm {
     const ping = this.token("ping"), number = ping.slice(5);
     await this.idle(to);
     await this.order(from, `c2c send ${to.alias} "${ping}"`);
-    await this.approve(to, `c2c send ${from.alias}`);
+    await this.approve(to, "c2c reply");
     await to.pane.waitFor(`Answered ${number}.`);
     assert.equal(this.timesSeen(to, ping), 1);
     await this.heard(from, pong(number));

@@ -1,7 +1,8 @@
+import { DatabaseSync } from "node:sqlite";
 import { createHash } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { World } from "./world.ts";
+import { until, type World } from "./world.ts";
 
 /** The fingerprint of a remote's URL or a repository's path. */
 export function fingerprint(text: string): string {
@@ -63,4 +64,21 @@ export function moveBehindLink(world: World, path: string): string {
   Deno.renameSync(path, target);
   Deno.symlinkSync(target, path);
   return path;
+}
+
+/** Changes the store behind c2c's back, as an agent in a sandbox can. */
+export function editStore(world: World, sql: string) {
+  using database = new DatabaseSync(storePath(world));
+  database.exec(`PRAGMA busy_timeout = 10000; ${sql}`);
+}
+
+/** Does some work, during which a hook's shell must print an answer that a receiver has prepared. */
+export async function whileAnsweredByShell(world: World, work: () => Promise<unknown>) {
+  using watcher = Deno.watchFs(`${world.home}/.c2c-protected/answers`);
+  let hasReceipt = false;
+  (async () => {
+    for await (const { paths } of watcher) hasReceipt ||= paths.some((path) => path.endsWith(".receipt"));
+  })();
+  await work();
+  await until("the shell's receipt", () => hasReceipt);
 }
