@@ -5,6 +5,7 @@ import { launcherScript } from "../src/platform/launcher_script.ts";
 import { bundle, tuneForCodeCache } from "./bundle.ts";
 import { PROJECT } from "./run.ts";
 import { SIMULATED_FOLDER, writeSimulatedBinary } from "./simulated_binary.ts";
+import { warmCache } from "./warm_cache.ts";
 
 const folder = resolve(Deno.args[0] ?? join(PROJECT, "dist")), simulated = join(folder, SIMULATED_FOLDER);
 const lib = dirname(await bundle(folder));
@@ -13,4 +14,5 @@ cpSync(lib, join(simulated, "lib"), { recursive: true });
 writeSimulatedBinary(simulated);
 tuneForCodeCache(lib);
 await Deno.writeTextFile(join(folder, "c2c"), launcherScript({ deno: Deno.execPath(), lib }), { mode: 0o755 });
+await warmCache(join(folder, "c2c"), lib);
 console.log(`Built ${join(folder, "c2c")}`);

@@ -15,6 +15,8 @@ const MAX_PAYLOAD_BYTES = 64 * 1024 * 1024;
 
 /** Runs `c2c hook CLIENT …`. Whatever goes wrong, it exits 0 and leaves the mail. */
 export async function runHookCommand(words: readonly string[]): Promise<number> {
+  // Where there is no code cache, an error that is thrown below the program's top level has V8 parse all of that again.
+  await Promise.resolve();
   try {
     const context = new Context({ clients: CLIENTS, note, timeoutMs: STORE_TIMEOUT_MS });
     if (isOn(context.env("C2C_HOST_OWNED_MAILBOX"))) return 0;

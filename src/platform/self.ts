@@ -15,7 +15,8 @@ export const LAUNCH_FLAGS: readonly string[] = [
   "--allow-sys",
   // c2c's time goes into SQLite, and the optimising compilers would add 10 MB to every receiver that has been busy.
   // `--expose-gc` and the small semi-space let a receiver free the memory that a burst of mail needed.
-  "--v8-flags=--no-maglev,--no-opt,--expose-gc,--max-semi-space-size=1",
+  // With lazy source positions, each error that is thrown has V8 parse the functions on the stack again.
+  "--v8-flags=--no-maglev,--no-opt,--expose-gc,--max-semi-space-size=1,--no-enable-lazy-source-positions",
 ];
 
 /** The release. */
