@@ -5,6 +5,7 @@ import { askOf } from "../store/asks.ts";
 import { ring } from "../store/doorbell.ts";
 import { voidMessage } from "../store/inbox.ts";
 import { copiesOf, type Message, requireMessage } from "../store/messages.ts";
+import { enqueue } from "../store/outbox.ts";
 import { peerById } from "../store/peers.ts";
 import { spendProof } from "../store/proofs.ts";
 import type { Store } from "../store/store.ts";
@@ -38,20 +39,21 @@ export function retract(
 ): RetractedCopy[] {
   if (message.voidedAs === "retracted") return [];
   for (const { peerId } of copiesOf(store, message)) recordPreparedPrompt(store, peerId);
-  const copies = copiesOf(store, message).filter(({ ending }) => ending !== "returned");
+  const copies = copiesOf(store, message).filter(({ ending, attempts }) =>
+    ending !== "returned" && (ending !== "withdrawn" || attempts > 0)
+  );
   voidMessage(store, message, "retracted");
   const ask = message.intent === "ask" ? askOf(store, message) : undefined;
   if (ask?.outcome === null) closeAsk(store, ask, "retracted");
 
-  const toldMachines = new Set<number>();
   return copies.map((copy): RetractedCopy => {
     spendProof(store, copy);
     ring(store, copy.peerId);
     const { machineId } = peerById(store, copy.peerId), to = copy.toAlias;
     if (machineId !== null) {
       // It travels as a notice, so that a c2c which is too old to act on it still shows it to the reader.
-      if (!toldMachines.has(machineId)) tellOfRetraction(store, copy, { replacement, intent: "retraction" });
-      toldMachines.add(machineId);
+      tellOfRetraction(store, copy, { replacement, intent: "retraction" });
+      if (ask?.assigneeId === copy.peerId) enqueue(store, machineId, { type: "withdrawn", id: message.messageId });
       return { to, outcome: "sent" };
     }
     // An asker whose answer is taken back would otherwise go on waiting for it.

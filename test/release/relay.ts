@@ -73,3 +73,21 @@ scenario("two copies of a home that take turns lose nothing to an older machine"
   await laptop.ok(["relay", "connect"]);
   assert.deepEqual(await collect(bob, 2), ["earlier", "later"]);
 });
+
+scenario(
+  "an older machine takes a reply and mail that can expire, and shows a retraction as a notice",
+  async (world) => {
+    const { ann, bob } = await annAndBob(world, await Relay.start(world, { program: RELEASED }));
+    const question = await bob.json(["ask", "ann@laptop", "Which port?"]);
+    assert.deepEqual(await collect(ann, 1), ["Which port?"]);
+    await ann.ok(["reply", question.message_id, "8080"]);
+    const ask = await ann.json(["ask", "bob@server", "Deploy it"]);
+    await ann.send("bob@server", "for now", "--expires", "1h");
+    assert.deepEqual([await collect(bob, 3), (await bob.json(["asks"])).length], [["8080", "Deploy it", "for now"], 1]);
+
+    await ann.ok(["retract", ask.message_id]);
+
+    assertShape(await collect(bob, 1), [/has retracted the ask/]);
+    assert.deepEqual(await bob.json(["asks"]), []);
+  },
+);
