@@ -175,9 +175,8 @@ function postAnew(store: Store, request: Dispatch, { body, key }: { body: string
     ephemeral: input.ephemeral,
   }, destinationsOf(store, request));
   if (ask) closeAsk(store, ask, request.outcome ?? "acked");
-  const [recipient] = request.recipients;
-  if (kind === "direct" && isEnded(recipient!)) {
-    reportUnreadMail(store, recipient!.id, { receipted: message.messageRow });
+  for (const recipient of kind === "direct" ? request.recipients.filter(isEnded) : []) {
+    reportUnreadMail(store, recipient.id, { receipted: message.messageRow });
   }
   return message;
 }

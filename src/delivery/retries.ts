@@ -50,14 +50,16 @@ function hasSameHeader(store: Store, earlier: Message, attempt: Attempt): boolea
     (earlier.intent === "ask") === (intent === "ask") &&
     (replyTo === undefined ? earlier.replyTo === null : earlier.replyTo?.startsWith(replyTo) === true) &&
     // The key of an ask names its first holder, whose copy is withdrawn if the ask is passed on.
-    (kind !== "direct" || intent === "ask" || wentTo(store, earlier, recipients[0]!));
+    (kind !== "direct" || intent === "ask" || wentTo(store, earlier, recipients));
 }
 
-/** Whether a message went to this peer, or to an earlier owner of the same alias in the same broker. */
-function wentTo(store: Store, message: Message, { id, alias, brokerId }: Peer): boolean {
-  return copiesOf(store, message).some((copy) =>
-    copy.peerId === id || (copy.toAlias === alias && copy.brokerId === brokerId)
-  );
+/** Whether a message went to just these peers, or to earlier owners of the same aliases in the same brokers. */
+function wentTo(store: Store, message: Message, recipients: readonly Peer[]): boolean {
+  const copies = copiesOf(store, message);
+  return copies.length === recipients.length &&
+    recipients.every(({ id, alias, brokerId }) =>
+      copies.some((copy) => copy.peerId === id || (copy.toAlias === alias && copy.brokerId === brokerId))
+    );
 }
 
 /** Whether an attempt has the earlier message's body; `undefined` if both that body and its digest are gone. */

@@ -1,9 +1,10 @@
 import type { Copy } from "../store/messages.ts";
 import { formerOwner } from "../store/names.ts";
 import { aliasOwner, HUMAN, humanPeer, isEnded, listedPeers, type Peer, peerById, peersNamed } from "../store/peers.ts";
+import { hasPublicRoom } from "../store/rooms.ts";
 import type { Store } from "../store/store.ts";
 import { UserError } from "../util/errors.ts";
-import { parseAlias, sameAlias } from "../util/names.ts";
+import { bareName, parseAlias, sameAlias } from "../util/names.ts";
 import { nearest } from "../util/nearest.ts";
 import type { Context } from "./context.ts";
 import { livenessOf } from "./liveness.ts";
@@ -43,22 +44,28 @@ export function requirePeerNamed(context: Context, alias: string, brokerIds: rea
  * error may use it.
  */
 export function unknownAlias({ store }: Context, alias: string): UserError {
+  return new UserError(
+    `alias '${alias}' is not registered. ${hintFor(store, alias)}\`c2c list --global\` shows who is`,
+  );
+}
+
+function hintFor(store: Store, alias: string): string {
   const renamed = formerOwner(store, alias);
+  if (renamed?.listed) return `That agent is now ${renamed.alias}. `;
+  if (hasPublicRoom(store, alias)) return `\`c2c rooms send ${alias} TEXT\` posts to the room of that name. `;
+  if (/^(all|everyone|everybody|here)$/i.test(alias)) return "`c2c send-all TEXT` writes to everyone. ";
+  if (sameAlias(alias, "user")) return `The person is ${HUMAN}. `;
   const guesses = nearest(alias, listedPeers(store, "recent").map((peer) => peer.alias));
-  const hint = renamed?.listed
-    ? `That agent is now ${renamed.alias}. `
-    : guesses.length > 0
-    ? `Did you mean ${guesses.join(", ")}? `
-    : "";
-  return new UserError(`alias '${alias}' is not registered. ${hint}\`c2c list --global\` shows who is`);
+  return guesses.length > 0 ? `Did you mean ${guesses.join(", ")}? ` : "";
 }
 
 /**
  * The filter for mail from an alias: from the agent that has or last had it in a broker, and otherwise from anyone who
  * signs with it.
  */
-export function senderFilter(store: Store, alias: string | undefined, brokerId: number): (copy: Copy) => boolean {
-  if (alias === undefined) return () => true;
+export function senderFilter(store: Store, name: string | undefined, brokerId: number): (copy: Copy) => boolean {
+  if (name === undefined) return () => true;
+  const alias = bareName(name);
   const agent = aliasOwner(store, brokerId, alias) ?? formerOwner(store, alias, brokerId);
   return ({ senderId, fromAlias }) => agent && senderId !== null ? senderId === agent.id : sameAlias(fromAlias, alias);
 }

@@ -193,7 +193,10 @@ export function messageById(store: Store, messageId: string): Message | undefine
 export function requireMessage(store: Store, prefix: string): Message {
   const [first, second] = messagesStartingWith(store, prefix);
   if (!first) {
-    throw new UserError(`No message has the id "${prefix}": \`c2c history --json\` shows the ids of your mail`);
+    const forName = /^[\da-f-]*$/.test(prefix) ? "" : ", and `c2c send TO TEXT` writes to an agent by its name";
+    throw new UserError(
+      `No message has the id "${prefix}": \`c2c history --json\` shows the ids of your mail${forName}`,
+    );
   }
   if (!second || first.messageId === prefix) return first;
   throw new UserError(`Several ids start with "${prefix}" (${first.messageId}, ${second.messageId}): give more of it`);

@@ -166,3 +166,8 @@ export function postsIn(store: Store, room: Room, { limit, since = 0 }: { limit:
     limit,
   ).reverse().map((row) => ({ ...row, body: decodeBody(row.body) }));
 }
+
+/** Whether any broker has a public room of this name. */
+export function hasPublicRoom(store: Store, name: string): boolean {
+  return store.get("SELECT 1 FROM rooms WHERE name = ? AND visibility = 'public'", name) !== undefined;
+}

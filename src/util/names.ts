@@ -30,6 +30,11 @@ export function parseAlias(text: string): string {
   );
 }
 
+/** An address without the @ that a mention puts before it. */
+export function bareName(address: string): string {
+  return address.replace(/^@(?=[\w-])/, "");
+}
+
 /** Checks the form of a room's name. */
 export function parseRoomName(text: string): string {
   if (/^[\w-]{1,128}$/.test(text)) return text;

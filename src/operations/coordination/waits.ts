@@ -8,7 +8,7 @@ import { type Peer, peersNamed } from "../../store/peers.ts";
 import { now } from "../../store/store.ts";
 import { endWait, type Wait, type WaitFilters, waitsOf } from "../../store/waits.ts";
 import { BadCombination, UserError } from "../../util/errors.ts";
-import { quoted } from "../../util/names.ts";
+import { bareName, quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { waitUntil } from "../../util/wait.ts";
 import { optionalText, present } from "../fields.ts";
@@ -121,7 +121,7 @@ function filtersOf(
   peer: Peer,
   input: { from?: string; reply_to?: string; conversation_id?: string },
 ): WaitFilters {
-  const { from, reply_to, conversation_id } = input;
+  const { reply_to, conversation_id } = input, from = input.from && bareName(input.from);
   const isKind = from !== undefined && call.client(from.toLowerCase()) && peersNamed(call.store, from).length === 0;
   // Looking the name up also refuses a mistyped one, which would be waited for in silence, for ever.
   const sender = from === undefined || isKind ? undefined : lookUp(call, peer, from)().peer;
