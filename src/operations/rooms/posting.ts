@@ -9,6 +9,7 @@ import { count, optionalTime } from "../fields.ts";
 import { MESSAGE_FIELDS } from "../mail/message_fields.ts";
 import { type Call, operation } from "../operation.ts";
 import { asNamedNow, findRoom, isClosed, isMember, memberHere, notAMember, postRow, ROOM_FIELDS } from "./access.ts";
+import { mentionsIn } from "./mentions.ts";
 
 /** Posts to a room. */
 export const sendRoom = operation({
@@ -17,7 +18,11 @@ export const sendRoom = operation({
   tool: "preApproved",
   input: v.object({ room_id: ROOM_FIELDS.room_id, ...MESSAGE_FIELDS }),
   run: (call, input) =>
-    postToRoom(call, { sender: requireSenderOrScript(call, input.from_alias), input, room: input.room_id }),
+    postToRoom(call, {
+      sender: requireSenderOrScript(call, input.from_alias),
+      input,
+      room: input.room_id.replace(/^#/, ""),
+    }),
 });
 
 /** What a poster is told. */
@@ -38,7 +43,7 @@ export function postToRoom(
   const { input, room: room_id } = request, { content } = input;
   const member = request.sender.id === null ? request.sender : memberHere(call, request.sender);
   const signature = signatureOf(call, member);
-  const brokerId = call.broker.id;
+  const brokerId = call.broker.id, mentioned = mentionsIn(content);
   return store.write(() => {
     const sender = member.id === null ? member : asNamedNow(call, member);
     const room = findRoom(call, room_id) ??
@@ -50,7 +55,6 @@ export function postToRoom(
     const others = members.filter((alias) => !sameAlias(alias, sender.alias));
     const peers = others.flatMap((alias) => memberNamed(store, room, alias) ?? []);
     const recipients = byRoomInInbox(store, peers.filter((peer) => !isLongGone(peer))).open;
-    const mentioned = mentionsIn(content);
     const { message, isDuplicate, decisions } = dispatch(store, {
       ...request,
       ...signature,
@@ -94,12 +98,3 @@ export const roomHistory = operation({
     return room ? postsIn(call.store, room, { limit, since }).map(postRow) : [];
   },
 });
-
-/**
- * The aliases after an @, in lower case. A full stop or a dash after an alias may be punctuation, so both readings
- * count.
- */
-function mentionsIn(body: string): Set<string> {
-  const words = Array.from(body.matchAll(/(?<![\w@.-])@([\w.-]{1,70})/g), (match) => match[1]!.toLowerCase());
-  return new Set(words.flatMap((word) => [word, word.replace(/[.-]+$/, "")]));
-}
