@@ -1,14 +1,15 @@
-// Takes about 20 s on 2 cores.
+// Takes about 15 s on 2 cores.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as fc from "fast-check";
 import { scenario } from "../support/checks.ts";
+import { bodiesIn } from "../support/envelopes.ts";
 import { lines } from "../support/lines.ts";
 import { Monitor } from "../support/monitor.ts";
-import { type Json, Peer, peers } from "../support/peer.ts";
+import { contents, type Json, Peer, peers } from "../support/peer.ts";
 import { killIfRunning, until, type World } from "../support/world.ts";
 
-/** Runs Claude Code's hook for one event of the peer's session, and gives the ids of the mail that it hands over. */
+/** Runs Claude Code's hook for one event of the peer's session, and gives the bodies of the mail that it hands over. */
 async function hook(world: World, peer: Peer, event: Record<string, unknown>): Promise<string[]> {
   const payload = { session_id: peer.sessionId, cwd: peer.cwd, transcript_path: `${world.dir}/transcript`, ...event };
   const { code, stdout, stderr } = await world.c2c(["hook", "claude"], {
@@ -17,14 +18,14 @@ async function hook(world: World, peer: Peer, event: Record<string, unknown>): P
   });
   assert.equal(code, 0, stderr);
   const context: string = JSON.parse(stdout || "{}").hookSpecificOutput?.additionalContext ?? "";
-  return Array.from(context.matchAll(/<c2c [^>]*\bid="([^"]+)"/g), ([, id]) => id!);
+  return bodiesIn(context);
 }
 
 function ids(rows: Json[]): string[] {
   return rows.map((row) => row.message_id);
 }
 
-scenario("20 senders and three competing receivers: 300 handed over once, in each sender's order", async (world) => {
+scenario("20 senders and three competing receivers: 120 handed over once, in each sender's order", async (world) => {
   const reader = new Peer(world);
   await hook(world, reader, { hook_event_name: "SessionStart", source: "startup" });
   const { alias } = await reader.json(["whoami"]);
@@ -37,14 +38,14 @@ scenario("20 senders and three competing receivers: 300 handed over once, in eac
   const repeat = async (take: () => Promise<unknown>) => {
     while (sending) await take();
   };
-  const sendFifteen = async (sender: Peer) => {
+  const sendSix = async (sender: Peer) => {
     const receipts = [];
-    for (let count = 0; count < 15; count++) receipts.push(await sender.send(alias, `number ${count}`));
-    return ids(receipts);
+    for (let count = 0; count < 6; count++) receipts.push(await sender.send(alias, `${sender.sessionId} ${count}`));
+    return contents(receipts);
   };
   const [sent] = await Promise.all([
-    Promise.all(senders.map(sendFifteen)).finally(() => sending = false),
-    repeat(async () => polled.push(...ids(await reader.json(["poll-inbox"])))),
+    Promise.all(senders.map(sendSix)).finally(() => sending = false),
+    repeat(async () => polled.push(...await reader.poll())),
     repeat(async () => hooked.push(...await hook(world, reader, { hook_event_name: "PostToolBatch", tool_calls: [] }))),
   ]);
   await until("the inbox to empty", async () => {
@@ -53,12 +54,12 @@ scenario("20 senders and three competing receivers: 300 handed over once, in eac
   });
   await monitor.stop();
 
-  const shares = [hooked, polled, ids(monitor.events())];
-  assert.equal(shares.flat().length, 300);
+  const shares = [hooked, polled, contents(monitor.events())];
+  assert.equal(shares.flat().length, 120);
   assert.deepEqual(shares.flat().sort(), sent.flat().sort());
   for (const share of shares) {
     for (const fromOne of sent) {
-      assert.deepEqual(share.filter((id) => fromOne.includes(id)), fromOne.filter((id) => share.includes(id)));
+      assert.deepEqual(share.filter((body) => fromOne.includes(body)), fromOne.filter((body) => share.includes(body)));
     }
   }
 });

@@ -28,7 +28,7 @@ Deno.test("no source, skill or page shows a message in double quotes", () => {
 });
 
 Deno.test("the skills teach the forms that the envelope does, and the main one only pre-approved commands", () => {
-  const [heredoc, quotes] = ["heredoc", "quotes"].map((form) => instruction(form, sendAction({ to_alias: "ALIAS" })));
+  const [heredoc, quotes] = ["heredoc", "quotes"].map((form) => instruction(form, sendAction("ALIAS")));
   const skill = read("embed/skills/c2c/SKILL.md");
   assert.ok(skill.includes(heredoc) && skill.includes(quotes));
   assert.ok(read("embed/skills/c2c-session/SKILL.md").includes(heredoc));
@@ -52,7 +52,7 @@ scenario("a shell delivers what is filled into the reply to a message, an ask or
   }
 
   assert.deepEqual(await ann.poll(), [HARD_TEXT, HARD_TEXT, HARD_TEXT]);
-  assert.deepEqual(await dashed.poll(), [`${HARD_TEXT}\n`]);
+  assert.deepEqual(await dashed.poll(), [HARD_TEXT]);
   assert.deepEqual(filesMade(world), []);
 });
 

@@ -1,4 +1,4 @@
-// Takes about 40 s on 0.9 cores.
+// Takes about 30 s on 0.9 cores.
 import assert from "node:assert/strict";
 import { allCommands } from "../../src/cli/help.ts";
 import { COMMAND_FILES } from "../../src/cli/table.ts";
@@ -138,10 +138,16 @@ const STAGES: Record<string, (world: World) => Promise<Stage>> = {
 };
 
 async function usualStage(world: World): Promise<Stage> {
-  const { me } = await amongPeers(world);
+  let me: Shell | undefined;
   Deno.mkdirSync(`${world.home}/.config/fish/completions`, { recursive: true });
-  // With no terminal to answer at, the question is answered ahead.
-  return { place: (line) => [me, line.replace(/^c2c install$/, "$& --yes")] };
+  return {
+    async place(line) {
+      // Many pages only set a client up, which needs no peers.
+      if (!/^c2c (install|uninstall|doctor)\b/.test(line)) me ??= (await amongPeers(world)).me;
+      // With no terminal to answer at, the question is answered ahead.
+      return [me ?? { world }, line.replace(/^c2c install$/, "$& --yes")];
+    },
+  };
 }
 
 async function run({ world, env, cwd }: Shell, line: string): Promise<string> {
