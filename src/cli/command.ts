@@ -45,6 +45,8 @@ export interface Command<Declared extends Flags = Flags> {
   /** Its operands as the help shows them, from which their number is checked: `TO [MESSAGE...]`. */
   operands?: string;
   flags?: Declared;
+  /** The option that an alias stands for when it is the only operand, which the help does not show. */
+  loneOperand?: string;
   examples?: readonly string[];
   /** It only leads to its subcommands. */
   isGroup?: true;

@@ -1,6 +1,3 @@
-import { UsageError } from "../util/errors.ts";
-import { quoted } from "../util/names.ts";
-import { nearest } from "../util/nearest.ts";
 import { shellInstruction } from "../util/text_form.ts";
 import { type Command, COMMON_FLAGS, type Flags } from "./command.ts";
 import { withGroups } from "./groups.ts";
@@ -93,27 +90,6 @@ export function helpFor(name: string, siblings: Record<string, Command>): string
 function quotingAdvice(name: string, operands: string): string {
   const command = ["c2c", ...name.split(" "), ...operands.match(/\w+/g)!.slice(0, -1)];
   return `A shell runs backticks and $(...) inside double quotes, so ${shellInstruction("heredoc", command)}.`;
-}
-
-/** Says that there is no such command, and which was perhaps meant. */
-export function unknownCommand(typed: string, known: readonly string[]): UsageError {
-  const parent = known[0]?.slice(0, known[0].lastIndexOf(" ") + 1) ?? "";
-  const guess = likeliest(typed.slice(parent.length), known.map((name) => name.slice(parent.length)));
-  const hint = guess ? `Did you mean \`c2c ${parent}${guess}\`? ` : "";
-  return new UsageError(`There is no command ${quoted(typed)}. ${hint}\`c2c ${parent}--help\` lists them`);
-}
-
-/** The option that `typed` may be a typo for. */
-export function nearestOption(typed: string, declared: Flags): string | undefined {
-  const guess = likeliest(typed.replace(/^--/, ""), Object.keys(declared));
-  return guess && `--${guess}`;
-}
-
-/** The name that was most likely meant. Anagrams come first, since edit distance counts a swap as two mistakes. */
-function likeliest(typed: string, names: readonly string[]): string | undefined {
-  const letters = (word: string): string => [...word].sort().join("");
-  return names.find((name) => name.length === typed.length && letters(name) === letters(typed)) ??
-    nearest(typed, names)[0];
 }
 
 function section(title: string, lines: string[]): string[] {

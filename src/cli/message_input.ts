@@ -2,7 +2,7 @@ import type { MessageInput } from "../delivery/dispatch.ts";
 import { BadCombination } from "../util/errors.ts";
 import type { FlagValues } from "./command.ts";
 import { note } from "./streams.ts";
-import { STDIN_FLAG, textFrom } from "./text_input.ts";
+import { COMMENT_HINT, STDIN_FLAG, textFrom } from "./text_input.ts";
 
 /** The options of every command that sends. */
 export const MESSAGE_FLAGS = {
@@ -25,6 +25,13 @@ export const SCRIPT_FLAG = {
   as: { value: "NAME", help: "Send under this name, from a script that has no session" },
 } as const;
 
+/** Refuses `@ann @bob TEXT`, which would reach only the first. */
+export function refuseSecondRecipient(name: string, [to, next, ...rest]: readonly string[]): void {
+  if (to?.startsWith("@") && rest.length > 0 && /^@[\w.@-]+,?$/.test(next!)) {
+    throw new BadCombination(`Join several recipients with commas, and quote the text: \`c2c ${name} A,B 'TEXT'\``);
+  }
+}
+
 /** The message that a command line describes. */
 export async function messageFrom(
   flags: FlagValues<typeof MESSAGE_FLAGS>,
@@ -32,10 +39,12 @@ export async function messageFrom(
 ): Promise<MessageInput> {
   const tags = (["fail", "blocking", "urgent"] as const).filter((tag) => flags[tag]);
   if (tags.length > 1) throw new BadCombination("Give only one of --fail, --blocking and --urgent");
-  if (!flags.stdin && words.length === 0) {
-    throw new BadCombination("The message is missing: give its text, or - to read it from standard input");
-  }
   const content = await textFrom(flags, words);
+  if (content === "" && words.length === 0) {
+    throw new BadCombination(
+      `The message is missing: give its text, or - to read it from standard input. ${COMMENT_HINT}`,
+    );
+  }
   if (!flags["no-warn-substitution"] && words.some((word) => /\$\(|`/.test(word))) {
     note("hint: $(...) and backticks are sent as text, with no substitution");
   }

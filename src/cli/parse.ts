@@ -11,6 +11,11 @@ export interface Parsed {
 }
 
 const TIME_VALUES = ["DURATION", "SECONDS", "WHEN"];
+const OPTION = /^--?[a-z][\w-]*(=|$)/i;
+// Put before a word that `arg` must not take for an option. No real argument can hold it.
+const LITERAL = "\0";
+// As a lone operand, a number, a duration, a message's id or a room is not the alias that the command would take it for.
+const NO_ALIAS = /^(\d+[a-z]{0,3}|[\da-f]{8}(-[\da-f-]+)?|#.*)$/;
 
 /** Parses the words after a command's name. Options may stand anywhere before `--`. */
 export async function parseArguments(
@@ -18,53 +23,83 @@ export async function parseArguments(
   { name, words }: { name: string; words: readonly string[] },
 ): Promise<Parsed> {
   const declared: Flags = { ...COMMON_FLAGS, ...command.flags };
-  const spec: arg.Spec = {};
-  for (const [long, flag] of Object.entries(declared)) {
-    spec[`--${long}`] = flag.repeats ? [String] : flag.value ? String : Boolean;
+  const refuse = (problem: string): UsageError => new UsageError(`${problem}. See \`c2c ${name} --help\``);
+  const takesText = /MESSAGE|TEXT|REASON/.test(command.operands ?? "");
+
+  let parsed = await parseOptions(words, { declared, takesText });
+  if (typeof parsed === "string") {
+    const { guessedFlags, placeGuesses } = await import("./guesses.ts");
+    parsed = await parseOptions(words, { declared: { ...guessedFlags(command), ...declared }, takesText });
+    if (typeof parsed === "string") {
+      throw refuse((await import("./advice.ts")).optionProblem(parsed, command, declared));
+    }
+    const problem = placeGuesses(command, parsed);
+    if (problem) throw refuse(problem);
+  }
+  const { flags, operands } = parsed, { loneOperand } = command;
+  if (loneOperand && operands.length === 1 && flags[loneOperand] === undefined && !NO_ALIAS.test(operands[0]!)) {
+    flags[loneOperand] = operands.pop();
+  }
+  const expected = command.operands?.split(" ") ?? [];
+  const missing = expected.filter((word) => !word.startsWith("["))[operands.length];
+  if (missing && !flags.help) throw refuse((await import("./advice.ts")).missingOperand(name, missing));
+  if (operands.length > expected.length && !command.operands?.includes("...")) {
+    throw refuse((await import("./advice.ts")).surplusOperand(name, operands[expected.length]!));
+  }
+  return parsed;
+}
+
+/** What a command line is read by. */
+interface Grammar {
+  declared: Flags;
+  /** Its last operands are free text. */
+  takesText: boolean;
+}
+
+/** Takes the options out of some words, or says why that fails. */
+async function parseOptions(words: readonly string[], grammar: Grammar): Promise<Parsed | string> {
+  const spec: arg.Spec = {}, literal = (word: string): string => word[0] === LITERAL ? word.slice(1) : word;
+  for (const [long, flag] of Object.entries(grammar.declared)) {
+    spec[`--${long}`] = flag.repeats ? [literal] : flag.value ? literal : Boolean;
     for (const spelling of flag.also ?? []) spec[spelling] = `--${long}`;
   }
-  const refuse = (problem: string): UsageError => new UsageError(`${problem}. See \`c2c ${name} --help\``);
-
-  const argv = await withTimesJoined(words, declared);
+  const argv = words.some((word) => word.startsWith("-")) ? await normalized(words, grammar) : [...words];
   let given: arg.Result<arg.Spec>;
   try {
     given = arg(spec, { argv });
   } catch (error) {
-    const hint = command.operands?.includes("MESSAGE") ? "; text that starts with a dash goes after --" : "";
-    const [, unknown] = /^unknown or unexpected option: (--.+)/.exec(messageOf(error)) ?? [];
-    const guess = unknown && (await import("./help.ts")).nearestOption(unknown, declared);
-    throw refuse(`${messageOf(error).slice(0, 120)}${guess ? ` (did you mean ${guess}?)` : ""}${hint}`);
+    return messageOf(error);
   }
   const flags: Parsed["flags"] = Object.fromEntries(
-    Object.entries(declared).map(([long, flag]) => [
+    Object.entries(grammar.declared).map(([long, flag]) => [
       long,
       given[`--${long}`] ?? (flag.repeats ? [] : flag.value ? undefined : false),
     ]),
   );
   if (words.includes("--")) flags["--"] = words.slice(words.indexOf("--") + 1);
-  const operands = given._;
-  const expected = command.operands?.split(" ") ?? [];
-  const missing = expected.filter((word) => !word.startsWith("["))[operands.length];
-  if (missing && !flags.help) throw refuse(`${missing} is missing`);
-  if (operands.length > expected.length && !command.operands?.includes("...")) {
-    throw refuse(`There is no place for the argument ${quoted(operands[expected.length]!)}`);
-  }
-  return { flags, operands };
+  return { flags, operands: given._.map(literal) };
 }
 
-/** Makes one word of an option's time, such as `--expires 10 minutes`, whose end would otherwise join the message. */
-async function withTimesJoined(given: readonly string[], declared: Flags): Promise<string[]> {
-  const kinds = new Map(
-    Object.entries(declared).flatMap(([long, { value, also = [] }]) =>
-      [`--${long}`, ...also].map((name) => [name, value])
-    ),
-  );
+/**
+ * Prepares words for `arg`, which would take a text such as "- one" for options, cut `--option=value` at a newline, and
+ * leave the end of `--expires 10 minutes` to join the message.
+ */
+async function normalized(given: readonly string[], { declared, takesText }: Grammar): Promise<string[]> {
   const words = [...given];
+  let kind: string | undefined;
   for (let at = 0; at < words.length && words[at] !== "--"; at++) {
-    const [option, attached] = words[at]!.split(/=(.*)/s, 2);
-    const kind = kinds.get(option!);
-    if (!TIME_VALUES.includes(kind!)) continue;
-    if (attached !== undefined) words.splice(at, 1, option!, attached);
+    const word = words[at]!, isText = takesText || kind === "TEXT";
+    kind = undefined;
+    if (!word.startsWith("-")) continue;
+    if (!OPTION.test(word)) {
+      if (isText) words[at] = LITERAL + word;
+      continue;
+    }
+    const [option = "", attached] = word.split(/=(.*)/s, 2);
+    kind = (declared[option.slice(2)] ?? Object.values(declared).find(({ also }) => also?.includes(option)))?.value;
+    const isTime = TIME_VALUES.includes(kind!);
+    if (kind && attached !== undefined) words.splice(at, 1, option, isTime ? attached : LITERAL + attached);
+    if (!isTime) continue;
     const count = (await import("../util/moment.ts")).wordsOfTime(words.slice(++at), { isDuration: kind !== "WHEN" });
     if (count > 1) words.splice(at, count, words.slice(at, at + count).join(" "));
   }

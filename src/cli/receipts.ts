@@ -16,11 +16,19 @@ export function noteUnlessWoken({ expected, reason }: Forecast): void {
   if (expected === false) note(escapeUntrustedLine(`note: stored, but no wake: ${reason}`));
 }
 
-/** A receipt as text. Its first line is upstream's. */
-export function receiptLines(call: Call, receipt: Receipt): string[] {
-  const { delivery: { state }, to, from_alias } = receipt;
+/** {@link noteUnlessWoken} for each recipient of a message. */
+export function noteUnwoken(receipt: ReplyReceipt): void {
+  if ("room" in receipt) return;
+  if (!receipt.recipients) return noteUnlessWoken(receipt.wake);
+  for (const { to, wake } of receipt.recipients) noteUnlessWoken({ ...wake, reason: `${to}: ${wake.reason}` });
+}
+
+/** A receipt as text. Its line for each recipient is upstream's. */
+function receiptLines(call: Call, receipt: Receipt): string[] {
   return [
-    escapeUntrustedLine(`${state === "delivered" ? "ok" : state} -> ${to} (from ${from_alias})`),
+    ...(receipt.recipients ?? [receipt]).map(({ delivery: { state }, to }) =>
+      escapeUntrustedLine(`${state === "delivered" ? "ok" : state} -> ${to} (from ${receipt.from_alias})`)
+    ),
     idLine(call, receipt),
   ];
 }
@@ -36,7 +44,7 @@ export function postReceiptLines(call: Call, receipt: PostReceipt & { room: stri
   ];
 }
 
-/** The receipt of a reply as text. */
+/** The receipt of a message or a reply as text. */
 export function replyLines(call: Call, receipt: ReplyReceipt): string[] {
   if ("room" in receipt) return postReceiptLines(call, receipt);
   return receipt.outcome ? [escapeUntrustedLine(`answered ${receipt.to}`)] : receiptLines(call, receipt);

@@ -53,7 +53,7 @@ async function findCommand(
   const file = files.find(({ words }) => words.includes(first));
   if (!file) {
     const known = [...files.flatMap(({ words }) => words), ...synonyms?.keys() ?? []];
-    throw (await import("./help.ts")).unknownCommand(first, known);
+    throw (await import("./advice.ts")).unknownCommand(first, known, words);
   }
   const siblings = withGroups((await file.load()).default);
   for (let name = first;;) {
@@ -64,8 +64,8 @@ async function findCommand(
       isSubcommand(word) || word === "--" || (!word.startsWith("-") && !words[index - 1]?.startsWith("-"))
     );
     if (at >= 0 && isSubcommand(words[at]!)) name += ` ${words.splice(at, 1)}`;
-    else if (at === 0 && subcommands.length > 0 && !siblings[name]!.operands) {
-      throw (await import("./help.ts")).unknownCommand(`${name} ${words[0]}`, subcommands);
+    else if (at === 0 && subcommands.length > 0 && !siblings[name]!.operands && !siblings[name]!.loneOperand) {
+      throw (await import("./advice.ts")).unknownCommand(`${name} ${words[0]}`, subcommands);
     } else return { name, words, siblings };
   }
 }

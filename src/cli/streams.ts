@@ -27,10 +27,11 @@ export function note(line: string): void {
   }
 }
 
-/** Reads stdin to its end; `undefined` if it holds more than `limit` bytes. */
-export async function readStdin(limit: number): Promise<Uint8Array | undefined> {
+/** Reads stdin to its end, after the `start` that has been read; `undefined` if it holds more than `limit` bytes. */
+export async function readStdin(limit: number, start: ArrayLike<number> = []): Promise<Uint8Array | undefined> {
   let bytes = new Uint8Array(16 * 1024);
-  for (let size = 0; size <= limit;) {
+  bytes.set(start);
+  for (let size = start.length; size <= limit;) {
     if (size === bytes.length) bytes = new Uint8Array(bytes.buffer.transfer(size * 2));
     const count = await Deno.stdin.read(bytes.subarray(size));
     if (count === null) return bytes.subarray(0, size);

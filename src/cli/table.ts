@@ -56,6 +56,10 @@ export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[
 /** Other names of commands. */
 export const SYNONYMS: ReadonlyMap<string, readonly string[]> = new Map([
   ["peers", ["list"]],
+  ["ls", ["list"]],
+  ["who", ["list"]],
+  ["answer", ["reply"]],
+  ["broadcast", ["send-all"]],
   ["serve", ["mcp"]],
   ["inbox", ["peek-inbox"]],
   ["room", ["rooms"]],

@@ -186,6 +186,31 @@ export function history(store: Store, peerId: number, limit: number): Copy[] {
   );
 }
 
+/**
+ * What a peer has taken from another and what it has sent there, outside rooms, newest first. The other is known by its
+ * id or, without one, by its alias.
+ */
+export function historyWith(
+  store: Store,
+  peerId: number,
+  { otherId, alias, limit }: { otherId: number | null; alias: string; limit: number },
+): Copy[] {
+  return store.all<Copy>(
+    `${SELECT_COPIES} WHERE copies.id IN (
+       SELECT copies.id FROM copies CROSS JOIN messages ON messages.id = messageRow
+       WHERE peerId = ?1 AND endedAt IS NOT NULL AND ending = 'seen'
+         AND coalesce(senderId = ?2, fromAlias = ?3 COLLATE NOCASE)
+       UNION ALL
+       SELECT copies.id FROM messages CROSS JOIN copies ON messages.id = messageRow
+       WHERE senderId = ?1 AND coalesce(ending, 'seen') = 'seen' AND coalesce(peerId = ?2, toAlias = ?3 COLLATE NOCASE)
+     ) AND NOT ephemeral AND kind != 'room' AND topic IS NULL ORDER BY copies.id DESC LIMIT ?4`,
+    peerId,
+    otherId,
+    alias,
+    limit,
+  );
+}
+
 function leasedTo(store: Store, peerId: number, leasedBy: Copy["leasedBy"]): Copy[] {
   const sql = `${SELECT_COPIES} WHERE peerId = ? AND ${IS_UNREAD} AND leasedBy = ? ORDER BY copies.id`;
   return store.all<Copy>(sql, peerId, leasedBy);

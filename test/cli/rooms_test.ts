@@ -34,7 +34,7 @@ scenario("join creates a room, shows its members and last posts, and is safe to 
 
 scenario("a room id outside the grammar is refused", async (world) => {
   const [ann] = await peers(world, "ann");
-  for (const room of ["../up", "a.b", "a b", "#dev"]) assertRefused(await ann.c2c(["rooms", "join", room]), /room/i);
+  for (const room of ["../up", "a.b", "a b", "de#v"]) assertRefused(await ann.c2c(["rooms", "join", room]), /room/i);
   assert.deepEqual(await ann.json(["rooms", "list"]), []);
 });
 

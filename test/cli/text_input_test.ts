@@ -1,3 +1,4 @@
+// Takes about 15 s on 0.7 cores.
 import assert from "node:assert/strict";
 import { needs } from "../rig/needs.ts";
 import { Tmux } from "../rig/tmux.ts";
@@ -40,7 +41,7 @@ scenario("piped text that a command line would drop is refused, and so is empty 
   const [ann, bob] = await peers(world, "ann", "bob");
   const { message_id } = await bob.json(["ask", "ann", "Well?"]);
   await ann.ok(["task", "Reviewing"]);
-  const dropping = [["send", "bob", "see", "-"], ["send", "bob", "--", "-"], ["ack", message_id], ["task"]];
+  const dropping = [["send", "bob", "see", "-"], ["send", "bob", "--", "-"], ["task"]];
   for (const args of dropping) assertRefused(await ann.c2c(args, { stdin: "text\n" }), /would be lost/, 2);
   for (const args of [["send", "bob", "-"], ["ack", message_id, "-"], ["ack", message_id, "--stdin"], ["task", "-"]]) {
     assertRefused(await ann.c2c(args, { stdin: "\n" }), /empty/, 2);
@@ -62,6 +63,46 @@ scenario("input that was not asked for is never waited for, nor taken from a loo
   }
   await ann.run(["sh", "-c", 'while read -r word; do c2c send bob "$word"; done'], { stdin: "one\ntwo\n" });
   assert.deepEqual(await bob.poll(), ["-", "done - green", "Acknowledged, with nothing to add.", "one", "two"]);
+});
+
+scenario("with no text, a piped one is read, in each command that takes a message", async (world) => {
+  const [ann, bob, cat] = await peers(world, "ann", "bob", "cat");
+  const piped = (who, ...args) => who.json(args, { stdin: `é ${args[0]}\n` });
+  for (const member of [ann, bob]) await member.ok(["rooms", "join", "dev"]);
+  // A join is announced when the newcomer first asks for mail.
+  for (const member of [ann, bob, ann]) await member.poll();
+  const ids = [];
+  for (const args of [["send", "bob"], ["ask", "bob"], ["ask", "bob"], ["ask", "bob"]]) {
+    ids.push((await piped(ann, ...args)).message_id);
+  }
+  for (const args of [["send-all", "-x", "@cat"], ["rooms", "send", "dev"]]) await piped(ann, ...args);
+  assert.deepEqual(await bob.poll(), ["send", "ask", "ask", "ask", "send-all", "rooms"].map((word) => `é ${word}`));
+
+  const loop = await bob.run(["sh", "-c", 'while read -r id; do c2c ack "$id" || exit; done'], {
+    stdin: `${ids[1]}\n${ids[2]}\n`,
+  });
+  assertRefused(loop, /list of asks: add <\/dev\/null/, 2);
+  for (const [at, name] of ["reply", "ack", "decline"].entries()) await piped(bob, name, ids[at]);
+  assert.deepEqual(await ann.poll(), ["é reply", "é ack", "Declined: é decline"]);
+  await piped(bob, "delegate", ids[3], "@cat");
+  assertShape(await cat.poll(), ["é ask", /é delegate$/]);
+});
+
+scenario("a pipe that stays silent ends in an error, and one that has begun is read to its end", async (world) => {
+  const [ann, bob] = await peers(world, "ann", "bob");
+  const slow = ann.spawn(["send", "bob"]), writer = slow.stdin.getWriter();
+  // More than a pipe holds, so c2c has begun to read when this returns.
+  const start = "x".repeat(200_000);
+  await writer.write(new TextEncoder().encode(start));
+
+  const silent = ann.spawn(["send", "bob"]), { code, stderr } = await silent.output();
+  await silent.stdin.close();
+  assertRefused({ code, stdout: "", stderr: new TextDecoder().decode(stderr) }, /give - in its place/, 2);
+
+  await writer.write(new TextEncoder().encode(" and the end\n"));
+  await writer.close();
+  assert.equal((await slow.output()).code, 0);
+  assert.deepEqual(await bob.poll(), [`${start} and the end`]);
 });
 
 scenario("at a terminal, a dash says how to end the text", async (world) => {

@@ -1,5 +1,5 @@
 // Each limit from both sides. The caps are far above what the work needs: they stop a blow-up, and time nothing.
-// Takes about 50 s on 0.8 cores.
+// Takes about 40 s on 0.8 cores.
 import assert from "node:assert/strict";
 import { needs } from "../rig/needs.ts";
 import { assertRefused, scenario } from "../support/checks.ts";
@@ -44,13 +44,16 @@ scenario("names, keys, tasks, queries and bodies", async (world) => {
   await assertEdge(/256/, (extra) => capped(ann, ["send", "bob", "hi", "--key", x(256 + extra)]));
   await assertEdge(/limit of 200/, (extra) => capped(ann, ["task", x(200 + extra)]));
   await assertEdge(/500/, (extra) => capped(ann, ["search", "x ".repeat(249) + x(2 + extra)]));
+  await assertEdge(/1 MiB/, (extra) => capped(ann, ["send", "bob"], { stdin: x(MIB + extra) }));
+  await bob.ok(["rooms", "join", x(128)]);
   await bob.poll();
 
   // What would make escaping, previews, mentions or the index slow, if anything did.
   for (const unit of ["<", "< ", "</", "\r", "@", "@a", "\u0001", "a ", " ", "\n"]) {
-    const stdin = (extra: number) => `<${unit.repeat(MIB / unit.length)}`.slice(0, MIB + extra);
-    await assertEdge(/1 MiB/, (extra) => capped(ann, ["send", "bob", "--stdin"], { stdin: stdin(extra) }));
-    assert.equal((await capped(ann, ["rooms", "send", x(128), "--stdin"], { stdin: stdin(0) })).code, 0, unit);
+    const stdin = `<${unit.repeat(MIB / unit.length)}`.slice(0, MIB);
+    // One post is looked through for mentions, and reaches an inbox to be escaped, previewed and indexed.
+    const { code, stdout } = await capped(ann, ["rooms", "send", x(128), "--stdin"], { stdin });
+    assert.deepEqual([code, /for: bob$/m.test(stdout)], [0, true], unit);
   }
   for (const args of [["peek-inbox"], ["log"], ["search", "a"], ["export"], ["poll-inbox"], ["history"]]) {
     const { code, stderr } = await capped(bob, args);

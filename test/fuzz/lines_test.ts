@@ -66,8 +66,10 @@ scenario("an address reaches the one whom it names or is refused, and no body le
   for (const address of await samples(nastyText, 1500)) {
     const { result, error } = await send(address, "x");
     if (error) assert.doesNotMatch(error.message, SIGN_OF_A_BUG, address);
-    else assert.match(address, /^(bob|human|[\w.-]+@[\da-f]{12,16})$/i);
-    if (result) assert.equal(result.to.toLowerCase(), address.toLowerCase());
+    if (!result) continue;
+    const named = address.toLowerCase().split(",").map((name) => name.trim().replace(/^@/, ""));
+    for (const name of named) assert.match(name, /^(bob|human|[\w.-]+@[\da-f]{12,16})$/);
+    assert.equal(result.to.toLowerCase(), [...new Set(named)].join());
   }
   await bob.ask("call", { name: "poll_inbox" });
 

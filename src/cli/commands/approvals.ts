@@ -51,7 +51,11 @@ const answer = command({
   flags: STDIN_FLAG,
   async run({ call, flags, operands: [token = "", verdict, ...reason], reply }) {
     if (verdict !== "allow" && verdict !== "deny") throw new UsageError(`Cannot use "${verdict}": say allow or deny`);
-    const result = perform(call, operations.replyToApproval, { token, verdict, reason: await textFrom(flags, reason) });
+    const result = perform(call, operations.replyToApproval, {
+      token,
+      verdict,
+      reason: await textFrom(flags, reason, { isOptional: true }),
+    });
     reply(result, () => verdict === "allow" ? "Allowed" : "Denied");
   },
 });

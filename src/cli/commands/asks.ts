@@ -3,11 +3,13 @@ import { plainLine, shellTeaching } from "../../operations/mail/inbox.ts";
 import { commandReader } from "../../operations/mail/reader.ts";
 import { perform } from "../../operations/operation.ts";
 import { localTime } from "../../platform/time_zone.ts";
+import { findMessage } from "../../store/messages.ts";
 import { parseDuration } from "../../util/duration.ts";
+import { BadCombination } from "../../util/errors.ts";
 import { shortId } from "../../util/message_id.ts";
-import { command } from "../command.ts";
+import { command, type Invocation } from "../command.ts";
 import { grid } from "../grid.ts";
-import { MESSAGE_FLAGS, messageFrom } from "../message_input.ts";
+import { MESSAGE_FLAGS, messageFrom, refuseSecondRecipient } from "../message_input.ts";
 import { noteUnlessWoken, replyLines } from "../receipts.ts";
 import { columns, orElse } from "../render.ts";
 import { note } from "../streams.ts";
@@ -27,6 +29,7 @@ const ask = command({
   },
   examples: ["c2c ask reviewer 'Please review the branch fix-login'"],
   async run({ call, flags, operands: [peer_name, ...words], reply }) {
+    refuseSecondRecipient("ask", [peer_name!, ...words]);
     const letter = await messageFrom({
       ...flags,
       note: false,
@@ -70,7 +73,10 @@ const ack = command({
   examples: ["c2c ack 5f3a 'Looks good, merge it'"],
   flags: STDIN_FLAG,
   async run({ call, flags, operands: [id, ...words], reply }) {
-    const receipt = perform(call, operations.ack, { correlation_id: id!, message: await textFrom(flags, words) });
+    const receipt = perform(call, operations.ack, {
+      correlation_id: id!,
+      message: await remarkFrom({ call, flags }, words),
+    });
     reply(receipt, () => replyLines(call, receipt));
   },
 });
@@ -81,7 +87,10 @@ const decline = command({
   examples: ["c2c decline 5f3a 'I do not know that code'"],
   flags: STDIN_FLAG,
   async run({ call, flags, operands: [id, ...words], reply }) {
-    const receipt = perform(call, operations.decline, { correlation_id: id!, reason: await textFrom(flags, words) });
+    const receipt = perform(call, operations.decline, {
+      correlation_id: id!,
+      reason: await remarkFrom({ call, flags }, words, { isOptional: false }),
+    });
     reply(receipt, ({ to }) => `declined, and told ${to}`);
   },
 });
@@ -92,7 +101,7 @@ const delegate = command({
   examples: ["c2c delegate 5f3a tester 'You wrote these tests'"],
   flags: STDIN_FLAG,
   async run({ call, flags, operands: [id, to, ...words], reply }) {
-    const input = { correlation_id: id!, peer_name: to!, note: await textFrom(flags, words) };
+    const input = { correlation_id: id!, peer_name: to!, note: await remarkFrom({ call, flags }, words) };
     const result = perform(call, operations.delegate, input);
     reply(result, ({ holder }) => `delegated to ${holder}`);
     if (!flags.json) noteUnlessWoken(result.wake);
@@ -124,5 +133,21 @@ const asks = command({
       ));
   },
 });
+
+/** The text that goes with an ask. In a shell's loop over asks, standard input is the rest of the list, and no answer. */
+async function remarkFrom(
+  { call, flags }: Pick<Invocation<typeof STDIN_FLAG>, "call" | "flags">,
+  words: readonly string[],
+  { isOptional = true }: { isOptional?: boolean } = {},
+): Promise<string> {
+  const text = await textFrom(flags, words, { isOptional });
+  const [id] = words.length === 0 && !flags.stdin ? /^[\da-f-]{8,36}(?!\S)/.exec(text) ?? [] : [];
+  if (id && findMessage(call.store, id)?.intent === "ask") {
+    throw new BadCombination(
+      "Standard input looks like a list of asks: add </dev/null, or give - to send it as the text",
+    );
+  }
+  return text;
+}
 
 export default { ask, ack, decline, delegate, asks };

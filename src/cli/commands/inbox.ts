@@ -74,22 +74,28 @@ const history = command({
   flags: {
     ...OWNER_FLAGS,
     limit: { value: "N", also: ["-l"], help: "How many messages (50)" },
+    with: { value: "ALIAS", help: "Only your mail with this agent, and what you sent it too" },
     "no-headers": { help: "Only the bodies" },
   },
+  loneOperand: "with",
   async run(invocation) {
     const { call, flags, reply } = invocation;
     const limit = parseCount("--limit", flags.limit);
-    reply(perform(readerFor(call, pollingFrom(flags)), operations.history, { limit }), (rows) =>
-      orElse(
-        rows.map(({ drained_at, from_alias, to_alias, content }) =>
-          flags["no-headers"]
-            ? escapeUntrusted(content)
-            : `${escapeUntrustedLine(`[${localTime(drained_at)}] ${from_alias} -> ${to_alias}`)}\n${
-              escapeUntrusted(content)
-            }\n`
+    reply(
+      perform(readerFor(call, pollingFrom(flags)), operations.history, { limit, with: flags.with }),
+      (rows) =>
+        orElse(
+          rows.map(({ drained_at, ts, from_alias, to_alias, content }) =>
+            flags["no-headers"]
+              ? escapeUntrusted(content)
+              : `${
+                escapeUntrustedLine(`[${localTime(flags.with ? ts : drained_at!)}] ${from_alias} -> ${to_alias}`)
+              }\n${escapeUntrusted(content)}\n`
+          ),
+          "(no history)",
         ),
-        "(no history)",
-      ), flags["no-headers"] ? undefined : await viewFor(invocation));
+      flags["no-headers"] ? undefined : await viewFor(invocation),
+    );
   },
 });
 

@@ -1,13 +1,15 @@
 import { type Call, perform } from "../../operations/operation.ts";
 import * as operations from "../../operations/peers/peers.ts";
-import { setTask } from "../../operations/peers/presence.ts";
+import { setTask, showTask } from "../../operations/peers/presence.ts";
 import type { RemoteRow } from "../../operations/relay/remote_agents.ts";
+import { BadCombination } from "../../util/errors.ts";
+import { escapeUntrustedLine } from "../../util/escape.ts";
 import { basename } from "../../util/paths.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
 import { columns } from "../render.ts";
 import { type ListedPeer, rosterView } from "../roster_view.ts";
-import { STDIN_FLAG, textFrom } from "../text_input.ts";
+import { refuseUnreadInput, STDIN_FLAG, textFrom } from "../text_input.ts";
 import { nameCell, stateCell } from "../views.ts";
 
 const list = command({
@@ -55,12 +57,18 @@ async function listRemote(
 }
 
 const task = command({
-  summary: "Say in one line what you are working on, for `list`; with no text, clear it",
+  summary: "Say in one line what you are working on, for `list`; with no text, show it",
   operands: "[TEXT...]",
   examples: ["c2c task 'Moving the tests to the new runner'"],
-  flags: STDIN_FLAG,
+  flags: { ...STDIN_FLAG, clear: { help: "Clear it, as an empty text does" } },
   async run({ call, flags, operands, reply }) {
-    const result = perform(call, setTask, { task: await textFrom(flags, operands) });
+    const hasText = operands.length > 0 || flags.stdin;
+    if (hasText && flags.clear) throw new BadCombination("Give a text or --clear, and not both");
+    if (!hasText && !flags.clear) {
+      await refuseUnreadInput();
+      return reply(perform(call, showTask, {}), ({ task }) => escapeUntrustedLine(task) || "(no task)");
+    }
+    const result = perform(call, setTask, { task: flags.clear ? "" : await textFrom(flags, operands) });
     reply(result, ({ task }) => task ? "task set" : "task cleared");
   },
 });

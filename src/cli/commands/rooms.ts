@@ -7,6 +7,7 @@ import { tailRoom } from "../../operations/rooms/tail.ts";
 import { localTime, localZone } from "../../platform/time_zone.ts";
 import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
 import { parseMoment } from "../../util/moment.ts";
+import { bareName } from "../../util/names.ts";
 import { type Command, command } from "../command.ts";
 import { grid } from "../grid.ts";
 import { MESSAGE_FLAGS, messageFrom, SCRIPT_FLAG } from "../message_input.ts";
@@ -235,7 +236,19 @@ function postLines(posts: { ts: number; from_alias: string; content: string }[])
   );
 }
 
-export default {
+/** Lets a command's operands be written as in a post: `#room` and `@alias`. */
+function withSigils(plain: Command): Command {
+  if (!plain.operands?.startsWith("ROOM")) return plain;
+  return {
+    ...plain,
+    run({ operands: [room, ...rest], ...invocation }) {
+      const others = plain.operands === "ROOM ALIAS" ? rest.map(bareName) : rest;
+      return plain.run({ ...invocation, operands: [room!.replace(/^#/, ""), ...others] });
+    },
+  };
+}
+
+const commands: Record<string, Command> = {
   rooms: {
     ...list,
     summary: "Talk in groups; alone, it lists the rooms",
@@ -259,3 +272,5 @@ export default {
   "rooms deny-knock": knockAnswer("Turn down an agent that has knocked", invitations.denyRoomKnock),
   "rooms prune": prune,
 };
+
+export default Object.fromEntries(Object.entries(commands).map(([name, plain]) => [name, withSigils(plain)]));

@@ -5,9 +5,11 @@ import * as operations from "../../operations/mail/send.ts";
 import { perform } from "../../operations/operation.ts";
 import { BadCombination } from "../../util/errors.ts";
 import { escapeUntrustedLine } from "../../util/escape.ts";
+import { bareName } from "../../util/names.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
-import { MESSAGE_FLAGS, messageFrom, SCRIPT_FLAG } from "../message_input.ts";
-import { idLine, noteUnlessWoken, receiptLines, replyLines } from "../receipts.ts";
+import { MESSAGE_FLAGS, messageFrom, refuseSecondRecipient, SCRIPT_FLAG } from "../message_input.ts";
+import { idLine, noteUnwoken, replyLines } from "../receipts.ts";
+import { COMMENT_HINT } from "../text_input.ts";
 
 const EXIT_ONLY_QUEUED = 3;
 const MOST_SKIPPED_NAMED = 5;
@@ -25,9 +27,10 @@ const send = command({
   },
   examples: ["c2c send reviewer 'The branch is ready'", "git diff | c2c send reviewer --stdin"],
   async run({ call, flags, operands, reply }) {
+    if (flags.session === undefined) refuseSecondRecipient("send", operands);
     const to_alias = flags.session === undefined ? operands.shift() : undefined;
     if ((to_alias ?? flags.session) === undefined) {
-      throw new BadCombination("The recipient is missing: c2c send TO MESSAGE");
+      throw new BadCombination(`The recipient is missing: c2c send TO MESSAGE. ${COMMENT_HINT}`);
     }
     if (flags["broker-root"]) requireExistingBroker(call, (to_alias ?? flags.session)!);
     const letter = await messageFrom(flags, operands);
@@ -37,10 +40,10 @@ const send = command({
       to_session_id: flags.session,
       ephemeral: flags.ephemeral,
     });
-    const { state } = receipt.delivery;
-    reply(receipt, () => receiptLines(call, receipt));
-    if (!flags.json) noteUnlessWoken(receipt.wake);
-    return flags["fail-if-queued"] && state !== "delivered" ? EXIT_ONLY_QUEUED : 0;
+    reply(receipt, () => replyLines(call, receipt));
+    if (!flags.json) noteUnwoken(receipt);
+    const isQueued = "delivery" in receipt && receipt.delivery.state !== "delivered";
+    return flags["fail-if-queued"] && isQueued ? EXIT_ONLY_QUEUED : 0;
   },
 });
 
@@ -54,7 +57,7 @@ const sendAll = command({
     local: { help: "Only to agents on this machine" },
   },
   async run({ call, flags, operands, reply }) {
-    const exclude_aliases = flags.exclude.flatMap((list) => list.split(",")).map((alias) => alias.trim());
+    const exclude_aliases = flags.exclude.flatMap((list) => list.split(",")).map((alias) => bareName(alias.trim()));
     const result = perform(call, broadcast, {
       ...await messageFrom(flags, operands),
       exclude_aliases,
@@ -80,7 +83,7 @@ const replyCommand = command({
     const letter = await messageFrom({ ...flags, "reply-to": undefined }, words);
     const receipt = perform(call, replyOperation, { ...letter, id: id!, ephemeral: flags.ephemeral });
     reply(receipt, () => replyLines(call, receipt));
-    if (!flags.json && "wake" in receipt) noteUnlessWoken(receipt.wake);
+    if (!flags.json) noteUnwoken(receipt);
   },
 });
 

@@ -23,6 +23,7 @@ const wait = command({
     },
     resume: { value: "WAIT", help: "Go on with an armed wait" },
   },
+  loneOperand: "from",
   examples: ["c2c wait --from tester", "c2c wait --reply-to 5f3a --block"],
   async run({ call, flags, reply }) {
     const result = await perform(call, operations.waitForMessage, {

@@ -22,7 +22,7 @@ import { MESSAGE_FIELDS } from "../mail/message_fields.ts";
 import type { MessageRow } from "../mail/message_row.ts";
 import { partyTo } from "../mail/party.ts";
 import { longestJson, MAX_POLL_CHARACTERS, type Reader, READER_FIELDS } from "../mail/reader.ts";
-import { type Addressee, lookUp } from "../mail/recipient.ts";
+import { type Addressee, addressesIn, lookUp } from "../mail/recipient.ts";
 import { reply, type ReplyReceipt } from "../mail/reply.ts";
 import { type Receipt, receiptOf } from "../mail/send.ts";
 import { type Call, operation, perform } from "../operation.ts";
@@ -66,7 +66,7 @@ export const ask = operation({
       throw new UserError(`An ask can stay open for at most ${MAX_ASK_SECONDS / 86400} days: give a shorter time`);
     }
     const sender = requireSender(call, from_alias), signature = signatureOf(call, sender);
-    const lookups = peer_name.split(",").map((name) => lookUp(call, sender, name.trim()));
+    const lookups = addressesIn(peer_name).map((name) => lookUp(call, sender, name.trim()));
     // All the asks are opened in one write, so that one bad name opens none of them.
     const opened = store.write(() => {
       const holders = lookups.map((find) => requireAskable(find(), sender));

@@ -33,6 +33,7 @@ export const write = operation({
     const call = inBroker(outer, broker_id);
     if (kind === "ask") return told(`Asked ${to}`, await perform(call, asks.ask, { peer_name: to, query: content }));
     const receipt = perform(call, send, { to_alias: to, content, reply_to, note: kind === "note" });
+    if ("room" in receipt) return { text: `Posted to ${to}` };
     return kind === "note" ? { text: `Left a note for ${to}` } : told(`Sent to ${to}`, receipt);
   },
 });

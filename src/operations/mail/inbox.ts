@@ -5,15 +5,17 @@ import { outputSize } from "../../delivery/output_limit.ts";
 import { countAsShown, take } from "../../delivery/take.ts";
 import { teachingOf } from "../../delivery/turn/handover.ts";
 import { viewpointOf } from "../../delivery/viewpoint.ts";
-import { senderFilter } from "../../identity/addressing.ts";
+import { senderFilter, unknownAlias } from "../../identity/addressing.ts";
 import { bodyOf } from "../../store/bodies.ts";
 import { collectUpstreamMail } from "../../store/doorbell.ts";
 import * as inbox from "../../store/inbox.ts";
 import { isHanded } from "../../store/inbox.ts";
 import { copiesOf, type Copy, findMessage, type Message, messageById } from "../../store/messages.ts";
-import type { Peer } from "../../store/peers.ts";
+import { formerOwner } from "../../store/names.ts";
+import { aliasOwner, HUMAN, type Peer, peersNamed } from "../../store/peers.ts";
 import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
 import { SHORT_ID_LENGTH, shortId } from "../../util/message_id.ts";
+import { bareName, parseAlias, sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { instruction, replyAction, shellFormOf, type Teaching } from "../../util/text_form.ts";
 import { count, flag, optionalText, present } from "../fields.ts";
@@ -132,11 +134,13 @@ export const history = operation({
   name: "history",
   description: "Mail that you have already received, newest first.",
   tool: "preApproved",
-  input: v.object({ limit: count("How many messages", 50) }),
-  run(call, { limit }) {
+  input: v.object({ limit: count("How many messages", 50), with: optionalText("Only mail to and from this alias") }),
+  run(call, { limit, with: other }) {
     const peer = inboxOwner(call);
-    return (peer ? inbox.history(call.store, peer.id, limit) : []).map((copy) => ({
-      drained_at: copy.seenAt!,
+    const copies = peer &&
+      (other === undefined ? inbox.history(call.store, peer.id, limit) : exchange(call, peer, { other, limit }));
+    return (copies || []).map((copy) => ({
+      drained_at: copy.seenAt,
       from_alias: copy.fromAlias,
       to_alias: addressOf(copy),
       content: bodyOf(call.store, copy.messageRow)!,
@@ -145,6 +149,17 @@ export const history = operation({
     }));
   },
 });
+
+/** A peer's mail with the agent that has or last had an alias, or else with anyone who signs with it. */
+function exchange(call: Call, peer: Peer, { other, limit }: { other: string; limit: number }): Copy[] {
+  const { store } = call, alias = bareName(other);
+  const agent = aliasOwner(store, peer.brokerId, alias) ?? formerOwner(store, alias, peer.brokerId);
+  const copies = inbox.historyWith(store, peer.id, { otherId: agent?.id ?? null, alias, limit });
+  // A mistyped name must not pass for an agent that has written nothing.
+  const isKnown = agent || alias.includes("@") || sameAlias(alias, HUMAN) || peersNamed(store, alias).length > 0;
+  if (copies.length === 0 && !isKnown) throw unknownAlias(call, parseAlias(alias));
+  return copies;
+}
 
 /** How a caller with this limit takes mail. */
 export function readerOf(call: Call, { max_chars, max_ephemeral_chars, as_text }: Reader): BatchOptions {

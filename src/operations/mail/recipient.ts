@@ -11,12 +11,13 @@ import { UNROUTED_SESSION_ID } from "../../store/outbox.ts";
 import { continuationOf, ensureInbox, listedPeers, type Peer, peerById, peersNamed } from "../../store/peers.ts";
 import { Store } from "../../store/store.ts";
 import { UserError } from "../../util/errors.ts";
-import { parseAlias, parseSessionId, sameAlias } from "../../util/names.ts";
+import { bareName, parseAlias, parseSessionId, quoted, sameAlias } from "../../util/names.ts";
 import type { Call } from "../operation.ts";
 
 // Each lookup prepares what it can, and leaves the rest for inside the write: an alias may change hands.
 
 const HOST_ID = /^[0-9a-f]{12,16}$/;
+const MAX_RECIPIENTS = 100;
 
 /** Whom an address means. */
 export interface Addressee {
@@ -29,6 +30,17 @@ export interface Addressee {
 export function requireExistingBroker({ roots: { storeFolder, stateHome } }: Call, recipient: string): void {
   if (storeFolder === stateHome || Store.existsIn(storeFolder) || hasUpstreamRegistry(storeFolder)) return;
   throw new UserError(`alias '${recipient}' is not registered. There is no broker in "${storeFolder}"`);
+}
+
+/** The addresses in a list such as `ann,bob`. */
+export function addressesIn(list: string): string[] {
+  if (!list.includes(",")) return [list];
+  const addresses = list.split(",", MAX_RECIPIENTS + 1).map((address) => address.trim());
+  if (addresses.length > MAX_RECIPIENTS) {
+    throw new UserError(`That is over the limit of ${MAX_RECIPIENTS} recipients: use \`c2c send-all\` or a room`);
+  }
+  if (!addresses.includes("")) return addresses;
+  throw new UserError(`A name is missing in ${quoted(list)}: join the recipients with commas and no spaces, as in A,B`);
 }
 
 /** Looks up a session by its id, or the one that has continued its agent. An unknown session gets an inbox. */
@@ -52,7 +64,7 @@ export function lookUpForReply(
   sender: Sender,
   reply: { address: string; parentId: string },
 ): () => Addressee {
-  const { store } = call, { address, parentId } = reply;
+  const { store } = call, { parentId } = reply, address = bareName(reply.address);
   const findParty = (): Peer | undefined => {
     const parent = requireMessage(store, parentId);
     const writer = parent.senderId === null ? [] : [{ peerId: parent.senderId, toAlias: parent.fromAlias }];
@@ -68,7 +80,13 @@ export function lookUpForReply(
 }
 
 /** Looks up an alias, an `alias@host`, or a kind of agent, which is a client's name. */
-export function lookUp(call: Call, sender: Sender, address: string): () => Addressee {
+export function lookUp(call: Call, sender: Sender, written: string): () => Addressee {
+  if (written.startsWith("#")) {
+    throw new UserError(
+      `${quoted(written)} is a room, and only an agent will do here: \`c2c rooms send ROOM TEXT\` posts`,
+    );
+  }
+  const address = bareName(written);
   const [, alias = address, host] = /^(.*)@([\w.-]+)$/.exec(address) ?? [];
   parseAlias(alias);
   if (host && (!HOST_ID.test(host) || findMachine(call.store, host))) {

@@ -58,10 +58,12 @@ export const reply = operation({
     if (isOwn && parent.kind === "broadcast") {
       throw new UserError(`Message ${messageId} is your own broadcast: add to it with \`c2c send-all\``);
     }
-    // A reply to one's own message follows it to its recipient.
-    const address = isOwn ? copies.at(-1)!.toAlias : parent.fromAlias;
+    // A reply to one's own message follows it to its recipients, or to the present holder of an ask.
+    const followed = parent.intent === "ask" ? copies.slice(-1) : copies;
+    const addresses = isOwn ? followed.map(({ toAlias }) => toAlias) : [parent.fromAlias];
     const wasOpen = askOf(store, parent)?.outcome === null;
-    const receipt = sendDirect(call, lookUpForReply(call, sender, { address, parentId: messageId }), request);
+    const lookups = addresses.map((address) => lookUpForReply(call, sender, { address, parentId: messageId }));
+    const receipt = sendDirect(call, lookups, request);
     return { ...receipt, ...present({ outcome: wasOpen ? askOf(store, parent)!.outcome : null }) };
   },
 });

@@ -37,6 +37,14 @@ export const setTask = operation({
   },
 });
 
+/** The caller's task line. */
+export const showTask = operation({
+  name: "show_task",
+  description: "The line that says what you are working on.",
+  input: v.object({}),
+  run: (call) => ({ ok: true, task: requireSender(call).task ?? "" }),
+});
+
 /** Tells what peers are doing. It asks git once for each worktree of a running peer. */
 export function presenceReader(call: Call): (peer: Peer, isRunning: boolean) => Presence {
   const { store } = call;
