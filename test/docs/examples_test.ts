@@ -137,7 +137,7 @@ const STAGES: Record<string, (world: World) => Promise<Stage>> = {
   },
 };
 
-async function usualStage(world: World): Promise<Stage> {
+function usualStage(world: World): Stage {
   let me: Shell | undefined;
   Deno.mkdirSync(`${world.home}/.config/fish/completions`, { recursive: true });
   return {
