@@ -93,9 +93,9 @@ function inputOf({ inputSchema }: Tool, args: Record<string, unknown>): Record<s
   );
 }
 
-/** Upstream's tool says `queued` where its command says `delivered`. */
-function asQueued(receipt: Receipt): Receipt {
-  return receipt.delivery.state === "delivered" ? { ...receipt, delivery: { state: "queued" } } : receipt;
+/** Upstream's tool says `queued` where its command says `delivered`. A room post has no such state. */
+function asQueued(receipt: Partial<Receipt>): Partial<Receipt> {
+  return receipt.delivery?.state === "delivered" ? { ...receipt, delivery: { state: "queued" } } : receipt;
 }
 
 function requireOwnSession(call: Call, sessionId: unknown): void {
