@@ -73,7 +73,7 @@ const SURPLUS_ADVICE: Record<string, string> = {
   "poll-inbox": "`--from ALIAS` takes one sender's mail",
   "peek-inbox": "`--from ALIAS` shows one sender's mail",
   "wait-inbox": "Give `--from ALIAS` or `--timeout DURATION`",
-  wait: "Give `--from ALIAS`, `--reply-to ID` or `--block --timeout DURATION`",
+  wait: "Give `--from ALIAS`, `--reply-to ID` or `--block --timeout DURATION`; `c2c wait cancel WAIT` ends one",
   history: "Give `--with ALIAS` or `--limit N`, or run `c2c rooms history ROOM`",
   status: "`c2c task TEXT` says what you are working on, and `c2c trace ID` how far a message has come",
   list: "`--match TEXT` picks aliases, and `c2c rooms list` shows the rooms",

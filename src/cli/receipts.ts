@@ -20,7 +20,9 @@ export function noteUnlessWoken({ expected, reason }: Forecast): void {
 export function noteUnwoken(receipt: ReplyReceipt): void {
   if ("room" in receipt) return;
   if (!receipt.recipients) return noteUnlessWoken(receipt.wake);
-  for (const { to, wake } of receipt.recipients) noteUnlessWoken({ ...wake, reason: `${to}: ${wake.reason}` });
+  for (const { to, wake } of receipt.recipients) {
+    noteUnlessWoken(wake.reason.startsWith(to) ? wake : { ...wake, reason: `${to}: ${wake.reason}` });
+  }
 }
 
 /** A receipt as text. Its line for each recipient is upstream's. */

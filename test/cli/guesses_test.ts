@@ -1,6 +1,7 @@
 // The command lines that a model tries before it has read any help.
 // Takes about 15 s on 1 cores.
 import assert from "node:assert/strict";
+import { Harness } from "../attach/harness.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { shown } from "../support/envelopes.ts";
 import { contents, type Json, Peer, peers } from "../support/peer.ts";
@@ -156,6 +157,19 @@ scenario("a message to several reaches each of them on another machine", async (
     });
     assertShape(rows, [{ message_id, content: "Rebase" }]);
   }
+});
+
+scenario("the send tool takes the same addresses", async (world) => {
+  const [bob, cat] = await peers(world, "bob", "cat"), ann = await Harness.start(world, "ann");
+  await ann.ask("call", { name: "join_room", arguments: { room_id: "dev" } });
+  await bob.ok(["rooms", "join", "dev"]);
+  for (const to_alias of ["@bob", "bob,cat", "#dev"]) {
+    assertShape(await ann.ask("tool", { name: "send", arguments: { to_alias, content: to_alias } }), {
+      is_error: false,
+    });
+  }
+  assert.deepEqual((await bob.poll()).slice(-3), ["@bob", "bob,cat", "#dev"]);
+  assert.deepEqual(await cat.poll(), ["bob,cat"]);
 });
 
 scenario("history with a name shows the caller's own exchange with that agent", async (world) => {
