@@ -18,6 +18,8 @@ export interface Settings {
   captureTurns: boolean;
   /** Show a notice on the desktop when the session asks `human`. */
   desktopNotice: boolean;
+  /** Which tools a plugin offers. It asks before its session is known, so this is only ever set for everyone. */
+  tools: "core" | "all";
 }
 
 /** The settings that hold until someone changes them. */
@@ -30,6 +32,7 @@ export const DEFAULT_SETTINGS: Settings = {
   paneNudge: true,
   captureTurns: false,
   desktopNotice: true,
+  tools: "core",
 };
 
 /** The settings in force for a peer, or for any peer that has none of its own. */

@@ -13,6 +13,7 @@ const DEFAULTS = {
   paneNudge: true,
   captureTurns: false,
   desktopNotice: true,
+  tools: "core",
 };
 
 scenario("do-not-disturb stops waking, says so to the sender, and still lets a poll through", async (world) => {

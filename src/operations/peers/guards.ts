@@ -38,6 +38,7 @@ const SETTING_FORMS: { [Key in keyof Settings]: SettingForm<Settings[Key]> } = {
   paneNudge: SWITCH,
   captureTurns: SWITCH,
   desktopNotice: SWITCH,
+  tools: { wanted: "core or all", parse: (text) => (["core", "all"] as const).find((set) => set === text) },
 };
 
 /** Turns do-not-disturb on or off. */
@@ -96,7 +97,8 @@ export const configSet = operation({
   name: "config_set",
   description: "Change a wake setting.",
   input: v.object({ key: text("The setting"), value: text("Its value"), global: flag("For all sessions") }),
-  run(call, { key, value: text, global }) {
+  run(call, { key, value: text, global: isForAll }) {
+    const global = isForAll || key === "tools";
     const { parse, wanted } = SETTING_FORMS[parseKey(key)];
     const value = parse(text.toLowerCase());
     if (value === undefined) throw new UserError(`Cannot set ${key} to ${quoted(text)}: give ${wanted}`);
