@@ -6,20 +6,27 @@ import { findTool, installLine, type Tool } from "../tools.ts";
 import { installPeers } from "./contest/packages.ts";
 import type { Row } from "./report.ts";
 
-const NEEDED: Tool[] = ["claude", "codex", "opencode", "node", "tmux", "git", "ps", "unshare", "ip"];
+const NEEDED: Tool[] = ["claude", "codex", "opencode", "pi", "node", "tmux", "git", "ps", "unshare", "ip"];
 
 /** From a send until an idle client asks its model, for c2c alone. */
 export function wake(c2c: string): Promise<Row[]> {
   const lack = whatIsLacking();
-  return lack ? Promise.resolve([{ what: "send to model request", measured: `not run: ${lack}` }]) : isolated(c2c, []);
+  return lack
+    ? Promise.resolve([{ what: "send to model request", measured: `not run: ${lack}` }])
+    : isolated(c2c, "main.ts");
+}
+
+/** The tokens that c2c and hcom add to a real client's requests. */
+export async function tokens(c2c: string): Promise<Row[]> {
+  const lack = whatIsLacking();
+  if (lack) throw new Error(`Cannot compare with the peers: ${lack}`);
+  await installPeers();
+  return await isolated(c2c, "tokens.ts");
 }
 
 /** c2c beside hcom and Repowire. */
 export async function peers(c2c: string): Promise<Row[]> {
-  const lack = whatIsLacking();
-  if (lack) throw new Error(`Cannot compare with the peers: ${lack}`);
-  await installPeers();
-  return await isolated(c2c, ["--peers"]);
+  return [...await tokens(c2c), ...await isolated(c2c, "main.ts", ["--peers"])];
 }
 
 function whatIsLacking(): string | undefined {
@@ -28,8 +35,8 @@ function whatIsLacking(): string | undefined {
   return tool && `"${tool}" is missing. Install it with: ${installLine(tool)}`;
 }
 
-async function isolated(c2c: string, args: string[]): Promise<Row[]> {
-  const program = [Deno.execPath(), "run", "-A", fileURLToPath(import.meta.resolve("./contest/main.ts")), ...args];
+async function isolated(c2c: string, file: string, args: string[] = []): Promise<Row[]> {
+  const program = [Deno.execPath(), "run", "-A", fileURLToPath(import.meta.resolve(`./contest/${file}`)), ...args];
   await run(Deno.execPath(), ["install", "--quiet"]); // While there is a network.
   const [unshare, ...words] = [...loopbackOnly({ asRoot: Deno.uid() === 0 }), ...program];
   const { success, stdout } = await new Deno.Command(unshare!, {

@@ -5,11 +5,11 @@ import { type Contender, type Send, toolPayload } from "./contender.ts";
 import { CLIENTS, type Site } from "./site.ts";
 
 /** c2c after `c2c install`, with its defaults. */
-export async function c2c(site: Site): Promise<Contender> {
+export async function c2c(site: Site, clients: string[] = Object.keys(CLIENTS)): Promise<Contender> {
   const { world, project: cwd } = site;
   const ann = await Peer.register(world, "ann", { cwd });
   await Peer.register(world, "bob", { cwd });
-  for (const client of Object.keys(CLIENTS)) await ann.ok(["install", client]);
+  for (const client of clients) await ann.ok(["install", client]);
   const server = await site.mcp([C2C, "mcp"], { cwd, env: ann.env });
   const send: Send = (to, body) => site.run([C2C, "send", to, body], { env: ann.env });
   return {
@@ -17,6 +17,11 @@ export async function c2c(site: Site): Promise<Contender> {
     site,
     commandFor: (client) => [client],
     send,
+    async namedSender(): Promise<Send> {
+      const peer = new Peer(world, { cwd, env: { C2C_MCP_CLIENT_TYPE: "claude" } });
+      await peer.ok(["register"]);
+      return (to, body) => peer.send(to, body);
+    },
     sendBy: { command: send, MCP: (to, body) => server.call("send", { to_alias: to, content: body }) },
     bystander: "bob",
     roster: async () =>

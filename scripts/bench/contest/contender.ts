@@ -1,5 +1,5 @@
 import type { Job } from "../bus.ts";
-import type { Client, Site, Terminal } from "./site.ts";
+import type { Client, CountedClient, Site, Terminal } from "./site.ts";
 
 /** Sends one message, and ends when the tool has accepted it. */
 export type Send = (to: string, body: string) => Promise<unknown>;
@@ -14,9 +14,11 @@ export interface Contender {
   title: string;
   site: Site;
   /** How its users start a client. */
-  commandFor(client: Client): string[];
+  commandFor(client: CountedClient): string[];
   /** The way that the tool tells its agents to send. */
   send: Send;
+  /** Makes a peer with a name of the tool's own choosing, and gives its way to send. */
+  namedSender?(): Promise<Send>;
   /** Why it is known not to wake a client. The wake is tried all the same. */
   obstacles?: Partial<Record<Client, string>>;
   /** Each way to send, or why the tool lacks it. */

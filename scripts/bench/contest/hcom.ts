@@ -17,13 +17,16 @@ export async function hcom(site: Site): Promise<Contender> {
       .map(({ name, status }) => ({ name, isIdle: status === "listening" }));
   const send: Send = (to, body) => site.run(["hcom", "send", "--from", "ann", `@${to}`, "--", body]);
   await site.run(["hcom", "start"]);
+  const bystander = (await roster())[0]!.name;
   return {
     title: "hcom",
     site,
     commandFor: (client) => ["hcom", client],
     send,
+    namedSender: () =>
+      Promise.resolve((to, body) => site.run(["hcom", "send", "--name", bystander, `@${to}`, "--", body])),
     sendBy: { command: send, MCP: "it has no MCP server" },
-    bystander: (await roster())[0]!.name,
+    bystander,
     roster,
     toolHook({ id }) {
       const file = processesOf(site.world).map(({ command }) => /--settings (\S+)/.exec(command)?.[1]).find(Boolean);

@@ -4,6 +4,7 @@ import { CodexRig } from "../../../test/rig/codex.ts";
 import type { ScriptedModel } from "../../../test/rig/model.ts";
 import { toolPath } from "../../../test/rig/needs.ts";
 import { OpenCodeRig, OpenCodeSession } from "../../../test/rig/opencode.ts";
+import { PiRig } from "../../../test/rig/pi.ts";
 import { type Pane, Tmux } from "../../../test/rig/tmux.ts";
 import type { RunOptions, World } from "../../../test/support/world.ts";
 import { Conversation } from "../conversation.ts";
@@ -13,6 +14,12 @@ export const CLIENTS = { claude: "Claude Code", codex: "Codex", opencode: "OpenC
 
 /** The command of one of {@link CLIENTS}. */
 export type Client = keyof typeof CLIENTS;
+
+/** The clients whose requests are counted. Of the three tools, only c2c serves pi. */
+export const COUNTED_CLIENTS = { ...CLIENTS, pi: "pi" } as const;
+
+/** The command of one of {@link COUNTED_CLIENTS}. */
+export type CountedClient = keyof typeof COUNTED_CLIENTS;
 
 /** A real client at its terminal. */
 export interface Terminal {
@@ -85,7 +92,11 @@ export class Site {
   }
 
   /** Starts a client, by this command and waits until it takes a prompt. */
-  async open(client: Client, start: string[]): Promise<Terminal> {
+  async open(client: CountedClient, start: string[]): Promise<Terminal> {
+    if (client === "pi") {
+      const pane = await new PiRig(this.world, this.tmux).start({ cwd: this.project });
+      return { pane, model: pane.model };
+    }
     if (client === "codex") return { pane: await this.#codex.open(start), model: this.#codex.model };
     const { rig, Session, ready } = client === "claude"
       ? { rig: this.#claude, Session: ClaudeSession, ready: /^❯/m }

@@ -3,17 +3,20 @@ import { sleep } from "../../../src/util/wait.ts";
 import { until } from "../../../test/support/world.ts";
 import { percentile, type Row } from "../report.ts";
 import type { Agent, Contender, Send } from "./contender.ts";
-import { type Client, CLIENTS } from "./site.ts";
+import { type Client, CLIENTS, COUNTED_CLIENTS, type CountedClient } from "./site.ts";
 import { type Outcome, standings } from "./standings.ts";
 
 const WAKES = 15;
 const WARM_UP_WAKES = 1;
-// For the last turn's hooks to end. With three clients, each agent has then been idle for over 3 s.
-const REST_MS = 1000;
+/** For the last turn's hooks to end. With three clients, each agent has then been idle for over 3 s. */
+export const REST_MS = 1000;
+/** What each agent is told first. */
+export const FIRST_PROMPT = "Good morning";
 // So that a tool that polls is met at every phase of its timer.
 const JITTER_MS = 250;
 const TIMEOUT_MS = 20_000;
-const HCOM_STARTS_SOONER = "its send and its hooks are native, and each of c2c's starts Deno";
+const HCOM_STARTS_SOONER = "its send is native, and c2c's starts Deno";
+const BY_COMMAND_TIMES_HCOM = 1.3;
 
 /** One tool's agent on one client, or why it has none. */
 export interface Entry {
@@ -30,15 +33,15 @@ interface Trial extends Entry {
 }
 
 /** Starts a client and gives it one prompt, since not every tool knows a session before that. */
-export async function startAgent(contender: Contender, client: Client): Promise<Agent> {
+export async function startAgent(contender: Contender, client: CountedClient): Promise<Agent> {
   const known = new Set((await contender.roster()).map(({ name }) => name));
   const { pane, model } = await contender.site.open(client, contender.commandFor(client));
   await sleep(REST_MS);
-  await pane.submit("Good morning");
-  await model.waitFor("Good morning");
+  await pane.submit(FIRST_PROMPT);
+  await model.waitFor(FIRST_PROMPT);
   await sleep(REST_MS);
   const joined = await until(
-    `its ${CLIENTS[client]} to be listed as idle`,
+    `its ${COUNTED_CLIENTS[client]} to be listed as idle`,
     async () => (await contender.roster()).find(({ name, isIdle }) => isIdle && !known.has(name)),
     TIMEOUT_MS,
   );
@@ -68,9 +71,19 @@ export async function wakeLatency(entries: Entry[]): Promise<Row[]> {
     const what = `send to model, ${CLIENTS[extra.client]}`;
     const rivals = trials.filter(({ client }) => client === extra.client);
     const outcomes = new Map(rivals.map((trial) => [trial.contender.title, outcomeOf(trial)]));
+    const [byCommand, ...peers] = standings({ what, reasons: { hcom: HCOM_STARTS_SOONER } }, outcomes);
+    const [byTool] = standings({ what }, new Map([[`${own.title} by MCP`, outcomeOf(extra)]]));
+    const hcom = outcomes.get("hcom");
+    if (typeof hcom !== "object") return [byTool!, byCommand!, ...peers];
+    const timesHcom = (outcome?: Outcome): number => typeof outcome === "object" ? outcome.score / hcom.score : NaN;
     return [
-      ...standings({ what, isTarget: true, reasons: { hcom: HCOM_STARTS_SOONER } }, outcomes),
-      ...standings({ what }, new Map([[`${own.title} by MCP`, outcomeOf(extra)]])),
+      { ...byTool!, target: "ahead of hcom", met: timesHcom(outcomeOf(extra)) < 1 },
+      {
+        ...byCommand!,
+        target: `within ${BY_COMMAND_TIMES_HCOM} x hcom`,
+        met: timesHcom(outcomes.get(own.title)) <= BY_COMMAND_TIMES_HCOM,
+      },
+      ...peers,
     ];
   });
 }
