@@ -23,7 +23,7 @@ export async function reference(): Promise<string> {
     "# Reference",
     "`deno task reference` writes this page from the tables that the program itself uses.",
     "## Operations",
-    "Each is a tool of [MCP](mcp.md) and of [`attach`](attach.md). Its result is what the matching command prints with " +
+    "Each is a tool of [MCP](mcp.md) and of [`attach`](attach.md#tools). Its result is what the matching command prints with " +
     "`--json`. `install` pre-approves all but those marked _asks first_. Inputs in bold are required.",
     ...new Toolbox(CLIENTS).tools.flatMap((
       { name, description, inputSchema: { properties, required = [] }, isPreApproved },

@@ -36,7 +36,8 @@ export interface TurnStart {
 export interface MailBatch {
   ids: string[];
   text: string;
-  display: string;
+  /** A line for each message, for the person. */
+  glance: string;
 }
 
 /** The parameters of `fail`. */

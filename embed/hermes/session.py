@@ -228,7 +228,7 @@ class Session:
     def _hand_over(self, turn: Turn, batch: dict[str, Any]) -> str:
         if batch["ids"]:
             turn.handed.update(batch["ids"])
-            self.host.show(batch["display"])
+            self.host.show("\n".join(f"c2c · {line}" for line in batch["glance"].splitlines()))
         return str(batch["text"])
 
     def _on_event(self, event: dict[str, Any]) -> None:

@@ -22,7 +22,7 @@ _REPORTS = {
 
 def register_tools(context: Context, plugin: Plugin) -> None:
     """Registers the tools listed at install time, so that they exist, and report the problem, if c2c is missing."""
-    offered = [tool for tool in SETTINGS["tools"] if tool["pre_approved"] or tool["name"] in _SHORT_NAMES]
+    offered = SETTINGS["tools"]
     no_input = {"type": "object", "properties": {}}
     reports = [
         Tool(name=name, description=text, input_schema=no_input, pre_approved=True) for name, text in _REPORTS.items()

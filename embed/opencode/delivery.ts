@@ -106,7 +106,7 @@ export class MailCarrier {
       messageID: message.id,
     });
     this.#carriers.push(message.id);
-    this.toast(batch.display.slice(0, 200), "info");
+    this.toast(batch.glance, "info");
   }
 
   /** Puts mail behind a tool's result, where the running turn finds it. */
@@ -312,7 +312,7 @@ function responderOf({ agent, model }: Session): Responder {
 }
 
 function partsOf(batch: MailBatch): Part[] {
-  return [{ type: "text", text: `c2c mail\n${batch.display}`, ignored: true }, mailPart(batch)];
+  return [{ type: "text", text: batch.glance.replace(/^/gm, "c2c · "), ignored: true }, mailPart(batch)];
 }
 
 function mailPart({ text, ids }: MailBatch): Part {

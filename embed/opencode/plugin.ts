@@ -20,7 +20,7 @@ interface Folder {
 }
 
 const FOLDERS = Symbol.for("c2c.opencode.folders");
-const TAKES_MAIL = ["c2c_poll_inbox", "c2c_ack_inbox"];
+const TAKES_MAIL = /^(c2c_)?(poll|ack)_inbox$/;
 
 /** The module that OpenCode loads. */
 export function plugin(settings: PluginSettings): { id: string; server(input: PluginInput): Promise<object> } {
@@ -63,8 +63,12 @@ async function hooks(input: PluginInput, settings: PluginSettings): Promise<obje
     event: ({ event }: { event: Event }) => delivery.observe(event),
     "chat.message": (_: unknown, prompt: Prompt) => delivery.prompt(prompt),
     // The check is in this hook, so that it also covers the MCP server's tools, which have the same names.
-    async "tool.execute.before"({ tool, sessionID }: { tool: string; sessionID: string }): Promise<void> {
-      if (TAKES_MAIL.includes(tool) && await delivery.isSubagent(sessionID)) {
+    async "tool.execute.before"(
+      { tool, sessionID }: { tool: string; sessionID: string },
+      { args }: { args?: { name?: unknown } },
+    ): Promise<void> {
+      const name = tool === "c2c_more" ? `${args?.name}` : tool;
+      if (tool.startsWith("c2c_") && TAKES_MAIL.test(name) && await delivery.isSubagent(sessionID)) {
         throw new Error("A subagent has no inbox: that mail is for the session that started you");
       }
     },

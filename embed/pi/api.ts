@@ -5,7 +5,7 @@ export interface CustomMessage {
   customType: string;
   content: string;
   display: boolean;
-  details?: { ids?: string[] };
+  details?: { ids?: string[]; glance?: string };
 }
 
 /** What a handler is given. Once its session has been replaced, every use of it throws. */
@@ -33,10 +33,20 @@ export interface Events {
   ui_prompt_end: unknown;
 }
 
+/** The colors of the interface. */
+export interface Theme {
+  fg(color: "customMessageLabel", text: string): string;
+}
+
 /** What an extension is given. */
 export interface Pi {
   on<Name extends keyof Events>(name: Name, handler: (event: Events[Name], context: Context) => unknown): void;
   sendMessage(message: CustomMessage, options: { triggerTurn: boolean; deliverAs: "steer" }): void;
+  /** A renderer that gives nothing leaves the message to pi, which shows its `content`. */
+  registerMessageRenderer(
+    customType: string,
+    render: (message: CustomMessage, options: { expanded: boolean }, theme: Theme) => object | undefined,
+  ): void;
   getAllTools(): { name: string }[];
   registerTool(tool: {
     name: string;

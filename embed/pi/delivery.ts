@@ -2,6 +2,8 @@ import { type Link, type MailBatch, wordsOf } from "../attach/link.ts";
 import type { Context, CustomMessage, Events, Pi } from "./api.ts";
 
 const MESSAGE_TYPE = "c2c";
+// pi lends this package to its extensions.
+const PI_TUI = "@earendil-works/pi-tui";
 const AT_ONCE = { triggerTurn: true, deliverAs: "steer" } as const;
 const IDLE_CHECK_MS = 1000;
 
@@ -127,6 +129,15 @@ export class MailCarrier {
   }
 }
 
+/** Has pi show a line for each message. Expanding the tools' output shows all that the model got. */
+export async function showMailBriefly(pi: Pi): Promise<void> {
+  const { Text } = await import(PI_TUI);
+  pi.registerMessageRenderer(MESSAGE_TYPE, ({ details }, { expanded }, theme) => {
+    if (expanded || !details?.glance) return undefined;
+    return new Text(details.glance.replace(/^/gm, theme.fg("customMessageLabel", "c2c · ")), 1, 0);
+  });
+}
+
 /** Whether a session has been replaced or disposed of. */
 export function isStale(context: Context): boolean {
   try {
@@ -137,6 +148,6 @@ export function isStale(context: Context): boolean {
   }
 }
 
-function messageOf({ text, ids }: MailBatch): CustomMessage {
-  return { customType: MESSAGE_TYPE, content: text, display: true, details: { ids } };
+function messageOf({ text, ids, glance }: MailBatch): CustomMessage {
+  return { customType: MESSAGE_TYPE, content: text, display: true, details: { ids, glance } };
 }

@@ -2,7 +2,7 @@ import process from "node:process";
 import { Link, type Listener, type Settings } from "../attach/link.ts";
 import type { Context, Pi } from "./api.ts";
 import { registerCommands } from "./commands.ts";
-import { isStale, MailCarrier } from "./delivery.ts";
+import { isStale, MailCarrier, showMailBriefly } from "./delivery.ts";
 
 /** What outlives one run of the extension: pi runs it anew on /new, /resume and /reload, and for each subagent. */
 interface Shared {
@@ -27,11 +27,12 @@ const STALE_CHECK_MS = 1000;
 const DEAF: Listener = { wake() {}, warn() {} };
 
 /** The function that pi loads. */
-export function extension(settings: Settings): (pi: Pi) => void {
-  return (pi) => {
+export function extension(settings: Settings): (pi: Pi) => Promise<void> {
+  return async (pi) => {
     const shared = (globalThis as { [SHARED]?: Shared })[SHARED] ??= { env: { ...process.env } };
     if (shared.env.C2C_PI_ENABLED === "0") return;
     let joined: Joined | undefined;
+    await showMailBriefly(pi);
 
     pi.on("session_start", async ({ reason }, context) => {
       if (joined) return;

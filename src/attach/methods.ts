@@ -1,9 +1,9 @@
 import { finishReply } from "../delivery/reply.ts";
 import { failureFrom } from "../delivery/turn/failure.ts";
-import { type Call, perform } from "../operations/operation.ts";
+import type { Call } from "../operations/operation.ts";
 import { UserError } from "../util/errors.ts";
-import { quoted } from "../util/names.ts";
 import * as v from "../util/schema.ts";
+import { offeredTools, runPluginTool } from "./plugin_tools.ts";
 import type { Session } from "./session.ts";
 
 /** `request` carries what belongs to this one request: its signal, and the mail to settle with its answer. */
@@ -67,23 +67,27 @@ export const METHODS: ReadonlyMap<string, Method> = new Map(Object.entries({
     ({ adapter }, { reason }) => void adapter.report({ type: "obstacle", reason }),
   ),
 
-  tools: method({}, ({ toolbox }) =>
-    toolbox.tools.map(({ name, description, inputSchema, isPreApproved }) => (
-      { name, description, input_schema: inputSchema, pre_approved: isPreApproved }
-    ))),
+  tools: method(
+    { all: v.optional(v.boolean(), false) },
+    ({ toolbox }, { all }, request) =>
+      (all ? toolbox.tools : offeredTools(request, toolbox)).map((
+        { name, description, inputSchema, isPreApproved },
+      ) => (
+        { name, description, input_schema: inputSchema, pre_approved: isPreApproved }
+      )),
+  ),
 
-  tool: method(NAMED_CALL, async (session, { name, arguments: args }, request) => {
+  tool: method(NAMED_CALL, async (session, asked, request) => {
     const call = session.newCall(request);
-    const { text, reminder, isError } = await session.toolbox.run(call, name, args);
+    const { text, reminder, isError } = await runPluginTool(call, session.toolbox, asked);
     if (isError) finishReply(call, { delivered: false }); // An error result shows no mail, so it settles none.
     return { text: reminder ? `${text}\n\n${reminder}` : text, is_error: isError };
   }),
 
-  call: method(NAMED_CALL, (session, { name, arguments: args }, request) => {
-    const operation = session.toolbox.operation(name);
-    if (!operation) throw new UserError(`There is no operation ${quoted(name)}: the method \`tools\` lists them`);
-    return perform(session.newCall(request), operation, args);
-  }),
+  call: method(
+    NAMED_CALL,
+    (session, { name, arguments: args }, request) => session.toolbox.perform(session.newCall(request), name, args),
+  ),
 }));
 
 function method<Fields extends v.ObjectEntries>(

@@ -4,7 +4,7 @@ import type { PromptOrigin, TurnEvent } from "../delivery/turn/events.ts";
 import { factsOf } from "../delivery/turn/facts.ts";
 import { type Recipient, type Report, reportEvent } from "../delivery/turn/runner.ts";
 import { mayWake } from "../delivery/turn/step.ts";
-import type { Viewpoint } from "../delivery/viewpoint.ts";
+import { glanceAt, type Viewpoint } from "../delivery/viewpoint.ts";
 import { plainLine } from "../operations/mail/inbox.ts";
 import { type Peer, peerById } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
@@ -16,6 +16,8 @@ export interface MailBatch {
   text: string;
   /** The mail without its envelopes, for the person. */
   display: string;
+  /** A short line of sender and text for each message, for the person. */
+  glance: string;
 }
 
 /** Who begins a turn: the person, c2c's `wake` event, or anything else. */
@@ -85,6 +87,11 @@ function mailBatchOf({ batch }: Pick<Report, "batch">): MailBatch {
   const lines = items.map(({ copy, body }) =>
     plainLine({ from_alias: copy.fromAlias, to_alias: addressOf(copy), content: body }, { form: "tool" })
   );
-  if (items.length < copies.length) lines.unshift("(the mail above, again)");
-  return { ids: copies.map(({ messageId }) => messageId), text, display: lines.join("\n") };
+  const again = items.length < copies.length ? ["(the mail above, again)"] : [];
+  return {
+    ids: copies.map(({ messageId }) => messageId),
+    text,
+    display: [...again, ...lines].join("\n"),
+    glance: [...again, glanceAt(items)].join("\n").trimEnd(),
+  };
 }

@@ -153,9 +153,7 @@ export class Session implements Disposable {
 }
 
 function identityOf({ alias, sessionId }: Peer): Identity {
-  const introduction =
-    `You are "${escapeUntrustedLine(alias)}" on c2c, the message bus between the coding agents on this machine. ` +
-    "The c2c_list tool shows the others, and c2c_send writes to one. " +
-    "Mail comes to you by itself, even when you are idle: end your turn, and never poll or wait for it.";
+  const introduction = `You are "${escapeUntrustedLine(alias)}" on c2c, the message bus between coding agents. ` +
+    "The c2c_ tools reach the others. Mail arrives by itself, even when you are idle: end your turn, and never poll.";
   return { alias, session_id: sessionId, introduction };
 }

@@ -122,11 +122,8 @@ function answerEvent(store: Store, peer: Peer, options: { event: HookEvent; reci
 }
 
 function introduction(peer: Peer, form: TextForm): string {
-  return `You are "${
-    escapeUntrustedLine(peer.alias)
-  }" on c2c, the message bus between the coding agents on this machine. ` +
-    `\`c2c list\` shows the others. To write to one, ${instruction(form, sendAction("ALIAS"))}. ` +
-    "Mail for you arrives by itself, also while you are idle, so never poll or wait for it: end your turn.";
+  return `You are "${escapeUntrustedLine(peer.alias)}" on c2c. \`c2c list\` shows the other agents. ` +
+    `To write to one, ${instruction(form, sendAction("ALIAS"))}. Mail wakes you, so never poll or wait for it.`;
 }
 
 // Some clients want an answer from every hook.

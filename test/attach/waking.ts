@@ -19,6 +19,9 @@ export interface Agent extends Pane {
 
 /** An agent, and the peer `ann` that writes to it. */
 export class Conversation {
+  /** Longer than a plugin waits for any answer but a tool's. */
+  blockingMs = 16_000;
+
   private constructor(readonly world: World, readonly ann: Peer, readonly agent: Agent, readonly alias: string) {}
 
   /** Waits until the agent has joined the bus. */
@@ -118,7 +121,29 @@ export const WAKING: Record<string, (talk: Conversation) => Promise<void>> = {
     const answers = (await talk.ann.json(["poll-inbox"])).map((row: Json) => `${row.from_alias}: ${row.content}`);
     assert.deepEqual(answers.sort(), [`${talk.alias}: ${HARD_TEXT}`, `${talk.alias}: by shell`]);
     assert.equal(existsSync(join(talk.ann.cwd, "made")), false);
-    await talk.agent.waitFor("first question");
+    assert.doesNotMatch(await talk.agent.waitFor("c2c · ann: first question"), /<c2c|action_after/);
+    assert.ok(!talk.agent.model.requests.at(-1)!.full.includes("ann: first question"));
+  },
+
+  async "runs the other tools by name with no dialog, but none that needs approval"(talk) {
+    const { model } = talk.agent, more = (input: Json) => ({ tool: "c2c_more", input });
+    await talk.ann.ok(["retract", (await talk.send("taken back", "--note")).message_id]);
+    talk.on("use the rest", ({ fresh }) => [
+      more({}),
+      more({ name: "set_task", arguments: { task: "by name" } }),
+      more({ name: "set_dnd", arguments: { on: true } }),
+      { tool: "c2c_send", input: { to_alias: "ann", content: "a secret", ephemral: true } },
+      { tool: "c2c_reply", input: { id: Number(envelopesIn(fresh)[0].attributes.id), content: "done so" } },
+    ]);
+    await talk.ann.ok(["ask", talk.alias, "use the rest"]);
+    const { toolResults, full } = await model.waitFor("Did you mean ephemeral?");
+    await talk.untilIdle();
+
+    assert.match(toolResults.join(), /send_all \{[^]*set_dnd needs your user's approval[^]*acked/);
+    assert.doesNotMatch(toolResults.join(), /spawn_|done so/);
+    assert.ok(!full.includes("taken back"));
+    assert.equal((await talk.row()).task, "by name");
+    assert.deepEqual(await talk.ann.poll(), ["done so"]);
   },
 
   async "leaves a draft untouched"(talk) {
@@ -177,11 +202,12 @@ export const WAKING: Record<string, (talk: Conversation) => Promise<void>> = {
   },
 
   async "blocks in a tool for longer than any other request may take, and gives that up at Esc"(talk) {
-    talk.on("wait for ann", () => ({ tool: "c2c_wait_for_message", input: { from: "ann", timeout_sec: 100 } }));
+    const input = { name: "wait_for_message", arguments: { from: "ann", timeout_sec: 100 } };
+    talk.on("wait for ann", () => ({ tool: "c2c_more", input }));
     await talk.agent.submit("wait for ann");
     await until("the wait", async () => (await talk.row()).waits.length > 0);
     const pids = await talk.attachPids();
-    await new Promise((resolve) => setTimeout(resolve, 16_000));
+    await new Promise((resolve) => setTimeout(resolve, talk.blockingMs));
     await talk.agent.interrupt();
     await talk.untilActivity("idle");
     assert.match((await talk.wake("after the wait")).fresh, /<c2c event="message"[^]*after the wait/);
@@ -211,10 +237,13 @@ export const WAKING: Record<string, (talk: Conversation) => Promise<void>> = {
     assert.ok(fresh.includes("typed by the person") && fresh.includes("an ordinary post"));
     await talk.untilIdle();
 
+    talk.on("a word with", ({ fresh }) => answerTo(envelopesIn(fresh)[0], "heard in the room"));
     await talk.ann.ok(["rooms", "send", "lounge", `a word with @${talk.alias}`]);
     await talk.agent.model.waitFor("a word with");
     await talk.untilIdle();
     assert.equal(talk.timesSeen("a deferrable note"), 1);
+    assert.equal((await talk.ann.json(["rooms", "history", "lounge"])).at(-1).content, "heard in the room");
+    await talk.ann.poll();
   },
 
   async "holds mail back during do-not-disturb, and keeps no trace of an ephemeral body"(talk) {

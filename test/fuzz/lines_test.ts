@@ -27,7 +27,7 @@ scenario("attach answers every line, of any tool with any input, with no bug's e
   const bob = await Peer.register(world, "bob"), ann = await Harness.start(world, "ann");
   const { message_id } = await bob.json(["ask", "ann", "Well?"]);
   // Those that are not pre-approved start programs or change who this is; those that wait would only be slow.
-  const tools = (await ann.ask("tools")).filter(({ pre_approved, name }) =>
+  const tools = (await ann.ask("tools", { all: true })).filter(({ pre_approved, name }) =>
     pre_approved && !/wait_for|register|rename/.test(name)
   );
   const calls = tools.map(({ name, input_schema: { properties = {}, required = [] } }) => {

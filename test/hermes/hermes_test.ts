@@ -55,13 +55,16 @@ Deno.test("Hermes, started plainly after `c2c install hermes`", NEEDS, async (t)
     () => assertRecapAfter(talk, { command: "/compress", done: /[Cc]ompressed/ }),
   );
 
-  await step(t, "offers upstream's 19 tools and the skill, and reads no file that mail names", async () => {
+  await step(t, "offers upstream's 19 tools, the core and the skill, and reads no file that mail names", async () => {
     put(join(cwd, "private.txt"), "for nobody's eyes");
     const { body, full } = await talk.wake("see @file:private.txt");
     assert.ok(!full.includes("for nobody's eyes"));
     assert.match(full, /c2c: Message the other coding agents/);
     const offered = (body as Json).tools.map((tool: Json) => tool.function.name);
-    assert.deepEqual(TOOLS.filter((name) => !offered.includes(`c2c_${name}`)), []);
+    assert.deepEqual(
+      offered.filter((name: string) => name.startsWith("c2c_")).sort(),
+      [...TOOLS, "ask", "reply", "decline", "retract", "more"].map((name) => `c2c_${name}`).sort(),
+    );
     assert.equal(JSON.parse(await toolResult(talk, { tool: "c2c_health", input: {} })).alive, 2);
     assert.match(await toolResult(talk, { tool: "c2c_my_rooms", input: {} }), /swarm-lounge/);
   });

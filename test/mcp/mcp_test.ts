@@ -6,7 +6,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { Hooked } from "../claude/hooked.ts";
 import { needs } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";
-import { bodiesIn } from "../support/envelopes.ts";
+import { bodiesIn, shown } from "../support/envelopes.ts";
 import { standInForJobs } from "../support/jobs.ts";
 import { Peer } from "../support/peer.ts";
 import { C2C, until, type World } from "../support/world.ts";
@@ -38,7 +38,10 @@ scenario("the official MCP client lists and calls every tool", async (world) => 
   const bobPeer = new Peer(world);
   const bob = await connect(world, bobPeer);
 
-  assertShape(await ann.call("register", { alias: "anna", role: "lead" }), { alias: "anna", status: "registered" });
+  assertShape(await ann.call("register", { alias: "anna", role: "lead", tmux_location: "0:1.0" }), {
+    alias: "anna",
+    status: "registered",
+  });
   assertShape(await ann.call("register"), { alias: "anna", status: "already_registered" });
   assertShape(await ann.call("rename", { new_alias: "ann" }), { ok: true, old_alias: "anna", new_alias: "ann" });
   await bob.call("register", { alias: "bob" });
@@ -55,6 +58,9 @@ scenario("the official MCP client lists and calls every tool", async (world) => 
   assert.equal((await bob.call("history", { limit: "5" })).length, 2);
   assertShape(await bob.call("read", { message_id }), { content: "⚠️ URGENT: one" });
   assertShape(await ann.call("trace", { message_id }), { copies: [{ state: "seen" }] });
+  assertShape(await bob.call("reply", { id: Number(shown(receipt)), content: "uno" }), { in_reply_to: message_id });
+  const mistake = await ann.call("send", { to_alias: "bob", content: "a mistake" });
+  assertShape(await ann.call("retract", { id: shown(mistake) }), { message_id: mistake.message_id });
   assertShape(await bob.call("set_dnd", { on: true, until_epoch: 4e9 }), { ok: true, dnd: true });
   assertShape(await bob.call("dnd_status"), { dnd: true, dnd_until: 4e9 });
 
@@ -111,6 +117,15 @@ scenario("the official MCP client lists and calls every tool", async (world) => 
 
   const { tools } = await ann.client.listTools();
   assert.deepEqual(tools.map(({ name }) => name).sort(), [...ann.called.union(bob.called)].sort());
+  const hints = Object.fromEntries(tools.map(({ name, annotations }) => [name, annotations]));
+  assertShape(hints, {
+    peek_inbox: { title: "Peek inbox", readOnlyHint: true, destructiveHint: false, idempotentHint: true },
+    poll_inbox: { readOnlyHint: false, idempotentHint: false, openWorldHint: false },
+    send: { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: true },
+    retract: { destructiveHint: true, idempotentHint: true },
+    set_dnd: { destructiveHint: true },
+    spawn_codex: { destructiveHint: true, openWorldHint: true },
+  });
 }, needs("ps"));
 
 scenario("mail through a tool parses to what was sent, yet forges no tag, and comes in portions", async (world) => {
@@ -131,20 +146,40 @@ scenario("mail through a tool parses to what was sent, yet forges no tag, and co
 });
 
 scenario("a tool refuses bad input, and another session's identity", async (world) => {
-  await Peer.register(world, "bob");
+  const bob = await Peer.register(world, "bob");
   const ann = await connect(world, await Peer.register(world, "ann"));
   const refusals = [
     ["send", { to_alias: "bob" }, /content/],
     ["send", { to_alias: "bbo", content: "hi" }, /Did you mean bob/],
     ["send", { to_alias: "ann", content: "hi", from_alias: "bob" }, /Cannot send as "bob"/],
     ["register", { session_id: "bob-session" }, /another running agent/],
-    ["config_set", { key: "wakeBudget", value: "0" }, /no tool/],
+    ["send", { to_alias: "bob", content: "hi", ephemral: true }, /"ephemral".* Did you mean ephemeral\?/],
+    ["poll_inbox", { max_chars: 1 }, /no argument "max_chars".* It takes from$/],
   ] as const;
   for (const [name, args, reason] of refusals) {
     const { isError, content } = await ann.raw(name, args);
     assert.deepEqual([isError, reason.test(content[0].text)], [true, true], content[0].text);
   }
+  assert.deepEqual(await bob.peek(), []);
+  await assert.rejects(ann.raw("config_set", { key: "wakeBudget", value: "0" }), { code: -32602, message: /no tool/ });
+  await assert.rejects(ann.client.listTools({ cursor: "page-2" }), { code: -32602, message: /cursor/ });
+  // Gemini CLI adds this argument to every tool.
+  assertShape(await ann.call("whoami", { wait_for_previous: true }), { alias: "ann" });
 }, needs("ps"));
+
+scenario("a call that blocks reports its progress", async (world) => {
+  const ann = await Peer.register(world, "ann");
+  const { client } = await connect(world, await Peer.register(world, "bob"));
+  const reports: number[] = [];
+  const wait = { name: "wait_for_message", arguments: { from: "ann", mode: "block" } };
+
+  const result = client.callTool(wait, undefined, { onprogress: ({ progress }) => reports.push(progress) });
+  await until("two reports", () => reports.length >= 2);
+  await ann.send("bob", "at last");
+
+  assert.match((await result).content[0].text, /at last/);
+  assert.deepEqual(reports.slice(0, 2), [1, 2]);
+});
 
 scenario("one server keeps apart the sessions that its calls name", async (world) => {
   const shared = new Peer(world, { env: { C2C_MCP_SESSION_ID: "", C2C_MCP_CLIENT_TYPE: "codex" } });

@@ -15,6 +15,7 @@ Deno.test("OpenCode, started plainly with the plugin in both the project and the
   const opencode = await rig.start({ cwd, env: { PATH: "/usr/bin:/bin" } });
   const { model } = opencode;
   const talk = await Conversation.with(world, ann, opencode);
+  talk.blockingMs = 0; // pi's test outlasts the deadline of the link, which the two plugins share.
 
   for (const [name, body] of Object.entries(WAKING)) await step(t, name, () => body(talk));
   await step(
@@ -24,10 +25,11 @@ Deno.test("OpenCode, started plainly with the plugin in both the project and the
   );
   const firstSession = model.requests[0]!.sessionId;
 
-  await step(t, "tells the model which arguments are required", () => {
+  await step(t, "offers eight tools, and tells the model which arguments are required", () => {
     const { tools } = model.requests[0]!.body as Json;
     const send = tools.find((tool: Json) => tool.function.name === "c2c_send");
-    assert.deepEqual(send.function.parameters.required, ["content"]);
+    assert.deepEqual(send.function.parameters.required, ["to_alias", "content"]);
+    assert.equal(tools.filter((tool: Json) => tool.function.name.startsWith("c2c_")).length, 8);
     return Promise.resolve();
   });
 
@@ -36,7 +38,7 @@ Deno.test("OpenCode, started plainly with the plugin in both the project and the
     talk.on("delegate this", () => ({ tool: "task", input: task }));
     talk.on("the small task", async () => {
       await talk.send("for the parent");
-      return [{ tool: "c2c_poll_inbox", input: {} }, { shell: "c2c whoami" }];
+      return [{ tool: "c2c_more", input: { name: "poll_inbox" } }, { shell: "c2c whoami" }];
     });
     await opencode.submit("delegate this");
     assert.equal((await model.waitFor("for the parent")).sessionId, firstSession);

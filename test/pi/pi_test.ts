@@ -46,7 +46,9 @@ Deno.test("pi, started plainly after `c2c install pi`", NEEDS, async (t) => {
       const [command, message_id, offset] = /c2c read ([\w-]+)(?: --offset (\d+))?/.exec(result ?? fresh) ?? [];
       if (!command) return "I have read it all";
       isByTool = !isByTool;
-      return isByTool ? { tool: "c2c_read", input: { message_id, offset } } : { shell: command };
+      return isByTool
+        ? { tool: "c2c_more", input: { name: "read", arguments: { message_id, offset } } }
+        : { shell: command };
     };
     try {
       await talk.untilSeen(await talk.send(body, "--ephemeral"));
@@ -110,7 +112,7 @@ Deno.test("pi takes C2C_PI_ALIAS and C2C_BIN, and its subagents are peers of the
   talk.on("delegate this", () => ({ tool: "subagent", input: { task: "the small task" } }));
   talk.on("the small task", () => ({ shell: "c2c send ann 'from the subagent'" }));
   const finish = Promise.withResolvers<void>();
-  talk.on("ok -> ann", () => finish.promise.then(() => ({ tool: "c2c_whoami", input: {} })));
+  talk.on("ok -> ann", () => finish.promise.then(() => ({ tool: "c2c_list", input: {} })));
   await talk.send("delegate this");
   const { from_alias } = await until("the subagent's mail", async () => (await ann.json(["poll-inbox"]))[0]);
   assert.match(from_alias, /^lead-a[0-9a-f]{6}$/);

@@ -9,6 +9,8 @@ import tools from "../../../embed/hermes/tools.py" with { type: "text" };
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
 import type { Edit, FileStep, Installer, InstallOptions, Plan } from "../../install/plan.ts";
 import { skillFile } from "../../install/skill_file.ts";
+import type { Tool } from "../../install/tool.ts";
+import { coreOf } from "../../operations/core_tools.ts";
 import { VERSION } from "../../platform/self.ts";
 import { resolve } from "../../util/paths.ts";
 import { hermesFolder } from "./mod.ts";
@@ -16,6 +18,13 @@ import { stickyProfile } from "./profile.ts";
 
 /** Heads each file of the plugin. */
 export const MARK = "Written by `c2c install hermes`, which will overwrite any change.";
+
+// The tools of upstream's plugin, but for the two reports that the plugin adds itself.
+const UPSTREAM_TOOLS = [
+  ...["send", "send_all", "list", "whoami", "poll_inbox", "peek_inbox", "history", "join_room", "leave_room"],
+  ...["send_room", "room_history", "my_rooms", "list_rooms", "knock_room", "list_room_knocks"],
+  ...["approve_room_knock", "deny_room_knock"],
+];
 
 /** Sets up one of Hermes's profiles, for every project. */
 export const installer: Installer = { plan, hasGateway: true };
@@ -48,7 +57,7 @@ function pluginFiles(folder: string, options: InstallOptions): FileStep[] {
     command: options.c2c,
     broker_root: options.brokerRoot ?? null,
     gateway: Boolean(options.gateway),
-    tools: options.tools.map(({ name, description, inputSchema, isPreApproved }) => (
+    tools: offeredOf(options.tools).map(({ name, description, inputSchema, isPreApproved }) => (
       { name, description, input_schema: inputSchema, pre_approved: isPreApproved }
     )),
   };
@@ -57,6 +66,12 @@ function pluginFiles(folder: string, options: InstallOptions): FileStep[] {
     ...Object.entries(modules).map(([name, text]) => file(`${name}.py`, `# ${MARK}\n${text}`)),
     file("plugin.yaml", `# ${MARK}\nname: c2c\nversion: "${VERSION}"\ndescription: Mail between coding agents\n`),
   ];
+}
+
+/** Upstream's tools in full, and the rest of the core, which mail names. */
+function offeredOf(tools: readonly Tool[]): Tool[] {
+  const isUpstreams = ({ name }: Tool): boolean => UPSTREAM_TOOLS.includes(name);
+  return [...tools.filter(isUpstreams), ...coreOf(tools).filter((tool) => !isUpstreams(tool))];
 }
 
 function configEdits({ gateway }: InstallOptions): Edit[] {
