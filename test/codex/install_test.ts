@@ -72,7 +72,7 @@ for (const [how, text] of Object.entries(SAVED_AS)) {
     assert.ok(config.hooks.state[`${inCodex(world, "config.toml")}:stop:${text ? 1 : 0}:0`].trusted_hash);
     assert.equal(config.sandbox_workspace_write.writable_roots.at(-1), writableStateHome(world));
     assert.equal(config.mcp_servers, undefined);
-    assert.match(Deno.readTextFileSync(agents), /c2c send ALIAS/);
+    assert.equal(Deno.readTextFileSync(agents), text && "Be brief.");
     const again = await user.json(["install", "codex"]);
     assert.deepEqual(again.changes.filter(({ action }: Json) => action !== "unchanged"), []);
 
@@ -108,20 +108,21 @@ scenario("upstream's hooks and instructions are replaced where they stand", asyn
   assert.doesNotMatch(Deno.readTextFileSync(agents), /old advice/);
 });
 
-scenario("a permission profile gets the writable folder, and an overriding file the instructions", async (world) => {
+scenario("a permission profile gets the writable folder, and an overriding file c2c's path", async (world) => {
   const config = put(
     inCodex(world, "config.toml"),
     'default_permissions = "dev"\n[permissions.dev]\nextends = ":workspace"\n',
   );
   const override = put(inCodex(world, "AGENTS.override.md"), "Only this.\n");
 
-  await new Peer(world).ok(["install", "codex"]);
+  await new Peer(world).ok(["install", "codex"], { env: { PATH: "/usr/bin:/bin" } });
 
   assert.deepEqual(parsed(config).permissions.dev, {
     extends: ":workspace",
     filesystem: { [writableStateHome(world)]: "write" },
   });
-  assert.match(Deno.readTextFileSync(override), /^Only this\.\n[^]*c2c send ALIAS/);
+  assert.match(Deno.readTextFileSync(override), /^Only this\.\n[^]*cannot find `c2c`/);
+  assert.ok(Deno.readTextFileSync(inCodex(world, "rules/c2c.rules")).includes(C2C));
 });
 
 scenario("--with-mcp replaces upstream's server, keeps it switched off, and approves messaging only", async (world) => {

@@ -237,6 +237,7 @@ async function verdictOn(user: Peer) {
 
 for (const [name, client] of Object.entries(CLIENTS)) {
   scenario(`what is the user's in ${name} outlasts a reinstall, an upgrade and an uninstall`, async (world) => {
+    if (name === "codex") world.env.PATH = "/usr/bin:/bin"; // Only then does it get a block of instructions.
     const user = new Peer(world), files = new Files(world.home), skill = `${client.skills}/c2c/SKILL.md`;
     const install = ["install", name, "--with-mcp", "--global"], { code } = client;
     files.write(skill, OWN_SKILL);
@@ -357,7 +358,7 @@ for (const isUpgraded of [true, false]) {
       files.edit(".gemini/config/hooks.json", ({ c2c }) => c2c.Stop.push({ command: "guard" }));
 
       if (isUpgraded) await user.c2c(["doctor", "hooks", "--fix"]);
-      assert.equal(files.read(".codex/rules/c2c.rules").includes(C2C), isUpgraded);
+      assert.equal(files.read(".codex/rules/c2c.rules").includes('"reply"'), isUpgraded);
       await user.ok(["uninstall", "all"]);
 
       assert.equal(files.read(".codex/rules/c2c.rules"), CODEX_DENY);

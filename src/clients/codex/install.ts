@@ -5,6 +5,7 @@ import type { Edit, Installer, InstallOptions, Plan, Planned, Step } from "../..
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
 import { skillFile } from "../../install/skill_file.ts";
 import { withTilde, writableFolders } from "../../install/writable_folders.ts";
+import { programsOnPath } from "../../platform/programs.ts";
 import { resolve } from "../../util/paths.ts";
 import { shellCommand } from "../../util/shell.ts";
 import { codexFolder, rulesFile } from "./folder.ts";
@@ -26,6 +27,8 @@ function plan(options: InstallOptions): Plan {
   const folder = resolve(cwd, codexFolder(env));
   const config = `${folder}/config.toml`;
   const writable = writableFolders(options);
+  // Codex shows its model each rule and each instruction in every request, so the full path is given only if needed.
+  const paths = c2c.length === 1 && programsOnPath("c2c", env).length === 0 ? c2c : [];
   const server = withMcp ? approvedServerEdit(options) : undefined;
   return {
     steps: [
@@ -38,8 +41,14 @@ function plan(options: InstallOptions): Plan {
         return [{ type: "toml", path: config, edits }];
       },
       ...hookSteps(folder, options),
-      { type: "file", path: rulesFile(folder), text: rules(c2c), ruleStart: "^\\w", ours: hasRulesHeader },
-      (planned) => instructionSteps(planned, folder, options),
+      {
+        type: "file",
+        path: rulesFile(folder),
+        text: rules(["c2c", ...paths]),
+        ruleStart: "^\\w",
+        ours: hasRulesHeader,
+      },
+      (planned) => instructionSteps(planned, folder, paths),
       skillFile(`${folder}/skills/c2c`, skill),
     ],
     afterUninstall: (files) => movedTrust(files, { folder, options }),
@@ -82,8 +91,7 @@ function hasRulesHeader(text: string): boolean {
   return text.includes("# Written by `c2c install codex`.");
 }
 
-function rules(c2c: string[]): string {
-  const names = ["c2c", ...(c2c.length === 1 ? c2c : [])];
+function rules(names: string[]): string {
   const commands = PRE_APPROVED_COMMANDS.map((command) => command.split(" "));
   const byGroup = Map.groupBy(commands, (words) => words.slice(0, -1).join(" "));
   return RULES_HEADER + [...byGroup.values()].map((members) => {
@@ -92,10 +100,16 @@ function rules(c2c: string[]): string {
   }).join("");
 }
 
-function instructionSteps(planned: Planned, folder: string, { c2c }: InstallOptions): Step[] {
-  const where = c2c.length === 1 ? `- If the shell cannot find \`c2c\`, it is \`${shellCommand(c2c)}\`.\n` : "";
+/** A hook introduces c2c, so a block is written only to say where it is, or in place of one that is there. */
+function instructionSteps(planned: Planned, folder: string, paths: string[]): Step[] {
+  const where = paths.length > 0 ? `If the shell cannot find \`c2c\`, it is \`${shellCommand(paths)}\`.\n` : "";
   // Codex reads this file in place of AGENTS.md, unless it is empty.
   const override = `${folder}/AGENTS.override.md`;
   const files = [`${folder}/AGENTS.md`, ...(planned.read(override)?.trim() ? [override] : [])];
-  return files.map((path) => ({ type: "block", path, ...MARKERS, text: instructions + where }));
+  return files.filter((path) => where || planned.read(path)?.includes(MARKERS.begin)).map((path) => ({
+    type: "block",
+    path,
+    ...MARKERS,
+    text: instructions + where,
+  }));
 }
