@@ -1,6 +1,7 @@
 """One conversation on the bus."""
 
 import logging
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -25,8 +26,9 @@ _log = logging.getLogger(__name__)
 class Turn:
     id: str
     conversation: str
-    #: Ids of the mail that Hermes was given, and of the part of that mail which the request under way holds.
-    handed: set[str] = field(default_factory=set)
+    #: Ids of the mail that Hermes was given, each with the form in which its text shows it.
+    handed: dict[str, str] = field(default_factory=dict)
+    #: Ids of the part of that mail which the request under way holds.
     sent: set[str] = field(default_factory=set)
     #: Ids of the tool calls that wait for the person.
     unapproved: set[str] = field(default_factory=set)
@@ -111,7 +113,7 @@ class Session:
         with self._lock:
             if turn := self.turn:
                 text = repr(messages) if turn.handed else ""
-                turn.sent = {message_id for message_id in turn.handed if message_id in text}
+                turn.sent = {message_id for message_id, shown in turn.handed.items() if shown in text}
                 turn.conversation, turn.failed_at = conversation, None
 
     def note_answer(self) -> None:
@@ -119,7 +121,8 @@ class Session:
         with self._lock:
             if (turn := self.turn) and turn.sent:
                 self._connect().request("settle", ids=sorted(turn.sent))
-                turn.handed, turn.sent = turn.handed - turn.sent, set()
+                turn.handed = {key: shown for key, shown in turn.handed.items() if key not in turn.sent}
+                turn.sent = set()
 
     def note_failure(self, message: str, code: str) -> None:
         """A request has failed. Hermes may try again, or another provider."""
@@ -227,7 +230,9 @@ class Session:
 
     def _hand_over(self, turn: Turn, batch: dict[str, Any]) -> str:
         if batch["ids"]:
-            turn.handed.update(batch["ids"])
+            # An envelope shows only the start of an id.
+            starts = re.findall(r'^<c2c .* id="([^"]+)"', batch["text"], re.MULTILINE)
+            turn.handed |= {whole: next(filter(whole.startswith, starts), whole) for whole in batch["ids"]}
             self.host.show("\n".join(f"c2c · {line}" for line in batch["glance"].splitlines()))
         return str(batch["text"])
 
