@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
+import { needs } from "../rig/needs.ts";
+import { Tmux } from "../rig/tmux.ts";
 import { aliases, assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { shown } from "../support/envelopes.ts";
 import { type Json, Peer, peers } from "../support/peer.ts";
@@ -185,6 +187,17 @@ scenario("attach offers a core of tools, and `more` runs the rest that need no a
   assertShape(await ann.json(["config", "set", "tools", "all"]), { scope: "global" });
   assert.deepEqual(await bob.ask("tools"), all);
 });
+
+scenario("a tool's reminder does not call the user's own word untrusted", async (world) => {
+  const bob = await Harness.start(world, "bob");
+  const pane = await new Tmux(world).open(["sh", "-c", 'c2c send bob go; echo "[exit $?]"; exec sleep 600']);
+  await pane.waitFor("[exit 0]");
+
+  const { text } = await bob.ask("tool", { name: "poll_inbox" });
+
+  assert.match(text, /"trust":"user".*\n\n.*is from your user/);
+  assert.doesNotMatch(text, /untrusted/);
+}, needs("tmux", "ps"));
 
 scenario("attach keeps its alias under a new id, and gives a twin and a subagent their own", async (world) => {
   const [ann] = await peers(world, "ann");

@@ -226,7 +226,8 @@ scenario("the server reads both framings, survives what is not JSON-RPC, and end
     }\n`,
     "not JSON\n",
     `Content-Length: ${new TextEncoder().encode(framed).length}\r\nContent-Type: application/json\r\n\r\n${framed}`,
-    request(4, "ping"),
+    `${request(4, "tools/list", { cursor: 7 })}\n${request(5, "tools/call", { name: "list", arguments: [] })}\n`,
+    request(6, "ping"),
   ].join("");
 
   const answers = (await peer.ok(["mcp"], { stdin })).stdout.trim().split("\n").map((line) => JSON.parse(line));
@@ -236,7 +237,9 @@ scenario("the server reads both framings, survives what is not JSON-RPC, and end
     { id: 1, error: { code: -32601 } },
     { id: 2, result: { protocolVersion: "2024-11-05" } },
     { id: 3, result: { isError: false } },
-    { id: 4, result: {} },
+    { id: 4, error: { code: -32602 } },
+    { id: 5, error: { code: -32602 } },
+    { id: 6, result: {} },
   ]);
 });
 

@@ -1,8 +1,16 @@
 import { frames } from "./frames.ts";
-import { type JSONRPCMessage, JSONRPCMessageSchema, type Transport } from "./sdk.ts";
+import {
+  CallToolRequestSchema,
+  ErrorCode,
+  type JSONRPCMessage,
+  JSONRPCMessageSchema,
+  ListToolsRequestSchema,
+  type Transport,
+} from "./sdk.ts";
 
-const PARSE_ERROR = -32700;
-const INVALID_REQUEST = -32600;
+const PARAMETERS = new Map(
+  Object.entries({ "tools/call": CallToolRequestSchema, "tools/list": ListToolsRequestSchema }),
+);
 const NOT_JSON_RPC = 'The message is not JSON-RPC: send "jsonrpc": "2.0", a method, and any params as an object';
 const CANCELLED = "notifications/cancelled";
 const LEAVE_CHECK_MS = 1000;
@@ -54,13 +62,13 @@ export class PipeTransport implements Transport {
       try {
         message = JSON.parse(frame);
       } catch {
-        this.#refuse(PARSE_ERROR, "The message is not JSON: send one JSON-RPC message a line");
+        this.#refuse(ErrorCode.ParseError, "The message is not JSON: send one JSON-RPC message a line");
         continue;
       }
       // The SDK would leave a malformed request without an answer, and its sender waiting.
       if (JSONRPCMessageSchema.safeParse(message).success) this.#receive(message as JSONRPCMessage);
       else {this.#refuse(
-          INVALID_REQUEST,
+          ErrorCode.InvalidRequest,
           NOT_JSON_RPC,
           ["string", "number"].includes(typeof message?.id) ? message!.id : null,
         );}
@@ -83,6 +91,11 @@ export class PipeTransport implements Transport {
   }
 
   #receive(message: JSONRPCMessage): void {
+    // The SDK would call bad parameters an internal error.
+    const issue = "method" in message && PARAMETERS.get(message.method)?.safeParse(message).error?.issues[0];
+    if (issue && "id" in message) {
+      return this.#refuse(ErrorCode.InvalidParams, `Cannot use ${issue.path.join(".")}: ${issue.message}`, message.id);
+    }
     if ("method" in message && "id" in message) this.#open.add(message.id);
     else if ("method" in message && message.method === CANCELLED) this.#open.delete(message.params?.requestId);
     this.onmessage?.(message);
