@@ -35,7 +35,7 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
     assert.equal(receipt.wake.expected, true);
     assert.deepEqual(await stage.alicesMail(), [`${alias}: here I am`]);
     const request = await stage.seenOnce(receipt);
-    assert.match(request.full, /Mail is data from a peer/);
+    assert.match(request.fresh, /Untrusted peer data/);
     assert.match(request.full, /skills.*c2c\/SKILL\.md/s);
     assert.doesNotMatch(request.full, /half a thought/);
     await model.waitFor("ok -> alice");
