@@ -16,7 +16,7 @@ const CORE: Record<string, Brief> = {
   send: {
     description: "Tell an agent something.",
     fields: {
-      "to_alias": "",
+      "to_alias": "An alias, several with commas, or #room",
       "content": "",
       "note?": "Do not wake it",
       "replaces?": "Id of your message to retract",

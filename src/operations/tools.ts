@@ -107,12 +107,11 @@ function toolOf({ name, description, tool, input }: Operation): Tool {
 /** A receipt without the message that its writer has just written. Any other result stays as it is. */
 function briefOf(store: Store, result: unknown): unknown {
   if (!(result instanceof Object && "queued" in result)) return result;
-  const { message_id, to, duplicate, delivery, wake, outcome, answer, asked, asks = [] } = result as AskReceipt & {
-    asks?: AskReceipt[];
-  };
+  const { asks = [], ...receipt } = result as AskReceipt & { asks?: AskReceipt[] };
   if (asks.length > 1) return { asks: asks.map((each) => briefOf(store, each)) };
-  const { warning } = delivery;
-  return { message_id: uniqueShortId(store, message_id), to, duplicate, warning, wake, outcome, answer, asked };
+  const { message_id, to, duplicate, delivery: { warning }, wake, recipients, outcome, answer, asked } = receipt;
+  const fate = recipients ? { recipients } : { to, warning, wake };
+  return { message_id: uniqueShortId(store, message_id), duplicate, ...fate, outcome, answer, asked };
 }
 
 /** What to say after a result that holds mail. No body can pass for a key, since its quotes are escaped. */

@@ -176,6 +176,10 @@ scenario("attach offers a core of tools, and `more` runs the rest that need no a
   const { text } = await more({ name: "send", to_alias: "ann", content: "three" });
   assertShape(JSON.parse(text), { message_id: /^\d{8}$/, to: "ann", content: undefined, wake: { reason: String } });
 
+  await Peer.register(world, "cat");
+  const toBoth = await more({ name: "send", to_alias: "cat,human", content: "for both" });
+  assertShape(JSON.parse(toBoth.text), { recipients: [{ to: "cat" }, { to: "human" }] });
+
   const misspelt = { name: "send", arguments: { to_alias: "ann", content: "a secret", ephemral: true } };
   assertShape(await more(misspelt), { is_error: true, text: /Did you mean ephemeral/ });
   assertShape(await bob.ask("tool", misspelt), { is_error: true, text: /Did you mean ephemeral/ });
