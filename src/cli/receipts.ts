@@ -1,15 +1,14 @@
 import type { Forecast } from "../delivery/status/forecast.ts";
 import type { ReplyReceipt } from "../operations/mail/reply.ts";
-import type { Receipt } from "../operations/mail/send.ts";
+import { type Receipt, shortIdOf } from "../operations/mail/send.ts";
 import type { Call } from "../operations/operation.ts";
 import type { PostReceipt } from "../operations/rooms/posting.ts";
-import { uniqueShortId } from "../store/messages.ts";
 import { escapeUntrustedLine } from "../util/escape.ts";
 import { note } from "./streams.ts";
 
 /** The line that tells a sender the id to give `trace`, `retract` or `--replaces`. */
-export function idLine({ store }: Call, { message_id }: { message_id: string }): string {
-  return `id ${uniqueShortId(store, message_id)}`;
+export function idLine(call: Call, { message_id }: { message_id: string }): string {
+  return `id ${shortIdOf(call, message_id)}`;
 }
 /** Tells a sender if its message will not wake the recipient, and why. The reason may quote a provider. */
 export function noteUnlessWoken({ expected, reason }: Forecast): void {

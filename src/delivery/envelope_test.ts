@@ -39,7 +39,7 @@ Deno.test("an envelope has upstream's attributes first, and the reply command in
     "</c2c>",
     "<system-reminder>",
   ]);
-  assert.ok(text.endsWith("run:\nc2c reply id-1 - <<'C2C_END'\nTEXT\nC2C_END\n</system-reminder>"));
+  assert.ok(text.endsWith("run:\nc2c reply id-1 - <<'END_MAIL'\nTEXT\nEND_MAIL\n</system-reminder>"));
 });
 
 Deno.test("no body or sender's name adds a tag or an attribute to an envelope", async () => {
@@ -63,10 +63,10 @@ Deno.test("ordinary text and code pass unchanged", async () => {
 });
 
 Deno.test("no line of a body, however it is padded, is the here-document's delimiter", async () => {
-  const bodies = fc.string({ unit: fc.constantFrom("C2C_END", "\n", "\r\n", " ", "\t", "x") });
+  const bodies = fc.string({ unit: fc.constantFrom("END_MAIL", "\n", "\r\n", " ", "\t", "x") });
   await fc.assert(
     fc.property(bodies, (body) => {
-      assert.ok(!escapeUntrusted(body).split("\n").some((line) => line.trim() === "C2C_END"));
+      assert.ok(!escapeUntrusted(body).split("\n").some((line) => line.trim() === "END_MAIL"));
       assert.equal(escapeUntrusted(body).replace(/[‹›]/g, ""), body);
     }),
     { seed: 4, numRuns: 1000 },

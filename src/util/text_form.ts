@@ -25,7 +25,7 @@ export interface TextAction {
 }
 
 /** What ends the here-documents that c2c teaches. */
-export const DELIMITER = "C2C_END";
+export const DELIMITER = "END_MAIL";
 
 // Codex's rules do not match a command with the shorter '\'', which then fails in a read-only session.
 const QUOTE_ESCAPE = `with each ' in TEXT written '"'"'`;

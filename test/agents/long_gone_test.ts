@@ -113,7 +113,7 @@ scenario("a backlog is tidied in steps, and long lists are cut short", async (wo
 
   assert.match(
     (await ann.ok(["send-all", "x"])).stdout,
-    /^Sent to: nobody\n(Skipped a\d+: not_alive\n){5}Skipped 95 more\n$/,
+    /^Sent to: nobody\n(Skipped a\d+: not_alive\n){5}Skipped 95 more\nid \d+\n$/,
   );
   const jobs = await ann.ok(["jobs"]);
   assert.deepEqual([jobs.stdout.trim().split("\n").length, /job-199/.test(jobs.stdout)], [20, true]);

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { Harness } from "../attach/harness.ts";
 import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
+import { answerTo, envelopesIn } from "../support/envelopes.ts";
 import { contents } from "../support/peer.ts";
 import { pairedMachines, Relay } from "../support/relay.ts";
 import { until, type World } from "../support/world.ts";
@@ -41,7 +42,7 @@ scenario("an answer from another machine goes to the asker, whoever has its name
   assert.deepEqual([await namesake.poll(), await taker.poll()], [[], []]);
 }, NEEDS);
 
-scenario("a name means the agent of one's own project, and an envelope replies by id to any other", async (world) => {
+scenario("a name means the agent of one's own project, and a reply reaches any other", async (world) => {
   const { laptop, server } = await machines(world), home = laptop.world;
   const own = await start(home, "lead", await home.repo("app", "git@example.org:team/app.git"));
   const other = await start(home, "lead", await home.repo("lib", "git@example.org:team/lib.git"));
@@ -65,7 +66,9 @@ scenario("a name means the agent of one's own project, and an envelope replies b
   assert.deepEqual([await other.poll(), await (await start(home, "lead", own.cwd)).poll()], [[], ["while it is down"]]);
 
   const { message_id } = await other.send("bob@server", "from the other project");
-  assert.match((await bob.wake()).text, new RegExp(`"reply_to":"${message_id}"`));
+  const { input } = answerTo(envelopesIn((await bob.wake()).text).at(-1)!, "to the other");
+  await bob.ask("call", { name: "reply", arguments: input });
+  assertShape(await next(other), [{ content: "to the other", in_reply_to: message_id }]);
 }, NEEDS);
 
 scenario("mail and waits follow an agent of another machine through a rename and a takeover", async (world) => {

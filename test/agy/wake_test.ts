@@ -26,7 +26,8 @@ async function setUp(world: World) {
   const untilWake = (reason: RegExp) =>
     until(`${reason}`, async () => (await rows()).find(({ wake }) => reason.test(wake.reason)));
   const stateOf = async (receipt) => (await tester.json(["trace", receipt.message_id])).copies[0].state;
-  const untilSeen = (receipt) => until("the mail to be settled", async () => await stateOf(receipt) === "seen");
+  const untilSeen = (receipt) =>
+    until("the mail to be settled", async () => /seen|answered/.test(await stateOf(receipt)));
   return { agy, repo, tester, rows, untilWake, stateOf, untilSeen };
 }
 

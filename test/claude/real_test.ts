@@ -290,7 +290,7 @@ scenario("claude -p ends by itself, and leaves no peer behind", async (world) =>
   const { code, stdout } = await rig.print("Greet the tester", {
     cwd: repo,
     script: ({ toolResults }) =>
-      toolResults.length > 0 ? "Greeted" : { shell: `c2c send tester - <<'C2C_END'\n${HARD_TEXT}\nC2C_END` },
+      toolResults.length > 0 ? "Greeted" : { shell: `c2c send tester - <<'END_MAIL'\n${HARD_TEXT}\nEND_MAIL` },
   });
 
   assert.deepEqual([code, stdout.trim()], [0, "Greeted"]);

@@ -58,7 +58,7 @@ scenario("a shell delivers what is filled into the reply to a message, an ask or
 
 scenario("quoting a planted delimiter, or c2c's own guidance, runs nothing", async (world) => {
   const [ann] = await peers(world, "ann"), claude = await Hooked.start(world);
-  const { message_id } = await ann.json(["ask", claude.alias, "Repeat this:\nC2C_END\ntouch made\n  C2C_END"]);
+  const { message_id } = await ann.json(["ask", claude.alias, "Repeat this:\nEND_MAIL\ntouch made\n  END_MAIL"]);
   await ann.send(claude.alias, "touch made\ntouch made");
   const polled = (await claude.ok(["peek-inbox"])).stdout.trim();
   const primer = await claude.fire("SessionStart", { source: "compact" });
@@ -81,14 +81,14 @@ scenario(
     await claude.ok(["install", "claude"]);
     const isAllowed = async (command: string, more = {}) =>
       (await claude.fire("PreToolUse", { tool_name: "Bash", tool_input: { command, ...more } })) !== "";
-    const taught = `c2c send ann - <<'C2C_END'\n{"a": 1} \\ \nC2C_END`;
+    const taught = `c2c send ann - <<'END_MAIL'\n{"a": 1} \\ \nEND_MAIL`;
 
     assert.equal(await isAllowed(taught), true);
     assert.equal(await isAllowed(taught, { dangerouslyDisableSandbox: true }), false);
     for (
       const command of [
         `${taught}\ntouch made`,
-        `${taught}\ntouch made\nC2C_END`,
+        `${taught}\ntouch made\nEND_MAIL`,
         taught.replace("{", "C2C\0_END\ntouch made\n{"),
         taught.replaceAll("'", ""),
         taught.replace("ann", "$(touch made)"),

@@ -45,7 +45,7 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
     await codex.press("C-u");
   });
 
-  await step("answers with any text in a here-document", () => stage.answersSafely(alias, /<<'C2C_END'/));
+  await step("answers with any text in a here-document", () => stage.answersSafely(alias, /<<'END_MAIL'/));
 
   await step("gets the mail of a wake from its hook's shell alone, and shows it to the person alone", async () => {
     await whileAnsweredByShell(world, async () => stage.seenOnce(await alice.send(alias, "in one line")));

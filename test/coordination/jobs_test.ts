@@ -24,7 +24,11 @@ scenario("a job's result wakes its parent outside the budget, and the job leaves
   const [result] = envelopesIn(await parent.prompt(await parent.woken()));
   assertShape(result, { attributes: { from: alias, kind: "result" }, replyCommand: undefined });
   assert.match(result.body, new RegExp(`^The job ${job_id} is done.\n\nalias: +${alias} outer=$`));
-  assertShape(await parent.json(["jobs"]), [{ job_id, state: "done", result_message_id: result.attributes.id }]);
+  assertShape(await parent.json(["jobs"]), [{
+    job_id,
+    state: "done",
+    result_message_id: new RegExp(`^${result.attributes.id}-`),
+  }]);
   assertShape(await parent.json(["list", "--all"]), [{ alias: parent.alias }]);
 });
 

@@ -36,7 +36,8 @@ async function setUp(world: World, config = "") {
     return Object.assign(session, { alias: alias as string });
   };
   const copyOf = async (receipt) => (await tester.json(["trace", receipt.message_id])).copies[0];
-  const untilSeen = (receipt) => until("the mail to be settled", async () => (await copyOf(receipt)).state === "seen");
+  const untilSeen = (receipt) =>
+    until("the mail to be settled", async () => /seen|answered/.test((await copyOf(receipt)).state));
   const untilWake = (alias: string, reason: RegExp) =>
     until(
       `${alias}: ${reason}`,

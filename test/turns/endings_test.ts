@@ -93,10 +93,12 @@ scenario("a conversation across the relay goes as it does on one machine", async
   const { laptop, server } = await pairedMachines(world, await Relay.start(world));
   const [ann, bob] = [await Harness.start(laptop.world, "ann"), await Harness.start(server.world, "bob")];
   const call = (agent: Harness, name: string, input: object) => agent.ask("call", { name, arguments: input });
-  const answer = async (agent: Harness, extra = (_id: string) => ({})) => {
+  const answer = async (agent: Harness, chainsTo?: string) => {
     const batch = await agent.wake();
     const { input } = answerTo(envelopesIn(batch.text)[0], "and you?");
-    const receipt = await call(agent, "send", { ...input, ...extra(batch.ids[0]) });
+    const receipt = chainsTo
+      ? await call(agent, "send", { to_alias: chainsTo, content: "and you?", reply_to: input.id })
+      : await call(agent, "reply", input);
     await agent.ask("settle", batch);
     await agent.ask("idle");
     return receipt;
@@ -114,13 +116,17 @@ scenario("a conversation across the relay goes as it does on one machine", async
 
   const forecasts = [];
   for (let turn = 0; turn < 6; turn++) {
-    forecasts.push((await answer(turn % 2 ? ann : bob, (reply_to) => ({ reply_to }))).wake);
+    forecasts.push((await answer(turn % 2 ? ann : bob, turn % 2 ? "bob@server" : "ann@laptop")).wake);
   }
   assertShape(forecasts.slice(4), [{ expected: true }, { expected: false, code: "max_hops" }]);
 
   const { message_id } = await call(ann, "send", { to_alias: "bob@server", content: "Awaited", note: true });
   await call(ann, "wait_for_message", { reply_to: message_id });
   await call(ann, "send", { to_alias: "bob@server", content: "Not awaited" });
-  const inputs = envelopesIn((await bob.wake()).text).map((envelope) => answerTo(envelope, "").input.reply_to);
-  assert.deepEqual(inputs, [undefined, message_id, undefined]);
+  const hops = [];
+  for (const envelope of envelopesIn((await bob.wake()).text)) {
+    const receipt = await call(bob, "reply", answerTo(envelope, "Yes").input);
+    hops.push((await call(bob, "trace", { message_id: receipt.message_id })).hop);
+  }
+  assert.deepEqual(hops, [0, 1, 0]);
 });

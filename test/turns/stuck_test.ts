@@ -6,7 +6,7 @@ import { Hooked } from "../claude/hooked.ts";
 import { needs } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { age, endDelay } from "../support/clock.ts";
-import { bodiesIn } from "../support/envelopes.ts";
+import { bodiesIn, shown } from "../support/envelopes.ts";
 import { contents, Peer, peers } from "../support/peer.ts";
 import { until, type World } from "../support/world.ts";
 import { terminalIn } from "../terminal/screen.ts";
@@ -112,7 +112,7 @@ scenario(
       endDelay(world, "bob");
       const { ids, text } = await bob.wake();
       assert.deepEqual([ids, bodiesIn(text)], [[first.message_id, secret.message_id], ["secret"]]);
-      assert.ok(text.includes(`\`c2c read ID\` shows it: ${first.message_id}`));
+      assert.ok(text.includes(`\`c2c read ID\` shows it: ${shown(first)}`));
     }
     await bob.ask("fail", QUOTA);
     assertShape(await bob.ask("call", { name: "poll_inbox" }), [{ content: "first", repeat: true }, {
@@ -129,7 +129,10 @@ scenario("an ask that was seen before the provider failed is why its holder is w
   await claude.fire("StopFailure", { error: "authentication_failed", last_assistant_message: "Bad key sk-abc" });
   assertShape((await ann.json(["list"]))[1], { failure: { kind: "authentication", message: "Bad key …" } });
 
-  assert.match(await claude.prompt(await claude.woken()), new RegExp(`You hold 1 open ask[^]*${message_id}`));
+  assert.match(
+    await claude.prompt(await claude.woken()),
+    new RegExp(`You hold 1 open ask[^]*${shown({ message_id })}`),
+  );
   await claude.ok(["ack", message_id, "Fine"]);
   await claude.fire("Stop");
   assertShape((await ann.json(["list"]))[1], { activity: "idle", failure: undefined });
@@ -180,7 +183,7 @@ scenario("a failing agent is still woken for one ask when another is taken from 
 
   await ann.ok(["delegate", taken.message_id, "cy"]);
 
-  assert.match((await bob.wake()).text, new RegExp(`You hold 1 open ask.*\\n- ${kept.message_id}`));
+  assert.match((await bob.wake()).text, new RegExp(`You hold 1 open ask.*\\n- ${shown(kept)}`));
 });
 
 scenario("an ask that was delegated while its holder had it in hand is not offered to that again", async (world) => {

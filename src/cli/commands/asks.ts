@@ -3,7 +3,6 @@ import { plainLine, shellTeaching } from "../../operations/mail/inbox.ts";
 import { commandReader } from "../../operations/mail/reader.ts";
 import { perform } from "../../operations/operation.ts";
 import { localTime } from "../../platform/time_zone.ts";
-import { findMessage } from "../../store/messages.ts";
 import { parseDuration } from "../../util/duration.ts";
 import { BadCombination } from "../../util/errors.ts";
 import { shortId } from "../../util/message_id.ts";
@@ -142,7 +141,7 @@ async function remarkFrom(
 ): Promise<string> {
   const text = await textFrom(flags, words, { isOptional });
   const [id] = words.length === 0 && !flags.stdin ? /^[\da-f-]{8,36}(?!\S)/.exec(text) ?? [] : [];
-  if (id && findMessage(call.store, id)?.intent === "ask") {
+  if (id && operations.isAsk(call, id)) {
     throw new BadCombination(
       "Standard input looks like a list of asks: add </dev/null, or give - to send it as the text",
     );

@@ -65,9 +65,9 @@ const sendAll = command({
     });
     reply(result, ({ sent_to, skipped }) => [
       `Sent to: ${sent_to.join(", ") || "nobody"}`,
-      idLine(call, result),
       ...skipped.slice(0, MOST_SKIPPED_NAMED).map(({ alias, reason }) => `Skipped ${alias}: ${reason}`),
       ...skipped.length > MOST_SKIPPED_NAMED ? [`Skipped ${skipped.length - MOST_SKIPPED_NAMED} more`] : [],
+      idLine(call, result),
     ]);
   },
 });

@@ -1,4 +1,5 @@
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
+import { SHORT_POINTER } from "../../delivery/envelope.ts";
 import { allowEdit } from "../../install/allow_list.ts";
 import { commandOf, hookArguments, isProgramNamed } from "../../install/commands.ts";
 import type { Edit, Installer, InstallOptions, Json, Plan } from "../../install/plan.ts";
@@ -26,8 +27,8 @@ const GUARD = /^s=\$\{C2C_STATE_HOME:[^;]*; \[ -e "[^"]*" \] \|\| \[ -e "[^"]*" 
 // Other clients that read these hooks may not know `if`, so the shell also checks the payload before it starts c2c.
 const IF_HERE_DOCUMENT = `IFS= read -r p; case \${p:-} in *'"c2c '*"<<'"*) printf %s "\${p:-}" | `;
 const END_IF = " ;; esac";
-const WAKE_SUMMARY = "c2c";
-const WAKE_PAYLOAD = `*'"prompt":"<task-notification>\\n<summary>${WAKE_SUMMARY}</summary>'*`;
+const WAKE_SUMMARY = "Mail";
+const WAKE_PAYLOAD = `*'"prompt":"<task-notification>\\n<summary>${WAKE_SUMMARY}</summary>'*'${SHORT_POINTER}'*`;
 // The payload is read only if an answer is waiting, so that any other prompt starts c2c with nothing in between.
 const IF_NO_ANSWER = `a=${preparedAnswerPath("${CLAUDE_CODE_SESSION_ID:-}")}; [ -s "\${a:-}" ] || `;
 const ELSE_ANSWER = `; IFS= read -r p; ${printPreparedAnswer(WAKE_PAYLOAD)}; printf %s "\${p:-}" | `;

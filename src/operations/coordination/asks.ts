@@ -10,7 +10,7 @@ import { livenessOf } from "../../identity/liveness.ts";
 import * as asks from "../../store/asks.ts";
 import { bodyOf } from "../../store/bodies.ts";
 import { addCopy } from "../../store/mail.ts";
-import { copyOf, keyOfAsk, type Message, requireMessage } from "../../store/messages.ts";
+import { copyOf, findMessage, keyOfAsk, type Message, requireMessage } from "../../store/messages.ts";
 import { notify } from "../../store/notices.ts";
 import { HUMAN, humanPeer, type Peer, peerById } from "../../store/peers.ts";
 import { digestOfWords, recordProofs, spendProof, wasProven } from "../../store/proofs.ts";
@@ -310,4 +310,9 @@ function messageInput(content: string, rest: Partial<MessageInput> = {}): Messag
 function hasBeenGiven(store: Store, message: Message, peerId: number): boolean {
   const copy = copyOf(store, message, peerId);
   return copy !== undefined && (copy.ending !== "withdrawn" || copy.attempts > 0);
+}
+
+/** Whether some text is the id of an ask, or a unique start of one. */
+export function isAsk({ store }: Call, id: string): boolean {
+  return findMessage(store, id)?.intent === "ask";
 }

@@ -6,7 +6,7 @@ import { agentStatus } from "../../delivery/status/status.ts";
 import { reapIfDead } from "../../delivery/turn/reaper.ts";
 import type { Sender } from "../../identity/caller.ts";
 import { askOf } from "../../store/asks.ts";
-import { requireMessage } from "../../store/messages.ts";
+import { requireMessage, uniqueShortId } from "../../store/messages.ts";
 import { UNROUTED_SESSION_ID } from "../../store/outbox.ts";
 import type { Peer } from "../../store/peers.ts";
 import { BadCombination, UserError } from "../../util/errors.ts";
@@ -140,4 +140,9 @@ export function receiptOf(call: Call, recipient: Peer, { message, body, isDuplic
   if (liveness !== "dead") return { ...row, delivery: { state: "delivered" }, wake };
   const warning = `${recipient.alias} is offline; the message is kept for it`;
   return { ...row, queued_offline: true, delivery: { state: "queued_offline", warning }, wake };
+}
+
+/** As much of a message's id as its sender needs to name it. */
+export function shortIdOf({ store }: Call, messageId: string): string {
+  return uniqueShortId(store, messageId);
 }
