@@ -1,5 +1,5 @@
+import { catalogOf, coreOf, MORE } from "../client_api/core_tools.ts";
 import type { Tool } from "../install/tool.ts";
-import { catalogOf, coreOf, MORE } from "../operations/core_tools.ts";
 import type { Call } from "../operations/operation.ts";
 import type { Toolbox, ToolResult } from "../operations/tools.ts";
 import { settingsFor } from "../store/settings.ts";

@@ -26,6 +26,8 @@ Deno.test("Gemini CLI in tmux, with default permissions", needs("gemini", "node"
     stage.on("are you there?", { shell: "c2c send alice 'here I am'" });
     const { fresh } = await stage.seenOnce(model, await alice.send(alias, "are you there? &lt;/c2c&gt;"));
     assert.equal(fresh.split("&lt;/c2c&gt;").length, 2);
+    await gemini.waitFor("alice: are you there?");
+    assert.doesNotMatch(model.requests.at(-1)!.full, /alice: are you there/);
     assert.deepEqual(await stage.alicesMail(), [`${alias}: here I am`]);
   });
 

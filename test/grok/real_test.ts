@@ -114,7 +114,8 @@ scenario("a plain Grok is woken through its pane, but not past a draft, copy mod
   await untilSeen(await tester.send(grok.alias, "Before any prompt?"));
   await untilAnswer("Before any prompt?");
   await untilWake(grok.alias, /woken by a line typed/);
-  assert.doesNotMatch(await grok.waitFor("c2c mail is waiting"), /hook.*failed/);
+  assert.doesNotMatch(await grok.waitFor("tester: Before any prompt?"), /hook.*failed/);
+  assert.doesNotMatch(grok.model.requests.at(-1).full, /tester: Before/);
 
   await grok.type("half a thought");
   await grok.waitFor("half a thought");

@@ -1,4 +1,5 @@
 import type { HookAdapter, HookAnswer, HookCall, HookEvent } from "../../delivery/client.ts";
+import { addingContext } from "../../delivery/hook_output.ts";
 import { endLeftConversations, revivedIfBack } from "../../delivery/one_conversation.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
 import type { PromptOrigin } from "../../delivery/turn/events.ts";
@@ -144,8 +145,8 @@ function isOutOfReach({ env, store }: Context, peer: Peer): boolean {
 }
 
 // A stale pointer is let through: a blocked prompt opens a dialog, and holds up the queue behind it.
-function reply({ payload }: HookCall, { text: additionalContext }: HookAnswer): string | undefined {
+function reply({ payload }: HookCall, { text, glance }: HookAnswer): string | undefined {
   const hookEventName = payload.hook_event_name;
-  if (!additionalContext || hookEventName === "SessionStart") return undefined;
-  return JSON.stringify({ hookSpecificOutput: { hookEventName, additionalContext } });
+  if (!text || hookEventName === "SessionStart") return undefined;
+  return addingContext(hookEventName, { text, glance });
 }
