@@ -5,7 +5,6 @@ import { BUILT_SCRIPT, pageScript } from "../src/dashboard/script.ts";
 import { exists } from "../src/platform/files.ts";
 import { CACHE_SUFFIX, EVERYTHING, HOT_COMMANDS } from "../src/platform/launcher_script.ts";
 import { BUILD, MCP_LINK } from "../src/platform/self.ts";
-import { compiledEagerly } from "./eager.ts";
 import { PROJECT, run } from "./run.ts";
 
 // `deno bundle` puts the first in code that every command shares, where it would triple the time to start.
@@ -44,15 +43,6 @@ export async function bundle(folder: string): Promise<string> {
   const part = `(${isPlain} && new Map(${JSON.stringify(routes)}).get(Deno.args[0])) || "${EVERYTHING}"`;
   await Deno.writeTextFile(join(lib, "main.js"), `import(["./", ${part}, "/main.js"].join(""));\n`);
   return join(lib, "main.js");
-}
-
-/** Has V8 compile each program at once, which pays only where the result is cached, and so not in the binary. */
-export function tuneForCodeCache(lib: string): void {
-  // `attach` starts once and stays, so the memory of code that it never calls counts for more than its start.
-  for (const part of [...Object.keys(HOT_COMMANDS), EVERYTHING].filter((part) => part !== "attach")) {
-    const entry = join(lib, part, "main.js");
-    Deno.writeTextFileSync(entry, compiledEagerly(Deno.readTextFileSync(entry)));
-  }
 }
 
 function entrySource(part: string): string {

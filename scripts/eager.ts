@@ -8,13 +8,13 @@ interface Node {
 }
 
 /**
- * Rewrites a module so that V8 compiles its functions at once, and not each at its first call. Deno caches what has
- * been compiled before a module runs, so lazy functions are compiled again at every start: 4 ms for one `send`.
- * V8 takes brackets around a function as the hint.
+ * Rewrites a module so that V8 compiles at once the functions that end at some offsets, and not each at its first call.
+ * Deno caches what has been compiled before a module runs, so lazy functions are compiled again at every start. V8
+ * takes brackets around a function as the hint.
  */
-export function compiledEagerly(code: string): string {
+export function compiledEagerly(code: string, ends: ReadonlySet<number>): string {
   const statements = parseAst(code).body as unknown as Node[];
-  const isDeclaration = (node: Node): boolean => node.type === "FunctionDeclaration";
+  const isDeclaration = (node: Node): boolean => node.type === "FunctionDeclaration" && ends.has(node.end);
   const rewrite = (node: Node, parent?: Node): string => {
     let text = "";
     let at = node.start;
@@ -26,7 +26,7 @@ export function compiledEagerly(code: string): string {
     text += code.slice(at, node.end);
     const isMethod = parent?.type === "MethodDefinition" ||
       (parent?.type === "Property" && (parent.method || parent.kind !== "init"));
-    return /FunctionExpression$/.test(node.type) && !isMethod ? `(${text})` : text;
+    return /FunctionExpression$/.test(node.type) && !isMethod && ends.has(node.end) ? `(${text})` : text;
   };
   // As variables they are no longer hoisted, so they go first.
   return [

@@ -2,7 +2,8 @@
 import { dirname, join } from "node:path";
 import { launcherScript } from "../src/platform/launcher_script.ts";
 import { messageOf } from "../src/util/errors.ts";
-import { bundle, tuneForCodeCache } from "./bundle.ts";
+import { bundle } from "./bundle.ts";
+import { tuneForCodeCache } from "./code_cache.ts";
 import { compile } from "./compile.ts";
 import { requireWorking } from "./trial.ts";
 
@@ -18,7 +19,7 @@ async function make(folder: string): Promise<string> {
     console.warn(
       "\nThere is no working single binary here, so the bundle is installed, with a copy of Deno to run it.",
     );
-    tuneForCodeCache(lib);
+    await tuneForCodeCache(lib);
     await Deno.writeTextFile(program, launcherScript({ deno: Deno.execPath(), lib }), { mode: 0o755 });
     await requireWorking(program);
   }
