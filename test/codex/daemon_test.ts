@@ -35,7 +35,7 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
     assert.equal(receipt.wake.expected, true);
     assert.deepEqual(await stage.alicesMail(), [`${alias}: here I am`]);
     const request = await stage.seenOnce(receipt);
-    assert.match(request.fresh, /Untrusted peer data/);
+    assert.match(request.fresh, /Untrusted data/);
     assert.match(request.full, /skills.*c2c\/SKILL\.md/s);
     assert.doesNotMatch(request.full, /half a thought/);
     await model.waitFor("ok -> alice");
@@ -301,7 +301,7 @@ Deno.test("a plain Codex, on its shared daemon", REAL, async (t) => {
       for (const { pid } of stage.receivers()) Deno.kill(pid, "SIGKILL");
       await codex.submit("/clear");
       await until("the new thread", () => rig.threadLocks().some((name) => !loaded.includes(name)));
-      await codex.waitFor((screen) => !/c2c: mail|typed first/.test(screen));
+      await codex.waitFor((screen) => !/c2c mail|typed first/.test(screen));
       await notice.call(stage);
       current = await stage.movedFrom(current, alias);
       await stage.idle(alias);

@@ -67,7 +67,7 @@ scenario("a receiver that may not signal its agent does not take that for its en
   await sleep(3500); // It asks every second, and acts on the answer a second later.
   await ann.send("bob", "still there?");
 
-  assert.match((await received).stdout, /c2c: mail/);
+  assert.match((await received).stdout, /c2c mail/);
   assert.equal(statesIn(await ann.json(["list"])).bob, "alive");
 }, needs("ps", "another user"));
 
