@@ -36,10 +36,15 @@ def is_notice(shown: Event) -> bool:
     return bool(shown["sender"].partition("@")[0] == SYSTEM)
 
 
+def short_id(message_id: str | None) -> str:
+    """A random id as an envelope shows it. Two messages may share that, so it goes with a reader or a body."""
+    return message_id[:8] if message_id and len(message_id) == 36 else message_id or ""
+
+
 def notices(log: Log, words: str) -> set[tuple[str, str]]:
     """Who was shown a notice with these words, and the id of the message that it was about."""
     found = [event for event in log["shown"] if is_notice(event) and words in event["body"]]
-    return {(event["by"], event["parent"]) for event in found if event["parent"]}
+    return {(event["by"], short_id(event["parent"])) for event in found if event["parent"]}
 
 
 def lapsed_aliases(log: Log) -> set[str]:
@@ -57,9 +62,9 @@ def check_delivery(log: Log) -> Violations:
     for letter in log["confirmed"]:
         body, writer = letter["body"], letter["writer"]
         alias, _, machine = (letter.get("address") or "").partition("@")
-        if machine and alias in lapsed and (writer, letter["id"]) in returned:
+        if machine and alias in lapsed and (writer, short_id(letter["id"])) in returned:
             continue
-        if body.startswith("neglected:") and (writer, letter["id"]) in expired:
+        if body.startswith("neglected:") and (writer, short_id(letter["id"])) in expired:
             continue
         skipped = [swept.get(alias) for alias in letter.get("skipped", [])]
         for to in letter["to"]:
@@ -69,12 +74,14 @@ def check_delivery(log: Log) -> Violations:
 
 def check_recipients(log: Log) -> Violations:
     letters = {event["body"]: event for event in log["abandoned"] + log["confirmed"]}
-    writers = {event["id"]: event["writer"] for event in log["confirmed"] if event["id"]}
+    written = {(event["writer"], short_id(event["id"])) for event in log["confirmed"] if event["id"]}
+    writers = {message: writer for writer, message in written}
     aliases = {(event["agent"], event["alias"]) for event in log["called"]}
     for event in log["shown"]:
         reader, body, letter = event["by"], event["body"], letters.get(event["body"])
-        if is_notice(event) and writers.get(event["parent"], reader) != reader:
-            yield "misdelivered", f"{reader} was shown a notice for {writers[event['parent']]}: {body}"
+        parent = short_id(event["parent"])
+        if is_notice(event) and parent in writers and (reader, parent) not in written:
+            yield "misdelivered", f"{reader} was shown a notice for {writers[parent]}: {body}"
         elif not PLANNED_BODY.match(body):
             continue
         elif not letter:
@@ -91,20 +98,21 @@ def check_asks(log: Log) -> Violations:
     closed = notices(log, EXPIRED) | notices(log, RETURNED)
     for letter in log["confirmed"]:
         asker, token = letter["writer"], letter["token"]
-        is_told = (asker, f"answer:re-{token}") in shown or (asker, letter["id"]) in closed
+        is_told = (asker, f"answer:re-{token}") in shown or (asker, short_id(letter["id"])) in closed
         if letter["body"].startswith(("ask:", "neglected:")) and not is_told:
             yield "ask untold", f"{asker} never heard how {letter['body']} ended"
 
 
 def check_repeats(log: Log) -> Violations:
-    seen: set[tuple[str, str]] = set()
+    seen: set[tuple[str, str, str]] = set()
     ids: dict[str, str] = {}
     for event in log["shown"]:
-        copy, body = (event["by"], event["id"]), event["body"]
+        message, body = short_id(event["id"]), event["body"]
+        copy = (event["by"], message, body)
         if copy in seen and not event["repeat"]:
             yield "unmarked repeat", f"{event['by']} was shown {body} again"
         seen.add(copy)
-        if PLANNED_BODY.match(body) and ids.setdefault(body, event["id"]) != event["id"]:
+        if PLANNED_BODY.match(body) and ids.setdefault(body, message) != message:
             yield "doubled", f"{body} is two messages"
 
 
@@ -132,7 +140,9 @@ def check_order(log: Log) -> Violations:
 def check_remains(log: Log, folder: Path) -> Violations:
     # A body that has come back is kept until its writer reads it, which no agent here does.
     returned = notices(log, RETURNED)
-    kept = {event["body"].encode() for event in log["confirmed"] if (event["writer"], event["id"]) in returned}
+    kept = {
+        event["body"].encode() for event in log["confirmed"] if (event["writer"], short_id(event["id"])) in returned
+    }
     for path in filter(Path.is_file, sorted(folder.glob("remains/**/*"))):
         for body in sorted(set(re.findall(rb"ephemeral:m\d+", path.read_bytes())) - kept):
             yield "ephemeral remains", f"{body.decode()} is in {path.relative_to(folder)}"
@@ -189,8 +199,8 @@ def check_storm(log: Log, folder: Path) -> Violations:
 def count(log: Log, found: dict[str, list[str]]) -> dict[str, int]:
     """The rows of the table in docs/storm.md."""
     letters = log["confirmed"]
-    copies = Counter((event["by"], event["id"]) for event in log["shown"])
-    relayed = {event["id"] for event in log["shown"] if "@" in event["sender"] and not is_notice(event)}
+    copies = Counter((event["by"], short_id(event["id"]), event["body"]) for event in log["shown"])
+    relayed = {short_id(event["id"]) for event in log["shown"] if "@" in event["sender"] and not is_notice(event)}
     times = [event["at"] for event in log["planned"] + log["ended"]]
     chief = {f"**{title}**": len(found.get(kind, [])) for kind, title in CHIEF_VIOLATIONS.items()}
 

@@ -1,5 +1,6 @@
 """What the agents are still waiting for, so that the storm knows when to go on. The verdict is the checker's."""
 
+from check import short_id
 from journal import Event
 
 CLOSING_WORDS = ("has expired", "was not delivered")
@@ -12,7 +13,7 @@ class Ledger:
         # Who has been shown which body.
         self.shown: set[tuple[str, str]] = set()
         # What is yet to be shown, with the id of the message that a notice may close in its place.
-        self._owed: dict[tuple[str, str], str | None] = {}
+        self._owed: dict[tuple[str, str], str] = {}
         self._closed: set[str] = set()
 
     def record(self, event: Event) -> bool:
@@ -20,7 +21,7 @@ class Ledger:
         kind, name = event["event"], event["by"]
         if kind == "shown" and event["sender"].startswith("c2c-system"):
             if event["parent"] and any(words in event["body"] for words in CLOSING_WORDS):
-                self._closed.add(event["parent"])
+                self._closed.add(short_id(event["parent"]))
             return False
         if kind == "shown":
             self.shown.add((name, event["body"]))
@@ -28,7 +29,7 @@ class Ledger:
             self.sent += 1
         elif kind == "confirmed":
             self.sent += event["token"].startswith("m")
-            self._owed.update(dict.fromkeys(_owed_for(event), event["id"]))
+            self._owed.update(dict.fromkeys(_owed_for(event), short_id(event["id"])))
         return kind in ("shown", "abandoned", "confirmed")
 
     @property

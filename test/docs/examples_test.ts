@@ -64,7 +64,7 @@ const STAGES: Record<string, (world: World) => Promise<Stage>> = {
     const { me, reviewer } = await amongPeers(world);
     let id = "";
     return {
-      place: (line) => line.includes("c2c ack") ? [reviewer, line.replace("5f3a", id)] : [me, line],
+      place: (line) => line.includes("c2c reply") ? [reviewer, line.replace("5f3a", id)] : [me, line],
       heard: (_, stdout) => void (id = /[\da-f]{8}/.exec(stdout)?.[0] ?? ""),
     };
   },

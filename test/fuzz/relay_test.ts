@@ -130,7 +130,7 @@ scenario("no frame from a relay, and no packet from a paired machine, stops a co
   let shown = "";
   await until("the real message", async () => {
     const { text, ids } = await bob.ask("turn", { origin: "person" });
-    assert.equal(text.match(FRAMING)?.length ?? 0, 4 * ids.length);
+    assert.equal(text.match(FRAMING)?.length ?? 0, ids.length && 2 * ids.length + 2);
     await bob.ask("settle", { ids });
     await bob.ask("idle");
     return (shown += text).includes("the real one");

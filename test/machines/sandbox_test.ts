@@ -67,7 +67,7 @@ scenario("a receiver that may not signal its agent does not take that for its en
   await sleep(3500); // It asks every second, and acts on the answer a second later.
   await ann.send("bob", "still there?");
 
-  assert.match((await received).stdout, /c2c mail/);
+  assert.match((await received).stdout, /you have mail/);
   assert.equal(statesIn(await ann.json(["list"])).bob, "alive");
 }, needs("ps", "another user"));
 
@@ -97,7 +97,7 @@ scenario("a laptop that has slept for days retires nobody, and its receivers go 
   }
   assertShape(await ann.json(["sweep"]), { dropped_regs: [] });
   for (const alias of ["bob", claude.alias]) await ann.send(alias, "good morning");
-  assert.match(await woken, /you have mail/);
+  assert.match(await woken, /c2c mail/);
   await monitor.bodiesUpTo("good morning");
 }, needs("faketime", "ps", "/proc"));
 

@@ -116,7 +116,7 @@ scenario("real Claude Code on one host wakes real Codex on another, and gets its
 
   const woken = await codex.model.waitFor("the marmalade is ready");
   assertShape(envelopesIn(woken.fresh), [{ attributes: { from: /^claude-\w+@laptop$/, source: "relay" } }]);
-  await codexPane.waitFor("c2c: you have mail");
+  await codexPane.waitFor("@laptop: the marmalade is ready");
   assert.match((await model.waitFor('"status": "read"')).fresh, /"state": "seen"/);
   assert.match(model.requestsWith('"queued"')[0]!.fresh, /"expected": true/);
   assert.equal(codex.model.requestsWith("the marmalade is ready").length, 1);

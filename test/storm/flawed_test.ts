@@ -11,7 +11,7 @@ import { NEEDS, storm } from "./launch.ts";
 /** Each flaw, as a pattern in the bundle and what takes its place. */
 const FLAWS: Record<string, [RegExp, string]> = {
   "settles mail as it hands it over": [/attempts = attempts \+ 1, handedAt = \?/g, "endedAt = 1, ending = 'seen', $&"],
-  "looks up a reply's recipient by name": [/[\w$]+\.reply_to===void 0(\?[\w$]+\([\w$,]+\.to_alias\))/g, "true$1"],
+  "looks up a reply's recipient by name": [/[\w$]+===void 0(\?[\w$]+\([\w$,]+\):[\w$]+\([\w$,]+\{address:)/g, "true$1"],
   "lets an ask expire in silence": [/ did not answer\.`;if\(/g, "$&false&&"],
 };
 

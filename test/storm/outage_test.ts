@@ -75,7 +75,7 @@ scenario("a background hook that starts behind a frozen writer still wakes its s
     // Two hooks give up one after the other, so the first to start has waited its time too.
     for (const event of ["Stop", "Stop"]) await claude.c2c(["hook", "claude"], claude.payload(event));
   }
-  assert.match(await woken, /you have mail/);
+  assert.match(await woken, /c2c mail/);
 });
 
 scenario("a hook whose commit fails prints no mail", async (world) => {
