@@ -2,7 +2,7 @@ import { mayRead, openPrivate, removeFile } from "../platform/files.ts";
 import { messageOf, unlessMissing } from "../util/errors.ts";
 import { otherRootsOf } from "./brokers.ts";
 import { importInbox, isEmptyInbox } from "./compat/inbox_file.ts";
-import { type Peer, registrationsOf } from "./peers.ts";
+import { type Peer, peerById, registrationsOf } from "./peers.ts";
 import { outdatePreparedAnswer } from "./prepared_answers.ts";
 import type { Store } from "./store.ts";
 
@@ -20,10 +20,11 @@ export function doorbellOf({ brokerRoot, sessionId, machineId }: Peer): string {
 
 /** Once the current write is committed, tells whatever watches for a peer's mail to look. */
 export function ring(store: Store, peerId: number): void {
+  // This comes before the commit, so that it cannot outdate an answer which already has the new mail.
+  outdatePreparedAnswer(store, peerById(store, peerId));
   store.afterCommit(() => {
     try {
       const places = inEveryRoot(store, peerId);
-      outdatePreparedAnswer(store, places[0]!);
       for (const peer of places) ringOne(store, peer);
       markPending(store, places[0]!);
     } catch (error) {

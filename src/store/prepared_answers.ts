@@ -34,7 +34,7 @@ export function prepareAnswer(store: Store, peer: Peer, { ticket, output }: { ti
 
 /** Makes the prompt hook start c2c after all, since something has changed. */
 export function outdatePreparedAnswer(store: Store, peer: Peer): void {
-  if (peer.nativeId) removeFile(flagOf(store, peer));
+  if (peer.nativeId && isFileNameSafe(peer.nativeId)) removeIfAllowed(flagOf(store, peer));
 }
 
 /** Removes a session's answer and, once the current write is committed, its receipt. */
@@ -82,6 +82,6 @@ function removeIfAllowed(path: string): void {
   try {
     removeFile(path);
   } catch {
-    // A sandbox may not. Without its flag an answer is not used, and a receipt counts only for its own wake.
+    // A sandbox may not write the protected folder. Without its flag an answer is not used, and a receipt counts only for its own wake.
   }
 }

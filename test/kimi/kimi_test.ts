@@ -1,10 +1,11 @@
-// Takes about 65 s on 0.6 cores.
+// Takes about 85 s on 0.5 cores.
 import assert from "node:assert/strict";
 import { linkIntoDotfiles } from "../machines/simulations.ts";
 import { keepsOutOfTheWay, Stage } from "../pane/stage.ts";
 import { KimiRig } from "../rig/kimi.ts";
 import { needs } from "../rig/needs.ts";
 import { bodiesIn } from "../support/envelopes.ts";
+import { filesHolding } from "../support/layout.ts";
 import { C2C, until, World } from "../support/world.ts";
 
 const REAL = needs("kimi", "node", "tmux", "git", "ps");
@@ -115,7 +116,12 @@ Deno.test("a plain Kimi in tmux, with default permissions", REAL, async (t) => {
     await prompt(model.requests.map(({ body }) => (body as { prompt_cache_key: string }).prompt_cache_key).at(-1)!);
     await until("the server to run its copy", () => [...web.model.requests, ...model.requests].some(isForked));
     assert.equal((await stage.trace(note)).state, "stored");
-    await web.pane.stop();
+    const logs = filesHolding(`${rig.folder}/sessions`, "use the tool").filter((path) => path.endsWith("wire.jsonl"));
+    await until(
+      "the log to show that turn",
+      () => logs.some((log) => Deno.readTextFileSync(log).includes("from the web")),
+    );
+    await web.pane.kill();
     await stage.seenOnce(model, await alice.send(alias, "still the terminal's"));
     await kimi.waitFor("still the terminal's");
   });

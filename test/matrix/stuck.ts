@@ -64,7 +64,7 @@ export class Asker {
 
     status = undefined;
     endDelay(world, alias);
-    await this.swarm.approve(agent, "c2c ack");
+    await this.swarm.approve(agent, "c2c reply");
     await until("the answer", async () => (await peer.peek()).includes("the answer"));
     await this.swarm.idle(agent);
     assert.deepEqual(await peer.poll(), ["the answer"]);

@@ -74,7 +74,9 @@ export function editStore(world: World, sql: string) {
 
 /** Does some work, during which a hook's shell must print an answer that a receiver has prepared. */
 export async function whileAnsweredByShell(world: World, work: () => Promise<unknown>) {
-  using watcher = Deno.watchFs(`${world.home}/.c2c-protected/answers`);
+  const answers = `${world.home}/.c2c-protected/answers`;
+  Deno.mkdirSync(answers, { recursive: true });
+  using watcher = Deno.watchFs(answers);
   let hasReceipt = false;
   (async () => {
     for await (const { paths } of watcher) hasReceipt ||= paths.some((path) => path.endsWith(".receipt"));
