@@ -1,4 +1,4 @@
-// Takes about 80 s on 0.7 cores.
+// Takes about 150 s on 0.4 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";

@@ -64,6 +64,7 @@ function read({ args, payload, env }: HookCall): HookEvent | undefined {
         type: "prompt",
         origin: originOf(field("prompt") ?? ""),
         prompt: field("prompt"),
+        clientState: originOf(field("prompt") ?? "") === "person" ? "{}" : undefined,
       };
     case "PostToolBatch":
     case "PostToolUse":

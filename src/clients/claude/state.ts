@@ -10,7 +10,7 @@ import { claudeFolder } from "./folder.ts";
 
 /** What the receiver notes about a session. */
 export interface SessionState {
-  /** How many wakes in a row came soon after their receiver's start. */
+  /** How many wakes since the person's last prompt came soon after their receiver's start. */
   quickWakes?: number;
 }
 

@@ -7,7 +7,8 @@ import { stateOf, statusOf } from "./state.ts";
 // An `asyncRewake` hook that exits with this code starts a turn, with its stderr as the prompt.
 const EXIT_TO_WAKE = 2;
 // Claude Code starts no turn for the ninth hook in a row that exits to wake it within about 2 s of its start.
-const QUICK_WAKES_IN_A_ROW = 6;
+// On a busy machine a slow wake does not always reset its count, so only a person's prompt resets this one.
+const MOST_QUICK_WAKES = 6;
 const AGE_OF_A_SLOW_WAKE_MS = 2500;
 
 /** Wakes Claude Code by ending the background hook that this process is. */
@@ -20,11 +21,11 @@ export function rewakeWaker(context: Context, { pid }: Peer): Waker {
     needs: { programs: isBehindShell },
     hasAgentGone: () => Deno.ppid !== parent || (isBehindShell && !pidExists(pid)),
     mayQueueWake: (peer) => statusOf(peer, context.env).status === undefined,
-    delayMs: (peer) => quickWakes(peer) < QUICK_WAKES_IN_A_ROW ? 0 : AGE_OF_A_SLOW_WAKE_MS + 10 - performance.now(),
+    delayMs: (peer) => quickWakes(peer) < MOST_QUICK_WAKES ? 0 : AGE_OF_A_SLOW_WAKE_MS + 10 - performance.now(),
     beforeWake(peer) {
       const isQuick = performance.now() < AGE_OF_A_SLOW_WAKE_MS;
       updatePeer(context.store, peer.id, {
-        clientState: JSON.stringify({ quickWakes: isQuick ? quickWakes(peer) + 1 : 0 }),
+        clientState: JSON.stringify({ quickWakes: quickWakes(peer) + Number(isQuick) }),
       });
     },
     wake(pointer) {
