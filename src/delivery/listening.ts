@@ -1,6 +1,7 @@
 import { welcomeBack } from "../coordination/comeback.ts";
 import { announce } from "../coordination/room_notices.ts";
-import { isKnownOnlyByCalls } from "../identity/liveness.ts";
+import { hasReceiver, isKnownOnlyByCalls } from "../identity/liveness.ts";
+import { isContainer } from "../platform/pid_space.ts";
 import { isEnded, type Peer, peerById, registrationsOf, updatePeer } from "../store/peers.ts";
 import { roomsOf } from "../store/rooms.ts";
 import { now, type Store } from "../store/store.ts";
@@ -22,15 +23,22 @@ export function startListening(store: Store, peer: Peer): void {
   });
 }
 
-/** Keeps a session that has no process from counting as ended, or starts it again if its silence has ended it. */
+/** Keeps a session whose process cannot be seen from counting as ended, or starts it again if its silence has ended it. */
 export function noteSignOfLife(store: Store, peer: Peer): void {
-  if (!isKnownOnlyByCalls(peer) || !peer.listed || now() - peer.lastActiveAt < SECONDS_BETWEEN_SIGNS_OF_LIFE) return;
+  if (!peer.listed || !needsSignOfLife(store, peer)) return;
   unlessOutage(() =>
     store.write(() => {
       updatePeer(store, peer.id, { lastActiveAt: now() });
-      if (!isEnded(peer)) return;
+      if (!isEnded(peer) || !isKnownOnlyByCalls(peer)) return;
       reportEvent(store, peer.id, { type: "start" });
       welcomeBack(store, peer.id);
     })
   );
+}
+
+function needsSignOfLife(store: Store, peer: Peer): boolean {
+  const silence = now() - peer.lastActiveAt;
+  if (isKnownOnlyByCalls(peer)) return silence >= SECONDS_BETWEEN_SIGNS_OF_LIFE;
+  // A container that has started since the last sign would take this session for one of its own earlier runs.
+  return silence > 1 && isContainer(peer.pidSpace) && !hasReceiver(store, peer);
 }

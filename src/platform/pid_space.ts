@@ -28,6 +28,8 @@ const TICKS_PER_SECOND = 100;
 const READ_NAMESPACE = "read -r boot </proc/sys/kernel/random/boot_id; read -r first </proc/1/stat; " +
   'printf "%s %s\\n" "$boot" "$first"; PATH=/usr/bin:/bin:$PATH exec readlink /proc/self/ns/pid';
 const NAMESPACE = /^(\w{8})\S* (?:1 \((.*)\)(?: \S+){19} (\d+))?.*\npid:\[(\d+)\]$/;
+// Linux gives the first pid namespace this number on every boot.
+const HOST_NAMESPACE = "4026531836";
 // A sandbox lasts for one command, so its end says nothing about the agent that ran the command.
 const SANDBOXES = /bwrap|^codex|sandbox/;
 
@@ -68,6 +70,12 @@ function areKnownToDiffer(one: Space, other: Space): boolean {
 /** Whether a record is known to come from another pid namespace than this process's. */
 export function isFromOtherNamespace({ pidSpace }: Recorded): boolean {
   return Boolean(namespaceIn(pidSpace).boot) && areKnownToDiffer(pidSpace, ownSpace());
+}
+
+/** Whether a recorded space is a container's, and neither the machine's own nor a sandbox's. */
+export function isContainer(space: Space): boolean {
+  const { inode, program } = namespaceIn(space);
+  return inode !== undefined && inode !== HOST_NAMESPACE && !SANDBOXES.test(program!);
 }
 
 /** When this process's container started, if a recorded space is that of another container of the same kind. */

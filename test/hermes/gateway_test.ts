@@ -66,6 +66,7 @@ Deno.test(
     assert.match((await ann.c2c(["doctor"])).stdout, /DEAF[^]*only in its classic interface/);
     await irc.say(":pat!pat@test PRIVMSG bot :/c2c-whoami");
     await irc.hear(session_id);
+    model.script = () => "the news";
     await irc.say(":pat!pat@test PRIVMSG bot :any news?");
     assert.match((await model.waitFor("for the chat")).fresh, /any news/);
     await until(
@@ -76,6 +77,8 @@ Deno.test(
     const untilActivity = (activity: string) =>
       until(activity, async () => (await ann.json(["list"])).some((row: Json) => row.activity === activity));
     await untilActivity("idle");
+    // Hermes reports a turn's end before its gateway lets go of it. A line that comes in between cancels the next turn.
+    await irc.hear("the news");
     const finish = Promise.withResolvers<string>();
     model.script = ({ toolResults }) => toolResults.length > 0 ? finish.promise : { shell: `rm -rf ${world.dir}/none` };
     await irc.say(":pat!pat@test PRIVMSG bot :tidy up");

@@ -62,10 +62,12 @@ for (const hasPs of [true, false]) {
     for (const at of [0, 1]) {
       assert.deepEqual(bodiesIn(await twins[at].fire("UserPromptSubmit", { prompt: "Go" })), [`for ${aliases[at]}`]);
     }
-    twins[1].sessionId = crypto.randomUUID();
+    // Only a command shows the newcomer that the alias is not left over from its own last run.
+    const newcomer = await Container.start(world, envOf(world));
+    newcomer.sessionId = crypto.randomUUID();
     await sleep(1500);
     await twins[0].ok(["task", "still here"]);
-    assertRefused(await twins[1].c2c(["register", "--alias", aliases[0]]), /held by the live session/);
+    assertRefused(await newcomer.c2c(["register", "--alias", aliases[0]]), /held by the live session/);
   }, NEEDS);
 
   scenario(`a container that is started again takes up its agent's alias and mail${image}`, async (world) => {

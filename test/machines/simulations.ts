@@ -52,6 +52,9 @@ export class Namespaces {
     const errors = new Response(keeper.stderr).text(), output = lines(keeper.stdout);
     if ((await output.next()).done) assert.fail(await errors);
     await Promise.all([output.return(null), keeper.stdin.close()]);
+    // c2c tells kinds of container apart by their first program, which is still the shell just after its `echo`.
+    const firstProgram = async () => (await world.run(["ps", "-o", "comm=", "--ppid", `${keeper.pid}`])).stdout;
+    if (kinds.includes("p")) await until("pid 1 to sleep", async () => await firstProgram() === "sleep\n");
     return new Namespaces(keeper, [...kinds], world);
   }
 
