@@ -84,3 +84,16 @@ export function takeJobsToCheck(store: Store): Job[] {
   const sql = "UPDATE jobs SET checkAt = ? WHERE state = 'running' AND checkAt <= ? RETURNING *";
   return store.all<Job>(sql, now() + CHECK_SECONDS, now());
 }
+
+/** Records the worktree that was made for a job. */
+export function recordJobWorktree(store: Store, { peerId }: Job, worktree: string): void {
+  store.run("UPDATE jobs SET worktree = ? WHERE peerId = ?", worktree, peerId);
+}
+
+/** The worktrees that were made for a broker's jobs. Some may have been removed since. */
+export function jobWorktrees(store: Store, brokerId: number): { peerId: number; worktree: string }[] {
+  return store.all(
+    "SELECT peerId, worktree FROM jobs JOIN registrations USING (peerId) WHERE worktree NOTNULL AND brokerId = ?",
+    brokerId,
+  );
+}

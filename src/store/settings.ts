@@ -18,6 +18,8 @@ export interface Settings {
   captureTurns: boolean;
   /** Show a notice on the desktop when the session asks `human`. */
   desktopNotice: boolean;
+  /** Tell the session of its merge conflicts, and of changes that cross a claim or another agent's edit. */
+  conflictNotices: boolean;
   /** Which tools a plugin offers. It asks before its session is known, so this is only ever set for everyone. */
   tools: "core" | "all";
 }
@@ -32,6 +34,7 @@ export const DEFAULT_SETTINGS: Settings = {
   paneNudge: true,
   captureTurns: false,
   desktopNotice: true,
+  conflictNotices: true,
   tools: "core",
 };
 

@@ -2,11 +2,11 @@ import { type JobEnding, jobEnding, jobFolder } from "../coordination/job_report
 import { finishJob } from "../coordination/jobs.ts";
 import { endSession } from "../delivery/turn/runner.ts";
 import type { Context } from "../identity/context.ts";
-import { makePrivateFolder, writeDurably } from "../platform/files.ts";
+import { makePrivateFolder, realPath, writeDurably } from "../platform/files.ts";
 import { watchEvents } from "../platform/watch.ts";
 import { addWorktree, leaveWorktree } from "../repository/job_worktree.ts";
 import { doorbellOf } from "../store/doorbell.ts";
-import { type Job, jobOfPeer } from "../store/jobs.ts";
+import { type Job, jobOfPeer, recordJobWorktree } from "../store/jobs.ts";
 import { takeLock } from "../store/locks.ts";
 import { type Peer, peerById } from "../store/peers.ts";
 import { now } from "../store/store.ts";
@@ -52,6 +52,7 @@ async function work(
   const worktree = order.inWorktree
     ? addWorktree(context.cwd, { path: `${folder}/worktree`, branch: `c2c/${job.id}` })
     : undefined;
+  if (worktree) recordJobWorktree(store, job, realPath(worktree.path));
   const helper = startHelper(["/bin/sh", "-c", REDIRECTED, folder, ...order.command], {
     cwd: worktree?.path ?? context.cwd,
     log: `${folder}/log`,

@@ -38,6 +38,7 @@ const SETTING_FORMS: { [Key in keyof Settings]: SettingForm<Settings[Key]> } = {
   paneNudge: SWITCH,
   captureTurns: SWITCH,
   desktopNotice: SWITCH,
+  conflictNotices: SWITCH,
   tools: { wanted: "core or all", parse: (text) => (["core", "all"] as const).find((set) => set === text) },
 };
 
