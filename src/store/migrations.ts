@@ -142,6 +142,10 @@ export const MIGRATIONS: readonly string[] = [
    CREATE INDEX peers_by_pid ON peers (pid);
    CREATE INDEX jobs_by_parent ON jobs (parentId);
    CREATE INDEX running_jobs ON jobs (checkAt) WHERE state = 'running';
+   CREATE TABLE claims (
+     id INTEGER PRIMARY KEY, requestId INT NOT NULL, peerId INT NOT NULL, brokerId INT, kind TEXT NOT NULL,
+     target TEXT NOT NULL, state TEXT NOT NULL, since REAL NOT NULL, forSeconds REAL, expiresAt REAL, checkAt REAL,
+     isWaiterTold INT NOT NULL DEFAULT 0, isStallTold INT NOT NULL DEFAULT 0);
    CREATE INDEX enabled_schedules ON schedules (dueAt) WHERE enabled;
    DROP INDEX messages_by_key;
    CREATE UNIQUE INDEX messages_by_sender ON messages (senderId, key);
