@@ -1,3 +1,4 @@
+import { ensureSigchldHandler } from "./children.ts";
 import { type ProgramOutcome, runProgram } from "./run_program.ts";
 
 /**
@@ -40,4 +41,41 @@ export function git(folder: string, args: readonly string[]): string | undefined
 export function runGit(folder: string, args: readonly string[]): ProgramOutcome {
   const env = withoutRepository(Deno.env.toObject());
   return runProgram("git", { args: ["-C", folder, ...NO_HOOKS, ...args], env, clearEnv: true });
+}
+
+/** How to run git in the background. */
+export interface GitOptions {
+  args: readonly string[];
+  /** Its whole environment. */
+  env: Record<string, string>;
+  input?: Uint8Array;
+  signal?: AbortSignal;
+}
+
+/** What came of running git in the background. Its output is bytes, since a file's name need not be UTF-8. */
+export interface GitOutcome {
+  code: number;
+  stdout: Uint8Array;
+  stderr: string;
+}
+
+/** Runs git in `folder`, with no hooks and without blocking. The signal ends git, and then this rejects. */
+export async function spawnGit(folder: string, { args, env, input, signal }: GitOptions): Promise<GitOutcome> {
+  signal?.throwIfAborted();
+  ensureSigchldHandler();
+  const child = new Deno.Command("git", {
+    args: ["-C", folder, ...NO_HOOKS, ...args],
+    cwd: "/",
+    env,
+    clearEnv: true,
+    stdin: input ? "piped" : "null",
+    stdout: "piped",
+    stderr: "piped",
+    signal,
+  }).spawn();
+  // A git that stops reading has failed, and says why itself.
+  const written = input && ReadableStream.from([input]).pipeTo(child.stdin).catch(() => {});
+  const [{ code, stdout, stderr }] = await Promise.all([child.output(), written]);
+  signal?.throwIfAborted();
+  return { code, stdout, stderr: new TextDecoder().decode(stderr) };
 }

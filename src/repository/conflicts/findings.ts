@@ -8,6 +8,7 @@ export interface Excerpt {
   count: number;
   /** The lines themselves, cut off if they are long. */
   text: string;
+  isCut?: true;
 }
 
 /** One place in a file that two sides have changed in different ways. */
@@ -35,6 +36,8 @@ export interface Conflict {
   ours: string;
   theirs: { type: "worktree"; path: string } | { type: "base"; branch: string };
   files: FileConflict[];
+  /** How many further files conflict, where there are too many to name. */
+  moreFiles?: number;
 }
 
 /** One worktree, as a check found it. */
@@ -48,7 +51,7 @@ export interface WorktreeFindings {
   incoming: string[];
   /** Those of `changed` whose content is new since the same finder's last look. Its first look gives none. */
   edited: string[];
-  /** The files that were too large to look at. */
+  /** The files that were too large to look at, and the untracked folders, ending in a slash, that held too much. */
   skipped: string[];
   /** Why it could not be checked, with what to do about that. */
   problem?: string;
@@ -74,8 +77,9 @@ export interface CheckRequest {
 }
 
 /** The same conflict as the other worktree sees it. */
-export function mirrored({ ours, files }: Conflict, theirWorktree: string): Conflict {
+export function mirrored({ ours, files, ...rest }: Conflict, theirWorktree: string): Conflict {
   return {
+    ...rest,
     ours: theirWorktree,
     theirs: { type: "worktree", path: ours },
     files: files.map(({ path, theirPath, kind, hunks }) => ({
