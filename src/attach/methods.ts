@@ -30,10 +30,16 @@ export const METHODS: ReadonlyMap<string, Method> = new Map(Object.entries({
 
   turn: method(
     { origin: v.picklist(["person", "wake", "other"]), prompt: v.optional(v.string()) },
-    ({ adapter }, { origin, prompt }) => adapter.turn(origin, prompt),
+    async (session, { origin, prompt }) => {
+      await session.tellWatcher("prompt");
+      return session.adapter.turn(origin, prompt);
+    },
   ),
 
-  take: method({}, ({ adapter }) => adapter.take()),
+  take: method({}, async (session) => {
+    await session.tellWatcher("tool");
+    return session.adapter.take();
+  }),
 
   settle: method({ ids: v.array(v.string()) }, ({ adapter }, { ids }) => (
     { settled: adapter.report({ type: "settle", ids }).settled }

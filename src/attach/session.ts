@@ -1,4 +1,5 @@
 import { mailOpenWorkSummary } from "../coordination/open_work.ts";
+import { keepWatching, reportToWatcher } from "../delivery/conflict_watch.ts";
 import { POINTER } from "../delivery/envelope.ts";
 import { firstDue } from "../delivery/policy/due.ts";
 import { watchAsReceiver } from "../delivery/receiver/inbox_watch.ts";
@@ -30,6 +31,9 @@ export interface Identity {
   /** For the model's system prompt. */
   introduction: string;
 }
+
+// c2c's plugins give up on an answer after 2 s.
+const WATCHER_WAIT_MS = 1000;
 
 /** One harness's session, from before it has started until it ends. */
 export class Session implements Disposable {
@@ -96,6 +100,12 @@ export class Session implements Disposable {
   /** The context of one operation by this session, which settles its mail with the reply to `request`. */
   newCall({ signal, afterReply }: Call): Call {
     return Object.assign(this.attachment.call.fork({ signal }), { afterReply });
+  }
+
+  /** Tells the repository's conflict watcher of a step in a turn, and starts one if it is needed. */
+  async tellWatcher(step: "prompt" | "tool"): Promise<void> {
+    const { call, peer } = this.attachment;
+    if (keepWatching(call, peer)) await reportToWatcher(call.store, peer, { step, waitMs: WATCHER_WAIT_MS });
   }
 
   /** The model's context has been compacted, so it is told again what it owes and awaits. */

@@ -50,6 +50,7 @@ export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[
     words: ["approval-list", "approval-reply", "approval-request"],
     load: () => import("./commands/approvals.ts"),
   },
+  { words: ["watch-conflicts"], load: () => import("./commands/watch_conflicts.ts") },
   { words: ["hook"], load: () => import("./commands/hook.ts") },
 ];
 

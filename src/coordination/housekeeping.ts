@@ -9,6 +9,7 @@ import { discardPreparedAnswer } from "../store/prepared_answers.ts";
 import { setAway } from "../store/rooms.ts";
 import { deleteAbandonedSchedules } from "../store/schedules.ts";
 import { now, type Store } from "../store/store.ts";
+import { removeWatchFlags } from "../store/watch_flags.ts";
 
 // A step takes some tens of milliseconds, since a hook may be the one that does it.
 const SESSIONS_PER_STEP = 40;
@@ -27,6 +28,7 @@ export function tidyUp(store: Store): void {
       }
       removeDoorbells(store, home);
       clearPending(store, home);
+      removeWatchFlags(store, home);
       discardPreparedAnswer(store, home);
       removeFreeLocks(store, id);
       markDormant(store, id);

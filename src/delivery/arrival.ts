@@ -1,9 +1,11 @@
 import { type AgentProcess, describeProcess, findAgentProcess, isProcessOf } from "../identity/agent_process.ts";
 import type { Context } from "../identity/context.ts";
 import { livenessOf } from "../identity/liveness.ts";
+import { repositoryAt } from "../identity/repository.ts";
 import { type Env, isOn } from "../platform/env.ts";
 import { isSameProcess } from "../platform/pid_space.ts";
 import { outputOf } from "../platform/run_program.ts";
+import { cloneAt } from "../store/clones.ts";
 import { clearPending, removeDoorbells } from "../store/doorbell.ts";
 import {
   addSessionId,
@@ -70,6 +72,13 @@ export function followTerminal(store: Store, peer: Peer, opened: { nativeId: str
     updatePeer(store, current.id, { clientState });
     reportEvent(store, current.id, { type: "start" });
   });
+}
+
+/** Records that a running session has moved to another folder, if that is in some worktree of its own repository. */
+export function followIntoFolder(context: Context, peer: Peer, session: SessionFacts): void {
+  if (peer.cwd === null || [session.cwd ?? peer.cwd, context.cwdIfAny].includes(peer.cwd) || !context.headFile) return;
+  const cwd = folderOf(context, session), { path, worktree } = repositoryAt(cwd), { store } = context;
+  if (path && cloneAt(store, path)?.brokerId === peer.brokerId) updatePeer(store, peer.id, { cwd, worktree });
 }
 
 /** Whether a peer that once had this conversation has gone on to another. */

@@ -12,8 +12,10 @@ import type { Store } from "../store/store.ts";
 import { isInTurn } from "../store/turn_states.ts";
 import { escapeUntrustedLine } from "../util/escape.ts";
 import { instruction, sendAction, shellFormOf, type TextForm } from "../util/text_form.ts";
-import { ensureRegistered, runningPeer } from "./arrival.ts";
+import { ensureRegistered, followIntoFolder, runningPeer } from "./arrival.ts";
 import type { Client, HookAdapter, HookAnswer, HookCall, HookEvent } from "./client.ts";
+import { keepWatching, reportToWatcher } from "./conflict_watch.ts";
+import { hasConflictNotice } from "./policy/due.ts";
 import { RECEIVE, receiverCall, startReceiver } from "./receiver/detached.ts";
 import { isReceiverDismissed } from "./receiver/dismissal.ts";
 import { retryWhileUnavailable } from "./receiver/outage.ts";
@@ -30,6 +32,9 @@ export interface HookRun extends HookCall {
   adapter: HookAdapter;
   print: (text: string) => void;
 }
+
+// Clients give a hook 10 s.
+const WATCHER_WAIT_MS = 5000;
 
 /** Runs a hook to its end, and gives its exit code. */
 export async function runHook(context: Context<Client>, run: HookRun): Promise<number> {
@@ -63,11 +68,20 @@ export async function runHook(context: Context<Client>, run: HookRun): Promise<n
   // the session for the mail that this hook hands over.
   await using _receiver = needsReceiver ? startReceiver(client, arrived) : undefined;
   keepConnected(store);
+  followIntoFolder(context, arrived, event.session);
+  const hasWatcher = event.type !== "end" && keepWatching(context, arrived);
   revokePermissions("programs", "network");
+  if (hasWatcher) {
+    const parent = Deno.ppid;
+    await reportToWatcher(store, arrived, { step: event.type, waitMs: WATCHER_WAIT_MS });
+    if (Deno.ppid !== parent) return 0; // The client has killed the hook's shell, and would drop any mail.
+  }
   collectUpstreamMail(store, arrived.id);
   await runTimers(store);
+  // No wake would bring a notice of a conflict.
+  const leavesMailToAWake = adapter.prefersNewTurn && isWatched && !(hasWatcher && hasConflictNotice(store, arrived));
   const recipient: Recipient = {
-    maxExtensions: adapter.prefersNewTurn && isWatched ? 0 : adapter.maxExtensions,
+    maxExtensions: leavesMailToAWake ? 0 : adapter.maxExtensions,
     settlesById: false,
     limit: adapter.outputLimit,
     countsBytes: adapter.countsBytes,

@@ -31,6 +31,7 @@ import {
 import { now } from "../store/store.ts";
 import { BadCombination, UserError } from "../util/errors.ts";
 import { parseAlias, sameAlias } from "../util/names.ts";
+import { keepWatching } from "./conflict_watch.ts";
 import { noteSignOfLife } from "./listening.ts";
 import { spotCheckSessions } from "./turn/reaper.ts";
 import { reportEvent } from "./turn/runner.ts";
@@ -54,7 +55,9 @@ export function register(context: Context, broker: Broker, request: Registration
     // Each new session pays for tidying up after some old ones.
     if (!peer.listed) spotCheckSessions(context);
     ring(store, peer.id);
-    return peerById(store, peer.id, broker.root);
+    const registered = peerById(store, peer.id, broker.root);
+    store.afterCommit(() => keepWatching(context, registered));
+    return registered;
   });
 }
 

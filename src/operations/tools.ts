@@ -1,5 +1,6 @@
 import { toJsonSchema } from "@valibot/to-json-schema";
 import type { KnownClient } from "../client_api/client.ts";
+import { refreshBeforePoll } from "../delivery/conflict_watch.ts";
 import { roomForMail } from "../delivery/output_limit.ts";
 import { runTimers } from "../delivery/timers.ts";
 import { findCaller } from "../identity/caller.ts";
@@ -77,6 +78,7 @@ export class Toolbox {
       requireOwnSession(call, input.session_id);
       const isOwnWords = "content" in tool.inputSchema.properties;
       if (!isOwnWords) await runTimers(call.store);
+      if (name === "poll_inbox") await refreshBeforePoll(call.store, findCaller(call));
       const operation = this.#operation(name)!;
       const result = await perform(call, operation, isOwnWords ? input : { ...input, max_chars: outputLimit(call) });
       const whole = name === "send" ? asQueued(result as Receipt) : result;

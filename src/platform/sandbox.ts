@@ -16,6 +16,11 @@ export function keepFiles({ write, read = [] }: { write: readonly string[]; read
   keepOnly("read", [...writable, ...readable, selfCommand().at(-1)!, codeFolder(), MACHINE_ID_FILE]);
 }
 
+/** Permanently revokes the permission to write outside these folders. */
+export function keepWriting(folders: readonly string[]): void {
+  keepOnly("write", withRealPaths(folders, realPath));
+}
+
 /** Permanently revokes the permission to start or signal programs, or to open sockets. */
 export function revokePermissions(...rights: ("programs" | "network")[]): void {
   for (const right of rights) Deno.permissions.revokeSync({ name: right === "programs" ? "run" : "net" });

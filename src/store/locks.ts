@@ -19,18 +19,28 @@ function pathOf(store: Store, { peerId, role }: PeerLock): string {
 }
 
 /** Takes a lock that only one process may hold. Gives `undefined` if another has it. */
-export async function takeLock(store: Store, lock: PeerLock): Promise<Deno.FsFile | undefined> {
-  const file = openPrivate(pathOf(store, lock));
+export function takeLock(store: Store, lock: PeerLock): Promise<Deno.FsFile | undefined> {
+  return takeFileLock(pathOf(store, lock));
+}
+
+/** {@link takeLock}, for a lock that is no peer's. */
+export async function takeFileLock(path: string): Promise<Deno.FsFile | undefined> {
+  const file = openPrivate(path);
   while (!file.tryLockSync(true)) {
-    if (isLocked(store, lock)) return void file.close();
-    await sleep(1); // Only somebody's `isLocked` was in the way.
+    if (isFileLocked(path)) return void file.close();
+    await sleep(1); // Only somebody's `isFileLocked` was in the way.
   }
   return file;
 }
 
 /** Whether a live process holds a lock from {@link takeLock}. */
 export function isLocked(store: Store, lock: PeerLock): boolean {
-  using file = unlessMissing(() => Deno.openSync(pathOf(store, lock)));
+  return isFileLocked(pathOf(store, lock));
+}
+
+/** Whether a live process holds a lock from {@link takeFileLock}. */
+export function isFileLocked(path: string): boolean {
+  using file = unlessMissing(() => Deno.openSync(path));
   return file !== undefined && !file.tryLockSync(false);
 }
 

@@ -1,5 +1,5 @@
 import { post } from "./mail.ts";
-import { type Destination, type Draft, SYSTEM } from "./messages.ts";
+import { type Destination, type Draft, type Message, SYSTEM } from "./messages.ts";
 import { type Peer, peerById } from "./peers.ts";
 import type { Store } from "./store.ts";
 
@@ -13,8 +13,8 @@ export function notify(
   store: Store,
   peerId: number,
   { addressed = true, ...notice }: Pick<Draft, "body" | "intent" | "replyTo" | "deferred"> & { addressed?: boolean },
-): void {
-  post(store, { fromAlias: SYSTEM, kind: "direct", ...notice }, [{
+): Message {
+  return post(store, { fromAlias: SYSTEM, kind: "direct", ...notice }, [{
     ...addressedTo(peerById(store, peerId)),
     addressed,
   }]);

@@ -45,7 +45,7 @@ export function endWait(store: Store, wait: Wait): void {
 
 /** Whether a copy is what a wait is for. Notes, notices and reminders never are. */
 export function fulfils(copy: Copy, filters: WaitFilters): boolean {
-  if (copy.deferred || copy.topic !== null || copy.intent === "reminder") return false;
+  if (copy.deferred || copy.topic !== null || copy.intent === "reminder" || copy.intent === "conflict") return false;
   const { replyTo, conversationId } = filters;
   return isFrom(copy, filters) && (replyTo === null || replyTo === copy.replyTo) &&
     (conversationId === null || conversationId === (copy.conversationId ?? copy.messageId));

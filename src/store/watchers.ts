@@ -1,5 +1,6 @@
 // The files by which a repository's conflict watcher is found.
-import { unlessMissing } from "../util/errors.ts";
+import { openPrivate, statOf } from "../platform/files.ts";
+import { isFileLocked, takeFileLock } from "./locks.ts";
 import type { Store } from "./store.ts";
 
 /** The lock that a broker's watcher holds for as long as it runs. */
@@ -14,6 +15,23 @@ export function watcherReportFile({ folder }: Store, brokerId: number): string {
 
 /** Whether a broker's watcher is running. */
 export function hasWatcher(store: Store, brokerId: number): boolean {
-  using lock = unlessMissing(() => Deno.openSync(watcherLockFile(store, brokerId)));
-  return lock !== undefined && !lock.tryLockSync(false);
+  return isFileLocked(watcherLockFile(store, brokerId));
+}
+
+/** Takes the lock of a broker's watcher. Gives `undefined` if another process has it. */
+export async function takeWatcherLock(store: Store, brokerId: number): Promise<Deno.FsFile | undefined> {
+  const lock = await takeFileLock(watcherLockFile(store, brokerId));
+  lock?.truncateSync();
+  return lock;
+}
+
+/** Asks a broker's watcher to exit, by giving its lock's file a size above zero. */
+export function askWatcherToLeave(store: Store, brokerId: number): void {
+  using lock = openPrivate(watcherLockFile(store, brokerId));
+  lock.truncateSync(1);
+}
+
+/** Whether a broker's watcher has been asked to exit, or its store's folder has been removed. */
+export function isWatcherAskedToLeave(store: Store, brokerId: number): boolean {
+  return statOf(watcherLockFile(store, brokerId))?.size !== 0;
 }

@@ -6,8 +6,8 @@ import type { Edit, Installer, InstallOptions, Json, Plan } from "../../install/
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
 import { preparedAnswerPath, printPreparedAnswer } from "../../install/prepared_hook.ts";
 import { skillFile } from "../../install/skill_file.ts";
+import { findFlagAndRing, unlessIdle } from "../../install/tool_hook.ts";
 import { withTilde, writableFolders } from "../../install/writable_folders.ts";
-import { FLAGS_FOLDER } from "../../store/doorbell.ts";
 import { dirname, resolve } from "../../util/paths.ts";
 import { shellCommand } from "../../util/shell.ts";
 import { allowRule } from "./approval.ts";
@@ -23,7 +23,7 @@ const UPSTREAMS_PROGRAMS =
   /\/hooks\/c2c-(inbox-check|stop-deliver|session-hook)\.sh$|(^|\/)c2c-(inbox-hook|(inbox|stop)-hook-ocaml)$/;
 // What follows `c2c hook`, upstream's words included.
 const HOOK_NAMES = ["claude", "post-tool", "stop", undefined];
-const GUARD = /^s=\$\{C2C_STATE_HOME:[^;]*; \[ -e "[^"]*" \] \|\| \[ -e "[^"]*" \] \|\| exit 0; /;
+const FORMER_GUARD = /^s=\$\{C2C_STATE_HOME:[^;]*; \[ -e "[^"]*" \] \|\| \[ -e "[^"]*" \] \|\| exit 0; /;
 // Other clients that read these hooks may not know `if`, so the shell also checks the payload before it starts c2c.
 const IF_HERE_DOCUMENT = `IFS= read -r p; case \${p:-} in *'"c2c '*"<<'"*) printf %s "\${p:-}" | `;
 const END_IF = " ;; esac";
@@ -95,10 +95,6 @@ function handlersByEvent(c2c: string[]): Record<string, Json[]> {
     rewakeMessage: "New",
     rewakeSummary: WAKE_SUMMARY,
   };
-  // The shell alone decides, in a millisecond, that this session has nothing to hand over or settle.
-  const flag = `${FLAGS_FOLDER}/$CLAUDE_CODE_SESSION_ID`;
-  const guard = `s=\${C2C_STATE_HOME:+$C2C_STATE_HOME/c2c}; ` +
-    `[ -e "\${s:-$HOME/.c2c}/${flag}" ] || [ -e "$C2C_MCP_BROKER_ROOT/${flag}" ] || exit 0`;
   // The permission rules match a bare `c2c`, so the agent's shell must find it.
   const exportLine = `export PATH="$PATH":${shellCommand([dirname(c2c[0]!)])}`;
   // The variables have defaults, since another client that reads these hooks complains of any unset variable.
@@ -112,12 +108,16 @@ function handlersByEvent(c2c: string[]): Record<string, Json[]> {
     UserPromptSubmit: [{ ...hook, command: IF_NO_ANSWER + run + ELSE_ANSWER + run }, receiver],
     PreToolUse: [{ ...hook, if: "Bash(c2c *)", command: IF_HERE_DOCUMENT + run + END_IF }],
     // Unlike PostToolUse this fires once for parallel calls, so it proves that the model saw what came before.
-    PostToolBatch: [{ ...hook, command: `${guard}; ${run}` }],
+    PostToolBatch: [{ ...hook, command: toolHook(run) }],
     PostToolUse: [],
     Stop: [hook, receiver],
     StopFailure: [hook],
     SessionEnd: [hook],
   };
+}
+
+function toolHook(run: string): string {
+  return `${findFlagAndRing("$CLAUDE_CODE_SESSION_ID")}; ${unlessIdle(run)}; ${run}`;
 }
 
 function isOurHandler(handler: unknown): boolean {
@@ -128,9 +128,11 @@ function isOurHandler(handler: unknown): boolean {
 }
 
 function withoutGuard(command: string): string {
+  const run = command.split("; exit 0; }; ").at(-1)!;
+  if (command === toolHook(run)) return run;
   const [unprepared, prepared] = command.split(ELSE_ANSWER);
   if (prepared && unprepared === IF_NO_ANSWER + prepared) return prepared;
   return command.startsWith(IF_HERE_DOCUMENT) && command.endsWith(END_IF)
     ? command.slice(IF_HERE_DOCUMENT.length, -END_IF.length)
-    : command.replace(GUARD, "");
+    : command.replace(FORMER_GUARD, "");
 }

@@ -2,8 +2,8 @@ import { SHORT_POINTER } from "../../delivery/envelope.ts";
 import { commandOf, hookArguments, unquoted } from "../../install/commands.ts";
 import type { ConfigStep, DerivedStep, Edit, InstallOptions, Json, Planned } from "../../install/plan.ts";
 import { preparedAnswerPath, printPreparedAnswer } from "../../install/prepared_hook.ts";
+import { findFlagAndRing, HAS_CONTESTED_FILES, HAS_MAIL, NAMES_CONTESTED_FILE } from "../../install/tool_hook.ts";
 import { realPath } from "../../platform/files.ts";
-import { FLAGS_FOLDER } from "../../store/doorbell.ts";
 import { basename, dirname } from "../../util/paths.ts";
 import { shellCommand } from "../../util/shell.ts";
 import { type Handler, trustHash, trustKey } from "./trust.ts";
@@ -104,10 +104,8 @@ function handlersByEvent({ c2c, brokerRoot }: InstallOptions): Record<string, Ha
   const run = shellCommand([...setRoot, ...c2c, "hook", "codex"]);
   const hook: Handler = { type: "command", command: `exec ${run}`, timeout: HOOK_SECONDS };
   // The shell alone decides that this session has nothing to hand over or settle. Only the payload names the session.
-  const flag = `/${FLAGS_FOLDER}/$id`;
-  const root = brokerRoot ? shellCommand([brokerRoot]) : '"$C2C_MCP_BROKER_ROOT"';
-  const unlessIdle = `s=\${C2C_STATE_HOME:+$C2C_STATE_HOME/c2c}; ` +
-    `[ -e "\${s:-$HOME/.c2c}${flag}" ] || [ -e ${root}"${flag}" ] || exit 0`;
+  const unlessIdle = `${findFlagAndRing("$id", brokerRoot)}; ` +
+    `${HAS_MAIL} || { ${HAS_CONTESTED_FILES} && ${NAMES_CONTESTED_FILE}; } || exit 0`;
   const unlessPrepared = `a=${preparedAnswerPath("$id")}; ${
     printPreparedAnswer(`*"\\"prompt\\":\\"${SHORT_POINTER}\\""*`)
   }`;

@@ -4,9 +4,9 @@ import { hookCommand, runsScript, scriptCommand, serverOfHookedSession } from ".
 import type { Edit, FileStep, Installer, InstallOptions, Plan } from "../../install/plan.ts";
 import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
 import { skillFile } from "../../install/skill_file.ts";
+import { findFlagAndRing, unlessIdle } from "../../install/tool_hook.ts";
 import { FLAGS_FOLDER } from "../../store/doorbell.ts";
 import { resolve } from "../../util/paths.ts";
-import { shellCommand } from "../../util/shell.ts";
 import { geminiFolder } from "./mod.ts";
 
 /** What Gemini CLI calls each of c2c's hooks. */
@@ -47,7 +47,7 @@ function plan(options: InstallOptions): Plan {
 
 // The script is a separate file, since Gemini CLI expands the variables that it finds in its settings.
 function hookScript(options: InstallOptions): string {
-  const root = options.brokerRoot ? shellCommand([options.brokerRoot]) : '"$C2C_MCP_BROKER_ROOT"';
+  const run = `(${hookCommand("gemini", options)})`;
   return `${HEADER}
 state=\${C2C_STATE_HOME:+$C2C_STATE_HOME/c2c}
 flags=\${state:-$HOME/.c2c}/${FLAGS_FOLDER}
@@ -56,13 +56,14 @@ delegated=$flags/$GEMINI_SESSION_ID.delegated
 case $1 in
   BeforeTool) mkdir -p "$flags" && touch "$delegated"; exit 0 ;;
   AfterTool)
-    [ -e "$flags/$GEMINI_SESSION_ID" ] || [ -e ${root}"/${FLAGS_FOLDER}/$GEMINI_SESSION_ID" ] || exit 0
-    [ ! -e "$delegated" ] || exit 0 ;;
+    ${findFlagAndRing("$GEMINI_SESSION_ID", options.brokerRoot)}
+    [ ! -e "$delegated" ] || exit 0
+    ${unlessIdle(run)} ;;
   Notification) ;;
   *) [ ! -e "$delegated" ] || rm -f "$delegated" ;;
 esac
 # With any code above 1, such as that for a missing program, Gemini CLI would refuse the prompt.
-(${hookCommand("gemini", options)}) || exit 1
+${run} || exit 1
 `;
 }
 

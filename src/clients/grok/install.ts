@@ -5,7 +5,7 @@ import { runsScript, scriptCommand } from "../../install/hooked_session.ts";
 import type { Edit, Installer, InstallOptions, Plan } from "../../install/plan.ts";
 import { serverEdit } from "../../install/server_entry.ts";
 import { skillFile } from "../../install/skill_file.ts";
-import { FLAGS_FOLDER } from "../../store/doorbell.ts";
+import { findFlagAndRing, unlessIdle } from "../../install/tool_hook.ts";
 import { DEFAULT_ROOM } from "../../util/names.ts";
 import { resolve } from "../../util/paths.ts";
 import { shellCommand } from "../../util/shell.ts";
@@ -68,13 +68,12 @@ function hookEdits(script: string): Edit[] {
 
 // The script is a separate file, since Grok itself expands the variables in a hook's command.
 function scriptText({ c2c, brokerRoot }: InstallOptions): string {
-  const flag = `${FLAGS_FOLDER}/$GROK_SESSION_ID`;
+  const run = `exec ${shellCommand([...c2c, "hook", "grok"])}`;
   return [
-    `${MARK} After a tool call, c2c starts only if this session has mail to take or settle.`,
+    `${MARK} After a tool call, c2c starts only if this session may have mail to take or settle.`,
     ...brokerRoot ? [`export C2C_MCP_BROKER_ROOT=${shellCommand([brokerRoot])}`] : [],
-    "state=${C2C_STATE_HOME:+$C2C_STATE_HOME/c2c}",
-    `[ "$1" != tool ] || [ -e "\${state:-$HOME/.c2c}/${flag}" ] || [ -e "$C2C_MCP_BROKER_ROOT/${flag}" ] || exit 0`,
-    `exec ${shellCommand([...c2c, "hook", "grok"])}`,
+    `[ "$1" != tool ] || { ${findFlagAndRing("$GROK_SESSION_ID")}; ${unlessIdle(run)}; }`,
+    run,
     "",
   ].join("\n");
 }

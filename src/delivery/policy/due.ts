@@ -70,3 +70,8 @@ export function isOverdue(store: Store, peer: Peer, { oldest = Infinity } = {}):
 export function spendWake(store: Store, peer: Peer, cause: Copy): void {
   if (!cause.free) updatePeer(store, peer.id, { wakesSpent: peer.wakesSpent + 1 });
 }
+
+/** Whether a notice of a conflict may be handed to a peer in the middle of a turn. */
+export function hasConflictNotice(store: Store, peer: Peer): boolean {
+  return dueMail(store, peer, "tool").some(({ intent }) => intent === "conflict");
+}

@@ -9,6 +9,7 @@ export type Moment = "idle" | "tool" | "turn" | "poll";
 
 /** What the policy needs to know of a message. */
 export interface MessageFacts extends Pick<Copy, "topic" | "deferred" | "hop" | "reach" | "addressed" | "previewed"> {
+  intent?: Copy["intent"];
   /** Waking for it spends no budget. */
   free: boolean;
   /** The recipient has said that it is waiting for this. */
@@ -28,6 +29,7 @@ export type DecisionCode =
   | "previewed"
   | "do_not_disturb"
   | "paused"
+  | "conflict_notice"
   | "note"
   | "unpaired"
   | "too_far"
@@ -79,6 +81,7 @@ export function decide(message: MessageFacts, recipient: Conditions): Decision {
   if (message.previewed) return hold("previewed", "its start has been shown");
   if (recipient.doNotDisturb) return hold("do_not_disturb", "do-not-disturb is on (`c2c dnd off` ends it)");
   if (recipient.paused) return hold("paused", "the broker is paused (`c2c pause off` ends that)");
+  if (message.intent === "conflict") return along("conflict_notice", "it is a notice of a conflict");
   if (message.deferred) return later("note", "it was sent as a note or as deferrable");
   if (message.reach === "unpaired") return later("unpaired", "it is from a key that this machine is not paired with");
   if (NEAREST_FIRST.indexOf(message.reach) > NEAREST_FIRST.indexOf(wakeFrom)) {

@@ -68,6 +68,8 @@ export interface Facts {
   isWakeFree: boolean;
   /** A reminder of open asks is due, and may keep a turn going. */
   hasReminder: boolean;
+  /** A notice of a conflict is due. It starts no turn, but keeps one going, so that no work ends in ignorance of it. */
+  hasConflictNotice: boolean;
   /** The id of the newest copy that the agent holds; 0 if it holds none. */
   newestHeldCopyId: number;
 }

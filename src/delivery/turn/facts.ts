@@ -2,7 +2,7 @@ import { asksToRemindOf } from "../../coordination/open_work.ts";
 import { heldByAgent } from "../../store/inbox.ts";
 import type { Peer } from "../../store/peers.ts";
 import { now, type Store } from "../../store/store.ts";
-import { conditionsOf, dueMail, firstDue } from "../policy/due.ts";
+import { conditionsOf, dueMail, firstDue, hasConflictNotice } from "../policy/due.ts";
 import { decide, DIRECT_MESSAGE } from "../policy/policy.ts";
 import type { Facts } from "./events.ts";
 
@@ -41,6 +41,9 @@ export function factsOf(
     get hasReminder(): boolean {
       return asksToRemindOf(store, peer).length > 0 &&
         decide(DIRECT_MESSAGE, conditionsOf(store, peer)).verdict === "wake";
+    },
+    get hasConflictNotice(): boolean {
+      return hasConflictNotice(store, peer);
     },
     get newestHeldCopyId(): number {
       return heldByAgent(store, peer.id).at(-1)?.id ?? 0;

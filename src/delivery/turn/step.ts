@@ -154,7 +154,8 @@ function stop(turn: Turn, event: EventOf<"stop">, facts: Facts): Transition {
 
   const effects: Effect[] = [{ type: "settle" }, { type: "remind" }, captureEnd];
   const mayGoOn = turn.extensions < facts.maxExtensions;
-  const hasMail = mayGoOn && ((turn.isOwedMail ? facts.hasTurnMail : facts.hasWakingMail) || facts.hasReminder);
+  const hasMail = mayGoOn &&
+    ((turn.isOwedMail ? facts.hasTurnMail : facts.hasWakingMail) || facts.hasReminder || facts.hasConflictNotice);
   if (!hasMail && !(mayGoOn && hasAdvice)) {
     return { turn: atRest(succeeded(turn, facts), facts), effects: [...effects, { type: "ring" }] };
   }

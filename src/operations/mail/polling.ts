@@ -1,3 +1,4 @@
+import { refreshBeforePoll } from "../../delivery/conflict_watch.ts";
 import { runTimers } from "../../delivery/timers.ts";
 import { revokePermissions } from "../../platform/sandbox.ts";
 import { timeoutSignal } from "../../util/wait.ts";
@@ -28,8 +29,10 @@ export function readerFor(outer: Call, polling: Polling): Call {
 }
 
 /** Looks once. */
-export function pollOnce(outer: Call, polling: Polling): Promise<MessageRow[]> {
-  return look(readerFor(outer, polling), polling);
+export async function pollOnce(outer: Call, polling: Polling): Promise<MessageRow[]> {
+  const call = readerFor(outer, polling);
+  if (call.headFile) await refreshBeforePoll(call.store, inboxOwner(call));
+  return await look(call, polling);
 }
 
 /** Looks until there is mail, or the time is up. */

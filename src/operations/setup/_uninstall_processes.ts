@@ -10,18 +10,20 @@ import {
   usualDaemonSocket,
 } from "../../relay/compat/subscribe_daemon.ts";
 import { stopConnector } from "../../relay/connector/lock.ts";
+import { brokerById } from "../../store/brokers.ts";
 import { jobsOf } from "../../store/jobs.ts";
 import { askHolderToLeave, isLocked } from "../../store/locks.ts";
 import { isEnded, listedPeers, type Peer, peerById } from "../../store/peers.ts";
 import { StoreError } from "../../store/store_errors.ts";
+import { askWatcherToLeave, hasWatcher } from "../../store/watchers.ts";
 import { recordedInstances } from "../../supervisor/instance.ts";
 import { waitUntil } from "../../util/wait.ts";
 import type { Call } from "../operation.ts";
 
 /** A process of c2c's that an uninstall stops, or leaves running. */
 export interface ProcessRow {
-  kind: "connector" | "subscribe-daemon" | "receiver" | "monitor" | "job" | "supervisor";
-  /** Its session, job, instance, store or socket. */
+  kind: "connector" | "subscribe-daemon" | "receiver" | "watcher" | "monitor" | "job" | "supervisor";
+  /** Its session, repository, job, instance, store or socket. */
   name: string;
   action: "stop" | "leave";
   note?: string;
@@ -115,7 +117,13 @@ function runningIn(call: Call, { isAffected, dryRun }: Reach): Running[] {
     note: `It ends by itself, at ${new Date(deadline * 1000).toISOString()} at the latest. ` +
       `Its work is kept in ${store.folder}/jobs/${id}`,
   }));
-  return [...connector(call), ...receivers, ...monitors, ...working];
+  const watched = [...new Set(sessionsIn(call).map(({ brokerId }) => brokerId))].filter((id) => hasWatcher(store, id));
+  const watchers = watched.map((id) => brokerById(store, id)).map(({ id, repoPath, root }): Running => ({
+    kind: "watcher",
+    name: repoPath ?? root,
+    stop: { ask: () => askWatcherToLeave(store, id), hasEnded: () => !hasWatcher(store, id) },
+  }));
+  return [...connector(call), ...watchers, ...receivers, ...monitors, ...working];
 }
 
 function sessionsIn({ store }: Call): Peer[] {

@@ -1,0 +1,160 @@
+import { claimsIn } from "../../coordination/claims.ts";
+import { type Worker, workersOf } from "../../coordination/workers.ts";
+import { needsWatcher, wantsNotices } from "../../delivery/conflict_watch.ts";
+import { removeFile, stampOf, writeDurably } from "../../platform/files.ts";
+import { type Peer, peerById } from "../../store/peers.ts";
+import { now, type Store } from "../../store/store.ts";
+import { answerRings, flagNameOf, markWatched, removeWatchFlags, takeRings } from "../../store/watch_flags.ts";
+import { watcherReportFile } from "../../store/watchers.ts";
+import { messageOf } from "../../util/errors.ts";
+import type { CheckRequest, Findings } from "../conflicts/findings.ts";
+import { Agenda } from "./_agenda.ts";
+import { concernsOf, contestedNames, type Situation } from "./_concerns.ts";
+import { EditLog, type ToolRing } from "./_edits.ts";
+import { reconcile } from "./_ledger.ts";
+import type { WatcherReport } from "./report.ts";
+
+/** Looks for conflicts. */
+export type Check = (request: CheckRequest) => Promise<Findings>;
+
+const NOTHING: Findings = { worktrees: [], conflicts: [], baseFiles: [] };
+
+/** The state of one broker's watcher, between its rounds. */
+export class Watcher implements Disposable {
+  readonly #store: Store;
+  readonly #brokerId: number;
+  readonly #check: Check;
+  readonly #agenda = new Agenda();
+  readonly #log = new EditLog();
+  /** The sessions that are marked as watched, by the names of their flags. */
+  readonly #marked = new Map<string, { peer: Peer; names: string }>();
+  #workers: Worker[] = [];
+  #commits?: number;
+  #findings = NOTHING;
+  #checkedWorktrees = new Set<string>();
+  #baseStamps = "";
+  #problem?: string;
+  #report?: string;
+  /** What the notices were last brought in line with, apart from findings. It is unset while they are behind. */
+  #announced?: string;
+
+  constructor(store: Store, { brokerId, check }: { brokerId: number; check: Check }) {
+    this.#store = store;
+    this.#brokerId = brokerId;
+    this.#check = check;
+  }
+
+  /**
+   * Does whatever is due, which mostly is nothing, and gives whether a watcher is still needed. An agent's death shows
+   * in no commit, so it is noticed only in a `thorough` round.
+   */
+  async round({ thorough }: { thorough: boolean }): Promise<boolean> {
+    const store = this.#store, commits = store.othersCommits(), hasNews = thorough || commits !== this.#commits;
+    if (hasNews) this.#workers = workersOf(store, this.#brokerId);
+    if (hasNews && !needsWatcher(store, this.#brokerId, this.#workers)) return false;
+    this.#commits = commits;
+    if (hasNews) this.#markNewcomers();
+
+    const rings = this.#workers.flatMap((worker) => takeRings(store, worker.peer).map((ring) => ({ ...ring, worker })));
+    const takenAt = now();
+    try {
+      const toolRings = rings.filter(({ kind }) => kind === "edited").map((ring) => ({ ...ring, takenAt }));
+      await this.#checkWhatIsDue(rings.map(({ worker }) => worker), toolRings);
+      if (hasNews || this.#announced === undefined) this.#announce();
+    } finally {
+      for (const { worker } of rings) answerRings(store, worker.peer);
+    }
+    return true;
+  }
+
+  /** Takes back the notices that nobody has read, since nothing will keep them true. */
+  withdrawNotices(): void {
+    reconcile(this.#store, this.#brokerId, []);
+  }
+
+  [Symbol.dispose](): void {
+    for (const { peer } of this.#marked.values()) removeWatchFlags(this.#store, peer);
+    removeFile(watcherReportFile(this.#store, this.#brokerId));
+  }
+
+  // A session is marked before its worktree is first read, so that it rings for whatever that reading misses.
+  #markNewcomers(): void {
+    const running = new Map(
+      this.#workers.filter(({ isRunning }) => isRunning).map(({ peer }) => [flagNameOf(peer), peer]),
+    );
+    for (const [name, { peer }] of this.#marked) {
+      if (running.has(name)) continue;
+      removeWatchFlags(this.#store, peer);
+      this.#marked.delete(name);
+    }
+    for (const [name, peer] of running) if (!this.#marked.has(name)) this.#mark(peer, []);
+  }
+
+  #mark(peer: Peer, contested: readonly string[]): void {
+    const names = contested.join("\n");
+    if (this.#marked.get(flagNameOf(peer))?.names === names) return;
+    markWatched(this.#store, peer, contested);
+    this.#marked.set(flagNameOf(peer), { peer, names });
+  }
+
+  async #checkWhatIsDue(rung: readonly Worker[], toolRings: readonly ToolRing[]): Promise<void> {
+    const worktrees = new Set(this.#workers.map(({ worktree }) => worktree));
+    this.#agenda.keepOnly(worktrees);
+    const changed = this.#agenda.due(this.#workers, rung), { baseFiles } = this.#findings;
+    const stamps = new Map(baseFiles.map((file) => [file, stampOf(file)]));
+    const hasBaseMoved = [...stamps.values()].join() !== this.#baseStamps;
+    if (changed.size === 0 && !hasBaseMoved && this.#checkedWorktrees.isSubsetOf(worktrees)) return;
+
+    const [checkedAt, start] = [toolRings[0]?.takenAt ?? now(), performance.now()];
+    try {
+      this.#findings = await this.#check({ worktrees: [...worktrees], changed });
+      this.#problem = undefined;
+    } catch (error) {
+      [this.#findings, this.#problem] = [NOTHING, messageOf(error)];
+    }
+    this.#checkedWorktrees = worktrees;
+    // These are the stamps from before the check, so that a move during it is not missed. A new file has none.
+    this.#baseStamps = this.#findings.baseFiles.map((file) => stamps.get(file)).join();
+    const edited = this.#findings.worktrees.filter(({ edited }) => edited.length > 0);
+    for (const { path, edited: paths } of edited) this.#log.add(path, paths, checkedAt);
+    this.#log.attribute(toolRings);
+    const lively = new Set([...rung.map(({ worktree }) => worktree), ...edited.map(({ path }) => path)]);
+    this.#agenda.record(changed, { lively, tookMs: performance.now() - start });
+    this.#announced = undefined;
+  }
+
+  #announce(): void {
+    const store = this.#store, brokerId = this.#brokerId, workers = this.#workers;
+    const claims = claimsIn(store, brokerId).filter(({ kind, state }) => kind === "path" && state === "held")
+      .map((claim) => ({ ...claim, alias: peerById(store, claim.peerId).alias }));
+    const listeners = workers.filter((worker) => wantsNotices(store, worker));
+    const audience = JSON.stringify([
+      claims,
+      listeners.map(({ peer, worktree }) => [peer.id, flagNameOf(peer), worktree]),
+    ]);
+    if (audience === this.#announced) return;
+
+    const situation: Situation = { workers, findings: this.#findings, log: this.#log, claims };
+    for (const worker of workers.filter(({ isRunning }) => isRunning)) {
+      this.#mark(worker.peer, listeners.includes(worker) ? contestedNames(situation, worker) : []);
+    }
+    this.#saveReport();
+    reconcile(store, brokerId, concernsOf(situation, listeners));
+    this.#announced = audience;
+  }
+
+  #saveReport(): void {
+    const worktrees = this.#findings.worktrees.map(({ path, branch, skipped, problem }) => ({
+      path,
+      branch,
+      skipped,
+      problem,
+    }));
+    const report = JSON.stringify(
+      { worktrees, conflicts: this.#findings.conflicts, problem: this.#problem } satisfies WatcherReport,
+    );
+    if (report === this.#report) return;
+    writeDurably(watcherReportFile(this.#store, this.#brokerId), new TextEncoder().encode(report));
+    this.#report = report;
+  }
+}
