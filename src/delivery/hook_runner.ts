@@ -61,7 +61,8 @@ export async function runHook(context: Context<Client>, run: HookRun): Promise<n
   if (!arrived) return sayNothing(run);
 
   const { store } = context;
-  const isWatched = adapter.detachesReceiver && hasReceiver(store, arrived);
+  // Until this run of the session has a route, a receiver can only be that of an earlier run, and is about to leave.
+  const isWatched = adapter.detachesReceiver && arrived.wakeRoute !== null && hasReceiver(store, arrived);
   const needsReceiver = adapter.detachesReceiver && !isWatched && callsForReceiver(event) &&
     !isReceiverDismissed(store, arrived);
   // The receiver is started while programs may still be run. It begins work only after the commit, so it never wakes

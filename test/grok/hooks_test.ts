@@ -7,6 +7,7 @@ import { needs } from "../rig/needs.ts";
 import { scenario } from "../support/checks.ts";
 import { bodiesIn, envelopesIn } from "../support/envelopes.ts";
 import { Peer } from "../support/peer.ts";
+import { killAll, processesOf } from "../support/processes.ts";
 import { C2C, until, type World } from "../support/world.ts";
 
 /** A stand-in for Grok, whose hooks the test fires with the real payloads, and a peer that writes to it. */
@@ -76,6 +77,30 @@ scenario("a leader is the route also when Grok reports its first prompt before i
 
   await until("its route", async () => /leader's socket/.test((await grok.json(["list"]))[0].wake.reason));
 });
+
+scenario("a session that is resumed while its last receiver has yet to leave gets a new one", async (world) => {
+  const [first, second] = [new Peer(world), new Peer(world)], session_id = first.sessionId;
+  const folder = join(world.home, ".grok"), stdin = JSON.stringify({ session_id, hook_event_name: "SessionStart" });
+  const asLeader = ["sh", "-c", 'echo $$ > "$HOME/.grok/leader.lock"; "$0" hook grok || exit', C2C];
+  const receivers = () => processesOf(world).filter(({ command }) => command.endsWith("main.js hook grok --receive"));
+  const start = async ({ pid }: Peer) => {
+    Deno.writeTextFileSync(join(folder, "active_sessions.json"), JSON.stringify([{ session_id, pid }]));
+    await world.run(asLeader, { stdin });
+  };
+  const untilRouted = () =>
+    until("its route", async () => /welcome screen/.test((await first.json(["list"]))[0]?.wake.reason));
+  Deno.mkdirSync(folder);
+  await start(first);
+  await untilRouted();
+  const [last] = receivers();
+  Deno.kill(last.pid, "SIGSTOP");
+  await first.kill();
+
+  await start(second);
+  killAll([last]);
+
+  await untilRouted();
+}, needs("ps"));
 
 scenario("a note waits for Grok's next turn, and comes at that turn's first chance", async (world) => {
   const { ann, alias, fire, prompt, stop } = await setUp(world);

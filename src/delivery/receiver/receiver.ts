@@ -26,8 +26,9 @@ import { isReceiverDismissed } from "./dismissal.ts";
 import { watchAsReceiver } from "./inbox_watch.ts";
 import { retryWhileUnavailable } from "./outage.ts";
 
-// The receiver of a session's previous process needs up to a tick to notice that it is left over.
-const TAKEOVER_ATTEMPTS = 30;
+// The receiver of a session's previous process notices within a tick that it is left over, unless it is in the middle
+// of a wake, which may take 10 s to time out.
+const TAKEOVER_ATTEMPTS = 150;
 const TAKEOVER_PAUSE_MS = 100;
 
 /** How a receiver wakes its session, and how it is started again after an upgrade. */
