@@ -80,12 +80,13 @@ export async function reportToWatcher(
 ): Promise<void> {
   if (step === "start" || step === "prompt") return await askWatcher(store, peer, { kind: "look" });
   if (!["tool", "stop", "abort", "fail"].includes(step)) return;
-  const waits = step === "stop" || (step === "tool" && watchStateOf(store, peer) === "contested");
+  const state = watchStateOf(store, peer);
+  const waits = step === "stop" ? state !== undefined : step === "tool" && state === "contested";
   await askWatcher(store, peer, { kind: "edited", waitMs: waits ? waitMs : 0 });
 }
 
 /** Has the watcher, if there is one, read the worktree of a session that polls for its mail. */
 export async function refreshBeforePoll(store: Store, peer: Peer | undefined): Promise<void> {
-  if (peer?.nativeId !== null || !peer.worktree || !hasWatcher(store, peer.brokerId)) return;
+  if (peer?.nativeId !== null || !watchStateOf(store, peer) || !hasWatcher(store, peer.brokerId)) return;
   await askWatcher(store, peer, { kind: "look", waitMs: POLL_WAIT_MS });
 }

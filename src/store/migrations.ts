@@ -136,8 +136,8 @@ export const MIGRATIONS: readonly string[] = [
      seenAt REAL NOT NULL) WITHOUT ROWID;
    ALTER TABLE jobs ADD worktree TEXT;
    CREATE TABLE told_conflicts (
-     peerId INT, subject TEXT, path TEXT, hunks INT NOT NULL, digest TEXT NOT NULL, messageId TEXT NOT NULL, goneAt REAL,
-     PRIMARY KEY (peerId, subject, path)) WITHOUT ROWID;
+     brokerId INT, peerId INT, subject TEXT, path TEXT, hunks INT NOT NULL, digest TEXT NOT NULL,
+     messageId TEXT NOT NULL, goneAt REAL, PRIMARY KEY (brokerId, peerId, subject, path)) WITHOUT ROWID;
    CREATE INDEX merged_brokers ON brokers (mergedInto) WHERE mergedInto NOTNULL;
    CREATE INDEX peers_by_pid ON peers (pid);
    CREATE INDEX jobs_by_parent ON jobs (parentId);

@@ -2,6 +2,8 @@ import type { Store } from "./store.ts";
 
 /** A file of which an agent has been sent a notice, so that it gets no second one. */
 export interface ToldConflict {
+  /** The broker whose watcher sent it. */
+  brokerId: number;
   peerId: number;
   /** With what the file collides. */
   subject: string;
@@ -15,13 +17,9 @@ export interface ToldConflict {
   goneAt: number | null;
 }
 
-/** What the agents of a broker have been told. */
+/** What a broker's watcher has told. */
 export function toldIn(store: Store, brokerId: number): ToldConflict[] {
-  return store.all<ToldConflict>(
-    `SELECT * FROM told_conflicts AS told
-     WHERE EXISTS (SELECT 1 FROM registrations WHERE peerId = told.peerId AND brokerId = ?)`,
-    brokerId,
-  );
+  return store.all<ToldConflict>("SELECT * FROM told_conflicts WHERE brokerId = ?", brokerId);
 }
 
 /** Adds a record, or replaces the one for the same agent, subject and file. */
@@ -30,6 +28,7 @@ export function saveTold(store: Store, told: ToldConflict): void {
 }
 
 /** Removes a record. */
-export function forgetTold(store: Store, { peerId, subject, path }: ToldConflict): void {
-  store.run("DELETE FROM told_conflicts WHERE peerId = ? AND subject = ? AND path = ?", peerId, subject, path);
+export function forgetTold(store: Store, { brokerId, peerId, subject, path }: ToldConflict): void {
+  const key = "brokerId = ? AND peerId = ? AND subject = ? AND path = ?";
+  store.run(`DELETE FROM told_conflicts WHERE ${key}`, brokerId, peerId, subject, path);
 }

@@ -86,11 +86,11 @@ export class Swarm {
 
   private constructor(
     readonly tester: Peer,
-    readonly open: (client: ClientName) => Promise<Pick<Agent, "pane" | "model">>,
+    readonly open: (client: ClientName, cwd?: string) => Promise<Pick<Agent, "pane" | "model">>,
   ) {}
 
-  static async install(world: World): Promise<Swarm> {
-    const cwd = await world.repo();
+  static async install(world: World, repo?: string): Promise<Swarm> {
+    const cwd = repo ?? await world.repo();
     const tmux = new Tmux(world);
     const codex = new CodexRig(world, { project: cwd, script, tmux });
     const rigs = {
@@ -104,17 +104,20 @@ export class Swarm {
     };
     const tester = await Peer.register(world, "tester", { cwd, env: { PATH: codex.env.PATH } });
     for (const client of CLIENTS) await tester.ok(["install", client]);
-    return new Swarm(tester, async (client) => {
-      if (client === "codex") return { pane: await codex.start(), model: codex.model };
-      const pane = await rigs[client].start({ cwd, script, ...START_OPTIONS[client] });
+    return new Swarm(tester, async (client, folder = cwd) => {
+      if (client === "codex") return { pane: await codex.start({ cwd: folder }), model: codex.model };
+      const pane = await rigs[client].start({ cwd: folder, script, ...START_OPTIONS[client] });
       return { pane, model: pane.model };
     });
   }
 
   /** Starts a client and wakes it once, typing a first prompt only if it cannot be woken without. */
-  async start(client: ClientName, { timeoutMs = BEFORE_A_PROMPT_MS } = {}): Promise<Agent> {
+  async start(
+    client: ClientName,
+    { timeoutMs = BEFORE_A_PROMPT_MS, cwd }: { timeoutMs?: number; cwd?: string } = {},
+  ): Promise<Agent> {
     const before = new Set((await this.tester.json(["list", "--all"])).map(({ alias }) => alias));
-    const { pane, model } = await this.open(client);
+    const { pane, model } = await this.open(client, cwd);
     const wakeable = async () =>
       (await this.tester.json(["list"])).find((row) =>
         row.client_type === client && !before.has(row.alias) && / is woken by /.test(row.wake.reason)

@@ -1,6 +1,7 @@
 // What each agent should know, given what the watcher has found.
 import { type Claim, covers } from "../../coordination/claims.ts";
 import type { Worker } from "../../coordination/workers.ts";
+import { HUMAN } from "../../store/peers.ts";
 import { sha256Hex } from "../../util/hash.ts";
 import { basename } from "../../util/paths.ts";
 import { type Conflict, conflictsOf, type Findings } from "../conflicts/findings.ts";
@@ -20,9 +21,10 @@ export interface Situation {
 // A hook's shell compares each name with the tool's whole payload.
 const MOST_CONTESTED_NAMES = 64;
 
-/** The concerns of the given workers. */
+/** The concerns of the given workers, and those of the person, who may hold claims. */
 export function concernsOf(situation: Situation, listeners: readonly Worker[]): Concern[] {
-  const ids = new Set(listeners.map(({ peer }) => peer.id));
+  const persons = situation.claims.filter(({ alias }) => alias === HUMAN).map(({ peerId }) => peerId);
+  const ids = new Set([...listeners.map(({ peer }) => peer.id), ...persons]);
   const conflicts = listeners.flatMap((worker) =>
     conflictsOf(situation.findings.conflicts, worker.worktree)
       .map((conflict) => conflictConcern(situation, { worker, conflict }))

@@ -21,7 +21,7 @@ const SECONDS_TO_REMEMBER_WHAT_HAS_GONE = 600;
 export function reconcile(store: Store, brokerId: number, concerns: readonly Concern[]): void {
   store.write(() => {
     const before = toldIn(store, brokerId), unmatched = new Map(before.map((told) => [keyOf(told), told]));
-    const standing = new Set(concerns.flatMap((concern) => tell(store, concern, unmatched)));
+    const standing = new Set(concerns.flatMap((concern) => tell(store, concern, { brokerId, unmatched })));
     const outdated = new Set(before.filter(({ goneAt }) => goneAt === null).map(({ messageId }) => messageId));
     const withdrawn = new Set([...outdated.difference(standing)].filter((id) => withdrawIfUnread(store, id)));
     for (const told of unmatched.values()) {
@@ -33,7 +33,11 @@ export function reconcile(store: Store, brokerId: number, concerns: readonly Con
 }
 
 /** Sends what is new in a concern, removes its records from `unmatched`, and gives the ids of the notices that hold. */
-function tell(store: Store, concern: Concern, unmatched: Map<string, ToldConflict>): string[] {
+function tell(
+  store: Store,
+  concern: Concern,
+  { brokerId, unmatched }: { brokerId: number; unmatched: Map<string, ToldConflict> },
+): string[] {
   const { peerId, subject } = concern, ids: string[] = [];
   const fresh = concern.files.filter((file) => {
     const key = keyOf({ peerId, subject, path: file.path }), told = unmatched.get(key);
@@ -48,7 +52,7 @@ function tell(store: Store, concern: Concern, unmatched: Map<string, ToldConflic
   if (fresh.length === 0) return ids;
   const body = concern.describe(new Set(fresh.map(({ path }) => path)));
   const { messageId } = notify(store, peerId, { body, intent: "conflict" });
-  for (const file of fresh) saveTold(store, { peerId, subject, ...file, messageId, goneAt: null });
+  for (const file of fresh) saveTold(store, { brokerId, peerId, subject, ...file, messageId, goneAt: null });
   return [...ids, messageId];
 }
 

@@ -7,6 +7,7 @@ import { now, type Store } from "../../store/store.ts";
 import { answerRings, flagNameOf, markWatched, removeWatchFlags, takeRings } from "../../store/watch_flags.ts";
 import { watcherReportFile } from "../../store/watchers.ts";
 import { messageOf } from "../../util/errors.ts";
+import { timeoutSignal } from "../../util/wait.ts";
 import type { CheckRequest, Findings } from "../conflicts/findings.ts";
 import { Agenda } from "./_agenda.ts";
 import { concernsOf, contestedNames, type Situation } from "./_concerns.ts";
@@ -17,6 +18,9 @@ import type { WatcherReport } from "./report.ts";
 /** Looks for conflicts. */
 export type Check = (request: CheckRequest) => Promise<Findings>;
 
+// Git can hang, as on a network folder that has gone, and the watcher must still be able to end with its agents.
+const CHECK_TIMEOUT_MINUTES = 5;
+const TOO_SLOW = `A check took over ${CHECK_TIMEOUT_MINUTES} minutes: see whether \`git status\` ends in each worktree`;
 const NOTHING: Findings = { worktrees: [], conflicts: [], baseFiles: [] };
 
 /** The state of one broker's watcher, between its rounds. */
@@ -106,11 +110,12 @@ export class Watcher implements Disposable {
     if (changed.size === 0 && !hasBaseMoved && this.#checkedWorktrees.isSubsetOf(worktrees)) return;
 
     const [checkedAt, start] = [toolRings[0]?.takenAt ?? now(), performance.now()];
+    const signal = timeoutSignal(CHECK_TIMEOUT_MINUTES * 60_000);
     try {
-      this.#findings = await this.#check({ worktrees: [...worktrees], changed });
+      this.#findings = await this.#check({ worktrees: [...worktrees], changed, signal });
       this.#problem = undefined;
     } catch (error) {
-      [this.#findings, this.#problem] = [NOTHING, messageOf(error)];
+      [this.#findings, this.#problem] = [NOTHING, signal.aborted ? TOO_SLOW : messageOf(error)];
     }
     this.#checkedWorktrees = worktrees;
     // These are the stamps from before the check, so that a move during it is not missed. A new file has none.
