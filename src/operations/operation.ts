@@ -20,6 +20,8 @@ export interface Operation<Input extends v.GenericSchema = v.GenericSchema, Resu
   input: Input;
   /** The result is what `--json` prints. */
   run(call: Call, input: v.InferOutput<Input>): Result;
+  /** What a tool says after its result, where the JSON has no place for that. */
+  reminder?(result: Awaited<Result>): string;
 }
 
 /** Declares an operation, inferring its types. */

@@ -83,7 +83,8 @@ export class Toolbox {
       const result = await perform(call, operation, isOwnWords ? input : { ...input, max_chars: outputLimit(call) });
       const whole = name === "send" ? asQueued(result as Receipt) : result;
       const text = escapeUntrustedJson(isBrief ? briefOf(call.store, whole) : whole);
-      return { text, isError: false, reminder: isOwnWords ? undefined : reminderFor(text) };
+      const reminder = operation.reminder?.(result) ?? (isOwnWords ? undefined : reminderFor(text));
+      return { text, isError: false, reminder: reminder || undefined };
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       return { text: escapeUntrusted(error.message), isError: true };
