@@ -25,10 +25,14 @@ const MAX_AT_ONCE = 4;
 export class GitRunner {
   /** Ends those of the present check. */
   signal?: AbortSignal;
-  readonly #inherited = withoutRepository(Deno.env.toObject());
+  readonly #inherited: Record<string, string>;
   readonly #waiting: (() => void)[] = [];
   readonly #unfinished = new Set<Promise<string>>();
   #running = 0;
+
+  constructor(env: Record<string, string> = Deno.env.toObject()) {
+    this.#inherited = withoutRepository(env);
+  }
 
   /** Git in the user's own repository. It is only for commands that read refs or settings, which run no program. */
   inRepository(folder: string): Git {

@@ -15,6 +15,8 @@ export { gitProblem };
 export interface FinderOptions {
   /** By how many bytes the scratch objects may grow before they are thrown away. */
   maxGrowth?: number;
+  /** The environment from which git finds the user's settings. By default, this process's. */
+  env?: Record<string, string>;
 }
 
 // The scratch objects are measured whenever an eighth of their allowance may have been used.
@@ -35,8 +37,8 @@ export class ConflictFinder implements Disposable {
   #sizeAtStart?: number;
   #unmeasured = 0;
 
-  constructor(scratchFolder: string, { maxGrowth = MAX_SCRATCH_GROWTH }: FinderOptions = {}) {
-    this.#shared = { folder: scratchFolder, runner: new GitRunner(), memo: new Memo(), bases: new Map() };
+  constructor(scratchFolder: string, { maxGrowth = MAX_SCRATCH_GROWTH, env }: FinderOptions = {}) {
+    this.#shared = { folder: scratchFolder, runner: new GitRunner(env), memo: new Memo(), bases: new Map() };
     this.#maxGrowth = maxGrowth;
   }
 
