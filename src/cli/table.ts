@@ -16,6 +16,7 @@ export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[
   { words: ["wait"], load: () => import("./commands/wait.ts") },
   { words: ["schedule"], load: () => import("./commands/schedule.ts") },
   { words: ["spawn", "jobs"], load: () => import("./commands/jobs.ts") },
+  { words: ["conflicts"], load: () => import("./commands/conflicts.ts") },
   { words: ["monitor"], load: () => import("./commands/monitor.ts") },
   { words: ["whoami", "register", "deregister", "rename"], load: () => import("./commands/identity.ts") },
   { words: ["list", "task", "find", "sessions"], load: () => import("./commands/peers.ts") },

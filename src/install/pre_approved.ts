@@ -5,6 +5,8 @@
 export const PRE_APPROVED_COMMANDS: readonly string[] = [
   ...["send", "send-all", "poll-inbox", "peek-inbox", "read", "trace", "history", "list", "whoami", "rename"],
   ...["reply", "retract", "ask", "ack", "decline", "delegate", "asks", "wait", "task", "schedule list", "schedule rm"],
+  // It runs git, but with none of a repository's own programs, and its paths only filter what it shows.
+  "conflicts",
   // Other names of those, which models try first.
   ...["ls", "who", "answer", "broadcast", "inbox"],
   ...["send", "history", "join", "leave", "list", "my-rooms", "members", "knock"].map((word) => `rooms ${word}`),

@@ -4,6 +4,7 @@ import type { ToolAnnotations } from "../platform/mcp/sdk.ts";
 const READ_ONLY = [
   ...["whoami", "list", "peers", "list_paired", "peek_inbox", "history", "trace", "asks", "schedule_list", "jobs"],
   ...["room_history", "list_rooms", "my_rooms", "room_members", "list_room_knocks", "dnd_status"],
+  "conflicts",
 ];
 const REMOVING = ["retract", "schedule_delete", "leave_room", "deny_room_knock"];
 const IDEMPOTENT = [

@@ -17,6 +17,7 @@ import { init } from "./peers/init.ts";
 import { find, list, sessions } from "./peers/peers.ts";
 import { setTask } from "./peers/presence.ts";
 import { listPaired } from "./relay/remote_agents.ts";
+import { conflicts } from "./repository/conflicts.ts";
 import { approveRoomKnock, denyRoomKnock, knockRoom, listRoomKnocks, sendRoomInvite } from "./rooms/invitations.ts";
 import { allRooms, listRooms, myRooms, pruneRooms, roomMembers, roomVisibility } from "./rooms/listing.ts";
 import { createRoom, deleteRoom, joinRoom, leaveRoom, setRoomVisibility } from "./rooms/membership.ts";
@@ -34,6 +35,7 @@ export function operationsFor(clients: readonly KnownClient[]): Operation[] {
     ...[ask, ack, decline, delegate, listAsks, waitForMessage, listWaits, setTask, notifyPeer, peers, autoWake],
     ...Object.values(schedules),
     ...[...spawnTools(clients), listJobs, cancelJob],
+    conflicts,
     ...[joinRoom, leaveRoom, createRoom, deleteRoom, setRoomVisibility, sendRoom, roomHistory],
     ...[allRooms, listRooms, myRooms, roomMembers, roomVisibility, pruneRooms],
     ...[sendRoomInvite, knockRoom, listRoomKnocks, approveRoomKnock, denyRoomKnock],

@@ -79,6 +79,7 @@ scenario("the official MCP client lists and calls every tool", async (world) => 
   assertShape(await ann.call("schedule_delete", { schedule_id }), { deleted: true });
   assertShape(await ann.call("auto_wake", { enabled: true }), { key: "autoWake", value: true });
   assert.deepEqual(await ann.call("list_paired"), []);
+  assert.deepEqual(await ann.call("conflicts"), []);
   await ann.call("set_task", { task: "Leading" });
   assertShape(await bob.call("peers", { match: "ann" }), [{ task: "Leading" }]);
 
