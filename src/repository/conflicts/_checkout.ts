@@ -34,7 +34,7 @@ const CARRIED_OVER = new Set([
     .map((name) => `core.${name}`),
   ...["core.excludesfile", "core.attributesfile", "core.sparsecheckout", "core.sparsecheckoutcone"],
   ...["merge.renames", "merge.renamelimit", "merge.directoryrenames", "merge.renormalize"],
-  ...["diff.renames", "diff.renamelimit", "diff.algorithm", "sparse.expectfilesoutsideofpatterns"],
+  ...["diff.renames", "diff.renamelimit", "sparse.expectfilesoutsideofpatterns"],
 ]);
 
 /** Looks at the worktree with this root, or gives `last` if nothing that it was read from has changed. */

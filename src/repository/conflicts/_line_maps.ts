@@ -18,7 +18,7 @@ export async function differencesOf(objects: Objects, pairs: readonly [string, s
       Deno.mkdirSync(`${folder}/${side}`, { recursive: true });
       pairs.forEach((pair, index) => Deno.writeFileSync(`${folder}/${side}/${index}`, toBytes(pair[side]!)));
     }
-    const args = ["-C", folder, "diff", "--no-index", "--no-renames", "--text", "--unified=0", "--minimal", "0", "1"];
+    const args = ["-C", folder, "diff", "--no-index", "--no-renames", "--text", "--unified=0", "0", "1"];
     let current: Difference[] = [];
     for (const line of (await objects.git(args, { maxCode: 1 })).split("\n")) {
       if (line.startsWith("diff ")) current = differences[Number(line.slice(line.lastIndexOf("/") + 1))]!;

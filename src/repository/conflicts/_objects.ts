@@ -34,6 +34,12 @@ export class Objects {
     return this.once(args, async () => fields(await this.git(args, { maxCode: 1 }), "\n"));
   }
 
+  /** The one of these commits that was made last. */
+  newest(commits: readonly string[]): Promise<string> {
+    const args = ["rev-list", "--max-count=1", ...commits, "--"];
+    return this.once(args, async () => (await this.git(args)).trim());
+  }
+
   /** The commits that these have, and `base` has not. */
   commitsBeyond(base: string, tips: readonly string[]): Promise<Set<string>> {
     const args = ["rev-list", ...tips, `^${base}`, "--"];

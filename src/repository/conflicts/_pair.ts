@@ -18,10 +18,14 @@ export function conflictBetween(objects: Objects, pair: Pair, base?: string): Pr
   );
 }
 
-/** The later of two commits; the first, if neither follows the other. */
+/** What two clones' views of one branch have in them: the later view, made to follow the earlier if it does not. */
 export async function laterOf(objects: Objects, one?: string, other?: string): Promise<string | undefined> {
   if (!one || !other) return one ?? other;
-  return (await objects.mergeBases(one, [other])).includes(one) ? other : one;
+  const [shared] = await objects.mergeBases(one, [other]);
+  if (shared === one || shared === other) return shared === one ? other : one;
+  // A shallow clone hides how the two are related. Otherwise they are views of different projects.
+  if (!shared && !objects.place.view) return undefined;
+  return objects.commit(await objects.newest([one, other]), [one, other]);
 }
 
 /** It gives `undefined` if either side is unrelated to the base. */

@@ -1,4 +1,4 @@
-import { readText } from "../../platform/files.ts";
+import { readText, removeFile } from "../../platform/files.ts";
 import { dirname } from "../../util/paths.ts";
 import { encode, quote, toBytes } from "./_bytes.ts";
 import type { Checkout } from "./_checkout.ts";
@@ -49,20 +49,21 @@ export function borrowObjects(scratch: string, checkouts: readonly Checkout[]): 
 
 /** Makes a worktree's scratch repository, or gives `last` if that is up to date. */
 export function prepareScratch(place: ScratchPlace, last?: ScratchRepository): ScratchRepository {
-  const { root, folder, runner, checkout: { gitFolder, commonFolder, hashFormat, settings } } = place;
+  const { root, folder, runner, checkout: { gitFolder, commonFolder, hashFormat, settings, hasFilters } } = place;
   const copies = {
     "info/exclude": `${commonFolder}/info/exclude`,
     "info/attributes": `${commonFolder}/info/attributes`,
     "info/sparse-checkout": `${gitFolder}/info/sparse-checkout`,
     "shallow": `${commonFolder}/shallow`,
   };
-  const version = [gitFolder, hashFormat, ...settings, versionOf(Object.values(copies))].join("\0");
+  const version = [gitFolder, hashFormat, hasFilters, ...settings, versionOf(Object.values(copies))].join("\0");
   if (version === last?.version) return last;
   for (const [name, source] of Object.entries(copies)) {
     const added = name === "info/attributes" ? `\n* conflict-marker-size=${MARKER_SIZE}\n` : "";
     const text = contentOf(source) + added;
     // Even an empty list makes git treat the clone as shallow, and pass over its commit graph.
-    if (text || last) write(`${folder}/${name}`, text);
+    if (text) write(`${folder}/${name}`, text);
+    else removeFile(`${folder}/${name}`);
   }
   write(`${folder}/HEAD`, "ref: refs/heads/scratch\n");
   write(`${folder}/config`, `[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = ${hashFormat}\n`);

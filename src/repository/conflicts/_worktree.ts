@@ -1,7 +1,7 @@
 import { UserError } from "../../util/errors.ts";
 import type { Changes } from "./_changes.ts";
 import { type Checkout, readCheckout } from "./_checkout.ts";
-import type { GitRunner } from "./_git.ts";
+import { GitFailure, type GitRunner } from "./_git.ts";
 import { prepareScratch, type ScratchRepository } from "./_scratch_repository.ts";
 import { type Snapshot, Snapshots } from "./_snapshot.ts";
 
@@ -37,9 +37,10 @@ export class Worktree {
 
   /** What is on its disk. Call {@link locate} first. */
   async snapshot(): Promise<Snapshot> {
-    const snapshot = await this.#snapshots!.take({ mayDiffer: this.mayDiffer });
+    const outcome = await this.#snapshots!.take({ mayDiffer: this.mayDiffer });
     this.mayDiffer = false;
-    return snapshot;
+    if (outcome instanceof GitFailure) throw outcome;
+    return outcome;
   }
 
   /** Notes how it was found, and gives those of its changed files that are not as they were last time. */
