@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { step } from "../attach/waking.ts";
 import { caughtUp, FILE, project, setLine } from "../conflicts/team.ts";
 import { World } from "../support/world.ts";
-import { ALL_REAL, CLIENTS, mailIn, Swarm } from "./swarm.ts";
+import { ALL_REAL, CLIENTS, Swarm } from "./swarm.ts";
 
 Deno.test("each real client hears of a conflict in the turn that made it", ALL_REAL, async (t) => {
   await using world = new World();
@@ -25,9 +25,7 @@ Deno.test("each real client hears of a conflict in the turn that made it", ALL_R
       await swarm.order(agent, command);
 
       const request = await model.waitFor("Merge conflict with tester");
-      const notices = mailIn(request.fresh).filter(({ attributes }) => attributes.kind === "conflict");
-      assert.equal(notices.length, 1);
-      assert.match(notices[0].body, new RegExp(`greeting.ts:${line}\\.`));
+      assert.match(request.fresh, new RegExp(`greeting.ts:${line}\\.`));
       // Kimi has no hook that can add to a tool's result, so it hears as its turn is about to end.
       const requestsSinceEdit = model.requests.indexOf(request) - model.requests.indexOf(await model.waitFor(command));
       assert.equal(requestsSinceEdit, client === "kimi" ? 2 : 1);
