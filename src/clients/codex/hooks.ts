@@ -63,7 +63,7 @@ function read({ payload }: HookCall): HookEvent | undefined {
     case "Interrupt":
       return { ...common, type: "abort", delaysAllMail: true, clientState: noting({ pausedAt: now() }) };
     case "SessionEnd":
-      return { ...common, type: "end" };
+      return { ...common, type: "end", mayContinue: true };
   }
 }
 

@@ -77,7 +77,7 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
       // `idle_prompt` also follows the few endings of a turn that fire no other hook.
       return field("notificationType") === "idle_prompt" ? { ...common, type: "stop", isNoProof: true } : undefined;
     case "SessionEnd":
-      return { ...common, type: "end" };
+      return { ...common, type: "end", mayContinue: true };
   }
 }
 

@@ -56,7 +56,7 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
       return hasRunningSubagent(agents) ? undefined : { ...common, type: "fail", ...failure, keepsText: true };
     }
     case "SessionEnd":
-      return { session, type: "end" };
+      return { session, type: "end", mayContinue: true };
   }
 }
 

@@ -39,7 +39,8 @@ export type TurnEvent =
     /** The client keeps the failed turn's text in its history, and sends it again with the next request. */
     keepsText?: boolean;
   }
-  | { type: "end" }
+  /** With `mayContinue`, the client may also report this when its terminal only opens a new conversation. */
+  | { type: "end"; mayContinue?: boolean }
   /** A receiver is about to wake the session. With `isQueued`, the client holds a wake until its turn is over. */
   | { type: "wakeSent"; isQueued?: boolean }
   /** The wake that `wakeSent` announced could not be sent. */
