@@ -1,5 +1,6 @@
 import { isLongGone, seemsEnded } from "../identity/liveness.ts";
 import { askOf } from "../store/asks.ts";
+import { areClaimsDue } from "../store/claims.ts";
 import { voidMessage } from "../store/inbox.ts";
 import { isInboxFull, post } from "../store/mail.ts";
 import { copiesOf, messageById, staleMessages } from "../store/messages.ts";
@@ -10,20 +11,22 @@ import { now, type Store } from "../store/store.ts";
 import { isInTurn } from "../store/turn_states.ts";
 import { reportAbsence } from "./absence.ts";
 import { DEFAULT_ASK_SECONDS, expireAsks, openAsk } from "./asks.ts";
+import { advanceClaims } from "./claims_advance.ts";
 import { endLostJobs } from "./jobs.ts";
 import { slotAfter } from "./slots.ts";
 
 const RETRY_SECONDS = 60;
 
 /**
- * Expires asks and mail, ends lost jobs and fires schedules. Sending a slot and advancing its schedule are one write, so neither
- * a crash nor another process can send it twice.
+ * Expires asks and mail, ends lost jobs, passes claims on and fires schedules. Sending a slot and advancing its schedule
+ * are one write, so neither a crash nor another process can send it twice.
  */
 export function fireDue(store: Store): void {
   store.write(() => {
     expireAsks(store);
     for (const message of staleMessages(store)) voidMessage(store, message, "expired");
     endLostJobs(store);
+    if (areClaimsDue(store)) advanceClaims(store);
     const time = now();
     for (const schedule of schedulesAheadOf(store, time)) saveSchedule(store, rewound(schedule, time));
     for (const schedule of schedulesDueBy(store, time)) {

@@ -1,4 +1,5 @@
 import { type Ask, asksHeldBy, asksMadeBy, excerptOf, markReminded } from "../store/asks.ts";
+import { type Claim, claimsOf } from "../store/claims.ts";
 import { endUnseen, isHanded, unread } from "../store/inbox.ts";
 import { type Copy, uniqueShortId } from "../store/messages.ts";
 import { notify } from "../store/notices.ts";
@@ -7,6 +8,7 @@ import { now, type Store } from "../store/store.ts";
 import { type Wait, waitsOf } from "../store/waits.ts";
 import { escapeUntrustedLine } from "../util/escape.ts";
 import { instruction, nameOf, replyAction, type Teaching } from "../util/text_form.ts";
+import { describeTargets } from "./claims_wording.ts";
 
 const SHORTEST_GAP_SECONDS = 60;
 const MOST_LISTED = 10;
@@ -38,7 +40,7 @@ export function remindOfAsks(
   for (const ask of due) markReminded(store, ask);
 }
 
-/** What a session owes and awaits, for a model whose context is new. Empty if there is nothing. */
+/** What a session owes, awaits and has claimed, for a model whose context is new. Empty if there is nothing. */
 export function openWorkSummary(store: Store, peer: Peer, teaching: Teaching): string {
   const [held, made, waits] = [asksHeldBy(store, peer.id), asksMadeBy(store, peer.id), waitsOf(store, peer.id)];
   const lines = [
@@ -50,6 +52,7 @@ export function openWorkSummary(store: Store, peer: Peer, teaching: Teaching): s
       }`
     ),
     ...waits.slice(0, MOST_LISTED).map((wait) => `You are waiting for ${describeWait(wait)} (${wait.id}).`),
+    ...claimLines(claimsOf(store, peer.id)),
   ];
   return lines.map((line) => `\n${escapeUntrustedLine(line)}`).join("");
 }
@@ -79,6 +82,14 @@ function shownAsks(store: Store, peer: Peer): Ask[] {
     unread(store, peer.id).filter(({ leasedBy }) => leasedBy !== "agent").map((copy) => copy.messageRow),
   );
   return held.filter(({ messageRow }) => !unseen.has(messageRow));
+}
+
+function claimLines(claims: readonly Claim[]): string[] {
+  const { held, queued } = Object.groupBy(claims, ({ state }) => state);
+  return [
+    ...held ? [`You have claimed ${describeTargets(held)}. Run \`c2c release\` when you are done.`] : [],
+    ...queued ? [`You are queued for ${describeTargets(queued)}. Mail will wake you when it is yours.`] : [],
+  ];
 }
 
 /** What a wait is for, in words. */

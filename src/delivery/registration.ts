@@ -1,4 +1,5 @@
 // Registering also starts a run of the session, which is an event of the turn machine.
+import { endClaimsOfDead } from "../coordination/claims_holders.ts";
 import { welcomeBack } from "../coordination/comeback.ts";
 import { type AgentProcess, findAgentProcess, nearestClient } from "../identity/agent_process.ts";
 import { clientOfAlias } from "../identity/aliases.ts";
@@ -41,6 +42,7 @@ export function register(context: Context, broker: Broker, request: Registration
   const { store } = context;
   const { worktree } = context.repository;
   context.peer(request.sessionId); // This imports the session from upstream's files, if it is there.
+  endClaimsOfDead(context); // Or they would pass to the session that continues their agent.
   return store.write(() => {
     const peer = ensureInbox(store, request.sessionId, broker.id);
     const client = request.client ?? peer.client ?? undefined;

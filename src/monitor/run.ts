@@ -3,6 +3,7 @@ import { connectorState } from "../delivery/status/connector_status.ts";
 import { countAsShown } from "../delivery/take.ts";
 import { runTimers } from "../delivery/timers.ts";
 import type { Context } from "../identity/context.ts";
+import { rememberOwnSpace } from "../platform/pid_space.ts";
 import { revokePermissions } from "../platform/sandbox.ts";
 import { Successor, takeHandoffState, watchForRemoval, watchForUpgrade, watchParent } from "../platform/upgrade.ts";
 import { watchEvents } from "../platform/watch.ts";
@@ -63,6 +64,7 @@ export async function runMonitor(
   const successor = choices.exitsOnUpgrade ? undefined : new Successor(Deno.args);
   // An agent's tool for watching a command keeps as little as 500 characters of a line.
   const mayBeCut = call.shellClient !== undefined;
+  rememberOwnSpace();
   if (!choices.live) revokePermissions("programs"); // Telling who is alive takes `ps`.
   const events = choices.drains || choices.sweeps || choices.live ? new BrokerEvents(call, broker, choices) : undefined;
   const everyone = choices.all ? { brokerId: broker.id, includeOwnSends: choices.includeSelf } : undefined;

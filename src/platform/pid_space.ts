@@ -42,6 +42,11 @@ export function ownSpace(firstProcess: string = NO_TABLE): string {
   return ownNamespace ? `${firstProcess} ${ownNamespace}` : firstProcess;
 }
 
+/** Lets {@link ownSpace} answer after the permission to run programs is revoked. */
+export function rememberOwnSpace(): void {
+  ownSpace();
+}
+
 function readNamespace(): string | undefined {
   const output = outputOf("/bin/sh", { args: ["-c", READ_NAMESPACE] });
   const [, boot, program = "", ticks = "", inode] = NAMESPACE.exec(output ?? "") ?? [];

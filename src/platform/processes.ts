@@ -123,6 +123,17 @@ export function isPidFree(pid: number): boolean {
   return errorOfSignalling(pid) instanceof Deno.errors.NotFound;
 }
 
+/** {@link isPidFree} for a process that may neither run nor signal programs. It takes longer the first time. */
+export async function isPidFreeWithoutSignal(pid: number): Promise<boolean> {
+  const { getPriority } = await import("node:os");
+  try {
+    getPriority(pid);
+    return false;
+  } catch (error) {
+    return (error as { info?: { code?: string } }).info?.code === "ESRCH";
+  }
+}
+
 function errorOfSignalling(pid: number): unknown {
   try {
     Deno.kill(pid, 0);

@@ -1,4 +1,5 @@
 // An agent outlives its sessions. Its record is that of its latest session, to which everything passes.
+import { recheckClaims } from "./claims.ts";
 import type { Store } from "./store.ts";
 
 /** Every column that names the agent to which a row belongs, apart from those of mail. */
@@ -7,6 +8,7 @@ const REFERENCES = [
   ["asks", "askerId"],
   ["waits", "peerId"],
   ["waits", "senderId"],
+  ["claims", "peerId"],
   ["jobs", "parentId"],
   ["schedules", "ownerId"],
   ["schedules", "targetId"],
@@ -24,6 +26,7 @@ export function continueAgent(store: Store, { from, to }: { from: number; to: nu
   for (const [table, column] of REFERENCES) {
     store.run(`UPDATE ${table} SET ${column} = ? WHERE ${column} = ?`, to, from);
   }
+  recheckClaims(store);
   store.run("UPDATE registrations SET listed = 0 WHERE peerId = ?", from);
   store.run("UPDATE peers SET successorId = iif(id = ?1, NULL, ?1) WHERE id IN (?1, ?2)", to, from);
   store.run(

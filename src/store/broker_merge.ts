@@ -1,4 +1,5 @@
 import type { Broker } from "./brokers.ts";
+import { recheckClaims } from "./claims.ts";
 import { type Peer, registrationsOf } from "./peers.ts";
 import type { Store } from "./store.ts";
 
@@ -33,4 +34,6 @@ export function moveBroker(store: Store, { from, into }: Merge): void {
   }
   store.run("UPDATE brokers SET mergedInto = ?1 WHERE ?2 IN (id, mergedInto)", into.id, from.id);
   store.run("UPDATE brokers SET paused = 1 WHERE id = ? AND ?", into.id, from.paused);
+  store.run("UPDATE claims SET brokerId = ?, isMoved = 1 WHERE brokerId = ?", into.id, from.id);
+  recheckClaims(store);
 }

@@ -1,5 +1,6 @@
 import { sameAlias } from "../util/names.ts";
 import { continueAgent } from "./agents.ts";
+import { endUnlistedClaims } from "./claims.ts";
 import { IS_UNREAD } from "./copy_conditions.ts";
 import { type Peer, peerById } from "./peers.ts";
 import { renameInRooms } from "./rooms.ts";
@@ -79,6 +80,7 @@ export function formerOwner(store: Store, alias: string, brokerId?: number): Pee
 /** Takes a peer off a broker's list. Its unread mail waits for it, or for whoever takes its alias next. */
 export function unlist(store: Store, peer: Peer): void {
   store.run("UPDATE registrations SET listed = 0 WHERE peerId = ? AND brokerId = ?", peer.id, peer.brokerId);
+  endUnlistedClaims(store, peer);
 }
 
 /** Whether any agent has, or has had, an alias, or a place in a room is kept for it. */

@@ -12,7 +12,9 @@ export function addressedTo({ id, brokerId, alias, machineId }: Peer): Destinati
 export function notify(
   store: Store,
   peerId: number,
-  { addressed = true, ...notice }: Pick<Draft, "body" | "intent" | "replyTo" | "deferred"> & { addressed?: boolean },
+  { addressed = true, ...notice }: Pick<Draft, "body" | "intent" | "replyTo" | "deferred" | "key"> & {
+    addressed?: boolean;
+  },
 ): Message {
   return post(store, { fromAlias: SYSTEM, kind: "direct", ...notice }, [{
     ...addressedTo(peerById(store, peerId)),

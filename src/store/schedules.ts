@@ -63,13 +63,14 @@ export function schedulesAheadOf(store: Store, time: number): Schedule[] {
   return select(store, `enabled AND ${IS_AHEAD_OF_THE_CLOCK}`, time);
 }
 
-/** When a schedule, an ask's expiry or the check of a job next calls for something to be done. */
+/** When a schedule, an ask's expiry, a claim or the check of a job next calls for something to be done. */
 export function nextDueAt(store: Store): number {
   return store.get<{ time: number | null }>(
     `SELECT min(time) AS time FROM (
        SELECT iif(${IS_AHEAD_OF_THE_CLOCK}, 0, dueAt) AS time FROM schedules WHERE enabled
        UNION ALL SELECT min(expiresAt) FROM asks WHERE outcome IS NULL
        UNION ALL SELECT min(staleAt) FROM messages WHERE staleAt NOTNULL AND voidedAs IS NULL
+       UNION ALL SELECT min(checkAt) FROM claims
        UNION ALL SELECT checkAt FROM jobs WHERE state = 'running')`,
     now(),
   )!.time ?? Infinity;

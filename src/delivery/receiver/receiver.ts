@@ -1,4 +1,5 @@
 import type { Context } from "../../identity/context.ts";
+import { rememberOwnSpace } from "../../platform/pid_space.ts";
 import { pidExists } from "../../platform/processes.ts";
 import { revokePermissions } from "../../platform/sandbox.ts";
 import {
@@ -43,6 +44,7 @@ export async function runReceiver(context: Context<Client>, started: Peer, optio
   const { store } = context;
   const { waker, again = { args: Deno.args, outlivesParent: true } } = options;
   const isReplaced = watchForUpgrade(), successor = new Successor(again.args, again);
+  rememberOwnSpace();
   if (!waker.needs?.programs) revokePermissions("programs");
   if (!waker.needs?.network) revokePermissions("network");
   // After an upgrade the parent process is the previous receiver, whose exit says nothing about the agent.

@@ -1,6 +1,7 @@
 import { reportAbsence } from "../../coordination/absence.ts";
 import type { Context } from "../../identity/context.ts";
 import { checkProcess, isKnownOnlyByCalls, type Liveness, livenessOf } from "../../identity/liveness.ts";
+import { endClaimsOf } from "../../store/claims.ts";
 import { UNROUTED_SESSION_ID } from "../../store/outbox.ts";
 import { countFailedCheck, isEnded, type Peer, sampleOfUnended } from "../../store/peers.ts";
 import { StoreError } from "../../store/store_errors.ts";
@@ -24,7 +25,9 @@ export function reapIfDead(
   try {
     store.write(() => {
       const failures = countFailedCheck(store, peer);
-      if (failures > 0) reportAbsence(store, peer.id, options);
+      if (failures === 0) return;
+      reportAbsence(store, peer.id, options);
+      endClaimsOf(store, peer.id);
       if (failures >= FAILED_CHECKS_TO_RETIRE) endSession(store, peer);
     });
   } catch (error) {

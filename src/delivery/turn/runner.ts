@@ -1,6 +1,7 @@
 import { reportAbsence } from "../../coordination/absence.ts";
 import { remindOfAsks } from "../../coordination/open_work.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
+import { endClaimsOf, recheckClaims } from "../../store/claims.ts";
 import { clearPending, markPending, ring } from "../../store/doorbell.ts";
 import { forgetClientHistory } from "../../store/inbox.ts";
 import { type Peer, peerById, refundWakes, updatePeer } from "../../store/peers.ts";
@@ -79,6 +80,8 @@ function applyEvent(
   const report: Report = { turn, hasChanged, settled: [] };
   const peer = { ...before, turn };
   for (const effect of effects) apply(store, effect, { peer, recipient, report });
+  if (event.type === "end" && event.mayContinue) recheckClaims(store);
+  else if (event.type === "end") endClaimsOf(store, peerId);
   if (effects.length > 0 && isTurnEvent && !isInTurn(turn) && !firstDue(store, peer, "tool")) {
     clearPending(store, peer);
   }

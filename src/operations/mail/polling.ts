@@ -1,6 +1,8 @@
 import { refreshBeforePoll } from "../../delivery/conflict_watch.ts";
 import { runTimers } from "../../delivery/timers.ts";
+import { rememberOwnSpace } from "../../platform/pid_space.ts";
 import { revokePermissions } from "../../platform/sandbox.ts";
+import { isAnyoneQueued } from "../../store/claims.ts";
 import { timeoutSignal } from "../../util/wait.ts";
 import { type Call, perform } from "../operation.ts";
 import { peekInbox, pollInbox } from "./inbox.ts";
@@ -24,6 +26,7 @@ export function readerFor(outer: Call, polling: Polling): Call {
   const call = asOwner(outer, polling);
   if (polling.peek) inboxOwner(call);
   else reclaimFromDeadAgent(call);
+  if (isAnyoneQueued(call.store)) rememberOwnSpace(); // The timers then look for holders that were killed.
   revokePermissions("programs");
   return call;
 }

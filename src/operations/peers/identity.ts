@@ -1,3 +1,4 @@
+import { endClaimsOfDead } from "../../coordination/claims_holders.ts";
 import { welcomeBack } from "../../coordination/comeback.ts";
 import { registerCaller } from "../../delivery/registration.ts";
 import { unknownAlias } from "../../identity/addressing.ts";
@@ -57,6 +58,7 @@ export const rename = operation({
   input: v.object({ new_alias: text("The alias you want") }),
   run(call, { new_alias }) {
     const peer = requireAgent(call);
+    endClaimsOfDead(call); // Or they would come with a dead agent's alias.
     const rooms_renamed = call.store.write(() => {
       const rooms = registration.rename(call, peer, new_alias);
       welcomeBack(call.store, peer.id); // The alias may be that of an agent which was long gone.

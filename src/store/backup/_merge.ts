@@ -127,6 +127,8 @@ export class Merge {
         return row.state === "ended" ? row : { ...row, state: "idle", blockedSince: null, details: "{}" };
       case "waits":
         return isNewPeer ? row : undefined;
+      case "claims":
+        return undefined; // They have been released since, or are in the store already.
       case "room_people":
         // Whoever has left a room since, or was put out of it, stays out.
         return this.added.rooms.has(row.roomId as number) ? row : undefined;
