@@ -14,6 +14,7 @@ export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[
   { words: ["read", "trace"], load: () => import("./commands/message.ts") },
   { words: ["ask", "ack", "decline", "delegate", "asks"], load: () => import("./commands/asks.ts") },
   { words: ["wait"], load: () => import("./commands/wait.ts") },
+  { words: ["claim", "release", "claims"], load: () => import("./commands/claims.ts") },
   { words: ["schedule"], load: () => import("./commands/schedule.ts") },
   { words: ["spawn", "jobs"], load: () => import("./commands/jobs.ts") },
   { words: ["conflicts"], load: () => import("./commands/conflicts.ts") },

@@ -7,6 +7,7 @@ export const PRE_APPROVED_COMMANDS: readonly string[] = [
   ...["reply", "retract", "ask", "ack", "decline", "delegate", "asks", "wait", "task", "schedule list", "schedule rm"],
   // It runs git, but with none of a repository's own programs, and its paths only filter what it shows.
   "conflicts",
+  ...["claim", "release", "claims"],
   // Other names of those, which models try first.
   ...["ls", "who", "answer", "broadcast", "inbox"],
   ...["send", "history", "join", "leave", "list", "my-rooms", "members", "knock"].map((word) => `rooms ${word}`),

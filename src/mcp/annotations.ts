@@ -2,12 +2,14 @@ import type { Tool } from "../install/tool.ts";
 import type { ToolAnnotations } from "../platform/mcp/sdk.ts";
 
 const READ_ONLY = [
+  "claims",
   ...["whoami", "list", "peers", "list_paired", "peek_inbox", "history", "trace", "asks", "schedule_list", "jobs"],
   ...["room_history", "list_rooms", "my_rooms", "room_members", "list_room_knocks", "dnd_status"],
   "conflicts",
 ];
 const REMOVING = ["retract", "schedule_delete", "leave_room", "deny_room_knock"];
 const IDEMPOTENT = [
+  ...["claim", "release"],
   ...["register", "rename", "set_task", "ack_inbox", "read", "retract", "decline", "delegate", "auto_wake", "set_dnd"],
   ...["schedule_delete", "cancel_job", "join_room", "leave_room", "create_room", "delete_room", "prune_rooms"],
   ...["set_room_visibility", "approve_room_knock", "deny_room_knock"],

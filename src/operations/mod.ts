@@ -1,6 +1,7 @@
 import type { KnownClient } from "../client_api/client.ts";
 import { autoWake, notifyPeer, peers } from "./compat/familiar_names.ts";
 import { ack, ask, decline, delegate, listAsks } from "./coordination/asks.ts";
+import { claim, listClaims, release } from "./coordination/claims.ts";
 import { cancelJob, listJobs, spawnTools } from "./coordination/jobs.ts";
 import * as schedules from "./coordination/schedules.ts";
 import { listWaits, waitForMessage } from "./coordination/waits.ts";
@@ -33,6 +34,7 @@ export function operationsFor(clients: readonly KnownClient[]): Operation[] {
     ...[register, deregister, rename, whoami, init, list, listPaired, find, sessions],
     ...[send, reply, retractMessage, sendAll, pollInbox, peekInbox, ackInbox, history, read, trace],
     ...[ask, ack, decline, delegate, listAsks, waitForMessage, listWaits, setTask, notifyPeer, peers, autoWake],
+    ...[claim, release, listClaims],
     ...Object.values(schedules),
     ...[...spawnTools(clients), listJobs, cancelJob],
     conflicts,

@@ -80,6 +80,9 @@ scenario("the official MCP client lists and calls every tool", async (world) => 
   assertShape(await ann.call("auto_wake", { enabled: true }), { key: "autoWake", value: true });
   assert.deepEqual(await ann.call("list_paired"), []);
   assert.deepEqual(await ann.call("conflicts"), []);
+  assertShape(await ann.call("claim", { paths: ["src"], names: ["test-db"], for_sec: "600" }), { state: "held" });
+  assertShape(await bob.call("claims"), [{ alias: "ann", for_sec: 600 }, { target: "test-db" }]);
+  assert.equal((await ann.call("release")).released.length, 2);
   await ann.call("set_task", { task: "Leading" });
   assertShape(await bob.call("peers", { match: "ann" }), [{ task: "Leading" }]);
 
