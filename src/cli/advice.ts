@@ -31,6 +31,9 @@ const MEANT_COMMANDS: Record<string, string> = {
   "unregister": "deregister ALIAS",
   "unpause": "pause off",
   "prune": "rooms prune",
+  "lock reserve acquire lease hold": "claim PATH",
+  "unclaim unlock unreserve free": "release",
+  "locks reservations leases": "claims",
 };
 
 const MEANT_ROOM_COMMANDS: Record<string, string> = {
@@ -64,6 +67,12 @@ const MEANT_OPTIONS: readonly { typed: RegExp; needs?: string; advice: string }[
   { typed: /^--to$/, needs: "key", advice: "`c2c send TO TEXT` writes to an agent" },
   { typed: /^--(from|to|peer)$/, needs: "with", advice: "Give `--with ALIAS`" },
   { typed: /^(-n|--last|--count|--tail)$/, needs: "limit", advice: "Give `--limit N`" },
+  { typed: /^--(timeout|expiry|expires?-.+|until|minutes|seconds)$/, needs: "queue", advice: "Give `--for DURATION`" },
+  { typed: /^--(reason|note|message|why)$/, needs: "queue", advice: "`c2c task TEXT` tells the others what you do" },
+  { typed: /^--(exclusive|shared)$/, needs: "queue", advice: "Every claim is exclusive" },
+  { typed: /^(-f|--force|--steal)$/, needs: "name", advice: "Only its holder or your user can release a claim" },
+  { typed: /^--(paths?|files?|glob|dir)$/, needs: "name", advice: "Give paths with no option before them" },
+  { typed: /^--(port|resource)$/, needs: "name", advice: "Give a name, such as `--name port-3000`" },
   { typed: /^--(unread|new)$/, advice: "`c2c poll-inbox` prints your unread mail" },
   { typed: /^(-v|--verbose|--long|--full|--details?|--format|--output)$/, advice: "`--json` prints every field" },
 ];
@@ -77,6 +86,7 @@ const SURPLUS_ADVICE: Record<string, string> = {
   history: "Give `--with ALIAS` or `--limit N`, or run `c2c rooms history ROOM`",
   status: "`c2c task TEXT` says what you are working on, and `c2c trace ID` how far a message has come",
   list: "`--match TEXT` picks aliases, and `c2c rooms list` shows the rooms",
+  claims: "`c2c claims` lists them all, `c2c claim PATH` makes one and `c2c release` ends yours",
   log: "`--with ALIAS` shows one agent's mail",
 };
 

@@ -21,6 +21,7 @@ const SECTIONS: Record<string, readonly string[]> = {
     "monitor",
   ],
   "Work together": ["ask", "asks", "ack", "decline", "delegate", "wait", "schedule", "spawn", "jobs", "task"],
+  "Share a repository": ["conflicts", "claim", "release", "claims"],
   "Hold mail back": ["dnd", "pause", "config"],
   "Names": ["whoami", "init", "register", "rename", "deregister", "find", "sessions"],
   "Run agents": ["start", "new", "resume", "stop", "restart", "instances", "approval-list", "approval-reply"],
