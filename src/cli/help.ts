@@ -7,7 +7,7 @@ import { paint, terminalWidth } from "./style.ts";
 /** The sections of `c2c --help`. A command that none of them names goes under "More". */
 const SECTIONS: Record<string, readonly string[]> = {
   "Get started": ["demo", "install", "doctor", "completion", "uninstall"],
-  "See what goes on": ["list", "dashboard", "log", "search", "status", "statusline", "conflicts", "trace", "ping"],
+  "See what goes on": ["list", "dashboard", "log", "search", "status", "statusline", "trace", "ping"],
   "Write and read": [
     "send",
     "reply",

@@ -1,5 +1,5 @@
 // The files by which a repository's conflict watcher is found.
-import { openPrivate, statOf } from "../platform/files.ts";
+import { openPrivate, removeFile, statOf } from "../platform/files.ts";
 import { isFileLocked, takeFileLock } from "./locks.ts";
 import type { Store } from "./store.ts";
 
@@ -21,17 +21,20 @@ export function hasWatcher(store: Store, brokerId: number): boolean {
 /** Takes the lock of a broker's watcher. Gives `undefined` if another process has it. */
 export async function takeWatcherLock(store: Store, brokerId: number): Promise<Deno.FsFile | undefined> {
   const lock = await takeFileLock(watcherLockFile(store, brokerId));
-  lock?.truncateSync();
+  if (lock) removeFile(dismissalFile(store, brokerId));
   return lock;
 }
 
-/** Asks a broker's watcher to exit, by giving its lock's file a size above zero. */
+/** Asks a broker's watcher to exit. */
 export function askWatcherToLeave(store: Store, brokerId: number): void {
-  using lock = openPrivate(watcherLockFile(store, brokerId));
-  lock.truncateSync(1);
+  openPrivate(dismissalFile(store, brokerId)).close();
 }
 
 /** Whether a broker's watcher has been asked to exit, or its store's folder has been removed. */
 export function isWatcherAskedToLeave(store: Store, brokerId: number): boolean {
-  return statOf(watcherLockFile(store, brokerId))?.size !== 0;
+  return !statOf(watcherLockFile(store, brokerId)) || statOf(dismissalFile(store, brokerId)) !== undefined;
+}
+
+function dismissalFile({ folder }: Store, brokerId: number): string {
+  return `${folder}/watchers/${brokerId}.leave`;
 }

@@ -58,14 +58,10 @@ function read({ args, payload, env }: HookCall): HookEvent | undefined {
   switch (name) {
     case "SessionStart":
       return { ...common, type: "start", midTurn: field("source") === "compact" };
-    case "UserPromptSubmit":
-      return {
-        ...common,
-        type: "prompt",
-        origin: originOf(field("prompt") ?? ""),
-        prompt: field("prompt"),
-        clientState: originOf(field("prompt") ?? "") === "person" ? "{}" : undefined,
-      };
+    case "UserPromptSubmit": {
+      const prompt = field("prompt"), origin = originOf(prompt ?? "");
+      return { ...common, type: "prompt", origin, prompt, clientState: origin === "person" ? "{}" : undefined };
+    }
     case "PostToolBatch":
     case "PostToolUse":
       return { ...common, type: "tool" };
