@@ -4,6 +4,7 @@ import type { RemoteRow } from "../operations/relay/remote_agents.ts";
 import { escapeUntrustedLine } from "../util/escape.ts";
 import { basename } from "../util/paths.ts";
 import { grid } from "./grid.ts";
+import { claimsText, otherSideOf } from "./overlaps_view.ts";
 import { paint } from "./style.ts";
 import { nameCell, stateCell } from "./views.ts";
 
@@ -18,7 +19,7 @@ export type ListedPeer =
 /** `c2c list` for a person: a table, and below it, uncut, why some would not wake. */
 export function rosterView(peers: readonly ListedPeer[]): string[] {
   const table = grid(
-    ["ALIAS", "CLIENT", "STATE", "WAKES", "UNREAD", "ASKS", "REPOSITORY", "BRANCH", "TASK"],
+    ["ALIAS", "CLIENT", "STATE", "WAKES", "UNREAD", "ASKS", "REPOSITORY", "BRANCH", "CONFLICTS", "CLAIMS", "TASK"],
     peers.map(({ wake, ...peer }) => [
       nameCell(peer.alias),
       peer.client_type && !peer.alias.startsWith(`${peer.client_type}-`) ? peer.client_type : "",
@@ -32,6 +33,8 @@ export function rosterView(peers: readonly ListedPeer[]): string[] {
       peer.open_asks || "",
       peer.repo_path && basename(peer.repo_path),
       peer.branch,
+      { text: peer.conflicts?.map(otherSideOf).join(", "), style: "red" },
+      claimsText(peer),
       peer.task,
     ]),
   );
@@ -39,5 +42,7 @@ export function rosterView(peers: readonly ListedPeer[]): string[] {
     paint("yellow", escapeUntrustedLine(alias)) +
     escapeUntrustedLine(reason.startsWith(`${alias} `) ? reason.slice(alias.length) : `: ${reason}`)
   );
-  return reasons.length > 0 ? [...table, "", ...reasons] : table;
+  const hints = peers.some(({ conflicts }) => conflicts) ? [paint("dim", "`c2c conflicts` shows the lines")] : [];
+  const notes = [...reasons, ...hints];
+  return notes.length > 0 ? [...table, "", ...notes] : table;
 }

@@ -73,11 +73,13 @@ function filtersFrom(call: Call, flags: FlagValues<typeof FILTER_FLAGS>): operat
 function render(entry: Entry, timeOnTerminal: (seconds: number) => string): string {
   const { ts, from, message_id, ask, intent, content, ephemeral, truncated } = entry;
   const id = escapeUntrustedLine(message_id.replace(/^([\da-f]{8})-.*/, "$1"));
-  const mark = ask ? `ask: ${ask.outcome}` : intent;
+  const isOver = intent === "conflict" && entry.to.every(({ state }) => state === "withdrawn");
+  const mark = ask ? `ask: ${ask.outcome}` : isOver ? "conflict: withdrawn" : intent;
+  const isPressing = ask?.outcome === "open" || mark === "conflict";
   const heading = [
     paint("dim", isTerminal() ? timeOnTerminal(ts) : localTime(ts)),
     `${paint("bold", escapeUntrustedLine(from.alias))} → ${paint("cyan", escapeUntrustedLine(recipientsOf(entry)))}`,
-    ...(mark ? [paint(ask?.outcome === "open" ? "yellow" : "dim", `[${mark}]`)] : []),
+    ...(mark ? [paint(isPressing ? "yellow" : "dim", `[${mark}]`)] : []),
     paint("dim", id),
   ];
   const body = ephemeral

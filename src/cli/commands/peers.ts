@@ -7,6 +7,7 @@ import { escapeUntrustedLine } from "../../util/escape.ts";
 import { basename } from "../../util/paths.ts";
 import { command } from "../command.ts";
 import { grid } from "../grid.ts";
+import { overlapLines } from "../overlaps_view.ts";
 import { columns } from "../render.ts";
 import { type ListedPeer, rosterView } from "../roster_view.ts";
 import { refuseUnreadInput, STDIN_FLAG, textFrom } from "../text_input.ts";
@@ -30,7 +31,7 @@ const list = command({
     if (remote?.relay_error && !flags.json) call.note(`warning: ${remote.relay_error}`);
     reply(remote ? { ...remote, peers } : peers, () => {
       if (peers.length === 0) return "No peers. Start an agent after `c2c install`, or run `c2c init` in one.";
-      return columns([
+      const table = columns([
         ["ALIAS", "CLIENT", "STATE", "BRANCH", global ? "REPOSITORY" : "WORKTREE", "UNREAD", "ASKS", "TASK", "WAKES"],
         ...peers.map(({ wake, ...peer }) => [
           peer.alias,
@@ -44,6 +45,7 @@ const list = command({
           wake.expected ? "yes" : `${wake.expected === null ? "perhaps" : "no"}: ${wake.reason}`,
         ]),
       ]);
+      return [...table, ...overlapLines(peers)];
     }, () => rosterView(peers));
   },
 });

@@ -9,6 +9,7 @@ import * as v from "../../util/schema.ts";
 import { flag, optionalText, present, text } from "../fields.ts";
 import { operation } from "../operation.ts";
 import { ALIVE } from "./identity.ts";
+import { overlapsReader } from "./overlaps.ts";
 import { presenceReader } from "./presence.ts";
 
 const LIVELIEST_FIRST: readonly Liveness[] = ["alive", "unknown", "dead"];
@@ -37,7 +38,7 @@ export const list = operation({
     if (shown.length < found.length) {
       call.note(`${found.length - shown.length} more registered outside this folder: \`c2c list --all\` shows them`);
     }
-    const presenceOf = presenceReader(call);
+    const presenceOf = presenceReader(call), overlapsOf = overlapsReader(call);
     return shown.map(({ peer, state }) => {
       const place = global ? brokerById(call.store, peer.brokerId) : undefined;
       return {
@@ -48,6 +49,7 @@ export const list = operation({
         registered_at: peer.registeredAt,
         ...present({ pid: peer.pid, client_type: peer.client, cwd: peer.cwd, role: peer.role }),
         ...presenceOf(peer, state !== "dead"),
+        ...overlapsOf(peer),
         ...statusFields(agentStatus(call, peer, { liveness: state })),
         ...(place && { repo_fp: fingerprintOf(place) ?? place.kind, repo_path: place.repoPath ?? place.root }),
       };

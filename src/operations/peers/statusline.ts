@@ -1,12 +1,15 @@
+import { claimsIn } from "../../coordination/claims.ts";
 import { isDoNotDisturb } from "../../delivery/policy/due.ts";
 import { agentStatus } from "../../delivery/status/status.ts";
 import { callerKind, findCaller } from "../../identity/caller.ts";
 import { livenessOf } from "../../identity/liveness.ts";
+import { agentConflictsIn, conflictsOfAgent } from "../../repository/watcher/agent_conflicts.ts";
 import { asksHeldBy } from "../../store/asks.ts";
 import { unreadCount } from "../../store/inbox.ts";
 import { humanPeer, listedPeers, type Peer } from "../../store/peers.ts";
 import * as v from "../../util/schema.ts";
 import { type Call, operation } from "../operation.ts";
+import { claimFields, conflictRow } from "./overlaps.ts";
 
 /** Whose inbox a caller looks at: its session's or, if it names none, the person's, terminal or not. */
 export function inboxViewer(call: Call): Peer | undefined {
@@ -27,6 +30,9 @@ export const statusline = operation({
     });
     const aliasesOf = (isMeant: (agent: typeof running[number]) => unknown): string[] =>
       running.filter(isMeant).map(({ peer }) => peer.alias);
+    // An agent sees its own conflicts and claims, and the person sees everyone's.
+    const isPerson = viewer?.brokerKind === "person", all = agentConflictsIn(call, broker.id);
+    const conflicts = isPerson ? all : viewer ? conflictsOfAgent(all, viewer.id) : [];
     return {
       alias: viewer?.listed ? viewer.alias : null,
       unread: viewer ? unreadCount(store, viewer.id) : 0,
@@ -36,6 +42,11 @@ export const statusline = operation({
       waiting_for_approval: aliasesOf(({ activity }) => activity === "waiting_for_approval"),
       // A session that only ever polls has no wake to lose.
       deaf: aliasesOf(({ peer, obstacle }) => obstacle && peer.nativeId !== null),
+      conflicts: conflicts.map((conflict) => ({
+        aliases: conflict.ours.peers.map(({ alias }) => alias),
+        ...conflictRow(conflict),
+      })),
+      ...claimFields(claimsIn(store, broker.id).filter(({ peerId }) => isPerson || peerId === viewer?.id)),
       dnd: viewer !== undefined && isDoNotDisturb(viewer),
       paused: Boolean(broker.paused),
     };

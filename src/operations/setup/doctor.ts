@@ -1,6 +1,7 @@
 import type { Check, Finding, InstallationState } from "../../doctor/check.ts";
 import { judgeInstallation } from "../../doctor/installation.ts";
 import { judgePath, judgeRoots } from "../../doctor/other_c2c.ts";
+import { judgeRepositories } from "../../doctor/repository.ts";
 import { checkSessions, rearm as startMissingReceivers } from "../../doctor/sessions.ts";
 import { judgeSystem } from "../../doctor/system.ts";
 import { importIfUnknown, requirePeerNamed } from "../../identity/addressing.ts";
@@ -124,6 +125,7 @@ async function probesOf(call: Call): Promise<Probe[]> {
     { name: "install", run: async () => judgeInstallations(call, await installations()) },
     ...ofClients.flat(),
     { name: "sessions", run: () => checkSessions(call) },
+    { name: "repositories", isGeneral: true, run: () => judgeRepositories(call) },
     // This check runs only when it is named, since it contacts the relay.
     {
       name: "relay",
