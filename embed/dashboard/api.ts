@@ -1,4 +1,4 @@
-import type { Chat, Detail, Flow, Overview, Page } from "../../src/operations/dashboard/views.ts";
+import type { Chat, ConflictReport, Detail, Flow, Overview, Page } from "../../src/operations/dashboard/views.ts";
 
 export type * from "../../src/operations/dashboard/views.ts";
 
@@ -11,6 +11,7 @@ export interface Answers {
   detail: Detail;
   flows: Flow[];
   chat: Chat;
+  conflicts: ConflictReport;
 }
 
 /** The other machine that the page shows, if any. Nothing can be done there. */

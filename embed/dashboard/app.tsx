@@ -17,6 +17,7 @@ const TABS: Record<View, string> = {
   turns: "Turns",
   inbox: "Inbox",
   network: "Network",
+  conflicts: "Conflicts",
 };
 
 /** The whole page. */
@@ -57,7 +58,11 @@ function Dashboard({ overview, trouble }: { overview: Overview; trouble?: string
     act,
     select(id): void {
       setSelectedId(id);
-      show(view === "turns" && id !== undefined ? "turns" : "timeline");
+      show(view === "conflicts" || (view === "turns" && id !== undefined) ? view : "timeline");
+    },
+    showConflicts(id): void {
+      setSelectedId(id);
+      goTo("conflicts", ".conflicts");
     },
     replyTo(entry): void {
       setParent(entry);
@@ -80,9 +85,12 @@ function Dashboard({ overview, trouble }: { overview: Overview; trouble?: string
     t: ["Timeline", () => show("timeline")],
     u: ["The agent’s turns", () => selected && show("turns")],
     n: ["Network", () => show("network")],
+    m: ["Merge conflicts and claims", () => overview.conflicts && board.showConflicts(selectedId)],
     Escape: ["Leave a field, then show all agents", () => board.select(undefined)],
     "?": ["This list", showShortcuts],
   };
+  const isOffered = (tab: View): unknown => tab === "turns" ? selected : tab !== "conflicts" || overview.conflicts;
+  const counts: Partial<Record<View, number>> = { inbox: waiting, conflicts: overview.conflicts?.length };
 
   return (
     <BoardContext.Provider value={board}>
@@ -95,7 +103,7 @@ function Dashboard({ overview, trouble }: { overview: Overview; trouble?: string
         )}
         <Roster only={only} />
         <nav class="tabs" aria-label="Views">
-          {(Object.keys(TABS) as View[]).filter((tab) => tab !== "turns" || selected).map((tab) => (
+          {(Object.keys(TABS) as View[]).filter(isOffered).map((tab) => (
             <button
               type="button"
               key={tab}
@@ -105,7 +113,7 @@ function Dashboard({ overview, trouble }: { overview: Overview; trouble?: string
             >
               <Icon name={tab} />
               {TABS[tab]}
-              {tab === "inbox" && waiting > 0 && <span class="count">{waiting}</span>}
+              {Boolean(counts[tab]) && <span class="count">{counts[tab]}</span>}
             </button>
           ))}
         </nav>

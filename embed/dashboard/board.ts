@@ -2,7 +2,7 @@ import type { Agent, Entry, Overview } from "./api.ts";
 import { createContext, useContext } from "./preact.ts";
 
 /** What fills the middle of the page. `agents` and `inbox` do so only where the screen has no column for them. */
-export type View = "agents" | "timeline" | "turns" | "inbox" | "network";
+export type View = "agents" | "timeline" | "turns" | "inbox" | "network" | "conflicts";
 
 /** What every part of the page shares. */
 export interface Board {
@@ -10,6 +10,8 @@ export interface Board {
   /** The agent to which the middle of the page is narrowed. */
   selected?: Agent;
   select(id: number | undefined): void;
+  /** Opens the view of conflicts and claims: those of one agent, or everyone's. */
+  showConflicts(id?: number): void;
   /** Aims the composer at a message. */
   replyTo(entry: Entry | undefined): void;
   /** Has c2c do something, tells the person what came of it, and says whether it was done. */

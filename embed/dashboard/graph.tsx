@@ -1,5 +1,6 @@
-import type { Flow, Party } from "./api.ts";
+import type { ConflictSummary, Flow, Party } from "./api.ts";
 import { useBoard } from "./board.ts";
+import { ICON_PATHS } from "./icons.tsx";
 import { hueOf, initialsOf } from "./parts.tsx";
 import { useState, type VNode } from "./preact.ts";
 import { counted, isPerson } from "./words.ts";
@@ -16,18 +17,32 @@ interface Node extends Point {
   angle: number;
 }
 
+/** Two agents whose work conflicts. */
+export interface Clash {
+  between: [Party, Party];
+  files: number;
+}
+
 const MOST_NODES = 24;
 // With more arrows than this, only those of the party under the pointer say how many messages they stand for.
 const MOST_COUNTS = 14;
 const RADIUS = 150;
+const CLASH_BEND = 32;
 const LONGEST_LABEL = 16;
 
-/** The busiest parties on a ring, with an arrow for each direction in which mail has gone. */
-export function Graph({ flows }: { flows: readonly Flow[] }): VNode {
+/** Each two agents that are on opposite sides of a conflict. */
+export function clashesOf(conflicts: readonly ConflictSummary[]): Clash[] {
+  return conflicts.flatMap(({ ours, theirs, files_total: files }) =>
+    ours.agents.flatMap((one) => theirs.agents.map((other): Clash => ({ between: [one, other], files })))
+  );
+}
+
+/** The busiest parties on a ring, with an arrow for each direction in which mail has gone, and a line for each clash. */
+export function Graph({ flows, clashes }: { flows: readonly Flow[]; clashes: readonly Clash[] }): VNode {
   const { overview: { agents }, select } = useBoard();
   const [pointed, point] = useState<string>();
   const placeOf = (party: Party): number => agents.find(({ id }) => id === party.id)?.broker_id ?? 0;
-  const parties = partiesOf(flows),
+  const parties = partiesOf(flows, clashes),
     shown = parties.slice(0, MOST_NODES)
       .sort((a, b) => placeOf(a.party) - placeOf(b.party) || a.party.alias.localeCompare(b.party.alias));
   const nodes = new Map(shown.map((node, at): [string, Node] => {
@@ -65,6 +80,12 @@ export function Graph({ flows }: { flows: readonly Flow[] }): VNode {
             </g>
           );
         })}
+        {clashes.map(({ between, files }) => {
+          const [start, end] = between.map((party) => nodes.get(keyOf(party)));
+          if (!start || !end) return null;
+          const isFaint = pointed !== undefined && pointed !== start.key && pointed !== end.key;
+          return <ClashLine key={`${start.key} ${end.key}`} start={start} end={end} files={files} isFaint={isFaint} />;
+        })}
         {[...nodes.values()].map((node) => {
           const open = (): unknown => agents.some(({ id }) => id === node.party.id) && select(node.party.id);
           return (
@@ -95,6 +116,31 @@ export function Graph({ flows }: { flows: readonly Flow[] }): VNode {
   );
 }
 
+function ClashLine({ start, end, files, isFaint }: { start: Node; end: Node; files: number; isFaint: boolean }): VNode {
+  const { showConflicts } = useBoard();
+  const label = `${start.party.alias} conflicts with ${end.party.alias} in ${counted(files, "file")}`;
+  // It bends outwards, clear of the arrows between the same two.
+  const outwards = start.x * end.y > start.y * end.x ? -CLASH_BEND : CLASH_BEND;
+  const aside = outwards / Math.hypot(end.x - start.x, end.y - start.y);
+  const middle = { x: (start.x + end.x) / 2, y: (start.y + end.y) / 2 };
+  const x = middle.x - (end.y - start.y) * aside, y = middle.y + (end.x - start.x) * aside;
+  return (
+    <g
+      class={`clash ${isFaint ? "faint" : ""}`}
+      role="button"
+      tabindex={0}
+      aria-label={label}
+      onClick={() => showConflicts(start.party.id)}
+      onKeyDown={({ key }) => key === "Enter" && showConflicts(start.party.id)}
+    >
+      <title>{label}</title>
+      <path class="line" d={`M${start.x} ${start.y}Q${2 * x - middle.x} ${2 * y - middle.y} ${end.x} ${end.y}`} />
+      <circle cx={x} cy={y} r={9} />
+      <path d={ICON_PATHS.conflicts} transform={`translate(${x - 6} ${y - 6}) scale(0.5)`} />
+    </g>
+  );
+}
+
 function Label(
   { node: { party: { alias }, angle }, gap, isRadial }: { node: Node; gap: number; isRadial: boolean },
 ): VNode {
@@ -121,12 +167,16 @@ function keyOf({ id, alias }: Party): string {
   return id === undefined ? alias : `#${id}`;
 }
 
-/** Everyone who has sent or been sent mail, the busiest first. */
-function partiesOf(flows: readonly Flow[]): Pick<Node, "key" | "party" | "total">[] {
-  const ends = flows.flatMap(({ from, to, count }) => [{ party: from, count }, { party: to, count }]);
+/** Everyone who is in a conflict, then everyone who has sent or been sent mail, the busiest first. */
+function partiesOf(flows: readonly Flow[], clashes: readonly Clash[]): Pick<Node, "key" | "party" | "total">[] {
+  const clashing = clashes.flatMap(({ between }) => between), urgent = new Set(clashing.map(keyOf));
+  const ends = [
+    ...clashing.map((party) => ({ party, count: 0 })),
+    ...flows.flatMap(({ from, to, count }) => [{ party: from, count }, { party: to, count }]),
+  ];
   return [...Map.groupBy(ends, ({ party }) => keyOf(party))]
     .map(([key, own]) => ({ key, party: own[0]!.party, total: own.reduce((sum, { count }) => sum + count, 0) }))
-    .sort((a, b) => b.total - a.total);
+    .sort((a, b) => Number(urgent.has(b.key)) - Number(urgent.has(a.key)) || b.total - a.total);
 }
 
 /** An arrow that bends inwards, and to its own right, so that the one which comes back lies beside it. */

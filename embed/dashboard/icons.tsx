@@ -1,6 +1,7 @@
 import type { VNode } from "./preact.ts";
 
-const PATHS = {
+/** Each icon's outline, in a square of 24. */
+export const ICON_PATHS = {
   agents:
     "M9 11a3.5 3.5 0 1 0 0-7 3.5 3.5 0 0 0 0 7ZM3 20c0-7.5 12-7.5 12 0M16 4.5c3.5 1 3.5 5 0 6M18 14.5c2 1 3 2.5 3 5.5",
   timeline: "M4 5h16v11H10l-4 4v-4H4Z",
@@ -8,6 +9,8 @@ const PATHS = {
   inbox: "M4 13 6.5 5h11L20 13v6H4Zm0 0h5c0 3.5 6 3.5 6 0h5",
   network:
     "M12 8a2.5 2.5 0 1 0 0-5 2.5 2.5 0 0 0 0 5ZM5 21a2.5 2.5 0 1 0 0-5 2.5 2.5 0 0 0 0 5Zm14 0a2.5 2.5 0 1 0 0-5 2.5 2.5 0 0 0 0 5ZM10.8 8 6.2 16m7-8 4.6 8M7.5 18.5h9",
+  conflicts: "M13.5 3 5 13.5h6L10.5 21 19 10.5h-6Z",
+  claim: "M6 21V4h12l-3 4.5 3 4.5H6",
   search: "M11 17a6 6 0 1 0 0-12 6 6 0 0 0 0 12Zm9 3-4.5-4.5",
   pause: "M9 6v12m6-12v12",
   resume: "M8 5v14l11-7Z",
@@ -24,13 +27,13 @@ const PATHS = {
 };
 
 /** The name of an icon. */
-export type IconName = keyof typeof PATHS;
+export type IconName = keyof typeof ICON_PATHS;
 
 /** A line drawing in the colour of the text. */
 export function Icon({ name }: { name: IconName }): VNode {
   return (
     <svg class="icon" viewBox="0 0 24 24" aria-hidden="true">
-      <path d={PATHS[name]} />
+      <path d={ICON_PATHS[name]} />
     </svg>
   );
 }

@@ -25,7 +25,12 @@ const ASK_NAMES = {
   expired: "Expired ask",
   retracted: "Retracted ask",
 };
-const INTENT_NAMES: Record<string, string> = { answer: "Answer", result: "Job result", reminder: "Reminder" };
+const INTENT_NAMES: Record<string, string> = {
+  answer: "Answer",
+  result: "Job result",
+  reminder: "Reminder",
+  conflict: "Conflict",
+};
 const RECIPIENTS_NAMED = 2;
 const SHORT_LINES = 8;
 const SHORT_CHARACTERS = 700;
@@ -50,7 +55,11 @@ export function Message({ entry, words }: { entry: Entry; words?: string }): VNo
             : to.length > RECIPIENTS_NAMED || to.length === 0
             ? <span class="name">{counted(to.length, "agent")}</span>
             : to.map((party) => <Name key={party.id} party={party} />)}
-          {mark && <span class={`pill ${ask?.outcome === "open" ? "ask" : "plain"}`}>{mark}</span>}
+          {mark && (
+            <span class={`pill ${ask?.outcome === "open" ? "ask" : intent === "conflict" ? "clash" : "plain"}`}>
+              {mark}
+            </span>
+          )}
           <time title={new Date(ts * 1000).toString()}>{clock(ts)}</time>
         </span>
         {mayReply && <button type="button" class="link reply" onClick={() => replyTo(entry)}>Reply</button>}
@@ -78,12 +87,24 @@ export function Message({ entry, words }: { entry: Entry; words?: string }): VNo
 export function Body({ entry, words = "", isCut }: { entry: Entry; words?: string; isCut?: boolean }): VNode {
   if (entry.ephemeral && isSystem(entry.from)) return <p class="body quiet">A ping, to test that mail wakes it.</p>;
   if (entry.ephemeral) return <p class="body quiet">Ephemeral: only its recipient gets the text.</p>;
+  if (entry.intent === "conflict" && !words) return <ConflictNotice text={entry.content} />;
   const wanted = words.match(/[\p{L}\p{N}]+/gu);
   const parts = wanted
     ? entry.content.split(new RegExp(`(?<![\\p{L}\\p{N}])(${wanted.join("|")})`, "giu"))
     : [entry.content];
   return (
     <p class={`body ${isCut ? "cut" : ""}`}>{parts.map((part, at) => at % 2 ? <mark key={at}>{part}</mark> : part)}</p>
+  );
+}
+
+/** A watcher's notice, with the other side's lines, which it quotes, set as code. */
+function ConflictNotice({ text }: { text: string }): VNode {
+  return (
+    <p class="body">
+      {text.split(/\n((?:> .*\r?\n)+)/).map((part, at) =>
+        at % 2 ? <samp key={at}>{part.replace(/^> /gm, "")}</samp> : part
+      )}
+    </p>
   );
 }
 

@@ -1,6 +1,7 @@
 import { type Entry, REMOTE, request } from "./api.ts";
 import { useBoard, type View } from "./board.ts";
 import { Composer } from "./composer.tsx";
+import { Conflicts } from "./conflicts.tsx";
 import { Icon } from "./icons.tsx";
 import { Network } from "./network.tsx";
 import { Choice } from "./parts.tsx";
@@ -12,7 +13,7 @@ import { Turns } from "./turns.tsx";
 const FILTERS = [["all", "All"], ["asks", "Asks"], ["rooms", "Rooms"]] as const;
 const TYPING_PAUSE_MS = 150;
 
-/** The timeline with its search and the composer, an agent's turns, or the network. */
+/** The timeline with its search and the composer, an agent's turns, the network, or the conflicts. */
 export function Middle({ view, parent }: { view: View; parent?: Entry }): VNode {
   const { overview, selected } = useBoard();
   const [typed, setTyped] = useState("");
@@ -23,7 +24,8 @@ export function Middle({ view, parent }: { view: View; parent?: Entry }): VNode 
     return () => clearTimeout(timer);
   }, [typed]);
   const query: Query = { words, peer_id: selected?.id, only: only === "all" ? undefined : only };
-  const showsTurns = view === "turns" && selected, showsMail = view !== "network" && !showsTurns;
+  const isAboutMail = view !== "network" && view !== "conflicts";
+  const showsTurns = view === "turns" && selected, showsMail = isAboutMail && !showsTurns;
 
   return (
     <main>
@@ -50,9 +52,8 @@ export function Middle({ view, parent }: { view: View; parent?: Entry }): VNode 
       {showsMail && <Timeline key={JSON.stringify(query)} query={query} />}
       {showsTurns && <Turns agent={selected} />}
       {view === "network" && <Network />}
-      {!REMOTE && (
-        <Composer parent={parent} isHidden={view === "network" || (overview.agents.length === 0 && !parent)} />
-      )}
+      {view === "conflicts" && <Conflicts />}
+      {!REMOTE && <Composer parent={parent} isHidden={!isAboutMail || (overview.agents.length === 0 && !parent)} />}
     </main>
   );
 }

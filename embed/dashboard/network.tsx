@@ -1,6 +1,6 @@
 import type { Agent } from "./api.ts";
 import { useBoard } from "./board.ts";
-import { Graph } from "./graph.tsx";
+import { clashesOf, Graph } from "./graph.tsx";
 import { useLive } from "./live.ts";
 import { Choice, Empty, Name } from "./parts.tsx";
 import { useState, type VNode } from "./preact.ts";
@@ -14,6 +14,7 @@ export function Network(): VNode {
   const { overview } = useBoard();
   const [seconds, setSeconds] = useState(24 * HOUR);
   const { data: flows } = useLive("flows", { seconds });
+  const clashes = clashesOf(overview.conflicts ?? []);
   const running = overview.agents.filter(({ status }) => status !== "ended")
     .sort((a, b) => shareSpent(b) - shareSpent(a) || b.wakes_spent - a.wakes_spent);
   return (
@@ -22,9 +23,10 @@ export function Network(): VNode {
         <h2>Who talks to whom</h2>
         <Choice label="Period" options={PERIODS} value={seconds} onChange={setSeconds} />
       </header>
-      {flows?.length
-        ? <Graph flows={flows} />
+      {flows && flows.length + clashes.length > 0
+        ? <Graph flows={flows} clashes={clashes} />
         : <div class="graph blank">{flows && <Empty icon="network" title="No mail in this period" />}</div>}
+      {clashes.length > 0 && <p class="quiet caption">A dashed line joins two agents whose work conflicts.</p>}
       <header>
         <h2>Wakes against the budget</h2>
       </header>

@@ -1,13 +1,14 @@
 import { type Agent, REMOTE } from "./api.ts";
 import { useBoard } from "./board.ts";
 import { Icon } from "./icons.tsx";
+import { Overlaps } from "./overlaps.tsx";
 import { Avatar, IconButton, Prose, StatusLabels } from "./parts.tsx";
 import { useState, type VNode } from "./preact.ts";
 import { ago, remedyFor, statusesOf } from "./words.ts";
 
 /** All about the selected agent, and what can be done to it. */
 export function Profile({ agent }: { agent: Agent }): VNode {
-  const { overview, select, act } = useBoard();
+  const { overview, select, showConflicts, act } = useBoard();
   const [isPinging, setPinging] = useState(false);
   const { id: peer_id, alias, client, branch, worktree, task, wake, dnd, wakes_spent, wake_budget } = agent;
   const status = statusesOf(agent)[0]!;
@@ -51,6 +52,9 @@ export function Profile({ agent }: { agent: Agent }): VNode {
       )}
       <IconButton icon="close" label="Show all agents" onClick={() => select(undefined)} />
       {task && <p class="wide">{task}</p>}
+      <div class="wide overlaps">
+        <Overlaps agent={agent} onOpen={() => showConflicts(peer_id)} />
+      </div>
       <p class={`wide ${wake.expected === false ? `remedy ${status}` : "quiet"}`}>
         <Prose text={wake.expected ? `${wake.reason.replace(/^.*?; /, "")} · ${wakes}` : remedyFor(agent)} />
       </p>

@@ -1,6 +1,7 @@
 import type { Agent, Status } from "./api.ts";
 import { useBoard } from "./board.ts";
 import { Icon } from "./icons.tsx";
+import { Overlaps } from "./overlaps.tsx";
 import { Avatar, Empty, Prose, StatusLabel, StatusLabels } from "./parts.tsx";
 import { useState, type VNode } from "./preact.ts";
 import { counted, isStuck, remedyFor, statusesOf } from "./words.ts";
@@ -112,6 +113,7 @@ function Row({ agent, place }: { agent: Agent; place?: string }): VNode {
           {unread > 0 && <span class="pill">{unread} unread</span>}
         </span>
         {task && <span class="task">{task}</span>}
+        <Overlaps agent={agent} />
         {isStuck(agent) && status !== "approval" && (
           <span class={`remedy ${status}`}>
             <Prose text={remedyFor(agent)} />

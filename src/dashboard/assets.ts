@@ -2,6 +2,7 @@ import icon from "../../embed/dashboard/icon.svg" with { type: "text" };
 import page from "../../embed/dashboard/index.html" with { type: "text" };
 import agents from "../../embed/dashboard/styles/agents.css" with { type: "text" };
 import base from "../../embed/dashboard/styles/base.css" with { type: "text" };
+import conflicts from "../../embed/dashboard/styles/conflicts.css" with { type: "text" };
 import layout from "../../embed/dashboard/styles/layout.css" with { type: "text" };
 import mail from "../../embed/dashboard/styles/mail.css" with { type: "text" };
 import network from "../../embed/dashboard/styles/network.css" with { type: "text" };
@@ -17,7 +18,7 @@ export async function loadAssets(remote: string = ""): Promise<Assets> {
   return new Map([
     ["", { type: "text/html", text: html }],
     ["page.js", { type: "text/javascript", text: await pageScript() }],
-    ["page.css", { type: "text/css", text: [base, layout, agents, mail, network].join("\n") }],
+    ["page.css", { type: "text/css", text: [base, layout, agents, mail, network, conflicts].join("\n") }],
     ["icon.svg", { type: "image/svg+xml", text: icon }],
   ]);
 }

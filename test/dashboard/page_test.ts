@@ -149,7 +149,7 @@ scenario("every view fits a phone, and earlier mail stays as new mail comes", as
   await using browser = await Browser.launch(world.home, { viewport: { width: 360, height: 700 } });
   const page = await browser.open((await Dashboard.start(world)).url);
 
-  const views = { Agents: ".agent", Inbox: ".card", Network: ".node", Timeline: ".message" };
+  const views = { Agents: ".agent", Inbox: ".card", Network: ".node", Conflicts: ".conflicts", Timeline: ".message" };
   for (const [tab, content] of Object.entries(views)) {
     await page.getByLabel("Views").getByText(tab).click();
     await page.locator(content).first().waitFor();

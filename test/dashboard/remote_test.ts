@@ -56,6 +56,7 @@ scenario("--remote shows a paired machine live, sealed and read-only, for as lon
   assert.equal(await page.locator("textarea, button:has-text('Pause all')").count(), 0);
   assertShape(await dashboard.ask("search", { words: "pangolin" }), { entries: [{ from: { alias: "ann" } }] });
   assert.deepEqual(await dashboard.turns(session.alias), [["person", "Tidy the cellar", undefined]]);
+  assertShape(await dashboard.ask("conflicts"), { conflicts: [], watched: 0 });
   for (const name of ["write", "pause_all"]) {
     const refused = await dashboard.request(name, { to: "bob", kind: "message", content: "From remote", on: true });
     assertShape(refused, { status: 400, answer: { error: /server refused: .*cannot do/ } });

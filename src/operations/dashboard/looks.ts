@@ -1,3 +1,4 @@
+import { reportsRevision } from "../../repository/watcher/report.ts";
 import { type Ask, excerptOf } from "../../store/asks.ts";
 import { turnsOf } from "../../store/captured_turns.ts";
 import { unreadCount } from "../../store/inbox.ts";
@@ -14,6 +15,7 @@ import { present } from "../fields.ts";
 import { trace } from "../mail/message.ts";
 import { catchUpIndex, entryOf } from "../mail/timeline.ts";
 import { operation, perform } from "../operation.ts";
+import { claimSummaries, conflictSummaries } from "./conflicts.ts";
 import { placeOf, roster } from "./roster.ts";
 import type { AskSummary, Chat, Detail, Flow, Overview, Party } from "./views.ts";
 
@@ -30,7 +32,7 @@ export const ID = v.pipe(v.number(), v.safeInteger());
 /** The roster, and what waits for whom. */
 export const overview = operation({
   name: "overview",
-  description: "Every agent of this machine, the person's inbox, the open asks and the schedules.",
+  description: "Every agent of this machine, the person's inbox, the open asks, the schedules, conflicts and claims.",
   input: v.object({}),
   async run(call): Promise<Overview> {
     const { store } = call;
@@ -45,10 +47,11 @@ export const overview = operation({
       ...ofPerson.map(({ messageId }) => messageId),
       ...newestUnreadIds(store, person.id, unread),
     ]);
+    const brokers = allBrokers(store), brokerIds = brokers.map(({ id }) => id);
     return {
       now: now(),
       ...roster(call),
-      places: allBrokers(store).map(placeOf),
+      places: brokers.map(placeOf),
       inbox: [...waiting].slice(0, ITEMS_SHOWN).flatMap((id) => messageById(store, id) ?? [])
         .map((message) => entryOf(store, message, { max_chars: INBOX_CHARACTERS })),
       inbox_total: waiting.size,
@@ -56,6 +59,8 @@ export const overview = operation({
       asks_total: ofAgents.length,
       schedules: schedules.filter(({ enabled }) => enabled).slice(0, ITEMS_SHOWN)
         .map((schedule) => ({ ...schedule, text: schedule.text.slice(0, SCHEDULE_CHARACTERS) })),
+      conflicts: conflictSummaries(call, brokerIds),
+      claims: claimSummaries(store, brokerIds),
     };
   },
 });
@@ -113,9 +118,9 @@ export const chat = operation({
 /** Whether anything has changed. */
 export const revision = operation({
   name: "revision",
-  description: "A text that changes whenever anything is stored.",
+  description: "A text that changes whenever anything is stored, or a watcher reports.",
   input: v.object({}),
-  run: ({ store }) => revisionOf(store),
+  run: ({ store }) => `${revisionOf(store)} ${reportsRevision(store)}`,
 });
 
 /** Updates the search index while a search is still being typed. */

@@ -7,6 +7,7 @@ import * as v from "../../util/schema.ts";
 import { search, timeline } from "../mail/timeline.ts";
 import { type Call, type Operation, perform } from "../operation.ts";
 import * as actions from "./actions.ts";
+import { conflicts } from "./conflicts.ts";
 import { chat, detail, flows, overview, prepareSearch, revision } from "./looks.ts";
 
 /** A question or an order from the page. */
@@ -28,7 +29,17 @@ export interface Source {
 const REQUEST = v.object({ name: v.string(), input: v.unknown() });
 const SECONDS_BETWEEN_SEARCHES_FOR_SESSIONS = 15;
 
-const LOOKS: readonly Operation[] = [overview, timeline, search, prepareSearch, detail, flows, chat, revision];
+const LOOKS: readonly Operation[] = [
+  overview,
+  timeline,
+  search,
+  prepareSearch,
+  detail,
+  flows,
+  chat,
+  conflicts,
+  revision,
+];
 const ACTIONS: readonly Operation[] = Object.values(actions);
 
 /** This machine, as the person. */

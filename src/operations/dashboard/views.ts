@@ -1,4 +1,7 @@
-// What the dashboard's operations give. The page imports these too, so this file imports nothing.
+// What the dashboard's operations give. The page imports these too, so this file imports nothing that needs Deno.
+import type { FileConflict } from "../../repository/conflicts/findings.ts";
+
+export type { ConflictKind, Excerpt } from "../../repository/conflicts/findings.ts";
 
 /** A condition that an agent is in. `running` is for an agent whose turns nothing reports. */
 export type Status =
@@ -112,6 +115,48 @@ export interface ScheduleSummary {
   cron?: string;
 }
 
+/** One side of a conflict. The base branch has no worktree and no agents. */
+export interface ConflictSide {
+  agents: Party[];
+  worktree?: string;
+  branch?: string;
+}
+
+/** Who conflicts with whom. */
+export interface ConflictSummary {
+  broker_id: number;
+  ours: ConflictSide;
+  theirs: ConflictSide;
+  files_total: number;
+}
+
+/** A conflict with its first files, and their first hunks. */
+export interface ConflictDetail extends ConflictSummary {
+  files: (FileConflict & { hunks_total: number })[];
+}
+
+/** What the watchers have found. */
+export interface ConflictReport {
+  conflicts: ConflictDetail[];
+  conflicts_total: number;
+  /** How many worktrees are being watched. */
+  watched: number;
+  /** What could not be checked, and why. */
+  problems: string[];
+}
+
+/** A path, glob or name that an agent holds, or is queued for. */
+export interface ClaimSummary {
+  id: number;
+  agent: Party;
+  target: string;
+  state: "held" | "queued";
+  since: number;
+  expires_at?: number;
+  /** Those who are ahead of a queued claim. */
+  waits_for: Party[];
+}
+
 /** Everything that the dashboard's main page shows. */
 export interface Overview {
   /** The machine's clock, which may not be the browser's. */
@@ -126,6 +171,9 @@ export interface Overview {
   asks: AskSummary[];
   asks_total: number;
   schedules: ScheduleSummary[];
+  /** A machine with an older c2c sends neither of these, and cannot be asked for `conflicts`. */
+  conflicts?: ConflictSummary[];
+  claims?: ClaimSummary[];
 }
 
 /** One message whole, with each recipient's trace. */
