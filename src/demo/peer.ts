@@ -1,6 +1,6 @@
-import { selfCommand } from "../platform/self.ts";
 import { UserError } from "../util/errors.ts";
 import { lines } from "../util/lines.ts";
+import { c2cIn, type Place } from "./stage.ts";
 
 /** A message, as a receipt or a monitor shows it. */
 export interface Mail {
@@ -10,14 +10,12 @@ export interface Mail {
   monitor_ts: string;
 }
 
-const TIMEOUT_MS = 60_000;
-
 /** A peer whose process is a `c2c monitor`: asleep until its doorbell rings. */
 export class DemoPeer implements AsyncDisposable {
   readonly #process: Deno.ChildProcess;
   readonly #lines: AsyncIterator<string>;
 
-  constructor(readonly alias: string, readonly place: { cwd: string; env: Record<string, string> }) {
+  constructor(readonly alias: string, readonly place: Place) {
     this.#process = this.#command(["monitor", "--wake", "--drain", "--json"]).spawn();
     this.#lines = lines(this.#process.stdout);
   }
@@ -56,17 +54,11 @@ export class DemoPeer implements AsyncDisposable {
     await this.#process.status;
   }
 
-  #command(args: string[], { env, stdin = "null" }: Pick<Deno.CommandOptions, "env" | "stdin"> = {}): Deno.Command {
-    const [program, ...first] = selfCommand();
-    return new Deno.Command(program!, {
-      args: [...first, ...args],
-      cwd: this.place.cwd,
-      clearEnv: true,
-      env: { ...this.place.env, C2C_MCP_SESSION_ID: `demo-${this.alias}`, ...env },
-      stdin,
-      stdout: "piped",
-      stderr: "inherit",
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    });
+  #command(
+    args: string[],
+    { env, stdin = "null" }: { env?: Place["env"]; stdin?: "piped" | "null" } = {},
+  ): Deno.Command {
+    const own = { ...this.place.env, C2C_MCP_SESSION_ID: `demo-${this.alias}`, ...env };
+    return c2cIn({ ...this.place, env: own }, args, stdin);
   }
 }
