@@ -2,6 +2,7 @@
 // `tokens` and `--peers`, which includes it, install hcom and Repowire, and are run only when asked for.
 import { join } from "node:path";
 import { peers, tokens, wake } from "./bench/contest.ts";
+import { conflicts } from "./bench/conflicts.ts";
 import { dashboard } from "./bench/dashboard.ts";
 import { idle } from "./bench/idle.ts";
 import { latency } from "./bench/latency.ts";
@@ -24,6 +25,7 @@ const PARTS: Record<string, (c2c: string) => Promise<Row[]>> = {
   load,
   relay,
   dashboard,
+  conflicts,
   tokens,
   "--peers": peers,
 };

@@ -15,6 +15,8 @@ export interface Job {
   command: string[];
   env?: Variables;
   stdin?: string;
+  /** By default, the home. */
+  cwd?: string;
 }
 
 /** A throwaway home with four peers: `ann` and `bob` use the command line, `hooked` and `quiet` have hooks. */
@@ -115,10 +117,13 @@ export class Bus implements AsyncDisposable {
     await Deno.remove(this.home, { recursive: true });
   }
 
-  #spawn({ command: [program, ...args], env, stdin: input }: Job, stdin: "piped" | "null"): Deno.ChildProcess {
+  #spawn(
+    { command: [program, ...args], env, stdin: input, cwd = this.home }: Job,
+    stdin: "piped" | "null",
+  ): Deno.ChildProcess {
     const child = new Deno.Command(program!, {
       args,
-      cwd: this.home,
+      cwd,
       clearEnv: true,
       env: { HOME: this.home, PATH: "/usr/bin:/bin", DENO_NO_UPDATE_CHECK: "1", ...env },
       stdin,
