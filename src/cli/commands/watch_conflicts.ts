@@ -9,7 +9,7 @@ const watchConflicts = command({
   isLongLived: true,
   async run({ call }) {
     const { storeFolder, stateHome, sessions, protected: guarded } = call.roots;
-    keepWriting([storeFolder, stateHome, sessions, ...guarded ? [guarded] : []]);
+    keepWriting([storeFolder, stateHome, sessions, guarded ?? call.env("TMPDIR") ?? "/tmp"]);
     await runWatcher(call);
   },
 });

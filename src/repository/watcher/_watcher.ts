@@ -2,6 +2,7 @@ import { claimsIn } from "../../coordination/claims.ts";
 import { type Worker, workersOf } from "../../coordination/workers.ts";
 import { needsWatcher, wantsNotices } from "../../delivery/conflict_watch.ts";
 import { removeFile, stampOf, writeDurably } from "../../platform/files.ts";
+import type { WatchEvent } from "../../platform/watch.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
 import { now, type Store } from "../../store/store.ts";
 import { answerRings, flagNameOf, markWatched, removeWatchFlags, takeRings } from "../../store/watch_flags.ts";
@@ -50,16 +51,19 @@ export class Watcher implements Disposable {
 
   /**
    * Does whatever is due, which mostly is nothing, and gives whether a watcher is still needed. An agent's death shows
-   * in no commit, so it is noticed only in a `thorough` round.
+   * in no commit, so it is noticed only in a `slow` round.
    */
-  async round({ thorough }: { thorough: boolean }): Promise<boolean> {
-    const store = this.#store, commits = store.othersCommits(), hasNews = thorough || commits !== this.#commits;
+  async round(trigger: WatchEvent): Promise<boolean> {
+    const store = this.#store,
+      commits = store.othersCommits(),
+      hasNews = trigger === "slow" || commits !== this.#commits;
     if (hasNews) this.#workers = workersOf(store, this.#brokerId);
     if (hasNews && !needsWatcher(store, this.#brokerId, this.#workers)) return false;
     this.#commits = commits;
     if (hasNews) this.#markNewcomers();
 
-    const rings = this.#workers.flatMap((worker) => takeRings(store, worker.peer).map((ring) => ({ ...ring, worker })));
+    const mayHaveRung = hasNews || trigger === "ring" ? this.#workers : [];
+    const rings = mayHaveRung.flatMap((worker) => takeRings(store, worker.peer).map((ring) => ({ ...ring, worker })));
     const takenAt = now();
     try {
       const toolRings = rings.filter(({ kind }) => kind === "edited").map((ring) => ({ ...ring, takenAt }));

@@ -16,9 +16,6 @@ import { type Check, Watcher } from "./_watcher.ts";
 /** Why a watcher stops. */
 type Ending = "unneeded" | "dismissed" | "replaced";
 
-// This is how soon a move of the base branch is noticed.
-const TICK_MS = 500;
-
 /** Tells a broker's agents of their conflicts, for as long as they need that. A second watcher leaves at once. */
 export async function runWatcher(context: Context): Promise<void> {
   const { store, broker } = context, isReplaced = watchForUpgrade();
@@ -47,11 +44,11 @@ async function watchWithLock(
     (finder ??= cleanups.use(new ConflictFinder(scratchFolder(context, name)))).check(request);
   const watcher = cleanups.use(new Watcher(store, { brokerId, check }));
 
-  for await (const trigger of watchEvents([flags], { isDoorbell: isRingFile, tickMs: TICK_MS })) {
+  for await (const trigger of watchEvents([flags], { isDoorbell: isRingFile })) {
     if (isReplaced()) return "replaced";
     if (isRemoved() || isWatcherAskedToLeave(store, brokerId)) return "dismissed";
     try {
-      if (await watcher.round({ thorough: trigger === "slow" })) continue;
+      if (await watcher.round(trigger)) continue;
       unlessOutage(() => watcher.withdrawNotices());
       return "unneeded";
     } catch (error) {
