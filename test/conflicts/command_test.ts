@@ -4,9 +4,11 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { Harness } from "../attach/harness.ts";
 import { folderWith, pathWithout } from "../machines/simulations.ts";
 import { needs, toolPath } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
+import { standInForJobs } from "../support/jobs.ts";
 import { Peer } from "../support/peer.ts";
 import { C2C, until, type World } from "../support/world.ts";
 import { Project } from "./project.ts";
@@ -85,6 +87,21 @@ scenario("conflicts shows agents' uncommitted work, the caller's side first, by 
     content: [{ text: /^Cannot show conflicts in "\/"/ }],
   });
 }, GIT);
+
+scenario("a plugin's agent finds its conflict with the work that a job has left behind", async (world) => {
+  standInForJobs(world);
+  const project = await Project.start(world, { worktrees: ["one"] }), cwd = project.at("one");
+  const boss = await Peer.register(world, "boss", { cwd: project.at("app") });
+  const { alias } = await boss.json(["spawn", "claude", "--worktree", "echo job >new"]);
+  await until("the job to end", async () => (await boss.json(["jobs"]))[0].state !== "running");
+  await project.sh("echo ann >one/new");
+  const ann = new Harness(world, { cwd });
+  await ann.ask("start", { session_id: "ann-session", alias: "ann" });
+
+  const { text } = await ann.ask("tool", { name: "more", arguments: { name: "conflicts" } });
+
+  assertShape(JSON.parse(text), [{ aliases: ["ann", alias], files: [{ path: "new", kind: "add/add" }] }]);
+}, needs("git", "ps"));
 
 scenario("a long result is cut to what a client shows, and says so", async (world) => {
   const project = await Project.start(world);
