@@ -1,4 +1,4 @@
-// Takes about 4 s on 1 cores.
+// Takes about 6 s on 1 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";

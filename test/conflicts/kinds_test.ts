@@ -1,4 +1,4 @@
-// Takes about 5 s on 1 cores.
+// Takes about 6 s on 1 cores.
 import assert from "node:assert/strict";
 import { needs } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";

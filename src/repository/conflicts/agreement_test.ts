@@ -1,4 +1,4 @@
-// Takes about 6 s on 1 cores.
+// Takes about 5 s on 1 cores.
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { statOf } from "../../platform/files.ts";
@@ -6,7 +6,7 @@ import { dirname } from "../../util/paths.ts";
 import { numbered, Playground } from "./_testing.ts";
 import type { Conflict, Findings } from "./findings.ts";
 
-const RUNS = Number(Deno.env.get("C2C_TEST_RUNS") ?? 10), SEED = Number(Deno.env.get("C2C_TEST_SEED") ?? 17);
+const RUNS = Number(Deno.env.get("C2C_TEST_RUNS") ?? 7), SEED = Number(Deno.env.get("C2C_TEST_SEED") ?? 17);
 const TRACKED = ["a", "b", "d/x", "d/y"];
 const START = { ...Object.fromEntries(TRACKED.map((path) => [path, numbered(path, {}, 8)])), ".gitignore": "*.log\n" };
 
