@@ -24,7 +24,9 @@ export async function project(world: World): Promise<string> {
 /** Replaces one line of a file. */
 export function setLine(folder: string, line: number, text: string, path = FILE) {
   const lines = Deno.readTextFileSync(join(folder, path)).split("\n");
-  Deno.writeTextFileSync(join(folder, path), lines.with(line - 1, text).join("\n"));
+  // The watcher may look at any moment, and would take a file that is half written for the edit.
+  Deno.writeTextFileSync(`${folder}.draft`, lines.with(line - 1, text).join("\n"));
+  Deno.renameSync(`${folder}.draft`, join(folder, path));
 }
 
 /** The conflict watchers of a world. */
