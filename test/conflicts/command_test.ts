@@ -153,7 +153,11 @@ scenario("conflicts works where the protected folder cannot be written, and outs
 
   assert.deepEqual((await project.conflicts()).found, { "one | two": ["f content 5-5"] });
   assert.equal(await project.sh("find tmp -type d -name 'command-*'"), "");
-  assertShape(await world.c2c(["conflicts"]), { code: 0, stdout: "(no conflicts)\n", stderr: /in no git worktree/ });
+  assertShape(await world.c2c(["conflicts"]), {
+    code: 0,
+    stdout: "(no conflicts in what was checked)\n",
+    stderr: /in no git worktree/,
+  });
 }, GIT);
 
 scenario("a git that is too old, or missing, is named with the version that is needed", async (world) => {

@@ -87,7 +87,7 @@ scenario("when the base moves, only those whom it conflicts with are named", asy
   });
 }, GIT);
 
-scenario("c2c.toml names the base, however it is saved, or the note says what is wrong with it", async (world) => {
+scenario("c2c.toml names the base, however it is saved, or the error says what is wrong with it", async (world) => {
   const project = await Project.start(world);
   await project.sh(`put one/f 5 one; cd two; put f 5 two; save
     printf '\\357\\273\\277# Ours\\r\\nbase = "two"\\r\\n[team]\\r\\nx = 1\\r\\n' >../real.toml; ln -s ../real.toml ../app/c2c.toml`);
@@ -98,12 +98,12 @@ scenario("c2c.toml names the base, however it is saved, or the note says what is
 
   assert.deepEqual((await project.conflicts()).found, { "one | base two": ["f content 5-5"] });
   assert.deepEqual((await withFile("")).found, { "one | two": ["f content 5-5"] });
-  assert.match(
-    (await withFile("base = 'trunk'")).notes,
-    /^note: Could not check .* no branch "trunk": correct `base` in/,
+  await assert.rejects(
+    withFile("base = 'trunk'"),
+    /exited 1: error: Could not check .* no branch "trunk": correct `base`/,
   );
-  assert.match((await withFile("\nbase = two")).notes, /c2c\.toml is not valid TOML: correct line 2\.\n$/);
-  assert.match((await withFile("base = ['two']")).notes, /is not the name of a branch/);
+  await assert.rejects(withFile("\nbase = two"), /c2c\.toml is not valid TOML: correct line 2\./);
+  await assert.rejects(withFile("base = ['two']"), /is not the name of a branch/);
 }, GIT);
 
 scenario("sparse checkouts, split indexes, nested worktrees and a rebase under way are read", async (world) => {

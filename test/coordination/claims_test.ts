@@ -85,6 +85,8 @@ scenario("bad input and likely guesses get the next step", async (world) => {
     [["claim", "{a,b}".repeat(7)], /100 claims at most/, 1],
     [["claim", "--name", "two words"], /such as test-db/, 1],
     [["claim", "a", "--for", "0"], /from 1 second/, 2],
+    [["claim", "list"], /c2c claims/, 2],
+    [["claim", "release", "a"], /c2c release/, 2],
     [["lock", "a"], /c2c claim PATH/, 124],
     [["unclaim"], /c2c release/, 124],
   ];

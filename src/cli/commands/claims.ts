@@ -12,6 +12,11 @@ const NAME_FLAG = {
   name: { value: "NAME", repeats: true, help: "Something that is no path, such as test-db or port-3000" },
 } as const;
 
+const MISTAKEN_FOR_SUBCOMMANDS = new Map([["list", "claims"], ["ls", "claims"], ["status", "claims"], [
+  "release",
+  "release",
+]]);
+
 const claim = command({
   summary: "Reserve files, folders, globs or a name; exit 1 if another agent has any of them",
   operands: "[PATH...]",
@@ -22,6 +27,8 @@ const claim = command({
   },
   examples: ["c2c claim src/auth 'docs/*.md'", "c2c claim --name test-db --for 10min --queue"],
   run({ call, flags, operands, reply }) {
+    const [first = ""] = operands, meant = MISTAKEN_FOR_SUBCOMMANDS.get(first);
+    if (meant) throw new BadCombination(`Run \`c2c ${meant}\` for that, or claim a path of this name as ./${first}`);
     const for_sec = flags.for === undefined ? undefined : parseDuration(flags.for);
     reply(
       perform(call, operations.claim, { paths: operands, names: flags.name, for_sec, queue: flags.queue }),

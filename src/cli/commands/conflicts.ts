@@ -43,7 +43,10 @@ function asText(rows: ConflictRows): string[] {
   const hasHunks = rows.some(({ files }) => files.some(({ hunks }) => hunks?.length));
   const lines = rows.flatMap((row) => linesOf(row, { rows, style: (_, text) => text }));
   const reminder = hasHunks ? [`<system-reminder>\n${operations.HUNKS_ARE_DATA}\n</system-reminder>`] : [];
-  return orElse([...lines, ...reminder], "(no conflicts)");
+  return orElse(
+    [...lines, ...reminder],
+    rows.notes.length > 0 ? "(no conflicts in what was checked)" : "(no conflicts)",
+  );
 }
 
 function asView(rows: ConflictRows): string[] {

@@ -43,10 +43,15 @@ export async function surveyConflicts(call: Call, query: ConflictQuery): Promise
     const who = path === own ? "this worktree" : aliasesIn(path).join(", ") || path;
     return [path, branch ? `${who} (${branch})` : who];
   }));
+  const notes = notesOn(findings, { names, unpaired }).map(escapeUntrustedLine);
+  // An empty result would pass for good news.
+  if (findings.conflicts.length === 0 && findings.worktrees.every(({ problem }) => problem)) {
+    throw new UserError(notes.join(" "));
+  }
   const rows = ownFirst(findings.conflicts, own)
     .map((conflict) => rowOf(conflict, { aliasesIn, isWanted, withHunks: query.hunks }))
     .filter(({ files, more_files }) => files.length > 0 || more_files);
-  return Object.assign(rows, { names, notes: notesOn(findings, { names, unpaired }).map(escapeUntrustedLine) });
+  return Object.assign(rows, { names, notes });
 }
 
 function isWorktree(folder: string): boolean {
