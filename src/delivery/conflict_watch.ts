@@ -46,7 +46,8 @@ export function keepWatching(context: Context, peer: Peer): boolean {
 /** Starts a broker's watcher, which outlives the caller. A second one leaves at once. */
 export function startWatcher(brokerRoot: string): void {
   const command = [...selfCommand(), "watch-conflicts", "--broker-root", brokerRoot];
-  detachedCommand(command, { cwd: "/", stdin: "null" }).spawn().unref();
+  // It serves the whole repository, so it must be nobody's child: stopping a session ends all that is below that.
+  detachedCommand(["/bin/sh", "-c", '"$@" &', "c2c", ...command], { cwd: "/", stdin: "null" }).spawn().unref();
 }
 
 /**

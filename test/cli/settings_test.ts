@@ -13,6 +13,7 @@ const DEFAULTS = {
   paneNudge: true,
   captureTurns: false,
   desktopNotice: true,
+  conflictNotices: true,
   tools: "core",
 };
 

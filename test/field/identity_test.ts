@@ -66,7 +66,9 @@ scenario("sessions join the broker of their payload's folder, and touch no insta
   const user = new Peer(world);
   for (const { name } of HOOKED) await user.ok(["install", name]);
   const installed = () =>
-    Object.entries(snapshot(world.home)).filter(([path, text]) => text !== "/" && !/\/\.(c2c|cache)\//.test(path))
+    Object.entries(snapshot(world.home)).filter(([path, text]) =>
+      text !== "/" && !/\/\.(c2c|c2c-protected|cache)\//.test(path)
+    )
       .map(([path, text]) => [path, text, stamp(path)]);
   const hosts = await Promise.all(
     HOOKED.map(({ processNames }) => Host.start(world, processNames[0]!, { cwd: elsewhere })),

@@ -7,6 +7,7 @@ import { CLIENTS } from "../../src/clients/mod.ts";
 import { namesIn } from "../../src/platform/files.ts";
 import { put, snapshot } from "../attach/files.ts";
 import { Hooked } from "../claude/hooked.ts";
+import { caughtUp } from "../conflicts/team.ts";
 import { isRunning, StandIn } from "../managed/stand_in.ts";
 import { Herdr } from "../pane/herdr.ts";
 import { needs, toolPath } from "../rig/needs.ts";
@@ -90,8 +91,11 @@ scenario("started with SIGCHLD ignored, c2c runs its own children and passes the
 scenario("a registered session sends, polls and runs its hooks without git or ps", async (world) => {
   const cwd = await world.repo();
   for (const name of ["git", "ps"] as const) tripwire(world, `${world.dir}/bin/${name}`, toolPath(name));
-  world.env.PATH = `${world.dir}/bin:${world.env.PATH}`;
-  const [ann, claude] = [await Peer.register(world, "ann", { cwd }), await Hooked.start(world, { cwd })];
+  const env = { PATH: `${world.dir}/bin:${world.env.PATH}` };
+  // The conflict watcher does run git, so it is started by sessions that have the usual PATH.
+  for (const alias of ["one", "two"]) await Peer.register(world, alias, { cwd });
+  await caughtUp(world, "one-session");
+  const [ann, claude] = [await Peer.register(world, "ann", { cwd, env }), await Hooked.start(world, { cwd, env })];
   assert.match(tripped(world), /bin\/git /);
   Deno.removeSync(`${world.dir}/tripped`);
 

@@ -63,7 +63,7 @@ scenario("a hook whose c2c or script has gone exits with no code that makes Gemi
   const { hooks } = JSON.parse(Deno.readTextFileSync(join(world.home, ".gemini", "settings.json")));
   const fire = () => user.run(["bash", "-c", hooks.BeforeAgent[0].hooks[0].command], { stdin: "{}" });
 
-  Deno.writeTextFileSync(script, Deno.readTextFileSync(script).replace(C2C, join(world.dir, "gone")));
+  Deno.writeTextFileSync(script, Deno.readTextFileSync(script).replaceAll(C2C, join(world.dir, "gone")));
   assert.equal((await fire()).code, 1);
 
   Deno.removeSync(script);

@@ -4,7 +4,7 @@ import { existsSync, globSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { moveBehindLink } from "../support/layout.ts";
 import { lines } from "../support/lines.ts";
-import type { World } from "../support/world.ts";
+import { until, type World } from "../support/world.ts";
 
 /** A folder that holds one script, to be put first on a PATH. */
 export function folderWith(world: World, name: string, script: string): string {

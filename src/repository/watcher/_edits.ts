@@ -52,9 +52,8 @@ export class EditLog {
   /** Notes that some files of a worktree have changed, in a check that began at `checkedAt`. */
   add(worktree: string, paths: readonly string[], checkedAt: number): void {
     for (const path of paths.slice(0, MOST_EDITS)) {
-      // A file that was moved or unpacked keeps an older `mtime`.
-      const changedAt = statOf(`${worktree}/${path}`)?.ctime?.getTime();
-      renew(this.#latest, keyOf({ worktree, path }), { worktree, path, at: changedAt ? changedAt / 1000 : checkedAt });
+      const at = changeTimeOf(`${worktree}/${path}`) ?? checkedAt;
+      renew(this.#latest, keyOf({ worktree, path }), { worktree, path, at });
     }
   }
 
@@ -75,6 +74,12 @@ export class EditLog {
       }
     }
   }
+}
+
+// A file that was moved or unpacked keeps an older `mtime`, while Deno gives `ctime` only in whole seconds.
+function changeTimeOf(path: string): number | undefined {
+  const file = statOf(path);
+  return file && Math.max(file.mtime?.getTime() ?? 0, file.ctime?.getTime() ?? 0) / 1000;
 }
 
 function editorOf({ worktree, at }: Edit, rings: readonly ToolRing[]): number | undefined {
