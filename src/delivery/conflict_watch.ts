@@ -83,7 +83,7 @@ export async function reportToWatcher(
   if (!["tool", "stop", "abort", "fail"].includes(step)) return;
   const state = watchStateOf(store, peer);
   const waits = step === "stop" ? state !== undefined : step === "tool" && state === "contested";
-  await askWatcher(store, peer, { kind: "edited", waitMs: waits ? waitMs : 0 });
+  await askWatcher(store, peer, { kind: step === "tool" ? "edited" : "stopped", waitMs: waits ? waitMs : 0 });
 }
 
 /** Has the watcher, if there is one, read the worktree of a session that polls for its mail. */

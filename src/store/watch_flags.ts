@@ -6,13 +6,13 @@ import { FLAGS_FOLDER } from "./doorbell.ts";
 import type { Peer } from "./peers.ts";
 import type { Store } from "./store.ts";
 
-/** Why a session rings: its tools have run and may have `edited` files, or it only wants a `look`. */
-export type RingKind = "edited" | "look";
+/** Why a session rings: a tool call may have `edited` files, its turn has `stopped`, or it only wants a `look`. */
+export type RingKind = "edited" | "stopped" | "look";
 
 /** The ending of the file that is there while a session is watched. It lists the contested names, one on a line. */
 export const WATCHED = "watched";
 
-const KINDS: readonly RingKind[] = ["edited", "look"];
+const KINDS: readonly RingKind[] = ["edited", "stopped", "look"];
 const TAKEN = "taken";
 
 type Session = Pick<Peer, "nativeId" | "sessionId">;

@@ -40,7 +40,7 @@ export async function caughtUp(world: World, ...sessionIds: string[]) {
   await until("the sessions to be watched", () => sessionIds.every((id) => existsSync(`${flags}/${id}.watched`)));
   for (const id of sessionIds) Deno.writeTextFileSync(`${flags}/${id}.look`, "");
   // A rename may hide a ring from one listing.
-  const isQuiet = () => !namesIn(flags).some((name) => /\.(edited|look|taken)$/.test(name));
+  const isQuiet = () => !namesIn(flags).some((name) => /\.(edited|stopped|look|taken)$/.test(name));
   await until("the watcher to catch up", () => isQuiet() && isQuiet());
 }
 

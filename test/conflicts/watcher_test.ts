@@ -86,7 +86,7 @@ scenario("a turn does not end before its conflict is known, whatever tool made i
   assert.equal(await bob.fire("Stop"), "");
   assertShape(noticesIn(await ann.fire("Stop")), [/^Merge conflict with bob/]);
 
-  // No hook at all runs here, as during a long command or on a client that has none after its tools.
+  // No hook at all runs here, as on a client that has none after its tools.
   await ann.edit(20, "ann's");
   await bob.prompt();
   await caughtUp(world);

@@ -8,12 +8,18 @@ const UNASKED_PAUSES = { firstMs: 2000, longestMs: 60_000 };
 const PAUSE_PER_MS_OF_WORK = 20;
 
 /**
- * A worktree is read when one of its agents rings. Not every client has a hook after its tools, and one tool may run
- * for long, so it is also read while an agent there is in a turn, ever more rarely until something changes.
+ * A worktree is read when one of its agents rings. Not every client has a hook after its tools, so until an agent has
+ * rung from one, its worktree is also read while it is in a turn, ever more rarely until something changes.
  */
 export class Agenda {
   readonly #looks = new Map<string, { at: number; quietLooks: number }>();
+  readonly #hookedPeerIds = new Set<number>();
   #earliestUnasked = 0;
+
+  /** Notes that a worker rings after its tool calls. */
+  noteToolHook({ peer }: Worker): void {
+    this.#hookedPeerIds.add(peer.id);
+  }
 
   /** The worktrees to read now, given the workers that have rung. */
   due(workers: readonly Worker[], rung: readonly Worker[]): Set<string> {
@@ -21,7 +27,7 @@ export class Agenda {
     const isOverdue = ({ worktree, peer, isRunning }: Worker): boolean => {
       const last = this.#looks.get(worktree);
       if (!last) return true;
-      return isRunning && isInTurn(peer.turn) && time >= this.#earliestUnasked &&
+      return isRunning && isInTurn(peer.turn) && !this.#hookedPeerIds.has(peer.id) && time >= this.#earliestUnasked &&
         time >= last.at + backoffMs(last.quietLooks, UNASKED_PAUSES);
     };
     // An agent with no hooks rings only when it polls, so its worktree is read along with any other.

@@ -22,6 +22,7 @@ export type Check = (request: CheckRequest) => Promise<Findings>;
 // Git can hang, as on a network folder that has gone, and the watcher must still be able to end with its agents.
 const CHECK_TIMEOUT_MINUTES = 5;
 const TOO_SLOW = `A check took over ${CHECK_TIMEOUT_MINUTES} minutes: see whether \`git status\` ends in each worktree`;
+const UNSEEN = "not looked at yet";
 const NOTHING: Findings = { worktrees: [], conflicts: [], baseFiles: [] };
 
 /** The state of one broker's watcher, between its rounds. */
@@ -37,7 +38,7 @@ export class Watcher implements Disposable {
   #commits?: number;
   #findings = NOTHING;
   #checkedWorktrees = new Set<string>();
-  #baseStamps = "";
+  #baseStamps = new Map<string, string | undefined>();
   #problem?: string;
   #report?: string;
   /** What the notices were last brought in line with, apart from findings. It is unset while they are behind. */
@@ -65,9 +66,10 @@ export class Watcher implements Disposable {
     const mayHaveRung = hasNews || trigger === "ring" ? this.#workers : [];
     const rings = mayHaveRung.flatMap((worker) => takeRings(store, worker.peer).map((ring) => ({ ...ring, worker })));
     const takenAt = now();
+    for (const { kind, worker } of rings) if (kind === "edited") this.#agenda.noteToolHook(worker);
     try {
-      const toolRings = rings.filter(({ kind }) => kind === "edited").map((ring) => ({ ...ring, takenAt }));
-      await this.#checkWhatIsDue(rings.map(({ worker }) => worker), toolRings);
+      const toolRings = rings.filter(({ kind }) => kind !== "look").map((ring) => ({ ...ring, takenAt }));
+      await this.#checkWhatIsDue(trigger, { rung: rings.map(({ worker }) => worker), toolRings });
       if (hasNews || this.#announced === undefined) this.#announce();
     } finally {
       for (const { worker } of rings) answerRings(store, worker.peer);
@@ -105,13 +107,15 @@ export class Watcher implements Disposable {
     this.#marked.set(flagNameOf(peer), { peer, names });
   }
 
-  async #checkWhatIsDue(rung: readonly Worker[], toolRings: readonly ToolRing[]): Promise<void> {
+  async #checkWhatIsDue(
+    trigger: WatchEvent,
+    { rung, toolRings }: { rung: readonly Worker[]; toolRings: readonly ToolRing[] },
+  ): Promise<void> {
     const worktrees = new Set(this.#workers.map(({ worktree }) => worktree));
     this.#agenda.keepOnly(worktrees);
-    const changed = this.#agenda.due(this.#workers, rung), { baseFiles } = this.#findings;
-    const stamps = new Map(baseFiles.map((file) => [file, stampOf(file)]));
-    const hasBaseMoved = [...stamps.values()].join() !== this.#baseStamps;
-    if (changed.size === 0 && !hasBaseMoved && this.#checkedWorktrees.isSubsetOf(worktrees)) return;
+    const changed = this.#agenda.due(this.#workers, rung);
+    if (changed.size === 0 && !this.#hasBaseMoved(trigger) && this.#checkedWorktrees.isSubsetOf(worktrees)) return;
+    const stamps = new Map(this.#findings.baseFiles.map((file) => [file, stampOf(file)]));
 
     const [checkedAt, start] = [toolRings[0]?.takenAt ?? now(), performance.now()];
     const signal = timeoutSignal(CHECK_TIMEOUT_MINUTES * 60_000);
@@ -122,14 +126,22 @@ export class Watcher implements Disposable {
       [this.#findings, this.#problem] = [NOTHING, signal.aborted ? TOO_SLOW : messageOf(error)];
     }
     this.#checkedWorktrees = worktrees;
-    // These are the stamps from before the check, so that a move during it is not missed. A new file has none.
-    this.#baseStamps = this.#findings.baseFiles.map((file) => stamps.get(file)).join();
+    // These are the stamps from before the check, so that a move during it is not missed.
+    this.#baseStamps = new Map(
+      this.#findings.baseFiles.map((file) => [file, stamps.has(file) ? stamps.get(file) : UNSEEN]),
+    );
     const edited = this.#findings.worktrees.filter(({ edited }) => edited.length > 0);
     for (const { path, edited: paths } of edited) this.#log.add(path, paths, checkedAt);
     this.#log.attribute(toolRings);
     const lively = new Set([...rung.map(({ worktree }) => worktree), ...edited.map(({ path }) => path)]);
     this.#agenda.record(changed, { lively, tookMs: performance.now() - start });
     this.#announced = undefined;
+  }
+
+  // Most of these files do not exist, and asking for those every second would be most of the watcher's work at rest.
+  #hasBaseMoved(trigger: WatchEvent): boolean {
+    return this.#baseStamps.entries()
+      .some(([file, stamp]) => (stamp !== undefined || trigger === "slow") && stampOf(file) !== stamp);
   }
 
   #announce(): void {
