@@ -12,6 +12,7 @@ import { standInForJobs } from "../support/jobs.ts";
 import { Peer } from "../support/peer.ts";
 import { C2C, until, type World } from "../support/world.ts";
 import { Project } from "./project.ts";
+import { caughtUp } from "./team.ts";
 
 const GIT = needs("git");
 
@@ -128,6 +129,7 @@ scenario("a cancelled check leaves nothing, and what a killed one leaves is swep
   const project = await Project.start(world), { env, hasStalled } = stallingGit(world);
   await project.sh("put one/f 5 ann; put two/f 5 bob");
   const ann = await Peer.register(world, "ann", { cwd: project.at("one") }), cancel = new AbortController();
+  await caughtUp(world, ann.sessionId); // Or the server could start the watcher, with the git that stalls.
 
   const call = (await mcpAs(world, ann, env))
     .callTool({ name: "conflicts", arguments: { all: true } }, undefined, { signal: cancel.signal });
