@@ -1,6 +1,7 @@
-// Takes about 25 s on 0.3 cores.
+// Takes about 30 s on 0.3 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { lines } from "../../src/util/lines.ts";
 import { HermesRig } from "../rig/hermes.ts";
@@ -28,7 +29,9 @@ function ircServer(world: World) {
     return served;
   });
   const hear = (text: string) => until(`IRC to hear ${text}`, () => heard.some((line) => line.includes(text)));
-  return { port: listener.addr.port, say, hear };
+  // Hermes lets go of a chat 0.3 s after its answer, with no sign of that, and strands a line that comes just then.
+  const sayNext = (line: string) => sleep(2000).then(() => say(line));
+  return { port: listener.addr.port, say, sayNext, hear };
 }
 
 /** Waits for a chat that is between turns. */
@@ -64,10 +67,10 @@ Deno.test(
     const receipt = await ann.send(alias, "for the chat");
     assert.equal(receipt.wake.expected, false);
     assert.match((await ann.c2c(["doctor"])).stdout, /DEAF[^]*only in its classic interface/);
-    await irc.say(":pat!pat@test PRIVMSG bot :/c2c-whoami");
+    await irc.sayNext(":pat!pat@test PRIVMSG bot :/c2c-whoami");
     await irc.hear(session_id);
     model.script = () => "the news";
-    await irc.say(":pat!pat@test PRIVMSG bot :any news?");
+    await irc.sayNext(":pat!pat@test PRIVMSG bot :any news?");
     assert.match((await model.waitFor("for the chat")).fresh, /any news/);
     await until(
       "it to be seen",
@@ -77,11 +80,10 @@ Deno.test(
     const untilActivity = (activity: string) =>
       until(activity, async () => (await ann.json(["list"])).some((row: Json) => row.activity === activity));
     await untilActivity("idle");
-    // Hermes reports a turn's end before its gateway lets go of it. A line that comes in between cancels the next turn.
     await irc.hear("the news");
     const finish = Promise.withResolvers<string>();
     model.script = ({ toolResults }) => toolResults.length > 0 ? finish.promise : { shell: `rm -rf ${world.dir}/none` };
-    await irc.say(":pat!pat@test PRIVMSG bot :tidy up");
+    await irc.sayNext(":pat!pat@test PRIVMSG bot :tidy up");
     await irc.hear("/approve");
     await untilActivity("waiting_for_approval");
     await irc.say(":pat!pat@test PRIVMSG bot :/deny");
