@@ -20,7 +20,7 @@ export function overlapLines(rows: readonly Row[]): string[] {
     const isAbove = (alias: string): boolean =>
       rows.slice(0, index).some((other) => other.alias === alias && other.repo_path === row.repo_path);
     const conflicts = (row.conflicts ?? []).filter((conflict) => !conflict.with?.every(isAbove)).map((conflict) => {
-      const files = firstOf(conflict.files, conflict.files.length + (conflict.more_files ?? 0));
+      const files = firstOf(conflict.files, { total: conflict.files.length + (conflict.more_files ?? 0) });
       return `${row.alias} conflicts with ${otherSideOf(conflict)} in ${files}`;
     });
     const claims = claimsText(row);

@@ -2,14 +2,14 @@
 import type { Claim } from "../store/claims.ts";
 import { type Peer, peerById } from "../store/peers.ts";
 import { now, type Store } from "../store/store.ts";
+import { firstOf } from "../util/lists.ts";
 
 const MOST_NAMED = 5;
 
 /** Some targets, on one line. */
 export function describeTargets(claims: readonly Pick<Claim, "kind" | "target">[]): string {
-  const named = claims.slice(0, MOST_NAMED)
-    .map(({ kind, target }) => `${kind === "name" ? "the name " : ""}${JSON.stringify(target)}`).join(", ");
-  return claims.length > MOST_NAMED ? `${named} and ${claims.length - MOST_NAMED} more` : named;
+  const names = claims.map(({ kind, target }) => `${kind === "name" ? "the name " : ""}${JSON.stringify(target)}`);
+  return firstOf(names, { most: MOST_NAMED });
 }
 
 /** A peer's alias, with its task if it has one. */

@@ -1,9 +1,8 @@
 import { isLink, isProgram, startsThisProgram } from "../platform/programs.ts";
 import { selfCommand } from "../platform/self.ts";
+import { firstOf } from "../util/lists.ts";
 import { shellCommand } from "../util/shell.ts";
 import type { Finding, InstallationState } from "./check.ts";
-
-const MAX_PATHS_NAMED = 3;
 
 /** Whether an installation is as this c2c would make it. `place` names it for people. */
 export function judgeInstallation(installation: InstallationState, place: string): Finding {
@@ -26,9 +25,8 @@ export function judgeInstallation(installation: InstallationState, place: string
     const isMissing = drift.every(({ action }) => action === "create");
     const paths = drift.filter(({ kind }) => kind !== "folder" || drift.every(({ kind }) => kind === "folder"))
       .map(({ path }) => path);
-    const more = paths.length > MAX_PATHS_NAMED ? ` and ${paths.length - MAX_PATHS_NAMED} more` : "";
     const what = isMissing ? "lacks" : "differs from what this c2c writes, in";
-    const message = `${place} ${what} ${paths.slice(0, MAX_PATHS_NAMED).join(", ")}${more}`;
+    const message = `${place} ${what} ${firstOf(paths)}`;
     return { status: "failure", code: isMissing ? "MISSING" : "DRIFT", message, ...mendable };
   }
   if (!startsThisProgram(c2c)) {

@@ -1,7 +1,7 @@
 // What stands between the agents of a repository. None of it is a fault of c2c's, so every finding is a warning.
 import { listClaims } from "../coordination/claims_overview.ts";
 import type { Context } from "../identity/context.ts";
-import { type FileConflict, rangeOf } from "../repository/conflicts/findings.ts";
+import { type FileConflict, rangeOf, rangeText } from "../repository/conflicts/findings.ts";
 import { gitProblem } from "../repository/conflicts/git_version.ts";
 import { type AgentConflict, agentConflictsIn, type Side } from "../repository/watcher/agent_conflicts.ts";
 import { isWatcherWanted } from "../repository/watcher/need.ts";
@@ -53,13 +53,13 @@ function conflictFinding({ ours, theirs, files, fileCount }: AgentConflict, plac
     : [`branch ${theirs.branch}`, `Have ${aliasesOf(ours)} merge that branch, or rebase onto it`];
   return warning(
     "CONFLICT",
-    `${aliasesOf(ours)} conflicts with ${other} in ${firstOf(files.map(whereIn), fileCount)}`,
+    `${aliasesOf(ours)} conflicts with ${other} in ${firstOf(files.map(whereIn), { total: fileCount })}`,
     `${step}. \`c2c conflicts\` in ${place} shows the lines`,
   );
 }
 
 function whereIn({ path, kind, hunks: [first] }: FileConflict): string {
-  return first ? `${path}:${[...new Set(rangeOf(first.ours))].join("-")}` : `${path} (${kind})`;
+  return first ? `${path}:${rangeText(rangeOf(first.ours))}` : `${path} (${kind})`;
 }
 
 function judgeQueues(store: Store, brokerIds: readonly number[]): Finding[] {

@@ -1,6 +1,7 @@
 // The final check of every install and uninstall. Anything removed or replaced is backed up, unless a plan or a
 // manifest shows it to be c2c's. Each such loss, and each change of the user's that is kept, is reported in a note.
 import { UserError } from "../util/errors.ts";
+import { firstOf } from "../util/lists.ts";
 import { planBackups } from "./_backup.ts";
 import { blockIn, renderBlock } from "./_block.ts";
 import { Config } from "./_config.ts";
@@ -14,8 +15,6 @@ import type { Site, Survey } from "./_survey.ts";
 import { plainText } from "./_text.ts";
 import { isTable, type KeyPath, same, startsWith, valueAt } from "./_values.ts";
 import type { Edit } from "./plan.ts";
-
-const MAX_KEYS_NAMED = 3;
 
 /** Gives each site its backups and its note. */
 export function review(survey: Survey, { isInstall }: { isInstall: boolean }): void {
@@ -110,6 +109,5 @@ function differences(a: unknown, b: unknown): KeyPath[] {
 }
 
 function listed(keys: KeyPath[]): string {
-  const names = [...new Set(keys.map((at) => at.join(".")))], more = names.length - MAX_KEYS_NAMED;
-  return names.slice(0, MAX_KEYS_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
+  return firstOf([...new Set(keys.map((at) => at.join(".")))]);
 }

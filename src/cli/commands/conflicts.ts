@@ -2,7 +2,7 @@ import { commandReader } from "../../operations/mail/reader.ts";
 import { perform } from "../../operations/operation.ts";
 import type { ConflictRow, ConflictRows, FileRow } from "../../operations/repository/conflict_rows.ts";
 import * as operations from "../../operations/repository/conflicts.ts";
-import { type Excerpt, rangeOf } from "../../repository/conflicts/findings.ts";
+import { type Excerpt, rangeOf, rangeText } from "../../repository/conflicts/findings.ts";
 import { escapeUntrustedLine } from "../../util/escape.ts";
 import { command } from "../command.ts";
 import { counted, orElse } from "../render.ts";
@@ -74,7 +74,7 @@ function linesOf(row: ConflictRow, { rows, style }: { rows: ConflictRows; style:
 }
 
 function detailsOf({ lines, kind, their_path }: FileRow): string {
-  const ranges = lines.map(([first, last]) => first === last ? first : `${first}-${last}`).join(",");
+  const ranges = lines.map(rangeText).join(",");
   const remarks = [kind !== "content" && kind, their_path && `theirs is ${their_path}`].filter(Boolean).join("; ");
   return `${ranges && `:${ranges}`}${remarks && ` (${remarks})`}`;
 }

@@ -104,3 +104,8 @@ export function conflictsOf(conflicts: readonly Conflict[], worktree: string): C
 export function rangeOf({ start, count }: Excerpt): [number, number] {
   return [start, start + Math.max(count - 1, 0)];
 }
+
+/** A range of lines as `12` or `12-14`. */
+export function rangeText([first, last]: [number, number]): string {
+  return first === last ? `${first}` : `${first}-${last}`;
+}

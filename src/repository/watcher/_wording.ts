@@ -1,7 +1,8 @@
 // The texts of the watcher's notices. They name no command, since a client may not have that one pre-approved.
 import type { Worker } from "../../coordination/workers.ts";
 import { escapeUntrustedLine } from "../../util/escape.ts";
-import { type FileConflict, rangeOf } from "../conflicts/findings.ts";
+import { firstOf } from "../../util/lists.ts";
+import { type FileConflict, rangeOf, rangeText } from "../conflicts/findings.ts";
 
 /** The other side of a conflict. */
 export type Opponent = { type: "base"; branch: string } | { type: "workers"; workers: Worker[]; branch?: string };
@@ -41,7 +42,7 @@ const KINDS: Record<FileConflict["kind"], string> = {
 /** Tells of files that git could not merge. */
 export function conflictNotice(files: readonly FileConflict[], opponent: Opponent): string {
   return fitting((detail) => {
-    const where = listed(files.map((file) => placeOf(file, detail)), detail.files);
+    const where = firstOf(files.map((file) => placeOf(file, detail)), { most: detail.files });
     const [only, second] = files.flatMap(({ hunks }) => hunks);
     const hunk = detail.showsHunk && files.length === 1 && only?.theirs.text && !second
       ? ` Their lines:\n${only.theirs.text.replace(/\r?\n$/, "").replace(/^/gm, "> ")}\n`
@@ -99,21 +100,17 @@ function adviceOn(opponent: Opponent): string {
 }
 
 function placeOf({ path, kind, hunks }: FileConflict, detail: Detail): string {
-  const ranges = hunks.slice(0, MOST_RANGES).map(({ ours }) => [...new Set(rangeOf(ours))].join("-"));
+  const ranges = hunks.slice(0, MOST_RANGES).map(({ ours }) => rangeText(rangeOf(ours)));
   const lines = ranges.length > 0 ? `:${ranges.join()}${hunks.length > MOST_RANGES ? ",…" : ""}` : "";
   return `${endOf(path, detail)}${lines}${KINDS[kind]}`;
 }
 
 function pathsOf(paths: readonly string[], detail: Detail): string {
-  return listed(paths.map((path) => endOf(path, detail)), detail.files);
+  return firstOf(paths.map((path) => endOf(path, detail)), { most: detail.files });
 }
 
 function aliasesOf(workers: readonly Worker[]): string {
-  return listed(workers.map(({ peer }) => peer.alias), MOST_ALIASES);
-}
-
-function listed(items: readonly string[], most: number): string {
-  return items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
+  return firstOf(workers.map(({ peer }) => peer.alias), { most: MOST_ALIASES });
 }
 
 function endOf(path: string, { pathLength }: Detail): string {
