@@ -5,6 +5,9 @@ import { openai } from "./openai.ts";
 import { Session } from "./session.ts";
 import { type PaneOptions, Tmux } from "./tmux.ts";
 
+// OpenCode's 5 s, and time for it to read the key.
+const ESCAPE_TIMER_MS = 6000;
+
 export interface OpenCodeOptions extends PaneOptions {
   /** Plays this session's model. The default answers "ok". */
   script?: Script;
@@ -70,11 +73,16 @@ export class OpenCodeRig {
 
 /** One OpenCode TUI and the model behind it. */
 export class OpenCodeSession extends Session {
+  #lastEscapeAt = 0;
+
   /** Stops the running turn. */
   async interrupt() {
+    // Every Esc sets a timer that resets OpenCode's count of them, and an earlier one must not fire between these two.
+    await new Promise((resolve) => setTimeout(resolve, Math.max(0, this.#lastEscapeAt + ESCAPE_TIMER_MS - Date.now())));
     await this.waitFor("esc interrupt");
     await this.press("Escape");
     await this.waitFor("again to interrupt");
     await this.press("Escape");
+    this.#lastEscapeAt = Date.now();
   }
 }
