@@ -26,10 +26,10 @@ export function namesakesIn(store: Store, { from, into }: Merge): [Peer, Peer][]
 export function moveBroker(store: Store, { from, into }: Merge): void {
   // A session that is in both keeps a registration that is listed, if it has one.
   store.run("UPDATE OR REPLACE registrations SET brokerId = ? WHERE brokerId = ? AND listed", into.id, from.id);
-  for (const table of ["registrations", "former_aliases", "rooms", "copies", "clones"]) {
+  for (const table of ["registrations", "former_aliases", "rooms", "copies", "clones", "team_members"]) {
     store.run(`UPDATE OR IGNORE ${table} SET brokerId = ? WHERE brokerId = ?`, into.id, from.id);
   }
-  for (const table of ["registrations", "former_aliases"]) {
+  for (const table of ["registrations", "former_aliases", "team_members"]) {
     store.run(`DELETE FROM ${table} WHERE brokerId = ?`, from.id);
   }
   store.run("UPDATE brokers SET mergedInto = ?1 WHERE ?2 IN (id, mergedInto)", into.id, from.id);

@@ -146,6 +146,9 @@ export const MIGRATIONS: readonly string[] = [
      id INTEGER PRIMARY KEY, requestId INT NOT NULL, peerId INT NOT NULL, brokerId INT, kind TEXT NOT NULL,
      target TEXT NOT NULL, state TEXT NOT NULL, since REAL NOT NULL, forSeconds REAL, expiresAt REAL, checkAt REAL,
      isWaiterTold INT NOT NULL DEFAULT 0, isStallTold INT NOT NULL DEFAULT 0, isMoved INT NOT NULL DEFAULT 0);
+   CREATE TABLE team_members (
+     brokerId INT, alias TEXT COLLATE NOCASE, role TEXT COLLATE NOCASE, takesTodos INT NOT NULL,
+     isAutoMerged INT NOT NULL, hasLeftovers INT NOT NULL DEFAULT 0, PRIMARY KEY (brokerId, alias)) WITHOUT ROWID;
    CREATE INDEX enabled_schedules ON schedules (dueAt) WHERE enabled;
    DROP INDEX messages_by_key;
    CREATE UNIQUE INDEX messages_by_sender ON messages (senderId, key);
