@@ -1,0 +1,100 @@
+// Turns what is on a worktree's disk into a commit, and changes no branch, index or file.
+import { exists, namesIn, readText, removeFile, statOf } from "../../platform/files.ts";
+import { unlessMissing } from "../../util/errors.ts";
+import { firstOf } from "../../util/lists.ts";
+import { fields, Git, joinFields, rawFields } from "./_git.ts";
+import { tipOf } from "./checkouts.ts";
+import type { OwnWorktree } from "./record.ts";
+
+/** A worktree at one moment. */
+export interface Snapshot {
+  /** It holds all that is on the disk, less what is ignored. With nothing to commit, this is `head`. */
+  commit: string;
+  /** The commit that was checked out. There is none if the folder has been removed. */
+  head?: string;
+  /** The folders that hold a repository of their own, whose files no commit takes. */
+  uncommittable: string[];
+  /** Why it is not fit to be committed, such as "an unfinished rebase". */
+  obstacle?: string;
+}
+
+/** A row of `ls-files --stage -v`. */
+interface IndexEntry {
+  tag: string;
+  mode: string;
+  path: string;
+}
+
+/** Takes a snapshot. `message` is that of the commit, if one has to be made. */
+export async function takeSnapshot(worktree: OwnWorktree, message: string): Promise<Snapshot> {
+  const { path, gitFolder, commonFolder, branch, startCommit } = worktree;
+  const lastKnown = async (): Promise<string> => await tipOf(commonFolder, branch) ?? startCommit;
+  if (!exists(path)) return { commit: await lastKnown(), uncommittable: [] };
+  if (!exists(`${gitFolder}/HEAD`)) {
+    return { commit: await lastKnown(), uncommittable: [], obstacle: "files that git no longer takes for a worktree" };
+  }
+  const index = `${gitFolder}/c2c-index-${crypto.randomUUID()}`, written = statOf(`${gitFolder}/index`)?.mtime;
+  const git = Git.ofWorktree(worktree).with({ GIT_INDEX_FILE: index });
+  try {
+    const head = await git.commitAt("HEAD") ?? await lastKnown();
+    if (written) {
+      Deno.copyFileSync(`${gitFolder}/index`, index);
+      // By the index's time git tells which files may have changed in the second that it was written.
+      Deno.utimeSync(index, written, written);
+    }
+    const entries = fields(await git.bytes(["ls-files", "-z", "--stage", "-v"])).map(parseEntry);
+    const unmerged = [...new Set(entries.filter(({ tag }) => tag === "M").map((entry) => entry.path))];
+    const staged = unmerged.length === 0 ? await git.text(["write-tree"]) : undefined;
+    const nested = await readDisk(git, entries), tree = await git.text(["write-tree"]);
+    const merging = readText(`${gitFolder}/MERGE_HEAD`)?.match(/^[0-9a-f]{40,}$/gm) ?? [];
+    let commit = head, parents = [head, ...merging];
+    // What is staged and has since been changed on the disk would otherwise be in no commit.
+    const trees = [...new Set([await git.treeOf(head), staged ?? tree])].slice(1).filter((each) => each !== tree);
+    if (trees.length > 0 || merging.length > 0 || tree !== await git.treeOf(head)) trees.push(tree);
+    for (const each of trees) parents = [commit = await git.commit(each, { parents, message })];
+    const submodules = entries.filter((entry) =>
+      entry.mode === "160000" && namesIn(`${path}/${entry.path}`).length > 0
+    );
+    const uncommittable = [...nested, ...submodules.map((entry) => entry.path)];
+    return { commit, head, uncommittable, obstacle: obstacleIn(worktree, unmerged) };
+  } finally {
+    removeFile(index);
+  }
+}
+
+/** Brings an index up to date with the disk, and gives the untracked folders that are repositories. */
+async function readDisk(git: Git, entries: readonly IndexEntry[]): Promise<string[]> {
+  // These flags tell git not to look at a file. A sparse checkout uses the second for those that it leaves out.
+  const hidden = {
+    "--no-assume-unchanged": entries.filter(({ tag }) => tag === tag.toLowerCase()),
+    "--no-skip-worktree": entries.filter(({ tag, path }) =>
+      /s/i.test(tag) && unlessMissing(() => Deno.lstatSync(`${git.folder}/${path}`))
+    ),
+  };
+  for (const [option, flagged] of Object.entries(hidden).filter(([, flagged]) => flagged.length > 0)) {
+    await git.text(["update-index", option, "-z", "--stdin"], {
+      input: flagged.map(({ path }) => `${path}\0`).join(""),
+    });
+  }
+  // `git add -A` would run git inside each submodule, under a config that an agent may have written.
+  const changed = rawFields(await git.bytes(["diff-files", "-z", "--name-only", "--ignore-submodules=dirty"]));
+  const untracked = rawFields(await git.bytes(["ls-files", "-z", "--others", "--exclude-standard"]));
+  const isRepository = (name: Uint8Array): boolean => name.at(-1) === "/".charCodeAt(0);
+  const input = joinFields([...changed, ...untracked.filter((name) => !isRepository(name))]);
+  await git.text(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input });
+  return fields(joinFields(untracked.filter(isRepository)));
+}
+
+function obstacleIn({ path, gitFolder }: OwnWorktree, unmerged: readonly string[]): string | undefined {
+  if (["rebase-merge", "rebase-apply"].some((name) => exists(`${gitFolder}/${name}`))) return "an unfinished rebase";
+  // An agent whose sandbox keeps it from `git add` resolves a conflict by editing alone.
+  const unresolved = unmerged.filter((file) =>
+    statOf(`${path}/${file}`)?.isFile && /^<{7} /m.test(readText(`${path}/${file}`)!)
+  );
+  return unresolved.length > 0 ? `unresolved conflicts in ${firstOf(unresolved)}` : undefined;
+}
+
+function parseEntry(row: string): IndexEntry {
+  const [, tag, mode, path] = /^(\S) (\d+) [^\t]*\t([^]*)/.exec(row)!;
+  return { tag: tag!, mode: mode!, path: path! };
+}
