@@ -54,6 +54,11 @@ export class ProcessTable {
     return this.#byPid.get(pid);
   }
 
+  /** Every process. */
+  all(): Process[] {
+    return [...this.#byPid.values()];
+  }
+
   /** The processes whose parent has this pid. */
   childrenOf(pid: number): Process[] {
     return (this.#byParent ??= Map.groupBy(this.#byPid.values(), ({ parent }) => parent)).get(pid) ?? [];
@@ -110,6 +115,22 @@ export function processQuery(pid: number, fields: readonly ProcessField[]): [str
 export function processField(pid: number, field: ProcessField): string {
   const [program, ...args] = processQuery(pid, [field]);
   return outputOf(program, { args }) ?? "";
+}
+
+/**
+ * Some variables of each process of a table, by pid, as it was started with them and up to their first blank. Another
+ * user's process shows none, and neither does a program that macOS protects.
+ */
+export function variablesOfAll(table: ProcessTable, names: readonly string[]): Map<number, Record<string, string>> {
+  const output = outputOf("ps", { args: ["axeww", "-o", "pid=", "-o", "args="], env: { LC_ALL: "C" } }) ?? "";
+  const found = new Map<number, Record<string, string>>();
+  for (const line of output.split("\n")) {
+    const [pid, ...words] = line.trim().split(/\s+/), process = table.get(Number(pid));
+    if (!process) continue;
+    const pairs = words.slice(process.words.length).map((word) => word.split(/=(.*)/, 2));
+    found.set(process.pid, Object.fromEntries(pairs.filter(([name, value]) => value && names.includes(name!))));
+  }
+  return found;
 }
 
 /** Whether some process has this pid. Far cheaper than a `ProcessTable`, but it cannot detect a reused pid. */

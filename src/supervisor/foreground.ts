@@ -1,6 +1,4 @@
-import { type Process, processField } from "../platform/processes.ts";
 import { messageOf, UserError } from "../util/errors.ts";
-import { descendantsOf, endProcesses } from "./leftovers.ts";
 
 // This script makes the client and the supervisor behave as one job in the user's shell. The supervisor writes it a
 // line on each SIGCHLD: if the client has suspended itself, the script suspends the supervisor too. The end of input
@@ -47,16 +45,12 @@ export class Foreground {
     }
   }
 
-  /**
-   * Asks the client to exit, kills it after `graceMs`, then ends its descendants, except those that `isShared` picks.
-   */
-  async end({ graceMs, isShared }: { graceMs: number; isShared: (process: Process) => boolean }): Promise<void> {
-    const below = descendantsOf(this.pid, isShared);
+  /** Asks the client to exit, and kills it after `graceMs`. */
+  async end(graceMs: number): Promise<void> {
     this.signal("SIGTERM");
     this.signal("SIGCONT");
     const timer = setTimeout(() => this.signal("SIGKILL"), graceMs);
     await this.exited.finally(() => clearTimeout(timer));
-    await endProcesses(below);
   }
 
   async #tetherUntilExit(): Promise<number> {
@@ -73,22 +67,4 @@ export class Foreground {
     await tether.status;
     return code;
   }
-}
-
-/** Saves the terminal's modes, and returns a function that restores them, since a killed client cannot. */
-export function saveTerminal(): () => void {
-  const stty = (argument: string): string => {
-    try {
-      const { stdout } = new Deno.Command("stty", { args: [argument], stdin: "inherit", stderr: "null" }).outputSync();
-      return new TextDecoder().decode(stdout).trim();
-    } catch {
-      return ""; // It is missing, or a sandbox refuses it.
-    }
-  };
-  const modes = Deno.stdin.isTerminal() ? stty("-g") : "";
-  // From the background the terminal is somebody else's, and setting its modes would suspend this process.
-  const isInForeground = (): boolean => processField(Deno.pid, "state").includes("+");
-  return () => {
-    if (modes && isInForeground()) stty(modes);
-  };
 }

@@ -1,10 +1,12 @@
 import type { Context } from "../identity/context.ts";
 import { resolveIn } from "../platform/current_folder.ts";
 import { namesIn, openPrivate, readText, writeDurably } from "../platform/files.ts";
+import type { Process, ProcessTable } from "../platform/processes.ts";
 import { unlessMissing, UserError } from "../util/errors.ts";
 import { isFileNameSafe, quoted, sameAlias } from "../util/names.ts";
 import * as v from "../util/schema.ts";
 import { sleep } from "../util/wait.ts";
+import { stillRunning } from "./leftovers.ts";
 
 const processSchema = v.optional(
   v.object({ pid: v.number(), pidStart: v.nullable(v.number()), pidSpace: v.nullable(v.string()) }),
@@ -26,6 +28,8 @@ const recordSchema = v.object({
   state: v.record(v.string(), v.optional(v.string())),
   supervisor: processSchema,
   agent: processSchema,
+  /** Finds what the last run has left running. */
+  mark: v.optional(v.record(v.string(), v.string())),
   startedAt: v.number(),
 });
 
@@ -102,6 +106,18 @@ export function recordedInstances(context: Context): { instance: Instance; recor
       if (!(error instanceof UserError)) throw error;
       context.note(`warning: ${error.message}`);
       return [];
+    }
+  });
+}
+
+/** The supervisors that are running. */
+export function supervisorsIn(context: Context, table: ProcessTable): Process[] {
+  return Instance.all(context).filter(({ isRunning }) => isRunning).flatMap((instance) => {
+    try {
+      return stillRunning(table, instance.read()?.supervisor) ?? [];
+    } catch (error) {
+      if (error instanceof UserError) return [];
+      throw error;
     }
   });
 }

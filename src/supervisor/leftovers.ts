@@ -21,14 +21,6 @@ export function stillRunning(table: ProcessTable, recorded: AgentProcess | undef
   return isSame ? process : undefined;
 }
 
-/** The processes below one, leaving out each that `except` picks and all below that. */
-export function descendantsOf(pid: number, except: (process: Process) => boolean): Process[] {
-  const table = new ProcessTable();
-  const below = (parent: number): Process[] =>
-    table.childrenOf(parent).filter((child) => !except(child)).flatMap((child) => [child, ...below(child.pid)]);
-  return below(pid);
-}
-
 /** Signals the processes that are still running, matched by pid and start time, and returns them. */
 export function signalIfSame(processes: readonly Process[], signal: Deno.Signal): Process[] {
   const running = survivors(processes);
@@ -69,10 +61,9 @@ export function endSessions({ store }: Context, peers: readonly Peer[]): void {
   for (const peer of peers) endSession(store, peer);
 }
 
-function survivors(processes: readonly Process[]): Process[] {
-  if (processes.length === 0) return [];
-  const table = new ProcessTable();
-  return processes.filter(({ pid, startedAt }) => isSameStart(table.get(pid), startedAt));
+/** Those of some processes that are still running. */
+export function survivors(processes: readonly Process[], table?: ProcessTable): Process[] {
+  return processes.filter(({ pid, startedAt }) => isSameStart((table ??= new ProcessTable()).get(pid), startedAt));
 }
 
 // `ps` works a start time out from the clock, so two runs may differ by a second.

@@ -8,13 +8,15 @@ import { messageOf } from "../util/errors.ts";
 import { waitUntil } from "../util/wait.ts";
 import { type Answer, Orders, type TakenOrder } from "./control.ts";
 import { INSTANCE_VARIABLE } from "./environment.ts";
-import { Foreground, saveTerminal } from "./foreground.ts";
+import { Foreground } from "./foreground.ts";
 import { startHelper } from "./helper.ts";
 import type { Instance, InstanceRecord } from "./instance.ts";
 import type { Helper, Launch, Launcher, LaunchRequest } from "./launcher.ts";
 import { endSessions, stillRunning } from "./leftovers.ts";
+import { type Mark, newMark, Offspring } from "./offspring.ts";
 import { registerAhead } from "./registration.ts";
 import { SignalRelay } from "./signals.ts";
+import { saveTerminal } from "./terminal.ts";
 
 /** An instance whose lock this process holds, and how to run it. */
 export interface SupervisedInstance extends Pick<LaunchRequest, "program" | "prompt" | "flags" | "env"> {
@@ -34,9 +36,8 @@ export async function supervise(context: Context<Client>, charge: SupervisedInst
   const restoreTerminal = saveTerminal();
   let restart: TakenOrder | undefined;
   while (true) {
-    const { code, order } = await new Run(context, charge).toItsEnd({ signals, orders, restart });
+    const { code, order } = await new Run(context, charge).toItsEnd({ signals, orders, restoreTerminal, restart });
     if (!order) return code;
-    restoreTerminal();
     if (order.action === "stop") return 0;
     restart = order;
   }
@@ -46,6 +47,7 @@ export async function supervise(context: Context<Client>, charge: SupervisedInst
 interface Supervision {
   signals: SignalRelay;
   orders: Orders;
+  restoreTerminal(): void;
   /** The restart order that caused this run, which is answered once the client has started. */
   restart?: TakenOrder;
 }
@@ -55,22 +57,38 @@ class Run {
   readonly #context: Context<Client>;
   readonly #charge: SupervisedInstance;
   readonly #peer: Peer;
+  readonly #mark: Mark;
+  readonly #offspring: Offspring;
   readonly #helpers: Helper[] = [];
   readonly #ending = new AbortController();
+  /** A client that quits in good order has dealt with its children, and may have left some on purpose. */
+  #hasQuit = false;
 
   constructor(context: Context<Client>, charge: SupervisedInstance) {
     this.#charge = charge;
     this.#peer = registerAhead(context.fork(), charge.record);
     this.#context = context.fork({ sessionId: this.#peer.sessionId });
+    this.#mark = newMark(charge.env);
+    this.#offspring = new Offspring(this.#context, this.#mark);
   }
 
-  async toItsEnd({ signals, orders, restart }: Supervision): Promise<{ code: number; order?: TakenOrder }> {
+  async toItsEnd(
+    { signals, orders, restoreTerminal, restart }: Supervision,
+  ): Promise<{ code: number; order?: TakenOrder }> {
     const { program, record } = this.#charge;
     await using cleanup = new AsyncDisposableStack();
+    let hasStarted = false;
+    // This comes last, since a wrapper that was killed leaves the real client drawing until that is ended too.
+    cleanup.defer(() => void (hasStarted && restoreTerminal()));
     cleanup.defer(() => this.#finish());
     signals.interrupted.addEventListener("abort", () => this.#stopHelpers(), { signal: this.#ending.signal });
     const { pid, pidStart, pidSpace } = this.#peer;
-    this.#save({ alias: this.#peer.alias, supervisor: { pid: pid!, pidStart, pidSpace }, agent: undefined });
+    this.#save({
+      alias: this.#peer.alias,
+      supervisor: { pid: pid!, pidStart, pidSpace },
+      agent: undefined,
+      mark: this.#mark,
+    });
     if (!restart) this.#charge.onRegistered(this.#peer);
 
     const request = this.#request({ isRestart: restart !== undefined });
@@ -79,6 +97,8 @@ class Run {
     const env = { ...request.env, ...launch.env };
     const client = signals.target = new Foreground([program, ...launch.args], { cwd: record.cwd, env });
     cleanup.defer(() => void (signals.target = undefined));
+    cleanup.use(this.#offspring.follow(client.pid));
+    hasStarted = true;
     this.#save({ agent: describeProcess(this.#context.fork(), client.pid) });
     restart?.answer({ type: "restarted", pid: client.pid });
     launch.accompany?.({ pid: client.pid }).catch((error) => this.#log(error));
@@ -89,14 +109,13 @@ class Run {
         order.answer(objection);
         continue;
       }
-      const { clients } = this.#context;
-      await client.end({
-        graceMs: order.patienceMs,
-        isShared: (process) => clients.some((known) => known.isSharedProcess?.(process)),
-      });
+      this.#offspring.find(client.pid);
+      await client.end(order.patienceMs);
       return { code: 0, order };
     }
-    return { code: await client.exited };
+    const code = await client.exited;
+    this.#hasQuit = code === 0;
+    return { code };
   }
 
   #request({ isRestart }: { isRestart: boolean }): LaunchRequest {
@@ -104,6 +123,7 @@ class Run {
     const { alias, sessionId } = this.#peer, { nativeId, state, cwd } = record;
     const env = {
       ...this.#charge.env,
+      ...this.#mark,
       [INSTANCE_VARIABLE]: instance.name,
       C2C_MCP_SESSION_ID: sessionId,
       C2C_MCP_AUTO_REGISTER_ALIAS: alias,
@@ -149,7 +169,9 @@ class Run {
 
   async #finish(): Promise<void> {
     this.#ending.abort();
+    if (!this.#hasQuit) this.#offspring.find();
     await this.#stopHelpers();
+    if (!this.#hasQuit) await this.#offspring.end();
     const context = this.#context.fork(), { store } = context;
     const peer = peerById(store, this.#peer.id), { pid, pidStart, pidSpace } = peer;
     this.#save({ nativeId: peer.nativeId ?? this.#charge.record.nativeId, agent: undefined });

@@ -4,7 +4,7 @@ import { needs } from "../rig/needs.ts";
 import { Tmux } from "../rig/tmux.ts";
 import { scenario } from "../support/checks.ts";
 import { until, type World } from "../support/world.ts";
-import { StandIn, stateOf, untilGone } from "./stand_in.ts";
+import { IDLE, StandIn, stateOf, untilGone } from "./stand_in.ts";
 
 const TERMINAL = needs("tmux", "ps");
 
@@ -61,6 +61,26 @@ scenario("a restart finds the terminal as it was, and closing the terminal ends 
   const supervisor = (await client.instance("rev")).pid;
   await pane.kill("SIGHUP");
   await untilGone(world, pid, supervisor);
+}, TERMINAL);
+
+scenario("a killed client leaves a usable terminal, and one that quits leaves its last words", async (world) => {
+  const modes = "\\033[?1049h\\033[?1003h\\033[?1006h\\033[?25l\\033[?1h";
+  const client = new StandIn(world, {
+    before: `stty -g >>"$RUNS/modes"; stty raw -echo; printf '${modes}drawn'`,
+    then: `[ "$(wc -l <"$RUNS/pids")" = 1 ] && ${IDLE}; printf '\\033[?1049lfirst\\r\\nlast words\\r\\n'`,
+  });
+  const { pane, enter, pid } = await startInShell(world, client);
+  await pane.waitFor("drawn");
+
+  Deno.kill(pid, "SIGKILL");
+
+  await pane.waitFor(/Starting[^]*ready>/);
+  const flags = "#{alternate_on}#{mouse_any_flag}#{mouse_sgr_flag}#{keypad_cursor_flag} #{cursor_flag}";
+  await enter(`tmux display -p 'flags ${flags}'`);
+  await pane.waitFor("flags 0000 1");
+  await enter(client.command("-n", "rev").join(" "));
+  await pane.waitFor(/first\nlast words\nready>/);
+  assert.equal(client.lines("modes")[1], client.lines("modes")[0]);
 }, TERMINAL);
 
 scenario("stop ends an instance that is suspended", async (world) => {

@@ -1,17 +1,11 @@
 import { agentStatus, type StatusFields, statusFields } from "../../delivery/status/status.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
-import { ProcessTable } from "../../platform/processes.ts";
 import { ask, leaveOrder } from "../../supervisor/control.ts";
 import { INSTANCE_VARIABLE } from "../../supervisor/environment.ts";
 import { inBrokerOf, type Instance, type InstanceRecord, recordedInstances } from "../../supervisor/instance.ts";
 import type { DeliveryMode } from "../../supervisor/launcher.ts";
-import {
-  endProcesses,
-  endSessions,
-  orphanedReceivers,
-  signalIfSame,
-  stillRunning,
-} from "../../supervisor/leftovers.ts";
+import { endSessions, orphanedReceivers, signalIfSame, stillRunning } from "../../supervisor/leftovers.ts";
+import { endLeftovers } from "../../supervisor/offspring.ts";
 import { UserError } from "../../util/errors.ts";
 import { quoted, sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
@@ -86,8 +80,7 @@ export const stop = operation({
         );
       }
     }
-    // A supervisor that was killed has had no chance to end its client.
-    await endProcesses([stillRunning(new ProcessTable(), record.agent) ?? []].flat());
+    await endLeftovers(call, record);
     const there = inBrokerOf(call, record);
     endSessions(there, orphanedReceivers(there));
     return { ok: true, name: instance.name, status: "stopped", was_running: wasRunning };

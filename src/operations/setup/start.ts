@@ -6,6 +6,7 @@ import { withoutIdentity } from "../../supervisor/environment.ts";
 import { inBrokerOf, Instance } from "../../supervisor/instance.ts";
 import type { Launcher } from "../../supervisor/launcher.ts";
 import { endSessions, orphanedReceivers } from "../../supervisor/leftovers.ts";
+import { endLeftovers } from "../../supervisor/offspring.ts";
 import { freeName, recordFor } from "../../supervisor/registration.ts";
 import { supervise } from "../../supervisor/supervisor.ts";
 import { UserError } from "../../util/errors.ts";
@@ -60,6 +61,8 @@ export const start = operation({
       );
     }
     discardOrders(instance);
+    const last = instance.read();
+    if (last?.agent) await endLeftovers(call, last); // Its supervisor was killed.
     const record = recordFor(call, instance, {
       client: client.name,
       alias,
