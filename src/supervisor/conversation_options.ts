@@ -16,13 +16,13 @@ export function withoutChoice(args: readonly string[], { pattern, withValue }: C
 }
 
 /**
- * The arguments to run with, and the saved conversation to resume, if any. At a first start a conversation chosen in
- * the arguments wins; at a restart the saved conversation wins.
+ * The arguments to run with, and the saved conversation to resume, if any. A conversation that is chosen in new
+ * arguments wins, and the saved one wins over arguments that are repeated.
  */
 export function resuming(
-  { args: given, isRestart }: Pick<LaunchRequest, "args" | "isRestart">,
+  { args: given, repeatsArgs }: Pick<LaunchRequest, "args" | "repeatsArgs">,
   { saved, options }: { saved: string | undefined; options: ConversationOptions },
 ): { args: readonly string[]; conversation: string | undefined } {
-  const args = isRestart && saved ? withoutChoice(given, options) : given;
+  const args = repeatsArgs && saved ? withoutChoice(given, options) : given;
   return { args, conversation: args.some((word) => options.pattern.test(word)) ? undefined : saved };
 }

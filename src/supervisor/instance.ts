@@ -3,7 +3,7 @@ import { resolveIn } from "../platform/current_folder.ts";
 import { namesIn, openPrivate, readText, writeDurably } from "../platform/files.ts";
 import type { Process, ProcessTable } from "../platform/processes.ts";
 import { unlessMissing, UserError } from "../util/errors.ts";
-import { isFileNameSafe, quoted, sameAlias } from "../util/names.ts";
+import { isFileNameSafe } from "../util/names.ts";
 import * as v from "../util/schema.ts";
 import { sleep } from "../util/wait.ts";
 import { stillRunning } from "./leftovers.ts";
@@ -18,10 +18,16 @@ const recordSchema = v.object({
   sessionId: v.string(),
   alias: v.string(),
   cwd: v.string(),
+  /** The main worktree of the repository around `cwd`, for when that folder has gone. */
+  repository: v.optional(v.string()),
   /** The broker root, if a flag or a variable named one. A default root is never stored. */
   brokerRoot: v.optional(v.string()),
   bin: v.optional(v.string()),
   model: v.optional(v.string()),
+  autoJoin: v.optional(v.string()),
+  trustFolder: v.optional(v.boolean()),
+  allowEdits: v.optional(v.boolean()),
+  flags: v.optional(v.record(v.string(), v.union([v.string(), v.boolean()]))),
   args: v.array(v.string()),
   /** `nativeId` and `state` describe the conversation that a restart resumes. */
   nativeId: v.optional(v.string()),
@@ -36,31 +42,24 @@ const recordSchema = v.object({
 /** What is kept of a managed instance, also once it has stopped. */
 export type InstanceRecord = v.InferOutput<typeof recordSchema>;
 
-/** The folder of one managed instance. It lies outside the state home, which sandboxed agents may write. */
+/**
+ * The folder of one managed instance. It lies outside the state home, which sandboxed agents may write. It is called
+ * `NAME@PLACE`, or just `NAME`. `places.ts` finds the folder for a name.
+ */
 export class Instance {
   readonly name: string;
   readonly folder: string;
 
-  /** `listed` is the names in the folder of instances, if the caller has read them already. */
-  constructor(context: Context, name: string, listed?: readonly string[]) {
-    if (!isFileNameSafe(name) || name.includes("..")) {
-      throw new UserError(
-        `Cannot use the name ${quoted(name)}: give letters, digits or ._- with no leading dot or ".."`,
-      );
-    }
-    // A Mac gives names that differ only in case one folder, so they name one instance everywhere, as aliases do.
-    const parent = instancesFolder(context), names = listed ?? namesIn(parent);
-    this.name = names.includes(name) ? name : names.find((other) => sameAlias(other, name)) ?? name;
-    this.folder = `${parent}/${this.name}`;
+  constructor(context: Context, folderName: string) {
+    this.name = folderName.split("@")[0]!;
+    this.folder = `${instancesFolder(context)}/${folderName}`;
   }
 
-  /** Every instance that has been started, by name. */
+  /** Every instance that has been started, in any repository, by name. */
   static all(context: Context): Instance[] {
-    const folder = instancesFolder(context), names = namesIn(folder);
-    return names.filter((name) => isFileNameSafe(name) && !name.includes(".."))
-      .filter((name) => unlessMissing(() => Deno.statSync(`${folder}/${name}`))?.isDirectory)
-      .filter((name) => namesIn(`${folder}/${name}`).includes("instance.json"))
-      .map((name) => new Instance(context, name, names));
+    return namesIn(instancesFolder(context)).map((folderName) => new Instance(context, folderName))
+      .filter(({ name, folder }) => isInstanceName(name) && unlessMissing(() => Deno.statSync(folder))?.isDirectory)
+      .filter(({ folder }) => namesIn(folder).includes("instance.json"));
   }
 
   /** Whether a supervisor holds the instance's lock. The kernel releases the lock however the supervisor exits. */
@@ -96,15 +95,26 @@ export class Instance {
   }
 }
 
+/** An instance that has been started. */
+export interface RecordedInstance {
+  instance: Instance;
+  record: InstanceRecord;
+}
+
+/** Whether a name can be an instance's. */
+export function isInstanceName(name: string): boolean {
+  return isFileNameSafe(name) && !name.includes("..");
+}
+
 /** The instances whose records can be read. An unreadable record gives a warning instead of failing the listing. */
-export function recordedInstances(context: Context): { instance: Instance; record: InstanceRecord }[] {
+export function recordedInstances(context: Context, warn: (text: string) => void = context.note): RecordedInstance[] {
   return Instance.all(context).flatMap((instance) => {
     try {
       const record = instance.read();
       return record ? [{ instance, record }] : [];
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      context.note(`warning: ${error.message}`);
+      warn(`warning: ${error.message}`);
       return [];
     }
   });
@@ -112,14 +122,7 @@ export function recordedInstances(context: Context): { instance: Instance; recor
 
 /** The supervisors that are running. */
 export function supervisorsIn(context: Context, table: ProcessTable): Process[] {
-  return Instance.all(context).filter(({ isRunning }) => isRunning).flatMap((instance) => {
-    try {
-      return stillRunning(table, instance.read()?.supervisor) ?? [];
-    } catch (error) {
-      if (error instanceof UserError) return [];
-      throw error;
-    }
-  });
+  return recordedInstances(context, () => {}).flatMap(({ record }) => stillRunning(table, record.supervisor) ?? []);
 }
 
 /** A context in which an instance's peer can be found. */

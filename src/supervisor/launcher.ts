@@ -9,8 +9,12 @@ import type { Peer } from "../store/peers.ts";
 export interface Launcher {
   /** Its program, sought on the PATH unless `--bin` names another. */
   program: string;
-  /** Options of `c2c start` for this client alone. They count for one command and its restarts, and are not stored. */
+  /** Options of `c2c start` for this client alone. */
   flags?: Record<string, LaunchFlag>;
+  /** What `--trust-folder` and `--allow-edits` do on this client, each in a short phrase for a person to approve. */
+  grants?: { trust: string; edits: string };
+  /** It gives each run c2c's plugin where that is not installed. */
+  lendsPlugin?: boolean;
   /** Readies one run. It is called again at each restart, after all of the earlier run has ended. */
   prepare(request: LaunchRequest): Launch | Promise<Launch>;
   /** How mail reaches a running instance. By default `hooks+wake` with a receiver, else `hooks` once one has run. */
@@ -21,6 +25,8 @@ export interface Launcher {
 export interface LaunchFlag {
   help: string;
   value?: string;
+  /** A later start of the instance has it too. Any other counts for one command and its restarts. */
+  isKept?: boolean;
 }
 
 /** What a launcher has asked to keep. It is stored in a private file, and outlasts restarts and `stop`. */
@@ -40,8 +46,14 @@ export interface LaunchRequest {
   model?: string;
   /** The kickoff prompt. A restart has none. */
   prompt?: string;
-  /** This run follows another of the same command, so a conversation that `args` select may be out of date. */
+  /** This run follows another of the same command. */
   isRestart: boolean;
+  /** An earlier run had these `args`, so a conversation that they select may be out of date. */
+  repeatsArgs: boolean;
+  /** The client is not to ask whether its folder is trusted. */
+  trustFolder: boolean;
+  /** The client is to edit files in its folder without asking, and to gain nothing wider. */
+  allowEdits: boolean;
   /** What was given for {@link Launcher.flags}. */
   flags: Record<string, string | boolean | undefined>;
   /** The conversation to go on with: absent for `new`, `--new-session` and a first start. */

@@ -10,10 +10,13 @@ import { aliasOwner, type Peer, peerById, updatePeer } from "../store/peers.ts";
 import { now } from "../store/store.ts";
 import { UserError } from "../util/errors.ts";
 import { sameAlias } from "../util/names.ts";
-import { Instance, type InstanceRecord } from "./instance.ts";
+import { Instance, type InstanceRecord, recordedInstances } from "./instance.ts";
+import type { LaunchOptions } from "./options.ts";
+import { findInstance } from "./places.ts";
 
 /** An instance that somebody wants to start. */
-export interface StartRequest extends Pick<InstanceRecord, "client" | "bin" | "model" | "args"> {
+export interface StartRequest extends LaunchOptions {
+  client: string;
   alias?: string;
   /** Begin a new conversation, even if the instance has had one. */
   isFresh: boolean;
@@ -25,16 +28,34 @@ export function freeName(context: Context, client: string): string {
   const remembered = rememberedName(store, { worktree: context.repository.worktree, client });
   const holder = remembered && aliasOwner(store, context.broker.id, remembered);
   const isFree = remembered && (!holder || hasVacated(context, holder));
-  if (isFree && !new Instance(context, remembered).isRunning) return remembered;
+  if (isFree && !findInstance(context, remembered)?.isRunning) return remembered;
   const taken = Instance.all(context).map(({ name }) => name);
   const name = generateAlias(context, client);
   return taken.includes(name) ? `${name}${taken.length + 1}` : name;
 }
 
-/** The record of an instance that is about to start. It goes on from the last one of this client in this folder. */
-export function recordFor(context: Context, instance: Instance, { isFresh, ...wish }: StartRequest): InstanceRecord {
+/** Whether a start of a client in this folder goes on from a record. */
+export function goesOnFrom(context: Context, { last, client }: { last?: InstanceRecord; client: string }): boolean {
+  return last?.client === client && last.cwd === context.cwd;
+}
+
+/** Makes the record of an instance that is about to start, and registers its session. */
+export function enlist(context: Context<Client>, instance: Instance, request: StartRequest): InstanceRecord {
+  const fresh = context.fork();
+  void [fresh.repository, fresh.processes]; // Runs git and ps now, not while the store is locked.
+  // One write, or two repositories that start one name at once would both take it as their session id.
+  const record = fresh.store.write(() => {
+    const record = recordFor(fresh, instance, request);
+    registerAhead(fresh, record);
+    return record;
+  });
+  instance.save(record);
+  return record;
+}
+
+function recordFor(context: Context, instance: Instance, { isFresh, ...wish }: StartRequest): InstanceRecord {
   const last = instance.read();
-  const earlier = last?.client === wish.client && last.cwd === context.cwd ? last : undefined;
+  const earlier = goesOnFrom(context, { last, client: wish.client }) ? last : undefined;
   const peer = earlier && context.peer(earlier.sessionId);
   if (peer && livenessOf(context, peer) === "alive") {
     throw new UserError(
@@ -50,6 +71,7 @@ export function recordFor(context: Context, instance: Instance, { isFresh, ...wi
     sessionId: earlier && sameAlias(alias, earlierAlias!) ? earlier.sessionId : unusedSessionId(context, instance),
     alias,
     cwd: context.cwd,
+    repository: context.repository.path,
     brokerRoot: context.roots.named,
     state: {},
     ...conversation,
@@ -77,6 +99,7 @@ export function registerAhead(context: Context<Client>, { sessionId, alias, clie
 // Upstream uses the instance's name as its session id, and scripts rely on that. A random suffix is added only if that
 // id is reserved or another session has used it.
 function unusedSessionId(context: Context, { name }: Instance): string {
-  const isTaken = name === "human" || context.peer(name) !== undefined;
+  const isTaken = name === "human" || context.peer(name) !== undefined ||
+    recordedInstances(context, () => {}).some(({ record }) => record.sessionId === name);
   return isTaken ? `${name.slice(0, 64)}-${crypto.randomUUID().slice(0, 8)}` : name;
 }

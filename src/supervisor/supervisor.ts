@@ -19,7 +19,7 @@ import { SignalRelay } from "./signals.ts";
 import { saveTerminal } from "./terminal.ts";
 
 /** An instance whose lock this process holds, and how to run it. */
-export interface SupervisedInstance extends Pick<LaunchRequest, "program" | "prompt" | "flags" | "env"> {
+export interface SupervisedInstance extends Pick<LaunchRequest, "program" | "prompt" | "repeatsArgs" | "env"> {
   instance: Instance;
   record: InstanceRecord;
   launcher: Launcher;
@@ -119,7 +119,7 @@ class Run {
   }
 
   #request({ isRestart }: { isRestart: boolean }): LaunchRequest {
-    const { instance, record, program, prompt, flags } = this.#charge;
+    const { instance, record, program, prompt, repeatsArgs } = this.#charge;
     const { alias, sessionId } = this.#peer, { nativeId, state, cwd } = record;
     const env = {
       ...this.#charge.env,
@@ -139,7 +139,10 @@ class Run {
       model: record.model,
       prompt: isRestart ? undefined : prompt,
       isRestart,
-      flags,
+      repeatsArgs: isRestart || repeatsArgs,
+      trustFolder: record.trustFolder ?? false,
+      allowEdits: record.allowEdits ?? false,
+      flags: record.flags ?? {},
       resume: hasPast ? { nativeId, state } : undefined,
       env,
       signal: this.#ending.signal,

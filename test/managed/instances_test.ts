@@ -154,7 +154,7 @@ scenario("a name goes on with its conversation, but for `new`, and a restart wit
   await client.user.ok(["stop", "rev"]);
   Deno.writeTextFileSync(join(client.runs, "quit"), "");
   await world.c2c(["claude", "-n", "rev", "--bin", client.bin]);
-  assert.deepEqual((await client.run(3)).args, ["--resume", `talk-${second.pid}`]);
+  assert.deepEqual((await client.run(3)).args, ["--resume", `talk-${second.pid}`, "--verbose"]);
   await world.c2c(["new", "claude", "-n", "rev", "--bin", client.bin]);
   assert.deepEqual((await client.run(4)).args, []);
   assertShape(await client.user.json(["list", "--all"]), [{ alias: "rev" }]);

@@ -15,6 +15,9 @@ const LAUNCH_FLAGS = {
   prompt: { value: "TEXT", also: ["--kickoff-prompt"], help: "A first prompt; a restart does not repeat it" },
   "prompt-file": { value: "FILE", also: ["--kickoff-prompt-file"], help: "The same, from a file" },
   "auto-join": { value: "ROOMS", help: "Rooms to join, with commas between" },
+  "trust-folder": { help: "Do not have the client ask whether this folder is trusted" },
+  "allow-edits": { help: "Let the client edit files in this folder without asking" },
+  "reset-options": { help: "Keep no option of this name's last run" },
 } as const;
 
 const NAME_FLAGS = {
@@ -52,7 +55,7 @@ export async function startCommands(): Promise<Record<string, Command>> {
       },
     });
   const resume = command({
-    summary: "Run a stopped instance again, in its folder and with its conversation",
+    summary: "Run a stopped instance again, in its folder and with its conversation and options",
     operands: "CLIENT ALIAS [ARGUMENTS...]",
     flags: { ...LAUNCH_FLAGS, ...clientFlags as Record<never, never> },
     access: "open",
@@ -74,6 +77,9 @@ interface LaunchInput {
   model?: string;
   prompt?: string;
   auto_join?: string;
+  trust_folder?: boolean;
+  allow_edits?: boolean;
+  reset_options?: boolean;
   flags: Record<string, string | boolean | undefined>;
 }
 
@@ -91,6 +97,9 @@ async function inputOf(
     model: flags.model,
     prompt: promptOf(flags.prompt, flags["prompt-file"]),
     auto_join: flags["auto-join"],
+    trust_folder: flags["trust-folder"],
+    allow_edits: flags["allow-edits"],
+    reset_options: flags["reset-options"],
     flags: Object.fromEntries(own.map((long) => [long, given[long]])),
   };
 }

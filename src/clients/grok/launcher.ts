@@ -18,8 +18,8 @@ const SUITS_A_LEADER = /^(-m|--(model|leader|always-approve|fullscreen|minimal|n
 export const launcher: Launcher = { program: "grok", prepare, describe };
 
 async function prepare(request: LaunchRequest): Promise<Launch> {
-  const { model, prompt, isRestart } = request;
-  const args = isRestart
+  const { model, prompt, repeatsArgs } = request;
+  const args = repeatsArgs
     ? withoutChoice(request.args, { pattern: CHOOSES_A_CONVERSATION, withValue: TAKES_A_VALUE })
     : request.args;
   const unsuited = args.find((word) =>

@@ -14,7 +14,8 @@ const CHOOSES_A_SESSION = { pattern: /^(-c|--continue|-s|--session|--fork)(=|$)/
 /** Runs OpenCode as a managed instance. Its plugin does the delivering. */
 export const launcher: Launcher = {
   program: "opencode",
-  flags: { agent: { value: "NAME", help: "The OpenCode agent to begin with, such as plan" } },
+  flags: { agent: { value: "NAME", help: "The OpenCode agent to begin with, such as plan", isKept: true } },
+  lendsPlugin: true,
   prepare,
 };
 

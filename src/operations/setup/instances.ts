@@ -1,13 +1,20 @@
 import { agentStatus, type StatusFields, statusFields } from "../../delivery/status/status.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
+import { RUN_VARIABLE } from "../../platform/children.ts";
 import { ask, leaveOrder } from "../../supervisor/control.ts";
 import { INSTANCE_VARIABLE } from "../../supervisor/environment.ts";
-import { inBrokerOf, type Instance, type InstanceRecord, recordedInstances } from "../../supervisor/instance.ts";
+import {
+  inBrokerOf,
+  type Instance,
+  type InstanceRecord,
+  type RecordedInstance,
+  recordedInstances,
+} from "../../supervisor/instance.ts";
 import type { DeliveryMode } from "../../supervisor/launcher.ts";
 import { endSessions, orphanedReceivers, signalIfSame, stillRunning } from "../../supervisor/leftovers.ts";
 import { endLeftovers } from "../../supervisor/offspring.ts";
+import { aliasOf, handleOf, idOf, requireInstance } from "../../supervisor/places.ts";
 import { UserError } from "../../util/errors.ts";
-import { quoted, sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { waitUntil } from "../../util/wait.ts";
 import { flag, text } from "../fields.ts";
@@ -16,6 +23,8 @@ import { type Call, operation } from "../operation.ts";
 /** A managed instance, as it is listed. A client's launcher may add fields. */
 export interface InstanceRow extends Partial<StatusFields> {
   name: string;
+  /** Names it from any folder. */
+  id: string;
   client: string;
   status: "running" | "stopped";
   delivery_mode: string;
@@ -42,7 +51,7 @@ const STOP_MARGIN_MS = 15_000;
 const RESTART_MARGIN_MS = 60_000;
 
 const ORDER_FIELDS = {
-  name: text("The instance's name or alias"),
+  name: text("The instance's name or alias in this repository, or its id"),
   timeout: v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(86_400)), DEFAULT_TIMEOUT_SECONDS),
 };
 
@@ -112,40 +121,28 @@ export const restartSelf = operation({
   run(call, input) {
     const name = input.name ?? call.env(INSTANCE_VARIABLE);
     if (!name) throw new UserError("This is no managed session: only one that `c2c start` runs can restart itself");
-    const instance = requireRunning(call, name);
+    // The session's shell may have moved to another repository.
+    const isOwn = ({ record }: RecordedInstance): boolean => record.mark?.[RUN_VARIABLE] === call.env(RUN_VARIABLE);
+    const own = !input.name && call.env(RUN_VARIABLE) ? recordedInstances(call).find(isOwn) : undefined;
+    const instance = requireRunning(call, own ? idOf(own) : name);
     leaveOrder(instance, { action: "restart", force: true, patienceMs: DEFAULT_TIMEOUT_SECONDS * 1000 });
     return { ok: true, name: instance.name, status: "restarting" };
   },
 });
 
-/** The instance with this name, or else with this alias. */
-export function requireInstance(call: Call, name: string): { instance: Instance; record: InstanceRecord } {
-  const all = recordedInstances(call);
-  const named = all.filter(({ instance }) => instance.name === name);
-  const matches = named.length > 0 ? named : all.filter(({ record }) => sameAlias(aliasOf(call, record), name));
-  const running = matches.filter(({ instance }) => instance.isRunning);
-  const [found, ...others] = running.length > 0 ? running : matches;
-  if (!found) throw new UserError(`There is no instance ${quoted(name)}: \`c2c instances --all\` lists them`);
-  if (others.length === 0) return found;
-  const names = matches.map(({ instance }) => instance.name).join(", ");
-  throw new UserError(`Several instances have the alias ${quoted(name)}: give one of their names, ${names}`);
-}
-
 function requireRunning(call: Call, name: string): Instance {
-  const { instance, record } = requireInstance(call, name);
+  const found = requireInstance(call, name), { instance, record } = found;
   if (instance.isRunning) return instance;
-  throw new UserError(`"${instance.name}" is not running: run \`c2c resume ${record.client} ${instance.name}\``);
-}
-
-function aliasOf(call: Call, record: InstanceRecord): string {
-  const peer = inBrokerOf(call, record).peer(record.sessionId);
-  return peer?.listed ? peer.alias : record.alias;
+  throw new UserError(
+    `"${instance.name}" is not running: run \`c2c resume ${record.client} ${handleOf(call, found)}\``,
+  );
 }
 
 async function rowOf(call: Call, instance: Instance, record: InstanceRecord): Promise<InstanceRow> {
   const { isRunning } = instance, peer = isRunning ? call.peer(record.sessionId) : undefined;
   return {
     name: instance.name,
+    id: idOf({ instance, record }),
     client: record.client,
     status: isRunning ? "running" : "stopped",
     ...(isRunning && await deliveryOf(call, record) || { delivery_mode: "unavailable" }),
