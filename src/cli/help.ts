@@ -20,7 +20,7 @@ const SECTIONS: Record<string, readonly string[]> = {
     "rooms",
     "monitor",
   ],
-  "Work together": ["ask", "asks", "ack", "decline", "delegate", "wait", "schedule", "spawn", "jobs", "task"],
+  "Work together": ["ask", "asks", "ack", "decline", "delegate", "todo", "wait", "schedule", "spawn", "jobs", "task"],
   "Share a repository": ["conflicts", "claim", "release", "claims"],
   "Hold mail back": ["dnd", "pause", "config"],
   "Names": ["whoami", "init", "register", "rename", "deregister", "find", "sessions"],

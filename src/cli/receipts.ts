@@ -3,6 +3,7 @@ import type { ReplyReceipt } from "../operations/mail/reply.ts";
 import { type Receipt, shortIdOf } from "../operations/mail/send.ts";
 import type { Call } from "../operations/operation.ts";
 import type { PostReceipt } from "../operations/rooms/posting.ts";
+import type { TodoReceipt } from "../operations/todos/closing.ts";
 import { escapeUntrustedLine } from "../util/escape.ts";
 import { note } from "./streams.ts";
 
@@ -16,8 +17,8 @@ export function noteUnlessWoken({ expected, reason }: Forecast): void {
 }
 
 /** {@link noteUnlessWoken} for each recipient of a message. */
-export function noteUnwoken(receipt: ReplyReceipt): void {
-  if ("room" in receipt) return;
+export function noteUnwoken(receipt: ReplyReceipt | TodoReceipt): void {
+  if ("room" in receipt || "summary" in receipt) return;
   if (!receipt.recipients) return noteUnlessWoken(receipt.wake);
   for (const { to, wake } of receipt.recipients) {
     noteUnlessWoken(wake.reason.startsWith(to) ? wake : { ...wake, reason: `${to}: ${wake.reason}` });
@@ -46,7 +47,8 @@ export function postReceiptLines(call: Call, receipt: PostReceipt & { room: stri
 }
 
 /** The receipt of a message or a reply as text. */
-export function replyLines(call: Call, receipt: ReplyReceipt): string[] {
+export function replyLines(call: Call, receipt: ReplyReceipt | TodoReceipt): string[] {
+  if ("summary" in receipt) return [escapeUntrustedLine(receipt.summary)];
   if ("room" in receipt) return postReceiptLines(call, receipt);
   return receipt.outcome ? [escapeUntrustedLine(`answered ${receipt.to}`)] : receiptLines(call, receipt);
 }

@@ -15,6 +15,7 @@ export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[
   { words: ["ask", "ack", "decline", "delegate", "asks"], load: () => import("./commands/asks.ts") },
   { words: ["wait"], load: () => import("./commands/wait.ts") },
   { words: ["claim", "release", "claims"], load: () => import("./commands/claims.ts") },
+  { words: ["todo"], load: () => import("./commands/todo.ts") },
   { words: ["schedule"], load: () => import("./commands/schedule.ts") },
   { words: ["spawn", "jobs"], load: () => import("./commands/jobs.ts") },
   { words: ["conflicts"], load: () => import("./commands/conflicts.ts") },
@@ -52,7 +53,7 @@ export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[
     words: ["approval-list", "approval-reply", "approval-request"],
     load: () => import("./commands/approvals.ts"),
   },
-  { words: ["watch-conflicts"], load: () => import("./commands/watch_conflicts.ts") },
+  { words: ["watch-conflicts", "check-todos"], load: () => import("./commands/watch_conflicts.ts") },
   { words: ["hook"], load: () => import("./commands/hook.ts") },
 ];
 
@@ -66,6 +67,7 @@ export const SYNONYMS: ReadonlyMap<string, readonly string[]> = new Map([
   ["serve", ["mcp"]],
   ["inbox", ["peek-inbox"]],
   ["room", ["rooms"]],
+  ["todos", ["todo"]],
   ["my-rooms", ["rooms", "my-rooms"]],
   ["prune-rooms", ["rooms", "prune"]],
   ["--version", ["version"]],

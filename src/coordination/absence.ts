@@ -22,7 +22,7 @@ export function reportUnreadMail(store: Store, peerId: number, { receipted }: { 
   if (unread.length === 0) return;
   updatePeer(store, peerId, { unreadToldThrough: unread.at(-1)!.id });
   const untold = unread.filter(({ messageRow, intent }) =>
-    messageRow !== receipted && intent !== "ask" && intent !== "result"
+    messageRow !== receipted && intent !== "ask" && intent !== "todo" && intent !== "result"
   );
   for (const copies of Map.groupBy(untold, ({ senderId }) => senderId).values()) tellSender(store, peer, copies);
 }

@@ -69,7 +69,7 @@ export function closeAsk(store: Store, ask: Ask, outcome: AskOutcome | "withdraw
 
 /** Tells a peer's askers, once, that the peer has ended. Their asks stay open. */
 export function reportOpenAsks(store: Store, assigneeId: number): void {
-  const untold = asksHeldBy(store, assigneeId).filter(({ absenceTold }) => !absenceTold);
+  const untold = asksHeldBy(store, assigneeId).filter(({ absenceTold, intent }) => !absenceTold && intent === "ask");
   if (untold.length === 0) return;
   const { alias } = peerById(store, assigneeId);
   for (const ask of untold) {
@@ -96,8 +96,9 @@ export function expireAsks(store: Store): void {
 
 /** Ends those of some released copies that are asks which their recipient no longer holds. */
 export function withdrawStaleAsks(store: Store, copies: readonly Copy[]): void {
-  for (const copy of copies.filter(({ intent }) => intent === "ask")) {
+  for (const copy of copies.filter(({ intent }) => intent === "ask" || intent === "todo")) {
     const ask = askOf(store, copy);
+    if (!ask && copy.intent === "todo") endUnseen(store, [copy], "withdrawn");
     if (!ask || (ask.outcome === null && ask.assigneeId === copy.peerId)) continue;
     endUnseen(store, [copy], ask.outcome === "expired" && ask.assigneeId === copy.peerId ? "expired" : "withdrawn");
   }

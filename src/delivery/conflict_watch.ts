@@ -8,6 +8,7 @@ import { clonesIn } from "../store/clones.ts";
 import type { Peer } from "../store/peers.ts";
 import { settingsFor } from "../store/settings.ts";
 import type { Store } from "../store/store.ts";
+import { isMergeAwaited, recordBranch } from "../store/todos.ts";
 import { type RingKind, ringWatcher, unansweredSince, watchStateOf } from "../store/watch_flags.ts";
 import { hasWatcher } from "../store/watchers.ts";
 import { waitUntil } from "../util/wait.ts";
@@ -21,12 +22,16 @@ export function wantsNotices(store: Store, { peer, isRunning }: Worker): boolean
   return isRunning && settingsFor(store, peer.id).conflictNotices && !isReceiverDismissed(store, peer);
 }
 
-/** Whether some worker could collide with another or, from a linked worktree, with the base branch. */
+/** Whether some worker could collide with another or, from a linked worktree, with the base branch, or a to-do awaits a merge. */
 export function needsWatcher(store: Store, brokerId: number, workers: readonly Worker[]): boolean {
   const clones = clonesIn(store, brokerId);
   const isLinked = ({ worktree }: Worker): boolean =>
     clones.length > 0 && clones.every(({ path }) => path !== worktree);
-  return (workers.length > 1 || workers.some(isLinked)) && workers.some((worker) => wantsNotices(store, worker));
+  if ((workers.length > 1 || workers.some(isLinked)) && workers.some((worker) => wantsNotices(store, worker))) {
+    return true;
+  }
+  return isMergeAwaited(store, brokerId) &&
+    workers.some(({ peer, isRunning }) => isRunning && !isReceiverDismissed(store, peer));
 }
 
 /** Starts the watcher of a session's repository, if one is needed and none runs. Gives whether one was running. */
@@ -35,12 +40,18 @@ export function keepWatching(context: Context, peer: Peer): boolean {
   const { store } = context, { brokerId } = peer;
   try {
     if (hasWatcher(store, brokerId)) return true;
-    // A watcher that began inside an agent's sandbox would end with it, or be kept from its scratch folder.
-    if (!isInAgentSandbox() && needsWatcher(store, brokerId, workersOf(store, brokerId))) startWatcher(peer.brokerRoot);
+    recordBranch(store, peer.id, () => context.branch); // A watcher does this for every holder of a to-do.
+    startWatcherIfNeeded(store, { id: brokerId, root: peer.brokerRoot });
   } catch {
     // The caller has work of its own, and the next one tries again.
   }
   return false;
+}
+
+/** Starts a broker's watcher if one is needed. The caller has seen that none runs. */
+export function startWatcherIfNeeded(store: Store, { id, root }: { id: number; root: string }): void {
+  // A watcher that began inside an agent's sandbox would end with it, or be kept from its scratch folder.
+  if (!isInAgentSandbox() && needsWatcher(store, id, workersOf(store, id))) startWatcher(root);
 }
 
 /** Starts a broker's watcher, which outlives the caller. A second one leaves at once. */

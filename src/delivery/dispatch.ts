@@ -105,7 +105,9 @@ export function dispatch(store: Store, request: Dispatch): Sent {
   if (sender.id !== null && now() - sender.lastActiveAt > 1) updatePeer(store, sender.id, { lastActiveAt: now() });
 
   const decisions = new Map<number, Decision>(), copies = copiesOf(store, message);
-  if (request.isUsersWord && !earlier) recordProofs(store, copies, digestOfWords(store, message, body));
+  if (request.isUsersWord && !earlier && copies.length > 0) {
+    recordProofs(store, copies, digestOfWords(store, message, body));
+  }
   for (const copy of copies) {
     const peer = recipients.find(({ id }) => id === copy.peerId) ?? peerById(store, copy.peerId);
     const decision = decisionOn(copy, conditionsOf(store, peer));
@@ -169,7 +171,7 @@ function postAnew(store: Store, request: Dispatch, { body, key }: { body: string
     replyTo: parent?.messageId,
     conversationId: parent && (parent.conversationId ?? parent.messageId),
     intent: ask ? "answer" : request.intent,
-    free: isFromPerson,
+    free: isFromPerson && request.intent !== "todo",
     hop: addsHop ? parent.hop + 1 : 0,
     deferred: input.note || input.deferrable,
     ephemeral: input.ephemeral,

@@ -1,6 +1,6 @@
 import type { Copy } from "../store/messages.ts";
 import { attribute, escapeUntrusted, escapeUntrustedLine } from "../util/escape.ts";
-import { replyAction, type Teaching, template } from "../util/text_form.ts";
+import { replyAction, type Teaching, template, todoInstruction } from "../util/text_form.ts";
 
 /** What wakes an agent. It holds nothing that a peer wrote; the mail follows through a hook. */
 export const POINTER = "c2c: you have mail. If none is shown with this notice, run `c2c poll-inbox`.";
@@ -67,6 +67,11 @@ export function guidance(letters: readonly Letter[], teaching: Teaching): string
     sentences.push(`${lead} ${template(teaching.form, replyAction(id, teaching))}`);
   }
   return `<system-reminder>\n${sentences.join(" ")}\n</system-reminder>`;
+}
+
+/** What follows the envelope of a to-do. */
+export function todoGuidance({ id }: Letter, teaching: Teaching): string {
+  return `\n<system-reminder>\n${todoInstruction(escapeUntrustedLine(id), teaching)}\n</system-reminder>`;
 }
 
 /** Whether a copy came through a relay. */

@@ -1,5 +1,6 @@
 import { closeAsk } from "../coordination/asks.ts";
 import { tellOfRetraction } from "../coordination/retraction_notice.ts";
+import { cancelTodo } from "../coordination/todos_cancelling.ts";
 import type { Sender } from "../identity/caller.ts";
 import { askOf } from "../store/asks.ts";
 import { ring } from "../store/doorbell.ts";
@@ -9,6 +10,7 @@ import { enqueue } from "../store/outbox.ts";
 import { peerById } from "../store/peers.ts";
 import { spendProof } from "../store/proofs.ts";
 import type { Store } from "../store/store.ts";
+import { todoOf } from "../store/todos.ts";
 import { UserError } from "../util/errors.ts";
 import { sameAlias } from "../util/names.ts";
 import { recordPreparedPrompt } from "./turn/runner.ts";
@@ -38,11 +40,20 @@ export function retract(
   { replacement }: { replacement?: string } = {},
 ): RetractedCopy[] {
   if (message.voidedAs === "retracted") return [];
+  const todo = message.intent === "todo" ? todoOf(store, message) : undefined;
+  if (todo?.state === "done" || todo?.state === "merging") {
+    throw new UserError(
+      `The to-do ${message.messageId} is finished, so it cannot be taken back: add one that undoes it`,
+    );
+  }
   for (const { peerId } of copiesOf(store, message)) recordPreparedPrompt(store, peerId);
-  const copies = copiesOf(store, message).filter(({ ending, attempts }) =>
+  // A to-do's former holders have been told to leave it.
+  const isHeld = todo?.state === "held" || todo?.state === "human";
+  const copies = copiesOf(store, message).slice(todo ? isHeld ? -1 : Infinity : 0).filter(({ ending, attempts }) =>
     ending !== "returned" && (ending !== "withdrawn" || attempts > 0)
   );
   voidMessage(store, message, "retracted");
+  if (todo && todo.state !== "cancelled") cancelTodo(store, todo, "was retracted");
   const ask = message.intent === "ask" ? askOf(store, message) : undefined;
   if (ask?.outcome === null) closeAsk(store, ask, "retracted");
 

@@ -50,7 +50,7 @@ function hasSameHeader(store: Store, earlier: Message, attempt: Attempt): boolea
     (earlier.intent === "ask") === (intent === "ask") &&
     (replyTo === undefined ? earlier.replyTo === null : earlier.replyTo?.startsWith(replyTo) === true) &&
     // The key of an ask names its first holder, whose copy is withdrawn if the ask is passed on.
-    (kind !== "direct" || intent === "ask" || wentTo(store, earlier, recipients));
+    (kind !== "direct" || intent === "ask" || intent === "todo" || wentTo(store, earlier, recipients));
 }
 
 /** Whether a message went to just these peers, or to earlier owners of the same aliases in the same brokers. */

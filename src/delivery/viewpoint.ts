@@ -1,5 +1,6 @@
 import type { Context } from "../identity/context.ts";
 import { readText } from "../platform/files.ts";
+import { repositoryOfHead } from "../platform/git_head.ts";
 import { type Copy, type Message, SYSTEM, uniqueShortId } from "../store/messages.ts";
 import { checkProof } from "../store/proofs.ts";
 import type { Store } from "../store/store.ts";
@@ -12,10 +13,12 @@ import type { Letter } from "./envelope.ts";
 export interface Viewpoint {
   /** The ids of the reading session, by which the user's word names its recipient. */
   sessionIds: readonly string[];
+  /** Its repository, by which the user's to-do names its queue. */
+  repository(): string;
   /** The branch that it is on. */
   branch(): string | undefined;
-  /** Whether its client was set up before `c2c reply` existed, and would ask the person before running that. */
-  lacksReply(): boolean;
+  /** Whether its client was set up before a command existed, and would ask the person before running that. */
+  lacks(command: "reply" | "todo"): boolean;
 }
 
 const LONGEST_SHOWN = 100;
@@ -33,12 +36,13 @@ export function viewpointOf(
       const ids = sessionId ? [sessionId, context.env("C2C_MCP_SESSION_ID")] : [isOwnInbox && context.statedSessionId];
       return ids.filter((id): id is string => Boolean(id));
     },
+    repository: () => repositoryOfHead(context.headFile),
     branch: () => context.branch,
-    lacksReply(): boolean {
+    lacks(command: string): boolean {
       const path = client?.approvalsFile?.(context.env);
       try {
         const rules = (path && readText(path)) ?? "";
-        return /(c2c |")ack\b/.test(rules) && !/(c2c |")reply\b/.test(rules);
+        return /(c2c |")ack\b/.test(rules) && !new RegExp(`(c2c |")${command}\\b`).test(rules);
       } catch {
         return false; // The mail must go out, whatever is wrong with the client's settings.
       }
@@ -52,7 +56,9 @@ export function letterOf(
   copy: Copy,
   { body, viewpoint }: { body: string; viewpoint?: Viewpoint },
 ): Letter {
-  const proof = viewpoint && checkProof(store, copy, { body, readers: viewpoint.sessionIds });
+  const readers = viewpoint?.sessionIds ?? [];
+  const isQueued = copy.intent === "todo" && readers.length > 0;
+  const proof = viewpoint && checkProof(store, copy, { body, readers: isQueued ? [viewpoint.repository()] : readers });
   return {
     copy,
     id: uniqueShortId(store, copy.messageId),
@@ -60,7 +66,8 @@ export function letterOf(
     branch: copy.branch !== null && copy.branch !== viewpoint?.branch() ? copy.branch : undefined,
     isUsersWord: proof !== undefined,
     isRepeat: copy.attempts > 0 || proof === "repeat",
-    takesReply: whyNoReply(copy) === undefined && copy.senderId !== copy.peerId && copy.intent !== "result",
+    takesReply: whyNoReply(copy) === undefined && copy.senderId !== copy.peerId && copy.intent !== "result" &&
+      copy.intent !== "todo",
   };
 }
 

@@ -8,6 +8,8 @@ export const PRE_APPROVED_COMMANDS: readonly string[] = [
   // It runs git, but with none of a repository's own programs, and its paths only filter what it shows.
   "conflicts",
   ...["claim", "release", "claims"],
+  // With all of its subcommands. It runs git as `conflicts` does.
+  "todo",
   // Other names of those, which models try first.
   ...["ls", "who", "answer", "broadcast", "inbox"],
   ...["send", "history", "join", "leave", "list", "my-rooms", "members", "knock"].map((word) => `rooms ${word}`),

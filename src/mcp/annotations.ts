@@ -3,6 +3,7 @@ import type { ToolAnnotations } from "../platform/mcp/sdk.ts";
 
 const READ_ONLY = [
   "claims",
+  "todo",
   ...["whoami", "list", "peers", "list_paired", "peek_inbox", "history", "trace", "asks", "schedule_list", "jobs"],
   ...["room_history", "list_rooms", "my_rooms", "room_members", "list_room_knocks", "dnd_status"],
   "conflicts",

@@ -24,6 +24,8 @@ import { allRooms, listRooms, myRooms, pruneRooms, roomMembers, roomVisibility }
 import { createRoom, deleteRoom, joinRoom, leaveRoom, setRoomVisibility } from "./rooms/membership.ts";
 import { roomHistory, sendRoom } from "./rooms/posting.ts";
 import { health, status, sweep, verify } from "./setup/upkeep.ts";
+import { doneTodo, dropTodo } from "./todos/closing.ts";
+import { addTodo, listTodos, takeTodo } from "./todos/queue.ts";
 
 /**
  * All that c2c can do on the bus. What sets up, manages or examines clients is for the command line alone. A command
@@ -35,6 +37,7 @@ export function operationsFor(clients: readonly KnownClient[]): Operation[] {
     ...[send, reply, retractMessage, sendAll, pollInbox, peekInbox, ackInbox, history, read, trace],
     ...[ask, ack, decline, delegate, listAsks, waitForMessage, listWaits, setTask, notifyPeer, peers, autoWake],
     ...[claim, release, listClaims],
+    ...[addTodo, takeTodo, doneTodo, dropTodo, listTodos],
     ...Object.values(schedules),
     ...[...spawnTools(clients), listJobs, cancelJob],
     conflicts,

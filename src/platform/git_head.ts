@@ -13,6 +13,11 @@ export function headFileAbove(folder: string): string | undefined {
   return gitFolder && `${resolve(folder, gitFolder)}/HEAD`;
 }
 
+/** The git folder that all worktrees of a HEAD file's clone share. Outside git, it is a word that is no path. */
+export function repositoryOfHead(headFile: string | undefined): string {
+  return headFile?.replace(/(\/worktrees\/[^/]+)?\/HEAD$/, "") ?? "no repository";
+}
+
 /** The branch that a HEAD file names. There is none if HEAD is detached, or git keeps it in a reftable. */
 export function branchIn(headFile: string): string | undefined {
   const [, branch] = /^ref: refs\/heads\/([^.\s]\S*)\s*$/.exec(smallText(headFile)) ?? [];

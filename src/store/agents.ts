@@ -6,6 +6,9 @@ import type { Store } from "./store.ts";
 const REFERENCES = [
   ["asks", "assigneeId"],
   ["asks", "askerId"],
+  ["todos", "assigneeId"],
+  ["todos", "askerId"],
+  ["todos", "targetId"],
   ["waits", "peerId"],
   ["waits", "senderId"],
   ["claims", "peerId"],

@@ -23,11 +23,13 @@ export interface Ask {
   /** The start of the holder's failure or dialog of which the asker has been told. */
   stuckToldFor: number | null;
   outcome: AskOutcome | null;
+  /** A to-do is an ask for as long as somebody holds it, and has rules of its own. */
+  intent: "ask" | "todo";
 }
 
 const EXCERPT_CHARACTERS = 150;
 const ASK_COLUMNS = "messageRow, askerId, assigneeId, expiresAt, delegations, remindedAt, absenceTold, stuckToldFor, " +
-  "outcome, messageId, ts";
+  "outcome, messageId, ts, intent";
 
 /** Records that a stored message is an open ask. */
 export function insertAsk(
@@ -65,6 +67,11 @@ export function asksExpiredBy(store: Store, time: number): Ask[] {
 /** Records how an ask ended. */
 export function recordOutcome(store: Store, ask: Ask, outcome: AskOutcome): void {
   store.run("UPDATE asks SET outcome = ? WHERE messageRow = ?", outcome, ask.messageRow);
+}
+
+/** Forgets that a message is an ask. */
+export function deleteAsk(store: Store, ask: Ask): void {
+  store.run("DELETE FROM asks WHERE messageRow = ?", ask.messageRow);
 }
 
 /** Records that an ask has another holder. */

@@ -26,7 +26,7 @@ export function namesakesIn(store: Store, { from, into }: Merge): [Peer, Peer][]
 export function moveBroker(store: Store, { from, into }: Merge): void {
   // A session that is in both keeps a registration that is listed, if it has one.
   store.run("UPDATE OR REPLACE registrations SET brokerId = ? WHERE brokerId = ? AND listed", into.id, from.id);
-  for (const table of ["registrations", "former_aliases", "rooms", "copies", "clones", "team_members"]) {
+  for (const table of ["registrations", "former_aliases", "rooms", "copies", "clones", "team_members", "todos"]) {
     store.run(`UPDATE OR IGNORE ${table} SET brokerId = ? WHERE brokerId = ?`, into.id, from.id);
   }
   for (const table of ["registrations", "former_aliases", "team_members"]) {

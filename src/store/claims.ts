@@ -60,11 +60,6 @@ export function claimants(store: Store): number[] {
   return store.all<{ peerId: number }>("SELECT DISTINCT peerId FROM claims").map(({ peerId }) => peerId);
 }
 
-/** Whether any request is queued. */
-export function isAnyoneQueued(store: Store): boolean {
-  return store.get("SELECT 1 FROM claims WHERE state = 'queued' LIMIT 1") !== undefined;
-}
-
 /** Whether the timers have work to do on claims. */
 export function areClaimsDue(store: Store): boolean {
   return store.get("SELECT 1 FROM claims WHERE checkAt <= ? LIMIT 1", now()) !== undefined;

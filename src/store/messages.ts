@@ -15,7 +15,7 @@ export type MessageKind = "direct" | "broadcast" | "room";
 export type Tag = "fail" | "blocking" | "urgent";
 
 /** What a message is for, beyond its words. Its recipient is waiting for an ask's `answer` or a job's `result`. */
-export type Intent = "ask" | "answer" | "result" | "reminder" | "retraction" | "conflict";
+export type Intent = "ask" | "todo" | "answer" | "result" | "reminder" | "retraction" | "conflict";
 
 /** How far away a sender is, nearest first. */
 export type Reach = "repo" | "host" | "paired" | "unpaired";

@@ -149,6 +149,13 @@ export const MIGRATIONS: readonly string[] = [
    CREATE TABLE team_members (
      brokerId INT, alias TEXT COLLATE NOCASE, role TEXT COLLATE NOCASE, takesTodos INT NOT NULL,
      isAutoMerged INT NOT NULL, hasLeftovers INT NOT NULL DEFAULT 0, PRIMARY KEY (brokerId, alias)) WITHOUT ROWID;
+   CREATE TABLE todos (
+     messageRow INTEGER PRIMARY KEY, brokerId INT NOT NULL, askerId INT NOT NULL, audience TEXT, targetId INT,
+     prerequisites TEXT NOT NULL, state TEXT NOT NULL, since REAL NOT NULL, assigneeId INT, branch TEXT, worktree TEXT,
+     goneAt REAL, formerHolders TEXT NOT NULL DEFAULT '[]', returns INT NOT NULL DEFAULT 0,
+     failedMerges INT NOT NULL DEFAULT 0, obstacle TEXT, isDelayTold INT NOT NULL DEFAULT 0, result BLOB, work TEXT,
+     pack BLOB);
+   CREATE INDEX todos_by_state ON todos (state, brokerId);
    CREATE INDEX enabled_schedules ON schedules (dueAt) WHERE enabled;
    DROP INDEX messages_by_key;
    CREATE UNIQUE INDEX messages_by_sender ON messages (senderId, key);

@@ -21,14 +21,14 @@ import { now, type Store } from "./store.ts";
 interface Proof {
   /** Of all that the user said. A spent proof keeps it only for an ask, which the user may yet pass on. */
   digest?: string;
-  /** The sessions, or the machine, that it was written to. */
+  /** The sessions, or the machine, that it was written to. For a to-do they are the git folders of its repository. */
   readers: readonly string[];
   shownAt?: number;
   isSpent?: true;
 }
 
 /** Names a copy's proof. */
-type CopyName = Pick<Copy, "messageId" | "toAlias">;
+type CopyName = Pick<Copy, "messageId" | "toAlias"> & Partial<Pick<Copy, "intent">>;
 
 const DAY_SECONDS = 24 * 3600;
 const VALID_SECONDS = 7 * DAY_SECONDS;
@@ -52,12 +52,39 @@ export function readersOf(store: Store, { sessionId, nativeId, machineId, remote
 
 /** Records that the user wrote some copies, unless they have a record already. Call it before they are committed. */
 export function recordProofs(store: Store, copies: readonly Copy[], digest: string): void {
+  writeProofs(store, copies.map((copy) => [copy, { digest, readers: readersOf(store, peerById(store, copy.peerId)) }]));
+}
+
+/** Records that the user added a to-do. It has one proof, for whichever agent of these repositories holds it. */
+export function recordTodoProof(
+  store: Store,
+  todo: Pick<Message, "messageId">,
+  { digest, repositories }: { digest: string; repositories: readonly string[] },
+): void {
+  writeProofs(store, [[queueOf(todo), { digest, readers: repositories }]]);
+}
+
+/** Ends a to-do's proof, once the current write is committed. */
+export function spendTodoProof(store: Store, todo: Pick<Message, "messageId">): void {
+  store.afterCommit(() => {
+    try {
+      if (store.protectedFolder) removeFile(pathOf(store, queueOf(todo)));
+    } catch {
+      // A sandbox refuses this. It is done again when the to-do's merge is noticed.
+    }
+  });
+}
+
+function queueOf({ messageId }: Pick<Message, "messageId">): CopyName {
+  return { messageId, toAlias: "", intent: "todo" };
+}
+
+function writeProofs(store: Store, proofs: readonly [CopyName, Proof][]): void {
   if (!store.protectedFolder) return;
   try {
     makePrivateFolder(`${store.protectedFolder}/proofs`);
     forgetProofs(store, now() - VALID_SECONDS - DAY_SECONDS);
-    for (const copy of copies.filter((copy) => !exists(pathOf(store, copy)))) {
-      const proof: Proof = { digest, readers: readersOf(store, peerById(store, copy.peerId)) };
+    for (const [copy, proof] of proofs.filter(([copy]) => !exists(pathOf(store, copy)))) {
       writeDurably(pathOf(store, copy), new TextEncoder().encode(JSON.stringify(proof)));
     }
   } catch (error) {
@@ -101,8 +128,8 @@ export function forgetProofs(store: Store, before: number): void {
   }
 }
 
-function pathOf({ protectedFolder }: Store, { messageId, toAlias }: CopyName): string {
-  return `${protectedFolder}/proofs/${sha256Hex(JSON.stringify([messageId, toAlias]))}`;
+function pathOf({ protectedFolder }: Store, { messageId, toAlias, intent }: CopyName): string {
+  return `${protectedFolder}/proofs/${sha256Hex(JSON.stringify([messageId, intent === "todo" ? "" : toAlias]))}`;
 }
 
 function proofOf(store: Store, copy: Copy): Proof | undefined {
@@ -117,6 +144,7 @@ function proofOf(store: Store, copy: Copy): Proof | undefined {
 }
 
 function changeProof(store: Store, copy: Copy, change: (proof: Proof) => Proof): void {
+  if (copy.intent === "todo") return; // Its proof lasts from one holder to the next.
   store.afterCommit(() => {
     const proof = proofOf(store, copy);
     try {

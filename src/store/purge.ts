@@ -5,6 +5,7 @@ import { NEEDS_BODY } from "./copy_conditions.ts";
 import type { Job } from "./jobs.ts";
 import { messageById, SYSTEM } from "./messages.ts";
 import type { Store } from "./store.ts";
+import { IS_AWAITED } from "./todos.ts";
 
 /** Which records go. */
 export interface PurgeOptions {
@@ -30,6 +31,8 @@ const IS_OLD_AND_SETTLED = `ts < ?1 AND id < (SELECT max(id) FROM messages)
   AND NOT EXISTS (SELECT 1 FROM copies WHERE messageRow = messages.id
     AND (${NEEDS_BODY} OR endedAt >= ?1 OR id = (SELECT max(id) FROM copies)))
   AND NOT EXISTS (SELECT 1 FROM asks WHERE messageRow = messages.id AND outcome IS NULL)
+  AND id NOT IN (SELECT messageRow FROM todos
+    WHERE state NOT IN ('unmerged', 'done', 'cancelled') OR since >= ?1 OR ${IS_AWAITED})
   AND messageId NOT IN (SELECT messageId FROM outbox WHERE messageId IS NOT NULL)`;
 
 const OLD_MESSAGES = `SELECT id, bytes FROM messages WHERE id > ?2 AND ${IS_OLD_AND_SETTLED}
@@ -42,7 +45,7 @@ const OLD_POSTS = `SELECT rowid AS id, length(body) AS bytes FROM room_posts WHE
 export function purgeMessages(store: Store, { keptJobs, ...options }: MessagePurgeOptions): Promise<number> {
   const results = keptJobs.flatMap(({ resultId }) => messageById(store, resultId ?? "")?.messageRow ?? []);
   const spared = new Set([...results, ...asksStillQuoted(store, options.before)]);
-  const deletions = ["asks WHERE messageRow", "copies WHERE messageRow", "messages WHERE id"];
+  const deletions = ["asks WHERE messageRow", "todos WHERE messageRow", "copies WHERE messageRow", "messages WHERE id"];
   return purgeRows(store, { ...options, query: OLD_MESSAGES, deletions, spared });
 }
 
@@ -99,7 +102,8 @@ function asksStillQuoted(store: Store, before: number): number[] {
   }));
   if (mentioned.size === 0) return [];
   return store.all<{ messageRow: number; messageId: string }>(
-    "SELECT messageRow, messageId FROM asks JOIN messages ON id = messageRow WHERE ts < ?",
+    `SELECT messageRow, messageId FROM (SELECT messageRow FROM asks UNION SELECT messageRow FROM todos)
+     JOIN messages ON id = messageRow WHERE ts < ?`,
     before,
   ).filter((ask) => mentioned.has(ask.messageId) || mentioned.has(excerptOf(store, ask))).map((ask) => ask.messageRow);
 }

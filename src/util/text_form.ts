@@ -11,6 +11,8 @@ export interface Teaching {
   form: TextForm;
   /** Its client would ask the person before running `c2c reply`. */
   lacksReply?: boolean;
+  /** Whether it would ask before `c2c todo`. Finding out reads a file, and most mail is no to-do. */
+  lacksTodo?(): boolean;
 }
 
 /** Something that takes free text, as a command and as a tool. */
@@ -44,6 +46,16 @@ export function sendAction(alias: string): TextAction {
 export function replyAction(id: string, { lacksReply }: Pick<Teaching, "lacksReply"> = {}): TextAction {
   const command = ["c2c", lacksReply ? "ack" : "reply", ...id.startsWith("-") ? ["--"] : [], id];
   return { command, tool: "reply", input: { id }, textField: "content" };
+}
+
+/** What the holder of a to-do is to do, on one line. `reply` and `decline` do the same as `todo done` and `todo drop`. */
+export function todoInstruction(id: string, teaching: Teaching): string {
+  const { form } = teaching,
+    lacksTodo = teaching.lacksTodo?.() ?? teaching.lacksReply,
+    asReply = replyAction(id, teaching);
+  const action = lacksTodo ? asReply : { ...asReply, command: ["c2c", "todo", "done", id] };
+  const drop = nameOf(form, lacksTodo || form === "tool" ? "decline" : "todo drop");
+  return `This to-do is yours. Only once its work is done, ${instruction(form, action)}. ${drop} gives it back.`;
 }
 
 /**

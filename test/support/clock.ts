@@ -4,7 +4,7 @@ import type { World } from "./world.ts";
 
 const TIMES_IN_A_TURN = ["startedAt", "failingSince", "failure.since", "failure.at", "delay.from", "delay.until"];
 
-/** Makes a session's turn state, and all its mail, as much older as if that many seconds had passed. */
+/** Makes a session's turn state, its to-dos and all its mail as much older as if that many seconds had passed. */
 export function age(world: World, alias: string, seconds: number) {
   using database = new DatabaseSync(storePath(world));
   const peer = `(SELECT peerId FROM registrations WHERE alias = '${alias}')`;
@@ -14,8 +14,14 @@ export function age(world: World, alias: string, seconds: number) {
       details = json_replace(details, ${details}) WHERE peerId = ${peer};
     UPDATE peers SET stuckToldFor = stuckToldFor - ${seconds} WHERE id = ${peer};
     UPDATE asks SET stuckToldFor = stuckToldFor - ${seconds} WHERE assigneeId = ${peer};
+    UPDATE todos SET since = since - ${seconds}, goneAt = goneAt - ${seconds} WHERE assigneeId = ${peer};
     UPDATE messages SET ts = ts - ${seconds} WHERE id IN (SELECT messageRow FROM copies WHERE peerId = ${peer});
     COMMIT`);
+}
+
+/** Makes a session that is failing have done so for ten minutes, after which it loses its to-do. */
+export function failForTenMinutes(world: World, alias: string) {
+  age(world, alias, 600);
 }
 
 /** Ends the time in which a session's mail starts no turn, as after Esc or a failure. */

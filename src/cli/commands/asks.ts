@@ -72,7 +72,7 @@ const ack = command({
   examples: ["c2c ack 5f3a 'Looks good, merge it'"],
   flags: STDIN_FLAG,
   async run({ call, flags, operands: [id, ...words], reply }) {
-    const receipt = perform(call, operations.ack, {
+    const receipt = await perform(call, operations.ack, {
       correlation_id: id!,
       message: await remarkFrom({ call, flags }, words),
     });
@@ -90,7 +90,7 @@ const decline = command({
       correlation_id: id!,
       reason: await remarkFrom({ call, flags }, words, { isOptional: false }),
     });
-    reply(receipt, ({ to }) => `declined, and told ${to}`);
+    reply(receipt, () => "summary" in receipt ? replyLines(call, receipt) : `declined, and told ${receipt.to}`);
   },
 });
 

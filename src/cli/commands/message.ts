@@ -48,8 +48,11 @@ const trace = command({
   operands: "ID",
   examples: ["c2c trace 5f3a"],
   run({ call, operands, reply }) {
-    reply(perform(call, operations.trace, { message_id: operands[0]! }), ({ copies }) =>
-      columns([
+    const result = perform(call, operations.trace, { message_id: operands[0]! });
+    const standing = result.todo ? [escapeUntrustedLine(result.todo.summary)] : [];
+    reply(result, ({ copies }) => [
+      ...standing,
+      ...columns([
         ["TO", "STATE", "STORED", "HANDED", "SEEN", "ANSWERED", "WHY"],
         ...copies.map((copy) => [
           copy.to,
@@ -57,7 +60,9 @@ const trace = command({
           ...[copy.stored_at, copy.handed_at, copy.seen_at, copy.answered_at].map((time) => time && clock(time)),
           copy.reason,
         ]),
-      ]), ({ copies }) => [
+      ]),
+    ], ({ copies }) => [
+      ...standing,
       ...grid(
         ["TO", "STATE", "STORED", "HANDED", "SEEN", "ANSWERED"],
         copies.map((copy) => [

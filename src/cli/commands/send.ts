@@ -81,7 +81,7 @@ const replyCommand = command({
   examples: ["c2c reply 53018842 'Looks good, merge it'"],
   async run({ call, flags, operands: [id, ...words], reply }) {
     const letter = await messageFrom({ ...flags, "reply-to": undefined }, words);
-    const receipt = perform(call, replyOperation, { ...letter, id: id!, ephemeral: flags.ephemeral });
+    const receipt = await perform(call, replyOperation, { ...letter, id: id!, ephemeral: flags.ephemeral });
     reply(receipt, () => replyLines(call, receipt));
     if (!flags.json) noteUnwoken(receipt);
   },

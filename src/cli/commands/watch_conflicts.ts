@@ -1,4 +1,5 @@
 import { keepWriting } from "../../platform/sandbox.ts";
+import { checkLandings } from "../../repository/todo_landings.ts";
 import { runWatcher } from "../../repository/watcher/run.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
 
@@ -14,4 +15,16 @@ const watchConflicts = command({
   },
 });
 
-export default { "watch-conflicts": watchConflicts };
+const checkTodos = command({
+  summary: "See whether the changes of finished to-dos are in the base branch; c2c runs this by itself",
+  flags: BROKER_ROOT_FLAG,
+  access: "setup",
+  async run({ call }) {
+    // In an agent's sandbox, only the temporary folder can hold the scratch repository.
+    const { storeFolder, stateHome, sessions, protected: guarded } = call.roots;
+    keepWriting([storeFolder, stateHome, sessions, guarded ?? [], call.env("TMPDIR") ?? "/tmp"].flat());
+    await checkLandings(call, call.broker.id);
+  },
+});
+
+export default { "watch-conflicts": watchConflicts, "check-todos": checkTodos };

@@ -144,7 +144,8 @@ export function routeOf(
   return noWake("no_receiver", `${alias} has no receiver to wake it: ${remedy}`);
 }
 
-function receiversObstacle(store: Store, { id, wakeRoute, turn }: Peer): string | undefined {
+/** What keeps a running receiver from waking its session. */
+export function receiversObstacle(store: Store, { id, wakeRoute, turn }: Peer): string | undefined {
   if (wakeRoute === "pane" && !settingsFor(store, id).paneNudge) {
     return "only typing into its pane could wake it, and paneNudge is off";
   }

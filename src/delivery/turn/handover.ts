@@ -19,7 +19,7 @@ import type { Store } from "../../store/store.ts";
 import { escapeUntrustedLine } from "../../util/escape.ts";
 import type { Teaching, TextForm } from "../../util/text_form.ts";
 import { fitBatch, type Item } from "../batch.ts";
-import { envelope, guidance } from "../envelope.ts";
+import { envelope, guidance, todoGuidance } from "../envelope.ts";
 import { dueAmong, dueMail, firstDue } from "../policy/due.ts";
 import type { Moment } from "../policy/policy.ts";
 import type { Viewpoint } from "../viewpoint.ts";
@@ -115,7 +115,8 @@ export function nextHandover(store: Store, peer: Peer, options: BatchLimits & { 
       limit: limit - ROOM_FOR_GUIDANCE - [...recall, MORE_MAIL, ""].join("\n\n").length,
       sizeOf: countsBytes ? (text) => new TextEncoder().encode(text).length : undefined,
       viewpoint,
-      render: ({ letter, body }) => envelope(letter, body),
+      render: ({ letter, body }) =>
+        envelope(letter, body) + (letter.copy.intent === "todo" ? todoGuidance(letter, teachingOf(options)) : ""),
     },
   );
   const mail = items.length === 0 ? [] : [
@@ -129,7 +130,11 @@ export function nextHandover(store: Store, peer: Peer, options: BatchLimits & { 
 
 /** How the model behind these limits is taught to answer. */
 export function teachingOf({ form, viewpoint }: Pick<BatchLimits, "form" | "viewpoint">): Teaching {
-  return { form, lacksReply: viewpoint?.lacksReply() ?? true };
+  return {
+    form,
+    lacksReply: viewpoint?.lacks("reply") ?? true,
+    lacksTodo: () => viewpoint?.lacks("todo") ?? true,
+  };
 }
 
 function recallOf(store: Store, copies: readonly Copy[]): string {

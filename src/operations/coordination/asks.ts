@@ -26,6 +26,7 @@ import { type Addressee, addressesIn, lookUp } from "../mail/recipient.ts";
 import { reply, type ReplyReceipt } from "../mail/reply.ts";
 import { type Receipt, receiptOf } from "../mail/send.ts";
 import { type Call, operation, perform } from "../operation.ts";
+import { declineTodo, delegateTodo, doneTodo, type TodoReceipt } from "../todos/closing.ts";
 import { blockFor, deadlineOf, type IncomingAsk, MAX_BLOCK_SECONDS } from "./blocking.ts";
 
 /** One of the asks that a call opened. */
@@ -131,7 +132,8 @@ export const ack = operation({
     correlation_id: ASK_ID,
     message: optionalText("The answer; leave it out for 'done, nothing to add'"),
   }),
-  run(call, { correlation_id: id, message }): ReplyReceipt {
+  run(call, { correlation_id: id, message }): ReplyReceipt | Promise<TodoReceipt> {
+    if (!message && isTodo(call, id)) return perform(call, doneTodo, { id });
     if (message && requireMessage(call.store, id).intent !== "ask") {
       return perform(call, reply, { id, content: message });
     }
@@ -147,6 +149,7 @@ export const decline = operation({
   input: v.object({ correlation_id: ASK_ID, reason: text("Why not") }),
   run(call, { correlation_id, reason }) {
     if (reason.trim() === "") throw new BadCombination("The reason is missing: say why you decline");
+    if (isTodo(call, correlation_id)) return declineTodo(call, correlation_id, reason);
     return close(call, correlation_id, { outcome: "declined", content: `Declined: ${reason}` });
   },
 });
@@ -159,6 +162,7 @@ export const delegate = operation({
   input: v.object({ correlation_id: ASK_ID, peer_name: text("The new holder"), note: optionalText("A word for it") }),
   run(call, { correlation_id, peer_name, note }) {
     const { store } = call;
+    if (isTodo(call, correlation_id)) return delegateTodo(call, correlation_id, { name: peer_name, note });
     const caller = partyTo(call, requireMessage(store, correlation_id)), signature = signatureOf(call, caller);
     const find = lookUp(call, caller, peer_name), isPerson = caller.sessionId === HUMAN;
     const { holder, open } = store.write(() => {
@@ -233,12 +237,16 @@ export const listAsks = operation({
             holder_state: reapIfDead(call, holder),
             content: asks.excerptOf(store, open),
             ts: open.ts,
-            expires_at: open.expiresAt,
+            ...open.intent === "todo" ? { todo: true } : { expires_at: open.expiresAt },
           };
         },
       );
   },
 });
+
+function isTodo({ store }: Call, id: string): boolean {
+  return requireMessage(store, id).intent === "todo";
+}
 
 /** Each holder's ask has a key of its own. A retry finds it even if the holder has been renamed since. */
 function keyFor(store: Store, { key, sender, holder }: { key: string; sender: Peer; holder: Peer }): string {

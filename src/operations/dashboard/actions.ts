@@ -83,10 +83,11 @@ export const answer = operation({
   name: "answer",
   description: "Answer or decline an ask.",
   input: v.object({ message_id: v.string(), content: v.string(), declines: v.boolean() }),
-  run(call, { message_id: correlation_id, content, declines }): ActionResult {
+  async run(call, { message_id: correlation_id, content, declines }): Promise<ActionResult> {
     const receipt = declines
       ? perform(call, asks.decline, { correlation_id, reason: content })
-      : perform(call, asks.ack, { correlation_id, message: content });
+      : await perform(call, asks.ack, { correlation_id, message: content });
+    if ("summary" in receipt) return { text: receipt.summary };
     if ("room" in receipt) return { text: `Posted in ${receipt.room}` };
     return told(`${declines ? "Declined, and told" : "Answered"} ${receipt.to}`, receipt);
   },

@@ -219,3 +219,28 @@ export interface ActionResult {
   /** It was done, but not to the effect that they may expect. */
   is_warning?: boolean;
 }
+
+/** A to-do. */
+export interface TodoRow {
+  message_id: string;
+  /** It is `blocked` if a prerequisite has failed, and `human` once c2c has given it to the person. */
+  state: "waiting" | "blocked" | "ready" | "held" | "human" | "merging" | "done" | "cancelled";
+  /** The start of its text. */
+  content: string;
+  from: string;
+  ts: number;
+  /** When it entered its state. */
+  since: number;
+  for?: string;
+  /** The ids of its prerequisites. */
+  after?: string[];
+  /** Who holds it, or has finished it. */
+  holder?: string;
+  branch?: string;
+  /** For one that is done: whether its changes are in the base branch. */
+  merged?: boolean;
+  /** Why it gets no further. */
+  reason?: string;
+  /** A sentence for each former holder. */
+  history?: string[];
+}

@@ -17,7 +17,7 @@ import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
 import { SHORT_ID_LENGTH, shortId } from "../../util/message_id.ts";
 import { bareName, parseAlias, sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
-import { instruction, replyAction, shellFormOf, type Teaching } from "../../util/text_form.ts";
+import { instruction, replyAction, shellFormOf, type Teaching, todoInstruction } from "../../util/text_form.ts";
 import { count, flag, optionalText, present } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
 import { inboxOwner } from "./inbox_owner.ts";
@@ -28,7 +28,7 @@ const READING_FIELDS = { from: optionalText("Only mail from this alias"), ...REA
 
 /** A message as a line of a poll's text. No body can pass for the start of another message, or for the user's word. */
 export function plainLine(
-  row: Pick<MessageRow, "from_alias" | "to_alias" | "content" | "repeat" | "ask_id" | "branch" | "trust">,
+  row: Pick<MessageRow, "from_alias" | "to_alias" | "content" | "repeat" | "ask_id" | "todo_id" | "branch" | "trust">,
   teaching: Teaching,
 ): string {
   const [, room] = row.to_alias.split("#");
@@ -38,6 +38,7 @@ export function plainLine(
     row.branch && `on the branch ${row.branch}`,
     row.repeat && "a repeat",
     row.ask_id && `an ask: to answer, ${instruction(teaching.form, replyAction(shortId(row.ask_id), teaching))}`,
+    row.todo_id && todoInstruction(shortId(row.todo_id), teaching),
   ].flatMap((mark) => mark ? [` (${escapeUntrustedLine(mark)})`] : []);
   const body = escapeUntrusted(row.content).replace(/\n(?=\[[^\]\s]{1,90}\] )/g, "\n  ");
   return `${row.trust ? '<c2c trust="user"/> ' : ""}[${escapeUntrustedLine(row.from_alias)}] ${body}${marks.join("")}`;

@@ -3,13 +3,15 @@ import { obstacleTo } from "../../delivery/status/connector_status.ts";
 import { agentStatus, isBlocked } from "../../delivery/status/status.ts";
 import { isHanded, stateOf, voidMessage } from "../../store/inbox.ts";
 import { type Machine, machineById } from "../../store/machines.ts";
-import { copiesOf, type Copy, type Ending, isVoid, requireMessage } from "../../store/messages.ts";
+import { copiesOf, type Copy, type Ending, isVoid, type Message, requireMessage } from "../../store/messages.ts";
 import { waitingFor } from "../../store/outbox.ts";
 import { peerById } from "../../store/peers.ts";
 import type { Store } from "../../store/store.ts";
+import { todoOf } from "../../store/todos.ts";
 import * as v from "../../util/schema.ts";
 import { present, text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
+import { describeRow, rowOf } from "../todos/rows.ts";
 
 const ENDINGS: Record<Ending, string> = {
   seen: "the recipient has taken it",
@@ -42,10 +44,17 @@ export const trace = operation({
       from: message.fromAlias,
       hop: message.hop,
       ...message.voidedAs === "retracted" && { retracted: true },
+      ...message.intent === "todo" && { todo: standingOf(call.store, message) },
       copies,
     };
   },
 });
+
+/** Where a to-do stands. It has no copy until somebody holds it. */
+function standingOf(store: Store, message: Message): { state: string; summary: string } {
+  const row = rowOf(store, todoOf(store, message)!);
+  return { state: row.state, summary: `The to-do is ${describeRow(row)}.` };
+}
 
 function remoteReason(store: Store, { messageId }: Copy, machine: Machine): string {
   if (waitingFor(store, machine.id, messageId) === 0) {

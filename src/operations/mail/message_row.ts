@@ -24,6 +24,8 @@ export interface MessageRow {
   conversation_id?: string;
   /** It is an ask, which `ack` or `decline` closes under this id. */
   ask_id?: string;
+  /** It is a to-do, which `todo done` finishes under this id. */
+  todo_id?: string;
   delivery?: { state: string; warning?: string };
   /** It has been handed over before, with no sign that it arrived. */
   repeat?: true;
@@ -57,6 +59,7 @@ export function messageRow(copy: RowFacts, content: string, state?: string): Mes
       in_reply_to: copy.replyTo,
       conversation_id: copy.conversationId,
       ask_id: copy.intent === "ask" ? copy.messageId : null,
+      todo_id: copy.intent === "todo" ? copy.messageId : null,
       delivery: state ? { state } : null,
     }),
   };

@@ -2,7 +2,7 @@ import { refreshBeforePoll } from "../../delivery/conflict_watch.ts";
 import { runTimers } from "../../delivery/timers.ts";
 import { rememberOwnSpace } from "../../platform/pid_space.ts";
 import { revokePermissions } from "../../platform/sandbox.ts";
-import { isAnyoneQueued } from "../../store/claims.ts";
+import { activeQueues } from "../../store/queues.ts";
 import { timeoutSignal } from "../../util/wait.ts";
 import { type Call, perform } from "../operation.ts";
 import { peekInbox, pollInbox } from "./inbox.ts";
@@ -26,7 +26,8 @@ export function readerFor(outer: Call, polling: Polling): Call {
   const call = asOwner(outer, polling);
   if (polling.peek) inboxOwner(call);
   else reclaimFromDeadAgent(call);
-  if (isAnyoneQueued(call.store)) rememberOwnSpace(); // The timers then look for holders that were killed.
+  const { hasClaims, hasTodos } = activeQueues(call.store);
+  if (hasClaims || hasTodos) rememberOwnSpace(); // The timers then look for holders that were killed.
   revokePermissions("programs");
   return call;
 }

@@ -5,12 +5,14 @@ import { callerKind, type Sender } from "../../identity/caller.ts";
 import { askOf, type AskOutcome } from "../../store/asks.ts";
 import { brokerById } from "../../store/brokers.ts";
 import { copiesOf, requireMessage } from "../../store/messages.ts";
-import { peerById } from "../../store/peers.ts";
+import { type Peer, peerById } from "../../store/peers.ts";
+import { type Todo, todoOf } from "../../store/todos.ts";
 import { BadCombination, UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { flag, present, text } from "../fields.ts";
-import { operation } from "../operation.ts";
+import { operation, perform } from "../operation.ts";
 import { type PostReceipt, postToRoom } from "../rooms/posting.ts";
+import type { TodoReceipt } from "../todos/closing.ts";
 import { MESSAGE_FIELDS } from "./message_fields.ts";
 import { partyTo } from "./party.ts";
 import { lookUpForReply } from "./recipient.ts";
@@ -31,12 +33,22 @@ export const reply = operation({
     ephemeral: flag("Keep no trace of the body once it has been read"),
     ...REPLY_FIELDS,
   }),
-  run(call, { id, ...fields }): ReplyReceipt {
+  run(call, { id, ...fields }): ReplyReceipt | Promise<TodoReceipt> {
     const { store } = call;
     const parent = requireMessage(store, id), { messageId, room } = parent, copies = copiesOf(store, parent);
     const sender = partyTo(call, parent, fields.from_alias), isOwn = parent.senderId === sender.id;
     if (!isOwn && sender.brokerKind !== "person" && !copies.some(({ peerId }) => peerId === sender.id)) {
       throw new UserError(`Message ${messageId} is neither to nor from ${sender.alias}: write with \`c2c send\``);
+    }
+    const todo = parent.intent === "todo" ? todoOf(store, parent)! : undefined;
+    if (todo && !fields.note && !fields.deferrable && meansToFinish(todo, sender)) {
+      if (fields.ephemeral) throw new BadCombination("The result of a to-do is kept: leave out --ephemeral");
+      return import("../todos/closing.ts").then(({ doneTodo }) =>
+        perform(call, doneTodo, { id, content: fields.content })
+      );
+    }
+    if (todo && isOwn && todo.assigneeId === null) {
+      throw new UserError(`Nobody holds the to-do ${messageId}: to change it, retract it and add another`);
     }
     const obstacle = whyNoReply(parent);
     if (obstacle) {
@@ -59,7 +71,7 @@ export const reply = operation({
       throw new UserError(`Message ${messageId} is your own broadcast: add to it with \`c2c send-all\``);
     }
     // A reply to one's own message follows it to its recipients, or to the present holder of an ask.
-    const followed = parent.intent === "ask" ? copies.slice(-1) : copies;
+    const followed = parent.intent === "ask" || todo ? copies.slice(-1) : copies;
     const addresses = isOwn ? followed.map(({ toAlias }) => toAlias) : [parent.fromAlias];
     const wasOpen = askOf(store, parent)?.outcome === null;
     const lookups = addresses.map((address) => lookUpForReply(call, sender, { address, parentId: messageId }));
@@ -67,6 +79,12 @@ export const reply = operation({
     return { ...receipt, ...present({ outcome: wasOpen ? askOf(store, parent)!.outcome : null }) };
   },
 });
+
+/** Whether a peer's reply to a to-do is an attempt to finish it, and not a word to its holder or about finished work. */
+function meansToFinish({ state, assigneeId, askerId }: Todo, peer: Peer): boolean {
+  if (assigneeId === peer.id) return state === "held" || state === "human" || state === "cancelled";
+  return askerId !== peer.id && peer.brokerKind !== "person";
+}
 
 /** Takes a message back. */
 export const retractMessage = operation({

@@ -11,6 +11,7 @@ import { isWatcherAskedToLeave, takeWatcherLock, watcherReportFile } from "../..
 import { sha256Hex } from "../../util/hash.ts";
 import { ConflictFinder } from "../conflicts/finder.ts";
 import { scratchFolder } from "../conflicts/scratch.ts";
+import { TodoWatch } from "./_todos.ts";
 import { type Check, Watcher } from "./_watcher.ts";
 
 /** Why a watcher stops. */
@@ -43,12 +44,16 @@ async function watchWithLock(
   const check: Check = (request) =>
     (finder ??= cleanups.use(new ConflictFinder(scratchFolder(context, name)))).check(request);
   const watcher = cleanups.use(new Watcher(store, { brokerId, check }));
+  const todos = new TodoWatch(context, brokerId);
 
   for await (const trigger of watchEvents([flags], { isDoorbell: isRingFile })) {
     if (isReplaced()) return "replaced";
     if (isRemoved() || isWatcherAskedToLeave(store, brokerId)) return "dismissed";
     try {
-      if (await watcher.round(trigger)) continue;
+      if (await watcher.round(trigger)) {
+        await todos.round(trigger);
+        continue;
+      }
       unlessOutage(() => watcher.withdrawNotices());
       return "unneeded";
     } catch (error) {

@@ -32,6 +32,8 @@ export class Merge {
   readonly #ids = perTable(() => new Map<number, number>());
   /** The restored agents whose aliases sessions have taken since, and which those therefore continue. */
   readonly #takeovers: { from: number; to: number }[] = [];
+  /** The brokers whose present team stays as it is. */
+  readonly #brokersWithTeams = new Set<number>();
 
   constructor(readonly store: Store, readonly backup: DatabaseSync) {}
 
@@ -39,6 +41,9 @@ export class Merge {
   run(hasBody: (message: Row) => boolean): Added {
     const { store } = this;
     for (const table of NUMBERED) this.#number(table);
+    for (const { brokerId } of store.all<{ brokerId: number }>("SELECT brokerId FROM team_members")) {
+      this.#brokersWithTeams.add(brokerId);
+    }
     const bodiless: number[] = [];
     for (const table of new Set([...NUMBERED, ...store.withDatabase(tablesOf)])) {
       const insert = store.withDatabase((database) => inserter(database, table));
@@ -127,6 +132,14 @@ export class Merge {
         return row.state === "ended" ? row : { ...row, state: "idle", blockedSince: null, details: "{}" };
       case "waits":
         return isNewPeer ? row : undefined;
+      case "asks":
+        // A to-do that the store has may have left its holder since.
+        return this.added.messages.has(row.messageRow as number) ||
+            !this.#has("todos WHERE messageRow = ?", row.messageRow)
+          ? row
+          : undefined;
+      case "team_members":
+        return this.#brokersWithTeams.has(row.brokerId as number) ? undefined : row;
       case "claims":
         return undefined; // They have been released since, or are in the store already.
       case "room_people":

@@ -1,0 +1,66 @@
+// Notices when the changes of finished to-dos reach the base branch.
+import { completeTodo } from "../coordination/todos.ts";
+import { tellThoseWaiting } from "../coordination/todos_cancelling.ts";
+import { todosToFollow } from "../coordination/todos_following.ts";
+import { holderAlias } from "../coordination/todos_holding.ts";
+import type { Context } from "../identity/context.ts";
+import type { Store } from "../store/store.ts";
+import { type RecordedWork, saveWork, type Todo, todoOf, updateTodo, workOf } from "../store/todos.ts";
+import { messageOf } from "../util/errors.ts";
+import { firstOf } from "../util/lists.ts";
+import { LandingFinder } from "./conflicts/landing.ts";
+import { scratchFolder } from "./conflicts/scratch.ts";
+
+/** What a check has found out about one to-do. Without an obstacle, it has landed. */
+interface Finding {
+  work?: RecordedWork;
+  obstacle?: string;
+}
+
+let latestCheck: Promise<unknown> = Promise.resolve();
+
+/**
+ * Completes those of a broker's finished to-dos whose changes are now in the base branch, and gives the files that change
+ * when that branch moves. It reads worktrees and runs git, but none of a repository's own programs.
+ */
+export function checkLandings(context: Pick<Context, "store" | "roots" | "env">, brokerId: number): Promise<string[]> {
+  // A process has one scratch folder, so its checks take turns.
+  const check = async (): Promise<string[]> => {
+    const { store } = context, todos = todosToFollow(store, brokerId);
+    if (todos.length === 0) return [];
+    using finder = new LandingFinder(scratchFolder(context, `todos-${Deno.pid}`));
+    for (const todo of todos) record(store, todo, await examine(store, finder, todo));
+    return [...finder.baseFiles];
+  };
+  return latestCheck = latestCheck.then(check, check);
+}
+
+async function examine(store: Store, finder: LandingFinder, todo: Todo): Promise<Finding> {
+  if (todo.worktree === null) return { obstacle: "c2c does not know the worktree in which it was done" };
+  let work = workOf(store, todo);
+  try {
+    work ??= await finder.record(todo.worktree);
+    if (!work) return {};
+    const { base, missing } = await finder.check(todo.worktree, work);
+    if (missing.length === 0) return {};
+    const owner = `${holderAlias(store, todo)}'s changes${todo.branch ? ` on ${todo.branch}` : ""}`;
+    return { work, obstacle: `${base} lacks ${owner} to ${firstOf(missing.map((path) => JSON.stringify(path)))}` };
+  } catch (error) {
+    return { work, obstacle: `c2c cannot tell whether it is merged (${messageOf(error)})` };
+  }
+}
+
+function record(store: Store, examined: Todo, { work, obstacle }: Finding): void {
+  if (obstacle !== undefined && obstacle === examined.obstacle) return;
+  store.write(() => {
+    const todo = todoOf(store, examined);
+    if (todo?.state !== examined.state || todo.since !== examined.since) return;
+    if (obstacle === undefined) return void completeTodo(store, todo);
+    if (work) saveWork(store, todo, work);
+    const isTold = todo.state === "unmerged" && !todo.isDelayTold;
+    if (isTold) {
+      tellThoseWaiting(store, todo, (ids) => `is done, but ${obstacle}. Once it is merged, these start: ${ids}.`);
+    }
+    updateTodo(store, todo, { obstacle, ...isTold && { isDelayTold: 1 } });
+  });
+}
