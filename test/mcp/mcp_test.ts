@@ -97,6 +97,13 @@ scenario("the official MCP client lists and calls every tool", async (world) => 
   }
   await until("the jobs to end", async () => (await ann.call("jobs")).every(({ state }) => state !== "running"));
 
+  const { message_id: id } = await ann.call("todo_add", { content: "Write the parser" });
+  assertShape(await bob.call("todo_take"), { message_id: id, content: "Write the parser" });
+  assertShape(await bob.call("todo_drop", { id }), { state: "ready" });
+  await ann.call("todo_take", { id });
+  await ann.call("todo_done", { id });
+  assertShape(await bob.call("todo"), [{ state: "done", holder: "ann" }]);
+
   const room = { room_id: "dev" };
   await ann.call("create_room", { ...room, visibility: "private" });
   assert.deepEqual(await bob.call("list_rooms"), []);

@@ -90,7 +90,10 @@ export class Queue {
 
   /** A to-do's state in the store. Unlike a command, this moves nothing along. */
   stored(id: string): Json {
-    return rowsIn(this.world, `SELECT todos.* FROM todos JOIN messages ON id = messageRow WHERE messageId = '${id}'`)[0];
+    return rowsIn(
+      this.world,
+      `SELECT todos.* FROM todos JOIN messages ON id = messageRow WHERE messageId = '${id}'`,
+    )[0];
   }
 
   until(id: string, state: string) {
