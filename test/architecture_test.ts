@@ -70,6 +70,7 @@ Deno.test("no file is loaded before itself", () => {
 Deno.test("SQL is only in the store and the relay's storage, but for reading a client's own database", () => {
   const files = filesWith(/\b(SELECT .* FROM|INSERT INTO|UPDATE \w+ SET|DELETE FROM|PRAGMA)\b/);
   assert.deepEqual(files.filter((file) => !/^(store|relay\/storage)\//.test(file)), [
+    "clients/hermes/launcher.ts",
     "clients/hermes/mission_proof.ts",
   ]);
 });

@@ -1,7 +1,7 @@
 import { makePrivateFolder, readText } from "../platform/files.ts";
 import { UserError } from "../util/errors.ts";
 import { Config } from "./_config.ts";
-import { attempt } from "./_disk.ts";
+import { attempt, readEntry, realPath, writeEntry } from "./_disk.ts";
 import { installOutcome } from "./_install.ts";
 import { manifestPath } from "./_manifest.ts";
 import { carryOut, changesOf, type InstallResult, refuseReadOnly } from "./_outcome.ts";
@@ -52,6 +52,17 @@ export function settingsIn(path: string, type: ConfigStep["type"]): Record<strin
     if (error instanceof UserError) return {};
     throw error;
   }
+}
+
+/** Sets one value in a config, and leaves the rest of it as it is. No installation records that. */
+export function setInConfig(
+  file: Pick<ConfigStep, "type" | "path">,
+  { at, value }: { at: string[]; value: unknown },
+): void {
+  const path = realPath(file.path), old = readEntry(path), config = new Config(old?.text ?? "", file);
+  config.expect(at.slice(0, -1), "an object");
+  config.set(at, value);
+  writeEntry(path, { kind: "file", text: config.text, mode: old?.mode ?? 0o600 });
 }
 
 function preview(outcome: InstallResult): Change[] {

@@ -12,9 +12,11 @@ export interface Launcher {
   /** Options of `c2c start` for this client alone. */
   flags?: Record<string, LaunchFlag>;
   /** What `--trust-folder` and `--allow-edits` do on this client, each in a short phrase for a person to approve. */
-  grants?: { trust: string; edits: string };
+  grants: { trust: string; edits: string };
   /** It gives each run c2c's plugin where that is not installed. */
   lendsPlugin?: boolean;
+  /** Comes before the instance's name in its session id. */
+  sessionIdPrefix?: string;
   /** Readies one run. It is called again at each restart, after all of the earlier run has ended. */
   prepare(request: LaunchRequest): Launch | Promise<Launch>;
   /** How mail reaches a running instance. By default `hooks+wake` with a receiver, else `hooks` once one has run. */

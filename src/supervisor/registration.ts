@@ -9,7 +9,7 @@ import { rememberedName } from "../store/names.ts";
 import { aliasOwner, type Peer, peerById, updatePeer } from "../store/peers.ts";
 import { now } from "../store/store.ts";
 import { UserError } from "../util/errors.ts";
-import { sameAlias } from "../util/names.ts";
+import { isFileNameSafe, sameAlias } from "../util/names.ts";
 import { Instance, type InstanceRecord, recordedInstances } from "./instance.ts";
 import type { LaunchOptions } from "./options.ts";
 import { findInstance } from "./places.ts";
@@ -18,6 +18,7 @@ import { findInstance } from "./places.ts";
 export interface StartRequest extends LaunchOptions {
   client: string;
   alias?: string;
+  sessionIdPrefix?: string;
   /** Begin a new conversation, even if the instance has had one. */
   isFresh: boolean;
 }
@@ -53,7 +54,8 @@ export function enlist(context: Context<Client>, instance: Instance, request: St
   return record;
 }
 
-function recordFor(context: Context, instance: Instance, { isFresh, ...wish }: StartRequest): InstanceRecord {
+function recordFor(context: Context, instance: Instance, request: StartRequest): InstanceRecord {
+  const { isFresh, sessionIdPrefix = "", ...wish } = request;
   const last = instance.read();
   const earlier = goesOnFrom(context, { last, client: wish.client }) ? last : undefined;
   const peer = earlier && context.peer(earlier.sessionId);
@@ -68,7 +70,9 @@ function recordFor(context: Context, instance: Instance, { isFresh, ...wish }: S
   return {
     ...wish,
     version: 1,
-    sessionId: earlier && sameAlias(alias, earlierAlias!) ? earlier.sessionId : unusedSessionId(context, instance),
+    sessionId: earlier && sameAlias(alias, earlierAlias!)
+      ? earlier.sessionId
+      : unusedSessionId(context, sessionIdPrefix + instance.name),
     alias,
     cwd: context.cwd,
     repository: context.repository.path,
@@ -98,8 +102,8 @@ export function registerAhead(context: Context<Client>, { sessionId, alias, clie
 
 // Upstream uses the instance's name as its session id, and scripts rely on that. A random suffix is added only if that
 // id is reserved or another session has used it.
-function unusedSessionId(context: Context, { name }: Instance): string {
-  const isTaken = name === "human" || context.peer(name) !== undefined ||
+function unusedSessionId(context: Context, name: string): string {
+  const isTaken = name === "human" || !isFileNameSafe(name) || context.peer(name) !== undefined ||
     recordedInstances(context, () => {}).some(({ record }) => record.sessionId === name);
   return isTaken ? `${name.slice(0, 64)}-${crypto.randomUUID().slice(0, 8)}` : name;
 }

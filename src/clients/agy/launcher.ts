@@ -17,10 +17,21 @@ const LOOK_MS = 250;
 const LONGEST_PAUSE_MS = 30_000;
 
 /** Runs agy with a first prompt, and `c2c deliver-watch` beside it. */
-export const launcher: Launcher = { program: "agy", prepare, describe };
+export const launcher: Launcher = {
+  program: "agy",
+  grants: {
+    trust: "cannot be given: answer agy's own question in its terminal",
+    edits: "cannot be given: agy follows your own settings",
+  },
+  prepare,
+  describe,
+};
 
 function prepare(request: LaunchRequest): Launch {
   const { model, prompt, resume, peer } = request;
+  if (request.trustFolder || request.allowEdits) {
+    request.note("c2c cannot give agy --trust-folder or --allow-edits, so agy may still ask");
+  }
   const saved = resume?.nativeId ?? undefined;
   const { args, conversation } = resuming(request, { saved, options: CHOOSES_A_CONVERSATION });
   return {

@@ -4,7 +4,7 @@ import { DEFAULT_ROOM } from "../../util/names.ts";
 import { resolve } from "../../util/paths.ts";
 
 /** The file that holds the servers of every project. It lies beside Claude Code's folder, unless that has moved. */
-export function userServersFile({ env, home, cwd }: InstallOptions): string {
+export function userServersFile({ env, home, cwd }: Pick<InstallOptions, "env" | "home" | "cwd">): string {
   return `${resolve(cwd, env("CLAUDE_CONFIG_DIR") ?? home)}/.claude.json`;
 }
 

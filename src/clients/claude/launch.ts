@@ -3,6 +3,8 @@ import { resuming } from "../../supervisor/conversation_options.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { resolve } from "../../util/paths.ts";
 import { claudeFolder } from "./folder.ts";
+import { userServersFile } from "./install_mcp.ts";
+import { trustFolder } from "./trust.ts";
 
 const CHOOSES_A_CONVERSATION = {
   pattern: /^(-c|--continue|-r|--resume|--session-id|--from-pr|--fork-session)(=|$)/,
@@ -10,16 +12,26 @@ const CHOOSES_A_CONVERSATION = {
 };
 
 /** Runs Claude Code as it is: the installed hooks do the waking. */
-export const launcher: Launcher = { program: "claude", prepare };
+export const launcher: Launcher = {
+  program: "claude",
+  grants: {
+    trust: "records the folder as trusted in .claude.json, so its own settings and hooks apply",
+    edits: "edits files in its folder without asking; commands follow your own rules",
+  },
+  prepare,
+};
 
-function prepare(request: LaunchRequest): Launch {
-  const { model, prompt } = request;
+async function prepare(request: LaunchRequest): Promise<Launch> {
+  const { context: { cwd, env }, model, prompt } = request;
+  if (request.trustFolder) await trustFolder(userServersFile({ env, cwd, home: env("HOME") ?? "" }), cwd);
   const saved = savedConversation(request);
   const { args, conversation } = resuming(request, { saved, options: CHOOSES_A_CONVERSATION });
   return {
     args: [
       ...(conversation ? ["--resume", conversation] : []),
       ...(model ? ["--model", model] : []),
+      // One slash is the folder that it starts in. The mode `acceptEdits` would also allow `rm`, and replace the user's.
+      ...(request.allowEdits ? ["--allowedTools=Edit(/**)"] : []),
       ...args,
       // Some options take any number of values, and would take the prompt for one more.
       ...(prompt ? [...(args.includes("--") ? [] : ["--"]), prompt] : []),

@@ -89,11 +89,11 @@ export class AppServer implements Disposable {
   }
 
   /** Calls a method, and gives its result. */
-  async request<Result>(method: string, params: object = {}): Promise<Result> {
+  async request<Result>(method: string, params: object = {}, timeoutMs: number = this.#timeoutMs): Promise<Result> {
     if (!this.isOpen) throw new AppServerError("Cannot reach Codex's app-server");
     const id = ++this.#lastId;
     const { promise, resolve } = Promise.withResolvers<Message>();
-    const deadline = setTimeout(() => resolve({ error: { message: "no answer came" } }), this.#timeoutMs);
+    const deadline = setTimeout(() => resolve({ error: { message: "no answer came" } }), timeoutMs);
     this.#waiting.set(id, resolve);
     this.#socket.send(JSON.stringify({ id, method, params }));
     const { result, error } = await promise;

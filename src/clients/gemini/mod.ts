@@ -26,5 +26,6 @@ export const gemini: KnownClient = {
   hooks: async () => (await import("./hooks.ts")).adapter,
   screen: async () => (await import("./screen.ts")).reader,
   installer: async () => (await import("./install.ts")).installer,
+  launcher: async () => (await import("./launcher.ts")).launcher,
   checks: async () => (await import("./checks.ts")).checks,
 };

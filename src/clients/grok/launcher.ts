@@ -15,13 +15,22 @@ const TAKES_A_VALUE = ["-r", "--resume", "-s", "--session-id"];
 const SUITS_A_LEADER = /^(-m|--(model|leader|always-approve|fullscreen|minimal|no-alt-screen)?)(=|$)/;
 
 /** Runs Grok on a leader of its own, whose hooks and tools then have this instance's variables. */
-export const launcher: Launcher = { program: "grok", prepare, describe };
+export const launcher: Launcher = {
+  program: "grok",
+  grants: {
+    trust: "has Grok record the folder as trusted, so its own hooks, skills and MCP servers apply",
+    edits: "edits files in its folder without asking; commands follow your own rules, and only its pane can wake it",
+  },
+  prepare,
+  describe,
+};
 
 async function prepare(request: LaunchRequest): Promise<Launch> {
   const { model, prompt, repeatsArgs } = request;
-  const args = repeatsArgs
+  const own = repeatsArgs
     ? withoutChoice(request.args, { pattern: CHOOSES_A_CONVERSATION, withValue: TAKES_A_VALUE })
     : request.args;
+  const args = [...request.allowEdits ? ["--allow=Edit(./**)"] : [], ...own];
   const unsuited = args.find((word) =>
     word.startsWith("-") && !SUITS_A_LEADER.test(word) && !CHOOSES_A_CONVERSATION.test(word)
   );
@@ -35,6 +44,7 @@ async function prepare(request: LaunchRequest): Promise<Launch> {
       ...(args.some((word) => CHOOSES_A_CONVERSATION.test(word)) ? [] : conversation),
       ...leaderArguments(args, socket),
       ...(model ? ["--model", model] : []),
+      ...(request.trustFolder ? ["--trust"] : []),
       ...args,
       ...(prompt ? [...(args.includes("--") ? [] : ["--"]), prompt] : []),
     ],

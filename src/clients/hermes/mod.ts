@@ -19,6 +19,7 @@ export const hermes: KnownClient = {
   remedy: "run `c2c install hermes`, then restart it",
   installer: async () => (await import("./install.ts")).installer,
   mission: async () => (await import("./mission.ts")).adapter,
+  launcher: async () => (await import("./launcher.ts")).launcher,
   checks: async () => (await import("./checks.ts")).checks,
   identityVariables: ["HERMES_SESSION_*", "HERMES_AGENT"],
 };

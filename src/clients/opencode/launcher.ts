@@ -1,8 +1,6 @@
-import { makePrivateFolder, writeDurably } from "../../platform/files.ts";
 import { selfCommand } from "../../platform/self.ts";
-import { peerById } from "../../store/peers.ts";
-import { isInTurn } from "../../store/turn_states.ts";
 import { resuming } from "../../supervisor/conversation_options.ts";
+import { isReportedBusy, writeFiles } from "../../supervisor/launch_steps.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { UserError } from "../../util/errors.ts";
 import { dirname } from "../../util/paths.ts";
@@ -15,12 +13,16 @@ const CHOOSES_A_SESSION = { pattern: /^(-c|--continue|-s|--session|--fork)(=|$)/
 export const launcher: Launcher = {
   program: "opencode",
   flags: { agent: { value: "NAME", help: "The OpenCode agent to begin with, such as plan", isKept: true } },
+  grants: {
+    trust: "needs nothing: OpenCode does not ask",
+    edits: "needs nothing: OpenCode edits and runs commands in its folder unless your own rules say otherwise",
+  },
   lendsPlugin: true,
   prepare,
 };
 
 function prepare(request: LaunchRequest): Launch {
-  const { context, peer, model, prompt, flags, resume } = request;
+  const { context, model, prompt, flags, resume } = request;
   // Until its first prompt OpenCode has no session, and the plugin reports an id of its own making.
   const saved = resume?.nativeId?.startsWith("ses") ? resume.nativeId : undefined;
   const { args, conversation: session } = resuming(request, { saved, options: CHOOSES_A_SESSION });
@@ -28,7 +30,7 @@ function prepare(request: LaunchRequest): Launch {
   return {
     args: [...Object.entries(options).flatMap(([name, value]) => value ? [`--${name}=${value}`] : []), ...args],
     env: findPlugins(context).some((plugin) => !switchThatStops(plugin, context.env)) ? {} : lendPlugin(request),
-    isBusy: () => isInTurn(peerById(context.store, peer.id).turn),
+    isBusy: () => isReportedBusy(request),
   };
 }
 
@@ -38,18 +40,17 @@ function lendPlugin({ folder, env }: LaunchRequest): Record<string, string> {
     { variable: "OPENCODE_CONFIG", path: `${folder}/opencode.json`, plugin: `./${PLUGIN_FILE}` },
     { variable: "OPENCODE_TUI_CONFIG", path: `${folder}/tui.json`, plugin: SCREEN_PLUGIN },
   ];
-  const taken = configs.find(({ variable, path }) => env[variable] && env[variable] !== path);
+  // An instance that is started from inside another inherits what was lent to that.
+  const taken = configs.find(({ variable }) => env[variable] && dirname(dirname(env[variable])) !== dirname(folder));
   if (taken) {
-    throw new UserError(`Cannot give OpenCode its plugin while ${taken.variable} is set: run \`c2c install opencode\``);
+    throw new UserError(
+      `Cannot give OpenCode its plugin while ${taken.variable} is set: run \`c2c install opencode --global\``,
+    );
   }
   const files = [
     ...openCodeFiles(folder, { c2c: selfCommand(), global: true }),
     ...configs.map(({ path, plugin }) => ({ path, text: JSON.stringify({ plugin: [plugin] }) })),
   ];
-  for (const file of files) {
-    if (!("text" in file)) continue;
-    makePrivateFolder(dirname(file.path));
-    writeDurably(file.path, new TextEncoder().encode(file.text));
-  }
+  writeFiles(files.filter((file) => "text" in file));
   return Object.fromEntries(configs.map(({ variable, path }) => [variable, path]));
 }

@@ -19,6 +19,7 @@ export const pi: KnownClient = {
   folder: piFolder,
   remedy: "run `c2c install pi`, then /reload there",
   installer: async () => (await import("./install.ts")).installer,
+  launcher: async () => (await import("./launcher.ts")).launcher,
   checks: async () => (await import("./checks.ts")).checks,
   identityVariables: ["PI_CODING_AGENT", "PI_SESSION_FILE", "C2C_PI_ALIAS"],
 };

@@ -98,7 +98,13 @@ async function launch(outer: Call, input: StartInput, resumed?: Instance): Promi
   if (last?.agent) await endLeftovers(call, last); // Its supervisor was killed.
   return await supervise(call, {
     instance,
-    record: enlist(call, instance, { ...options, client: client.name, alias, isFresh }),
+    record: enlist(call, instance, {
+      ...options,
+      client: client.name,
+      alias,
+      isFresh,
+      sessionIdPrefix: launcher.sessionIdPrefix,
+    }),
     launcher,
     program,
     env,
