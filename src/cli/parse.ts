@@ -99,6 +99,8 @@ async function normalized(given: readonly string[], { declared, takesText }: Gra
     kind = (declared[option.slice(2)] ?? Object.values(declared).find(({ also }) => also?.includes(option)))?.value;
     const isTime = TIME_VALUES.includes(kind!);
     if (kind && attached !== undefined) words.splice(at, 1, option, isTime ? attached : LITERAL + attached);
+    // Another program's option is a value here.
+    else if (kind === "ARG" && at + 1 < words.length) words[++at] = LITERAL + words[at];
     if (!isTime) continue;
     const count = (await import("../util/moment.ts")).wordsOfTime(words.slice(++at), { isDuration: kind !== "WHEN" });
     if (count > 1) words.splice(at, count, words.slice(at, at + count).join(" "));

@@ -2,6 +2,7 @@ import type { Client } from "../delivery/client.ts";
 import type { Check } from "../doctor/check.ts";
 import type { Installer } from "../install/plan.ts";
 import type { MissionAdapter } from "../mission/adapter.ts";
+import type { HeadlessAdapter } from "../supervisor/jobs/headless.ts";
 import type { Launcher } from "../supervisor/launcher.ts";
 import type { McpPush } from "./mcp_push.ts";
 
@@ -11,11 +12,8 @@ export interface KnownClient extends Client {
   launcher?: () => Promise<Launcher>;
   mcpPush?: () => Promise<McpPush>;
   mission?: () => Promise<MissionAdapter>;
-  /**
-   * The command that runs it with no terminal on a prompt from stdin, and prints its last answer. It grants no extra
-   * permissions.
-   */
-  headless?: readonly string[];
+  /** How it runs a job, with no terminal. Its program has the client's name. */
+  headless?: () => Promise<HeadlessAdapter>;
   checks?: () => Promise<readonly Check[]>;
   /**
    * The variables that tell its child processes about its session, which a managed agent must not inherit. A final `*`

@@ -1,4 +1,5 @@
-import { exists } from "../platform/files.ts";
+import { exists, readText, writeDurably } from "../platform/files.ts";
+import { parseOrNull } from "../platform/rows.ts";
 import { type Job, jobOfPeer, jobsOf, recordJobEnd, requestCancel, takeJobsToCheck } from "../store/jobs.ts";
 import { isLocked } from "../store/locks.ts";
 import { isInboxFull, post } from "../store/mail.ts";
@@ -7,7 +8,8 @@ import { addressedTo } from "../store/notices.ts";
 import { peerById } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
 import { reportAbsence } from "./absence.ts";
-import { type JobEnding, jobEnding, jobFolder } from "./job_report.ts";
+import { jobFolder, olderWorktree } from "./job_files.ts";
+import { type JobEnding, jobEnding } from "./job_report.ts";
 
 /** Whether a sender may write to a peer. A job reaches only its parent, its siblings and its own jobs. */
 export function mayWrite(store: Store, { senderId, peerId }: { senderId: number; peerId: number }): boolean {
@@ -43,15 +45,28 @@ export function finishJob(store: Store, job: Job, { state, report }: JobEnding):
   });
 }
 
-/** Ends the jobs whose runner has gone. If the client had finished by then, its result is delivered all the same. */
+/** Keeps a job's ending among its files, until the store has it. */
+export function saveEnding(folder: string, ending: JobEnding): void {
+  writeDurably(`${folder}/ending.json`, new TextEncoder().encode(JSON.stringify(ending)));
+}
+
+/** What {@link saveEnding} has kept. */
+export function savedEnding(folder: string): JobEnding | undefined {
+  const saved = parseOrNull(readText(`${folder}/ending.json`) ?? "") as JobEnding | null;
+  return typeof saved?.report === "string" ? saved : undefined;
+}
+
+/** Ends the jobs that no process is left to finish. Whoever notices that may have no right to run git. */
 export function endLostJobs(store: Store): void {
   for (const job of takeJobsToCheck(store).filter(({ peerId }) => !isLocked(store, { peerId, role: "job" }))) {
-    const folder = jobFolder(store, job);
-    const remark = exists(`${folder}/worktree`) ? `Its work is in the worktree ${folder}/worktree.` : undefined;
-    const killed = [`The job ${job.id} has failed: the process that ran it was killed.`, remark].filter(Boolean);
-    const ending: JobEnding = exists(`${folder}/status`)
-      ? jobEnding(store, job, { remark })
-      : { state: "failed", report: killed.join("\n\n") };
-    finishJob(store, job, ending);
+    const folder = jobFolder(store, job), older = olderWorktree(store, job);
+    const work = job.worktree
+      ? `Its work is in the worktree ${job.worktree}. \`c2c jobs diff ${job.id}\` shows it, and ` +
+        `\`c2c jobs merge ${job.id}\` commits it and brings it in.`
+      : older && `Its work is in the worktree ${older}.`;
+    // The client of an earlier release's runner writes its answer there itself.
+    const hasFinished = exists(`${folder}/status`) && exists(`${folder}/result`);
+    const stop = hasFinished ? undefined : { as: "killed" as const };
+    finishJob(store, job, savedEnding(folder) ?? jobEnding(job, { folder, stop, work }));
   }
 }

@@ -16,7 +16,8 @@ const IDEMPOTENT = [
   ...["set_room_visibility", "approve_room_knock", "deny_room_knock"],
 ];
 /** These can reach another machine or a model's provider. */
-const OPEN_WORLD = /^(send|send_all|reply|retract|ask|ack|decline|delegate|notify_peer|schedule_create|spawn_\w+)$/;
+const OPEN_WORLD =
+  /^(send|send_all|reply|retract|ask|ack|decline|delegate|notify_peer|schedule_create|spawn_\w+|continue_job)$/;
 
 /** What a client is told of a tool's effects. */
 export function annotationsOf({ name, isPreApproved }: Tool): ToolAnnotations {

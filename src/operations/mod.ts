@@ -2,9 +2,10 @@ import type { KnownClient } from "../client_api/client.ts";
 import { autoWake, notifyPeer, peers } from "./compat/familiar_names.ts";
 import { ack, ask, decline, delegate, listAsks } from "./coordination/asks.ts";
 import { claim, listClaims, release } from "./coordination/claims.ts";
-import { cancelJob, listJobs, spawnTools } from "./coordination/jobs.ts";
 import * as schedules from "./coordination/schedules.ts";
 import { listWaits, waitForMessage } from "./coordination/waits.ts";
+import { cancelJob, listJobs } from "./jobs/list.ts";
+import { continueJob, spawnTools } from "./jobs/spawn.ts";
 import { sendAll } from "./mail/broadcast.ts";
 import { ackInbox, history, peekInbox, pollInbox } from "./mail/inbox.ts";
 import { trace } from "./mail/message.ts";
@@ -39,7 +40,7 @@ export function operationsFor(clients: readonly KnownClient[]): Operation[] {
     ...[claim, release, listClaims],
     ...[addTodo, takeTodo, doneTodo, dropTodo, listTodos],
     ...Object.values(schedules),
-    ...[...spawnTools(clients), listJobs, cancelJob],
+    ...[...spawnTools(clients), listJobs, cancelJob, continueJob],
     conflicts,
     ...[joinRoom, leaveRoom, createRoom, deleteRoom, setRoomVisibility, sendRoom, roomHistory],
     ...[allRooms, listRooms, myRooms, roomMembers, roomVisibility, pruneRooms],

@@ -20,6 +20,8 @@ export interface Job {
   state: JobState;
   endedAt: number | null;
   resultId: string | null;
+  /** The worktree that was made for it, until c2c removes that. */
+  worktree: string | null;
 }
 
 // How often, and how soon after the start, it is checked that a job's runner is still there.
@@ -28,10 +30,20 @@ const CHECK_SECONDS = 10;
 /** Records a job that is about to start. */
 export function insertJob(
   store: Store,
-  job: Omit<Job, "startedAt" | "isCancelled" | "state" | "endedAt" | "resultId">,
+  job: Omit<Job, "startedAt" | "isCancelled" | "state" | "endedAt" | "resultId" | "worktree">,
 ): void {
   store.insert("jobs", { ...job, startedAt: now(), checkAt: now() + CHECK_SECONDS });
   ring(store, job.parentId); // The parent's receiver must learn when to check.
+}
+
+/** Records that a job which had ended is about to run again. */
+export function reopenJob(store: Store, job: Pick<Job, "peerId" | "parentId" | "depth" | "deadline">): void {
+  store.run(
+    `UPDATE jobs SET state = 'running', isCancelled = 0, endedAt = NULL, resultId = NULL,
+       startedAt = ?, checkAt = ?, parentId = ?, depth = ?, deadline = ? WHERE peerId = ?`,
+    ...[now(), now() + CHECK_SECONDS, job.parentId, job.depth, job.deadline, job.peerId],
+  );
+  ring(store, job.parentId);
 }
 
 /** The job that runs as this peer, if any. */
@@ -85,8 +97,8 @@ export function takeJobsToCheck(store: Store): Job[] {
   return store.all<Job>(sql, now() + CHECK_SECONDS, now());
 }
 
-/** Records the worktree that was made for a job. */
-export function recordJobWorktree(store: Store, { peerId }: Job, worktree: string): void {
+/** Records the worktree that was made for a job, or that it has been removed. */
+export function recordJobWorktree(store: Store, { peerId }: Job, worktree: string | null): void {
   store.run("UPDATE jobs SET worktree = ? WHERE peerId = ?", worktree, peerId);
 }
 

@@ -20,7 +20,7 @@ export interface HelperOptions {
 }
 
 /** Starts a side process in a session of its own, where the terminal's keys do not reach it. */
-export function startHelper(command: readonly string[], { cwd, env, log }: HelperOptions): Helper {
+export function startHelper(command: readonly string[], { cwd, env, log }: HelperOptions): Helper & { pid: number } {
   writeDurably(log, new Uint8Array());
   const child = new Deno.Command("/bin/sh", {
     args: ["-c", WATCHED, "c2c-helper", log, ...command],
@@ -36,6 +36,7 @@ export function startHelper(command: readonly string[], { cwd, env, log }: Helpe
   const ended = child.status.then(() => void (hasEnded = true));
   const output = (): string => readText(log) ?? "";
   return {
+    pid: child.pid,
     ended,
     output,
     async waitFor(pattern, timeoutMs) {

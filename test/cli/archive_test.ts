@@ -93,8 +93,8 @@ scenario("purge removes an ended job's files, unless its result is unread or its
   const withWork = await run("poll-inbox", "--worktree", "echo work > file");
   const unread = await run("peek-inbox", "echo done");
 
-  assertShape(await ann.json(PURGE_ALL), { jobs: 1, kept_worktrees: [new RegExp(`${withWork}/worktree$`)] });
+  assertShape(await ann.json(PURGE_ALL), { jobs: 1, kept_worktrees: [new RegExp(`${withWork}$`)] });
 
-  assert.deepEqual(namesIn(join(stateHome(world), "jobs")), [withWork, unread].sort());
+  assert.deepEqual(namesIn(join(world.home, ".c2c-protected/jobs")), [withWork, unread].sort());
   assertShape(await ann.json(["jobs"]), [{ job_id: withWork }, { job_id: unread }]);
 }, needs("git"));

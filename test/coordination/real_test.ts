@@ -1,9 +1,7 @@
-// Takes about 55 s on 1 cores.
-import assert from "node:assert/strict";
-import { dirname } from "node:path";
+// Takes about 40 s on 1 cores.
 import { ClaudeRig } from "../rig/claude.ts";
 import { CodexRig } from "../rig/codex.ts";
-import { needs, toolPath } from "../rig/needs.ts";
+import { needs } from "../rig/needs.ts";
 import { OpenCodeRig } from "../rig/opencode.ts";
 import { Tmux } from "../rig/tmux.ts";
 import { scenario } from "../support/checks.ts";
@@ -74,25 +72,3 @@ scenario(
   },
   REAL,
 );
-
-scenario("each real client runs a job as a peer, and its last answer comes back", async (world) => {
-  const { cwd, rigs, tester } = await setUp(world);
-  const script = ({ toolResults }) =>
-    toolResults.length > 0 ? "The answer is 42" : { shell: "c2c send tester halfway" };
-  rigs.codex.model.script = script;
-  const withPath = (tool, { env }) => ({ ...env, PATH: `${dirname(toolPath(tool))}:${world.env.PATH}` });
-  rigs.claude.mergeSettings({ permissions: { defaultMode: "default" } });
-  const environments = {
-    claude: withPath("claude", await rigs.claude.prepare({ cwd, script })),
-    codex: rigs.codex.env,
-    opencode: withPath("opencode", rigs.opencode.prepare({ cwd, script })),
-  };
-
-  for (const [client, env] of Object.entries(environments)) {
-    const { job_id, alias } = await tester.json(["spawn", client, "Compute it"], { env });
-
-    await until(`${client}'s job to end`, async () => (await tester.json(["jobs"])).at(-1).state !== "running");
-    const mail = (await tester.json(["poll-inbox"])).map((row) => [row.from_alias, row.content]);
-    assert.deepEqual(mail, [[alias, "halfway"], [alias, `The job ${job_id} is done.\n\nThe answer is 42`]]);
-  }
-}, REAL);

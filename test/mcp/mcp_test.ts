@@ -7,7 +7,7 @@ import { Hooked } from "../claude/hooked.ts";
 import { needs } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { bodiesIn, shown } from "../support/envelopes.ts";
-import { standInForJobs } from "../support/jobs.ts";
+import { BEGIN_CONVERSATION, standInForJobs } from "../support/jobs.ts";
 import { Peer } from "../support/peer.ts";
 import { C2C, until, type World } from "../support/world.ts";
 
@@ -86,14 +86,21 @@ scenario("the official MCP client lists and calls every tool", async (world) => 
   await ann.call("set_task", { task: "Leading" });
   assertShape(await bob.call("peers", { match: "ann" }), [{ task: "Leading" }]);
 
-  for (const client of ["claude", "codex", "opencode"]) {
-    const { job_id, alias } = await ann.call(`spawn_${client}`, {
-      prompt: client === "codex" ? "sleep 600" : "echo 42",
-    });
-    if (client === "codex") await ann.call("cancel_job", { job_id });
-    else {assertShape(await ann.call("wait_for_message", { from: client, mode: "block" }), {
-        message: { from_alias: alias },
-      });}
+  const { job_id } = await ann.call("spawn_claude", {
+    prompt: `${BEGIN_CONVERSATION}; echo "$*"`,
+    client_args: ["-x"],
+  });
+  const result = async () => (await ann.call("wait_for_message", { from: "claude", mode: "block" })).message.content;
+  assert.match(await result(), / -x$/);
+  await ann.call("continue_job", { job_id, prompt: 'echo "$*"' });
+  assert.match(await result(), /--resume talk -x$/);
+  await ann.call(
+    "cancel_job",
+    await ann.call("spawn_codex", { prompt: "sleep 600" }).then(({ job_id }) => ({ job_id })),
+  );
+  await ann.call("spawn_opencode", { prompt: "echo 42" });
+  for (const client of ["pi", "kimi", "grok", "gemini", "hermes"]) {
+    assert.match((await ann.raw(`spawn_${client}`, { prompt: "hi" })).content[0].text, /Cannot find/);
   }
   await until("the jobs to end", async () => (await ann.call("jobs")).every(({ state }) => state !== "running"));
 

@@ -32,7 +32,7 @@ export class GeminiRig {
 
   /** Starts the TUI and waits for its composer. */
   async start(options: GeminiOptions = {}): Promise<GeminiSession> {
-    const { model, command, cwd, env } = this.#prepare(options);
+    const { model, command, cwd, env } = this.prepare(options);
     const pane = await this.tmux.open(command, { cwd, env });
     await pane.waitFor(PLACEHOLDER);
     return new GeminiSession(pane, model);
@@ -40,11 +40,12 @@ export class GeminiRig {
 
   /** Runs `gemini -p PROMPT` to its end. */
   async print(prompt: string, options: GeminiOptions = {}) {
-    const { model, command, cwd, env } = this.#prepare(options);
+    const { model, command, cwd, env } = this.prepare(options);
     return { ...await this.#world.run(["env", ...command, "-p", prompt], { cwd, env }), model };
   }
 
-  #prepare({ script, args = [], cwd = this.#world.home, env }: GeminiOptions) {
+  /** A model, and the command and variables that start it against that. */
+  prepare({ script, args = [], cwd = this.#world.home, env }: GeminiOptions) {
     const model = new ScriptedModel(this.#world, google, script);
     this.#answerOnboarding();
     return {

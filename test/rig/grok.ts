@@ -65,7 +65,7 @@ export class GrokRig {
 
   /** Starts the TUI and waits for its composer. */
   async start(options: GrokOptions = {}): Promise<GrokSession> {
-    const { model, command, cwd, env } = this.#prepare(options);
+    const { model, command, cwd, env } = this.prepare(options);
     const pane = await this.tmux.open(command, { cwd, env });
     await pane.waitFor(INPUT_BOX);
     return new GrokSession(pane, model);
@@ -73,7 +73,7 @@ export class GrokRig {
 
   /** Runs `grok -p PROMPT` to its end. */
   async print(prompt: string, options: GrokOptions = {}) {
-    const { model, command, cwd, env } = this.#prepare(options);
+    const { model, command, cwd, env } = this.prepare(options);
     return { ...await this.#world.run([...command, "-p", prompt], { cwd, env }), model };
   }
 
@@ -87,7 +87,8 @@ export class GrokRig {
     await until("the leader to end", () => lock.tryLockSync(false));
   }
 
-  #prepare({ script, args = [], command = [toolPath("grok")], cwd = this.#world.home, env }: GrokOptions) {
+  /** A model, and the command and variables that start it against that. */
+  prepare({ script, args = [], command = [toolPath("grok")], cwd = this.#world.home, env }: GrokOptions) {
     const index = this.#started++, model = this.#models[index]!;
     if (script) model.script = script;
     return {

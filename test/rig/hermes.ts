@@ -56,7 +56,7 @@ export class HermesRig {
 
   /** Starts Hermes in a pane, and waits for nothing. */
   async launch(options: HermesOptions = {}): Promise<HermesSession> {
-    const { model, command, cwd, env } = this.#prepare(options);
+    const { model, command, cwd, env } = this.prepare(options);
     const pane = await this.tmux.open(command, { cwd, env });
     // Its c2c still writes as it leaves, so the world's folder has to wait for that.
     this.#world.defer(async () => {
@@ -71,11 +71,12 @@ export class HermesRig {
 
   /** Runs `hermes -z PROMPT` to its end. */
   async print(prompt: string, options: HermesOptions = {}) {
-    const { model, command, cwd, env } = this.#prepare(options);
+    const { model, command, cwd, env } = this.prepare(options);
     return { ...await this.#world.run([...command, "-z", prompt], { cwd, env }), model };
   }
 
-  #prepare({ script, args = [], cwd = this.#world.home, env }: HermesOptions) {
+  /** A model, and the command and variables that start it against that. */
+  prepare({ script, args = [], cwd = this.#world.home, env }: HermesOptions) {
     const model = new ScriptedModel(this.#world, openai({ shellTool: "terminal" }), script);
     return {
       model,

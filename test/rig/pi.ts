@@ -25,7 +25,7 @@ export class PiRig {
 
   /** Starts the TUI and waits for its footer. */
   async start(options: PiOptions = {}): Promise<PiSession> {
-    const { model, command, cwd, env } = this.#prepare(options);
+    const { model, command, cwd, env } = this.prepare(options);
     const pane = await this.tmux.open(command, { cwd, env });
     await pane.waitFor(/\bm1\b/);
     return new PiSession(pane, model);
@@ -33,11 +33,12 @@ export class PiRig {
 
   /** Runs `pi -p PROMPT` to its end. */
   async print(prompt: string, options: PiOptions = {}) {
-    const { model, command, cwd, env } = this.#prepare(options);
+    const { model, command, cwd, env } = this.prepare(options);
     return { ...await this.#world.run([...command, "-p", prompt], { cwd, env }), model };
   }
 
-  #prepare({ script, args = [], cwd = this.#world.home, env }: PiOptions) {
+  /** A model, and the command and variables that start it against that. */
+  prepare({ script, args = [], cwd = this.#world.home, env }: PiOptions) {
     const model = new ScriptedModel(this.#world, openai(), script);
     const provider = `mock${Object.keys(this.#providers).length}`;
     const models = [{ id: "m1" }];

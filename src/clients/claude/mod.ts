@@ -21,7 +21,7 @@ export const claude: KnownClient = {
   shellOutputLimit: 30_000,
   remedy: "run `c2c install claude`, then type a prompt there. Only its terminal interface can be woken",
   observe,
-  headless: ["claude", "-p"],
+  headless: async () => (await import("./headless.ts")).adapter,
   hooks: async () => (await import("./hooks.ts")).adapter,
   formerHookNames: ["post-tool", "stop", ""],
   installer: async () => (await import("./install.ts")).installer,

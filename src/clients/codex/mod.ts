@@ -32,7 +32,7 @@ export const codex: KnownClient = {
   hooks: async () => (await import("./hooks.ts")).adapter,
   screen: async () => (await import("./screen.ts")).reader,
   installer: async () => (await import("./install.ts")).installer,
-  headless: ["codex", "exec", "-"],
+  headless: async () => (await import("./headless.ts")).adapter,
   launcher: async () => (await import("./launcher.ts")).launcher,
   mission: async () => (await import("./mission.ts")).adapter,
   checks: async () => (await import("./checks.ts")).checks,

@@ -8,6 +8,7 @@ import type { Context } from "../../identity/context.ts";
 import { parsePid } from "../../platform/processes.ts";
 import { type Row, text } from "../../platform/rows.ts";
 import type { Peer } from "../../store/peers.ts";
+import { JOB_VARIABLE } from "./mod.ts";
 import type { SessionState } from "./state.ts";
 import { cutShort } from "./transcript.ts";
 
@@ -90,10 +91,12 @@ function refine({ store }: Context, peer: Peer, event: HookEvent): HookEvent {
   return event;
 }
 
-function reply({ payload }: HookCall, { text, glance, isStalePointer }: HookAnswer): string | undefined {
+function reply({ payload, env }: HookCall, { text, glance, isStalePointer }: HookAnswer): string | undefined {
   if (isStalePointer) return JSON.stringify({ decision: "deny", reason: STALE_POINTER });
   if (!text) return undefined;
   const hookEventName = payload.hook_event_name;
+  // With no terminal this text is put before the prompt, and a message that begins so is dropped on resuming.
+  if (hookEventName === "SessionStart" && env(JOB_VARIABLE)) return undefined;
   if (hookEventName === "AfterAgent") return JSON.stringify({ decision: "deny", reason: CONTINUATION + text });
   // Gemini CLI writes the envelope's < and > as entities, but leaves &, so a body could spell the same ones.
   const additionalContext = text.replace(/&(?=(lt|gt|amp);)/g, "&amp;");

@@ -29,6 +29,7 @@ export const grok: KnownClient = {
   remedy: "run `c2c install grok`, then start it with `c2c start grok`, as `grok --leader`, or in tmux",
   hooks: async () => (await import("./hooks.ts")).adapter,
   screen: async () => (await import("./screen.ts")).screen,
+  headless: async () => (await import("./headless.ts")).adapter,
   installer: async () => (await import("./install.ts")).installer,
   launcher: async () => (await import("./launcher.ts")).launcher,
   checks: async () => (await import("./checks.ts")).checks,

@@ -17,6 +17,7 @@ export const hermes: KnownClient = {
   hasPollingPlugin: true,
   folder: hermesFolder,
   remedy: "run `c2c install hermes`, then restart it",
+  headless: async () => (await import("./headless.ts")).adapter,
   installer: async () => (await import("./install.ts")).installer,
   mission: async () => (await import("./mission.ts")).adapter,
   launcher: async () => (await import("./launcher.ts")).launcher,

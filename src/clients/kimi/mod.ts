@@ -30,6 +30,7 @@ export const kimi: KnownClient = {
   routeNames: { server: "a prompt posted to its own server" },
   hooks: async () => (await import("./hooks.ts")).adapter,
   screen: async () => (await import("./screen.ts")).reader,
+  headless: async () => (await import("./headless.ts")).adapter,
   installer: async () => (await import("./install.ts")).installer,
   launcher: async () => (await import("./launcher.ts")).launcher,
   checks: async () => (await import("./checks.ts")).checks,

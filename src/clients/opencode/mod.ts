@@ -22,7 +22,7 @@ export const opencode: KnownClient = {
   remedy: "run `c2c install opencode` in its project, then restart it",
   installer: async () => (await import("./install.ts")).installer,
   mcp: { clientName: "opencode", timeoutSeconds: 60 },
-  headless: ["opencode", "run"],
+  headless: async () => (await import("./headless.ts")).adapter,
   launcher: async () => (await import("./launcher.ts")).launcher,
   checks: async () => (await import("./checks.ts")).checks,
   identityVariables: ["OPENCODE", "OPENCODE_PID", "AGENT"],

@@ -18,6 +18,7 @@ export const pi: KnownClient = {
   hasPollingPlugin: true,
   folder: piFolder,
   remedy: "run `c2c install pi`, then /reload there",
+  headless: async () => (await import("./headless.ts")).adapter,
   installer: async () => (await import("./install.ts")).installer,
   launcher: async () => (await import("./launcher.ts")).launcher,
   checks: async () => (await import("./checks.ts")).checks,

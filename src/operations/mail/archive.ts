@@ -1,5 +1,5 @@
+import { removeJobFiles, worktreeOfJob } from "../../coordination/job_files.ts";
 import { forgetApprovals } from "../../delivery/approvals.ts";
-import { exists } from "../../platform/files.ts";
 import { messagesSince, postsSince } from "../../store/archive.ts";
 import { askOf } from "../../store/asks.ts";
 import { bodyOf } from "../../store/bodies.ts";
@@ -17,7 +17,7 @@ import * as purging from "../../store/purge.ts";
 import { emptyStoreLog, scrubStore } from "../../store/purged.ts";
 import { emptyIndex } from "../../store/search_index.ts";
 import { now, type Store } from "../../store/store.ts";
-import { messageOf, unlessMissing, UserError } from "../../util/errors.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalTime, present } from "../fields.ts";
 import { operation } from "../operation.ts";
@@ -59,8 +59,8 @@ export const purge = operation({
     const old = purging.countMessagesBefore(store, before);
     const settled = purging.settledJobs(store, before);
     // A job whose worktree is still there left work in it, and stays whole.
-    const kept = settled.filter((job) => exists(`${folderOf(store, job)}/worktree`));
-    const kept_worktrees = kept.map((job) => `${folderOf(store, job)}/worktree`);
+    const kept = settled.filter((job) => worktreeOfJob(store, job));
+    const kept_worktrees = kept.map((job) => worktreeOfJob(store, job)!);
     for (const job of new Set(settled).difference(new Set(kept))) {
       const isRemoved = await attempt(`the files of ${job.id}`, () => removeJob(store, job));
       if (!isRemoved && !dry_run) kept.push(job);
@@ -88,12 +88,8 @@ export const purge = operation({
   },
 });
 
-function folderOf(store: Store, job: Job): string {
-  return `${store.folder}/jobs/${job.id}`;
-}
-
 function removeJob(store: Store, job: Job): true {
-  unlessMissing(() => Deno.removeSync(folderOf(store, job), { recursive: true }));
+  removeJobFiles(store, job);
   purging.forgetJob(store, job);
   return true;
 }

@@ -1,5 +1,5 @@
 import { asksHeldBy, excerptOf } from "../../store/asks.ts";
-import { runningJobs } from "../../store/jobs.ts";
+import { endedJobs, runningJobs } from "../../store/jobs.ts";
 import { HUMAN, listedPeers } from "../../store/peers.ts";
 import { roomsIn } from "../../store/rooms.ts";
 import { DEFAULT_SETTINGS } from "../../store/settings.ts";
@@ -33,7 +33,8 @@ function storedValues(call: Call, placeholder: string, command: string): Value[]
   }
   if (placeholder === "ROOM") return roomsIn(call.store, call.broker.id).map(({ name }) => ({ word: name }));
   if (placeholder === "JOB") {
-    return runningJobs(call.store)
+    const ended = command === "jobs cancel" ? [] : endedJobs(call.store, { limit: 20 });
+    return [...runningJobs(call.store), ...ended]
       .map(({ id, summary }) => ({ word: id, about: summary }));
   }
   const holder = placeholder === "ID" && TAKE_AN_ASK.includes(command) ? inboxViewer(call) : undefined;

@@ -1,5 +1,6 @@
 // What an uninstall does about the processes that are running. Each is found by a lock that it holds, and is asked to
 // leave through a file or its own socket, so no signal can reach a process that merely has a pid that was once c2c's.
+import { jobFolder, worktreeOfJob } from "../../coordination/job_files.ts";
 import { allowReceiver, dismissReceiver } from "../../delivery/receiver/dismissal.ts";
 import { connectorState } from "../../delivery/status/connector_status.ts";
 import { hasMonitor, hasReceiver } from "../../identity/liveness.ts";
@@ -111,11 +112,11 @@ function runningIn(call: Call, { isAffected, dryRun }: Reach): Running[] {
     },
   }));
   if (isAffected) return [...receivers, ...monitors];
-  const working = jobs.map(({ id, deadline }): Running => ({
+  const working = jobs.map((job): Running => ({
     kind: "job",
-    name: id,
-    note: `It ends by itself, at ${new Date(deadline * 1000).toISOString()} at the latest. ` +
-      `Its work is kept in ${store.folder}/jobs/${id}`,
+    name: job.id,
+    note: `It ends by itself, at ${new Date(job.deadline * 1000).toISOString()} at the latest. ` +
+      `Its work is kept in ${worktreeOfJob(store, job) ?? jobFolder(store, job)}`,
   }));
   const watched = [...new Set(sessionsIn(call).map(({ brokerId }) => brokerId))].filter((id) => hasWatcher(store, id));
   const watchers = watched.map((id) => brokerById(store, id)).map(({ id, repoPath, root }): Running => ({

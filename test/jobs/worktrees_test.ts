@@ -59,7 +59,7 @@ scenario("no git setting makes a job's work pass for none", async (world) => {
   const lost = [];
   for (const [name, settings, work] of HIDDEN_WORK) {
     const { result, folder } = await jobUnder(world, ann, { settings, work });
-    if (!existsSync(folder) || !result.includes("Its work is in the worktree")) lost.push(name);
+    if (!existsSync(folder) || !result.includes("in the worktree")) lost.push(name);
   }
   assert.deepEqual(lost, []);
 }, GIT);
@@ -92,7 +92,7 @@ scenario("a job that a git hook of a linked worktree spawns commits on its own b
   const [{ content }] = await ann.json(["wait-inbox"]);
   assert.equal(await git(linked, "log", "-1", "--format=%s", "feature"), "Mine");
   assert.equal(await git(linked, "status", "--porcelain"), "");
-  const [, branch] = /on the branch (\S+)\.$/.exec(content)!;
+  const [, branch] = /on the branch (\S+)\. /.exec(content)!;
   assert.equal(await git(repo, "log", "-2", "--format=%s", branch), "Job\nMine");
 }, GIT);
 
