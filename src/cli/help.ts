@@ -24,7 +24,7 @@ const SECTIONS: Record<string, readonly string[]> = {
   "Share a repository": ["conflicts", "claim", "release", "claims"],
   "Hold mail back": ["dnd", "pause", "config"],
   "Names": ["whoami", "init", "register", "rename", "deregister", "find", "sessions"],
-  "Run agents": ["start", "new", "resume", "stop", "restart", "instances", "approval-list", "approval-reply"],
+  "Run agents": ["team", "start", "new", "resume", "stop", "restart", "instances", "approval-list", "approval-reply"],
   "Across machines": ["relay", "mission", "host-id"],
   "Upkeep": ["health", "backup", "restore", "export", "purge", "sweep", "version"],
 };

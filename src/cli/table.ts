@@ -18,6 +18,7 @@ export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[
   { words: ["todo"], load: () => import("./commands/todo.ts") },
   { words: ["schedule"], load: () => import("./commands/schedule.ts") },
   { words: ["spawn", "jobs"], load: () => import("./commands/jobs.ts") },
+  { words: ["team"], load: () => import("./commands/team.ts") },
   { words: ["conflicts"], load: () => import("./commands/conflicts.ts") },
   { words: ["monitor"], load: () => import("./commands/monitor.ts") },
   { words: ["whoami", "register", "deregister", "rename"], load: () => import("./commands/identity.ts") },

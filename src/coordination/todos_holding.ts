@@ -73,8 +73,9 @@ export function takeAway(store: Store, todo: Todo): void {
   const { brokerId, assigneeId } = todo;
   if (assigneeId === null) return;
   letGo(store, todo);
-  if (!isKeptBy(store, brokerId, assigneeId)) return;
-  markLeftovers(store, { brokerId, alias: memberOf(store, brokerId, assigneeId)!.alias }, true);
+  // While the team is down there is no keeper, and the next one must still find the mark.
+  const member = memberOf(store, brokerId, assigneeId);
+  if (member?.isAutoMerged) markLeftovers(store, { brokerId, alias: member.alias }, true);
 }
 
 /** The alias of a to-do's holder. */

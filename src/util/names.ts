@@ -41,6 +41,11 @@ export function parseRoomName(text: string): string {
   throw new UserError(`Cannot use the room id ${quoted(text)}: give 1 to 128 letters, digits, _ or -`);
 }
 
+/** Whether git allows a name for a branch, which also makes it safe as a part of a path and as an argument. */
+export function isBranchName(name: string): boolean {
+  return !/[\p{Cc} ~^:?*[\\]|\.\.|@\{|^-|(^|\/)(\.|\/|$)|\.$|\.lock(\/|$)|^(@|HEAD)$/u.test(name);
+}
+
 /** Whether two aliases are the same one. */
 export function sameAlias(a: string, b: string): boolean {
   return a.toLowerCase() === b.toLowerCase();

@@ -16,7 +16,7 @@ import { examplesIn, PAGES } from "./manual.ts";
 
 /** These need a real client at a terminal, or build c2c. The tests of their own subject run them. */
 const RUN_ELSEWHERE =
-  /^(npx |deno task |claude\b|tmux |c2c (start|new|resume|stop|restart|spawn|ping|approval-reply|mission (watch|resolve))\b)/;
+  /^(npx |deno task |claude\b|tmux |c2c (start|new|resume|stop|restart|spawn|ping|approval-reply|team (init|up|merge)|mission (watch|resolve))\b)/;
 
 /** These go on until they are stopped, so the first line that they print is enough. */
 const ENDLESS = /^c2c (dashboard|log --follow|relay serve)/;

@@ -44,6 +44,15 @@ export function answerTo({ guidance }: Envelope, text: string): ToolCall {
   return { shell: script.replace("TEXT", () => text.replaceAll("'", escape)) };
 }
 
+/** The call of a model that finishes a to-do with `text`, and knows only what the envelope tells it. */
+export function finishing({ guidance }: Envelope, text: string): ToolCall {
+  const [, tool, input] = /is done, call (\w+) (\{.*\})\./.exec(guidance) ?? [];
+  if (tool) return { tool, input: JSON.parse(input.replace(/TEXT\}$/, () => `${JSON.stringify(text)}}`)) };
+  const [, command, escape] = /is done, run `(.*?)`(?:, with each ' in TEXT written (\S+)\.)?/.exec(guidance)!;
+  if (escape) return { shell: command.replace("TEXT", () => text.replaceAll("'", escape)) };
+  return { shell: `${command}\n${text}\n${/<<'(\w+)'/.exec(command)![1]}` };
+}
+
 /** The bodies of the envelopes in some text. */
 export function bodiesIn(text: string): string[] {
   return envelopesIn(text).map(({ body }) => body);

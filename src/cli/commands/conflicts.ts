@@ -5,11 +5,10 @@ import * as operations from "../../operations/repository/conflicts.ts";
 import { type Excerpt, rangeOf, rangeText } from "../../repository/conflicts/findings.ts";
 import { escapeUntrustedLine } from "../../util/escape.ts";
 import { command } from "../command.ts";
+import { interruptibly } from "../interrupt.ts";
 import { counted, orElse } from "../render.ts";
 import { note } from "../streams.ts";
 import { paint, type Style } from "../style.ts";
-
-const SIGNALS = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 } as const;
 
 const conflicts = command({
   summary: "Show what would conflict in a merge now, between worktrees and with the base branch",
@@ -20,22 +19,14 @@ const conflicts = command({
   },
   examples: ["c2c conflicts", "c2c conflicts --hunks src"],
   access: "setup",
-  async run({ call, flags: { all, hunks, json }, operands: paths, reply }) {
-    // An interrupted check ends its gits, and removes its scratch folder.
-    const stop = new AbortController();
-    for (const [name, code] of Object.entries(SIGNALS)) {
-      Deno.addSignalListener(name as Deno.Signal, () => stop.abort(code));
-    }
+  run({ call, flags: { all, hunks, json }, operands: paths, reply }) {
     const { max_chars } = commandReader(call, { asText: !json });
-    try {
-      const input = { paths, all, hunks, max_chars };
-      const rows = await perform(call.fork({ signal: stop.signal }), operations.conflicts, input);
+    // An interrupted check ends its gits, and removes its scratch folder.
+    return interruptibly(call, async (call) => {
+      const rows = await perform(call, operations.conflicts, { paths, all, hunks, max_chars });
       reply(rows, asText, asView);
       for (const text of rows.notes) note(`note: ${text}`);
-    } catch (error) {
-      if (stop.signal.aborted) return stop.signal.reason;
-      throw error;
-    }
+    });
   },
 });
 
