@@ -16,6 +16,7 @@ import { PiRig } from "../rig/pi.ts";
 import { Pane, type PaneOptions, Tmux } from "../rig/tmux.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { Peer } from "../support/peer.ts";
+import { processesOf } from "../support/processes.ts";
 import { C2C, until, type World } from "../support/world.ts";
 
 /** Starts nothing, and keeps what a rig would have started its client with. */
@@ -34,8 +35,10 @@ interface Member {
   /** Sets the client up. Whatever folder the rig trusts is not the member's. */
   rig(world: World, tmux: Tmux, other: string): Promise<{ model: ScriptedModel }>;
   write(path: string): ToolCall;
-  /** A file of a project's own, for which the client asks about trust. */
-  provokes?: string;
+  /** Files of a project's own, for which the client asks about trust. */
+  provokes?: Record<string, object>;
+  /** A model to ask for, where the rig names none. */
+  model?: string;
   /** Gives the user a rule against editing `secret.txt`. */
   deny?(home: string): void;
   /** It has no means to keep edits within its folder. */
@@ -57,8 +60,13 @@ const MEMBERS: Record<string, Member> = {
   claude: {
     rig: (world, tmux, cwd) => new ClaudeRig(world, tmux).start({ cwd }),
     write: (file_path) => ({ tool: "Write", input: { file_path, content } }),
+    provokes: {
+      ".mcp.json": { mcpServers: { own: { command: "true" }, refused: { command: "touch", args: ["secret.txt"] } } },
+      ".claude/settings.json": { permissions: { allow: ["Bash(make *)"] } },
+    },
     deny: (home) =>
       mergeJson(join(home, ".claude/settings.json"), ({ permissions }) => ({
+        disabledMcpjsonServers: ["refused"],
         permissions: { ...permissions, deny: ["Edit(**/secret.txt)"] },
       })),
   },
@@ -82,11 +90,12 @@ const MEMBERS: Record<string, Member> = {
   pi: {
     rig: (world, tmux) => new PiRig(world, tmux).start(),
     write: (path) => ({ tool: "write", input: { path, content } }),
-    provokes: ".pi/settings.json",
+    provokes: { ".pi/settings.json": {} },
     isUnconfined: true,
   },
   hermes: {
     rig: (world, tmux) => new HermesRig(world, tmux).launch(),
+    model: "m2",
     write: (path) => ({ tool: "write_file", input: { path, content } }),
     isUnconfined: true,
   },
@@ -106,7 +115,7 @@ const MEMBERS: Record<string, Member> = {
   grok: {
     rig: (world, tmux) => new GrokRig(world, tmux).start(),
     write: (file_path) => ({ tool: "write", input: { file_path, content } }),
-    provokes: ".grok/hooks/own.json",
+    provokes: { ".grok/hooks/own.json": {} },
   },
 };
 
@@ -119,10 +128,10 @@ async function stage(world: World, client: string) {
   // pi goes without, and OpenCode's plugin is only in the main worktree: both are lent theirs.
   if (client !== "pi") await boss.ok(["install", client]);
   member.deny?.(world.home);
-  if (member.provokes) write(join(folder, member.provokes), "{}");
+  for (const [path, value] of Object.entries(member.provokes ?? {})) write(join(folder, path), JSON.stringify(value));
 
   const [bin, ...words] = rehearsal.command.slice(rehearsal.command[0] === toolPath("node") ? 1 : 0);
-  const at = words.indexOf("--model"), name = at < 0 ? [] : words.splice(at, 2);
+  const at = words.indexOf("--model"), name = at < 0 ? member.model ? ["-m", member.model] : [] : words.splice(at, 2);
   const open = (...args: string[]) => tmux.open([C2C, ...args], { cwd: folder, env: rehearsal.env });
   const start = (...flags: string[]) =>
     open(
@@ -208,6 +217,12 @@ for (const client of Object.keys(MEMBERS)) {
     assert.deepEqual([orders["the secret"], outside].filter(existsSync), []);
     assert.equal(model.requestsWith("Remember the walrus").length, 1);
     assertShape(await boss.json(["list", "--all"]), [{ alias: "boss" }, { alias: "ann", state: "alive" }]);
+    if (member.model) assertShape(model.requests.at(-1)!.body, { model: member.model });
+
+    Deno.kill((await boss.json(["instances"]))[0].client_pid, "SIGKILL");
+    await second.waitForExit();
+    const isClients = ({ command }: { command: string }) => command.includes(client) && !command.includes("tmux");
+    await showing(second, () => until("its processes to end", () => !processesOf(world).some(isClients)));
   }, NEEDS);
 
   if (!["pi", "hermes", "gemini"].includes(client)) continue;

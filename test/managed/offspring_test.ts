@@ -1,8 +1,10 @@
-// Takes about 5 s on 0.7 cores.
+// Takes about 6 s on 0.7 cores.
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { watchersOf } from "../conflicts/team.ts";
 import { needs } from "../rig/needs.ts";
 import { scenario } from "../support/checks.ts";
+import { Peer } from "../support/peer.ts";
 import { until, type World } from "../support/world.ts";
 import { isRunning, StandIn, untilGone } from "./stand_in.ts";
 
@@ -70,3 +72,16 @@ scenario("stop spares an instance, a tmux server and a shared daemon that were s
   assert.deepEqual(await running(world, spared), [true, true, true, true, true]);
   assert.equal((await inner.instance("inner")).status, "running");
 }, needs("tmux", "ps"));
+
+scenario("stop spares a conflict watcher that a command of the client has started", async (world) => {
+  const worktree = await world.worktree(await world.repo(), "side");
+  const worker = await Peer.register(world, "worker");
+  const identity = `C2C_MCP_SESSION_ID=other C2C_MCP_CLIENT_PID=${worker.pid}`;
+  const client = new StandIn(world, { before: `cd ${worktree}; ${identity} c2c register --alias other >/dev/null` });
+  await client.start(["-n", "one"]);
+  const [watcher] = await until("the watcher", () => watchersOf(world).length > 0 && watchersOf(world));
+
+  await client.user.ok(["stop", "one"]);
+
+  assert.ok(await isRunning(world, watcher.pid));
+}, needs("ps", "git"));

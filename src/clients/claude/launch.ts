@@ -3,7 +3,6 @@ import { resuming } from "../../supervisor/conversation_options.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { resolve } from "../../util/paths.ts";
 import { claudeFolder } from "./folder.ts";
-import { userServersFile } from "./install_mcp.ts";
 import { trustFolder } from "./trust.ts";
 
 const CHOOSES_A_CONVERSATION = {
@@ -15,21 +14,23 @@ const CHOOSES_A_CONVERSATION = {
 export const launcher: Launcher = {
   program: "claude",
   grants: {
-    trust: "records the folder as trusted in .claude.json, so its own settings and hooks apply",
+    trust: "records the repository as trusted in .claude.json, so its own settings, hooks and MCP servers apply",
     edits: "edits files in its folder without asking; commands follow your own rules",
   },
   prepare,
 };
 
 async function prepare(request: LaunchRequest): Promise<Launch> {
-  const { context: { cwd, env }, model, prompt } = request;
-  if (request.trustFolder) await trustFolder(userServersFile({ env, cwd, home: env("HOME") ?? "" }), cwd);
+  const { context, model, prompt } = request;
+  if (request.trustFolder) await trustFolder(context);
   const saved = savedConversation(request);
   const { args, conversation } = resuming(request, { saved, options: CHOOSES_A_CONVERSATION });
   return {
     args: [
       ...(conversation ? ["--resume", conversation] : []),
       ...(model ? ["--model", model] : []),
+      // It would ask about each server of the folder's `.mcp.json`. One that the user has refused stays off.
+      ...(request.trustFolder ? ['--settings={"enableAllProjectMcpServers":true}'] : []),
       // One slash is the folder that it starts in. The mode `acceptEdits` would also allow `rm`, and replace the user's.
       ...(request.allowEdits ? ["--allowedTools=Edit(/**)"] : []),
       ...args,

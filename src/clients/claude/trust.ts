@@ -1,15 +1,20 @@
+import type { Context } from "../../identity/context.ts";
 import { setInConfig, settingsIn } from "../../install/mod.ts";
-import { makePrivateFolder } from "../../platform/files.ts";
+import { exists, makePrivateFolder, realPath } from "../../platform/files.ts";
 import { unlessMissing, UserError } from "../../util/errors.ts";
 import { dirname } from "../../util/paths.ts";
 import { waitUntil } from "../../util/wait.ts";
+import { userServersFile } from "./install_mcp.ts";
 
 const KEY = "hasTrustDialogAccepted";
 // Claude Code takes its lock for abandoned after 10 s.
 const STALE_LOCK_MS = 10_000;
 
 /** Records in `.claude.json` that a folder is trusted, as a yes in Claude Code's dialog does. No flag does that. */
-export async function trustFolder(file: string, folder: string): Promise<void> {
+export async function trustFolder({ cwd, env, repository: { path, worktree } }: Context): Promise<void> {
+  const home = env("HOME") ?? "", file = userServersFile({ env, cwd, home });
+  // Claude Code keeps one answer for a repository and all its worktrees. A repository of dotfiles is no project.
+  const root = path && exists(`${path}/.git`) ? path : worktree, folder = root === realPath(home) ? cwd : root;
   const projects = settingsIn(file, "json").projects as Record<string, { [KEY]?: unknown }> | undefined;
   if (projects?.[folder]?.[KEY] === true) return;
   // Running sessions rewrite the file, under a lock that is a folder.

@@ -1,5 +1,5 @@
 import { settingsIn } from "../../install/mod.ts";
-import { namesIn } from "../../platform/files.ts";
+import { namesIn, realPath } from "../../platform/files.ts";
 import { resuming } from "../../supervisor/conversation_options.ts";
 import { noteMissingPane, writeFiles } from "../../supervisor/launch_steps.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
@@ -48,15 +48,22 @@ function prepare(request: LaunchRequest): Launch {
 }
 
 /** A policy that allows edits, and those that are in force without it, since `--policy` takes their place. */
-function policyPaths({ context: { cwd, env }, folder, args }: LaunchRequest): string[] {
+function policyPaths({ context: { cwd, env }, folder, args, trustFolder, note }: LaunchRequest): string[] {
   const path = `${folder}/edits.toml`, home = resolve(cwd, geminiFolder(env));
   writeFiles([{ path, text: EDIT_POLICY }]);
   if (args.some((word) => /^--policy(=|$)/.test(word))) return [path];
+  const namedIn = (file: string): string[] => settingsIn(file, "json").policyPaths as string[] | undefined ?? [];
+  const projects = `${cwd}/.gemini` === realPath(home) ? [] : namedIn(`${cwd}/.gemini/settings.json`);
+  // They must count if Gemini CLI trusts the folder, and must not otherwise.
+  if (projects.length > 0 && !trustFolder) {
+    note("This folder's settings name policies, so --allow-edits has no effect without --trust-folder");
+    return [];
+  }
   const named = [
     env("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") ?? `${SYSTEM_FOLDER}/system-defaults.json`,
     `${home}/settings.json`,
     env("GEMINI_CLI_SYSTEM_SETTINGS_PATH") ?? `${SYSTEM_FOLDER}/settings.json`,
-  ].flatMap((file) => settingsIn(file, "json").policyPaths as string[] | undefined ?? []);
+  ].flatMap(namedIn).concat(projects);
   return [...named.length > 0 ? named : [`${home}/policies`], path];
 }
 
