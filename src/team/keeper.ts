@@ -26,6 +26,7 @@ import { messageOf, UserError } from "../util/errors.ts";
 import { sameAlias } from "../util/names.ts";
 import { sleep } from "../util/wait.ts";
 import { mergeCheck } from "./commands.ts";
+import { commitMessage } from "./commit_message.ts";
 import { catchUpMembers, isRunning, worktreeOf } from "./places.ts";
 import { type Plan, readRecord, teamFolder } from "./record.ts";
 
@@ -110,7 +111,7 @@ class Keeper {
     }
     this.#log(`Merging the work of ${member.alias}: ${todo.title}`);
     try {
-      const message = `${todo.title}\n\nDone by ${member.alias} (${member.client}), as the to-do ${todo.messageId}.`;
+      const message = commitMessage(member.alias, [todo]);
       const outcome = await mergeWork(worktree, { into: plan.base, message, check: mergeCheck(context, plan) });
       const words = outcome.state === "nothing" ? "It changed no file." : describeMerge(outcome);
       if (outcome.state === "blocked") return this.#putOff(todo, words);

@@ -11,7 +11,7 @@ export function describePlan(plan: Plan, folderOf: (member: Member) => string): 
       `works in ${folderOf(member)}${branch ? `, on the branch ${branch}` : ""}`,
       args.length > 0 && `gets the options ${shellCommand(args)}`,
       `folder trust: ${grants.trust}`,
-      `edit rights: ${edits ? grants.edits : "none are added to its client's own settings"}`,
+      `edit rights: ${edits ? grants.edits : "none from c2c, though some clients edit without asking by themselves"}`,
       `takes ${todos ? "any to-do" : "only the to-dos that are for it"}`,
       ...prompt?.trim().split("\n").map((line, index) => `${index === 0 ? "is told:" : " ".repeat(8)} ${line}`) ?? [],
     ];
@@ -51,6 +51,6 @@ export function kickoffFor(member: Member, { members, base, merge }: Plan): stri
     }.`,
     branch && `This folder is your own worktree. ${merger} what you leave in it into ${base}, so you need not commit.`,
     prompt?.trim(),
-    'Work reaches you as mail. For now, only answer "Ready".',
+    'Do the to-dos that c2c mails you, whoever in the team added them. For now, only answer "Ready".',
   ].filter(Boolean).join("\n");
 }

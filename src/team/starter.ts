@@ -4,7 +4,7 @@ const MEMBERS = [
     alias: "lead",
     lines: [
       'role = "lead"         # `c2c todo add --for lead` names a role, an alias or a client',
-      "worktree = false      # it works in your own folder, so it asks before it edits, and is given no to-dos",
+      "worktree = false      # it works in your own folder, so c2c gives it no edit rights and no to-dos",
       '# model = "…"         # by default, the one that the client is set to',
       '# args = ["…"]        # options for the client itself',
     ],
@@ -26,7 +26,7 @@ const MEMBERS = [
     lines: [
       'role = "reviewer"',
       "todos = false         # it is given only the to-dos that are for its alias or its role",
-      "edits = false         # it asks before it edits a file",
+      "edits = false         # c2c gives it no right to edit",
     ],
     prompt: "You review, and do not edit. Report the faults that you find, the worst first.",
   },

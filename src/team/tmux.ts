@@ -75,7 +75,7 @@ export class TeamSession {
     const exports = Object.entries(this.#env)
       .filter(([key]) => /^[A-Za-z_]\w*$/.test(key) && ![...PANE_VARIABLES, ...SHELL_VARIABLES].includes(key))
       .map(([key, value]) => `export ${key}=${shellCommand([value])}\n`);
-    const text = `/bin/rm -f "$0"\n${exports.join("")}cd ${shellCommand([cwd])} && exec ${shellCommand(command)}\n`;
+    const text = `${exports.join("")}rm -f "$0"\ncd ${shellCommand([cwd])} && exec ${shellCommand(command)}\n`;
     makePrivateFolder(this.#folder);
     writeDurably(script, new TextEncoder().encode(text));
     try {
@@ -110,9 +110,9 @@ export class TeamSession {
     const where = isFirst
       ? ["new-session", "-s", this.name, "-x", "160", "-y", "50"]
       : ["new-window", "-t", `=${this.name}:`];
-    // `cat` holds the pane until its options are set. A user's config may end a session that nobody is attached to.
+    // A shell holds the pane until its options are set. A user's config may end a session that nobody is attached to.
     const keep = [";", "set-option", "-t", `=${this.name}:`, "destroy-unattached", "off"];
-    const id = this.#run([...where, "-d", "-n", name, "-P", "-F", "#{pane_id}", "cat", "-", ...keep]);
+    const id = this.#run([...where, "-d", "-n", name, "-P", "-F", "#{pane_id}", "/bin/sh", "-c", "read _", ...keep]);
     this.#run([
       "set-option",
       "-p",

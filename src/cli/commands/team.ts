@@ -30,7 +30,7 @@ const show = command({
       client ?? "-",
       role ?? "-",
       activity ?? status,
-      files.length > 0 ? `${counted(files.length, "file")} unmerged` : "-",
+      !files ? "?" : files.length > 0 ? `${counted(files.length, "file")} unmerged` : "-",
       todo ? `${shortId(todo.message_id)} ${todo.state === "merging" ? "(merging) " : ""}${todo.title}` : "",
     ];
     reply(

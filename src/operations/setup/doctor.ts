@@ -12,7 +12,7 @@ import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { count, flag, optionalText } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
-import { clientsOnThisMachine, placeOf } from "./_installations.ts";
+import { clientsOnThisMachine, placeOf } from "./installations.ts";
 import { inspectInstallations } from "./install.ts";
 
 /** A finding, as it is reported. */

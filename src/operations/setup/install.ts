@@ -14,7 +14,7 @@ import { resolve } from "../../util/paths.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText, text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
-import { homeOf, installationAt, installationsOf, isInOtherProfile, placeOf, targetOf } from "./_installations.ts";
+import { homeOf, installationAt, installationsOf, isInOtherProfile, placeOf, targetOf } from "./installations.ts";
 import { allowReceivers, stopProcesses } from "./_uninstall_processes.ts";
 import { type InstallReport, remarkOn, reportOf } from "./install_report.ts";
 

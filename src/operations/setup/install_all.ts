@@ -7,7 +7,7 @@ import { isWithin, resolve } from "../../util/paths.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText } from "../fields.ts";
 import { type Call, operation, perform } from "../operation.ts";
-import { clientsOnThisMachine, homeOf, installationsOf, manifestsOf } from "./_installations.ts";
+import { clientsOnThisMachine, homeOf, installationsOf, manifestsOf } from "./installations.ts";
 import { type ProcessRow, stopProcesses } from "./_uninstall_processes.ts";
 import { install, uninstall } from "./install.ts";
 import { type InstallReport, reportOf } from "./install_report.ts";

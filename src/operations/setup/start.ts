@@ -18,7 +18,7 @@ import * as v from "../../util/schema.ts";
 import { flag, optionalText, text } from "../fields.ts";
 import { type Call, operation, perform } from "../operation.ts";
 import { joinRoom } from "../rooms/membership.ts";
-import { isInstalledHere } from "./_installations.ts";
+import { isInstalledHere } from "./installations.ts";
 
 const LAUNCH_FIELDS = {
   client: text("The client's name"),

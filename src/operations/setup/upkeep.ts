@@ -16,7 +16,7 @@ import * as v from "../../util/schema.ts";
 import { type Call, operation, perform } from "../operation.ts";
 import { relayStanding } from "../relay/standing.ts";
 import { roomSummary } from "../rooms/listing.ts";
-import { installationsOf, placeOf } from "./_installations.ts";
+import { installationsOf, placeOf } from "./installations.ts";
 import { instances } from "./instances.ts";
 
 // Upstream calls a swarm verified once each peer has sent and received this many messages.

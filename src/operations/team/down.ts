@@ -4,7 +4,7 @@ import { findInstance } from "../../supervisor/places.ts";
 import { dismissKeeper } from "../../team/keeper.ts";
 import { isRunning, worktreeOf } from "../../team/places.ts";
 import { readRecord } from "../../team/record.ts";
-import { TeamSession } from "../../team/tmux.ts";
+import { KEEPER_WINDOW, TeamSession } from "../../team/tmux.ts";
 import { BadCombination } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { waitUntil } from "../../util/wait.ts";
@@ -37,13 +37,14 @@ export const teamDown = operation({
   async run(call, { remove, force }): Promise<{ ok: true; members: Stop[] }> {
     if (force && !remove) throw new BadCombination("--force discards unmerged work, and needs --remove");
     const { aliases, plan } = readRecord(call), branches = plan ? [plan.base] : [];
-    const isKept = (): boolean => hasKeeper(call.store, call.broker.id);
-    if (isKept()) dismissKeeper(call);
     const running = aliases.filter((alias) => isRunning(call, alias));
+    const session = new TeamSession(call);
+    const isKept = (): boolean => hasKeeper(call.store, call.broker.id) && !session.hasEnded(KEEPER_WINDOW);
+    if (isKept()) dismissKeeper(call);
     await Promise.all(aliases.filter((name) => findInstance(call, name)).map((name) => perform(call, stop, { name })));
     // Closing its window in the middle of a merge could leave the main worktree half updated.
-    await waitUntil(() => !isKept(), { timeoutMs: KEEPER_TIMEOUT_MS });
-    new TeamSession(call).close();
+    await waitUntil(() => !isKept(), { timeoutMs: KEEPER_TIMEOUT_MS, everyMs: 100 });
+    session.close();
     const members: Stop[] = [];
     for (const alias of aliases) {
       const worktree = worktreeOf(call, alias), row = { alias, was_running: running.includes(alias) };

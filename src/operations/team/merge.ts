@@ -1,10 +1,11 @@
-import { holdsTodo, reportMerge, todosAwaitingMerge } from "../../coordination/todos_merging.ts";
+import { holdsTodo, reportMerge, summarizeTodos, todosAwaitingMerge } from "../../coordination/todos_merging.ts";
 import { checkLandings } from "../../repository/todo_landings.ts";
 import { describeMerge, type MergeOutcome, mergeWork } from "../../repository/work/merge.ts";
 import { aliasOwner } from "../../store/peers.ts";
 import { isInTurn } from "../../store/turn_states.ts";
 import { mergeCheck } from "../../team/commands.ts";
 import type { Commands } from "../../team/config.ts";
+import { commitMessage } from "../../team/commit_message.ts";
 import { catchUpMembers, homeOf, isRunning, worktreeOf } from "../../team/places.ts";
 import { readRecord } from "../../team/record.ts";
 import { UserError } from "../../util/errors.ts";
@@ -33,9 +34,11 @@ export async function teamMerge(
   if (finished.length === 0 && (isAtWork(alias) || holdsTodo(store, { brokerId, alias }))) {
     call.note(`note: ${alias} is still at work, so this takes its files as they are now`);
   }
+  const unmerged = summarizeTodos(store, brokerId)
+    .filter((todo) => ["unmerged", "merging"].includes(todo.state) && sameAlias(todo.alias!, alias));
   const outcome = await mergeWork(worktree, {
     into: base,
-    message: message ?? finished[0]?.title ?? `Work of ${alias}`,
+    message: message ?? commitMessage(alias, unmerged),
     check,
   });
   if (outcome.state !== "merged" && outcome.state !== "nothing") {

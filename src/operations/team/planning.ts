@@ -12,7 +12,7 @@ import { UserError } from "../../util/errors.ts";
 import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { type Call, operation } from "../operation.ts";
-import { isInstalledHere } from "../setup/_installations.ts";
+import { isInstalledHere } from "../setup/installations.ts";
 import { launcherOf } from "../setup/start.ts";
 
 /** Shows the person some lines, and returns only if they agree to them. */

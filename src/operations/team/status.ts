@@ -8,6 +8,7 @@ import { CONFIG_NAME } from "../../team/config.ts";
 import { homeOf, isRunning, worktreeOf } from "../../team/places.ts";
 import { readRecord } from "../../team/record.ts";
 import { TeamSession } from "../../team/tmux.ts";
+import { messageOf } from "../../util/errors.ts";
 import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { present } from "../fields.ts";
@@ -24,8 +25,8 @@ export interface MemberRow extends Partial<StatusFields> {
   former?: true;
   worktree?: string;
   branch?: string;
-  /** The files in which its worktree has what the base branch lacks. */
-  unmerged_files: string[];
+  /** The files in which its worktree has what the base branch lacks; `null` if that cannot be read. */
+  unmerged_files: string[] | null;
   todo?: { message_id: string; title: string; state: string };
   tmux_session?: string;
 }
@@ -48,7 +49,10 @@ export const team = operation({
       const member = members.find((each) => each.alias === alias), worktree = worktreeOf(call, alias);
       const found = findInstance(call, alias), isUp = found?.isRunning;
       const peer = isUp ? aliasOwner(store, brokerId, alias) : undefined;
-      const changes = worktree && await changesOf(worktree, { target: `refs/heads/${base}` });
+      const changes = worktree && await changesOf(worktree, { target: `refs/heads/${base}` }).catch((error) => {
+        call.note(`warning: cannot read the worktree of ${alias}, as from inside a sandbox: ${messageOf(error)}`);
+        return null;
+      });
       const todo = todos.find((each) => sameAlias(each.alias!, alias));
       rows.push({
         alias,
@@ -63,7 +67,7 @@ export const team = operation({
           todo: todo && { message_id: todo.messageId, title: todo.title, state: todo.state },
           tmux_session: isUp ? name : undefined,
         }),
-        unmerged_files: changes?.files.map(({ path }) => path) ?? [],
+        unmerged_files: changes === null ? null : changes?.files.map(({ path }) => path) ?? [],
       });
     }
     if (rows.some(({ status }) => status === "running") && config?.merge === "auto" && !hasKeeper(store, brokerId)) {

@@ -37,6 +37,7 @@ export interface UpReport {
 }
 
 const LAUNCH_TIMEOUT_MS = 30_000;
+const KEEPER_LEAVES_MS = 3000;
 
 /** Makes the worktrees and starts the members that are missing, and proves that mail wakes each of those. */
 export async function teamUp(
@@ -49,6 +50,16 @@ export async function teamUp(
   if (!lock) throw new UserError("Another `c2c team up` is running for this repository: wait for it");
   const isUp = ({ alias }: Member): boolean => isRunning(call, alias);
   const missing = plan.members.filter((member) => !isUp(member)), unproven = new Set(missing);
+  // Clones of one project share their aliases and their queue, and a keeper with no members leaves within a second.
+  const isVacant = (): boolean => !hasKeeper(store, brokerId);
+  if (
+    !readRecord(call).aliases.some((alias) => isRunning(call, alias)) &&
+    !await waitUntil(isVacant, { timeoutMs: KEEPER_LEAVES_MS })
+  ) {
+    throw new UserError(
+      "A team runs in another clone of this project, or is finishing a merge: run `c2c team down` there first",
+    );
+  }
   updateRecord(
     call,
     ({ aliases }) => ({ aliases: [...new Set([...aliases, ...plan.members.map(({ alias }) => alias)])] }),
