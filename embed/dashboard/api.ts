@@ -1,4 +1,12 @@
-import type { Chat, ConflictReport, Detail, Flow, Overview, Page } from "../../src/operations/dashboard/views.ts";
+import type {
+  Chat,
+  ConflictReport,
+  Detail,
+  Flow,
+  Overview,
+  Page,
+  TodoBoard,
+} from "../../src/operations/dashboard/views.ts";
 
 export type * from "../../src/operations/dashboard/views.ts";
 
@@ -12,6 +20,7 @@ export interface Answers {
   flows: Flow[];
   chat: Chat;
   conflicts: ConflictReport;
+  todos: TodoBoard;
 }
 
 /** The other machine that the page shows, if any. Nothing can be done there. */

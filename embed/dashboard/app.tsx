@@ -15,6 +15,7 @@ const TABS: Record<View, string> = {
   agents: "Agents",
   timeline: "Timeline",
   turns: "Turns",
+  todos: "To-dos",
   inbox: "Inbox",
   network: "Network",
   conflicts: "Conflicts",
@@ -84,13 +85,19 @@ function Dashboard({ overview, trouble }: { overview: Overview; trouble?: string
     k: ["Previous agent", () => step(-1)],
     t: ["Timeline", () => show("timeline")],
     u: ["The agent’s turns", () => selected && show("turns")],
+    b: ["The board of to-dos", () => overview.todos && goTo("todos", ".todos")],
     n: ["Network", () => show("network")],
     m: ["Merge conflicts and claims", () => overview.conflicts && board.showConflicts(selectedId)],
     Escape: ["Leave a field, then show all agents", () => board.select(undefined)],
     "?": ["This list", showShortcuts],
   };
-  const isOffered = (tab: View): unknown => tab === "turns" ? selected : tab !== "conflicts" || overview.conflicts;
-  const counts: Partial<Record<View, number>> = { inbox: waiting, conflicts: overview.conflicts?.length };
+  const isOffered = (tab: View): unknown =>
+    tab === "turns" ? selected : (tab !== "conflicts" && tab !== "todos") || overview[tab];
+  const counts: Partial<Record<View, number>> = {
+    inbox: waiting,
+    todos: Object.values(overview.todos ?? {}).reduce((sum, count) => sum + count, 0),
+    conflicts: overview.conflicts?.length,
+  };
 
   return (
     <BoardContext.Provider value={board}>

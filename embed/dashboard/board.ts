@@ -2,7 +2,7 @@ import type { Agent, Entry, Overview } from "./api.ts";
 import { createContext, useContext } from "./preact.ts";
 
 /** What fills the middle of the page. `agents` and `inbox` do so only where the screen has no column for them. */
-export type View = "agents" | "timeline" | "turns" | "inbox" | "network" | "conflicts";
+export type View = "agents" | "timeline" | "turns" | "inbox" | "todos" | "network" | "conflicts";
 
 /** What every part of the page shares. */
 export interface Board {

@@ -5,13 +5,16 @@ import { useLive } from "./live.ts";
 import { Body } from "./message.tsx";
 import { Avatar, IconButton, Name, submitOnEnter } from "./parts.tsx";
 import { useState, type VNode } from "./preact.ts";
+import { TodoActions } from "./todo_card.tsx";
 import { ago, isPerson, isStuck, isSystem, span, STATUS_NAMES, statusesOf } from "./words.ts";
 
 /** What waits for the person, what the agents owe, and what is due later. */
 export function Inbox(): VNode {
   const { overview: { agents, inbox, inbox_total, asks, asks_total, schedules }, act } = useBoard();
   const halted = agents.filter(({ status }) => status === "approval");
-  const readable = inbox.filter(({ ask, ephemeral }) => ask?.outcome !== "open" && !ephemeral);
+  const readable = inbox.filter(({ ask, intent, ephemeral }) =>
+    ask?.outcome !== "open" && intent !== "todo" && !ephemeral
+  );
   return (
     <aside class="inbox" aria-label="Inbox">
       <h2 class="heading">
@@ -57,13 +60,14 @@ function Letter({ entry }: { entry: Entry }): VNode {
   const { overview, act, replyTo } = useBoard();
   const [isWhole, setWhole] = useState(false);
   const { message_id, from, ts, ask, ephemeral, truncated } = entry;
-  const isAsk = ask?.outcome === "open" && isPerson(ask.holder);
+  const isAsk = ask?.outcome === "open" && isPerson(ask.holder), isTodo = entry.intent === "todo";
   return (
-    <article class={`card ${isAsk ? "asking" : ""}`}>
+    <article class={`card ${isAsk || isTodo ? "asking" : ""}`}>
       <header>
         <Avatar party={from} />
         <Name party={from} />
         {isAsk && <span class="quiet">asks</span>}
+        {isTodo && <span class="pill ask">To-do</span>}
         <time>{ago(ts, overview.now)}</time>
       </header>
       {ephemeral
@@ -81,7 +85,8 @@ function Letter({ entry }: { entry: Entry }): VNode {
         </button>
       )}
       {!REMOTE && isAsk && <AnswerForm entry={entry} />}
-      {!REMOTE && !isAsk && !ephemeral && (
+      {!REMOTE && isTodo && <TodoActions todo={{ message_id, state: "human" }} />}
+      {!REMOTE && !isAsk && !isTodo && !ephemeral && (
         <footer>
           {!isSystem(from) && <button type="button" class="link" onClick={() => replyTo(entry)}>Reply</button>}
           <button type="button" class="link" onClick={() => act("mark_read", { message_ids: [message_id] })}>

@@ -26,6 +26,7 @@ const ASK_NAMES = {
   retracted: "Retracted ask",
 };
 const INTENT_NAMES: Record<string, string> = {
+  todo: "To-do",
   answer: "Answer",
   result: "Job result",
   reminder: "Reminder",
@@ -52,6 +53,8 @@ export function Message({ entry, words }: { entry: Entry; words?: string }): VNo
           <Icon name="arrow" />
           {room
             ? <span class="name room">#{room}</span>
+            : intent === "todo" && to.length === 0
+            ? <span class="name">the queue</span>
             : to.length > RECIPIENTS_NAMED || to.length === 0
             ? <span class="name">{counted(to.length, "agent")}</span>
             : to.map((party) => <Name key={party.id} party={party} />)}
@@ -108,7 +111,8 @@ function ConflictNotice({ text }: { text: string }): VNode {
   );
 }
 
-function ProgressOf({ entry: { to } }: { entry: Entry }): VNode {
+function ProgressOf({ entry: { to, intent } }: { entry: Entry }): VNode {
+  if (intent === "todo" && to.length === 0) return <>Not handed out</>;
   const seen = to.filter(({ state }) => state === "seen" || state === "answered").length;
   return (
     <>

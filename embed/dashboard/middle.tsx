@@ -8,12 +8,13 @@ import { Choice } from "./parts.tsx";
 import { useEffect, useState, type VNode } from "./preact.ts";
 import { Profile } from "./profile.tsx";
 import { type Query, Timeline } from "./timeline.tsx";
+import { Todos } from "./todos.tsx";
 import { Turns } from "./turns.tsx";
 
 const FILTERS = [["all", "All"], ["asks", "Asks"], ["rooms", "Rooms"]] as const;
 const TYPING_PAUSE_MS = 150;
 
-/** The timeline with its search and the composer, an agent's turns, the network, or the conflicts. */
+/** The timeline with its search and the composer, an agent's turns, the to-dos, the network, or the conflicts. */
 export function Middle({ view, parent }: { view: View; parent?: Entry }): VNode {
   const { overview, selected } = useBoard();
   const [typed, setTyped] = useState("");
@@ -24,12 +25,12 @@ export function Middle({ view, parent }: { view: View; parent?: Entry }): VNode 
     return () => clearTimeout(timer);
   }, [typed]);
   const query: Query = { words, peer_id: selected?.id, only: only === "all" ? undefined : only };
-  const isAboutMail = view !== "network" && view !== "conflicts";
+  const isAboutMail = view !== "network" && view !== "conflicts" && view !== "todos";
   const showsTurns = view === "turns" && selected, showsMail = isAboutMail && !showsTurns;
 
   return (
     <main>
-      {selected && view !== "network" && <Profile key={selected.id} agent={selected} />}
+      {selected && view !== "network" && view !== "todos" && <Profile key={selected.id} agent={selected} />}
       {showsMail && (
         <div class="filters">
           <label class="search">
@@ -51,6 +52,7 @@ export function Middle({ view, parent }: { view: View; parent?: Entry }): VNode 
       )}
       {showsMail && <Timeline key={JSON.stringify(query)} query={query} />}
       {showsTurns && <Turns agent={selected} />}
+      {view === "todos" && <Todos />}
       {view === "network" && <Network />}
       {view === "conflicts" && <Conflicts />}
       {!REMOTE && <Composer parent={parent} isHidden={!isAboutMail || (overview.agents.length === 0 && !parent)} />}

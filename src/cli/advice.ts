@@ -44,6 +44,17 @@ const MEANT_ROOM_COMMANDS: Record<string, string> = {
   "new add": "rooms create ROOM",
 };
 
+const MEANT_TODO_COMMANDS: Record<string, string> = {
+  "new create push queue": "todo add TEXT",
+  "claim next start get pop pick": "todo take",
+  "finish complete close resolve": "todo done ID TEXT",
+  "release decline return abandon": "todo drop ID",
+  "rm remove delete cancel": "retract ID",
+  "ls status": "todo",
+  "show view read": "read ID",
+  "assign": "delegate ID TO",
+};
+
 /** Advice on options, each for the commands that declare the option in `needs`. */
 const MEANT_OPTIONS: readonly { typed: RegExp; needs?: string; advice: string }[] = [
   // A command that is pre-approved must open no path, so the shell has to.
@@ -95,7 +106,9 @@ export function unknownCommand(typed: string, known: readonly string[], rest: re
   const parent = known[0]?.slice(0, known[0].lastIndexOf(" ") + 1) ?? "", word = typed.slice(parent.length);
   const later = typed.startsWith("-") && rest.find((word) => known.includes(word));
   if (later) return new UsageError(`Options go after the command: \`c2c ${later} ${typed.slice(0, 80)} ...\``);
-  const meant = Object.entries({ "": MEANT_COMMANDS, "rooms ": MEANT_ROOM_COMMANDS }[parent] ?? {})
+  const meant = Object.entries(
+    { "": MEANT_COMMANDS, "rooms ": MEANT_ROOM_COMMANDS, "todo ": MEANT_TODO_COMMANDS }[parent] ?? {},
+  )
     .find(([tried]) => tried.split(" ").includes(word))?.[1];
   const slip = slipFor(word, known.map((name) => name.slice(parent.length))), guess = meant ?? (slip && parent + slip);
   const hint = guess ? `Did you mean \`c2c ${guess}\`? ` : "";

@@ -4,16 +4,22 @@ import { compareNamespaces, ownSpace } from "../platform/pid_space.ts";
 import { isPidFreeWithoutSignal } from "../platform/processes.ts";
 import { copyOf, messageById } from "../store/messages.ts";
 import { notify } from "../store/notices.ts";
-import { isEnded, type Peer, peerById } from "../store/peers.ts";
+import { isEnded, type Peer, peerById, registrationsOf } from "../store/peers.ts";
 import { now, type Store } from "../store/store.ts";
 import { hasKeeper } from "../store/team.ts";
 import { type Todo, todoOf, todosInStates, updateTodo } from "../store/todos.ts";
 import { isFailing, isInTurn } from "../store/turn_states.ts";
 import { giveTodo, returnTodo } from "./todos.ts";
-import { holderAlias, letGo, listedIn, nameTodo } from "./todos_holding.ts";
+import { holderAlias, letGo, nameTodo } from "./todos_holding.ts";
 
 /** A change to one to-do, to be made inside a write. */
 type Step = () => unknown;
+
+/** The holder of some to-dos, and the brokers in which it is running. */
+interface Holder {
+  peer: Peer;
+  runsIn: number[];
+}
 
 // This outlasts a `/clear` or a restart.
 const SECONDS_TO_COME_BACK = 20;
@@ -27,8 +33,12 @@ export async function checkHolders(store: Store): Promise<void> {
     const seen = peerById(store, peerId);
     if (seen.brokerKind === "person") continue;
     const vanishedPid = await hasVanished(store, seen) ? seen.pid : undefined;
-    for (const todo of own.filter((todo) => stepFor(store, todo, vanishedPid))) {
-      store.write(() => stepFor(store, todoOf(store, todo), vanishedPid)?.());
+    const holder = holderOf(store, peerId, vanishedPid);
+    for (const todo of own.filter((todo) => stepFor(store, todo, holder))) {
+      store.write(() => {
+        const current = todoOf(store, todo);
+        if (current?.assigneeId === peerId) stepFor(store, current, holderOf(store, peerId, vanishedPid))?.();
+      });
     }
   }
 }
@@ -38,14 +48,20 @@ async function hasVanished(store: Store, peer: Peer): Promise<boolean> {
     await isPidFreeWithoutSignal(peer.pid);
 }
 
-function stepFor(store: Store, todo: Todo | undefined, vanishedPid?: number | null): Step | undefined {
-  if (todo?.state === "merging") {
+function holderOf(store: Store, peerId: number, vanishedPid?: number | null): Holder {
+  const registrations = registrationsOf(store, peerId), peer = registrations[0]!;
+  const isRunning = !seemsEnded(store, peer) && peer.pid !== vanishedPid;
+  return { peer, runsIn: registrations.filter(({ listed }) => listed && isRunning).map(({ brokerId }) => brokerId) };
+}
+
+function stepFor(store: Store, todo: Todo, { peer: holder, runsIn }: Holder): Step | undefined {
+  if (todo.state === "merging") {
     return todo.isDelayTold || hasKeeper(store, todo.brokerId) ? undefined : () => tellOfMissingKeeper(store, todo);
   }
-  if (todo?.state !== "held") return undefined;
-  const holder = peerById(store, todo.assigneeId!), { turn } = holder;
+  if (todo.state !== "held") return undefined;
+  const { turn } = holder;
   const hasLasted = (since: number, minutes: number): boolean => now() - Math.max(since, todo.since) >= minutes * 60;
-  if (seemsEnded(store, holder) || holder.pid === vanishedPid || !listedIn(store, todo.brokerId, holder.id)) {
+  if (!runsIn.includes(todo.brokerId)) {
     const goneAt = Math.min(todo.goneAt ?? Infinity, isEnded(holder) ? turn.since : Infinity);
     if (goneAt === Infinity) return () => updateTodo(store, todo, { goneAt: now() });
     return now() - goneAt < SECONDS_TO_COME_BACK ? undefined : () => takeBack(store, todo, "ended", { deferred: true });

@@ -28,23 +28,27 @@ export function checkLandings(context: Pick<Context, "store" | "roots" | "env">,
   const check = async (): Promise<string[]> => {
     const { store } = context, todos = todosToFollow(store, brokerId);
     if (todos.length === 0) return [];
-    using finder = new LandingFinder(scratchFolder(context, `todos-${Deno.pid}`));
+    using cleanups = new DisposableStack();
+    // The finder is made on demand, so that whatever keeps it from working is shown with the to-dos.
+    let made: LandingFinder | undefined;
+    const finder = (): LandingFinder =>
+      made ??= cleanups.use(new LandingFinder(scratchFolder(context, `todos-${Deno.pid}`)));
     for (const todo of todos) record(store, todo, await examine(store, finder, todo));
-    return [...finder.baseFiles];
+    return [...made?.baseFiles ?? []];
   };
   return latestCheck = latestCheck.then(check, check);
 }
 
-async function examine(store: Store, finder: LandingFinder, todo: Todo): Promise<Finding> {
+async function examine(store: Store, finder: () => LandingFinder, todo: Todo): Promise<Finding> {
   if (todo.worktree === null) return { obstacle: "c2c does not know the worktree in which it was done" };
   let work = workOf(store, todo);
   try {
-    work ??= await finder.record(todo.worktree);
+    work ??= await finder().record(todo.worktree, todo.ts);
     if (!work) return {};
-    const { base, missing } = await finder.check(todo.worktree, work);
+    const { base, missing } = await finder().check(todo.worktree, work);
     if (missing.length === 0) return {};
-    const owner = `${holderAlias(store, todo)}'s changes${todo.branch ? ` on ${todo.branch}` : ""}`;
-    return { work, obstacle: `${base} lacks ${owner} to ${firstOf(missing.map((path) => JSON.stringify(path)))}` };
+    const files = firstOf(missing.map((path) => JSON.stringify(path))), where = todo.branch ? ` on ${todo.branch}` : "";
+    return { work, obstacle: `${base} lacks the changes to ${files} that ${holderAlias(store, todo)} made${where}` };
   } catch (error) {
     return { work, obstacle: `c2c cannot tell whether it is merged (${messageOf(error)})` };
   }
@@ -59,7 +63,13 @@ function record(store: Store, examined: Todo, { work, obstacle }: Finding): void
     if (work) saveWork(store, todo, work);
     const isTold = todo.state === "unmerged" && !todo.isDelayTold;
     if (isTold) {
-      tellThoseWaiting(store, todo, (ids) => `is done, but ${obstacle}. Once it is merged, these start: ${ids}.`);
+      tellThoseWaiting(
+        store,
+        todo,
+        (ids) =>
+          `is done, but ${obstacle}. Once it is merged, these start: ${ids}. ` +
+          "If it is merged in another form, the person says so with `c2c todo done ID`.",
+      );
     }
     updateTodo(store, todo, { obstacle, ...isTold && { isDelayTold: 1 } });
   });

@@ -30,7 +30,7 @@ export interface Exchange {
 
 const NO_LIMIT = -1;
 const IN_LIST = "IN (SELECT value FROM json_each(?))";
-const ONLY = { asks: "intent IN ('ask', 'answer')", rooms: "kind = 'room'" };
+const ONLY = { asks: "intent IN ('ask', 'todo', 'answer')", rooms: "kind = 'room'" };
 
 /** The rows of the selected messages: the newest, newest first, or with `after` the oldest, oldest first. */
 export function selectRows(store: Store, selection: Selection, limit: number = NO_LIMIT): number[] {

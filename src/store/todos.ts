@@ -126,9 +126,17 @@ export function todosInStates(store: Store, states: readonly TodoState[], broker
   return select(store, `state IN (${listOf(states)}) AND brokerId = coalesce(?, brokerId)`, brokerId);
 }
 
-/** How many of a broker's to-dos still have work ahead of them. */
-export function countOpenTodos(store: Store, brokerId: number): number {
-  const sql = `SELECT count(*) AS total FROM todos WHERE state IN (${listOf(OPEN_STATES)}) AND brokerId = ?`;
+/** How many open to-dos each broker has, among those that have ever had one. */
+export function openTodosByBroker(store: Store): Record<number, number> {
+  const sql = `SELECT brokerId, sum(state IN (${listOf(OPEN_STATES)})) AS total FROM todos GROUP BY brokerId`;
+  return Object.fromEntries(
+    store.all<{ brokerId: number; total: number }>(sql).map((row) => [row.brokerId, row.total]),
+  );
+}
+
+/** How many of a broker's to-dos are in some states. */
+export function countTodos(store: Store, brokerId: number, states: readonly TodoState[]): number {
+  const sql = `SELECT count(*) AS total FROM todos WHERE state IN (${listOf(states)}) AND brokerId = ?`;
   return store.get<{ total: number }>(sql, brokerId)!.total;
 }
 

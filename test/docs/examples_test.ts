@@ -68,6 +68,14 @@ const STAGES: Record<string, (world: World) => Promise<Stage>> = {
       heard: (_, stdout) => void (id = /[\da-f]{8}/.exec(stdout)?.[0] ?? ""),
     };
   },
+  async "docs/todos.md"(world) {
+    const { me, reviewer } = await amongPeers(world);
+    let id = "";
+    return {
+      place: (line) => [/todo (take|done)/.test(line) ? reviewer : me, line.replace("5f3a", id)],
+      heard: (_, stdout) => void (id ||= /[\da-f]{8}/.exec(stdout)![0]),
+    };
+  },
   async "docs/dashboard.md"(world) {
     const { laptop, server } = await pairedMachines(world, await Relay.start(world)), { me } = await amongPeers(world);
     return { place: (line) => [line.includes("grant") ? server : line.includes("--remote") ? laptop : me, line] };

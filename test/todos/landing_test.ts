@@ -1,16 +1,23 @@
 // Takes about 15 s on 0.9 cores.
 // Runs in the compiled form too.
 import assert from "node:assert/strict";
+import { rowsIn } from "../agents/stage.ts";
 import { Project } from "../conflicts/project.ts";
 import { needs } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { age } from "../support/clock.ts";
 import { Peer } from "../support/peer.ts";
-import { until } from "../support/world.ts";
+import { until, type World } from "../support/world.ts";
 import { Agent, Queue } from "./stage.ts";
 
+/** Without notices of conflicts, a watcher runs only for the to-dos, and no other mail comes in between. */
+async function projectIn(world: World, options?: Parameters<typeof Project.start>[1]) {
+  assert.equal((await world.c2c(["config", "set", "conflictNotices", "false", "--global"])).code, 0);
+  return await Project.start(world, options);
+}
+
 scenario("a dependent wakes its agent once the work is merged, with no team and no command", async (world) => {
-  const project = await Project.start(world), queue = await Queue.start(world, [], project.at("app"));
+  const project = await projectIn(world), queue = await Queue.start(world, [], project.at("app"));
   const ann = await Agent.start(world, "ann", { cwd: project.at("one") });
   const bob = await Agent.start(world, "bob", { cwd: project.at("two") });
   const id = await queue.add("parser", "--for", "ann"), next = await queue.add("tests", "--for", "bob", "--after", id);
@@ -22,11 +29,11 @@ scenario("a dependent wakes its agent once the work is merged, with no team and 
   assertShape(JSON.parse(text), {
     state: "done",
     merged: false,
-    summary: /main lacks ann's changes on one to "f", "g"/,
+    summary: /main lacks the changes to "f", "g" that ann made on one/,
   });
   assertShape(await queue.lead.poll(), ["built", /is done, but main lacks .* Once it is merged, these start/]);
   await project.sh("cd one; git add f; git commit -qm half; cd ../app; git merge -q one");
-  await until("half to be seen", () => /to "g"$/.test(queue.stored(id).obstacle));
+  await until("half to be seen", () => /to "g" that/.test(queue.stored(id).obstacle));
   assert.equal(queue.stored(next).state, "waiting");
   await project.sh(
     "cd one; put f 4 more; echo longer >>g; save; put f 9 later; cd ../app; git merge --squash one; save",
@@ -36,18 +43,23 @@ scenario("a dependent wakes its agent once the work is merged, with no team and 
     body: /^It builds on \w+, whose work is now in the base/,
   }]);
   await project.sh("cd two; git checkout -qb tests");
-  await bob.harness.ask("take");
+  await until(
+    "the branch to be known",
+    async () => (await bob.harness.ask("take"), queue.stored(next).branch === "tests"),
+  );
   await bob.harness.close();
-  await until("the branch to be known", () => queue.stored(next).branch === "tests");
   age(world, "bob", 20);
   assertShape(await queue.row(next), { state: "ready", history: ["bob had it on the branch tests, and ended."] });
 }, needs("git"));
 
 scenario("work counts as merged by whatever means it came, and not before", async (world) => {
-  const project = await Project.start(world, { files: ["f", "h"], worktrees: ["one"] });
+  world.env.TMPDIR = world.dir;
+  const project = await projectIn(world, { files: ["f", "h"], worktrees: ["one"] });
   const queue = await Queue.start(world, [], project.at("app")), { lead } = queue;
-  await lead.ok(["config", "set", "conflictNotices", "false"]);
   const ann = await Peer.register(world, "ann", { cwd: project.at("one") });
+  // As in a sandbox, c2c cannot make its usual scratch folder.
+  Deno.mkdirSync(`${world.home}/.c2c-protected`, { recursive: true });
+  Deno.writeTextFileSync(`${world.home}/.c2c-protected/scratch`, "");
   const finish = async (work: string, who = ann) => {
     const id = await queue.add("work");
     await who.ok(["todo", "take", id]);
@@ -75,6 +87,14 @@ scenario("work counts as merged by whatever means it came, and not before", asyn
   assert.equal(inMain.merged, false);
   assert.equal(await isMergedAfter(inMain.id, "cd app; save"), true);
 
+  await project.sh("cd app; echo old >notes");
+  const beside = await queue.add("work");
+  await lead.ok(["todo", "take", beside]);
+  rowsIn(world, `UPDATE messages SET ts = ts + 60 WHERE messageId = '${beside}'`);
+  await project.sh("cd app; put f 9 direct");
+  assertShape(await lead.json(["todo", "done", beside, "built"]), { summary: /lacks the changes to "f" that/ });
+  assert.equal(await isMergedAfter(beside, "cd app; git commit -qam work; rm notes"), true);
+
   const discarded = await finish("cd app; put f 8 doomed", lead);
   assert.equal(await isMergedAfter(discarded.id, "cd app; git checkout f; put f 8 another; save"), false);
   await world.c2c(["todo", "done", discarded.id], { cwd: project.at("app") });
@@ -82,7 +102,7 @@ scenario("work counts as merged by whatever means it came, and not before", asyn
 }, needs("git"));
 
 scenario("what a keeper has left unmerged lands when the person merges it", async (world) => {
-  const project = await Project.start(world, { worktrees: ["one"] });
+  const project = await projectIn(world, { worktrees: ["one"] });
   const queue = await Queue.start(world, [{ alias: "ann", isAutoMerged: true }], project.at("app"));
   const ann = await Agent.start(world, "ann", { cwd: project.at("one") }), keeper = await queue.keep();
   const id = await queue.add("parser");

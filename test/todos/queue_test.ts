@@ -151,6 +151,7 @@ scenario("retracting a to-do tells its holder, and what comes after it never sta
   assertRefused(await ann.c2c(["reply", id, "done"]), /which is cancelled/);
   assertRefused(await ann.c2c(["todo", "take"]), /No to-do is ready/);
   assertShape(await queue.row(last), { state: "blocked", reason: /which is cancelled/ });
+  assertRefused(await ann.c2c(["todo", "complete", id]), /Did you mean `c2c todo done ID TEXT`/, 124);
   assertRefused(await lead.c2c(["todo", "add", "--after", id, "x"]), /is cancelled/);
 });
 

@@ -22,7 +22,11 @@ export function reportIfStuck(store: Store, peerId: number): void {
     const byAsker = Map.groupBy(asks, ({ askerId }) => askerId);
     for (const [askerId, own] of byAsker) {
       const cause = causeOf(peer, { isForRemote: peerById(store, askerId).machineId !== null });
-      const body = `${cause} Your ask "${excerptOf(store, own[0]!)}" stays open. ${delegation(own)}`;
+      const isTodo = own[0]!.intent === "todo";
+      const fate = isTodo && peer.turn.state !== "approval" ? "goes back to the queue if that lasts" : "stays open";
+      const body = `${cause} Your ${isTodo ? "to-do" : "ask"} "${excerptOf(store, own[0]!)}" ${fate}. ${
+        delegation(own)
+      }`;
       notify(store, askerId, { body, intent: "answer", replyTo: own[0]!.messageId });
     }
     for (const ask of asks) markStuckTold(store, ask, since);

@@ -5,10 +5,14 @@ import * as asks from "../coordination/asks.ts";
 import { scheduleCreate, scheduleDelete } from "../coordination/schedules.ts";
 import { sendAll } from "../mail/broadcast.ts";
 import { ackInbox } from "../mail/inbox.ts";
+import { retractMessage } from "../mail/reply.ts";
 import { type Receipt, send } from "../mail/send.ts";
 import { type Call, operation, perform } from "../operation.ts";
 import { pause, setDnd } from "../peers/guards.ts";
 import { ping } from "../peers/ping.ts";
+import { doneTodo, dropTodo } from "../todos/closing.ts";
+import { addTodo } from "../todos/queue.ts";
+import { describeRow } from "../todos/rows.ts";
 import { ID, requirePeer } from "./looks.ts";
 import type { ActionResult } from "./views.ts";
 
@@ -90,6 +94,29 @@ export const answer = operation({
     if ("summary" in receipt) return { text: receipt.summary };
     if ("room" in receipt) return { text: `Posted in ${receipt.room}` };
     return told(`${declines ? "Declined, and told" : "Answered"} ${receipt.to}`, receipt);
+  },
+});
+
+/** Queues a to-do. */
+export const queueTodo = operation({
+  name: "add_todo",
+  description: "Add a to-do to one repository's queue.",
+  input: v.object({ broker_id: ID, content: v.string(), after: v.array(v.string()), for: v.optional(v.string()) }),
+  async run(call, { broker_id, ...todo }): Promise<ActionResult> {
+    return { text: `The to-do is ${describeRow(await perform(inBroker(call, broker_id), addTodo, todo))}` };
+  },
+});
+
+/** Moves a to-do along. */
+export const changeTodo = operation({
+  name: "change_todo",
+  description: "Finish a to-do, queue it again or cancel it.",
+  input: v.object({ message_id: v.string(), change: v.picklist(["done", "drop", "retract"]) }),
+  async run(call, { message_id: id, change }): Promise<ActionResult> {
+    if (change === "done") return { text: (await perform(call, doneTodo, { id })).summary };
+    if (change === "drop") return { text: perform(call, dropTodo, { id }).summary };
+    perform(call, retractMessage, { id });
+    return { text: "Cancelled the to-do" };
   },
 });
 

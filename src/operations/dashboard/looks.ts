@@ -8,6 +8,7 @@ import { humanPeer, type Peer, peerById, registrationsOf } from "../../store/pee
 import { settingsFor } from "../../store/settings.ts";
 import { now, type Store } from "../../store/store.ts";
 import { exchangesSince, newestUnreadIds } from "../../store/timeline.ts";
+import { openTodosByBroker } from "../../store/todos.ts";
 import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { scheduleList } from "../coordination/schedules.ts";
@@ -61,6 +62,7 @@ export const overview = operation({
         .map((schedule) => ({ ...schedule, text: schedule.text.slice(0, SCHEDULE_CHARACTERS) })),
       conflicts: conflictSummaries(call, brokerIds),
       claims: claimSummaries(store, brokerIds),
+      todos: openTodosByBroker(store),
     };
   },
 });

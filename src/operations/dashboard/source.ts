@@ -9,6 +9,7 @@ import { type Call, type Operation, perform } from "../operation.ts";
 import * as actions from "./actions.ts";
 import { conflicts } from "./conflicts.ts";
 import { chat, detail, flows, overview, prepareSearch, revision } from "./looks.ts";
+import { todos } from "./todos.ts";
 
 /** A question or an order from the page. */
 export interface DashboardRequest {
@@ -38,6 +39,7 @@ const LOOKS: readonly Operation[] = [
   flows,
   chat,
   conflicts,
+  todos,
   revision,
 ];
 const ACTIONS: readonly Operation[] = Object.values(actions);

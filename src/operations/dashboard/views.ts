@@ -174,6 +174,8 @@ export interface Overview {
   /** A machine with an older c2c sends neither of these, and cannot be asked for `conflicts`. */
   conflicts?: ConflictSummary[];
   claims?: ClaimSummary[];
+  /** How many open to-dos each place has, by its id. An older c2c does not send it, and cannot be asked for `todos`. */
+  todos?: Record<number, number>;
 }
 
 /** One message whole, with each recipient's trace. */
@@ -243,4 +245,18 @@ export interface TodoRow {
   reason?: string;
   /** A sentence for each former holder. */
   history?: string[];
+}
+
+/** One column of the board, with its first cards. */
+export interface TodoColumn {
+  name: "waiting" | "ready" | "doing" | "merging" | "done";
+  cards: TodoRow[];
+  total: number;
+}
+
+/** One repository's queue. */
+export interface TodoBoard {
+  columns: TodoColumn[];
+  /** The roles and aliases of its team. */
+  audiences: string[];
 }

@@ -1,5 +1,13 @@
 // The ways in which a to-do leaves its holder. `reply`, `ack`, `decline` and `delegate` come here too.
-import { completeTodo, dismissHolder, finishTodo, giveTodo, makeReady, returnTodo } from "../../coordination/todos.ts";
+import {
+  completeTodo,
+  dismissHolder,
+  finishTodo,
+  giveTodo,
+  giveUpOn,
+  makeReady,
+  returnTodo,
+} from "../../coordination/todos.ts";
 import { cancelTodo } from "../../coordination/todos_cancelling.ts";
 import { fits, hasRefused, takerOf, whyOccupied } from "../../coordination/todos_fit.ts";
 import { listedIn, nameTodo } from "../../coordination/todos_holding.ts";
@@ -13,12 +21,13 @@ import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "../../store/bodies.ts"
 import { clonesIn } from "../../store/clones.ts";
 import { jobOfPeer } from "../../store/jobs.ts";
 import { notify } from "../../store/notices.ts";
-import { humanPeer, type Peer } from "../../store/peers.ts";
+import { humanPeer, type Peer, peerById } from "../../store/peers.ts";
 import { spendTodoProof } from "../../store/proofs.ts";
 import type { Store } from "../../store/store.ts";
 import { unlessOutage } from "../../store/store_errors.ts";
 import { hasKeeper } from "../../store/team.ts";
 import { recordBranch, type Todo, todoOf, updateTodo } from "../../store/todos.ts";
+import { isFailing } from "../../store/turn_states.ts";
 import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import type { TodoRow } from "../dashboard/views.ts";
@@ -117,6 +126,9 @@ export function delegateTodo(
     }
     if (isPerson(caller)) todo = updateTodo(store, todo, { returns: 0, obstacle: null });
     if (!isUsersWord) spendTodoProof(store, todo);
+    if (isPerson(holder) && !isPerson(caller)) {
+      return { todo: giveUpOn(store, todo, `was passed on by ${caller.alias}${quotedReason(note)}`), holder };
+    }
     const lead = note && `${caller.alias} says${quotedReason(note)}.`;
     return { todo: giveTodo(store, todo, { holder, lead }), holder };
   });
@@ -180,13 +192,17 @@ function requireFit(store: Store, todo: Todo, { peer, caller }: { peer: Peer; ca
   return listed;
 }
 
-/** Takes a to-do from its holder, who is told unless it is the caller. */
+/** Takes a to-do from its holder, who is told unless it is the caller. A failing one is woken, to see if it works. */
 function unseat(store: Store, todo: Todo, { caller, reason }: { caller: Peer; reason: string }): Todo {
   const isOwn = todo.assigneeId === caller.id,
     left = dismissHolder(store, todo, { reason, hasRefused: isOwn && !isPerson(caller) });
   if (isOwn) return isPerson(caller) ? updateTodo(store, left, { formerHolders: todo.formerHolders }) : left;
   const body = `The to-do ${nameTodo(store, todo)} is no longer yours, since ${reason}. Leave it.`;
-  notify(store, todo.assigneeId!, { body, replyTo: todo.messageId, addressed: false });
+  notify(store, todo.assigneeId!, {
+    body,
+    replyTo: todo.messageId,
+    addressed: isFailing(peerById(store, todo.assigneeId!).turn),
+  });
   return left;
 }
 

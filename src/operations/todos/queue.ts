@@ -2,7 +2,7 @@
 import { giveTodo, makeReady } from "../../coordination/todos.ts";
 import { fits, hasRefused, nextFor, type Taker, takerOf, whyOccupied } from "../../coordination/todos_fit.ts";
 import { todosToFollow } from "../../coordination/todos_following.ts";
-import { unreadOfTodo } from "../../coordination/todos_holding.ts";
+import { listedIn, unreadOfTodo } from "../../coordination/todos_holding.ts";
 import { dispatch, signatureOf } from "../../delivery/dispatch.ts";
 import { outputSize } from "../../delivery/output_limit.ts";
 import { requireSender } from "../../delivery/registration.ts";
@@ -72,7 +72,7 @@ export const addTodo = operation({
       const input = { content, key: key && `todo ${brokerId} ${key}` };
       const sent = dispatch(store, { ...signature, input, kind: "direct", intent: "todo", recipients: [] });
       if (sent.isDuplicate) return todos.todoOf(store, sent.message)!;
-      if (todos.countOpenTodos(store, brokerId) >= MAX_OPEN_TODOS) {
+      if (todos.countTodos(store, brokerId, todos.OPEN_STATES) >= MAX_OPEN_TODOS) {
         throw new UserError(
           `The queue has reached its limit of ${MAX_OPEN_TODOS} open to-dos: wait until some are done`,
         );
@@ -111,6 +111,9 @@ export const takeTodo = operation({
   input: v.object({ id: optionalText("The to-do's id"), max_chars: READER_FIELDS.max_chars }),
   async run(call, { id, max_chars }): Promise<TakenTodo> {
     const { store } = call, peer = requireNoJob(store, requireSender(call)), brokerId = call.broker.id;
+    if (peer.brokerKind !== "person" && !listedIn(store, brokerId, peer.id)) {
+      throw new UserError(`${peer.alias} is no agent of this queue's repository: run \`c2c register\` here first`);
+    }
     const attempt = (): TakenTodo | undefined =>
       store.write(() => {
         if (call.signal?.aborted) throw new UserError("The call was cancelled");

@@ -92,7 +92,9 @@ export class TodoRows {
       return `${alias} has ended, and loses it unless it starts again`;
     }
     if (turn.state === "approval") return `${alias} is waiting for approval`;
-    return isFailing(turn) ? `${alias} is failing` : undefined;
+    if (isFailing(turn)) return `${alias} is failing`;
+    const hasStopped = turn.state === "idle" && turn.startedAt !== undefined && turn.since > todo.since;
+    return hasStopped ? `${alias} has ended its turn without finishing it` : undefined;
   }
 
   /** The prerequisite, however far back, that keeps a waiting to-do from ever starting by itself. */

@@ -5,7 +5,7 @@ import { UserError } from "../../util/errors.ts";
 import { readBase } from "./_base.ts";
 import { decode, fields, fromBytes, toBytes } from "./_bytes.ts";
 import type { Changes } from "./_changes.ts";
-import { removeFolder } from "./_files.ts";
+import { entryAt, removeFolder } from "./_files.ts";
 import { GitRunner } from "./_git.ts";
 import { hasLinesOf } from "./_line_counts.ts";
 import { Memo } from "./_memo.ts";
@@ -29,6 +29,7 @@ interface Place {
 }
 
 const COMMITS_TRIED = 20;
+const FILE_TIME_PRECISION_MS = 2000;
 
 /** One look at some worktrees. It writes only to its scratch folder, which it owns and empties. */
 export class LandingFinder implements Disposable {
@@ -43,10 +44,19 @@ export class LandingFinder implements Disposable {
     Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
   }
 
-  /** What is on the disk in a worktree and not in its base, if anything is. */
-  async record(root: string): Promise<RecordedWork | undefined> {
+  /**
+   * What is on the disk in a worktree and not in its base, if anything is. New files that have lain there uncommitted
+   * since before `startedAt`, as a client's settings do, are no part of it.
+   */
+  async record(root: string, startedAt: number): Promise<RecordedWork | undefined> {
     const { worktree, objects, base } = await this.#enter(root), { parents, mainFolder } = worktree.checkout!;
-    const { tree } = await worktree.snapshot();
+    const { tree: onDisk } = await worktree.snapshot(), { files } = await objects.changes(parents[0]!, onDisk);
+    const isOld = (path: string): boolean =>
+      (entryAt(`${root}/${decode(path)}`)?.ctime?.getTime() ?? Infinity) < startedAt * 1000 - FILE_TIME_PRECISION_MS;
+    const strays = [...files].filter(([path, { before }]) => !before && isOld(path)).map(([path]) => path);
+    const tree = strays.length === 0
+      ? onDisk
+      : await objects.edit(onDisk, new Map(strays.map((path) => [path, undefined])));
     const standing = await standingOf(objects, { tree, parents }, base.tip);
     if (!standing) throw new UserError(`Its worktree shares no commit with ${base.name}`);
     if (!standing.conflicted && standing.unmergedWork.files.size === 0) return undefined;
