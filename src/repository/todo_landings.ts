@@ -33,29 +33,41 @@ export function checkLandings(context: Pick<Context, "store" | "roots" | "env">,
     let made: LandingFinder | undefined;
     const finder = (): LandingFinder =>
       made ??= cleanups.use(new LandingFinder(scratchFolder(context, `todos-${Deno.pid}`)));
-    for (const todo of todos) record(store, todo, await examine(store, finder, todo));
+    for (const todo of todos) {
+      const finding = await examine(store, finder, todo);
+      if (finding) record(store, todo, finding);
+    }
     return [...made?.baseFiles ?? []];
   };
   return latestCheck = latestCheck.then(check, check);
 }
 
-async function examine(store: Store, finder: () => LandingFinder, todo: Todo): Promise<Finding> {
+/** It gives nothing if all is as at the last check. */
+async function examine(store: Store, finder: () => LandingFinder, todo: Todo): Promise<Finding | undefined> {
   if (todo.worktree === null) return { obstacle: "c2c does not know the worktree in which it was done" };
   let work = workOf(store, todo);
   try {
     work ??= await finder().record(todo.worktree, todo.ts);
     if (!work) return {};
-    const { base, missing } = await finder().check(todo.worktree, work);
+    const landing = await finder().check(todo.worktree, work);
+    if (!landing) return undefined;
+    const { base, missing } = landing;
     if (missing.length === 0) return {};
     const files = firstOf(missing.map((path) => JSON.stringify(path))), where = todo.branch ? ` on ${todo.branch}` : "";
-    return { work, obstacle: `${base} lacks the changes to ${files} that ${holderAlias(store, todo)} made${where}` };
+    return {
+      work: { ...work, lackedBy: base.tip },
+      obstacle: `${base.name} lacks the changes to ${files} that ${holderAlias(store, todo)} made${where}`,
+    };
   } catch (error) {
-    return { work, obstacle: `c2c cannot tell whether it is merged (${messageOf(error)})` };
+    return {
+      work: work && { ...work, lackedBy: undefined },
+      obstacle: `c2c cannot tell whether it is merged (${messageOf(error)})`,
+    };
   }
 }
 
 function record(store: Store, examined: Todo, { work, obstacle }: Finding): void {
-  if (obstacle !== undefined && obstacle === examined.obstacle) return;
+  if (obstacle === examined.obstacle && !work?.lackedBy) return;
   store.write(() => {
     const todo = todoOf(store, examined);
     if (todo?.state !== examined.state || todo.since !== examined.since) return;

@@ -69,6 +69,8 @@ export interface RecordedWork {
   parent: string;
   /** A git pack of the objects that the commit adds. */
   pack: Uint8Array;
+  /** The tip of the base branch that was last found to lack it. */
+  lackedBy?: string;
 }
 
 /** The states in which a to-do still has work ahead of it. */
@@ -213,10 +215,10 @@ export function resultOf(store: Store, { messageRow }: Todo): string {
   return row?.result ? decodeBody(row.result) : "";
 }
 
-/** Keeps the changes of a finished to-do until its state next changes, unless some are on record already. */
+/** Keeps the changes of a finished to-do until its state next changes, unless others are on record already. */
 export function saveWork(store: Store, { messageRow }: Todo, { pack, ...work }: RecordedWork): void {
-  const sql = "UPDATE todos SET work = ?, pack = ? WHERE messageRow = ? AND work ISNULL";
-  store.run(sql, JSON.stringify(work), pack, messageRow);
+  const sql = "UPDATE todos SET work = ?, pack = ? WHERE messageRow = ? AND coalesce(work ->> 'commit' = ?, 1)";
+  store.run(sql, JSON.stringify(work), pack, messageRow, work.commit);
 }
 
 /** What {@link saveWork} has kept. */

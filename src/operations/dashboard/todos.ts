@@ -1,20 +1,21 @@
 import type { Store } from "../../store/store.ts";
 import { teamMembers } from "../../store/team.ts";
-import { countTodos } from "../../store/todos.ts";
+import { countTodos, type TodoState } from "../../store/todos.ts";
 import * as v from "../../util/schema.ts";
 import { operation } from "../operation.ts";
-import { rowsIn } from "../todos/queue.ts";
+import { currentTodos } from "../todos/queue.ts";
+import { TodoRows } from "../todos/rows.ts";
 import { ID } from "./looks.ts";
-import type { TodoBoard, TodoColumn, TodoRow } from "./views.ts";
+import type { TodoBoard, TodoColumn } from "./views.ts";
 
 const CARDS_PER_COLUMN = 30;
-const COLUMNS: Record<TodoRow["state"], TodoColumn["name"]> = {
+const COLUMNS: Record<TodoState, TodoColumn["name"]> = {
   waiting: "waiting",
-  blocked: "waiting",
   ready: "ready",
   held: "doing",
   human: "doing",
   merging: "merging",
+  unmerged: "merging",
   done: "done",
   cancelled: "done",
 };
@@ -31,12 +32,12 @@ export const todos = operation({
 });
 
 function columnsOf(store: Store, brokerId: number): TodoColumn[] {
-  const rows = rowsIn(store, brokerId, { finished: CARDS_PER_COLUMN });
-  const byColumn = Object.groupBy(rows, ({ state, merged }) => merged === false ? "merging" : COLUMNS[state]);
+  const rows = new TodoRows(store, brokerId), current = currentTodos(store, brokerId, { finished: CARDS_PER_COLUMN });
+  const byColumn = Object.groupBy(current, ({ state }) => COLUMNS[state]);
   byColumn.done?.sort((a, b) => b.since - a.since);
   return [...new Set(Object.values(COLUMNS))].map((name) => {
     const cards = byColumn[name] ?? [];
     const total = name === "done" ? countTodos(store, brokerId, ["done", "cancelled"]) : cards.length;
-    return { name, cards: cards.slice(0, CARDS_PER_COLUMN), total };
+    return { name, cards: cards.slice(0, CARDS_PER_COLUMN).map((todo) => rows.of(todo)), total };
   });
 }

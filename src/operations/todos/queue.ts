@@ -156,7 +156,10 @@ export const listTodos = operation({
     const { store } = call, brokerId = call.broker.id;
     await lookForMerges(call, brokerId);
     await runTimers(store);
-    const rows = rowsIn(store, brokerId, { finished: all ? Infinity : FINISHED_SHOWN });
+    const describe = new TodoRows(store, brokerId);
+    const rows = currentTodos(store, brokerId, { finished: all ? Infinity : FINISHED_SHOWN }).map((todo) =>
+      describe.of(todo)
+    );
     let room = max_chars;
     const shown = rows.filter((row) => (room -= outputSize(longestJson(row))) >= 0);
     return Object.assign(shown, { omitted: rows.length - shown.length });
@@ -167,11 +170,9 @@ export const listTodos = operation({
 });
 
 /** A broker's to-dos, oldest first, with only the latest of those that are over. */
-export function rowsIn(store: Store, brokerId: number, { finished }: { finished: number }): TodoRow[] {
-  const rows = new TodoRows(store, brokerId);
+export function currentTodos(store: Store, brokerId: number, { finished }: { finished: number }): todos.Todo[] {
   const open = todos.todosInStates(store, [...todos.OPEN_STATES, "unmerged"], brokerId);
-  return [...open, ...todos.latestFinishedTodos(store, brokerId, finished)].sort((a, b) => a.messageRow - b.messageRow)
-    .map((todo) => rows.of(todo));
+  return [...open, ...todos.latestFinishedTodos(store, brokerId, finished)].sort((a, b) => a.messageRow - b.messageRow);
 }
 
 function requireNoJob(store: Store, peer: Peer): Peer {

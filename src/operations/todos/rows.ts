@@ -22,7 +22,7 @@ export class TodoRows {
 
   constructor(readonly store: Store, readonly brokerId: number) {}
 
-  /** A to-do as JSON. Describe them oldest first, so that no chain of prerequisites is followed twice. */
+  /** A to-do as JSON. */
   of(todo: Todo): TodoRow {
     const { store } = this, { state, assigneeId, targetId, prerequisites, formerHolders } = todo;
     const message = messageById(store, todo.messageId)!;

@@ -17,7 +17,7 @@ import { gitProblem } from "./git_version.ts";
 
 /** How some work stands to its base branch. */
 export interface Landing {
-  base: string;
+  base: { name: string; tip: string };
   /** The files whose changes the base lacks. The work has landed once there are none. */
   missing: string[];
 }
@@ -67,15 +67,19 @@ export class LandingFinder implements Disposable {
     return { clone: mainFolder, commit, parent, pack: toBytes(pack) };
   }
 
-  /** Whether the base has recorded work, by whatever means it came there. The worktree `root` may have gone. */
-  async check(root: string, { clone, commit, parent, pack }: RecordedWork): Promise<Landing> {
+  /**
+   * Whether the base has recorded work, by whatever means it came there. It gives `undefined` if the base has not moved
+   * since it was found to lack that. The worktree `root` may have gone.
+   */
+  async check(root: string, { clone, commit, parent, pack, lackedBy }: RecordedWork): Promise<Landing | undefined> {
     // The record comes from the store, which a sandboxed agent can write.
     if (![commit, parent].every((id) => /^[0-9a-f]{40,64}$/.test(id))) throw new UserError("Its record is damaged");
     const { objects, base } = await this.#enter(exists(`${root}/.git`) ? root : clone);
+    if (base.tip === lackedBy) return undefined;
     await objects.git(["unpack-objects", "-q"], { input: fromBytes(pack) });
     const work = { commit, parent, changed: await objects.changes(parent, commit) };
     const missing = await missingFrom(objects, work, base.tip);
-    const landing = { base: base.name, missing: missing.map(decode) };
+    const landing = { base, missing: missing.map(decode) };
     const incoming = await objects.changes(parent, base.tip);
     if (missing.length === 0 || !work.changed.files.keys().some((path) => incoming.files.has(path))) return landing;
     // The base may have had it all and changed it since, or have taken it in a merge whose conflicts were resolved.
