@@ -20,7 +20,8 @@ const MEANT_COMMANDS: Record<string, string> = {
   "agents users roster online": "list",
   "me id": "whoami",
   "show cat view open": "read ID",
-  "thread conversation sent outbox": "history --with ALIAS",
+  "conversation replies": "thread ID",
+  "sent outbox": "history --with ALIAS",
   "watch listen tail follow": "monitor",
   "sleep": "wait --from ALIAS",
   "post send_room send-room": "rooms send ROOM TEXT",
@@ -53,6 +54,13 @@ const MEANT_TODO_COMMANDS: Record<string, string> = {
   "ls status": "todo",
   "show view read": "read ID",
   "assign": "delegate ID TO",
+};
+
+const MEANT_TEAM_COMMANDS: Record<string, string> = {
+  "start run launch": "team up",
+  "stop kill rm": "team down",
+  "status list ls show ps members attach": "team",
+  "new create": "team init",
 };
 
 /** Advice on options, each for the commands that declare the option in `needs`. */
@@ -107,12 +115,18 @@ export function unknownCommand(typed: string, known: readonly string[], rest: re
   const later = typed.startsWith("-") && rest.find((word) => known.includes(word));
   if (later) return new UsageError(`Options go after the command: \`c2c ${later} ${typed.slice(0, 80)} ...\``);
   const meant = Object.entries(
-    { "": MEANT_COMMANDS, "rooms ": MEANT_ROOM_COMMANDS, "todo ": MEANT_TODO_COMMANDS }[parent] ?? {},
+    {
+      "": MEANT_COMMANDS,
+      "rooms ": MEANT_ROOM_COMMANDS,
+      "todo ": MEANT_TODO_COMMANDS,
+      "team ": MEANT_TEAM_COMMANDS,
+    }[parent] ?? {},
   )
     .find(([tried]) => tried.split(" ").includes(word))?.[1];
   const slip = slipFor(word, known.map((name) => name.slice(parent.length))), guess = meant ?? (slip && parent + slip);
   const hint = guess ? `Did you mean \`c2c ${guess}\`? ` : "";
-  return new UsageError(`There is no command ${quoted(typed)}. ${hint}\`c2c ${parent}--help\` lists them`);
+  const listing = parent ? `${parent}--help` : "help --all";
+  return new UsageError(`There is no command ${quoted(typed)}. ${hint}\`c2c ${listing}\` lists them`);
 }
 
 /** The parser's complaint of an option, with what to give instead. */

@@ -4,10 +4,42 @@ import { withGroups } from "./groups.ts";
 import type { CommandTable } from "./run.ts";
 import { paint, terminalWidth } from "./style.ts";
 
-/** The sections of `c2c --help`. A command that none of them names goes under "More". */
+/** What `c2c --help` shows: the commands that a person needs, each in a few words. */
+const ESSENTIALS: Record<string, Record<string, string>> = {
+  "Get started": {
+    demo: "See what c2c does, with no client or account",
+    install: "Set up your agents' clients",
+    doctor: "Find out why mail does not arrive",
+  },
+  "Watch": {
+    list: "Show the agents, and whether mail would wake them",
+    dashboard: "Open the live page",
+    log: "Show the latest mail between all agents",
+    search: "Find mail by its words",
+    thread: "Show a message's whole conversation",
+  },
+  "Talk": {
+    send: "Write to an agent, which wakes it",
+    ask: "Ask an agent something, and keep that open until it answers",
+    reply: "Answer a message",
+    "poll-inbox": "Read your own mail",
+    asks: "Show what you have been asked, and what you wait for",
+    pause: "Stop mail from waking anyone, or let it again",
+  },
+  "Run agents": {
+    team: "Start, show and stop the team in c2c.toml, and merge its work",
+    todo: "Queue work for the team",
+    spawn: "Give one task to a headless agent",
+    jobs: "Follow those tasks, and merge their work",
+    start: "Run one client under a name",
+    conflicts: "Show where the agents' work collides",
+  },
+};
+
+/** The sections of `c2c help --all`. A command that none of them names goes under "More". */
 const SECTIONS: Record<string, readonly string[]> = {
   "Get started": ["demo", "install", "doctor", "completion", "uninstall"],
-  "See what goes on": ["list", "dashboard", "log", "search", "status", "statusline", "trace", "ping"],
+  "See what goes on": ["list", "dashboard", "log", "search", "thread", "status", "statusline", "trace", "ping"],
   "Write and read": [
     "send",
     "reply",
@@ -31,7 +63,6 @@ const SECTIONS: Record<string, readonly string[]> = {
 
 const EXAMPLES = [
   "c2c install",
-  "c2c list",
   "c2c send claude-wren 'main is rebased'",
   "c2c ask codex-otter 'Review the branch fix-login'",
 ];
@@ -49,21 +80,40 @@ export async function allCommands({ files }: CommandTable): Promise<Record<strin
 }
 
 /** What `c2c --help` prints. */
-export async function overview(table: CommandTable): Promise<string> {
+export function shortHelp(): string {
+  const names = Object.values(ESSENTIALS).flatMap(Object.keys);
+  return programHelp(
+    Object.entries(ESSENTIALS).flatMap(([title, meanings]) =>
+      section(title, glossary(Object.entries(meanings), names))
+    ),
+    "`c2c help --all` lists every command.",
+  );
+}
+
+/** What `c2c help --all` prints. */
+export async function fullHelp(table: CommandTable): Promise<string> {
   const commands = await allCommands(table);
   const names = Object.keys(commands).filter((name) => !name.includes(" "));
   const placed = Object.values(SECTIONS).flat();
   const sections = { ...SECTIONS, More: names.filter((name) => !placed.includes(name)) };
   const entriesOf = (listed: readonly string[]): Entry[] =>
     listed.filter((name) => names.includes(name)).map((name) => [name, commands[name]!.summary]);
+  return programHelp(
+    Object.entries(sections).flatMap(([title, listed]) => section(title, glossary(entriesOf(listed), names))),
+  );
+}
+
+function programHelp(commands: string[], ...more: string[]): string {
   return [
     "c2c: a message bus between coding agents",
     "",
     `${paint("bold", "Usage:")} c2c COMMAND [OPTIONS]`,
-    ...Object.entries(sections).flatMap(([title, listed]) => section(title, glossary(entriesOf(listed), names))),
+    ...commands,
     ...section("Examples", EXAMPLES.map(example)),
     "",
+    "In a repository, `c2c` alone shows who is there and what waits for you.",
     "`c2c COMMAND --help` explains a command. Each takes --json.",
+    ...more,
   ].join("\n");
 }
 

@@ -26,10 +26,15 @@ export async function runCommandLine(argv: readonly string[], table: CommandTabl
     const isKnown = table.files.some(({ words }) => words.includes(argv[0]!)) ||
       Boolean(table.synonyms?.has(argv[0]!) && !argv[0]!.startsWith("-"));
     const isServer = argv === Deno.args && isCalledAsMcpServer({ mayBeSlow: !isKnown });
-    const [first = "help", ...rest] = isServer ? ["mcp", ...argv] : argv;
+    const [first, ...rest] = isServer ? ["mcp", ...argv] : argv;
+    if (first === undefined || (first === "--json" && rest.length === 0)) {
+      const overview = (await import("./overview.ts")).overviewCommand(() => runCommandLine(["help"], table));
+      return await invoke(overview, { flags: { json: isJson = first !== undefined }, operands: [] });
+    }
     if (["help", "--help", "-h"].includes(first)) {
       if (rest.length > 0 && !rest[0]!.startsWith("-")) return await runCommandLine([...rest, "--help"], table);
-      print(await (await import("./help.ts")).overview(table));
+      const { fullHelp, shortHelp } = await import("./help.ts");
+      print(rest.includes("--all") || rest.includes("-a") ? await fullHelp(table) : shortHelp());
       return 0;
     }
     // Clients read a hook's exit code as an order, so it has a front end of its own that never fails.

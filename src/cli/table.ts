@@ -39,7 +39,7 @@ export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[
     words: ["mission"],
     load: async () => ({ default: await (await import("./commands/mission.ts")).missionCommands() }),
   },
-  { words: ["log", "search"], load: () => import("./commands/log.ts") },
+  { words: ["log", "search", "thread"], load: () => import("./commands/log.ts") },
   { words: ["dashboard"], load: () => import("./commands/dashboard.ts") },
   { words: ["statusline"], load: () => import("./commands/statusline.ts") },
   { words: ["export", "purge"], load: () => import("./commands/archive.ts") },

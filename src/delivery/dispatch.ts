@@ -190,11 +190,18 @@ function isReplyAwaited(store: Store, { senderId, messageId, conversationId }: M
     );
 }
 
-/** A holder's plain reply to the asker answers its ask too. A note only reports progress, and leaves the ask open. */
-function askAnsweredBy(store: Store, parent: Message, { sender, input, kind, recipients }: Dispatch): Ask | undefined {
+/**
+ * A holder's plain reply to the asker answers its ask too. A note only reports progress, and leaves the ask open. The
+ * person closes another's ask only by naming an outcome.
+ */
+function askAnsweredBy(
+  store: Store,
+  parent: Message,
+  { sender, input, kind, recipients, outcome }: Dispatch,
+): Ask | undefined {
   const ask = parent.intent === "ask" ? askOf(store, parent) : undefined;
   const isAnswer = kind === "direct" && !input.note && !input.deferrable && ask?.outcome === null &&
-    ask.assigneeId === sender.id && ask.askerId === recipients[0]!.id;
+    (ask.assigneeId === sender.id || outcome !== undefined) && ask.askerId === recipients[0]!.id;
   return isAnswer ? ask : undefined;
 }
 

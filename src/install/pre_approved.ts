@@ -3,7 +3,7 @@
  * only: none changes a guard, starts a program or writes to a path that the caller chooses.
  */
 export const PRE_APPROVED_COMMANDS: readonly string[] = [
-  ...["send", "send-all", "poll-inbox", "peek-inbox", "read", "trace", "history", "list", "whoami", "rename"],
+  ...["send", "send-all", "poll-inbox", "peek-inbox", "read", "trace", "thread", "history", "list", "whoami", "rename"],
   ...["reply", "retract", "ask", "ack", "decline", "delegate", "asks", "wait", "task", "schedule list", "schedule rm"],
   // It runs git, but with none of a repository's own programs, and its paths only filter what it shows.
   "conflicts",

@@ -59,6 +59,11 @@ export function asksMadeBy(store: Store, peerId: number): Ask[] {
   return openAsks(store, "askerId = ?", peerId);
 }
 
+/** Every open ask, oldest first. */
+export function allOpenAsks(store: Store): Ask[] {
+  return openAsks(store, "expiresAt > ?", 0);
+}
+
 /** The open asks whose time had run out by then. */
 export function asksExpiredBy(store: Store, time: number): Ask[] {
   return openAsks(store, "expiresAt <= ?", time);

@@ -4,6 +4,9 @@ import type { SqlBool, Store } from "./store.ts";
 /** A scope of names and rooms. `person` holds only the inbox of `human`, and `relay` other machines' agents. */
 export type BrokerKind = "repo" | "sessions" | "island" | "person" | "relay";
 
+/** How far a pause reaches. */
+export type Pause = "machine" | "repository";
+
 /** Where a broker is. */
 export interface BrokerPlace {
   /** The folder of its doorbells. */
@@ -79,12 +82,19 @@ export function setPaused(store: Store, broker: Broker, paused: boolean): void {
   store.run("UPDATE brokers SET paused = ? WHERE id = ?", paused, broker.id);
 }
 
-/** Whether any broker that a peer is in has been paused. */
-export function isPausedFor(store: Store, peerId: number): boolean {
-  return store.get(
-    "SELECT 1 FROM registrations JOIN brokers ON id = brokerId WHERE peerId = ? AND paused",
+/** Whether everything is paused. The person's own broker holds that switch, since nothing wakes a person. */
+export function isMachinePaused(store: Store): boolean {
+  return store.get("SELECT 1 FROM brokers WHERE kind = 'person' AND paused") !== undefined;
+}
+
+/** Which pause holds an agent's mail back, if one does. The machine's is named first. */
+export function pauseOf(store: Store, peerId: number): Pause | undefined {
+  const { isMachine } = store.get<{ isMachine: SqlBool | null }>(
+    `SELECT max(kind = 'person') AS isMachine FROM brokers
+     WHERE paused AND (kind = 'person' OR id IN (SELECT brokerId FROM registrations WHERE peerId = ?))`,
     peerId,
-  ) !== undefined;
+  )!;
+  return isMachine === null ? undefined : isMachine ? "machine" : "repository";
 }
 
 /**

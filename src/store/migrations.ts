@@ -156,6 +156,8 @@ export const MIGRATIONS: readonly string[] = [
      failedMerges INT NOT NULL DEFAULT 0, obstacle TEXT, isDelayTold INT NOT NULL DEFAULT 0, result BLOB, work TEXT,
      pack BLOB);
    CREATE INDEX todos_by_state ON todos (state, brokerId);
+   CREATE INDEX messages_by_thread ON messages (coalesce(conversationId, replyTo)) WHERE replyTo NOTNULL;
+   UPDATE brokers SET paused = 0 WHERE kind = 'person';
    CREATE INDEX enabled_schedules ON schedules (dueAt) WHERE enabled;
    DROP INDEX messages_by_key;
    CREATE UNIQUE INDEX messages_by_sender ON messages (senderId, key);

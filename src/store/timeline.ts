@@ -68,6 +68,18 @@ export function selectRows(store: Store, selection: Selection, limit: number = N
   return JSON.parse(rows);
 }
 
+/** The rows of a conversation's first message, of the replies in it, and of c2c's notices about any of those. */
+export function rowsOfConversation(store: Store, id: string): number[] {
+  return store.all<{ id: number }>(
+    `WITH said AS (
+       SELECT id, messageId FROM messages WHERE messageId = ?1
+       UNION SELECT id, messageId FROM messages WHERE replyTo NOTNULL AND coalesce(conversationId, replyTo) = ?1)
+     SELECT id FROM said UNION SELECT id FROM messages
+       WHERE replyTo NOTNULL AND coalesce(conversationId, replyTo) IN (SELECT +messageId FROM said)`,
+    id,
+  ).map((row) => row.id);
+}
+
 /** The message in a row, unless a purge has just removed it. */
 export function messageAt(store: Store, row: number): Message | undefined {
   const found = store.get<{ messageId: string }>("SELECT messageId FROM messages WHERE id = ?", row);

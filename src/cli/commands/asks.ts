@@ -67,7 +67,7 @@ const ask = command({
 });
 
 const ack = command({
-  summary: "Answer an ask that you hold, which closes it",
+  summary: "Answer an ask that you hold, which closes it; the person may close any",
   operands: "ID [MESSAGE...]",
   examples: ["c2c ack 5f3a 'Looks good, merge it'"],
   flags: STDIN_FLAG,
@@ -109,12 +109,16 @@ const delegate = command({
 
 const asks = command({
   summary: "Show the open asks that you hold, and those that you are waiting on",
-  async run({ call, reply }) {
-    reply(await perform(call, operations.listAsks, {}), (rows) =>
+  flags: { all: { also: ["-a"], help: "Everyone's; an agent sees those of its own repository" } },
+  examples: ["c2c asks --all"],
+  async run({ call, flags: { all }, reply }) {
+    reply(await perform(call, operations.listAsks, { all }), (rows) =>
       orElse(
         columns(rows.map(({ message_id, role, from, holder, holder_state, ts, content }) => [
           message_id,
-          role === "holder" ? `from ${from}` : `with ${holder}${holder_state === "dead" ? " (offline)" : ""}`,
+          role === "holder"
+            ? `from ${from}`
+            : `${role === "other" ? `from ${from} ` : ""}with ${holder}${holder_state === "dead" ? " (offline)" : ""}`,
           localTime(ts),
           content,
         ])),

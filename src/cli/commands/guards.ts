@@ -1,4 +1,4 @@
-import { perform } from "../../operations/operation.ts";
+import { type Call, perform } from "../../operations/operation.ts";
 import * as operations from "../../operations/peers/guards.ts";
 import { localTime } from "../../platform/time_zone.ts";
 import { now } from "../../store/store.ts";
@@ -8,15 +8,18 @@ import { quoted } from "../../util/names.ts";
 import { command } from "../command.ts";
 import { columns } from "../render.ts";
 
-const GLOBAL_FLAG = { global: { also: ["-g"], help: "For all sessions, not only this one" } } as const;
+const AGENT_FLAG = {
+  agent: { value: "ALIAS", also: ["--alias"], help: "For this agent, from a shell that is no agent's" },
+} as const;
+const SCOPE_FLAGS = { ...AGENT_FLAG, global: { also: ["-g"], help: "For all sessions, not only this one" } } as const;
 
 const dnd = command({
-  summary: "Hold this session's mail back until it polls",
+  summary: "Hold an agent's mail back until it polls",
   operands: "[on|off|status]",
-  flags: { for: { value: "DURATION", help: "End it by itself after this long" } },
-  examples: ["c2c dnd on --for 30m"],
-  run({ call, flags, operands, reply }) {
-    const on = parseSwitch(operands[0]);
+  flags: { for: { value: "DURATION", help: "End it by itself after this long" }, ...AGENT_FLAG },
+  examples: ["c2c dnd on --for 30m", "c2c dnd off --agent reviewer"],
+  run({ call: outer, flags, operands, reply }) {
+    const on = parseSwitch(operands[0]), call = operations.forAgent(outer, flags.agent);
     if (flags.for !== undefined && !on) throw new BadCombination("--for goes with `c2c dnd on`");
     const until_epoch = flags.for === undefined ? undefined : now() + parseDuration(flags.for);
     reply(
@@ -30,20 +33,27 @@ const dnd = command({
 });
 
 const pause = command({
-  summary: "Hold back the mail of everyone in this repository",
+  summary: "Hold back the mail of everyone in this repository, or on this machine",
   operands: "[on|off|status]",
-  run({ call, operands, reply }) {
-    const result = perform(call, operations.pause, { on: parseSwitch(operands[0]) });
-    reply(result, ({ paused }) => paused ? "paused: mail is stored, and wakes nobody" : "not paused");
+  flags: {
+    all: { also: ["-a"], help: "The switch for the whole machine, which leaves each repository's own as it is" },
+  },
+  examples: ["c2c pause on --all"],
+  run({ call, flags: { all }, operands, reply }) {
+    reply(perform(call, operations.pause, { on: parseSwitch(operands[0]), all }), ({ repository, machine }) => {
+      if (machine) return "paused in every repository: mail is stored, and wakes nobody until `c2c pause off --all`";
+      if (all && repository) return "this machine is not paused, but this repository is, until `c2c pause off`";
+      return repository ? "paused: mail is stored, and wakes nobody" : "not paused";
+    });
   },
 });
 
 const configGet = command({
   summary: "Show the wake settings",
   operands: "[KEY]",
-  flags: GLOBAL_FLAG,
+  flags: SCOPE_FLAGS,
   run({ call, flags, operands: [key], reply }) {
-    reply(perform(call, operations.configGet, { key, global: flags.global }), (settings) => {
+    reply(perform(scopeOf(call, flags), operations.configGet, { key, global: flags.global }), (settings) => {
       const rows = Object.entries(settings).map(([name, value]) => [name, String(value)]);
       return key === undefined ? columns(rows) : rows[0]![1]!;
     });
@@ -53,13 +63,26 @@ const configGet = command({
 const configSet = command({
   summary: "Change a wake setting",
   operands: "KEY VALUE",
-  flags: GLOBAL_FLAG,
-  examples: ["c2c config set wakeBudget 200 --global"],
+  flags: SCOPE_FLAGS,
+  examples: ["c2c config set wakeBudget 200 --global", "c2c config set autoWake true --agent lead"],
   run({ call, flags, operands: [key, value], reply }) {
-    const result = perform(call, operations.configSet, { key: key!, value: value!, global: flags.global });
-    reply(result, ({ value }) => `${key} is ${value} for ${flags.global ? "all sessions" : "this session"}`);
+    const result = perform(scopeOf(call, flags), operations.configSet, {
+      key: key!,
+      value: value!,
+      global: flags.global,
+    });
+    reply(
+      result,
+      ({ value }) =>
+        `${key} is ${value} for ${result.scope === "global" ? "all sessions" : flags.agent ?? "this session"}`,
+    );
   },
 });
+
+function scopeOf(call: Call, { agent, global }: { agent?: string; global: boolean }): Call {
+  if (agent !== undefined && global) throw new BadCombination("Give --agent or --global, and not both");
+  return operations.forAgent(call, agent);
+}
 
 function parseSwitch(word: string = "status"): boolean | undefined {
   if (word === "status") return undefined;

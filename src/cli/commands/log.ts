@@ -1,4 +1,5 @@
 import type { Entry, Page } from "../../operations/dashboard/views.ts";
+import { thread as threadOf } from "../../operations/mail/thread.ts";
 import * as operations from "../../operations/mail/timeline.ts";
 import { type Call, perform } from "../../operations/operation.ts";
 import { localTime, localZone } from "../../platform/time_zone.ts";
@@ -48,11 +49,24 @@ const search = command({
   operands: "WORDS...",
   flags: FILTER_FLAGS,
   examples: ["c2c search flaky login", `c2c search '"rate limit"' --with reviewer`],
-  async run({ call, flags, operands, reply }) {
+  async run({ call, flags, operands, reply, isForPerson }) {
     const input = { ...filtersFrom(call, flags), words: operands.join(" "), max_chars: EXCERPT_CHARACTERS };
     const { entries, has_more }: Page = await perform(call, operations.search, input);
     reply(entries, (entries) => orElse(entries.map((entry) => render(entry, relativeTime)), "(no mail matches)"));
+    if (entries.length > 0 && isForPerson()) note("note: `c2c thread ID` shows what was said before and after one");
     if (has_more && !flags.json) note("note: older mail matches too; --limit shows more");
+  },
+});
+
+const thread = command({
+  summary: "Show the whole conversation of a message, oldest first, marking nothing read",
+  operands: "ID",
+  flags: BROKER_ROOT_FLAG,
+  examples: ["c2c thread 5f3a"],
+  run({ call, operands: [id], reply }) {
+    const { entries, has_more } = perform(call, threadOf, { id: id! });
+    reply(entries, (entries) => orElse(entries.map((entry) => render(entry, relativeTime)), "(no mail)"));
+    if (has_more) note(`note: these are its last ${operations.MAX_ENTRIES} messages, and \`c2c export\` has them all`);
   },
 });
 
@@ -94,4 +108,4 @@ function recipientsOf({ room, to }: Entry): string {
   return to.length > RECIPIENTS_NAMED ? `${to.length} agents` : to.map(({ alias }) => alias).join(", ") || "nobody";
 }
 
-export default { log, search };
+export default { log, search, thread };

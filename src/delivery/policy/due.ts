@@ -1,4 +1,4 @@
-import { isPausedFor } from "../../store/brokers.ts";
+import { pauseOf } from "../../store/brokers.ts";
 import { available } from "../../store/inbox.ts";
 import type { Copy } from "../../store/messages.ts";
 import { type Peer, updatePeer } from "../../store/peers.ts";
@@ -22,7 +22,8 @@ export function conditionsOf(store: Store, peer: Peer): Conditions & { waits: Wa
     waits: waitsOf(store, peer.id),
     ...settingsFor(store, peer.id),
     doNotDisturb: isDoNotDisturb(peer),
-    paused: isPausedFor(store, peer.id),
+    alias: peer.alias,
+    paused: peer.brokerKind === "person" ? undefined : pauseOf(store, peer.id),
     wakesSpent: peer.wakesSpent,
   };
 }

@@ -1,3 +1,4 @@
+import type { Pause } from "../../store/brokers.ts";
 import type { Copy, Reach } from "../../store/messages.ts";
 import type { Settings } from "../../store/settings.ts";
 
@@ -18,8 +19,9 @@ export interface MessageFacts extends Pick<Copy, "topic" | "deferred" | "hop" | 
 
 /** What the policy needs to know of a recipient. */
 export interface Conditions extends Settings {
+  alias: string;
   doNotDisturb: boolean;
-  paused: boolean;
+  paused?: Pause;
   wakesSpent: number;
 }
 
@@ -79,8 +81,11 @@ export function decide(message: MessageFacts, recipient: Conditions): Decision {
 
   if (message.topic !== null) return hold("status_notice", "it is a status notice");
   if (message.previewed) return hold("previewed", "its start has been shown");
-  if (recipient.doNotDisturb) return hold("do_not_disturb", "do-not-disturb is on (`c2c dnd off` ends it)");
-  if (recipient.paused) return hold("paused", "the broker is paused (`c2c pause off` ends that)");
+  if (recipient.doNotDisturb) {
+    return hold("do_not_disturb", `do-not-disturb is on (\`c2c dnd off --agent ${recipient.alias}\` ends it)`);
+  }
+  if (recipient.paused === "machine") return hold("paused", "this machine is paused (`c2c pause off --all` ends that)");
+  if (recipient.paused) return hold("paused", "its repository is paused (`c2c pause off` there ends that)");
   if (message.intent === "conflict") return along("conflict_notice", "it is a notice of a conflict");
   if (message.deferred) return later("note", "it was sent as a note or as deferrable");
   if (message.reach === "unpaired") return later("unpaired", "it is from a key that this machine is not paired with");

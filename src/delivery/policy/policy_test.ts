@@ -4,7 +4,7 @@ import { DEFAULT_SETTINGS } from "../../store/settings.ts";
 import { decide, isDue } from "./policy.ts";
 
 const DIRECT = { topic: null, deferred: 0, hop: 0, reach: "repo", addressed: 1, previewed: 0, free: false } as const;
-const USUAL = { ...DEFAULT_SETTINGS, doNotDisturb: false, paused: false, wakesSpent: 0 };
+const USUAL = { ...DEFAULT_SETTINGS, alias: "bob", doNotDisturb: false, wakesSpent: 0 };
 const SOONEST_FIRST = ["wake", "along", "later", "hold"];
 
 Deno.test("each rule of the wake policy gives its verdict", () => {
@@ -12,7 +12,7 @@ Deno.test("each rule of the wake policy gives its verdict", () => {
     [{}, {}, "wake"],
     [{ topic: "status ann" }, { autoWake: true }, "hold"],
     [{ awaited: true }, { doNotDisturb: true }, "hold"],
-    [{ deferred: 1 }, { paused: true }, "hold"],
+    [{ deferred: 1 }, { paused: "repository" }, "hold"],
     [{ deferred: 1 }, { autoWake: true }, "later"],
     [{ reach: "unpaired" }, {}, "later"],
     [{ reach: "paired" }, {}, "wake"],
@@ -63,7 +63,7 @@ Deno.test("no restraint ever makes mail come sooner, and a poll gets it all", as
     [{ reach: "unpaired" }, {}],
     [{ addressed: 0 }, {}],
     [{}, { doNotDisturb: true }],
-    [{}, { paused: true }],
+    [{}, { paused: "repository" }],
     [{}, { wakesSpent: 4 }],
     [{}, { wakeFrom: "repo" }],
     [{}, { autoWake: false }],

@@ -120,8 +120,8 @@ function remoteStatus(store: Store, peer: Peer, mail: StatusQuery["mail"]): Agen
   const conditions = { ...DEFAULT_SETTINGS, maxHops: entry.max_hops ?? DEFAULT_SETTINGS.maxHops };
   const decision = decide({ ...DIRECT_MESSAGE, hop: mail?.hop ?? 0 }, {
     ...conditions,
+    alias: peer.alias,
     doNotDisturb: false,
-    paused: false,
     wakesSpent: 0,
   });
   const wake = decision.verdict === "wake" ? entry.wake : noWake(decision.code, decision.reason);

@@ -9,9 +9,11 @@ import { callerKind, findCaller } from "../../identity/caller.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import * as asks from "../../store/asks.ts";
 import { bodyOf } from "../../store/bodies.ts";
+import { ring } from "../../store/doorbell.ts";
 import { addCopy } from "../../store/mail.ts";
 import { copyOf, findMessage, keyOfAsk, type Message, requireMessage } from "../../store/messages.ts";
 import { notify } from "../../store/notices.ts";
+import { enqueue } from "../../store/outbox.ts";
 import { HUMAN, humanPeer, type Peer, peerById } from "../../store/peers.ts";
 import { digestOfWords, recordProofs, spendProof, wasProven } from "../../store/proofs.ts";
 import { now, type Store } from "../../store/store.ts";
@@ -220,18 +222,28 @@ export const listAsks = operation({
   name: "asks",
   description: "The open asks that you hold, and those that you are waiting on.",
   tool: "preApproved",
-  input: v.object({}),
-  async run(call) {
+  input: v.object({ all: flag("Also those between others in your repository") }),
+  async run(call, { all }) {
     const { store } = call;
     await runTimers(store);
-    const { id } = findCaller(call) ?? (callerKind(call) === "agent" ? requireSender(call) : humanPeer(store));
-    return [...asks.asksHeldBy(store, id), ...asks.asksMadeBy(store, id).filter(({ assigneeId }) => assigneeId !== id)]
+    const caller = findCaller(call) ?? (callerKind(call) === "agent" ? requireSender(call) : humanPeer(store)),
+      { id } = caller;
+    const isOwn = ({ askerId, assigneeId }: asks.Ask): boolean => askerId === id || assigneeId === id;
+    const isInSight = ({ askerId, assigneeId }: asks.Ask): boolean =>
+      caller.brokerKind === "person" ||
+      [askerId, assigneeId].some((party) => peerById(store, party).brokerId === caller.brokerId);
+    const others = all ? asks.allOpenAsks(store).filter((ask) => !isOwn(ask) && isInSight(ask)) : [];
+    return [
+      ...asks.asksHeldBy(store, id),
+      ...asks.asksMadeBy(store, id).filter(({ assigneeId }) => assigneeId !== id),
+      ...others,
+    ]
       .map(
         (open) => {
           const holder = peerById(store, open.assigneeId);
           return {
             message_id: open.messageId,
-            role: holder.id === id ? "holder" : "asker",
+            role: holder.id === id ? "holder" : isOwn(open) ? "asker" : "other",
             from: peerById(store, open.askerId).alias,
             holder: holder.alias,
             holder_state: reapIfDead(call, holder),
@@ -275,12 +287,28 @@ function close(
   const { store } = call;
   const sender = partyTo(call, requireMessage(store, id)), signature = signatureOf(call, sender);
   const { asker, sent } = store.write(() => {
-    const open = requireOpen(call, id, ({ assigneeId }) => assigneeId === sender.id);
+    const open = requireOpen(call, id, ({ assigneeId }) => assigneeId === sender.id || sender.brokerKind === "person");
     const asker = peerById(store, open.askerId);
+    if (asker.id === sender.id) {
+      throw new UserError(`That ask is your own: \`c2c retract ${open.messageId}\` closes it`);
+    }
+    if (open.assigneeId !== sender.id) relieveHolder(store, open);
     const input = messageInput(content, { reply_to: open.messageId });
     return { asker, sent: dispatch(store, { ...signature, input, kind: "direct", recipients: [asker], outcome }) };
   });
   return { ...receiptOf(call, asker, sent), outcome };
+}
+
+/** Tells the holder of an ask that the person is closing it. */
+function relieveHolder(store: Store, ask: asks.Ask): void {
+  const { id, machineId } = peerById(store, ask.assigneeId);
+  if (machineId !== null) {
+    enqueue(store, machineId, { type: "withdrawn", id: ask.messageId });
+    ring(store, id);
+  } else if (copyOf(store, requireMessage(store, ask.messageId), id)?.attempts !== 0) {
+    const body = `Your user has closed the ask "${asks.excerptOf(store, ask)}". Leave it.`;
+    notify(store, id, { body, replyTo: ask.messageId, deferred: true });
+  }
 }
 
 function requireOpen({ store }: Call, id: string, isCallers: (ask: asks.Ask) => boolean): asks.Ask {

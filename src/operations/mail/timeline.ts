@@ -24,6 +24,10 @@ const SPARE_MATCHES = 150;
 const CHARACTERS_BEFORE_A_MATCH = 60;
 
 const WHOLE_NUMBER = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+
+/** How many characters of each body to give. */
+export const EXCERPT_FIELD = v.optional(v.pipe(WHOLE_NUMBER, v.minValue(2 * CHARACTERS_BEFORE_A_MATCH)), 2000);
+
 const FILTERS = {
   limit: v.optional(v.pipe(WHOLE_NUMBER, v.maxValue(MAX_ENTRIES, `the limit is ${MAX_ENTRIES}`)), 50),
   before: v.optional(WHOLE_NUMBER),
@@ -32,7 +36,7 @@ const FILTERS = {
   peer_id: v.optional(WHOLE_NUMBER),
   room: optionalText("Only posts in this room"),
   only: v.optional(v.picklist(["asks", "rooms"])),
-  max_chars: v.optional(v.pipe(WHOLE_NUMBER, v.minValue(2 * CHARACTERS_BEFORE_A_MATCH)), 2000),
+  max_chars: EXCERPT_FIELD,
 };
 
 /** Which mail to list. */
@@ -169,7 +173,8 @@ function holdersOf(call: Call, alias: string): Peer[] {
   return holders.length > 0 ? holders : [requirePeerNamed(call, alias, [])];
 }
 
-function pageOf(
+/** The first `limit` of some rows, as entries in the order in which they were stored. */
+export function pageOf(
   store: Store,
   rows: readonly number[],
   options: { limit: number; max_chars: number; phrases?: readonly string[] },

@@ -1,13 +1,14 @@
 import { isDoNotDisturb } from "../../delivery/policy/due.ts";
-import { findCaller } from "../../identity/caller.ts";
-import { setPaused } from "../../store/brokers.ts";
+import { requirePeerNamed } from "../../identity/addressing.ts";
+import { callerKind, findCaller } from "../../identity/caller.ts";
+import { brokerById, isMachinePaused, setPaused } from "../../store/brokers.ts";
 import { ring } from "../../store/doorbell.ts";
 import { unreadCount } from "../../store/inbox.ts";
-import { listedPeers, type Peer, peerById, updatePeer } from "../../store/peers.ts";
+import { humanPeer, listedPeers, type Peer, peerById, updatePeer } from "../../store/peers.ts";
 import { type Settings, settingsFor, storeSetting } from "../../store/settings.ts";
 import { now } from "../../store/store.ts";
 import { UserError } from "../../util/errors.ts";
-import { quoted } from "../../util/names.ts";
+import { bareName, quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText, optionalTime, present, text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
@@ -52,7 +53,7 @@ export const setDnd = operation({
     until_epoch: optionalTime("When it ends by itself, in seconds since the epoch"),
   }),
   run(call, { on, until_epoch }) {
-    const { id } = requireAgent(call);
+    const { id } = requireOwner(call);
     updatePeer(call.store, id, { dndSince: on ? now() : null, dndUntil: on ? until_epoch ?? null : null });
     reconsider(call, [peerById(call.store, id)]);
     return { ok: true, ...dndOf(peerById(call.store, id)) };
@@ -65,22 +66,43 @@ export const dndStatus = operation({
   description: "Whether your do-not-disturb is on.",
   tool: "preApproved",
   input: v.object({}),
-  run: (call) => dndOf(requireAgent(call)),
+  run: (call) => dndOf(requireOwner(call)),
 });
 
-/** Stops or resumes all waking in the broker. */
+/** Stops or resumes all waking, in the broker or on the machine. Neither switch changes the other. */
 export const pause = operation({
   name: "pause",
   description: "Hold back, or let through again, the mail of everyone in this repository.",
-  input: v.object({ on: v.optional(v.pipe(v.boolean(), v.description("Left out, nothing changes"))) }),
-  run(call, { on }) {
-    const { broker, store } = call;
-    if (on === undefined) return { paused: Boolean(broker.paused) };
-    setPaused(store, broker, on);
-    reconsider(call, listedPeers(store, "recent", broker.id));
-    return { paused: on };
+  input: v.object({
+    on: v.optional(v.pipe(v.boolean(), v.description("Left out, nothing changes"))),
+    all: flag("In every repository of this machine, also those that are first used later"),
+  }),
+  run(call, { on, all }): { paused: boolean; repository: boolean; machine: boolean } {
+    const { store, broker } = call;
+    if (on !== undefined) {
+      setPaused(store, all ? brokerById(store, humanPeer(store).brokerId) : broker, on);
+      reconsider(call, listedPeers(store, "recent", all ? undefined : broker.id));
+    }
+    const repository = Boolean(brokerById(store, broker.id).paused), machine = isMachinePaused(store);
+    return { paused: all ? machine : repository || machine, repository, machine };
   },
 });
+
+/** A call that acts on the agent with an alias, if one is given. Only the person or a script may name another. */
+export function forAgent(call: Call, alias: string | undefined): Call {
+  if (alias === undefined) return call;
+  const peer = requirePeerNamed(call, bareName(alias), [call.broker.id]);
+  if (callerKind(call) === "agent" && findCaller(call)?.id !== peer.id) {
+    throw new UserError(`Only your user can do this for ${peer.alias}: leave out --agent to do it for yourself`);
+  }
+  if (peer.brokerKind === "person") throw new UserError("Nothing wakes the person: name an agent of `c2c list`");
+  return call.fork({ peerId: peer.id });
+}
+
+function requireOwner(call: Call): Peer {
+  if (callerKind(call) === "agent" || call.sessionId) return requireAgent(call);
+  throw new UserError("This is for an agent's session: name one of `c2c list` with --agent ALIAS");
+}
 
 /** The settings in force. */
 export const configGet = operation({
@@ -105,7 +127,7 @@ export const configSet = operation({
     if (value === undefined) throw new UserError(`Cannot set ${key} to ${quoted(text)}: give ${wanted}`);
     const peer = global ? undefined : findCaller(call);
     if (!global && (!peer?.listed || peer.brokerKind === "person")) {
-      throw new UserError(`There is no session here to set ${key} for: add --global to set it for all of them`);
+      throw new UserError(`There is no session here to set ${key} for: add --agent ALIAS for one, or --global for all`);
     }
     storeSetting(call.store, { peerId: peer?.id, key, value });
     reconsider(call, peer ? [peer] : listedPeers(call.store, "recent"));

@@ -5,6 +5,7 @@ import { callerKind, findCaller } from "../../identity/caller.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import { agentConflictsIn, conflictsOfAgent } from "../../repository/watcher/agent_conflicts.ts";
 import { asksHeldBy } from "../../store/asks.ts";
+import { isMachinePaused } from "../../store/brokers.ts";
 import { unreadCount } from "../../store/inbox.ts";
 import { humanPeer, listedPeers, type Peer } from "../../store/peers.ts";
 import * as v from "../../util/schema.ts";
@@ -48,7 +49,7 @@ export const statusline = operation({
       })),
       ...claimFields(claimsIn(store, broker.id).filter(({ peerId }) => isPerson || peerId === viewer?.id)),
       dnd: viewer !== undefined && isDoNotDisturb(viewer),
-      paused: Boolean(broker.paused),
+      paused: Boolean(broker.paused) || isMachinePaused(store),
     };
   },
 });

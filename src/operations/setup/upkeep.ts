@@ -2,6 +2,7 @@ import { survey } from "../../delivery/status/survey.ts";
 import { type Liveness, livenessOf } from "../../identity/liveness.ts";
 import { exists } from "../../platform/files.ts";
 import { startsThisProgram } from "../../platform/programs.ts";
+import { isMachinePaused } from "../../store/brokers.ts";
 import { clearPending, collectUpstreamMail, removeDoorbells } from "../../store/doorbell.ts";
 import { forgetSettledEphemerals } from "../../store/ephemeral.ts";
 import { newestUnreadAt, unreadCount, unreadInBroker } from "../../store/inbox.ts";
@@ -38,7 +39,7 @@ export const health = operation({
       root_exists: exists(broker.root),
       registry_exists: registrations > 0,
       store: store.path,
-      paused: Boolean(broker.paused),
+      paused: Boolean(broker.paused) || isMachinePaused(call.store),
       registrations,
       alive: total("alive"),
       unknown: total("unknown"),
