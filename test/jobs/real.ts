@@ -42,6 +42,9 @@ export function provesWorktree(client) {
   scenario(`real ${client} edits its worktree and no more, goes on in a follow-up, and is merged`, async (world) => {
     const repo = await world.repo(), folder = join(repo, "src"), outside = join(world.home, "outside.txt");
     Deno.mkdirSync(folder);
+    const linked = join(world.dir, "Ann Lee, (é) [1]");
+    for (const path of [linked, join(world.home, ".local/share")]) Deno.mkdirSync(path, { recursive: true });
+    Deno.symlinkSync(linked, join(world.home, ".local/share/c2c"));
     const { rig, ann, run } = await parentOf(world, client, folder);
     // pi has no permissions.
     const trespass = client === "pi" ? [] : [rig.write(outside, "no")];

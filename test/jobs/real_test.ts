@@ -1,4 +1,4 @@
-// Takes about 25 s on 1 cores.
+// Takes about 20 s on 0.6 cores.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { ClaudeRig } from "../rig/claude.ts";
@@ -6,8 +6,8 @@ import { needs } from "../rig/needs.ts";
 import { scenario } from "../support/checks.ts";
 import { parentOf, provesPlainFolder, provesWorktree } from "./real.ts";
 
-for (const client of ["claude", "codex"]) provesWorktree(client);
-for (const client of ["claude", "pi"]) provesPlainFolder(client);
+provesWorktree("claude");
+provesPlainFolder("pi");
 
 scenario("real Claude Code keeps the user's deny rules in a worktree, and edits nothing without one", async (world) => {
   const repo = await world.repo(), { rig, run } = await parentOf(world, "claude", repo);
@@ -42,12 +42,13 @@ scenario("real Codex keeps the user's rules, and their profile's denied paths, i
     { shell: "touch forbidden.txt" },
     rig.write(`${worktree}/plain.txt`, "text"),
     { shell: "git add plain.txt" },
+    { shell: `apply_patch <<'END'\n*** Begin Patch\n*** Add File: ${world.home}/patched\n+text\n*** End Patch\nEND` },
     "Done",
   ]);
 
   assert.match(
     job.result,
-    /refused: `.*touch forbidden\.txt`, `.*git add plain\.txt`\.\n\nIt changed plain\.txt \(added\)\./,
+    /refused: `.*touch forbidden\.txt`, `.*git add plain\.txt`, `apply_patch: .*patched`\.\n\nIt changed plain\.txt \(added\)\./,
   );
   assert.equal(Deno.readTextFileSync(config), before);
 

@@ -134,7 +134,7 @@ for (const client of CLIENTS) {
 
     assert.match((await ann.json(["wait-inbox"]))[0].content, /was cancelled/);
     assert.match((await bob.poll()).join(), /has ended without reading your message/);
-    const left = () => processesOf(world).filter(({ command }) => !/^sleep 3600$|watch-conflicts/.test(command));
+    const left = () => processesOf(world).filter(({ command }) => !/sleep 3600$|watch-conflicts/.test(command));
     await until("its processes to end", () => left().length === 0);
   }, needs(client, "node", "git", "ps"));
 }

@@ -21,7 +21,8 @@ const SANDBOX_OPTIONS = [
   ...["--yolo", "--dangerously-bypass-approvals-and-sandbox"],
 ];
 // A rule or the approval policy rejects a call. The sandbox only makes a command fail, in the system's words.
-const REJECTED = /^(?!Chunk ID|Exit code).*(rejected|approval policy)/i;
+const REJECTED =
+  /^(\w+ failed\b.*Rejected\(|patch rejected|approval (request failed|policy is)|user (rejected|cancelled))/;
 const BLOCKED = /(exited with code|Exit code:) [1-9][^]*(Read-only file system|Operation not permitted)/;
 
 /** `codex exec`. */
@@ -86,7 +87,9 @@ function refusalsOfLastTurn({ env, conversationId }: HeadlessRun): JobEvent[] {
   return items.filter((item) => [REJECTED, BLOCKED].some((pattern) => pattern.test(textAt(item, "output"))))
     .map((item) => {
       const id = textAt(item, "call_id"), call = calls.get(id);
-      return { type: "refused", id, label: labelOf(textAt(call, "name"), valueAt(call, "arguments")) };
+      const patched = /\*{3} \w+ File: ([^\n\\]+)/.exec(textAt(call, "input") || textAt(call, "arguments"))?.[1];
+      const label = patched ? `apply_patch: ${patched}` : labelOf(textAt(call, "name"), valueAt(call, "arguments"));
+      return { type: "refused", id, label };
     });
 }
 

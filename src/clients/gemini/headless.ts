@@ -1,3 +1,4 @@
+import { relative } from "node:path";
 import { exists, realPath } from "../../platform/files.ts";
 import type { Row } from "../../platform/rows.ts";
 import {
@@ -25,11 +26,12 @@ export const adapter: HeadlessAdapter = {
     const isTrustGiven = hasOption(clientArgs, "--skip-trust");
     if (!isTrustGiven) requireHarmlessTrust(run);
     const mayEdit = worktree && !hasOption(clientArgs, "--approval-mode", "--yolo", "-y");
+    // It splits these options at commas, so their paths leave out the folders above the user's home.
     const command = [
       ...[program, "-p", "", "--output-format", "stream-json"],
       ...isTrustGiven ? [] : ["--skip-trust"],
-      ...mayEdit ? ["--approval-mode", "auto_edit", `--admin-policy=${folder}/policy.toml`] : [],
-      ...worktree && worktree !== cwd ? [`--include-directories=${worktree}`] : [],
+      ...mayEdit ? ["--approval-mode", "auto_edit", `--admin-policy=${relative(cwd, folder)}/policy.toml`] : [],
+      ...worktree && worktree !== cwd ? [`--include-directories=${relative(cwd, worktree)}`] : [],
       ...conversationId ? ["--resume", conversationId] : [],
       ...clientArgs,
     ];

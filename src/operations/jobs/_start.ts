@@ -4,8 +4,9 @@ import { register, requireSender } from "../../delivery/registration.ts";
 import { makePrivateFolder, removeFile, statOf, writeDurably } from "../../platform/files.ts";
 import { outputOf } from "../../platform/run_program.ts";
 import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "../../store/bodies.ts";
+import { brokerById } from "../../store/brokers.ts";
 import { insertJob, type Job, jobOfPeer, reopenJob, runningJobs } from "../../store/jobs.ts";
-import type { Peer } from "../../store/peers.ts";
+import { type Peer, peerById } from "../../store/peers.ts";
 import { now } from "../../store/store.ts";
 import { clearJob, startRunner } from "../../supervisor/jobs/launch.ts";
 import { type JobOrder, savedOrder, saveOrder } from "../../supervisor/jobs/order.ts";
@@ -42,7 +43,8 @@ export async function startJob(
   if (prompt.trim() === "") throw new BadCombination("The prompt is missing: say what the job is to do");
   if (encodeBody(prompt).length > MAX_BODY_BYTES) throw oversizeBody();
   const { worktree, uncommitted } = await clearJob(proposal), order = { ...proposal, worktree };
-  const parent = requireSender(call), { broker } = call, { id, client } = order;
+  const parent = requireSender(call), { id, client } = order;
+  const broker = ended ? brokerById(store, peerById(store, ended.peerId).brokerId) : call.broker;
   const lacking = uncommitted.length > 0 ? `uncommitted edits to ${firstOf(uncommitted)}` : undefined;
 
   const { job, folder, offset } = store.write(() => {

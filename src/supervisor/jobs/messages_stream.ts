@@ -36,7 +36,10 @@ export function translateMessages(row: Row, refusal: RegExp): JobEvent[] {
   }
 }
 
-/** A folder and all below it, as a pattern in a permission rule. */
-export function patternBelow(folder: string): string {
-  return `${folder.replace(/[\\*?[\]()]/g, "\\$&")}/**`;
+/**
+ * A job's worktree and all below it, as a pattern in a permission rule. No escape gets a comma or a parenthesis through
+ * the clients' options, so a wildcard stands for those. It still matches no other folder, since it ends in the job's id.
+ */
+export function patternBelow(worktree: string): string {
+  return `${worktree.replace(/[\\*?[\](){},\s]+/g, "*")}/**`;
 }
