@@ -12,7 +12,7 @@ const EAGER_REQUIRE = /import \{ createRequire .*"node:module";\s*var __require 
 const LAZY_REQUIRE = "var __require = (name) => process.getBuiltinModule(name);";
 
 // The parts of a client that only setup commands load. In each hot program they would be most of its size.
-const SETUP_CHUNK = /^\.\/(install|checks|launch|launcher|mission|channel)-/;
+const SETUP_CHUNK = /^\.\/(install|checks|launch|launcher|mission|channel|overview)-/;
 
 /**
  * Bundles c2c into `folder/lib`, and gives the path of its entry. Each group of hot commands gets a program of its
