@@ -105,19 +105,21 @@ async function advance(
 ): Promise<string | undefined> {
   const clone = Git.ofClone(commonFolder);
   const folder = (await checkoutsOf(commonFolder)).find(({ branch, path }) => branch === into && exists(path))?.path;
+  // That worktree may be an agent's, whose `.git` file must not choose the config.
+  const shared = { GIT_COMMON_DIR: commonFolder };
   try {
     if (!folder) {
       // Unlike `update-ref`, this refuses a branch that is being rebased or bisected.
       if (!isDryRun) await clone.text(["branch", "--force", "--no-track", "--", into, commit]);
     } else if (isDryRun) {
-      const git = new Git(folder, { GIT_OPTIONAL_LOCKS: "0" });
+      const git = new Git(folder, { ...shared, GIT_OPTIONAL_LOCKS: "0" });
       const edited = new Set(fields(await git.bytes(["diff", "-z", "--name-only", "--no-renames", "HEAD", "--"])));
       const both = fields(await clone.bytes(["diff-tree", "-r", "-z", "--name-only", target, commit]))
         .filter((path) => edited.has(path));
       if (both.length > 0) return `${folder} has uncommitted edits to ${firstOf(both)}. Commit them, then try again`;
     } else {
       const options = ["--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"];
-      await new Git(folder).text(["merge", ...options, commit]);
+      await new Git(folder, shared).text(["merge", ...options, commit]);
     }
   } catch (error) {
     if (!(error instanceof GitError)) throw error;
