@@ -74,6 +74,32 @@ scenario("a job's work is committed, shown, merged beside local edits, and remov
   ]);
 }, GIT);
 
+scenario(
+  "a job's merge runs the approved check, and changes nothing if that fails or is interrupted",
+  async (world) => {
+    const { repo, ann, write, git, result, spawn } = await project(world), started = `${world.dir}/started`;
+    const { job_id } = await spawn("echo two >app.txt; echo Done");
+    await result();
+    const state = async () => [await git("rev-parse", "HEAD"), await git("worktree", "list")], before = await state();
+    write("c2c.toml", 'check = "cat app.txt; false"');
+    assertRefused(await ann.c2c(["jobs", "merge", job_id]), /add --yes/);
+    assertRefused(await ann.c2c(["jobs", "merge", job_id, "--yes"]), /check fails[^]*two/);
+
+    write("c2c.toml", `check = "touch '${started}'; sleep 600"`);
+    const merge = ann.spawn(["jobs", "merge", job_id, "--yes"]);
+    await until("the check", () => existsSync(started));
+    merge.kill("SIGTERM");
+    await merge.stdin.close();
+
+    assert.equal((await merge.output()).code, 143);
+    assert.deepEqual(await state(), before);
+    write("c2c.toml", 'check = "grep two app.txt"');
+    assertShape(await ann.json(["jobs", "merge", job_id, "--yes"]), { state: "merged", checked: true });
+    assert.equal(Deno.readTextFileSync(`${repo}/app.txt`), "two\n");
+  },
+  GIT,
+);
+
 scenario("a merge that conflicts changes nothing, a follow-up can mend it, and --force discards", async (world) => {
   const { repo, ann, commit, git, result, spawn } = await project(world);
   const { job_id, worktree } = await spawn("echo job >app.txt; echo new >notes.txt");

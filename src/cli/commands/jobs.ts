@@ -7,7 +7,9 @@ import { parseDuration } from "../../util/duration.ts";
 import { UsageError } from "../../util/errors.ts";
 import { escapeUntrusted } from "../../util/escape.ts";
 import { BROKER_ROOT_FLAG, command } from "../command.ts";
+import { consentFrom, YES_FLAG } from "../consent.ts";
 import { grid } from "../grid.ts";
+import { interruptibly } from "../interrupt.ts";
 import { parseCount } from "../parse.ts";
 import { columns, orElse } from "../render.ts";
 import { note, print, printJson } from "../streams.ts";
@@ -115,15 +117,20 @@ const diff = command({
 });
 
 const merge = command({
-  summary: "Merge the work of a job into the branch that is checked out here",
+  summary: "Merge the work of a job into the branch that is checked out here, if it passes the check of c2c.toml",
   operands: "JOB",
+  flags: YES_FLAG,
   access: "setup",
-  async run({ call, operands, reply }) {
-    const { mergeJob } = await import("../../operations/jobs/work.ts");
-    reply(
-      await perform(call, mergeJob, { job_id: operands[0]! }),
-      ({ message, job_id }) => [message, `\`c2c jobs rm ${job_id}\` removes its worktree`],
-    );
+  async run({ call, flags, operands, reply }) {
+    const { mergeJob, planJobMerge } = await import("../../operations/jobs/work.ts");
+    const { approvedCheck } = await import("../../operations/team/planning.ts");
+    const planned = await planJobMerge(call, operands[0]!), commands = await approvedCheck(call, consentFrom(flags));
+    return interruptibly(call, async (call) => {
+      reply(
+        await mergeJob(call, { ...planned, commands }),
+        ({ message, job_id }) => [message, `\`c2c jobs rm ${job_id}\` removes its worktree`],
+      );
+    });
   },
 });
 

@@ -2,13 +2,15 @@
 import { olderWorktree, removeJobFiles } from "../../coordination/job_files.ts";
 import { diffOf } from "../../repository/work/changes.ts";
 import { placeOf } from "../../repository/work/checkouts.ts";
-import { describeMerge, mergeWork } from "../../repository/work/merge.ts";
+import { describeMerge, type MergeOutcome, mergeWork } from "../../repository/work/merge.ts";
 import { openWorktree, type OwnWorktree } from "../../repository/work/record.ts";
 import { removeWorktree } from "../../repository/work/worktree.ts";
 import type { Job } from "../../store/jobs.ts";
 import { forgetJob } from "../../store/purge.ts";
 import { branchOf, savedOrder } from "../../supervisor/jobs/order.ts";
 import { changesFor, commitMessage } from "../../supervisor/jobs/workplace.ts";
+import { mergeCheck } from "../../team/commands.ts";
+import type { Commands } from "../../team/config.ts";
 import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { shellCommand } from "../../util/shell.ts";
@@ -29,25 +31,35 @@ export const diffJob = operation({
   },
 });
 
-/** Brings a job's work into the branch that the caller's folder has checked out. */
-export const mergeJob = operation({
-  name: "merge_job",
-  description: "Merge the work of a job into your branch.",
-  input: v.object({ job_id: JOB_ID }),
-  async run(call, { job_id }) {
-    const job = anyJob(call, job_id);
-    requireEnded(job);
-    const worktree = requireWorktree(call, job), { commonFolder, branch } = await placeOf(call.cwd);
-    if (commonFolder !== worktree.commonFolder) {
-      throw new UserError(`The job ${job.id} worked in another clone: run this in that of ${worktree.commonFolder}`);
-    }
-    if (!branch) throw new UserError("No branch is checked out here: switch to the one that is to take the work");
-    const outcome = await mergeWork(worktree, { into: branch, message: commitMessage(job) });
-    const result = { job_id: job.id, worktree: worktree.path, ...outcome }, message = describeMerge(outcome);
-    if (outcome.state === "merged" || outcome.state === "nothing") return { ...result, message };
-    throw new UserError(message, { json: { ...result, error: message } });
-  },
-});
+/** A job that has ended, and the branch that is to take its work. */
+export interface JobMerge {
+  job: Job;
+  worktree: OwnWorktree;
+  into: string;
+}
+
+/** The merge of a job into the branch that the caller's folder has checked out. It refuses one that cannot be tried. */
+export async function planJobMerge(call: Call, jobId: string): Promise<JobMerge> {
+  const job = anyJob(call, jobId);
+  requireEnded(job);
+  const worktree = requireWorktree(call, job), { commonFolder, branch } = await placeOf(call.cwd);
+  if (commonFolder !== worktree.commonFolder) {
+    throw new UserError(`The job ${job.id} worked in another clone: run this in that of ${worktree.commonFolder}`);
+  }
+  if (!branch) throw new UserError("No branch is checked out here: switch to the one that is to take the work");
+  return { job, worktree, into: branch };
+}
+
+/** Brings a job's work in, if it passes the check among the approved `commands`. */
+export async function mergeJob(
+  call: Call,
+  { job, worktree, into, commands }: JobMerge & { commands: Commands },
+): Promise<MergeOutcome & { job_id: string; worktree: string; message: string }> {
+  const outcome = await mergeWork(worktree, { into, message: commitMessage(job), check: mergeCheck(call, commands) });
+  const result = { job_id: job.id, worktree: worktree.path, ...outcome }, message = describeMerge(outcome);
+  if (outcome.state === "merged" || outcome.state === "nothing") return { ...result, message };
+  throw new UserError(message, { json: { ...result, error: message } });
+}
 
 /** Removes a job, with its files, its worktree and its branch. */
 export const removeJob = operation({
