@@ -76,7 +76,7 @@ const STAGES: Record<string, (world: World) => Promise<Stage>> = {
       heard: (_, stdout) => void (id ||= /[\da-f]{8}/.exec(stdout)![0]),
     };
   },
-  async "docs/dashboard.md"(world) {
+  async "docs/guides/dashboard.md"(world) {
     const { laptop, server } = await pairedMachines(world, await Relay.start(world)), { me } = await amongPeers(world);
     return { place: (line) => [line.includes("grant") ? server : line.includes("--remote") ? laptop : me, line] };
   },
