@@ -13,9 +13,9 @@ export const SECONDS_UNTIL_STUCK = 60;
 const SECONDS_BETWEEN_LOOKS_AT_HOLDERS = 2;
 
 /**
- * Fires the schedules, expires the asks and claims, hands out to-dos, reports the stuck sessions whose time has come, and takes a step of
- * housekeeping. There is no daemon: whoever looks for mail does it, for everyone. Gives the time at which to call it
- * again.
+ * Fires the schedules, expires the asks and claims, hands out to-dos, reports the stuck sessions whose time has come,
+ * and takes a step of housekeeping. There is no daemon: whoever looks for mail does it, for everyone. Gives the time at
+ * which to call it again.
  */
 export async function runTimers(store: Store): Promise<number> {
   const time = now(), blocked = blockedSessions(store);

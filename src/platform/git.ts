@@ -50,6 +50,8 @@ export interface GitOptions {
   env: Record<string, string>;
   input?: Uint8Array;
   signal?: AbortSignal;
+  /** It runs in a session of its own, where neither Ctrl-C nor a closed terminal ends it halfway. */
+  detached?: boolean;
 }
 
 /** What came of running git in the background. Its output is bytes, since a file's name need not be UTF-8. */
@@ -60,7 +62,10 @@ export interface GitOutcome {
 }
 
 /** Runs git in `folder`, with no hooks and without blocking. The signal ends git, and then this rejects. */
-export async function spawnGit(folder: string, { args, env, input, signal }: GitOptions): Promise<GitOutcome> {
+export async function spawnGit(
+  folder: string,
+  { args, env, input, signal, detached }: GitOptions,
+): Promise<GitOutcome> {
   signal?.throwIfAborted();
   ensureSigchldHandler();
   const child = new Deno.Command("git", {
@@ -72,6 +77,7 @@ export async function spawnGit(folder: string, { args, env, input, signal }: Git
     stdout: "piped",
     stderr: "piped",
     signal,
+    detached,
   }).spawn();
   // A git that stops reading has failed, and says why itself.
   const written = input && ReadableStream.from([input]).pipeTo(child.stdin).catch(() => {});

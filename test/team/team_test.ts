@@ -13,7 +13,9 @@ scenario("a team starts, is completed when run again, merges by hand, and keeps 
   const members = member("lead", "worktree = false") +
     member("ann", `role = "builder"\nprompt = ${JSON.stringify(HARD)}\nargs = ["a;"]`) +
     member("bob");
-  team.writeConfig(`setup = "cat env.local >>ready.local"\ncheck = "test -e ready.local && ! grep bad a"\n${members}`);
+  team.writeConfig(
+    `setup = "cat env.local >>ready.local; pwd >made-by-setup"\ncheck = "test -e ready.local && ! grep bad a"\n${members}`,
+  );
 
   const up = await team.json(["team", "up", "--yes"], { env: { API_KEY: HARD } });
 
@@ -23,7 +25,7 @@ scenario("a team starts, is completed when run again, merges by hand, and keeps 
   assert.equal(env.API_KEY, HARD);
   assert.equal(
     await team.sh("git branch --show-current; cat ready.local; ls", cwd),
-    "c2c/ann\nsecret\na\nenv.local\nready.local",
+    "c2c/ann\nsecret\na\nenv.local\nmade-by-setup\nready.local",
   );
   assert.equal(team.runs("lead")[0].cwd, Deno.realPathSync(team.repo));
 

@@ -1,22 +1,17 @@
 import { offerTodos } from "../../coordination/todos_merging.ts";
-import { exists } from "../../platform/files.ts";
 import { selfCommand } from "../../platform/self.ts";
-import { changesOf } from "../../repository/work/changes.ts";
-import { tipOf } from "../../repository/work/checkouts.ts";
-import { addWorktree, removeWorktree } from "../../repository/work/worktree.ts";
 import { takeFileLock } from "../../store/locks.ts";
 import { hasKeeper, replaceTeam } from "../../store/team.ts";
 import { findInstance } from "../../supervisor/places.ts";
-import { runCommand } from "../../team/commands.ts";
 import type { Member } from "../../team/config.ts";
-import { catchUpMembers, type Home, homeOf, isRunning, memberPath, worktreeOf } from "../../team/places.ts";
+import { homeOf, isRunning, memberPath } from "../../team/places.ts";
 import { kickoffFor } from "../../team/plan.ts";
 import { type Plan, readRecord, teamFolder, updateRecord } from "../../team/record.ts";
 import { KEEPER_WINDOW, TeamSession } from "../../team/tmux.ts";
 import { UserError } from "../../util/errors.ts";
-import { firstOf } from "../../util/lists.ts";
 import { waitUntil } from "../../util/wait.ts";
 import type { Call } from "../operation.ts";
+import { prepareFolder } from "./folder.ts";
 import { proveWake } from "./proof.ts";
 
 /** What became of one member. */
@@ -88,6 +83,7 @@ export async function teamUp(
   }
   try {
     for (const member of missing) {
+      call.signal?.throwIfAborted();
       try {
         const cwd = await prepareFolder(call, { member, plan, home });
         call.note(`Starting ${member.alias}`);
@@ -125,50 +121,6 @@ export async function teamUp(
     tmux_session: session.name,
     members,
   };
-}
-
-/** Gives the folder in which a member works, having made it and run `setup` there if need be. */
-async function prepareFolder(
-  call: Call,
-  { member, plan, home }: { member: Member; plan: Plan; home: Home },
-): Promise<string> {
-  const { alias, branch } = member, { root, commonFolder, base } = home;
-  if (!branch) return root;
-  const path = memberPath(call, alias), start = await tipOf(commonFolder, base);
-  let worktree = worktreeOf(call, alias);
-  const isRenamed = worktree && ![worktree.branch, worktree.branch.replace(/\.\d+$/, "")].includes(branch);
-  if (worktree && isRenamed) {
-    await removeWorktree(worktree, { branches: [base] }).catch((cause) => {
-      if (!(cause instanceof UserError)) throw cause;
-      throw new UserError(
-        `Its branch has changed, and ${worktree!.branch} has unmerged work: run \`c2c team merge ${alias}\` first`,
-        { cause },
-      );
-    });
-  }
-  if (!worktree || isRenamed || !exists(path)) {
-    call.note(`Making the worktree of ${alias}`);
-    updateRecord(call, ({ unprepared }) => ({ unprepared: [...new Set([...unprepared, alias])] }));
-    worktree = await addWorktree(root, { path, branch: worktree && !isRenamed ? worktree.branch : branch, start });
-  }
-  await catchUpMembers(call, { members: [member], base, onProblem: call.note });
-  if (plan.setup && readRecord(call).unprepared.includes(alias)) {
-    call.note(`Running \`${plan.setup}\` for ${alias}`);
-    const failure = await runCommand(call, { command: plan.setup, cwd: path, name: `setup-${alias}` });
-    if (failure) {
-      throw new UserError(`\`setup\` failed in ${path}. Fix that, and run \`c2c team up\` again:\n${failure}`);
-    }
-    const { files } = await changesOf(worktree, { target: `refs/heads/${worktree.branch}` });
-    if (files.length > 0) {
-      call.note(
-        `warning: \`setup\` changed ${
-          firstOf(files.map((file) => file.path))
-        }, which would be merged as the work of ${alias}: have git ignore that`,
-      );
-    }
-  }
-  updateRecord(call, ({ unprepared }) => ({ unprepared: unprepared.filter((other) => other !== alias) }));
-  return path;
 }
 
 function startCommand({ roots }: Call, { member, plan }: { member: Member; plan: Plan }): string[] {

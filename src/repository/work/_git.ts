@@ -6,6 +6,7 @@ export interface RunOptions {
   /** Text, or the bytes that another command printed, since a file's name need not be UTF-8. */
   input?: string | Uint8Array;
   env?: Record<string, string>;
+  detached?: boolean;
 }
 
 /** A run of git that failed. `reason` is git's own words. */
@@ -85,10 +86,11 @@ export class Git {
 
   async #run(
     args: readonly string[],
-    { input, env, maxCode }: RunOptions & { maxCode: number },
+    { input, env, detached, maxCode }: RunOptions & { maxCode: number },
   ): Promise<{ code: number; stdout: Uint8Array }> {
     const { code, stdout, stderr } = await spawnGit(this.folder, {
       args: [...SETTINGS, ...args],
+      detached,
       env: { ...withoutRepository(Deno.env.toObject()), GIT_TERMINAL_PROMPT: "0", ...this.env, ...env },
       input: typeof input === "string" ? new TextEncoder().encode(input) : input,
     });

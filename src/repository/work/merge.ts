@@ -119,7 +119,7 @@ async function advance(
       if (both.length > 0) return `${folder} has uncommitted edits to ${firstOf(both)}. Commit them, then try again`;
     } else {
       const options = ["--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"];
-      await new Git(folder, shared).text(["merge", ...options, commit]);
+      await new Git(folder, shared).text(["merge", ...options, commit], { detached: true });
     }
   } catch (error) {
     if (!(error instanceof GitError)) throw error;

@@ -17,6 +17,8 @@ export interface OwnWorktree {
   /** The branch was there before, so c2c never deletes it. */
   isBranchBorrowed: boolean;
   startCommit: string;
+  /** What `setup` changed, as rows of git's raw diff. Such a file is no work until somebody changes it again. */
+  disregarded?: string[];
 }
 
 /** The folder of all of c2c's worktrees. It lies outside the state home, which every sandbox can write. */

@@ -4,7 +4,7 @@ import { unlessMissing } from "../../util/errors.ts";
 import { firstOf } from "../../util/lists.ts";
 import { fields, Git, joinFields, rawFields } from "./_git.ts";
 import { tipOf } from "./checkouts.ts";
-import type { OwnWorktree } from "./record.ts";
+import { type OwnWorktree, saveRecord } from "./record.ts";
 
 /** A worktree at one moment. */
 export interface Snapshot {
@@ -45,7 +45,9 @@ export async function takeSnapshot(worktree: OwnWorktree, message: string): Prom
     const entries = fields(await git.bytes(["ls-files", "-z", "--stage", "-v"])).map(parseEntry);
     const unmerged = [...new Set(entries.filter(({ tag }) => tag === "M").map((entry) => entry.path))];
     const staged = unmerged.length === 0 ? await git.text(["write-tree"]) : undefined;
-    const nested = await readDisk(git, entries), tree = await git.text(["write-tree"]);
+    const nested = await readDisk(git, entries);
+    if (worktree.disregarded?.length) await leaveOut(git, { head, rows: new Set(worktree.disregarded) });
+    const tree = await git.text(["write-tree"]);
     const merging = readText(`${gitFolder}/MERGE_HEAD`)?.match(/^[0-9a-f]{40,}$/gm) ?? [];
     let commit = head, parents = [head, ...merging];
     // What is staged and has since been changed on the disk would otherwise be in no commit.
@@ -60,6 +62,26 @@ export async function takeSnapshot(worktree: OwnWorktree, message: string): Prom
   } finally {
     removeFile(index);
   }
+}
+
+/** Has later snapshots leave out what is uncommitted in a worktree now, for as long as it stays as it is. */
+export async function disregardChanges(worktree: OwnWorktree): Promise<void> {
+  const { head, commit } = await takeSnapshot({ ...worktree, disregarded: [] }, "Setup");
+  const diff = await Git.ofWorktree(worktree).bytes(["diff-tree", "-r", "-z", head!, commit]);
+  saveRecord(Object.assign(worktree, { disregarded: rawRows(diff) }));
+}
+
+/** Takes back those of an index's changes that are among `rows`. */
+async function leaveOut(git: Git, { head, rows }: { head: string; rows: Set<string> }): Promise<void> {
+  const present = rawRows(await git.bytes(["diff-index", "--cached", "-z", head])).filter((row) => rows.has(row));
+  const input = present.map((row) => row.replace(/^:(\d+) \d+ (\w+) \w+ \w+\t([^]*)/, "$1 $2\t$3\0")).join("");
+  await git.text(["update-index", "-z", "--index-info"], { input });
+}
+
+/** Each row is `:MODE MODE ID ID STATUS`, a tab and the path. */
+function rawRows(output: Uint8Array): string[] {
+  const parts = fields(output);
+  return parts.flatMap((part, at) => at % 2 === 0 ? `${part}\t${parts[at + 1]}` : []);
 }
 
 /** Brings an index up to date with the disk, and gives the untracked folders that are repositories. */

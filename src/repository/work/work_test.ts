@@ -5,6 +5,7 @@ import { changesOf } from "./changes.ts";
 import { commitWork } from "./commit.ts";
 import { describeMerge, mergeWork } from "./merge.ts";
 import { openWorktree, worktreeHome } from "./record.ts";
+import { disregardChanges } from "./snapshot.ts";
 import { catchUp, setAside } from "./update.ts";
 import { addWorktree, removeWorktree } from "./worktree.ts";
 
@@ -167,4 +168,15 @@ test("work that is set aside stays on its branch, and unmerged work is not caugh
     work("git branch --show-current; cat b; ls; git show c2c/one:half"),
     "c2c/one.2\nmoved\na\nb\nlocal.env\nhalf",
   );
+});
+
+test("what setup has changed is no work until somebody changes it again", async (stage) => {
+  const { repo, sh, work, worktree, merge } = stage;
+  work("echo built >out; echo locked >>b; echo built >other");
+  await disregardChanges(worktree);
+  assert.equal((await merge()).state, "nothing");
+  assert.ok(await catchUp(worktree, sh(repo, "echo 21 >>a; git commit -qam moved; git rev-parse HEAD")));
+  work("echo edited >other");
+  assert.match(describeMerge(await merge()), /: other$/);
+  assert.equal(work("tail -1 a; cat out; git status --porcelain"), "21\nbuilt\n M b\n?? out");
 });
