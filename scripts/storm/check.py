@@ -197,7 +197,7 @@ def check_storm(log: Log, folder: Path) -> Violations:
 
 
 def count(log: Log, found: dict[str, list[str]]) -> dict[str, int]:
-    """The rows of the table in docs/storm.md."""
+    """The figures that a storm prints. docs/internals/storm.md quotes the main ones."""
     letters = log["confirmed"]
     copies = Counter((event["by"], short_id(event["id"]), event["body"]) for event in log["shown"])
     relayed = {short_id(event["id"]) for event in log["shown"] if "@" in event["sender"] and not is_notice(event)}

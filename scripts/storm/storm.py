@@ -1,4 +1,4 @@
-"""Runs a storm on the built c2c, then has its logs checked. See docs/storm.md."""
+"""Runs a storm on the built c2c, then has its logs checked. See docs/internals/storm.md."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-// What participants and the relay agree on. docs/missions.md describes it for other programs.
+// What participants and the relay agree on. docs/protocols/missions.md describes it for other programs.
 import { sha256Hex } from "../util/hash.ts";
 import * as v from "../util/schema.ts";
 

@@ -1,14 +1,13 @@
-// `deno task matrix`: every client against every other. It rewrites the tables in docs/clients.md.
+// `deno task matrix`: every client against every other. It rewrites the marked parts of docs/reference/clients.md.
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
 import { pinnedVersion } from "../../scripts/tools.ts";
 import { scenario } from "../support/checks.ts";
 import { filesHolding, stateHome } from "../support/layout.ts";
 import { until, type World } from "../support/world.ts";
-import { type Agent, ALL_REAL, ASKS_FIRST, CLIENTS, Swarm } from "./swarm.ts";
+import { type Agent, ALL_REAL, CLIENTS, Swarm } from "./swarm.ts";
 
-const PAGE = fileURLToPath(new URL("../../docs/clients.md", import.meta.url));
-const PASSED = "real program";
+const PAGE = fileURLToPath(new URL("../../docs/reference/clients.md", import.meta.url));
 
 /** Each is asked of a receiver, with another client's model sending. */
 const BEHAVIOURS: Record<string, (swarm: Swarm, pair: { from: Agent; to: Agent; world: World }) => Promise<void>> = {
@@ -62,64 +61,59 @@ scenario("every real client wakes and answers every other", async (world) => {
   const swarm = await Swarm.install(world);
   await swarm.tester.ok(["config", "set", "wakeBudget", "0", "--global"]);
   const failures: string[] = [];
-  const cell = (what: string, check: () => Promise<unknown>) =>
-    check().then(() => PASSED, (error) => {
+  const passes = (what: string, check: () => Promise<unknown>) =>
+    check().then(() => true, (error) => {
       failures.push(`${what}: ${error.message}`);
       console.error(failures.at(-1));
-      return `failed: ${error.message.split("\n")[0].slice(0, 60).replaceAll("|", "/")}`;
+      return false;
     });
   const agents: Agent[] = [];
   for (const client of CLIENTS) agents.push(await swarm.start(client));
 
-  const pairs = new Map<string, string>();
+  const pairs: boolean[] = [], behaviours: boolean[] = [];
   for (const from of agents) {
     for (const to of agents.filter((other) => other !== from)) {
-      pairs.set(
-        `${from.client} ${to.client}`,
-        await cell(`${from.client} to ${to.client}`, () => swarm.exchange(from, to)),
-      );
+      pairs.push(await passes(`${from.client} to ${to.client}`, () => swarm.exchange(from, to)));
     }
   }
-  const behaviours = [];
   for (const [at, to] of agents.entries()) {
-    const cells = [];
     for (const [name, check] of Object.entries(BEHAVIOURS)) {
-      cells.push(await cell(`${name}, ${to.client}`, () => check(swarm, { from: agents.at(at - 1)!, to, world })));
+      behaviours.push(
+        await passes(`${name}, ${to.client}`, () => check(swarm, { from: agents.at(at - 1)!, to, world })),
+      );
     }
-    behaviours.push([to.client, ...cells]);
   }
   for (const from of agents) {
     const withTwin = async () => {
       const twin = await swarm.start(from.client, { timeoutMs: 3000 });
       await swarm.exchange(from, twin).finally(() => twin.pane.stop());
     };
-    pairs.set(`${from.client} ${from.client}`, await cell(`${from.client} to another`, withTwin));
+    pairs.push(await passes(`${from.client} to another`, withTwin));
   }
 
-  await writeTables({
+  await writeSections({
     routes: [
       ["Client", "Version", "Woken by", "Before any prompt"],
+      ["---", "---", "---", "---"],
       ...agents.map((
         { client, route, wokeUnprompted },
-      ) => [`[${client}](clients/${client}.md)`, pinnedVersion(client), route, wokeUnprompted ? PASSED : "no"]),
+      ) => [`[${client}](clients/${client}.md)`, pinnedVersion(client), route, wokeUnprompted ? "yes" : "no"]),
+    ].map((cells) => `| ${cells.join(" | ")} |`),
+    results: [
+      `${score(pairs)} pairs passed, and ${score(behaviours)} tests of the wake policy.`,
+      ...failures.map((failure) => `- Failed: ${failure.split("\n")[0].slice(0, 100)}`),
     ],
-    pairs: [
-      ["From \\ to", ...CLIENTS],
-      ...CLIENTS.map((from) => [from, ...CLIENTS.map((to) => withApproval(pairs.get(`${from} ${to}`)!, [from, to]))]),
-    ],
-    behaviours: [["Receiver", ...Object.keys(BEHAVIOURS)], ...behaviours],
   });
   assert.deepEqual(failures, []);
 }, ALL_REAL);
 
-function withApproval(result: string, clients: (keyof typeof ASKS_FIRST)[]): string {
-  return result === PASSED && clients.some((client) => ASKS_FIRST[client]) ? "wakes; needs an approval" : result;
+function score(results: boolean[]): string {
+  return `${results.filter(Boolean).length} of ${results.length}`;
 }
 
-async function writeTables(tables: Record<string, string[][]>) {
+async function writeSections(sections: Record<string, string[]>) {
   let page = await Deno.readTextFile(PAGE);
-  for (const [name, [head, ...rows]] of Object.entries(tables)) {
-    const lines = [head, head.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`);
+  for (const [name, lines] of Object.entries(sections)) {
     page = page.replace(
       new RegExp(`(<!-- ${name} -->)[^]*?(<!-- end -->)`),
       (_, begin, end) => [begin, "", ...lines, "", end].join("\n"),

@@ -5,6 +5,7 @@ import { type Peer, updatePeer } from "../../store/peers.ts";
 import { stateOf, statusOf } from "./state.ts";
 
 // An `asyncRewake` hook that exits with this code starts a turn, with its stderr as the prompt.
+// A `FileChanged` hook would need no waiting process, but takes over half a second longer to wake the session.
 const EXIT_TO_WAKE = 2;
 // Claude Code starts no turn for the ninth hook in a row that exits to wake it within about 2 s of its start.
 // On a busy machine a slow wake does not always reset its count, so only a person's prompt resets this one.

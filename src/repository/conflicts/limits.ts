@@ -1,4 +1,4 @@
-// What bounds the time and the space of a check. docs/conflicts.md states each of these.
+// What bounds the time and the space of a check. docs/reference/conflicts.md states those that users meet.
 
 const MB = 1024 * 1024;
 

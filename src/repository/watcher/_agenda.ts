@@ -1,4 +1,5 @@
-// Which worktrees to read again, and when.
+// Which worktrees to read again, and when. Their files are not watched, since that would use up a Linux machine's
+// watches and wake the watcher for every build.
 import type { Worker } from "../../coordination/workers.ts";
 import { isInTurn } from "../../store/turn_states.ts";
 import { backoffMs } from "../../util/backoff.ts";
