@@ -1,8 +1,7 @@
 // What several launchers need.
 import { dispatch, signatureOf } from "../delivery/dispatch.ts";
 import { makePrivateFolder, writeDurably } from "../platform/files.ts";
-import { humanPeer, peerById } from "../store/peers.ts";
-import { isInTurn } from "../store/turn_states.ts";
+import { humanPeer } from "../store/peers.ts";
 import { dirname } from "../util/paths.ts";
 import type { LaunchRequest } from "./launcher.ts";
 
@@ -11,11 +10,6 @@ export function mailPrompt({ context, peer, prompt }: LaunchRequest): void {
   if (!prompt) return;
   const { store } = context, signature = signatureOf(context, humanPeer(store));
   store.write(() => dispatch(store, { ...signature, input: { content: prompt }, kind: "direct", recipients: [peer] }));
-}
-
-/** Whether the instance's hooks or plugin last reported a running turn. */
-export function isReportedBusy({ context, peer }: LaunchRequest): boolean {
-  return isInTurn(peerById(context.store, peer.id).turn);
 }
 
 /** Writes files that only their owner can read, with their folders. */

@@ -96,7 +96,10 @@ export interface Launch {
   env?: Record<string, string>;
   /** Runs beside the client until the request's signal aborts. A failure is logged, and does not end the run. */
   accompany?(client: { pid: number }): Promise<void>;
-  /** Whether a turn is running. `restart` without `--force` exits 2 if so, and exits 3 if this call times out. */
+  /**
+   * Asks the client whether a turn is running, in place of what its hooks have reported. `restart` without `--force`
+   * exits 2 if so, and exits 3 if this call times out.
+   */
   isBusy?(): boolean | Promise<boolean>;
 }
 

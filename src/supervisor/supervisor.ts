@@ -1,9 +1,11 @@
 import type { Client } from "../delivery/client.ts";
+import { currentTurn } from "../delivery/turn/observe.ts";
 import { describeProcess } from "../identity/agent_process.ts";
 import { clientOfAlias } from "../identity/aliases.ts";
 import type { Context } from "../identity/context.ts";
 import { hasReceiver } from "../identity/liveness.ts";
 import { type Peer, peerById } from "../store/peers.ts";
+import { isInTurn } from "../store/turn_states.ts";
 import { messageOf } from "../util/errors.ts";
 import { waitUntil } from "../util/wait.ts";
 import { type Answer, Orders, type TakenOrder } from "./control.ts";
@@ -156,11 +158,15 @@ class Run {
     };
   }
 
+  #isInTurn(): boolean {
+    return isInTurn(currentTurn(this.#context, peerById(this.#context.store, this.#peer.id)));
+  }
+
   async #objection(launch: Launch, { patienceMs }: TakenOrder): Promise<Answer | undefined> {
     const silence = Promise.withResolvers<undefined>();
     const timer = setTimeout(() => silence.resolve(undefined), patienceMs);
     try {
-      const isBusy = await Promise.race([launch.isBusy?.() ?? false, silence.promise]);
+      const isBusy = await Promise.race([launch.isBusy?.() ?? this.#isInTurn(), silence.promise]);
       return isBusy === false ? undefined : { type: isBusy ? "busy" : "timeout" };
     } catch (error) {
       this.#log(error);

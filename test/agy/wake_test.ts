@@ -152,7 +152,7 @@ scenario("c2c start agy kicks a conversation off, keeps its sidecar running, and
   Deno.kill(first, "SIGKILL");
   await untilSeen(await tester.send(alias, "after the sidecar died"));
 
-  await tester.ok(["restart", alias]);
+  await tester.ok(["restart", alias, "--force"]);
   await untilSeen(await tester.send(alias, "after the restart"));
   await untilWake(/woken by agentapi$/);
   await untilSeen(await tester.send(alias, "with the new token"));

@@ -224,7 +224,7 @@ scenario("c2c start grok runs it on a leader of its own, which restarts and ends
   await grok.model.waitFor("deny rule");
   await untilWake("builder", /woken by its leader's socket/);
 
-  await tester.ok(["restart", "builder"]);
+  await tester.ok(["restart", "builder", "--force"]);
   await untilSeen(await tester.send("builder", "after the restart"));
   await grok.waitFor("Read [after the restart]");
   assertSeenOnce(grok, "Who are you?", "after the restart");

@@ -42,7 +42,7 @@ scenario(
     );
     const first = await instance();
 
-    await tester.ok(["restart", "rev"]);
+    await until("the restart", async () => (await tester.c2c(["restart", "rev"])).code === 0);
     await tester.send("rev", "sent while it started");
 
     assert.match((await session.model.waitFor("sent while it started")).full, /Remember the walrus/);

@@ -135,6 +135,23 @@ scenario(
   PS,
 );
 
+scenario("restart cuts a turn short only with --force", async (world) => {
+  const client = new StandIn(world, {
+    before: `for event in SessionStart UserPromptSubmit; do
+      echo '{"session_id":"talk","hook_event_name":"'$event'"}' | CLAUDE_PID=$$ c2c hook claude >/dev/null
+    done`,
+  });
+  const first = await client.start(["-n", "rev"]);
+
+  const { code, stderr } = await client.user.c2c(["restart", "rev"]);
+
+  assert.equal(code, 2);
+  assert.match(stderr, /in the middle of a turn/);
+  assert.ok(await isRunning(world, first.pid));
+  await client.user.ok(["restart", "rev", "--force"]);
+  assert.notEqual((await client.run(2)).pid, first.pid);
+}, PS);
+
 scenario("a name goes on with its conversation, but for `new`, and a restart with the one on screen", async (world) => {
   const projects = join(world.home, ".claude/projects/home");
   Deno.mkdirSync(projects, { recursive: true });

@@ -155,7 +155,7 @@ scenario("a job that real Claude Code spawns through MCP outlives its restart, a
   await user.send("lead", "Start the job");
   await until("the job", () => existsSync(join(world.home, "begun")));
 
-  await user.ok(["restart", "lead"]);
+  await user.ok(["restart", "lead", "--force"]);
 
   await until("the next MCP server", () => servers().length > 0 && !servers().includes(first));
   Deno.writeTextFileSync(join(world.home, "go"), "");

@@ -1,7 +1,7 @@
 import { DatabaseSync } from "node:sqlite";
 import { exists, namesIn } from "../../platform/files.ts";
 import { resuming } from "../../supervisor/conversation_options.ts";
-import { isReportedBusy, mailPrompt } from "../../supervisor/launch_steps.ts";
+import { mailPrompt } from "../../supervisor/launch_steps.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { resolve } from "../../util/paths.ts";
 import { hermesFolder } from "./mod.ts";
@@ -39,7 +39,6 @@ function prepare(request: LaunchRequest): Launch {
       ...(conversation ? ["--resume", conversation] : []),
       ...(model ? [`--model=${model}`] : []),
     ],
-    isBusy: () => isReportedBusy(request),
   };
 }
 

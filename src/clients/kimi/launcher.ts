@@ -1,7 +1,7 @@
 import { startReceiver } from "../../delivery/receiver/detached.ts";
 import { exists } from "../../platform/files.ts";
 import { resuming, withoutChoice } from "../../supervisor/conversation_options.ts";
-import { isReportedBusy, mailPrompt, writeFiles } from "../../supervisor/launch_steps.ts";
+import { mailPrompt, writeFiles } from "../../supervisor/launch_steps.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { sha256Hex } from "../../util/hash.ts";
 import { basename, resolve } from "../../util/paths.ts";
@@ -39,7 +39,6 @@ function prepare(request: LaunchRequest): Launch {
   mailPrompt(request);
   return {
     args: [...(session ? ["--session", session] : []), ...(model ? ["--model", model] : []), ...args],
-    isBusy: () => isReportedBusy(request),
     // A fresh Kimi fires no hook until its first prompt. This receiver serves until that hook starts the session's own.
     async accompany(): Promise<void> {
       if (!session) await startReceiver(context.client(peer.client)!, peer)?.[Symbol.asyncDispose]();

@@ -1,6 +1,6 @@
 import { selfCommand } from "../../platform/self.ts";
 import { resuming } from "../../supervisor/conversation_options.ts";
-import { isReportedBusy, writeFiles } from "../../supervisor/launch_steps.ts";
+import { writeFiles } from "../../supervisor/launch_steps.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { UserError } from "../../util/errors.ts";
 import { dirname } from "../../util/paths.ts";
@@ -30,7 +30,6 @@ function prepare(request: LaunchRequest): Launch {
   return {
     args: [...Object.entries(options).flatMap(([name, value]) => value ? [`--${name}=${value}`] : []), ...args],
     env: findPlugins(context).some((plugin) => !switchThatStops(plugin, context.env)) ? {} : lendPlugin(request),
-    isBusy: () => isReportedBusy(request),
   };
 }
 

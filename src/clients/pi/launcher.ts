@@ -1,7 +1,7 @@
 import { exists } from "../../platform/files.ts";
 import { selfCommand } from "../../platform/self.ts";
 import { resuming } from "../../supervisor/conversation_options.ts";
-import { isReportedBusy, writeFiles } from "../../supervisor/launch_steps.ts";
+import { writeFiles } from "../../supervisor/launch_steps.ts";
 import type { Launch, Launcher, LaunchRequest } from "../../supervisor/launcher.ts";
 import { resolve } from "../../util/paths.ts";
 import { EXTENSION_ENTRY, extensionFiles } from "./install.ts";
@@ -38,7 +38,6 @@ function prepare(request: LaunchRequest): Launch {
       // pi takes a word that starts with @ for a file to attach.
       ...(prompt ? [...(args.includes("--") ? [] : ["--"]), prompt.replace(/^@/, " @")] : []),
     ],
-    isBusy: () => isReportedBusy(request),
   };
 }
 
