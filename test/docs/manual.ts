@@ -12,10 +12,20 @@ export const PAGES = new Map(
     .map((path) => [path, Deno.readTextFileSync(join(PROJECT, path))]),
 );
 
-/** A page's shell commands in order, without their comments. */
-export function examplesIn(page: string): string[] {
-  return [...PAGES.get(page)!.matchAll(/^```sh\n([^]*?)^```/gm)]
-    .flatMap(([, block]) => block.replace(/\\\n\s*/g, "").trim().split("\n")).map((line) =>
-      line.replace(/\s+# .*/, "")
-    );
+/** A shell command in the manual, without its comment. */
+export interface Example {
+  line: string;
+  /** What the page shows it printing. A `console` block has that, and an `sh` block has only commands. */
+  output?: string;
+}
+
+/** A page's shell commands in order. */
+export function examplesIn(page: string): Example[] {
+  return [...PAGES.get(page)!.matchAll(/^```(sh|console)\n([^]*?)^```/gm)].flatMap(([, language, block]) => {
+    const text = block.replace(/\\\n\s*/g, "").trim();
+    return text.split(language === "sh" ? "\n" : /^\$ /m).filter(Boolean).map((example) => {
+      const [line, ...output] = example.split("\n");
+      return { line: line.replace(/\s+# .*/, ""), output: language === "sh" ? undefined : output.join("\n") };
+    });
+  });
 }
