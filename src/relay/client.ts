@@ -156,7 +156,11 @@ export class RelayClient {
   }
 
   #remedyFor(cause: string): string {
-    if (/UnknownIssuer|CaUsedAsEndEntity|BadSignature/.test(cause)) {
+    // `openssl req -x509` makes such a certificate by default, and no bundle can make it trusted.
+    if (/CaUsedAsEndEntity/.test(cause)) {
+      return "its certificate is marked as an authority's, so make it again with `-addext basicConstraints=CA:FALSE`";
+    }
+    if (/UnknownIssuer|BadSignature/.test(cause)) {
       return "to trust a private certificate, run `c2c relay setup --ca-bundle FILE` with its authority's, " +
         "or set SSL_CERT_FILE";
     }

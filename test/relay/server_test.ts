@@ -208,6 +208,10 @@ scenario("it serves TLS from certificate files, to clients that trust them", asy
   const [ann, bob] = [await Peer.register(laptop.world, "ann"), await Peer.register(server.world, "bob")];
   await ann.send("bob@server", "over TLS");
   assertShape(await bob.json(["wait-inbox", "--timeout", "60"]), [{ content: "over TLS" }]);
+
+  const misusing = await Relay.start(world, { flags: ["--tls-cert", file("ca.pem"), "--tls-key", file("ca.key")] });
+  const refused = await laptop.c2c(["relay", "status", "--relay-url", misusing.url]);
+  assertRefused(refused, /marked as an authority's.*basicConstraints=CA:FALSE/);
 }, needs("openssl"));
 
 scenario("serve names what is wrong with its options", async (world) => {
