@@ -1,37 +1,14 @@
-// Takes about 150 s on 0.4 cores.
+// Takes about 60 s on 0.7 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { linkIntoDotfiles, refusedPs } from "../machines/simulations.ts";
-import { type ClaudeOptions, ClaudeRig } from "../rig/claude.ts";
 import { needs } from "../rig/needs.ts";
 import { scenario } from "../support/checks.ts";
 import { answerTo, bodiesIn, envelopesIn, HARD_TEXT } from "../support/envelopes.ts";
 import { whileAnsweredByShell } from "../support/layout.ts";
-import { Peer } from "../support/peer.ts";
 import { until, type World } from "../support/world.ts";
-
-const REAL = needs("claude", "tmux", "git", "ps");
-
-/** A repository, Claude Code with c2c installed, and a plain peer that writes to it. */
-async function setUp(world: World) {
-  const repo = await world.repo();
-  const rig = new ClaudeRig(world);
-  const tester = await Peer.register(world, "tester", { cwd: repo });
-  await tester.ok(["install", "claude"]);
-  const rowOf = async (pid: number) => (await tester.json(["list", "--all"])).find((row) => row.pid === pid);
-  const start = async (options: ClaudeOptions = {}) => {
-    const session = await rig.start({ cwd: repo, ...options });
-    const row = await until("its receiver", async () => {
-      const row = await rowOf(session.pid);
-      return row?.wake.expected && row;
-    });
-    return Object.assign(session, { alias: row.alias as string, sessionId: row.session_id as string });
-  };
-  const stateOf = async (receipt) => (await tester.json(["trace", receipt.message_id])).copies[0].state;
-  const untilSeen = (receipt) => until("the mail to be settled", async () => await stateOf(receipt) === "seen");
-  return { repo, rig, tester, start, rowOf, stateOf, untilSeen };
-}
+import { REAL, setUp } from "./stage.ts";
 
 /** A shell command that runs until the test lets it go. */
 function gate(world: World) {
@@ -100,35 +77,6 @@ scenario("two idle Claude Code sessions in two worktrees wake for each other's m
   await guarded.press("Escape");
   await guarded.waitFor(/Interrupted/);
   assert.deepEqual(await tester.poll(), []);
-}, REAL);
-
-scenario("twenty quick exchanges stall on neither Claude Code's wake limit nor c2c's", async (world) => {
-  const { tester, start } = await setUp(world);
-  const volley = ({ fresh }) => {
-    const [mail] = envelopesIn(fresh);
-    if (!mail) return "Sent";
-    const count = Number(mail.body) + 1;
-    return count > 40 ? "Rally over" : answerTo(mail, `${count}`);
-  };
-  const left = await start({ script: volley });
-  const right = await start({
-    script: (request) => request.fresh.includes("Serve") ? { shell: `c2c send ${left.alias} 1` } : volley(request),
-  });
-
-  await right.submit("Serve");
-
-  for (let count = 10; count <= 40; count += 10) await right.model.waitFor(`\n${count}\n</c2c>`);
-  await right.waitFor("Rally over");
-  const seen = [left, right].flatMap(({ model }) => model.requests.flatMap(({ fresh }) => bodiesIn(fresh))).map(Number);
-  assert.deepEqual(seen.sort((a, b) => a - b), Array.from({ length: 40 }, (_, index) => index + 1));
-
-  // Each of these finds the session idle, so each needs a wake of its own.
-  left.model.script = ({ fresh }) => `Got ${bodiesIn(fresh)}.`;
-  for (let count = 1; count <= 12; count++) {
-    const { message_id } = await tester.send(left.alias, `ping ${count}`);
-    await until("the turn to end", async () => (await tester.json(["trace", message_id])).copies[0].state === "seen");
-  }
-  await left.waitFor("Got ping 12.");
 }, REAL);
 
 scenario(
