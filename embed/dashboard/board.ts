@@ -1,19 +1,23 @@
-import type { Agent, Entry, Overview } from "./api.ts";
+import type { Address } from "./address.ts";
+import type { Agent, Entry, ListName, Overview, PairedMachine } from "./api.ts";
 import { createContext, useContext } from "./preact.ts";
-
-/** What fills the middle of the page. `agents` and `inbox` do so only where the screen has no column for them. */
-export type View = "agents" | "timeline" | "turns" | "inbox" | "todos" | "network" | "conflicts";
 
 /** What every part of the page shares. */
 export interface Board {
   overview: Overview;
+  machines: PairedMachine[];
+  address: Address;
   /** The agent to which the middle of the page is narrowed. */
   selected?: Agent;
   select(id: number | undefined): void;
   /** Opens the view of conflicts and claims: those of one agent, or everyone's. */
   showConflicts(id?: number): void;
+  /** Makes one of the overview's lists longer. */
+  showMore(list: ListName): void;
+  /** Stops pointing out the agents that have just ended. */
+  dismissEnds(): void;
   /** Aims the composer at a message. */
-  replyTo(entry: Entry | undefined): void;
+  replyTo(entry: Entry): void;
   /** Has c2c do something, tells the person what came of it, and says whether it was done. */
   act(name: string, input: object): Promise<boolean>;
 }

@@ -1,19 +1,13 @@
-import type { Entry, Overview } from "./api.ts";
+import type { Entry } from "./api.ts";
 import { useBoard } from "./board.ts";
+import { clearDraft, type Draft, draftNameAt, editDraft, useDraft } from "./drafts.ts";
+import { focusSoon } from "./focus.ts";
 import { Icon } from "./icons.tsx";
+import { labelOf } from "./names.ts";
 import { Choice, IconButton, submitOnEnter } from "./parts.tsx";
-import { useEffect, useState, type VNode } from "./preact.ts";
-import { counted, isPerson } from "./words.ts";
-
-type Kind = "message" | "ask" | "note";
-
-/** An agent, or with no alias everyone in a broker. */
-interface Target {
-  key: string;
-  label: string;
-  to?: string;
-  broker_id?: number;
-}
+import { useState, type VNode } from "./preact.ts";
+import { findTarget, TargetMenu, targetsOf } from "./recipients.tsx";
+import { isPerson } from "./words.ts";
 
 const KINDS = [
   ["message", "Message", "Wakes the agent"],
@@ -21,62 +15,67 @@ const KINDS = [
   ["note", "Note", "Waits for the agent’s next turn"],
 ] as const;
 
-/** Where the person writes: now or later, to one agent or a repository, or in reply to `parent`. */
-export function Composer({ parent, isHidden }: { parent?: Entry; isHidden: boolean }): VNode {
-  const { overview, selected, act, replyTo } = useBoard();
-  const [content, setContent] = useState("");
-  const [chosenKey, choose] = useState("");
-  const [chosenKind, setKind] = useState<Kind>("message");
-  const [time, setTime] = useState<string>();
+/**
+ * Where the person writes: now or later, to one agent or a repository, or in reply to a message. In a thread it always
+ * replies, to `latest` unless they chose another message.
+ */
+export function Composer({ latest, hasRecipients }: { latest?: Entry; hasRecipients: boolean }): VNode {
+  const board = useBoard(), { overview, address, selected, act } = board;
+  const name = draftNameAt(address), draft = useDraft(name);
   const [isSending, setSending] = useState(false);
-  useEffect(() => void (selected && choose(`agent ${selected.id}`)), [selected?.id]);
+  const { content, when, key, kind = "message", parent = latest } = draft;
+  // Once something is written, newer mail no longer changes what it replies to.
+  const edit = (changes: Partial<Draft>): void => editDraft(name, { parent, ...changes });
 
-  const groups = targetsIn(overview, [chosenKey, `agent ${selected?.id}`]);
-  const target = parent
-    ? senderOf(parent, overview)
-    : groups.flatMap(({ targets }) => targets).find(({ key }) => key === chosenKey);
-  const isBroadcast = target !== undefined && target.to === undefined;
+  const chosen = draft.to ?? (selected && `agent ${selected.id}`);
+  const groups = targetsOf(board, chosen), target = findTarget(groups, chosen);
   const isAnswer = parent?.ask?.outcome === "open" && isPerson(parent.ask.holder);
-  const mayWait = !parent && !isBroadcast, when = mayWait ? time : undefined;
-  const kinds = KINDS.filter(([kind]) => !(kind === "ask" && !mayWait) && !(kind === "note" && when !== undefined));
-  const kind = kinds.some(([kind]) => kind === chosenKind) && !isAnswer ? chosenKind : "message";
+  const addressee = !parent
+    ? target?.label
+    : parent.room
+    ? `#${parent.room}`
+    : labelOf(counterpartOf(parent), overview);
+  const isReady = !isSending && content.trim() !== "";
 
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault();
-    if (!target || isSending || !content.trim()) return;
-    const letter = { to: target.to, broker_id: target.broker_id, content, kind };
+    if (!isReady || !addressee) return;
     setSending(true);
-    // A reply to an ask that the person holds closes it.
-    const isDone =
-      await (isBroadcast
-        ? act("broadcast", { ...letter, note: kind === "note" })
-        : when === undefined
-        ? act("write", { ...letter, reply_to: parent?.message_id })
-        : act("schedule", { ...letter, when }));
+    const isDone = parent
+      ? await act("reply", { message_id: parent.message_id, content, note: kind === "note", key })
+      : await act(when === undefined ? "write" : "schedule", { ...target, content, kind, when, key });
     setSending(false);
-    if (!isDone) return;
-    setContent((typed) => typed === content ? "" : typed);
-    setTime(undefined);
-    replyTo(undefined);
+    // With an agent selected, the next message is for that agent again.
+    if (isDone) clearDraft(name, selected ? { ...draft, to: undefined } : draft);
+  };
+  const toggleLater = (): void => {
+    edit({ when: when === undefined ? "" : undefined });
+    focusSoon("#when");
   };
 
   return (
-    <form class="composer" aria-label="Write" hidden={isHidden} onSubmit={submit}>
+    <form class="composer" aria-label="Write" hidden={!hasRecipients && !parent} onSubmit={submit}>
       {parent && (
         <p class="replying">
           <span>
-            {isAnswer ? "Answering" : "Replying to"} <b>{parent.from.alias}</b>: {parent.content}
+            {isAnswer ? "Answering" : parent.room ? "Replying in" : "Replying to"} <b>{addressee}</b>: {parent.content}
           </span>
-          <IconButton icon="close" label="Do not reply" onClick={() => replyTo(undefined)} />
+          {parent.message_id !== latest?.message_id && (
+            <IconButton
+              icon="close"
+              label="Do not reply to this"
+              onClick={() => edit({ parent: undefined })}
+            />
+          )}
         </p>
       )}
       <textarea
         id="compose"
         rows={1}
         aria-label="Text"
-        placeholder={`Write to ${target?.label ?? "an agent"}…`}
+        placeholder={`Write to ${addressee ?? "an agent"}…`}
         value={content}
-        onInput={(event) => setContent(event.currentTarget.value)}
+        onInput={({ currentTarget: { value } }) => edit({ content: value })}
         onKeyDown={submitOnEnter}
       />
       {when !== undefined && (
@@ -85,42 +84,33 @@ export function Composer({ parent, isHidden }: { parent?: Entry; isHidden: boole
           <input
             id="when"
             required
-            placeholder="10m, 2031-01-31T09:00, or 0 9 * * 1-5 to repeat"
+            placeholder="10m, 2031-01-31T09:00, or to repeat @hourly or 0 9 * * 1-5"
             value={when}
-            onInput={(event) => setTime(event.currentTarget.value)}
+            onInput={(event) => edit({ when: event.currentTarget.value })}
           />
         </label>
       )}
       <div class="controls">
+        {!parent && <TargetMenu label="To" groups={groups} value={target} onChange={(to) => edit({ to })} />}
+        <Choice
+          label="Kind"
+          options={KINDS.filter(([kind]) => !parent || kind !== "ask")}
+          value={kind}
+          onChange={(kind) => edit({ kind })}
+        />
         {!parent && (
-          <select
-            aria-label="To"
-            required
-            value={target?.key ?? ""}
-            onChange={(event) => choose(event.currentTarget.value)}
-          >
-            <option value="" disabled>To…</option>
-            {groups.map(({ id, name, targets }) => (
-              <optgroup key={id} label={name}>
-                {targets.map(({ key, label }) => <option key={key} value={key}>{label}</option>)}
-              </optgroup>
-            ))}
-          </select>
-        )}
-        {!isAnswer && <Choice label="Kind" options={kinds} value={kind} onChange={setKind} />}
-        {mayWait && (
           <button
             type="button"
             class="button later"
             aria-label="Later"
             aria-pressed={when !== undefined}
-            onClick={() => setTime(when === undefined ? "" : undefined)}
+            onClick={toggleLater}
           >
             <Icon name="later" />
             <span>Later</span>
           </button>
         )}
-        <button type="submit" class="button primary" disabled={isSending || !content.trim()}>
+        <button type="submit" class="button primary" aria-disabled={!isReady}>
           {when === undefined ? "Send" : "Schedule"}
         </button>
       </div>
@@ -128,23 +118,8 @@ export function Composer({ parent, isHidden }: { parent?: Entry; isHidden: boole
   );
 }
 
-/** The running agents by repository. One that has ended stays while it is chosen: mail waits for it. */
-function targetsIn({ agents, places }: Overview, kept: string[]): { id: number; name: string; targets: Target[] }[] {
-  return places.map(({ id: broker_id, name }) => {
-    const here = agents.filter((agent) => agent.broker_id === broker_id);
-    const running = here.filter(({ status }) => status !== "ended");
-    const targets: Target[] = here.filter((agent) => running.includes(agent) || kept.includes(`agent ${agent.id}`))
-      .map(({ id, alias }) => ({ key: `agent ${id}`, label: alias, to: alias, broker_id }));
-    const everyone = {
-      key: `all ${broker_id}`,
-      label: `all ${counted(running.length, "agent")} in ${name}`,
-      broker_id,
-    };
-    return { id: broker_id, name, targets: running.length > 1 ? [...targets, everyone] : targets };
-  }).filter(({ targets }) => targets.length > 0);
-}
-
-function senderOf({ from }: Entry, { agents }: Overview): Target {
-  const agent = agents.find(({ id }) => id === from.id), to = agent?.alias ?? from.alias;
-  return { key: "sender", label: to, to, broker_id: agent?.broker_id };
+/** Who gets a reply. One to the person's own message follows it. */
+function counterpartOf({ from, to, ask }: Entry): Entry["from"] {
+  if (!isPerson(from)) return from;
+  return ask?.holder ?? (to.length === 1 ? to[0]! : { alias: to.map(({ alias }) => alias).join(", ") });
 }

@@ -5,7 +5,7 @@ import { ConflictedFile } from "./conflicted_file.tsx";
 import { Icon } from "./icons.tsx";
 import { useLive } from "./live.ts";
 import { nameOf } from "./overlaps.tsx";
-import { Avatar, Empty, Name, Prose } from "./parts.tsx";
+import { Avatar, Empty, Name, Prose, Trouble } from "./parts.tsx";
 import type { VNode } from "./preact.ts";
 import { counted } from "./words.ts";
 
@@ -21,7 +21,7 @@ export function Conflicts(): VNode {
   return (
     <div class="conflicts" role="region" aria-label="Conflicts and claims" tabIndex={-1}>
       <h2>Merge conflicts</h2>
-      {error && !data && <Empty icon="conflicts" title={error} />}
+      <Trouble text={error} />
       {data?.problems.map((problem) => <p key={problem} class="remedy halted">{problem}</p>)}
       {data?.conflicts.map((conflict) => <Conflict key={keyOf(conflict)} conflict={conflict} />)}
       {hidden > 0 && <More what={counted(hidden, "more conflict")} />}

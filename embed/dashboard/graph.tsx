@@ -1,8 +1,9 @@
 import type { ConflictSummary, Flow, Party } from "./api.ts";
 import { useBoard } from "./board.ts";
 import { ICON_PATHS } from "./icons.tsx";
+import { labelOf } from "./names.ts";
 import { hueOf, initialsOf } from "./parts.tsx";
-import { useState, type VNode } from "./preact.ts";
+import { useLayoutEffect, useRef, useState, type VNode } from "./preact.ts";
 import { counted, isPerson } from "./words.ts";
 
 interface Point {
@@ -26,9 +27,12 @@ export interface Clash {
 const MOST_NODES = 24;
 // With more arrows than this, only those of the party under the pointer say how many messages they stand for.
 const MOST_COUNTS = 14;
-const RADIUS = 150;
+const LARGEST_RADIUS = 170;
+// With more nodes than this, their names point away from the centre.
+const MOST_LEVEL_LABELS = 10;
+const NARROW_WIDTH = 520;
+const CHARACTER_WIDTH = 7;
 const CLASH_BEND = 32;
-const LONGEST_LABEL = 16;
 
 /** Each two agents that are on opposite sides of a conflict. */
 export function clashesOf(conflicts: readonly ConflictSummary[]): Clash[] {
@@ -39,17 +43,30 @@ export function clashesOf(conflicts: readonly ConflictSummary[]): Clash[] {
 
 /** The busiest parties on a ring, with an arrow for each direction in which mail has gone, and a line for each clash. */
 export function Graph({ flows, clashes }: { flows: readonly Flow[]; clashes: readonly Clash[] }): VNode {
-  const { overview: { agents }, select } = useBoard();
+  const { overview, select } = useBoard(), { agents } = overview;
   const [pointed, point] = useState<string>();
+  // It is drawn for the room that there is, since scaling it down would make the names too small to read.
+  const picture = useRef<SVGSVGElement>(null), [width, setWidth] = useState(NARROW_WIDTH);
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([entry]) => setWidth((old) => entry!.contentRect.width || old));
+    observer.observe(picture.current!);
+    return () => observer.disconnect();
+  }, []);
+  const isNarrow = width < NARROW_WIDTH, longestLabel = isNarrow ? 11 : 20;
   const placeOf = (party: Party): number => agents.find(({ id }) => id === party.id)?.broker_id ?? 0;
   const parties = partiesOf(flows, clashes),
-    shown = parties.slice(0, MOST_NODES)
+    shown = parties.slice(0, isNarrow ? MOST_NODES / 2 : MOST_NODES)
       .sort((a, b) => placeOf(a.party) - placeOf(b.party) || a.party.alias.localeCompare(b.party.alias));
+  const isRadial = shown.length > (isNarrow ? 6 : MOST_LEVEL_LABELS), margin = longestLabel * CHARACTER_WIDTH + 22;
+  const isStacked = isNarrow && !isRadial;
+  const largest = isRadial ? LARGEST_RADIUS : Math.min(LARGEST_RADIUS, innerHeight / 2 - 80);
+  const radius = Math.max(60, Math.min(largest, width / 2 - (isStacked ? margin / 2 : margin)));
+  const height = 2 * (radius + (isRadial ? margin : 46));
   const nodes = new Map(shown.map((node, at): [string, Node] => {
     const angle = 2 * Math.PI * at / shown.length - (shown.length === 2 ? Math.PI : Math.PI / 2);
-    return [node.key, { ...node, angle, x: RADIUS * Math.cos(angle), y: RADIUS * Math.sin(angle) }];
+    return [node.key, { ...node, angle, x: radius * Math.cos(angle), y: radius * Math.sin(angle) }];
   }));
-  const size = Math.min(18, 0.72 * Math.PI * RADIUS / shown.length);
+  const size = Math.min(isNarrow && isRadial ? 13 : 18, 0.72 * Math.PI * radius / shown.length);
   const arrows = flows.flatMap(({ from, to, count }) => {
     const start = nodes.get(keyOf(from)), end = nodes.get(keyOf(to));
     return start && end && start !== end ? [{ start, end, count }] : [];
@@ -59,8 +76,10 @@ export function Graph({ flows, clashes }: { flows: readonly Flow[]; clashes: rea
   return (
     <>
       <svg
-        class={`graph ${shown.length > 10 ? "crowded" : ""}`}
-        viewBox={shown.length > 10 ? "-280 -260 560 520" : "-270 -205 540 410"}
+        ref={picture}
+        class="graph"
+        height={height}
+        viewBox={`${-width / 2} ${-height / 2} ${width} ${height}`}
         role="group"
         aria-label="Who talks to whom"
       >
@@ -76,7 +95,9 @@ export function Graph({ flows, clashes }: { flows: readonly Flow[]; clashes: rea
               <title>{`${start.party.alias} to ${end.party.alias}: ${counted(count, "message")}`}</title>
               <path class="line" d={line} stroke-width={0.6 + weight * size / 7} />
               <path d={head} />
-              {(isPointed || arrows.length <= MOST_COUNTS) && <text {...middle}>{count}</text>}
+              {(isPointed || (arrows.length <= MOST_COUNTS && !(isNarrow && isRadial))) && (
+                <text {...middle}>{count}</text>
+              )}
             </g>
           );
         })}
@@ -87,6 +108,8 @@ export function Graph({ flows, clashes }: { flows: readonly Flow[]; clashes: rea
           return <ClashLine key={`${start.key} ${end.key}`} start={start} end={end} files={files} isFaint={isFaint} />;
         })}
         {[...nodes.values()].map((node) => {
+          const label = labelOf(node.party, overview);
+          const text = label.length > longestLabel ? shortened(label, longestLabel) : label;
           const open = (): unknown => agents.some(({ id }) => id === node.party.id) && select(node.party.id);
           return (
             <g
@@ -96,7 +119,7 @@ export function Graph({ flows, clashes }: { flows: readonly Flow[]; clashes: rea
               transform={`translate(${node.x} ${node.y})`}
               role="button"
               tabindex={0}
-              aria-label={`${node.party.alias}: ${counted(node.total, "message")}`}
+              aria-label={`${label}: ${counted(node.total, "message")}`}
               onPointerEnter={() => point(node.key)}
               onPointerLeave={() => point(undefined)}
               onFocus={() => point(node.key)}
@@ -104,9 +127,17 @@ export function Graph({ flows, clashes }: { flows: readonly Flow[]; clashes: rea
               onClick={open}
               onKeyDown={({ key }) => key === "Enter" && open()}
             >
+              <title>{label}</title>
               <circle r={size} />
               <text class="initials" font-size={size * 0.68}>{initialsOf(node.party)}</text>
-              {!isPerson(node.party) && <Label node={node} gap={size + 7} isRadial={shown.length > 10} />}
+              {!isPerson(node.party) && (
+                <Label
+                  text={text}
+                  angle={node.angle}
+                  gap={size + 7}
+                  layout={isRadial ? "radial" : isStacked ? "stacked" : "level"}
+                />
+              )}
             </g>
           );
         })}
@@ -141,12 +172,20 @@ function ClashLine({ start, end, files, isFaint }: { start: Node; end: Node; fil
   );
 }
 
+/** Keeps a name's end too, which is often all that tells it from another. */
+function shortened(name: string, length: number): string {
+  const half = Math.floor((length - 1) / 2);
+  return `${name.slice(0, half)}…${name.slice(-half)}`;
+}
+
 function Label(
-  { node: { party: { alias }, angle }, gap, isRadial }: { node: Node; gap: number; isRadial: boolean },
+  { text, angle, gap, layout }: { text: string; angle: number; gap: number; layout: "radial" | "stacked" | "level" },
 ): VNode {
-  const text = alias.length > LONGEST_LABEL ? `${alias.slice(0, LONGEST_LABEL - 1)}…` : alias;
+  if (layout === "stacked") {
+    return <text class="label" y={(gap + 5) * (Math.sin(angle) < -0.01 ? -1 : 1)} text-anchor="middle">{text}</text>;
+  }
   const across = Math.cos(angle), isLeft = across < -0.01;
-  if (isRadial) {
+  if (layout === "radial") {
     const degrees = angle * 180 / Math.PI + (isLeft ? 180 : 0);
     return (
       <text

@@ -15,8 +15,7 @@ interface HeaderProps {
 
 /** The top of the page: how many agents are in each state, and the switches that concern them all. */
 export function Header({ isLive, only, onOnly }: HeaderProps): VNode {
-  const { overview: { agents, places }, act } = useBoard();
-  const isPaused = places.some(({ paused }) => paused);
+  const { overview: { agents, paused: isPaused }, act } = useBoard();
   const tallies = (Object.keys(STATUS_NAMES) as Status[])
     .map((status) => ({ status, count: agents.filter((agent) => statusesOf(agent).includes(status)).length }))
     .filter(({ status, count }) => status === only || (count > 0 && status !== "ended"));
@@ -44,7 +43,7 @@ export function Header({ isLive, only, onOnly }: HeaderProps): VNode {
           </button>
         ))}
       </div>
-      {!REMOTE && places.length > 0 && (
+      {!REMOTE && (
         <button
           type="button"
           class={`button ${isPaused ? "primary" : ""}`}

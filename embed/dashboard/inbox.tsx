@@ -1,22 +1,33 @@
+import { openThread } from "./address.ts";
 import { type Agent, type AskSummary, type Entry, REMOTE, type ScheduleSummary } from "./api.ts";
+import { AnswerForm } from "./ask_actions.tsx";
 import { useBoard } from "./board.ts";
+import { Body } from "./body.tsx";
+import { useDraft, useDrafts } from "./drafts.ts";
+import { useKeptFocus } from "./focus.ts";
 import { Icon } from "./icons.tsx";
 import { useLive } from "./live.ts";
-import { Body } from "./message.tsx";
-import { Avatar, IconButton, Name, submitOnEnter } from "./parts.tsx";
+import { mayReplyTo } from "./message.tsx";
+import { Avatar, IconButton, Name, Prose, ShowMore } from "./parts.tsx";
 import { useState, type VNode } from "./preact.ts";
 import { TodoActions } from "./todo_card.tsx";
-import { ago, isPerson, isStuck, isSystem, span, STATUS_NAMES, statusesOf } from "./words.ts";
+import { ago, isPerson, isStuck, span, STATUS_NAMES, statusesOf } from "./words.ts";
 
 /** What waits for the person, what the agents owe, and what is due later. */
 export function Inbox(): VNode {
-  const { overview: { agents, inbox, inbox_total, asks, asks_total, schedules }, act } = useBoard();
+  const { overview, act } = useBoard();
+  const { agents, inbox, inbox_total, asks, asks_total, schedules, schedules_total = schedules.length } = overview;
+  useKeptFocus();
+  // An ask that the person has begun to answer keeps its card, even if it is no longer theirs.
+  const begun = Object.entries(useDrafts()).filter(([name, { content }]) => name.startsWith("answer ") && content)
+    .map(([, { parent }]) => parent!).filter(({ row }) => !inbox.some((entry) => entry.row === row));
+  const asked = [...inbox.filter(({ ask }) => ask), ...begun].sort((a, b) => a.row - b.row);
   const halted = agents.filter(({ status }) => status === "approval");
   const readable = inbox.filter(({ ask, intent, ephemeral }) =>
     ask?.outcome !== "open" && intent !== "todo" && !ephemeral
   );
   return (
-    <aside class="inbox" aria-label="Inbox">
+    <aside class="inbox" aria-label="Inbox" tabIndex={-1}>
       <h2 class="heading">
         For you <small>{inbox_total + halted.length || ""}</small>
         {!REMOTE && readable.length > 1 && (
@@ -29,11 +40,11 @@ export function Inbox(): VNode {
           </button>
         )}
       </h2>
-      {inbox.filter(({ ask }) => ask).map((entry) => <Letter key={entry.message_id} entry={entry} />)}
+      {asked.map((entry) => <Letter key={entry.message_id} entry={entry} hasLeft={begun.includes(entry)} />)}
       {halted.map((agent) => <Halt key={agent.id} agent={agent} />)}
       {inbox.filter(({ ask }) => !ask).map((entry) => <Letter key={entry.message_id} entry={entry} />)}
-      {inbox_total > inbox.length && <p class="quiet">and {inbox_total - inbox.length} more</p>}
-      {inbox_total + halted.length === 0 && (
+      <ShowMore list="inbox" hidden={inbox_total - inbox.length} />
+      {inbox_total + halted.length + begun.length === 0 && (
         <p class="quiet">
           Nothing waits for you. When an agent asks <code>human</code>, you answer here.
         </p>
@@ -43,23 +54,26 @@ export function Inbox(): VNode {
         Who owes what <small>{asks_total || ""}</small>
       </h2>
       {asks.map((debt) => <Owed key={debt.message_id} debt={debt} />)}
-      {asks_total > asks.length && <p class="quiet">and {asks_total - asks.length} more</p>}
+      <ShowMore list="asks" hidden={asks_total - asks.length} />
       {asks_total === 0 && <p class="quiet">No agent has an open ask.</p>}
 
       {schedules.length > 0 && (
         <h2 class="heading">
-          Scheduled <small>{schedules.length}</small>
+          Scheduled <small>{schedules_total}</small>
         </h2>
       )}
       {schedules.map((schedule) => <Due key={schedule.schedule_id} schedule={schedule} />)}
+      <ShowMore list="schedules" hidden={schedules_total - schedules.length} />
     </aside>
   );
 }
 
-function Letter({ entry }: { entry: Entry }): VNode {
+function Letter({ entry: listed, hasLeft }: { entry: Entry; hasLeft?: boolean }): VNode {
   const { overview, act, replyTo } = useBoard();
   const [isWhole, setWhole] = useState(false);
-  const { message_id, from, ts, ask, ephemeral, truncated } = entry;
+  const { message_id } = listed, draftName = `answer ${message_id}`, isBegun = useDraft(draftName).content !== "";
+  const entry = useLive("detail", isWhole || hasLeft ? { message_id } : undefined).data?.entry ?? listed;
+  const { from, ts, ask, ephemeral, truncated } = entry;
   const isAsk = ask?.outcome === "open" && isPerson(ask.holder), isTodo = entry.intent === "todo";
   return (
     <article class={`card ${isAsk || isTodo ? "asking" : ""}`}>
@@ -68,63 +82,35 @@ function Letter({ entry }: { entry: Entry }): VNode {
         <Name party={from} />
         {isAsk && <span class="quiet">asks</span>}
         {isTodo && <span class="pill ask">To-do</span>}
+        {entry.note && <span class="pill plain">Note</span>}
         <time>{ago(ts, overview.now)}</time>
+        <IconButton icon="thread" label="Open its thread" onClick={() => openThread(message_id)} />
       </header>
       {ephemeral
         ? (
           <p class="quiet">
-            Ephemeral. Read it in a terminal: <code>c2c read {message_id.slice(0, 8)}</code>
+            <Prose text={`Ephemeral. Read it in a terminal: \`c2c read ${message_id.slice(0, 8)}\``} />
           </p>
         )
-        : isWhole
-        ? <WholeBody entry={entry} />
         : <Body entry={entry} />}
       {truncated && !isWhole && (
         <button type="button" class="link more" onClick={() => setWhole(true)}>
           Show all
         </button>
       )}
-      {!REMOTE && isAsk && <AnswerForm entry={entry} />}
+      {!REMOTE && (isAsk || isBegun) && <AnswerForm entry={entry} name={draftName} />}
       {!REMOTE && isTodo && <TodoActions todo={{ message_id, state: "human" }} />}
-      {!REMOTE && !isAsk && !isTodo && !ephemeral && (
+      {!REMOTE && !isAsk && !isBegun && !isTodo && !ephemeral && (
         <footer>
-          {!isSystem(from) && <button type="button" class="link" onClick={() => replyTo(entry)}>Reply</button>}
+          {mayReplyTo(entry) && (
+            <button type="button" class="link" onClick={() => (openThread(message_id), replyTo(entry))}>Reply</button>
+          )}
           <button type="button" class="link" onClick={() => act("mark_read", { message_ids: [message_id] })}>
             Mark read
           </button>
         </footer>
       )}
     </article>
-  );
-}
-
-function WholeBody({ entry }: { entry: Entry }): VNode {
-  return <Body entry={useLive("detail", { message_id: entry.message_id }).data?.entry ?? entry} />;
-}
-
-function AnswerForm({ entry: { message_id, from } }: { entry: Entry }): VNode {
-  const { act } = useBoard();
-  const [content, setContent] = useState("");
-  const [isSending, setSending] = useState(false);
-  const isReady = !isSending && content.trim() !== "";
-  const close = async (declines: boolean): Promise<void> => {
-    if (!isReady) return;
-    setSending(true);
-    setSending(await act("answer", { message_id, content, declines }));
-  };
-  return (
-    <form onSubmit={(event) => (event.preventDefault(), close(false))}>
-      <textarea
-        rows={1}
-        aria-label={`Your answer to ${from.alias}`}
-        placeholder="Your answer, or why not…"
-        value={content}
-        onInput={(event) => setContent(event.currentTarget.value)}
-        onKeyDown={submitOnEnter}
-      />
-      <button type="button" class="button" disabled={!isReady} onClick={() => close(true)}>Decline</button>
-      <button type="submit" class="button primary" disabled={!isReady}>Answer</button>
-    </form>
   );
 }
 
@@ -141,7 +127,7 @@ function Halt({ agent }: { agent: Agent }): VNode {
           <>
             <p class="body">{agent.approval}</p>
             <p class="quiet">
-              Decide in a terminal: <code>c2c approval-list</code>
+              <Prose text="Decide in a terminal: `c2c approval-list`" />
             </p>
           </>
         )
@@ -150,7 +136,7 @@ function Halt({ agent }: { agent: Agent }): VNode {
   );
 }
 
-function Owed({ debt: { from, holder, content, ts } }: { debt: AskSummary }): VNode {
+function Owed({ debt: { message_id, from, holder, content, ts } }: { debt: AskSummary }): VNode {
   const { overview } = useBoard();
   const agent = overview.agents.find(({ id }) => id === holder.id);
   return (
@@ -161,7 +147,9 @@ function Owed({ debt: { from, holder, content, ts } }: { debt: AskSummary }): VN
         {isPerson(from) ? <span class="name">you</span> : <Name party={from} />}
         <time>{ago(ts, overview.now)}</time>
       </header>
-      <p>{content}</p>
+      <button type="button" class="text" title="Open its thread" onClick={() => openThread(message_id)}>
+        <span>{content}</span>
+      </button>
       {agent && (isStuck(agent) || agent.status === "ended") && (
         <span class={`status ${statusesOf(agent)[0]}`}>
           {agent.alias}: {STATUS_NAMES[statusesOf(agent)[0]!].toLowerCase()}
@@ -171,14 +159,16 @@ function Owed({ debt: { from, holder, content, ts } }: { debt: AskSummary }): VN
   );
 }
 
-function Due({ schedule: { schedule_id, to_peer, text, fire_at, cron } }: { schedule: ScheduleSummary }): VNode {
+function Due({ schedule }: { schedule: ScheduleSummary }): VNode {
   const { overview, act } = useBoard();
+  const { schedule_id, from_peer, to_peer, to_id, kind, text, fire_at, cron, interval_s } = schedule;
   return (
     <article class="item">
       <header>
         <Icon name="later" />
-        <span class="name">{to_peer}</span>
-        {cron && <code>{cron}</code>}
+        <Name party={{ alias: to_peer, id: to_id }} />
+        {kind === "ask" && <span class="pill ask">Ask</span>}
+        {kind === "note" && <span class="pill plain">Note</span>}
         <time title={fire_at}>in {span(Date.parse(fire_at!) / 1000 - overview.now)}</time>
         {!REMOTE && (
           <IconButton
@@ -189,6 +179,15 @@ function Due({ schedule: { schedule_id, to_peer, text, fire_at, cron } }: { sche
         )}
       </header>
       <p>{text}</p>
+      <footer class="quiet">
+        From {isPerson({ alias: from_peer }) ? "you" : from_peer}
+        {cron && (
+          <>
+            , repeats <code>{cron}</code>
+          </>
+        )}
+        {interval_s && `, repeats every ${span(interval_s)}`}
+      </footer>
     </article>
   );
 }

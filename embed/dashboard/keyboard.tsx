@@ -9,11 +9,6 @@ export function showShortcuts(): void {
   dialog().showModal();
 }
 
-/** Moves the focus to an element, once the page has been drawn anew. */
-export function focusSoon(selector: string): void {
-  setTimeout(() => document.querySelector<HTMLElement>(selector)?.focus());
-}
-
 /** Listens for keys that are pressed outside any field, and holds the dialog that lists them. */
 export function Keyboard({ shortcuts }: { shortcuts: Shortcuts }): VNode {
   useEffect(() => {

@@ -1,5 +1,6 @@
 import { type Answers, request } from "./api.ts";
-import { useEffect, useState } from "./preact.ts";
+import { news } from "./connection.ts";
+import { useEffect, useMemo, useState } from "./preact.ts";
 
 /** The latest answer to a question, and why there is no newer one. */
 export interface Live<Result> {
@@ -7,50 +8,58 @@ export interface Live<Result> {
   error?: string;
 }
 
-// However fast mail comes, one question is not asked more often.
-const PAUSE_MS = 200;
-
-const events = new EventSource("events");
-
-/** Whether c2c is still there to tell of changes. */
-export function useIsConnected(): boolean {
-  const [isConnected, setConnected] = useState(true);
-  useEffect(() => {
-    events.onopen = () => setConnected(true);
-    events.onerror = () => setConnected(false);
-  }, []);
-  return isConnected;
+/** When to ask again, and what to show meanwhile. */
+export interface LiveOptions {
+  /** Also ask now and then, for what can change with nothing stored. */
+  onTicks?: boolean;
+  /** Go on showing the answer to the last question until this one has its own. */
+  keepsLast?: boolean;
 }
 
-/** Asks a question, and again after each change; with `onTicks`, also now and then. */
+// However fast mail comes, a question is not asked more often than this, and a slow one leaves the server time.
+const SHORTEST_PAUSE_MS = 200;
+const LONGEST_PAUSE_MS = 2000;
+
+/** Asks a question, and again after each change. With no input it asks nothing. */
 export function useLive<Name extends keyof Answers>(
   name: Name,
-  input: object,
-  { onTicks = false } = {},
+  input: object | undefined,
+  options?: LiveOptions,
 ): Live<Answers[Name]> {
-  const question = JSON.stringify([name, input]);
-  const [state, setState] = useState<Live<Answers[Name]> & { question?: string }>({});
+  const load = useMemo(() => input && (() => request<Answers[Name]>(name, input)), [name, JSON.stringify(input)]);
+  return useLoaded(load, options);
+}
+
+/** Runs `load`, and again after each change or, if it failed, at the next tick. */
+export function useLoaded<Result>(
+  load: (() => Promise<Result>) | undefined,
+  { onTicks = false, keepsLast = false }: LiveOptions = {},
+): Live<Result> {
+  const [state, setState] = useState<Live<Result> & { load?: unknown }>({});
   useEffect(() => {
+    if (!load) return;
     const unmounted = new AbortController(), { signal } = unmounted;
-    let isAsking = false, isStale = false;
+    let isAsking = false, isStale = false, hasFailed = false;
     const refresh = async (): Promise<void> => {
       isStale = true;
       if (isAsking) return;
       isAsking = true;
       while (isStale && !signal.aborted) {
         isStale = false;
-        await request<Answers[Name]>(name, input).then(
-          (data) => signal.aborted || setState({ question, data }),
-          ({ message: error }) =>
-            signal.aborted || setState((old) => ({ ...(old.question === question && old), question, error })),
-        );
-        await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+        const started = performance.now();
+        const next: Live<Result> = await load().then((data) => ({ data }), ({ message }) => ({ error: message }));
+        if (signal.aborted) return;
+        hasFailed = next.error !== undefined;
+        setState((old) => ({ load, data: keepsLast || old.load === load ? old.data : undefined, ...next }));
+        const pause = Math.min(SHORTEST_PAUSE_MS + 2 * (performance.now() - started), LONGEST_PAUSE_MS);
+        await new Promise((resolve) => setTimeout(resolve, pause));
       }
       isAsking = false;
     };
-    events.addEventListener("message", ({ data }) => (data === "change" || onTicks) && refresh(), { signal });
+    news.addEventListener("change", refresh, { signal });
+    news.addEventListener("tick", () => (onTicks || hasFailed) && refresh(), { signal });
     refresh();
     return () => unmounted.abort();
-  }, [question]);
-  return state.question === question ? state : {};
+  }, [load]);
+  return keepsLast || state.load === load ? state : {};
 }

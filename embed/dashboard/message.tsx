@@ -1,10 +1,22 @@
+import { openThread, showInTimeline } from "./address.ts";
 import { type Detail, type Entry, type Progress, REMOTE } from "./api.ts";
 import { useBoard } from "./board.ts";
-import { Icon } from "./icons.tsx";
+import { Body } from "./body.tsx";
+import { Icon, type IconName } from "./icons.tsx";
 import { useLive } from "./live.ts";
 import { Avatar, Name, Prose } from "./parts.tsx";
-import { useState, type VNode } from "./preact.ts";
-import { clock, counted, isPerson, isSystem, span } from "./words.ts";
+import { type ComponentChildren, Fragment, useEffect, useRef, useState, type VNode } from "./preact.ts";
+import { clock, counted, day, isPerson, isSystem, span } from "./words.ts";
+
+interface ListProps {
+  entries: readonly Entry[];
+  place: "timeline" | "search" | "thread";
+  /** The words of the search that found them. */
+  words?: string;
+  /** Whether a message is the one that the person came for. It is scrolled into view. */
+  isMarked(entry: Entry): boolean;
+  footerOf?(entry: Entry): ComponentChildren;
+}
 
 const STEPS = ["stored", "handed", "seen", "answered"] as const;
 const PROGRESS_NAMES: Record<Progress, string> = {
@@ -33,19 +45,41 @@ const INTENT_NAMES: Record<string, string> = {
   conflict: "Conflict",
 };
 const RECIPIENTS_NAMED = 2;
-const SHORT_LINES = 8;
-const SHORT_CHARACTERS = 700;
+const SHORT_LINES = 14;
+const SHORT_CHARACTERS = 1200;
 
-/** One message of the timeline. It opens to its whole text and its trace. */
-export function Message({ entry, words }: { entry: Entry; words?: string }): VNode {
+/** Whether a reply to a message would reach anybody. One to a to-do could finish it, which the board is for. */
+export function mayReplyTo({ from, kind, intent }: Entry): boolean {
+  return !REMOTE && !isSystem(from) && intent !== "todo" && !(isPerson(from) && kind === "broadcast");
+}
+
+/** Messages under the headings of their days. */
+export function Messages(props: ListProps): VNode {
+  const { entries } = props, dateOf = (entry?: Entry): unknown => entry && new Date(entry.ts * 1000).toDateString();
+  return (
+    <>
+      {entries.map((entry, at) => (
+        <Fragment key={entry.message_id}>
+          {dateOf(entries[at - 1]) !== dateOf(entry) && <h3 class="day">{day(entry.ts)}</h3>}
+          <Message entry={entry} list={props} />
+        </Fragment>
+      ))}
+    </>
+  );
+}
+
+/** One message. It opens to its whole text and its trace. */
+function Message({ entry, list }: { entry: Entry; list: ListProps }): VNode {
   const [isOpen, setOpen] = useState(false);
   const { replyTo } = useBoard();
+  const { place, words } = list, isMarked = list.isMarked(entry), element = useRef<HTMLElement>(null);
+  useEffect(() => void (isMarked && element.current!.scrollIntoView({ block: "center" })), [isMarked]);
   const { from, to, room, ts, ask, intent, content, truncated } = entry;
-  const mark = ask ? ASK_NAMES[ask.outcome] : INTENT_NAMES[intent ?? ""];
-  const isLong = truncated || content.length > SHORT_CHARACTERS || content.split("\n").length > SHORT_LINES;
-  const mayReply = !REMOTE && !isPerson(from) && !isSystem(from);
+  const mark = ask ? ASK_NAMES[ask.outcome] : INTENT_NAMES[intent ?? ""] ?? (entry.note && "Note");
+  // Cutting a hit short could hide its match.
+  const isCut = place === "timeline" && (content.length > SHORT_CHARACTERS || content.split("\n").length > SHORT_LINES);
   return (
-    <article class={`message ${isOpen ? "open" : ""}`}>
+    <article ref={element} class={`message in-${place} ${isOpen ? "open" : ""} ${isMarked ? "marked" : ""}`}>
       <Avatar party={from} />
       <header>
         <span class="route">
@@ -65,7 +99,23 @@ export function Message({ entry, words }: { entry: Entry; words?: string }): VNo
           )}
           <time title={new Date(ts * 1000).toString()}>{clock(ts)}</time>
         </span>
-        {mayReply && <button type="button" class="link reply" onClick={() => replyTo(entry)}>Reply</button>}
+        {mayReplyTo(entry) && <Action icon="reply" label="Reply" onClick={() => replyTo(entry)} />}
+        {place !== "thread" && (
+          <Action
+            icon="thread"
+            label="Thread"
+            isAlwaysShown={place === "search" || entry.in_reply_to !== undefined}
+            onClick={() => openThread(entry.message_id)}
+          />
+        )}
+        {place !== "timeline" && (
+          <Action
+            icon="later"
+            label="In timeline"
+            isAlwaysShown
+            onClick={() => showInTimeline(entry.row)}
+          />
+        )}
         <button
           type="button"
           class="link progress"
@@ -78,36 +128,30 @@ export function Message({ entry, words }: { entry: Entry; words?: string }): VNo
       </header>
       {isOpen ? <Opened entry={entry} words={words} /> : (
         <>
-          <Body entry={entry} words={words} isCut={isLong} />
-          {isLong && <button type="button" class="link more" onClick={() => setOpen(true)}>Show all</button>}
+          <Body entry={entry} words={words} isCut={isCut} />
+          {(isCut || truncated) && (
+            <button type="button" class="link more" onClick={() => setOpen(true)}>Show all</button>
+          )}
         </>
       )}
+      {list.footerOf?.(entry)}
     </article>
   );
 }
 
-/** A body, as text whatever it holds, with the words of a search marked. */
-export function Body({ entry, words = "", isCut }: { entry: Entry; words?: string; isCut?: boolean }): VNode {
-  if (entry.ephemeral && isSystem(entry.from)) return <p class="body quiet">A ping, to test that mail wakes it.</p>;
-  if (entry.ephemeral) return <p class="body quiet">Ephemeral: only its recipient gets the text.</p>;
-  if (entry.intent === "conflict" && !words) return <ConflictNotice text={entry.content} />;
-  const wanted = words.match(/[\p{L}\p{N}]+/gu);
-  const parts = wanted
-    ? entry.content.split(new RegExp(`(?<![\\p{L}\\p{N}])(${wanted.join("|")})`, "giu"))
-    : [entry.content];
+function Action(
+  { icon, label, isAlwaysShown, onClick }: { icon: IconName; label: string; isAlwaysShown?: boolean; onClick(): void },
+): VNode {
   return (
-    <p class={`body ${isCut ? "cut" : ""}`}>{parts.map((part, at) => at % 2 ? <mark key={at}>{part}</mark> : part)}</p>
-  );
-}
-
-/** A watcher's notice, with the other side's lines, which it quotes, set as code. */
-function ConflictNotice({ text }: { text: string }): VNode {
-  return (
-    <p class="body">
-      {text.split(/\n((?:> .*\r?\n)+)/).map((part, at) =>
-        at % 2 ? <samp key={at}>{part.replace(/^> /gm, "")}</samp> : part
-      )}
-    </p>
+    <button
+      type="button"
+      class={`link action to-${icon} ${isAlwaysShown ? "shown" : ""}`}
+      title={label}
+      onClick={onClick}
+    >
+      <Icon name={icon} />
+      {label}
+    </button>
   );
 }
 

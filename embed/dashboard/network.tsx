@@ -2,7 +2,7 @@ import type { Agent } from "./api.ts";
 import { useBoard } from "./board.ts";
 import { clashesOf, Graph } from "./graph.tsx";
 import { useLive } from "./live.ts";
-import { Choice, Empty, Name } from "./parts.tsx";
+import { Choice, Empty, Name, Trouble } from "./parts.tsx";
 import { useState, type VNode } from "./preact.ts";
 
 const HOUR = 3600;
@@ -13,7 +13,7 @@ const NEARLY_SPENT = 0.8;
 export function Network(): VNode {
   const { overview } = useBoard();
   const [seconds, setSeconds] = useState(24 * HOUR);
-  const { data: flows } = useLive("flows", { seconds });
+  const { data: flows, error } = useLive("flows", { seconds });
   const clashes = clashesOf(overview.conflicts ?? []);
   const running = overview.agents.filter(({ status }) => status !== "ended")
     .sort((a, b) => shareSpent(b) - shareSpent(a) || b.wakes_spent - a.wakes_spent);
@@ -23,14 +23,15 @@ export function Network(): VNode {
         <h2>Who talks to whom</h2>
         <Choice label="Period" options={PERIODS} value={seconds} onChange={setSeconds} />
       </header>
+      <Trouble text={error} />
       {flows && flows.length + clashes.length > 0
         ? <Graph flows={flows} clashes={clashes} />
         : <div class="graph blank">{flows && <Empty icon="network" title="No mail in this period" />}</div>}
       {clashes.length > 0 && <p class="quiet caption">A dashed line joins two agents whose work conflicts.</p>}
-      <header>
+      <header hidden={running.length === 0}>
         <h2>Wakes against the budget</h2>
       </header>
-      <p class="quiet">
+      <p class="quiet" hidden={running.length === 0}>
         Once an agent’s budget is spent, its mail waits, which stops a loop. A prompt from you in its session fills it.
       </p>
       <div class="budgets">

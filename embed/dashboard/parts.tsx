@@ -1,6 +1,7 @@
-import type { Agent, Party, Status } from "./api.ts";
+import { type Agent, type ListName, OUTDATED, type Party, REMOTE, type Status } from "./api.ts";
 import { useBoard } from "./board.ts";
 import { Icon, type IconName } from "./icons.tsx";
+import { qualifierOf } from "./names.ts";
 import type { ComponentChildren, VNode } from "./preact.ts";
 import { isPerson, STATUS_NAMES, statusesOf } from "./words.ts";
 
@@ -33,10 +34,10 @@ export function Avatar({ party, status }: { party: Party; status?: Status }): VN
 /** A party's name, which leads to the agent if the roster has it. */
 export function Name({ party }: { party: Party }): VNode {
   const { overview, select } = useBoard();
-  if (!overview.agents.some(({ id }) => id === party.id)) {
-    return <span class="name">{isPerson(party) ? "You" : party.alias}</span>;
-  }
-  return <button type="button" class="name" tabIndex={-1} onClick={() => select(party.id)}>{party.alias}</button>;
+  const qualifier = qualifierOf(party, overview);
+  const text = <>{isPerson(party) ? "You" : party.alias}{qualifier && <small>{` (${qualifier})`}</small>}</>;
+  if (!overview.agents.some(({ id }) => id === party.id)) return <span class="name">{text}</span>;
+  return <button type="button" class="name" tabIndex={-1} onClick={() => select(party.id)}>{text}</button>;
 }
 
 /** A status in words. */
@@ -44,9 +45,28 @@ export function StatusLabel({ status }: { status: Status }): VNode {
   return <span class={`status ${status}`}>{STATUS_NAMES[status]}</span>;
 }
 
-/** c2c's own words, whose commands are between backticks. */
-export function Prose({ text }: { text: string }): VNode {
-  return <>{text.split("`").map((part, at) => at % 2 ? <code key={at}>{part}</code> : part)}</>;
+/** c2c's own words, whose commands are between backticks. They are for the machine that is shown, unless `isLocal`. */
+export function Prose({ text, isLocal }: { text: string; isLocal?: boolean }): VNode {
+  const where = REMOTE && !isLocal && text.includes("`c2c ") && ` (on ${REMOTE})`;
+  return <>{text.split("`").map((part, at) => at % 2 ? <code key={at}>{part}</code> : part)}{where}</>;
+}
+
+/** Says why one part of the page is not up to date, if it is not. */
+export function Trouble({ text }: { text?: string }): VNode | null {
+  if (!text) return null;
+  return (
+    <p class="trouble remedy halted">
+      <Prose text={text} isLocal />
+    </p>
+  );
+}
+
+/** The way to the rest of one of the overview's lists, if some of it is `hidden`. */
+export function ShowMore({ list, hidden }: { list: ListName; hidden: number }): VNode | null {
+  const { overview, showMore } = useBoard();
+  if (hidden <= 0) return null;
+  if (overview.schedules_total === undefined) return <p class="quiet">And {hidden} more. {OUTDATED}</p>;
+  return <button type="button" class="button earlier" onClick={() => showMore(list)}>Show more ({hidden} left)</button>;
 }
 
 /** Says why there is nothing here, and what would bring something. */
@@ -105,7 +125,7 @@ export function submitOnEnter(event: KeyboardEvent): void {
 }
 
 /** Each of an agent's statuses in words, so that none hides another. */
-export function StatusLabels({ agent }: { agent: Agent }): VNode {
+export function StatusLabels({ agent }: { agent: Pick<Agent, "status" | "also"> }): VNode {
   return <span class="statuses">{statusesOf(agent).map((status) => <StatusLabel key={status} status={status} />)}
   </span>;
 }

@@ -16,10 +16,11 @@ export function Profile({ agent }: { agent: Agent }): VNode {
     client,
     overview.places.find(({ id }) => id === agent.broker_id)?.name,
     branch,
-    `active ${ago(agent.last_active_at, overview.now)}`,
+    agent.ended_at ? `ended ${ago(agent.ended_at, overview.now)}` : `active ${ago(agent.last_active_at, overview.now)}`,
   ];
   const wakes = `${wakes_spent}${wake_budget ? ` of ${wake_budget}` : ""} wakes spent`;
   const ping = async (): Promise<void> => {
+    if (isPinging) return;
     setPinging(true);
     await act("ping", { peer_id });
     setPinging(false);
@@ -33,20 +34,21 @@ export function Profile({ agent }: { agent: Agent }): VNode {
         </h2>
         <p class="quiet" title={worktree}>{facts.filter(Boolean).join(" · ")}</p>
       </div>
-      {!REMOTE && status !== "ended" && (
+      {!REMOTE && agent.status !== "ended" && (
         <div class="actions">
           <button
             type="button"
             class="button"
             title="Prove that mail wakes it. This costs it a turn"
-            disabled={isPinging}
+            aria-disabled={isPinging}
             onClick={ping}
           >
             <Icon name="ping" />
-            {isPinging ? "Pinging…" : "Ping"}
+            <span>{isPinging ? "Pinging…" : "Ping"}</span>
           </button>
           <button type="button" class="button" aria-pressed={dnd} onClick={() => act("dnd", { peer_id, on: !dnd })}>
-            <Icon name="quiet" />Do not disturb
+            <Icon name="quiet" />
+            <span>Do not disturb</span>
           </button>
         </div>
       )}

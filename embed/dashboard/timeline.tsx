@@ -1,10 +1,11 @@
+import { go } from "./address.ts";
 import { type Entry, type Page, REMOTE, request } from "./api.ts";
 import { useBoard } from "./board.ts";
-import { useLive } from "./live.ts";
-import { Message } from "./message.tsx";
-import { Empty, Prose } from "./parts.tsx";
-import { Fragment, useRef, useState, type VNode } from "./preact.ts";
-import { day } from "./words.ts";
+import { useKeptFocus } from "./focus.ts";
+import { useLoaded } from "./live.ts";
+import { Messages } from "./message.tsx";
+import { Empty, Prose, Trouble } from "./parts.tsx";
+import { useMemo, useState, type VNode } from "./preact.ts";
 
 /** Which mail the timeline shows. */
 export interface Query {
@@ -13,27 +14,24 @@ export interface Query {
   only?: "asks" | "rooms";
 }
 
-// So that a page which is left open for days stays light.
-const ENTRIES_KEPT = 400;
+/** Which stretch of that mail: the `length` messages before a row or around one, or else the latest. */
+interface Frame {
+  length: number;
+  before?: number;
+  around?: number;
+}
 
-/** The latest mail, newest at the bottom. Give it a new key for a new query. */
-export function Timeline({ query }: { query: Query }): VNode {
-  const name = query.words ? "search" : "timeline";
-  const { data: latest, error } = useLive(name, query);
-  const [pagesAdded, setPagesAdded] = useState(0);
-  const [failure, setFailure] = useState<string>();
-  const held = useRef<Page | undefined>(undefined);
-  const page = held.current = latest && joined(pagesAdded > 0 ? held.current : trimmed(held.current), latest);
+const PAGE_LENGTH = 50;
+// All that is shown is fetched again after each change, since any message may have been read or answered.
+const MOST_SHOWN = 300;
+const ROOM_FOR_NEW_MAIL = 20;
+const HIT_CHARACTERS = 300;
 
-  const showEarlier = async (): Promise<void> => {
-    const before = page!.entries[0]!.row;
-    const earlier = await request<Page>(name, { ...query, before }).catch(({ message }) => setFailure(message));
-    if (!earlier || held.current!.entries[0]?.row !== before) return; // A second click has come first.
-    held.current = { entries: [...earlier.entries, ...held.current!.entries], has_more: earlier.has_more };
-    setFailure(undefined);
-    setPagesAdded(pagesAdded + 1);
-  };
-
+/** Mail, newest at the bottom: the latest, or that around the row `at`. Give it a new key when either prop changes. */
+export function Timeline({ query, at }: { query: Query; at?: number }): VNode {
+  const [frame, setFrame] = useState<Frame>({ length: PAGE_LENGTH, around: at });
+  const { data: page, error } = useLoaded(useMemo(() => loaderOf(query, frame), [frame]), { keepsLast: true });
+  useKeptFocus();
   if (!page) {
     return (
       <div class="feed centred">
@@ -41,46 +39,67 @@ export function Timeline({ query }: { query: Query }): VNode {
       </div>
     );
   }
-  if (page.entries.length === 0) {
+  const { entries, has_more, before } = page;
+  if (entries.length === 0 && before === undefined) {
     return (
       <div class="feed centred">
-        <NoMail query={query} />
+        {error ? <Empty icon="search" title={error} /> : <NoMail query={query} />}
       </div>
     );
   }
+  const showEarlier = (): void => {
+    const length = Math.min(entries.length + PAGE_LENGTH, MOST_SHOWN);
+    setFrame({ length, before: entries[length - PAGE_LENGTH]?.row ?? before });
+  };
+  const showLatest = (): void => at === undefined ? setFrame({ length: PAGE_LENGTH }) : go({ at: undefined });
   return (
-    <div class="feed">
-      <div role="log" aria-label="Mail">
-        {page.has_more && (
-          <button type="button" class="button earlier" onClick={showEarlier}>{failure ?? "Show earlier"}</button>
-        )}
-        {page.entries.map((entry, at) => (
-          <Fragment key={entry.message_id}>
-            {isNewDay(page.entries[at - 1], entry) && <h3 class="day">{day(entry.ts)}</h3>}
-            <Message entry={entry} words={query.words} />
-          </Fragment>
-        ))}
+    <>
+      <Trouble text={error} />
+      <div class="feed">
+        <div role="log" aria-label="Mail">
+          {has_more && <button type="button" class="button earlier" onClick={showEarlier}>Show earlier</button>}
+          <Messages
+            entries={entries}
+            place={query.words ? "search" : "timeline"}
+            words={query.words}
+            isMarked={({ row }) => row === at}
+          />
+          {before !== undefined && !query.words && (
+            <button
+              type="button"
+              class="button earlier"
+              onClick={() => go({ at: entries.at(-1)?.row })}
+            >
+              Show later
+            </button>
+          )}
+        </div>
       </div>
-    </div>
+      {before !== undefined && (
+        <p class="behind quiet">
+          There is newer mail. <button type="button" class="link" onClick={showLatest}>Jump to the latest</button>
+        </p>
+      )}
+    </>
   );
 }
 
-/** The latest page after what was shown before it, unless so much has come that there is a gap between them. */
-function joined(shown: Page | undefined, latest: Page): Page {
-  const first = latest.entries[0];
-  const at = shown && latest.has_more ? shown.entries.findIndex(({ row }) => row === first?.row) : -1;
-  return at < 0 ? latest : { entries: [...shown!.entries.slice(0, at), ...latest.entries], has_more: shown!.has_more };
-}
-
-function trimmed(page: Page | undefined): Page | undefined {
-  return page && page.entries.length > ENTRIES_KEPT
-    ? { entries: page.entries.slice(-ENTRIES_KEPT), has_more: true }
-    : page;
-}
-
-function isNewDay(before: Entry | undefined, entry: Entry): boolean {
-  const dateOf = ({ ts }: Entry): string => new Date(ts * 1000).toDateString();
-  return !before || dateOf(before) !== dateOf(entry);
+/** Fetches a frame's mail. From the second time on it begins at the same message, so that new mail pushes none out. */
+function loaderOf(query: Query, { length, before, around }: Frame): () => Promise<Page & Pick<Frame, "before">> {
+  let shown: Entry[] = [];
+  return async () => {
+    if (around !== undefined && !query.words) {
+      const later = await request<Page>("timeline", { ...query, after: around, limit: length / 2 });
+      [before, around] = [later.has_more ? later.entries.at(-1)!.row + 1 : undefined, undefined];
+    }
+    const limit = shown.length > 0 ? Math.min(Math.max(shown.length, length) + ROOM_FOR_NEW_MAIL, MOST_SHOWN) : length;
+    const { entries, has_more } = query.words
+      ? await request<Page>("search", { ...query, before, limit, max_chars: HIT_CHARACTERS })
+      : await request<Page>("timeline", { ...query, before, limit });
+    const first = shown[0]?.row ?? 0;
+    shown = entries.filter(({ row }) => row >= first);
+    return { entries: shown, has_more: has_more || shown.length < entries.length, before };
+  };
 }
 
 function NoMail({ query: { words, only } }: { query: Query }): VNode {

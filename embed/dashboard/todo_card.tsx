@@ -1,7 +1,8 @@
+import { openThread } from "./address.ts";
 import { REMOTE, type TodoRow } from "./api.ts";
 import { useBoard } from "./board.ts";
+import { focusSoon } from "./focus.ts";
 import { Icon } from "./icons.tsx";
-import { focusSoon } from "./keyboard.tsx";
 import { useLive } from "./live.ts";
 import { Name, Prose } from "./parts.tsx";
 import { useState, type VNode } from "./preact.ts";
@@ -14,14 +15,22 @@ const MARKS: Partial<Record<TodoRow["state"], string>> = {
 };
 
 /** One to-do. It opens to its whole text, its former holders and what the person can do with it. */
-export function TodoCard({ todo, onFollow }: { todo: TodoRow; onFollow(id: string): void }): VNode {
+export function TodoCard(
+  { todo, brokerId, onFollow }: { todo: TodoRow; brokerId: number; onFollow(id: string): void },
+): VNode {
   const { overview: { now, agents } } = useBoard();
   const [isOpen, setOpen] = useState(false);
   const { message_id, state, content, holder, branch, reason, history = [] } = todo;
-  const mark = MARKS[state], id = agents.find(({ alias }) => alias === holder)?.id;
+  const mark = MARKS[state], id = agents.find(({ alias, broker_id }) => alias === holder && broker_id === brokerId)?.id;
   return (
     <article class={`todo is-${state}`} aria-label={content}>
-      <button type="button" class="text" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+      <button
+        type="button"
+        id={`todo-${message_id}`}
+        class="text"
+        aria-expanded={isOpen}
+        onClick={() => setOpen(!isOpen)}
+      >
         {isOpen ? <WholeText todo={todo} /> : content}
       </button>
       <p class="facts">
@@ -78,6 +87,7 @@ export function TodoActions(
       {onFollow && state !== "cancelled" && (
         <button type="button" class="link" onClick={() => (onFollow(message_id), focusSoon("#todo"))}>Add after</button>
       )}
+      {onFollow && <button type="button" class="link" onClick={() => openThread(message_id)}>Thread</button>}
       {(state === "held" || state === "human") && button("Queue again", "drop")}
       {state === "human" && button("Mark done", "done")}
       {merged === false && button("Mark merged", "done")}

@@ -1,11 +1,15 @@
+import { go } from "./address.ts";
 import { REMOTE, type TodoColumn } from "./api.ts";
 import { useBoard } from "./board.ts";
+import { editDraft, useDraft } from "./drafts.ts";
+import { useKeptFocus } from "./focus.ts";
 import { useLive } from "./live.ts";
-import { Empty, Prose } from "./parts.tsx";
+import { Empty, Prose, Trouble } from "./parts.tsx";
 import { useState, type VNode } from "./preact.ts";
 import { TodoCard } from "./todo_card.tsx";
 import { TodoForm } from "./todo_form.tsx";
 
+const CARDS_PER_PAGE = 30;
 const TITLES: Record<TodoColumn["name"], string> = {
   waiting: "Waiting",
   ready: "Ready",
@@ -16,8 +20,7 @@ const TITLES: Record<TodoColumn["name"], string> = {
 
 /** The queue of one repository as a board, and the form that adds to it. */
 export function Todos(): VNode {
-  const { overview: { places, agents, todos = {} }, selected } = useBoard();
-  const [chosenId, choose] = useState<number>();
+  const { overview: { places, agents, todos = {} }, selected, address: { repo: chosenId } } = useBoard();
   const offered = places.filter(({ id }) =>
     todos[id] !== undefined || agents.some(({ broker_id }) => broker_id === id)
   );
@@ -31,7 +34,7 @@ export function Todos(): VNode {
           <select
             aria-label="Repository"
             value={place.id}
-            onChange={(event) => choose(Number(event.currentTarget.value))}
+            onChange={(event) => go({ repo: Number(event.currentTarget.value) })}
           >
             {offered.map(({ id, name }) => <option key={id} value={id}>{name}</option>)}
           </select>
@@ -43,14 +46,16 @@ export function Todos(): VNode {
 }
 
 function Queue({ brokerId }: { brokerId: number }): VNode {
+  const [limit, setLimit] = useState(CARDS_PER_PAGE);
   // Why a to-do waits also depends on processes, whose end writes nothing.
-  const { data, error } = useLive("todos", { broker_id: brokerId }, { onTicks: true });
-  const [after, setAfter] = useState<string[]>([]);
-  const follow = (id: string): void => setAfter((ids) => ids.includes(id) ? ids : [...ids, id]);
+  const { data, error } = useLive("todos", { broker_id: brokerId, limit }, { onTicks: true, keepsLast: true });
+  const draftName = `todo ${brokerId}`, { after = [] } = useDraft(draftName);
+  const follow = (id: string): void => editDraft(draftName, { after: [...new Set([...after, id])] });
+  useKeptFocus();
   return (
     <>
+      <Trouble text={error} />
       <div class="todos" role="region" aria-label="To-dos" tabIndex={-1}>
-        {error && !data && <Empty icon="todos" title={error} />}
         {data?.columns.every(({ total }) => total === 0)
           ? <NoTodos />
           : data?.columns.map(({ name, cards, total }) => (
@@ -58,12 +63,27 @@ function Queue({ brokerId }: { brokerId: number }): VNode {
               <h2 class="heading">
                 {TITLES[name]} <small>{total}</small>
               </h2>
-              {cards.map((todo) => <TodoCard key={todo.message_id} todo={todo} onFollow={follow} />)}
-              {total > cards.length && <p class="quiet">and {total - cards.length} more</p>}
+              {cards.map((todo) => (
+                <TodoCard
+                  key={todo.message_id}
+                  todo={todo}
+                  brokerId={brokerId}
+                  onFollow={follow}
+                />
+              ))}
+              {total > cards.length && (
+                <button
+                  type="button"
+                  class="link"
+                  onClick={() => setLimit(limit + CARDS_PER_PAGE)}
+                >
+                  Show more ({total - cards.length} left)
+                </button>
+              )}
             </section>
           ))}
       </div>
-      {!REMOTE && <TodoForm brokerId={brokerId} audiences={data?.audiences ?? []} after={after} setAfter={setAfter} />}
+      {!REMOTE && <TodoForm brokerId={brokerId} audiences={data?.audiences ?? []} draftName={draftName} />}
     </>
   );
 }

@@ -1,4 +1,5 @@
 import type { Agent, Chat } from "./api.ts";
+import { Formatted } from "./body.tsx";
 import { useLive } from "./live.ts";
 import { Empty, Prose } from "./parts.tsx";
 import type { VNode } from "./preact.ts";
@@ -51,7 +52,7 @@ function Turn({ turn, isWorking }: { turn: Chat["turns"][number]; isWorking: boo
         {ended_at !== undefined && answer && ` · took ${span(ended_at - started_at)}`}
       </header>
       {prompt && <p class="body prompt">{prompt}</p>}
-      <p class={`body ${answer ? "" : "quiet"}`}>{answer ?? remark}</p>
+      {answer ? <Formatted text={answer} /> : <p class="body quiet">{remark}</p>}
     </article>
   );
 }

@@ -4,6 +4,7 @@ import type { Agent, Party, Status } from "./api.ts";
 export const STATUS_NAMES: Record<Status, string> = {
   approval: "Needs approval",
   failing: "Failing",
+  gone: "Just ended",
   deaf: "Won’t wake",
   spent: "Budget spent",
   busy: "Working",
@@ -17,7 +18,8 @@ export const STATUS_NAMES: Record<Status, string> = {
 const UNITS = [[86_400, "d"], [3600, "h"], [60, "m"], [1, "s"]] as const;
 
 /** All that is so of an agent, the most pressing first. */
-export function statusesOf({ status, also = [] }: Agent): Status[] {
+export function statusesOf({ status, also = [] }: Pick<Agent, "status" | "also">): Status[] {
+  if (also.includes("gone")) return ["gone"];
   return (Object.keys(STATUS_NAMES) as Status[]).filter((name) => name === status || also.includes(name));
 }
 
@@ -27,7 +29,7 @@ export function isStuck(agent: Agent): boolean {
 }
 
 /** Why mail would not wake an agent, and the remedy, without the alias that the page shows anyway. */
-export function remedyFor({ alias, wake: { reason } }: Agent): string {
+export function remedyFor({ alias, wake: { reason } }: Pick<Agent, "alias" | "wake">): string {
   const text = reason.startsWith(`${alias} `)
     ? reason.slice(alias.length + 1).replace(/^(has|is|will not wake:) /, "")
     : reason;

@@ -90,6 +90,7 @@ function send(store: Store, schedule: Schedule): string {
     kind: "direct",
     body: text,
     intent: kind === "ask" ? "ask" : undefined,
+    deferred: kind === "note",
     free: true,
   }, [{
     ...addressedTo(target),

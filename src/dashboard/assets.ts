@@ -6,6 +6,7 @@ import conflicts from "../../embed/dashboard/styles/conflicts.css" with { type: 
 import layout from "../../embed/dashboard/styles/layout.css" with { type: "text" };
 import mail from "../../embed/dashboard/styles/mail.css" with { type: "text" };
 import network from "../../embed/dashboard/styles/network.css" with { type: "text" };
+import small from "../../embed/dashboard/styles/small_screens.css" with { type: "text" };
 import todos from "../../embed/dashboard/styles/todos.css" with { type: "text" };
 import { attribute } from "../util/escape.ts";
 import { pageScript } from "./script.ts";
@@ -19,7 +20,7 @@ export async function loadAssets(remote: string = ""): Promise<Assets> {
   return new Map([
     ["", { type: "text/html", text: html }],
     ["page.js", { type: "text/javascript", text: await pageScript() }],
-    ["page.css", { type: "text/css", text: [base, layout, agents, mail, network, conflicts, todos].join("\n") }],
+    ["page.css", { type: "text/css", text: [base, layout, agents, mail, network, conflicts, todos, small].join("\n") }],
     ["icon.svg", { type: "image/svg+xml", text: icon }],
   ]);
 }

@@ -1,11 +1,11 @@
 import { timingSafeEqual } from "node:crypto";
 import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import { streamSSE } from "hono/streaming";
 import type { Source } from "../operations/dashboard/source.ts";
 import { messageOf, UserError } from "../util/errors.ts";
 import { type Assets, loadAssets } from "./assets.ts";
-import { changesOf } from "./changes.ts";
+import { tellOfChanges } from "./changes.ts";
+import { RecentResults } from "./recent_results.ts";
 
 /** How to serve a dashboard. */
 export interface ServeOptions {
@@ -26,7 +26,6 @@ export interface Served {
 const LOOPBACK = "127.0.0.1";
 // The largest message, with every character escaped.
 const MAX_REQUEST_BYTES = 7 * 1024 * 1024;
-const RECONNECT_MS = 1000;
 
 const HEADERS = {
   "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
@@ -61,7 +60,9 @@ function appFor(
   source: Source,
   { token, assets, warn }: { token: string; assets: Assets } & Pick<ServeOptions, "warn">,
 ): Hono {
-  const app = new Hono();
+  const app = new Hono(), results = new RecentResults();
+  const reportBug = (error: Error): void =>
+    warn(`error: a bug in c2c. Please report it with this text:\n${error.stack}`);
   app.use(async (context, next) => {
     for (const [name, value] of Object.entries(HEADERS)) context.header(name, value);
     return refusalOf(context, token) ?? await next();
@@ -70,25 +71,31 @@ function appFor(
   for (const [path, { type, text }] of assets) {
     app.get(`/${token}/${path}`, (context) => context.body(text, 200, { "Content-Type": `${type}; charset=utf-8` }));
   }
-  app.get(`/${token}/events`, (context) =>
-    streamSSE(context, async (stream) => {
-      for await (const data of changesOf(source, () => !stream.aborted)) {
-        await stream.writeSSE({ data, retry: RECONNECT_MS });
-      }
-    }));
+  // A browser allows a host only six HTTP connections, which six tabs with a stream each would use up.
+  app.get(`/${token}/events`, (context) => {
+    if (context.req.header("Upgrade")?.toLowerCase() !== "websocket") return context.text("Open a WebSocket", 426);
+    const { socket, response } = Deno.upgradeWebSocket(context.req.raw, { idleTimeout: 0 });
+    socket.onopen = () => tellOfChanges(source, socket).catch((error) => (reportBug(error), socket.close()));
+    return response;
+  });
   const limit = bodyLimit({
     maxSize: MAX_REQUEST_BYTES,
     onError: (context) => context.json({ error: "The message is over the limit of 1 MiB: send its path" }, 413),
   });
   app.post(`/${token}/api/:name`, limit, async (context) => {
-    const input = await context.req.json().catch(() => {
+    const input = await context.req.json<{ key?: unknown } | null>().catch(() => {
       throw new UserError("The request is not JSON: send an object");
     });
-    return context.json(await source.answer({ name: context.req.param("name"), input }) as object);
+    // A request may have waited for long, as while this process was suspended.
+    if (Date.now() > Number(context.req.header("C2C-Deadline") ?? Infinity)) {
+      throw new UserError("That reached c2c too late, so it was not done. Try again");
+    }
+    const name = context.req.param("name"), answer = (): Promise<unknown> => source.answer({ name, input });
+    return context.json(await (input?.key ? results.once(JSON.stringify([name, input]), answer) : answer()) as object);
   });
   app.onError((error, context) => {
     if (error instanceof UserError) return context.json({ error: error.message }, 400);
-    warn(`error: a bug in c2c. Please report it with this text:\n${error.stack}`);
+    reportBug(error);
     return context.json({ error: `A bug in c2c: ${error.message}` }, 500);
   });
   return app;

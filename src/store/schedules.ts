@@ -8,7 +8,7 @@ export interface Schedule {
   name: string | null;
   ownerId: number;
   targetId: number;
-  kind: "notify" | "ask";
+  kind: "notify" | "ask" | "note";
   text: string;
   enabled: SqlBool;
   /** c2c has switched it off, until its owner and its target are both back. */

@@ -83,7 +83,7 @@ scenario("the dashboard, which shows no ephemeral body, marks none read", async 
   const ann = await Peer.register(world, "ann"), dashboard = await Dashboard.start(world);
   const { message_id } = await ann.send("human", END, "--ephemeral");
   assertShape(await dashboard.ask("mark_read", { message_ids: [message_id] }), { text: /c2c read/, is_warning: true });
-  await dashboard.ask("write", { to: "ann", content: "later", kind: "message", reply_to: message_id });
+  await dashboard.ask("reply", { message_id, content: "later", note: false });
   assert.ok(isKept(world));
 });
 

@@ -1,5 +1,6 @@
-import { type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import { type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
 import { toolPath } from "../rig/needs.ts";
+import { until } from "../support/world.ts";
 
 /** Debian's Chromium with one tab, and all that went wrong in that. */
 export class Browser implements AsyncDisposable {
@@ -11,9 +12,9 @@ export class Browser implements AsyncDisposable {
   static async launch(home: string, options: BrowserContextOptions = {}): Promise<Browser> {
     const env = { HOME: home, PATH: "/usr/bin:/bin" };
     const program = await chromium.launch({ executablePath: toolPath("chromium"), env });
-    const page = await program.newPage({ viewport: { width: 1360, height: 800 }, ...options });
-    page.setDefaultTimeout(60_000);
-    return new Browser(page);
+    const context = await program.newContext({ viewport: { width: 1360, height: 800 }, ...options });
+    context.setDefaultTimeout(60_000);
+    return new Browser(await context.newPage());
   }
 
   /** Opens a dashboard, and waits until it is drawn. */
@@ -26,6 +27,24 @@ export class Browser implements AsyncDisposable {
     await page.goto(url);
     await page.locator(".app").waitFor();
     return page;
+  }
+
+  /** Clicks the one button with this name. */
+  press(name: string, within: Page | Locator = this.page): Promise<void> {
+    return within.getByRole("button", { name, exact: true }).click();
+  }
+
+  /** Waits for the page to say what came of an action. */
+  told(text: string | RegExp): Promise<void> {
+    return this.page.getByRole("status").getByText(text).waitFor();
+  }
+
+  /** Sends a text from the composer, and waits until that is empty again. */
+  async write(text: string): Promise<void> {
+    const field = this.page.getByLabel("Text");
+    await field.fill(text);
+    await field.press("Enter");
+    await until("an empty composer", async () => await field.inputValue() === "");
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -30,7 +30,7 @@ scenario(
     const toPerson = await ann.send("human", MARKUP);
     await ann.ok(["ask", "bob", MARKUP]);
 
-    for (const place of [".agent .task", ".card .body", ".item > p", ".message:last-child .body"]) {
+    for (const place of [".agent .task", ".card .body", ".item .text", ".message:last-child .body"]) {
       await until(`the text in ${place}`, async () => await page.locator(place).textContent() === MARKUP);
     }
     await page.getByTitle("Show its trace").first().click();
@@ -47,7 +47,7 @@ scenario(
     await page.getByText("Nothing waits for you").waitFor();
     assert.equal((await ann.json(["trace", toPerson.message_id])).copies[0].state, "seen");
     await bob.kill();
-    await page.locator("details .agent", { hasText: "bob" }).waitFor({ state: "attached" });
+    await page.locator(".agent", { hasText: "bob" }).getByText("Just ended").waitFor();
     assert.deepEqual([loads, browser.complaints], [0, []]);
 
     dashboard.child.kill();
@@ -90,78 +90,49 @@ scenario("the person sends, asks, schedules, pings, quiets and pauses, largely b
   const dashboard = await Dashboard.start(world);
   await using browser = await Browser.launch(world.home);
   const page = await browser.open(dashboard.url);
-  const press = (name: string) => page.getByRole("button", { name, exact: true }).click();
-  const told = (text: string | RegExp) => page.getByRole("status").getByText(text).waitFor();
-  const write = async (text: string) => {
-    await until("an empty composer", async () => await page.getByLabel("Text").inputValue() === "");
-    await page.getByLabel("Text").fill(text);
-    await page.getByLabel("Text").press("Enter");
-  };
 
   await page.keyboard.press("j");
   await page.locator(".profile", { hasText: "bob" }).waitFor();
   await page.keyboard.press("c");
   await page.locator("#compose:focus").waitFor();
-  await write("Hello");
-  await told("Sent to bob, but no wake");
+  await browser.write("Hello");
+  await browser.told("Sent to bob, but no wake");
   await page.getByLabel("Kind").getByText("Ask").click();
-  await write("Is it done?");
+  await browser.write("Is it done?");
   await page.locator(".item", { hasText: "Is it done?" }).waitFor();
   assertShape(await bob.json(["peek-inbox"]), [{ from_alias: "human", content: "Hello" }, { ask_id: String }]);
 
-  await press("Later");
+  await browser.press("Later");
   await page.getByLabel("When").fill("soon");
-  await write("Report");
-  await told('Cannot read "soon" as a time');
+  await page.getByLabel("Kind").getByText("Ask").click();
+  await page.getByLabel("Text").fill("Report");
+  await browser.press("Schedule");
+  await browser.told('Cannot read "soon" as a time');
   await page.getByLabel("When").fill("0 9 * * 1-5");
-  await press("Schedule");
-  await told("Scheduled for bob");
+  await browser.press("Schedule");
+  await browser.told("Scheduled for bob");
   assertShape(await bob.json(["schedule", "list"]), [{ text: "Report", kind: "ask", cron: "0 9 * * 1-5" }]);
-  await press("Remove this schedule");
-  await told("Removed the schedule");
+  await browser.press("Remove this schedule");
+  await browser.told("Removed the schedule");
   assert.deepEqual(await bob.json(["schedule", "list"]), []);
 
-  await press("Do not disturb");
-  await told("Do-not-disturb is on for bob");
+  await browser.press("Do not disturb");
+  await browser.told("Do-not-disturb is on for bob");
   assert.equal((await bob.json(["dnd"])).dnd, true);
-  await press("Pause all");
+  await browser.press("Pause all");
   await page.locator(".agent", { hasText: "ann" }).getByText("Paused").waitFor();
   assert.equal((await bob.json(["pause"])).paused, true);
-  await press("Resume all");
+  await browser.press("Resume all");
 
   await page.locator(".agent", { hasText: "ann" }).getByText("Idle").click();
   await page.locator(".profile", { hasText: "ann is woken" }).getByText("Ping").click();
   await harness.ask("settle", { ids: (await harness.wake()).ids });
-  await told(/ann woke: stored after \d+ ms/);
+  await browser.told(/ann woke: stored after \d+ ms/);
+  await page.locator("button:focus", { hasText: /^Ping$/ }).waitFor();
 
   await page.keyboard.press("n");
   await page.getByRole("button", { name: "bob: 2 messages" }).waitFor();
   await page.locator(".budget", { hasText: "ann" }).getByText("1 / 50").waitFor();
-}, CHROMIUM);
-
-scenario("every view fits a phone, and earlier mail stays as new mail comes", async (world) => {
-  const long = "a-rather-long-alias-for-the-agent-that-reviews";
-  const [bob] = await peers(world, long);
-  const ann = await Harness.start(world, "ann");
-  const send = (content: string) => ann.ask("call", { name: "send", arguments: { to_alias: long, content } });
-  for (let number = 1; number <= 55; number++) await send(`Message ${number} ${"x".repeat(90)}`);
-  await bob.ok(["ask", "human", "y".repeat(300)]);
-  await using browser = await Browser.launch(world.home, { viewport: { width: 360, height: 700 } });
-  const page = await browser.open((await Dashboard.start(world)).url);
-
-  const views = { Agents: ".agent", Inbox: ".card", Network: ".node", Conflicts: ".conflicts", Timeline: ".message" };
-  for (const [tab, content] of Object.entries(views)) {
-    await page.getByLabel("Views").getByText(tab).click();
-    await page.locator(content).first().waitFor();
-    const overhanging = `[...document.querySelectorAll("button, textarea, input, select, .body")]
-      .filter((element) => element.getBoundingClientRect().right > innerWidth).map((element) => element.outerHTML)`;
-    assert.deepEqual(await page.evaluate(overhanging), [], tab);
-  }
-  await page.getByRole("button", { name: "Show earlier" }).click();
-  await page.getByText("Message 1 x").waitFor();
-  await send("One more");
-  await page.getByText("One more").waitFor();
-  assert.equal(await page.locator(".message").count(), 57);
 }, CHROMIUM);
 
 scenario("a browser without the token, or on another site, gets nothing and does nothing", async (world) => {

@@ -3,7 +3,7 @@ import { Hooked } from "../claude/hooked.ts";
 import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { peers } from "../support/peer.ts";
-import { pairedMachines, Relay } from "../support/relay.ts";
+import { collect, pairedMachines, Relay } from "../support/relay.ts";
 import type { World } from "../support/world.ts";
 import { Browser } from "./browser.ts";
 import { Dashboard } from "./dashboard.ts";
@@ -65,6 +65,20 @@ scenario("--remote shows a paired machine live, sealed and read-only, for as lon
   assert.match(relay.wire, /POST \S*\/answers/);
   assert.doesNotMatch(relay.wire, /pangolin|cellar|restart the/);
 
+  assertShape(await dashboard.request("machines"), { status: 400 });
+  await page.locator(".agent", { hasText: "ann" }).getByText("running (on server)").waitFor();
+  await browser.press("Thread", page.locator(".message", { hasText: "pangolin" }));
+  await page.getByText("1 message", { exact: true }).waitFor();
+
   await server.ok(["relay", "grant", "laptop", "dashboard", "--revoke"]);
   await page.getByRole("alert").getByText("has not granted this").waitFor();
+  dashboard.child.kill();
+  await page.getByRole("alert").getByText("c2c dashboard --remote server").waitFor();
+
+  // The laptop's own page lists the server's agents, which needs no grant.
+  await laptop.ok(["list", "--relay"]);
+  await page.goto((await Dashboard.start(laptop.world)).url);
+  await page.getByRole("region", { name: "server" }).getByText("ann@server").click();
+  await browser.write("From the laptop");
+  assert.deepEqual(await collect(ann, 1), ["From the laptop"]);
 }, needs("chromium"));

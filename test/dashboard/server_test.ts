@@ -31,7 +31,7 @@ scenario("every route needs the token, its own host and its own origin", async (
     assert.equal(await statusOf(url + route, { Origin: "null" }), 403);
   }
   assert.equal(await statusOf(url, { Host: `localhost:${port}` }), 200);
-  assert.equal(await statusOf(`${url}events`, { Origin: origin }), 200);
+  assert.equal(await statusOf(`${url}events`, { Origin: origin }), 426);
   const page = await fetch(origin + pathname.slice(0, -1));
   assert.match(await page.text(), /<title>c2c/);
   assert.match(page.headers.get("Content-Security-Policy")!, /^default-src 'none'; script-src 'self';/);
@@ -85,7 +85,7 @@ scenario("the roster spans repositories, and mail reaches the namesake that was 
   ]);
   assertShape(asks, [{ from: { alias: "helper" }, holder: { id: agents[1].id }, content: "Which colour?" }]);
   await dashboard.ask("write", { to: "lead", broker_id, kind: "message", content: "Blue" });
-  await dashboard.ask("broadcast", { broker_id, note: false, content: "Lunch" });
+  await dashboard.ask("write", { broker_id, kind: "message", content: "Lunch" });
   assert.deepEqual(await second.poll(), ["Which colour?", "Blue", "Lunch"]);
   assert.deepEqual([await first.poll(), await helper.poll()], [[], ["Lunch"]]);
 

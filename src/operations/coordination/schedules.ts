@@ -64,7 +64,7 @@ export const scheduleCreate = operation({
     cron: optionalText("Repeatedly: five fields, such as 0 9 * * 1-5"),
     tz: optionalText("The zone, such as Europe/Berlin; by default this machine's"),
     kind: v.optional(
-      v.pipe(v.picklist(["notify", "ask"]), v.description("An ask stays open until answered")),
+      v.pipe(v.picklist(["notify", "ask", "note"]), v.description("An ask stays open until answered")),
       "notify",
     ),
   }),

@@ -1,10 +1,12 @@
 import { reportsRevision } from "../../repository/watcher/report.ts";
 import { type Ask, excerptOf } from "../../store/asks.ts";
+import { isMachinePaused } from "../../store/brokers.ts";
 import { turnsOf } from "../../store/captured_turns.ts";
 import { unreadCount } from "../../store/inbox.ts";
 import { messageById, requireMessage, SYSTEM } from "../../store/messages.ts";
 import { allBrokers, allOpenAsks, revisionOf } from "../../store/overview.ts";
 import { humanPeer, type Peer, peerById, registrationsOf } from "../../store/peers.ts";
+import { schedulesOf } from "../../store/schedules.ts";
 import { settingsFor } from "../../store/settings.ts";
 import { now, type Store } from "../../store/store.ts";
 import { exchangesSince, newestUnreadIds } from "../../store/timeline.ts";
@@ -20,7 +22,6 @@ import { claimSummaries, conflictSummaries } from "./conflicts.ts";
 import { placeOf, roster } from "./roster.ts";
 import type { AskSummary, Chat, Detail, Flow, Overview, Party } from "./views.ts";
 
-const ITEMS_SHOWN = 50;
 const INBOX_CHARACTERS = 2000;
 const SCHEDULE_CHARACTERS = 200;
 const DETAIL_CHARACTERS = 100_000;
@@ -30,14 +31,20 @@ const CHAT_CHARACTERS = 100_000;
 /** The id of a session or a broker in the store. */
 export const ID = v.pipe(v.number(), v.safeInteger());
 
+/** How many items of a list to give. */
+export function listLength(byDefault: number): v.GenericSchema<number | undefined, number> {
+  return v.optional(v.pipe(v.number(), v.safeInteger(), v.minValue(1)), byDefault);
+}
+
 /** The roster, and what waits for whom. */
 export const overview = operation({
   name: "overview",
   description: "Every agent of this machine, the person's inbox, the open asks, the schedules, conflicts and claims.",
-  input: v.object({}),
-  async run(call): Promise<Overview> {
+  input: v.object({ inbox: listLength(50), asks: listLength(50), schedules: listLength(50), ended: listLength(50) }),
+  async run(call, lengths): Promise<Overview> {
     const { store } = call;
-    const schedules = await perform(call, scheduleList, { all: true });
+    const schedules = (await perform(call, scheduleList, { all: true })).filter(({ enabled }) => enabled);
+    const targetIds = new Map(schedulesOf(store).map(({ id, targetId }) => [id, targetId]));
     const person = humanPeer(store);
     const { ofPerson = [], ofAgents = [] } = Object.groupBy(
       allOpenAsks(store),
@@ -51,15 +58,20 @@ export const overview = operation({
     const brokers = allBrokers(store), brokerIds = brokers.map(({ id }) => id);
     return {
       now: now(),
-      ...roster(call),
+      ...roster(call, lengths.ended),
+      paused: isMachinePaused(store),
       places: brokers.map(placeOf),
-      inbox: [...waiting].slice(0, ITEMS_SHOWN).flatMap((id) => messageById(store, id) ?? [])
+      inbox: [...waiting].slice(0, lengths.inbox).flatMap((id) => messageById(store, id) ?? [])
         .map((message) => entryOf(store, message, { max_chars: INBOX_CHARACTERS })),
       inbox_total: waiting.size,
-      asks: ofAgents.slice(0, ITEMS_SHOWN).map((ask) => askSummaryOf(store, ask)),
+      asks: ofAgents.slice(0, lengths.asks).map((ask) => askSummaryOf(store, ask)),
       asks_total: ofAgents.length,
-      schedules: schedules.filter(({ enabled }) => enabled).slice(0, ITEMS_SHOWN)
-        .map((schedule) => ({ ...schedule, text: schedule.text.slice(0, SCHEDULE_CHARACTERS) })),
+      schedules: schedules.slice(0, lengths.schedules).map((schedule) => ({
+        ...schedule,
+        text: schedule.text.slice(0, SCHEDULE_CHARACTERS),
+        to_id: targetIds.get(schedule.schedule_id),
+      })),
+      schedules_total: schedules.length,
       conflicts: conflictSummaries(call, brokerIds),
       claims: claimSummaries(store, brokerIds),
       todos: openTodosByBroker(store),

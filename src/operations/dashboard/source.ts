@@ -4,11 +4,13 @@ import { now } from "../../store/store.ts";
 import { UserError } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
+import { thread } from "../mail/thread.ts";
 import { search, timeline } from "../mail/timeline.ts";
 import { type Call, type Operation, perform } from "../operation.ts";
 import * as actions from "./actions.ts";
 import { conflicts } from "./conflicts.ts";
 import { chat, detail, flows, overview, prepareSearch, revision } from "./looks.ts";
+import { machines } from "./roster.ts";
 import { todos } from "./todos.ts";
 
 /** A question or an order from the page. */
@@ -33,6 +35,7 @@ const SECONDS_BETWEEN_SEARCHES_FOR_SESSIONS = 15;
 const LOOKS: readonly Operation[] = [
   overview,
   timeline,
+  thread,
   search,
   prepareSearch,
   detail,
@@ -55,7 +58,7 @@ export function localSource(call: Call): Source {
         call.importUpstream();
         findUnreported(call);
       }
-      return await answerWith(call, request, [...LOOKS, ...ACTIONS]);
+      return await answerWith(call, request, [...LOOKS, machines, ...ACTIONS]);
     },
   };
 }

@@ -5,7 +5,7 @@ import * as v from "../../util/schema.ts";
 import { operation } from "../operation.ts";
 import { currentTodos } from "../todos/queue.ts";
 import { TodoRows } from "../todos/rows.ts";
-import { ID } from "./looks.ts";
+import { ID, listLength } from "./looks.ts";
 import type { TodoBoard, TodoColumn } from "./views.ts";
 
 const CARDS_PER_COLUMN = 30;
@@ -24,20 +24,20 @@ const COLUMNS: Record<TodoState, TodoColumn["name"]> = {
 export const todos = operation({
   name: "todos",
   description: "The to-dos of one repository, in the columns of a board.",
-  input: v.object({ broker_id: ID }),
-  run: ({ store }, { broker_id }): TodoBoard => ({
-    columns: columnsOf(store, broker_id),
+  input: v.object({ broker_id: ID, limit: listLength(CARDS_PER_COLUMN) }),
+  run: ({ store }, { broker_id, limit }): TodoBoard => ({
+    columns: columnsOf(store, broker_id, limit),
     audiences: [...new Set(teamMembers(store, broker_id).flatMap(({ alias, role }) => role ? [role, alias] : [alias]))],
   }),
 });
 
-function columnsOf(store: Store, brokerId: number): TodoColumn[] {
-  const rows = new TodoRows(store, brokerId), current = currentTodos(store, brokerId, { finished: CARDS_PER_COLUMN });
+function columnsOf(store: Store, brokerId: number, limit: number): TodoColumn[] {
+  const rows = new TodoRows(store, brokerId), current = currentTodos(store, brokerId, { finished: limit });
   const byColumn = Object.groupBy(current, ({ state }) => COLUMNS[state]);
   byColumn.done?.sort((a, b) => b.since - a.since);
   return [...new Set(Object.values(COLUMNS))].map((name) => {
     const cards = byColumn[name] ?? [];
     const total = name === "done" ? countTodos(store, brokerId, ["done", "cancelled"]) : cards.length;
-    return { name, cards: cards.slice(0, CARDS_PER_COLUMN).map((todo) => rows.of(todo)), total };
+    return { name, cards: cards.slice(0, limit).map((todo) => rows.of(todo)), total };
   });
 }

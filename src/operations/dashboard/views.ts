@@ -3,8 +3,10 @@ import type { FileConflict } from "../../repository/conflicts/findings.ts";
 
 export type { ConflictKind, Excerpt } from "../../repository/conflicts/findings.ts";
 
-/** A condition that an agent is in. `running` is for an agent whose turns nothing reports. */
+/** A condition that an agent is in. `running` is for an agent whose turns nothing reports, and `gone` for
+ * one that has ended lately, perhaps by a crash. */
 export type Status =
+  | "gone"
   | "approval"
   | "failing"
   | "deaf"
@@ -41,6 +43,16 @@ export interface Agent {
   /** 0 is no limit. */
   wake_budget: number;
   last_active_at: number;
+  /** Left out if nothing has recorded its end yet. */
+  ended_at?: number;
+}
+
+/** A paired machine, with the agents that it last said were running. */
+export interface PairedMachine {
+  name: string;
+  /** Why it cannot be reached. Then nothing is known of how its agents are. */
+  problem?: string;
+  agents: { alias: string; client?: string; task?: string; statuses: Status[]; wake: Agent["wake"] }[];
 }
 
 /** A repository's broker, or the machine-wide one. */
@@ -48,6 +60,7 @@ export interface Place {
   id: number;
   name: string;
   path?: string;
+  /** Its own pause, whatever the machine's is. */
   paused: boolean;
 }
 
@@ -86,6 +99,8 @@ export interface Entry {
   /** `content` is only a part of the body. */
   truncated?: true;
   ephemeral?: true;
+  /** It wakes nobody. */
+  note?: true;
   ask?: { holder: Party; outcome: "open" | "acked" | "declined" | "expired" | "retracted" };
 }
 
@@ -113,6 +128,9 @@ export interface ScheduleSummary {
   text: string;
   fire_at?: string;
   cron?: string;
+  interval_s?: number;
+  /** An older c2c does not send it. */
+  to_id?: number;
 }
 
 /** One side of a conflict. The base branch has no worktree and no agents. */
@@ -157,6 +175,9 @@ export interface ClaimSummary {
   waits_for: Party[];
 }
 
+/** The lists of the overview that are cut short, unless more of them is asked for. */
+export type ListName = "inbox" | "asks" | "schedules" | "ended";
+
 /** Everything that the dashboard's main page shows. */
 export interface Overview {
   /** The machine's clock, which may not be the browser's. */
@@ -171,6 +192,9 @@ export interface Overview {
   asks: AskSummary[];
   asks_total: number;
   schedules: ScheduleSummary[];
+  /** A machine with an older c2c sends neither of these, and cannot be asked for longer lists. */
+  schedules_total?: number;
+  paused?: boolean;
   /** A machine with an older c2c sends neither of these, and cannot be asked for `conflicts`. */
   conflicts?: ConflictSummary[];
   claims?: ClaimSummary[];
@@ -220,6 +244,8 @@ export interface ActionResult {
   text: string;
   /** It was done, but not to the effect that they may expect. */
   is_warning?: boolean;
+  /** The action that takes it back. */
+  undo?: { name: string; input: object };
 }
 
 /** A to-do. */

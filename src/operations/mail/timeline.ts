@@ -2,13 +2,14 @@ import { requirePeerNamed } from "../../identity/addressing.ts";
 import { findCaller } from "../../identity/caller.ts";
 import { askOf } from "../../store/asks.ts";
 import { stateOf } from "../../store/inbox.ts";
-import { copiesOf, type Copy, type Message } from "../../store/messages.ts";
+import { copiesOf, type Copy, type Message, SYSTEM } from "../../store/messages.ts";
 import { revisionOf } from "../../store/overview.ts";
 import { type Peer, peerById, peersNamed } from "../../store/peers.ts";
 import { indexMore, rowsMatching } from "../../store/search_index.ts";
 import type { Store } from "../../store/store.ts";
 import { lastingBodyOf, latestLastingRow, messageAt, type Selection, selectRows } from "../../store/timeline.ts";
 import { BadCombination } from "../../util/errors.ts";
+import { matchesIn, termsIn } from "../../util/matches.ts";
 import * as v from "../../util/schema.ts";
 import { sleep } from "../../util/wait.ts";
 import type { Entry, Page } from "../dashboard/views.ts";
@@ -107,8 +108,7 @@ export function phrasesIn(query: string): string[] {
   if (query.length > MAX_QUERY_CHARACTERS) {
     throw new BadCombination(`The search is over the limit of ${MAX_QUERY_CHARACTERS} characters: give fewer words`);
   }
-  const phrases = Array.from(query.replaceAll("\0", " ").matchAll(/"([^"]*)"|[^\s"]+/g), ([all, inner]) => inner ?? all)
-    .filter((phrase) => /[\p{L}\p{N}]/u.test(phrase));
+  const phrases = termsIn(query.replaceAll("\0", " "));
   if (phrases.length > 0) return phrases;
   throw new BadCombination("There is nothing to search for: give a word with a letter or a digit in it");
 }
@@ -144,6 +144,7 @@ export function entryOf(
       in_reply_to: replyTo,
       truncated: isLong ? true as const : null,
       ephemeral: ephemeral ? true as const : null,
+      note: message.deferred && fromAlias !== SYSTEM ? true as const : null,
       ask: ask && {
         holder: { alias: peerById(store, ask.assigneeId).alias, id: ask.assigneeId },
         outcome: ask.outcome ?? "open" as const,
@@ -153,7 +154,7 @@ export function entryOf(
 }
 
 function excerptOf(body: string, { max_chars, phrases }: { max_chars: number; phrases: readonly string[] }): string {
-  const match = phrases[0] ? body.toLowerCase().indexOf(phrases[0].toLowerCase()) : 0;
+  const [match = 0] = matchesIn(body, phrases).next().value ?? [];
   const start = match < max_chars / 2 ? 0 : match - CHARACTERS_BEFORE_A_MATCH, end = start + max_chars;
   return `${start > 0 ? "…" : ""}${body.slice(start, end).toWellFormed()}${end < body.length ? "…" : ""}`;
 }

@@ -49,8 +49,10 @@ export function postToRoom(
     const room = findRoom(call, room_id) ??
       insertRoom(store, { brokerId, name: room_id, visibility: "public", createdBy: sender.alias });
     const members = peopleIn(store, room, "member").map(({ alias }) => alias);
-    const mayPost = isMember(call, room, sender.alias) ||
-      ((members.length === 0 || sender.id === null) && !isClosed(room));
+    // The person sees every post, and may answer one without joining.
+    const isPersonsReply = sender.id !== null && sender.brokerKind === "person" && input.reply_to !== undefined;
+    const mayPost = isMember(call, room, sender.alias) || (isPersonsReply && signature.isUsersWord) ||
+      ((members.length === 0 || sender.id === null || isPersonsReply) && !isClosed(room));
     if (!mayPost) throw notAMember(room, sender.alias);
     const others = members.filter((alias) => !sameAlias(alias, sender.alias));
     const peers = others.flatMap((alias) => memberNamed(store, room, alias) ?? []);
