@@ -43,7 +43,7 @@ const QUESTION_TIMEOUT_MS = 60_000;
 const ACTION_DEADLINE_MS = 10_000;
 const ACTION_TIMEOUT_MS = 12_000;
 const UNCONFIRMED = "c2c did not answer, so this may not have been done, and it will not be done later. " +
-  "It is safe to try again: nothing is sent twice.";
+  "Trying again from this page sends nothing twice.";
 
 /** Asks c2c. A refusal is thrown, in c2c's words. */
 export function request<Result>(name: string, input: object): Promise<Result> {

@@ -1,4 +1,4 @@
-// Takes about 20 s on 0.8 cores.
+// Takes about 16 s on 0.8 cores.
 import assert from "node:assert/strict";
 import { Harness } from "../attach/harness.ts";
 import { ClaudeRig } from "../rig/claude.ts";

@@ -1,4 +1,4 @@
-// Takes about 25 s on 0.9 cores.
+// Takes about 30 s on 0.8 cores.
 import assert from "node:assert/strict";
 import { needs } from "../rig/needs.ts";
 import { assertShape } from "../support/checks.ts";
