@@ -54,7 +54,7 @@ scenario("the page answers a swept writer and not its namesake, and draws an age
   await writer.ok(["sweep"]);
   const page = await Dashboard.start(world);
 
-  await page.ask("write", { to: "lead", content: "MIT", kind: "message", reply_to: message_id });
+  await page.ask("reply", { message_id, content: "MIT", note: false });
   await namesake.ok(["rename", "chief"]);
 
   assert.deepEqual([await namesake.poll(), await (await start(world, "lead", app)).poll()], [[], ["MIT"]]);
