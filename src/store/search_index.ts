@@ -17,6 +17,12 @@ const INDEX: SideFile = {
              body, content = '', columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
            CREATE TABLE IF NOT EXISTS mark (messageRow INT, messageId TEXT)`,
 };
+// This changes with the way text is split into words. An index of another version is built again.
+const INDEX_VERSION = 1;
+// These scripts put no spaces between words. Each character is indexed as a word, so a phrase finds any run of them.
+// The two code points are the Japanese marks for a long vowel, which belong to no one script.
+const UNSPACED =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u30fc\uff70\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
 const SEARCHABLE = "topic IS NULL AND NOT ephemeral";
 const BATCH_MESSAGES = 5000;
 const BATCH_BYTES = 4 * 1024 * 1024;
@@ -30,7 +36,7 @@ export function indexMore(store: Store): boolean {
     const insert = index.prepare("INSERT INTO words (rowid, body) VALUES (?, ?)");
     const sql = `SELECT id, body FROM messages WHERE id > ? AND id <= ? AND ${SEARCHABLE}`;
     for (const { id, body } of store.all<{ id: number; body: Uint8Array }>(sql, after, last.messageRow)) {
-      insert.run(id, decodeBody(body).replaceAll("\0", " "));
+      insert.run(id, spaced(decodeBody(body)));
     }
     index.prepare("REPLACE INTO mark (rowid, messageRow, messageId) VALUES (1, ?, ?)")
       .run(last.messageRow, last.messageId);
@@ -44,7 +50,7 @@ export function rowsMatching(
   phrases: readonly string[],
   { before, limit }: { before: number; limit: number },
 ): number[] {
-  const query = phrases.map((phrase) => `"${phrase.replaceAll('"', '""')}"*`).join(" ");
+  const query = phrases.map((phrase) => `"${spaced(phrase).replaceAll('"', '""')}"*`).join(" ");
   // The rows come as one JSON value, since making an object for each row takes longer than finding them.
   const sql = `SELECT json_group_array(rowid) AS rows FROM (
     SELECT rowid FROM words WHERE words MATCH ? AND rowid < CAST(? AS INT) ORDER BY rowid DESC LIMIT CAST(? AS INT))`;
@@ -56,11 +62,19 @@ export function emptyIndex(store: Store): void {
   if (exists(pathOfSideFile(store, INDEX))) inIndex(store, empty);
 }
 
+function spaced(text: string): string {
+  return text.replaceAll("\0", " ").replace(UNSPACED, " $& ");
+}
+
 function empty(index: DatabaseSync): void {
   index.exec("INSERT INTO words (words) VALUES ('delete-all'); DELETE FROM mark");
 }
 
 function indexedUpTo(store: Store, index: DatabaseSync): number {
+  if (index.prepare("PRAGMA user_version").get()!.user_version !== INDEX_VERSION) {
+    empty(index);
+    index.exec(`PRAGMA user_version = ${INDEX_VERSION}`);
+  }
   const mark = index.prepare("SELECT * FROM mark").get() as Mark | undefined;
   if (!mark) return 0;
   if (store.get("SELECT 1 FROM messages WHERE id = ? AND messageId = ?", mark.messageRow, mark.messageId)) {
