@@ -61,3 +61,17 @@ Deno.test("Azure's two forms are one project, and a path counts from its clone",
   assert.notEqual(projectOf("../app.git", "/one/clone"), projectOf("../app.git", "/other/clone"));
   assert.notEqual(projectOf("ssh://localhost:2201/app", "/"), projectOf("ssh://localhost:2202/app", "/"));
 });
+
+Deno.test("an ssh alias stands for its domain, and a host that is only reached another way keeps its name", () => {
+  for (
+    const [remote, configured, host] of [
+      ["work:app", "GitHub.com", "github.com"],
+      ["ssh://git@github.com-work/app", "ssh.github.com", "github.com"],
+      ["git@github.com.work:app", "github.com", "github.com"],
+      ["https://work/app", "github.com", "work"],
+      ["git@git.example.org:app", "gateway.example.org", "git.example.org"],
+      ["work:app", "10.0.0.5", "work"],
+      ["work:app", "localhost", "work"],
+    ]
+  ) assert.equal(projectOf(remote, "/work", () => configured), `${host}/app`, remote);
+});

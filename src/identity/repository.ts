@@ -2,6 +2,7 @@ import { ANY_OWNER, git, runGit } from "../platform/git.ts";
 import { sha256Hex } from "../util/hash.ts";
 import { basename, dirname } from "../util/paths.ts";
 import { projectOf } from "./project.ts";
+import { sshHostName } from "./ssh_config.ts";
 
 /** The fingerprint shared by all folders that are outside any repository. */
 export const NO_REPOSITORY = "default";
@@ -37,7 +38,7 @@ export function repositoryAt(folder: string): Repository {
 /** The project that a repository's origin names, once git has applied its `insteadOf` rules. */
 export function projectAt(path: string): string | undefined {
   const origin = git(path, [...ANY_OWNER, "remote", "get-url", "origin"]);
-  return origin ? projectOf(origin, path) : undefined;
+  return origin ? projectOf(origin, path, sshHostName) : undefined;
 }
 
 /** Whether a repository has a commit. */

@@ -1,5 +1,6 @@
 // Takes about 5 s on 1 cores.
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Harness } from "../attach/harness.ts";
 import { needs } from "../rig/needs.ts";
@@ -41,6 +42,37 @@ scenario("clones of one project share a broker however its URL is spelt, and oth
 
   assert.deepEqual([await listedIn(world, clones[0]), await listedIn(world, other)], [["a0", "a1", "a2"], ["a3"]]);
 }, NEEDS);
+
+scenario(
+  "an origin with an alias from the ssh config is its host's project, and the config runs nothing",
+  async (world) => {
+    const folder = join(world.home, ".ssh"), ran = join(world.dir, "ran");
+    Deno.mkdirSync(join(folder, "more hosts"), { recursive: true });
+    const config = [
+      `Match exec "touch ${ran}"`,
+      "  HostName wrong.example.net",
+      "Host *",
+      `  Include missing "$(touch ${ran})" "~/.ssh/more hosts/*"`,
+      "Host w* !work # other",
+      "  HostName wrong.example.net",
+      "Host home work",
+      '\thostname = "example.org" # The forge',
+      "Host *",
+      "  Include config",
+    ];
+    Deno.writeTextFileSync(join(folder, "config"), config.join("\r\n"));
+    Deno.writeTextFileSync(join(folder, "more hosts/forge"), "Host example\nHostName %h.org");
+    const clones = [await world.repo("https", HTTPS)];
+    for (const host of ["work", "example", "other"]) clones.push(await world.repo(host, `git@${host}:team/app.git`));
+    for (const [at, cwd] of clones.entries()) await start(world, `a${at}`, cwd);
+
+    assert.deepEqual([await listedIn(world, clones[0]), await listedIn(world, clones[3])], [["a0", "a1", "a2"], [
+      "a3",
+    ]]);
+    assert.ok(!existsSync(ran));
+  },
+  NEEDS,
+);
 
 scenario("a plugin of upstream's is rung, and read from, in the root of its own spelling", async (world) => {
   const ann = await start(world, "ann", await world.repo("ssh", SSH));
