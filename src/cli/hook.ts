@@ -1,4 +1,5 @@
 import { CLIENTS } from "../clients/mod.ts";
+import { showWaitingNotices } from "../coordination/desktop_notice.ts";
 import { runHook } from "../delivery/hook_runner.ts";
 import { Context } from "../identity/context.ts";
 import { isOn } from "../platform/env.ts";
@@ -26,6 +27,7 @@ export async function runHookCommand(words: readonly string[]): Promise<number> 
     const client = named ?? CLIENTS.find(({ formerHookNames }) => formerHookNames?.includes(words[0] ?? ""));
     if (!client?.hooks) throw new Error(`there are no hooks for "${words[0]}"; see \`c2c hook --help\``);
     const [adapter, payload] = await Promise.all([client.hooks(), readPayload()]);
+    showWaitingNotices(context.roots.storeFolder, () => context.store);
     const code = await runHook(context, {
       client,
       adapter,
