@@ -90,7 +90,9 @@ scenario(
     await ann.ok(["wait", "--reply-to", message_id]);
     await ann.send("far@server", "last");
     await until("the mail", async () => (await far.peek()).includes("last"));
-    assert.deepEqual([await far.poll(), await far.json(["asks"])], [["done", "awaited", "last"], []]);
+    // Unlike a plugin's client, the harness's process ends with `attach`, and the connector may see it gone.
+    const mail = (await far.poll()).filter((body) => !body.startsWith("bob has ended"));
+    assert.deepEqual([mail, await far.json(["asks"])], [["done", "awaited", "last"], []]);
     Deno.writeTextFileSync(join(home.home, "go"), "");
     assertShape(await ann.json(["wait-inbox"]), [{ content: /is done\.\n\nfinished/ }]);
     await far.send("ann@laptop", "for the monitor");

@@ -7,6 +7,7 @@ export class Monitor {
   readonly lines: string[] = [];
   /** The exit code, once all output has been read. */
   readonly ended: Promise<number>;
+  #stderr = "";
   readonly #child: Deno.ChildProcess;
 
   constructor(child: Deno.ChildProcess) {
@@ -14,7 +15,10 @@ export class Monitor {
     const read = async () => {
       for await (const line of lines(child.stdout)) this.lines.push(line);
     };
-    this.ended = Promise.all([child.status, read(), new Response(child.stderr).text()]).then(([{ code }]) => code);
+    const readErrors = async () => {
+      for await (const line of lines(child.stderr)) this.#stderr += `${line}\n`;
+    };
+    this.ended = Promise.all([child.status, read(), readErrors()]).then(([{ code }]) => code);
   }
 
   /** Starts `monitor --json` and waits until its watch is armed. */
@@ -37,7 +41,9 @@ export class Monitor {
   /** Waits for a message with this body, and gives all bodies so far. */
   async bodiesUpTo(body: string): Promise<string[]> {
     const bodies = () => this.events().map((event) => event.content);
-    await until(`the message "${body}"`, () => bodies().includes(body), 20_000);
+    await until(`the message "${body}"`, () => bodies().includes(body), 20_000).catch((cause) => {
+      throw new Error(`The monitor printed:\n${this.lines.join("\n")}\n${this.#stderr}`, { cause });
+    });
     return bodies();
   }
 
