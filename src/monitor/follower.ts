@@ -32,7 +32,7 @@ export interface FollowOptions {
 /** How far a follower has read. It is handed to the new process when c2c is upgraded. */
 export interface FollowerPlace {
   cursor: number;
-  /** The unread copies that it has shown. */
+  /** The copies that it has shown, of which some may have been read since. */
   shown: number[];
 }
 
@@ -45,7 +45,8 @@ export interface MonitoredMessage {
 }
 
 const CHARACTERS_PER_DRAIN = 8 * 1024 * 1024;
-const IDS_WORTH_PRUNING = 20_000;
+// More than an inbox holds, and few enough for the one variable in which a successor is given them.
+const IDS_WORTH_PRUNING = 12_000;
 
 /** Gives each message once: first what is waiting, then what arrives, even if a hook has taken it meanwhile. */
 export class Follower {
@@ -62,8 +63,9 @@ export class Follower {
     if (options.peer) startListening(call.store, options.peer);
   }
 
+  /** It does not read the store, which the newer c2c may have migrated by now. */
   get place(): FollowerPlace {
-    return { cursor: this.#cursor, shown: [...this.#shownAndUnread()] };
+    return { cursor: this.#cursor, shown: [...this.#shown] };
   }
 
   /** The next mail to show; call it until it gives none. With `drain`, finish the reply after each batch. */

@@ -1,4 +1,4 @@
-import { openPrivate, readText, removeFile } from "../platform/files.ts";
+import { namesIn, openPrivate, readText, removeFile } from "../platform/files.ts";
 import { unlessMissing } from "../util/errors.ts";
 import { sleep } from "../util/wait.ts";
 import type { Store } from "./store.ts";
@@ -13,6 +13,7 @@ export interface PeerLock {
 }
 
 const ROLES = ["receiver", "monitor", "reader", "job", "handover"] as const;
+const MONITOR_LEAVES_MS = 1000;
 
 function pathOf(store: Store, { peerId, role }: PeerLock): string {
   return `${store.folder}/locks/${peerId}.${role}`;
@@ -42,6 +43,19 @@ export function isLocked(store: Store, lock: PeerLock): boolean {
 export function isFileLocked(path: string): boolean {
   using file = unlessMissing(() => Deno.openSync(path));
   return file !== undefined && !file.tryLockSync(false);
+}
+
+/**
+ * Blocks until the running monitors have left for the new program, which each does within half a second, or until a
+ * second has passed. One that met a migrated store would take it for damaged, and exit.
+ */
+export function waitForMonitorsToLeave({ folder }: Pick<Store, "folder">): void {
+  const pause = new Int32Array(new SharedArrayBuffer(4)), deadline = performance.now() + MONITOR_LEAVES_MS;
+  let running = namesIn(`${folder}/locks`).filter((name) => name.endsWith(".monitor"));
+  while ((running = running.filter((name) => isFileLocked(`${folder}/locks/${name}`))).length > 0) {
+    if (performance.now() > deadline) return;
+    Atomics.wait(pause, 0, 0, 50);
+  }
 }
 
 /** Asks a lock's holder to exit, by giving the lock's file a size above zero. */

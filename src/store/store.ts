@@ -3,6 +3,7 @@ import { exists, makePrivateFolder, readText, removeFile, syncPath } from "../pl
 import { messageOf, unlessMissing } from "../util/errors.ts";
 import { emptyLog, openDatabase } from "./database.ts";
 import { highWaterFile, readHighWater } from "./high_water.ts";
+import { waitForMonitorsToLeave } from "./locks.ts";
 import { FORMAT, MIGRATIONS, OLDEST_FORMAT } from "./migrations.ts";
 import { damagedStore, explainStoreError, lostMail, StoreError, StoreOutage } from "./store_errors.ts";
 
@@ -75,7 +76,10 @@ export class Store implements Disposable {
       if (file.size === 0) throw damagedStore(this.path, "the file is empty");
       return this.#open(file);
     });
-    if (this.format() < FORMAT) this.write(() => migrate(this.#database, this.format()));
+    if (this.format() < FORMAT) {
+      waitForMonitorsToLeave(this);
+      this.write(() => migrate(this.#database, this.format()));
+    }
     const missing = this.#explaining(() => readHighWater(this.path)) - this.latestCopyId();
     if (missing > 0) throw lostMail(this.path, missing);
   }
