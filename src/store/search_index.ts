@@ -1,5 +1,6 @@
 import type { DatabaseSync } from "node:sqlite";
 import { exists, removeFile } from "../platform/files.ts";
+import { UNSPACED } from "../util/matches.ts";
 import { decodeBody } from "./bodies.ts";
 import { DamagedSideFile, inSideFile, pathOfSideFile, type SideFile } from "./side_file.ts";
 import type { Store } from "./store.ts";
@@ -19,10 +20,6 @@ const INDEX: SideFile = {
 };
 // This changes with the way text is split into words. An index of another version is built again.
 const INDEX_VERSION = 1;
-// These scripts put no spaces between words. Each character is indexed as a word, so a phrase finds any run of them.
-// The two code points are the Japanese marks for a long vowel, which belong to no one script.
-const UNSPACED =
-  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u30fc\uff70\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
 const SEARCHABLE = "topic IS NULL AND NOT ephemeral";
 const BATCH_MESSAGES = 5000;
 const BATCH_BYTES = 4 * 1024 * 1024;

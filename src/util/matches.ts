@@ -1,6 +1,16 @@
 // The dashboard's page imports this too, so it needs nothing of Deno's.
 
-const WORD = /[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu;
+/**
+ * A character of a script that puts no spaces between words. Each counts as a word, so a phrase finds any run of them.
+ * The two code points are the Japanese marks for a long vowel, which belong to no one script.
+ */
+export const UNSPACED =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u30fc\uff70\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
+
+const WORD = new RegExp(
+  String.raw`(?=[\p{L}\p{N}])(?:${UNSPACED.source}\p{M}*|(?:(?!${UNSPACED.source})[\p{L}\p{N}\p{M}])+)`,
+  "gu",
+);
 
 /** The words and quoted phrases of a search. */
 export function termsIn(query: string): string[] {
