@@ -11,6 +11,7 @@ import { parsePid } from "../../platform/processes.ts";
 import { text } from "../../platform/rows.ts";
 import type { Peer } from "../../store/peers.ts";
 import { isAllowedHereDocument } from "./approval.ts";
+import { NO_INBOX, takesParentsMail } from "./subagent.ts";
 import { rewakeWaker } from "./waker.ts";
 
 /** The word after `c2c hook claude` that makes the hook the session's receiver. */
@@ -89,12 +90,19 @@ function refine({ store }: Context, peer: Peer, event: HookEvent): HookEvent {
 function reply(call: HookCall, { text, glance, isStalePointer }: HookAnswer): string | undefined {
   // Unlike PermissionRequest, PreToolUse comes before any dialog, and the person's ask and deny rules outrank its
   // answer.
-  if (eventName(call) === "PreToolUse" && isAllowedHereDocument(call)) {
-    return JSON.stringify({ hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "allow" } });
+  if (eventName(call) === "PreToolUse") {
+    if (takesParentsMail(call)) return permission("deny", NO_INBOX);
+    if (isAllowedHereDocument(call)) return permission("allow");
   }
   if (isStalePointer) return JSON.stringify({ decision: "block", reason: STALE_POINTER });
   // Claude Code shows the person all that a Stop hook adds.
   return text && addingContext(eventName(call), { text, glance: eventName(call) === "Stop" ? undefined : glance });
+}
+
+function permission(permissionDecision: "allow" | "deny", permissionDecisionReason?: string): string {
+  return JSON.stringify({
+    hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason },
+  });
 }
 
 function preparedHook(context: Context<Client>): PreparedHook {

@@ -14,6 +14,7 @@ import { allowRule } from "./approval.ts";
 import { claudeFolder } from "./folder.ts";
 import { LISTEN } from "./hooks.ts";
 import { serverEntry, toolRules, userServersFile } from "./install_mcp.ts";
+import { INBOX_TOOLS } from "./subagent.ts";
 
 // This is the longest timeout that fits in 2^31 ms, 24 days. Once it runs out, the next hook starts another receiver.
 const LISTEN_SECONDS = 2_147_483;
@@ -25,8 +26,9 @@ const UPSTREAMS_PROGRAMS =
 const HOOK_NAMES = ["claude", "post-tool", "stop", undefined];
 const FORMER_GUARD = /^s=\$\{C2C_STATE_HOME:[^;]*; \[ -e "[^"]*" \] \|\| \[ -e "[^"]*" \] \|\| exit 0; /;
 // Other clients that read these hooks may not know `if`, so the shell also checks the payload before it starts c2c.
-const IF_HERE_DOCUMENT = `IFS= read -r p; case \${p:-} in *'"c2c '*"<<'"*) printf %s "\${p:-}" | `;
-const END_IF = " ;; esac";
+const HERE_DOCUMENT = `*'"c2c '*"<<'"*`;
+const SUBAGENT_AT_INBOX = `*'"agent_id"'*c2c*[-_]inbox*`;
+const PAYLOAD_GUARD = /^IFS= read -r p; case \$\{p:-\} in [^)]*\) printf %s "\$\{p:-\}" \| (.*) ;; esac$/s;
 const WAKE_SUMMARY = "Mail";
 const WAKE_PAYLOAD = `*'"prompt":"<task-notification>\\n<summary>${WAKE_SUMMARY}</summary>'*'${SHORT_POINTER}'*`;
 // The payload is read only if an answer is waiting, so that any other prompt starts c2c with nothing in between.
@@ -42,7 +44,7 @@ function plan(options: InstallOptions): Plan {
   const writable = writableFolders(options);
   const commands = PRE_APPROVED_COMMANDS.map(allowRule);
   const edits: Edit[] = [
-    ...Object.entries(handlersByEvent(c2c)).map(([event, hooks]): Edit => (
+    ...Object.entries(handlersByEvent(options)).map(([event, hooks]): Edit => (
       {
         type: "items",
         at: ["hooks", event],
@@ -84,7 +86,7 @@ function projectPlan(options: InstallOptions): Plan {
   };
 }
 
-function handlersByEvent(c2c: string[]): Record<string, Json[]> {
+function handlersByEvent({ c2c, withMcp }: InstallOptions): Record<string, Json[]> {
   const run = `exec ${shellCommand([...c2c, "hook", "claude"])}`;
   const hook = { type: "command", command: run, timeout: HOOK_SECONDS };
   const receiver = {
@@ -106,7 +108,14 @@ function handlersByEvent(c2c: string[]): Record<string, Json[]> {
   return {
     SessionStart: [hook, receiver, ...(c2c.length === 1 ? [onPath] : [])],
     UserPromptSubmit: [{ ...hook, command: IF_NO_ANSWER + run + ELSE_ANSWER + run }, receiver],
-    PreToolUse: [{ ...hook, if: "Bash(c2c *)", command: IF_HERE_DOCUMENT + run + END_IF }],
+    PreToolUse: [
+      { ...hook, if: "Bash(c2c *)", command: ifPayloadMatches([HERE_DOCUMENT, SUBAGENT_AT_INBOX], run) },
+      ...(withMcp ? INBOX_TOOLS : []).map((tool) => ({
+        ...hook,
+        if: tool,
+        command: ifPayloadMatches([SUBAGENT_AT_INBOX], run),
+      })),
+    ],
     // Unlike PostToolUse this fires once for parallel calls, so it proves that the model saw what came before.
     PostToolBatch: [{ ...hook, command: toolHook(run) }],
     PostToolUse: [],
@@ -114,6 +123,10 @@ function handlersByEvent(c2c: string[]): Record<string, Json[]> {
     StopFailure: [hook],
     SessionEnd: [hook],
   };
+}
+
+function ifPayloadMatches(patterns: string[], run: string): string {
+  return `IFS= read -r p; case \${p:-} in ${patterns.join("|")}) printf %s "\${p:-}" | ${run} ;; esac`;
 }
 
 function toolHook(run: string): string {
@@ -132,7 +145,5 @@ function withoutGuard(command: string): string {
   if (command === toolHook(run)) return run;
   const [unprepared, prepared] = command.split(ELSE_ANSWER);
   if (prepared && unprepared === IF_NO_ANSWER + prepared) return prepared;
-  return command.startsWith(IF_HERE_DOCUMENT) && command.endsWith(END_IF)
-    ? command.slice(IF_HERE_DOCUMENT.length, -END_IF.length)
-    : command.replace(FORMER_GUARD, "");
+  return PAYLOAD_GUARD.exec(command)?.[1] ?? command.replace(FORMER_GUARD, "");
 }
