@@ -57,6 +57,7 @@ type Prompt = { path: { id: string }; body: Responder & { parts: Part[]; noReply
 
 /** OpenCode's own API, in process. */
 export interface Client {
+  app: { agents(): Answer<{ name: string; mode: string }[]> };
   session: {
     create(request: { body: { title: string } }): Answer<Session>;
     get(request: { path: { id: string } }): Answer<Session>;
@@ -78,8 +79,17 @@ export interface PluginInput {
   worktree: string;
 }
 
+/** A box or a text that the terminal interface draws. Only an input has an `editBuffer`. */
+export interface Renderable {
+  plainText?: string;
+  editBuffer?: object;
+  getChildren(): Renderable[];
+}
+
 /** What a TUI plugin is given. */
 export interface TuiApi {
+  renderer: { root: Renderable };
+  state: { session: { messages(sessionID: string): unknown[] } };
   route: {
     current: { name: string; params?: { sessionID?: string } };
     navigate(name: string, params: { sessionID: string }): void;

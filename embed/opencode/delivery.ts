@@ -184,15 +184,23 @@ export class MailCarrier {
       this.#created.add(this.#lastPrompted = session.id);
       this.#screen.show(session.id);
     }
+    const responder = session.agent ? responderOf(session) : view?.responder;
+    const agent = await this.#agentLabelled(view?.agentLabel) ?? responder?.agent;
     await this.#turnTo(session.id);
     const batch = await this.#link.fetch("turn", { origin: "wake" });
     if (!batch) return;
-    const body = { ...(session.agent ? responderOf(session) : view?.responder), parts: partsOf(batch) };
+    const body = { ...responder, agent, parts: partsOf(batch) };
     const { error } = await this.#client.session.promptAsync({ path: { id: session.id }, body })
       .catch((error) => ({ error }));
     if (!error) return;
     await this.#endTurn();
     this.toast(`OpenCode refused a prompt with mail, which is kept: ${JSON.stringify(error)}`, "warning");
+  }
+
+  /** The agent that a label names. OpenCode capitalizes labels, and drops a prompt for an agent that it lacks. */
+  async #agentLabelled(label: string | undefined): Promise<string | undefined> {
+    const agents = label ? (await this.#client.app.agents().catch(() => undefined))?.data : undefined;
+    return agents?.find(({ name, mode }) => mode !== "subagent" && name.toLowerCase() === label!.toLowerCase())?.name;
   }
 
   async #setObstacle(reason: string | undefined): Promise<void> {

@@ -3,7 +3,7 @@ import process from "node:process";
 import { parseArgs } from "node:util";
 import { BroadcastChannel } from "node:worker_threads";
 import { within } from "../attach/link.ts";
-import type { Responder, TuiApi } from "./api.ts";
+import type { Renderable, Responder, TuiApi } from "./api.ts";
 
 /** What the person is looking at. */
 export interface View {
@@ -13,6 +13,8 @@ export interface View {
   isResuming: boolean;
   /** What the command line chose for new sessions. */
   responder: Responder;
+  /** The text under the input box, which names the agent that the person has picked. */
+  agentLabel?: string;
 }
 
 type Message = { type: "ask" } | { type: "show"; sessionID: string } | { type: "view"; view: View };
@@ -31,7 +33,8 @@ export default {
       // While it resumes, the route holds a placeholder.
       const sessionID = api.route.current.params?.sessionID?.match(/^ses.*/)?.[0];
       if (sessionID) isResuming = false;
-      channel.postMessage({ type: "view", view: { sessionID, isResuming, responder: launch.responder } });
+      const view = { sessionID, isResuming, responder: launch.responder, agentLabel: agentLabel(api, sessionID) };
+      channel.postMessage({ type: "view", view });
     });
     api.lifecycle.onDispose(() => channel.close());
     return Promise.resolve();
@@ -63,6 +66,27 @@ function open(receive: (message: Message) => void): { postMessage(message: Messa
   channel.onmessage = (event) => receive((event as { data: Message }).data);
   channel.unref();
   return channel;
+}
+
+/** No event or call tells of an agent that is picked and not yet prompted, so it is read from what is drawn. */
+function agentLabel(api: TuiApi, sessionID: string | undefined): string | undefined {
+  try {
+    // Until a session's messages have loaded, the label is still that of the screen before.
+    if (sessionID && api.state.session.messages(sessionID).length === 0) return undefined;
+    return labelUnderInput(api.renderer.root);
+  } catch {
+    return undefined; // A release that draws differently must still be woken.
+  }
+}
+
+function labelUnderInput(box: Renderable): string | undefined {
+  const children = box.getChildren(), input = children.findIndex(({ editBuffer }) => editBuffer);
+  if (input >= 0) return firstText(children[input + 1]);
+  return children.map(labelUnderInput).find(Boolean);
+}
+
+function firstText(node: Renderable | undefined): string | undefined {
+  return node && (node.plainText ?? node.getChildren().map(firstText).find(Boolean));
 }
 
 function launchOptions(): Pick<View, "isResuming" | "responder"> {

@@ -1,5 +1,5 @@
 // OpenCode's less usual modes. Each needs a start of its own, which is slow.
-// Takes about 60 s on 1 cores.
+// Takes about 75 s on 1 cores.
 import assert from "node:assert/strict";
 import { Conversation } from "../attach/waking.ts";
 import type { ModelRequest } from "../rig/model.ts";
@@ -47,6 +47,18 @@ Deno.test("OpenCode wakes with the chosen agent and model, and is one peer with 
   await opencode.submit("/exit");
   await opencode.waitForExit();
   assert.equal((await talk.row()).alive, false);
+});
+
+Deno.test("OpenCode wakes with an agent that was picked with Tab, and not yet prompted", NEEDS, async () => {
+  await using world = new World();
+  const { cwd, ann, rig } = await setUp(world, []);
+  const opencode = await rig.start({ cwd });
+  const talk = await Conversation.with(world, ann, opencode);
+  for (const [index, label] of ["Plan", "Build", "Plan"].entries()) {
+    await opencode.press("Tab");
+    await opencode.waitFor(new RegExp(`┃ +${label} ·`));
+    assert.equal(isPlanning(await talk.wake(`after Tab ${index}`)), label === "Plan");
+  }
 });
 
 Deno.test("`opencode --mini` gets its mail in the session that it shows, from its first prompt on", NEEDS, async () => {
