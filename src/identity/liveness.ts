@@ -18,6 +18,7 @@ import type { Context } from "./context.ts";
 export type Liveness = "alive" | "dead" | "unknown";
 
 const SECONDS_OF_SILENCE_TO_EXPIRE = 7 * 24 * 3600;
+const SECONDS_TO_TRUST_A_PID = 600;
 
 /** Whether a process is watching a peer's doorbell on its behalf. */
 export function hasReceiver(store: Store, peer: Peer): boolean {
@@ -31,7 +32,7 @@ export function hasMonitor(store: Store, peer: Peer): boolean {
 
 /**
  * Whether a session is running, by the strongest sign there is. With `quick`, a pid that exists is believed without
- * its start time, which saves running `ps`: good for a receipt, not for giving an alias away.
+ * its start time, which saves running `ps`: good for a hint, not for giving an alias away.
  */
 export function livenessOf(
   context: Context,
@@ -48,6 +49,11 @@ export function livenessOf(
   if (now() - peer.lastActiveAt <= SECONDS_OF_SILENCE_TO_EXPIRE) return "unknown";
   // Silence, as of a laptop that has slept, ends no session whose pid is still in use here.
   return peer.pid !== null && compareNamespaces(peer.pidSpace, context.processes.space) === "same" ? "unknown" : "dead";
+}
+
+/** Whether a session was active so recently that its pid is unlikely to have passed to another process. */
+export function isPidFresh({ lastActiveAt }: Peer): boolean {
+  return now() - lastActiveAt < SECONDS_TO_TRUST_A_PID;
 }
 
 /** Whether a session has ended, going by what is recorded. It runs no program, so a hook or a receiver may ask. */

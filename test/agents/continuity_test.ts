@@ -110,6 +110,17 @@ scenario("mail to an earlier session's id follows the agent, though another proc
   assert.deepEqual(await second.poll(), ["by the old id"]);
 }, NEEDS);
 
+scenario("a receipt says that a long silent agent is offline, though another process has its pid", async (world) => {
+  const [ann, bob] = await peers(world, "ann", "bob");
+  rowsIn(
+    world,
+    `UPDATE peers SET pidStart = pidStart - 3600, lastActiveAt = lastActiveAt - 3600
+     WHERE sessionId = '${bob.sessionId}'`,
+  );
+
+  assertShape(await ann.send("bob", "hello"), { delivery: { state: "queued_offline" } });
+}, NEEDS);
+
 scenario("a resumed session goes back to its agent, unless another session is running as that", async (world) => {
   const [ann, first] = await peers(world, "ann", "bob");
   await first.kill();

@@ -5,6 +5,7 @@ import { type Forecast, noWake } from "../../delivery/status/forecast.ts";
 import { agentStatus } from "../../delivery/status/status.ts";
 import { reapIfDead } from "../../delivery/turn/reaper.ts";
 import type { Sender } from "../../identity/caller.ts";
+import { isPidFresh } from "../../identity/liveness.ts";
 import { askOf } from "../../store/asks.ts";
 import { requireMessage, uniqueShortId } from "../../store/messages.ts";
 import { UNROUTED_SESSION_ID } from "../../store/outbox.ts";
@@ -135,7 +136,7 @@ export function receiptOf(call: Call, recipient: Peer, { message, body, isDuplic
       : agentStatus(call, recipient, { mail }).wake;
     return { ...row, source: "relay", delivery: { state: "queued" }, wake };
   }
-  const liveness = reapIfDead(call, recipient, { quick: true, receipted: message.messageRow });
+  const liveness = reapIfDead(call, recipient, { quick: isPidFresh(recipient), receipted: message.messageRow });
   const { wake } = agentStatus(call, recipient, { liveness, mail });
   if (liveness !== "dead") return { ...row, delivery: { state: "delivered" }, wake };
   const warning = `${recipient.alias} is offline; the message is kept for it`;
