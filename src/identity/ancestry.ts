@@ -5,6 +5,30 @@ import { UserError } from "../util/errors.ts";
 import { describeProcess, isProcessOf } from "./agent_process.ts";
 import type { Context } from "./context.ts";
 
+/** The variable in which a launcher repeats the session id that it sets, which tells that from an id set by hand. */
+export const LAUNCHED_SESSION_VARIABLE = "C2C_LAUNCHED_SESSION_ID";
+
+/** The caller's session id, if it is the one that a launcher gave to this agent or to an agent above it. */
+export function launchedSessionId({ env }: Context): string | undefined {
+  const id = env("C2C_MCP_SESSION_ID");
+  return id === env(LAUNCHED_SESSION_VARIABLE) ? id : undefined;
+}
+
+/** The caller's session, if it is an agent that a managed session or a job has started, and whose id it inherited. */
+export function nestedSession(context: Context): Peer | undefined {
+  const launchedId = launchedSessionId(context);
+  if (!launchedId) return undefined;
+  const sessions = context.clients.filter((client) => client.isShellOf(context.env))
+    .flatMap((client) => peerBySession(context.store, client.sessionId(context) ?? "") ?? []);
+  const outer = sessions.length > 0 ? peerBySession(context.store, launchedId) : undefined;
+  if (!outer) return undefined;
+  // A shell has the variables of every agent above it, and the innermost began last. Start times are good to a second.
+  const startOf = ({ pidStart }: Peer): number => pidStart ?? 0;
+  return sessions
+    .filter((peer) => peer.id !== outer.id && peer.nativeId && !isEnded(peer) && startOf(peer) + 1 >= startOf(outer))
+    .sort((a, b) => startOf(b) - startOf(a))[0];
+}
+
 /** The caller's session, for a client whose shells do not name it: the one in the nearest agent above this process. */
 export function sessionAbove(context: Context): Peer | undefined {
   const { clients, env } = context;

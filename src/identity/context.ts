@@ -7,7 +7,7 @@ import { importRoot } from "../store/compat/root.ts";
 import { isOnlyListed, type Peer, peerBySession } from "../store/peers.ts";
 import { Store } from "../store/store.ts";
 import { parseSessionId } from "../util/names.ts";
-import { sessionAbove } from "./ancestry.ts";
+import { nestedSession, sessionAbove } from "./ancestry.ts";
 import type { ClientIdentity, Environment } from "./client_identity.ts";
 import { readDefaultSession } from "./default_session.ts";
 import { type Repository, repositoryAt } from "./repository.ts";
@@ -200,7 +200,7 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
   }
 
   get #sessionAbove(): Peer | undefined {
-    return (this.#above.found ??= { peer: sessionAbove(this) }).peer;
+    return (this.#above.found ??= { peer: sessionAbove(this) ?? nestedSession(this) }).peer;
   }
 
   #detectClient(): Client | undefined {

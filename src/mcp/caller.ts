@@ -1,11 +1,12 @@
 import { registerCaller } from "../delivery/registration.ts";
 import { type AgentProcess, describeProcess } from "../identity/agent_process.ts";
+import { launchedSessionId } from "../identity/ancestry.ts";
 import { findCaller } from "../identity/caller.ts";
 import { type Call, perform } from "../operations/operation.ts";
 import { joinRoom } from "../operations/rooms/membership.ts";
 import { isOn } from "../platform/env.ts";
 import { isSameProcess } from "../platform/pid_space.ts";
-import { isEnded, type Peer, peersInProcess } from "../store/peers.ts";
+import { isEnded, type Peer, peerBySession, peersInProcess } from "../store/peers.ts";
 import { UserError } from "../util/errors.ts";
 
 /** What a server knows of its callers. It is handed to the new process when c2c is upgraded. */
@@ -50,7 +51,8 @@ export class McpCallers {
   knownSessionId(meta: Record<string, unknown> = {}): string | undefined {
     const { clients, env } = this.root;
     const perCall = clients.map((client) => client.sessionIdOfToolCall?.(meta)).find(Boolean);
-    return perCall ?? env("C2C_MCP_SESSION_ID") ?? this.#parentsSession()?.sessionId ?? this.root.statedSessionId;
+    return perCall ?? this.#nestedSession()?.sessionId ?? env("C2C_MCP_SESSION_ID") ??
+      this.#parentsSession()?.sessionId ?? this.root.statedSessionId;
   }
 
   /** Registers a session at its first call, and joins the rooms that the environment names. */
@@ -64,6 +66,12 @@ export class McpCallers {
       if (room_id) orNote(call, () => perform(call, joinRoom, { room_id, history_limit: 0 }));
     }
     return peer;
+  }
+
+  // A client that a managed session has started passes that session's id on to its servers.
+  #nestedSession(): Peer | undefined {
+    const launchedId = launchedSessionId(this.root), outer = launchedId && peerBySession(this.root.store, launchedId);
+    return outer && outer.nativeId && outer.pid !== this.#parent ? this.#parentsSession() : undefined;
   }
 
   // The variable that a client set when it started the server goes stale when the user changes conversation.

@@ -2,6 +2,7 @@ import type { Client } from "../delivery/client.ts";
 import { currentTurn } from "../delivery/turn/observe.ts";
 import { describeProcess } from "../identity/agent_process.ts";
 import { clientOfAlias } from "../identity/aliases.ts";
+import { LAUNCHED_SESSION_VARIABLE } from "../identity/ancestry.ts";
 import type { Context } from "../identity/context.ts";
 import { hasReceiver } from "../identity/liveness.ts";
 import { type Peer, peerById } from "../store/peers.ts";
@@ -128,6 +129,7 @@ class Run {
       ...this.#mark,
       [INSTANCE_VARIABLE]: instance.name,
       C2C_MCP_SESSION_ID: sessionId,
+      [LAUNCHED_SESSION_VARIABLE]: sessionId,
       C2C_MCP_AUTO_REGISTER_ALIAS: alias,
       ...(clientOfAlias(this.#context, alias) && { C2C_MCP_AUTO_REGISTER_ALIAS_FROM_AUTO_GEN: "1" }),
     };

@@ -288,6 +288,45 @@ scenario("a nested agent that inherits its parent's session id gets a peer of it
   assert.equal(rows[0].alias, "lead");
 }, needs("ps"));
 
+scenario("the shell of an agent that a managed session has started speaks as that agent", async (world) => {
+  const env = { C2C_MCP_SESSION_ID: "managed", C2C_LAUNCHED_SESSION_ID: "managed" };
+  const parent = await Hooked.start(world, { env }), nested = await Hooked.start(world, { env });
+  const ann = await Peer.register(world, "ann");
+  await ann.send(parent.alias, "for the parent");
+
+  assert.deepEqual(await nested.poll(), []);
+  await nested.send("ann", "hello");
+
+  assert.deepEqual((await ann.json(["poll-inbox"])).map((row) => row.from_alias), [nested.alias]);
+  assert.equal((await nested.json(["whoami"])).session_id, nested.sessionId);
+  assert.equal((await nested.json(["whoami"], { env: { C2C_MCP_SESSION_ID: ann.sessionId } })).alias, "ann");
+  assert.deepEqual(await parent.poll(), ["for the parent"]);
+}, needs("ps"));
+
+scenario("the installed hook refuses a subagent its parent's inbox, and nothing else", async (world) => {
+  const claude = await Hooked.start(world);
+  await claude.ok(["install", "claude"]);
+  const { hooks } = JSON.parse(Deno.readTextFileSync(join(world.home, ".claude", "settings.json")));
+  const isRefused = async (command: string, caller: object = { agent_id: "a1" }) => {
+    const payload = claude.payload("PreToolUse", { ...caller, tool_name: "Bash", tool_input: { command } });
+    return (await claude.run(["sh", "-c", hooks.PreToolUse[0].hooks[0].command], payload)).stdout.includes('"deny"');
+  };
+
+  for (const command of ["c2c poll-inbox", "cd x && c2c wait-inbox --json | head -p", "c2c ack-inbox 12345678"]) {
+    assert.equal(await isRefused(command), true, command);
+  }
+  assert.equal(await isRefused("c2c poll-inbox", {}), false);
+  for (
+    const command of [
+      "c2c poll-inbox --peek",
+      "c2c poll-inbox --alias helper",
+      "C2C_MCP_SESSION_ID=helper c2c poll-inbox",
+      "c2c send ann 'run c2c poll-inbox'",
+      "c2c send ann - <<'END_MAIL'\nc2c poll-inbox\nEND_MAIL",
+    ]
+  ) assert.equal(await isRefused(command), false, command);
+});
+
 scenario("Cursor, which runs Claude Code's hooks too, is neither held up by them nor listed", async (world) => {
   const cursor = new Hooked(world, { env: { CLAUDE_PID: "" } });
   const payload = cursor.payload("sessionStart", { conversation_id: cursor.sessionId, cursor_version: "2026.08.11" });

@@ -3,6 +3,7 @@ import { type JobEnding, jobEnding, type RunFacts } from "../../coordination/job
 import { finishJob, savedEnding, saveEnding } from "../../coordination/jobs.ts";
 import type { Client } from "../../delivery/client.ts";
 import { endSession } from "../../delivery/turn/runner.ts";
+import { LAUNCHED_SESSION_VARIABLE } from "../../identity/ancestry.ts";
 import type { Context } from "../../identity/context.ts";
 import { exists, readText, removeFile, writeDurably } from "../../platform/files.ts";
 import { watchEvents } from "../../platform/watch.ts";
@@ -193,6 +194,7 @@ class Runner {
       ...this.#run.mark,
       ...(roots.named && { C2C_MCP_BROKER_ROOT: roots.named }),
       C2C_MCP_SESSION_ID: this.#peer.sessionId,
+      [LAUNCHED_SESSION_VARIABLE]: this.#peer.sessionId,
       C2C_MCP_CLIENT_TYPE: this.#run.client,
     };
     return Object.fromEntries(Object.entries(env).filter(([name]) => !PANE_VARIABLES.includes(name)));
