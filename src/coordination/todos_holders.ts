@@ -25,10 +25,17 @@ interface Holder {
 const SECONDS_TO_COME_BACK = 20;
 const MINUTES_OF_FAILING = 10;
 const MINUTES_TO_WAKE = 5;
+// Every receiver looks at every ring, and with this many held that would starve whoever waits for the write lock.
+const MANY_HELD = 100;
+const PAUSE_WITH_MANY_MS = 10_000;
+
+let nextLookAt = 0;
 
 /** Looks at the holder of every to-do, and does what is due. It runs no program, and mostly takes no write lock. */
 export async function checkHolders(store: Store): Promise<void> {
+  if (performance.now() < nextLookAt) return;
   const todos = todosInStates(store, ["held", "merging"]);
+  if (todos.length > MANY_HELD) nextLookAt = performance.now() + PAUSE_WITH_MANY_MS;
   for (const [peerId, own] of Map.groupBy(todos, ({ assigneeId }) => assigneeId!)) {
     const seen = peerById(store, peerId);
     if (seen.brokerKind === "person") continue;
