@@ -128,8 +128,7 @@ scenario("four real clients do six to-dos once each, though one is killed and on
   await waitFor("the lead to do all three", () => isMerged("schema", "config", "style"));
   limited.mishap = killed.mishap = undefined;
   limited.isOutOfQuota = false;
-  endDelay(world, "builder-1");
-  await waitFor("the member whose quota is back to work again", () => isMerged("api"));
+  await waitFor("the member whose quota is back to work again", () => (endDelay(world, "builder-1"), isMerged("api")));
   await person.ok(["team", "up"]);
   await waitFor("all six to be done", async () => (await todos()).every(({ state }) => state === "done"));
 

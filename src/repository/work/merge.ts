@@ -8,7 +8,7 @@ import { fields, Git, GitError } from "./_git.ts";
 import { checkoutsOf, tipOf } from "./checkouts.ts";
 import { adopt } from "./commit.ts";
 import { isMerged, mergeInMemory } from "./merged.ts";
-import type { OwnWorktree } from "./record.ts";
+import { lockWorktree, type OwnWorktree } from "./record.ts";
 import { takeSnapshot } from "./snapshot.ts";
 import { checkOut, discardCheckout } from "./worktree.ts";
 
@@ -63,6 +63,7 @@ export async function mergeWork(worktree: OwnWorktree, { into, message, check }:
     const output = reason ? undefined : await runCheck(worktree, { commit, check });
     if (output !== undefined) return { ...names, state: "check_failed", output };
     if (await tipOf(commonFolder, into) !== target) continue;
+    using _lock = await lockWorktree(worktree);
     reason ??= await advance(move, { isDryRun: false });
     if (reason) return { ...names, state: "blocked", reason };
     // The work is merged, and a worktree that is busy just now only keeps its changes as uncommitted ones.
@@ -113,7 +114,8 @@ async function advance(
       if (!isDryRun) await clone.text(["branch", "--force", "--no-track", "--", into, commit]);
     } else if (isDryRun) {
       const git = new Git(folder, { ...shared, GIT_OPTIONAL_LOCKS: "0" });
-      const edited = new Set(fields(await git.bytes(["diff", "-z", "--name-only", "--no-renames", "HEAD", "--"])));
+      const status = ["status", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty"];
+      const edited = new Set(fields(await git.bytes(status)).map((row) => row.slice("XY ".length)));
       const both = fields(await clone.bytes(["diff-tree", "-r", "-z", "--name-only", target, commit]))
         .filter((path) => edited.has(path));
       if (both.length > 0) return `${folder} has uncommitted edits to ${firstOf(both)}. Commit them, then try again`;

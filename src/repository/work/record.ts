@@ -1,6 +1,6 @@
 // c2c's own record of each worktree that it has made. No sandbox can write it, so it can be trusted to say where git is.
 import type { Context } from "../../identity/context.ts";
-import { readText, realPath, removeFile, writeDurably } from "../../platform/files.ts";
+import { openPrivate, readText, realPath, removeFile, writeDurably } from "../../platform/files.ts";
 import { UserError } from "../../util/errors.ts";
 import { sha256Hex } from "../../util/hash.ts";
 import { basename, dirname, resolve } from "../../util/paths.ts";
@@ -49,7 +49,18 @@ export function saveRecord(worktree: OwnWorktree): void {
 
 /** Forgets a worktree that has been removed. */
 export function removeRecord({ path }: OwnWorktree): void {
-  removeFile(recordFile(path));
+  for (const file of [recordFile(path), lockFile(path)]) removeFile(file);
+}
+
+/** Waits until no other process of c2c's is moving a worktree's branch, and keeps them waiting. */
+export async function lockWorktree({ path }: OwnWorktree): Promise<Disposable> {
+  const lock = openPrivate(lockFile(path));
+  await lock.lock(true);
+  return lock;
+}
+
+function lockFile(path: string): string {
+  return `${recordFile(path)}.lock`;
 }
 
 function recordFile(path: string): string {

@@ -4,13 +4,14 @@ import { Git } from "./_git.ts";
 import { changesOf } from "./changes.ts";
 import { tipOf } from "./checkouts.ts";
 import { adopt, commitWork } from "./commit.ts";
-import { type OwnWorktree, saveRecord } from "./record.ts";
+import { lockWorktree, type OwnWorktree, saveRecord } from "./record.ts";
 
 const CHECKOUT = ["checkout", "--quiet", "--no-overwrite-ignore", "--no-track"];
 
 /** Moves a worktree to the commit `target`, if that has all of its work. It says whether the worktree has `target` now. */
 export async function catchUp(worktree: OwnWorktree, target: string): Promise<boolean> {
   if (!exists(worktree.path)) return false;
+  using _lock = await lockWorktree(worktree);
   const git = Git.ofWorktree(worktree), head = await git.commitAt("HEAD");
   if (head && await git.isAncestor(target, head)) return true;
   const changes = await changesOf(worktree, { target });
@@ -31,6 +32,7 @@ export async function setAside(
   { target, message }: { target: string; message: string },
 ): Promise<string | undefined> {
   if (!exists(worktree.path) || (await changesOf(worktree, { target })).files.length === 0) return undefined;
+  using _lock = await lockWorktree(worktree);
   await commitWork(worktree, message);
   const left = worktree.branch, stem = left.replace(/\.\d+$/, "");
   let number = 2;
