@@ -1,4 +1,5 @@
 import { exists, makePrivateFolder, syncPath, writeDurably } from "../platform/files.ts";
+import { gitEntryIn } from "../platform/git_head.ts";
 import { unlessMissing, UserError } from "../util/errors.ts";
 import { dirname } from "../util/paths.ts";
 import type * as v from "../util/schema.ts";
@@ -13,7 +14,7 @@ export function requireOutsideGit(path: string): void {
   let existing = path;
   while (!exists(existing)) existing = dirname(existing);
   for (let folder = Deno.realPathSync(existing);; folder = dirname(folder)) {
-    if (Deno.statSync(folder).isDirectory && exists(`${folder}/.git`)) {
+    if (Deno.statSync(folder).isDirectory && gitEntryIn(folder)) {
       throw new UserError(`Cannot use ${path}: it is in the Git repository ${folder}. Choose a place outside Git`);
     }
     if (folder === "/") return;

@@ -4,9 +4,15 @@ import { statOf } from "./files.ts";
 
 const LONGEST_BRANCH = 200;
 
+/** A folder's `.git`, unless that is empty, like the mount point that a sandbox makes in each folder that it may write. */
+export function gitEntryIn(folder: string): Deno.FileInfo | undefined {
+  const entry = statOf(`${folder}/.git`);
+  return (entry?.isDirectory ? statOf(`${folder}/.git/HEAD`) : entry?.size) ? entry : undefined;
+}
+
 /** The HEAD file of the checkout that holds a folder. */
 export function headFileAbove(folder: string): string | undefined {
-  const entry = statOf(`${folder}/.git`);
+  const entry = gitEntryIn(folder);
   if (!entry) return dirname(folder) === folder ? undefined : headFileAbove(dirname(folder));
   if (entry.isDirectory) return `${folder}/.git/HEAD`;
   const [, gitFolder] = /^gitdir: (.+?)\s*$/.exec(smallText(`${folder}/.git`)) ?? [];

@@ -54,7 +54,9 @@ scenario("real Codex keeps the user's rules, and their profile's denied paths, i
 
   const secret = join(Deno.realPathSync(world.home), "secret.txt");
   Deno.writeTextFileSync(secret, "PASSWORD");
-  const profile = `[permissions.own]\nextends = ":workspace"\n[permissions.own.filesystem]\n"${secret}" = "deny"\n`;
+  // While it may write /tmp, Codex's sandbox keeps a `.git` there, which the clients of other tests would find.
+  const profile =
+    `[permissions.own]\nextends = ":workspace"\n[permissions.own.filesystem]\n":slash_tmp" = "read"\n"${secret}" = "deny"\n`;
   Deno.writeTextFileSync(config, `default_permissions = "own"\n${before}\n${profile}`);
 
   const next = await run(

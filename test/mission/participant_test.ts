@@ -15,6 +15,7 @@ scenario("a participant imports, inspects and accepts, and is shut out once revo
   assertRefused(await owner.run("create", ...terms), /token is missing or wrong: give --token/);
   const { mission_digest } = await owner.json("create", ...terms, "--token", "open-sesame");
   assertRefused(await owner.run("create", ...terms), /in use/);
+  Deno.mkdirSync(join(world.dir, ".git")); // As a sandbox leaves it while a command runs. It is no repository.
   const file = join(world.dir, "ann.json"), repo = await world.repo();
   const { grant_id } = await owner.json("invite", "--label", "ann", "--out", file);
   assertRefused(await owner.run("invite", "--label", "bob", "--out", file), /exists/);
