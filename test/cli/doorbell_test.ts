@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { basename } from "node:path";
 import { scenario } from "../support/checks.ts";
-import { doorbell, pathsUnder, repoRoot, sessionsRoot, stamp, stateHome } from "../support/layout.ts";
+import { doorbell, pathsUnder, repoRoot, sessionsRoot, stamp, stateHome, unlessGone } from "../support/layout.ts";
 import { Monitor } from "../support/monitor.ts";
 import { Peer, peers } from "../support/peer.ts";
 
@@ -70,7 +70,7 @@ scenario("files are 0600 and folders 0700, whatever the umask", async (world) =>
   await new Monitor(world.spawn(unmasked("monitor --json"), { env: bob.env })).event("monitor.ready");
   assert.equal((await ann.run(unmasked("send bob hi"))).code, 0);
   for (const path of [stateHome(world), ...pathsUnder(stateHome(world))]) {
-    const { mode, isDirectory } = Deno.statSync(path);
-    assert.equal((mode! & 0o777).toString(8), isDirectory ? "700" : "600", path);
+    const info = unlessGone(() => Deno.statSync(path));
+    if (info) assert.equal((info.mode! & 0o777).toString(8), info.isDirectory ? "700" : "600", path);
   }
 });

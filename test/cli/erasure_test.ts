@@ -9,7 +9,7 @@ import { Hooked } from "../claude/hooked.ts";
 import { needs } from "../rig/needs.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { standInForJobs } from "../support/jobs.ts";
-import { pathsUnder, repoRoot, stateHome, storePath } from "../support/layout.ts";
+import { filesUnder, repoRoot, stateHome, storePath } from "../support/layout.ts";
 import { type Caller, contents, Peer, peers } from "../support/peer.ts";
 import { Machine, Relay } from "../support/relay.ts";
 import { until } from "../support/world.ts";
@@ -23,14 +23,7 @@ function marker(road: string, times = 600) {
 
 /** The roads whose marker is in some file below a folder. */
 function roadsIn(folder: string) {
-  const texts = pathsUnder(folder).flatMap((path) => {
-    try {
-      return Deno.lstatSync(path).isFile ? [Deno.readTextFileSync(path)] : [];
-    } catch (error) {
-      if (error instanceof Deno.errors.NotFound) return [];
-      throw error;
-    }
-  });
+  const texts = filesUnder(folder).map(([, bytes]) => new TextDecoder().decode(bytes));
   return [...new Set(texts.join("\0").match(/(?<=quokka)[a-z]*/g))].sort();
 }
 

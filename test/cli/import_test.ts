@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
 import { needs } from "../rig/needs.ts";
 import { aliases, assertShape, scenario } from "../support/checks.ts";
-import { doorbell, filesHolding, pathsUnder, repoRoot } from "../support/layout.ts";
+import { doorbell, filesHolding, filesUnder, repoRoot } from "../support/layout.ts";
 import { Monitor } from "../support/monitor.ts";
 import { contents, Peer, peers } from "../support/peer.ts";
 import type { World } from "../support/world.ts";
@@ -41,8 +41,7 @@ function oldBob(world: World, env = {}) {
 }
 
 function assertKept(world: World, texts: string[]) {
-  const files = pathsUnder(world.dir).filter((path) => Deno.statSync(path).isFile);
-  const found = files.map((path) => Deno.readFileSync(path).toHex());
+  const found = filesUnder(world.dir).map(([, bytes]) => bytes.toHex());
   for (const text of texts) assert.ok(found.includes(new TextEncoder().encode(text).toHex()), text);
 }
 

@@ -8,7 +8,7 @@ import { needs } from "../rig/needs.ts";
 import { Tmux } from "../rig/tmux.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { endDelay } from "../support/clock.ts";
-import { pathsUnder, stateHome, storePath } from "../support/layout.ts";
+import { pathsUnder, stateHome, storePath, unlessGone } from "../support/layout.ts";
 import { Monitor } from "../support/monitor.ts";
 import { Peer, peers } from "../support/peer.ts";
 import { until, type World } from "../support/world.ts";
@@ -113,7 +113,7 @@ scenario("a store without write permission can be peeked at, and whatever must w
   await ann.send(claude.alias, "precious");
   const paths = [stateHome(world), ...pathsUnder(stateHome(world))];
   const setModes = (folder: number, file: number) => {
-    for (const path of paths) Deno.chmodSync(path, Deno.statSync(path).isDirectory ? folder : file);
+    for (const path of paths) unlessGone(() => Deno.chmodSync(path, Deno.statSync(path).isDirectory ? folder : file));
   };
   // In a user namespace with no mapping, even root is held to the modes.
   const limited = (words: string[], options = {}) => claude.run(["unshare", "-U", "c2c", ...words], options);

@@ -1,6 +1,5 @@
 import { DatabaseSync } from "node:sqlite";
 import { createHash } from "node:crypto";
-import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { until, type World } from "./world.ts";
 
@@ -40,21 +39,34 @@ export function stamp(path: string): string {
   return `${mtime!.getTime()} ${size} ${ino}`;
 }
 
+/** Gives what `work` does, or `undefined` if a running program has just removed its file. */
+export function unlessGone<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return undefined;
+    throw error;
+  }
+}
+
 /** Every path below a folder. */
 export function pathsUnder(folder: string): string[] {
-  return readdirSync(folder, { recursive: true, encoding: "utf8" }).map((name) => join(folder, name));
+  return [...Deno.readDirSync(folder)].flatMap(({ name, isDirectory }) => {
+    const path = join(folder, name);
+    return isDirectory ? [path, ...unlessGone(() => pathsUnder(path)) ?? []] : [path];
+  });
+}
+
+/** The bytes of each file below a folder. */
+export function filesUnder(folder: string): [string, Uint8Array][] {
+  return pathsUnder(folder).flatMap((path) =>
+    unlessGone(() => Deno.lstatSync(path).isFile ? [[path, Deno.readFileSync(path)]] : []) ?? []
+  );
 }
 
 /** The files below a folder whose bytes include `text`. */
 export function filesHolding(folder: string, text: string): string[] {
-  return pathsUnder(folder).filter((path) => {
-    try {
-      return Deno.lstatSync(path).isFile && Deno.readTextFileSync(path).includes(text);
-    } catch (error) {
-      if (error instanceof Deno.errors.NotFound) return false; // A running program has just removed it.
-      throw error;
-    }
-  });
+  return filesUnder(folder).filter(([, bytes]) => new TextDecoder().decode(bytes).includes(text)).map(([path]) => path);
 }
 
 /** Moves a folder elsewhere in the world, making it if need be, and leaves a link in its place. It gives `path`. */

@@ -1,5 +1,5 @@
-import { join } from "node:path";
 import { toolPath } from "../rig/needs.ts";
+import { filesUnder } from "./layout.ts";
 import { lines } from "./lines.ts";
 import { Caller, type Json } from "./peer.ts";
 import { killAll, processesOf } from "./processes.ts";
@@ -196,13 +196,10 @@ export class Relay extends Service {
   }
 
   /** Everything in its files and its log, as bytes read as text. */
-  traces(folder = this.folder): string {
-    return this.output +
-      [...Deno.readDirSync(folder)].map(({ name, isDirectory }) =>
-        isDirectory
-          ? this.traces(join(folder, name))
-          : new TextDecoder("latin1").decode(Deno.readFileSync(join(folder, name)))
-      ).join("\n");
+  traces(): string {
+    return [this.output, ...filesUnder(this.folder).map(([, bytes]) => new TextDecoder("latin1").decode(bytes))].join(
+      "\n",
+    );
   }
 }
 
