@@ -156,6 +156,12 @@ export const MIGRATIONS: readonly string[] = [
      failedMerges INT NOT NULL DEFAULT 0, obstacle TEXT, isDelayTold INT NOT NULL DEFAULT 0, result BLOB, work TEXT,
      pack BLOB);
    CREATE INDEX todos_by_state ON todos (state, brokerId);
+   ALTER TABLE rooms ADD sharedId TEXT;
+   ALTER TABLE rooms ADD machineId INT;
+   ALTER TABLE room_people ADD peerId INT;
+   CREATE TABLE room_requests (
+     id TEXT PRIMARY KEY, machineId INT NOT NULL, peerId INT NOT NULL, brokerId INT NOT NULL, room TEXT NOT NULL,
+     action TEXT NOT NULL, awaitedUntil REAL NOT NULL, answer TEXT) WITHOUT ROWID;
    CREATE INDEX messages_by_thread ON messages (coalesce(conversationId, replyTo)) WHERE replyTo NOTNULL;
    UPDATE brokers SET paused = 0 WHERE kind = 'person';
    CREATE INDEX enabled_schedules ON schedules (dueAt) WHERE enabled;

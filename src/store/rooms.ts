@@ -100,8 +100,8 @@ export function hasStanding(store: Store, room: Room, { standing, alias }: Stand
 
 /** Gives an alias a standing, and says whether it is new. */
 export function addStanding(store: Store, room: Room, { standing, alias, since = now() }: Standing): boolean {
-  return store.run("INSERT OR IGNORE INTO room_people VALUES (?, ?, ?, ?)", room.id, standing, alias, since).changes >
-    0;
+  const sql = "INSERT OR IGNORE INTO room_people (roomId, standing, alias, since) VALUES (?, ?, ?, ?)";
+  return store.run(sql, room.id, standing, alias, since).changes > 0;
 }
 
 /** Takes a standing from an alias, and says whether it had it. */
