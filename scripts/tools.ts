@@ -22,7 +22,7 @@ const TOOLS = {
   grok: { npm: `@xai-official/grok-${PLATFORM}`, version: "1.0.41", bin: "bin/grok" },
   gemini: { npm: "@google/gemini-cli", version: "0.72.0", bin: "bundle/gemini.js" },
   copilot: { npm: `@github/copilot-${PLATFORM}`, version: "1.0.102", bin: "copilot" },
-  qwen: { npm: "@qwen-code/qwen-code", version: "0.24.4", bin: "cli.js" },
+  qwen: { npm: "@qwen-code/qwen-code", version: "0.24.4", bin: "cli-entry.js" },
   kilo: { npm: `@kilocode/cli-${PLATFORM}`, version: "7.7.9", bin: "bin/kilo" },
   cline: { npm: `@cline/cli-${PLATFORM}`, version: "3.0.76", bin: "bin/cline" },
   hermes: { pip: "hermes-agent", version: "0.19.0", bin: "bin/hermes" },
