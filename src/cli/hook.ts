@@ -26,7 +26,7 @@ export async function runHookCommand(words: readonly string[]): Promise<number> 
     const named = context.client(words[0]);
     const client = named ?? CLIENTS.find(({ formerHookNames }) => formerHookNames?.includes(words[0] ?? ""));
     if (!client?.hooks) throw new Error(`there are no hooks for "${words[0]}"; see \`c2c hook --help\``);
-    const [adapter, payload] = await Promise.all([client.hooks(), readPayload()]);
+    const [adapter, payload] = await Promise.all([client.hooks(context.env), readPayload()]);
     showWaitingNotices(context.roots.storeFolder, () => context.store);
     const code = await runHook(context, {
       client,

@@ -21,7 +21,8 @@ export interface Client extends ClientIdentity {
   hasPollingPlugin?: boolean;
   /** The advice to show when nothing can wake one of its sessions. */
   remedy?: string;
-  hooks?: () => Promise<HookAdapter>;
+  /** `env` holds the running hook's variables, for a client whose hooks depend on what has started it. */
+  hooks?: (env?: Env) => Promise<HookAdapter>;
   /** How to read its screen, if it may be woken by typing into its pane. */
   screen?: () => Promise<ScreenReader>;
   /** Words after `c2c hook` that upstream wrote into its configs, and that must still lead to its hooks. */

@@ -26,7 +26,7 @@ const REASONS_OF_A_SWITCH = ["clear", "resume"];
 // Above this limit, the model gets the path of a file in place of the text.
 const OUTPUT_LIMIT = 10_000;
 
-/** Claude Code's hooks. */
+/** The hooks of Claude Code in its terminal interface. */
 export const adapter: HookAdapter = {
   outputLimit: OUTPUT_LIMIT,
   // Claude Code ignores the ninth extension in a row, and other tools' hooks count too.
@@ -43,18 +43,15 @@ function read({ args, payload, env }: HookCall): HookEvent | undefined {
   // A subagent has its parent's session id.
   if (!nativeId || field("agent_id") || KEYS_OF_OTHER_CLIENTS.some((key) => key in payload)) return undefined;
   const name = eventName({ args, payload, env });
-  const entrypoint = env("CLAUDE_CODE_ENTRYPOINT") ?? "cli";
   const session: SessionFacts = {
     nativeId,
     cwd: field("cwd"),
     pid: parsePid(env("CLAUDE_PID")),
     isStarting: name === "SessionStart",
     isContinuation: SOURCES_OF_A_SWITCH.includes(field("source") ?? ""),
-    isHeadless: entrypoint.startsWith("sdk"),
   };
   const common = { session, turnId: field("prompt_id") };
-  // `claude -p` runs a background hook in the foreground, and would wait for it for ever.
-  if (args[0] === LISTEN) return entrypoint === "cli" ? { ...common, type: "listen" } : undefined;
+  if (args[0] === LISTEN) return { ...common, type: "listen" };
 
   switch (name) {
     case "SessionStart":
@@ -105,7 +102,8 @@ function permission(permissionDecision: "allow" | "deny", permissionDecisionReas
   });
 }
 
-function preparedHook(context: Context<Client>): PreparedHook {
+/** The prompt hook, for a receiver to prepare its answer. */
+export function preparedHook(context: Context<Client>): PreparedHook {
   const viewpoint = (peer: Peer): Viewpoint =>
     viewpointOf(context, { client: context.client("claude"), sessionId: peer.nativeId! });
   return {

@@ -11,6 +11,7 @@ import { withTilde, writableFolders } from "../../install/writable_folders.ts";
 import { dirname, resolve } from "../../util/paths.ts";
 import { shellCommand } from "../../util/shell.ts";
 import { allowRule } from "./approval.ts";
+import { ANSWER_BELL } from "./bell.ts";
 import { claudeFolder } from "./folder.ts";
 import { LISTEN } from "./hooks.ts";
 import { serverEntry, toolRules, userServersFile } from "./install_mcp.ts";
@@ -29,6 +30,7 @@ const FORMER_GUARD = /^s=\$\{C2C_STATE_HOME:[^;]*; \[ -e "[^"]*" \] \|\| \[ -e "
 const HERE_DOCUMENT = `*'"c2c '*"<<'"*`;
 const SUBAGENT_AT_INBOX = `*'"agent_id"'*c2c*[-_]inbox*`;
 const PAYLOAD_GUARD = /^IFS= read -r p; case \$\{p:-\} in [^)]*\) printf %s "\$\{p:-\}" \| (.*) ;; esac$/s;
+const UNLESS_IN_TERMINAL = '[ "${CLAUDE_CODE_ENTRYPOINT:-cli}" = cli ] || ';
 const WAKE_SUMMARY = "Mail";
 const WAKE_PAYLOAD = `*'"prompt":"<task-notification>\\n<summary>${WAKE_SUMMARY}</summary>'*'${SHORT_POINTER}'*`;
 // The payload is read only if an answer is waiting, so that any other prompt starts c2c with nothing in between.
@@ -122,6 +124,8 @@ function handlersByEvent({ c2c, withMcp }: InstallOptions): Record<string, Json[
     Stop: [hook, receiver],
     StopFailure: [hook],
     SessionEnd: [hook],
+    FileChanged: [{ ...receiver, command: ANSWER_BELL, timeout: HOOK_SECONDS }],
+    CwdChanged: [{ ...hook, command: UNLESS_IN_TERMINAL + run }],
   };
 }
 
@@ -136,13 +140,14 @@ function toolHook(run: string): string {
 function isOurHandler(handler: unknown): boolean {
   const command = commandOf(handler), words = hookArguments(withoutGuard(command));
   if (words) return HOOK_NAMES.includes(words[0]);
-  return isProgramNamed(command, UPSTREAMS_PROGRAMS) ||
+  return command === ANSWER_BELL || isProgramNamed(command, UPSTREAMS_PROGRAMS) ||
     (command.startsWith("command -v c2c ") && command.endsWith(PATH_MARK));
 }
 
 function withoutGuard(command: string): string {
   const run = command.split("; exit 0; }; ").at(-1)!;
   if (command === toolHook(run)) return run;
+  if (command.startsWith(UNLESS_IN_TERMINAL)) return command.slice(UNLESS_IN_TERMINAL.length);
   const [unprepared, prepared] = command.split(ELSE_ANSWER);
   if (prepared && unprepared === IF_NO_ANSWER + prepared) return prepared;
   return PAYLOAD_GUARD.exec(command)?.[1] ?? command.replace(FORMER_GUARD, "");

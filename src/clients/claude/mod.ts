@@ -19,10 +19,12 @@ export const claude: KnownClient = {
   folder: claudeFolder,
   approvalsFile: (env) => `${claudeFolder(env)}/settings.json`,
   shellOutputLimit: 30_000,
-  remedy: "run `c2c install claude`, then type a prompt there. Only its terminal interface can be woken",
+  remedy: "run `c2c install claude`, then type a prompt there, or begin a new conversation if it is in an editor",
   observe,
   headless: async () => (await import("./headless.ts")).adapter,
-  hooks: async () => (await import("./hooks.ts")).adapter,
+  hooks: async (env) =>
+    (await ((env?.("CLAUDE_CODE_ENTRYPOINT") ?? "cli") === "cli" ? import("./hooks.ts") : import("./hosted.ts")))
+      .adapter,
   formerHookNames: ["post-tool", "stop", ""],
   installer: async () => (await import("./install.ts")).installer,
   launcher: async () => (await import("./launch.ts")).launcher,

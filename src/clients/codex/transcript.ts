@@ -18,7 +18,8 @@ const TURN_BYTES = 128 * 1024;
 export function originatorOf(transcript: string | undefined): "subagent" | "exec" | undefined {
   const head = headOf(transcript, GLIMPSE_BYTES);
   if (head.includes('"source":{"subagent"') || head.includes('"thread_source":"tui_side_chat"')) return "subagent";
-  return head.includes('"originator":"codex_exec"') ? "exec" : undefined;
+  // Its `originator` would not do, since a run that the desktop app's agent starts inherits the app's.
+  return head.includes('"source":"exec"') ? "exec" : undefined;
 }
 
 /** The end of a turn, if that is the last thing recorded. */
