@@ -26,6 +26,6 @@ export function narrow(access: Access, context: Context, named: { write?: string
     ...clients.map((client) => client.folder?.(env) ?? []),
   ].flat();
   // Deno counts connecting to a local socket as writing to it.
-  const sockets = access === "receiver" ? clients.flatMap((client) => client.socket?.(env) ?? []) : [];
-  keepFiles({ write: [...own, ...sockets, ...named.write ?? []], read: [...others, ...named.read ?? []] });
+  const wakeFiles = access === "receiver" ? clients.flatMap((client) => client.wakeFile?.(env) ?? []) : [];
+  keepFiles({ write: [...own, ...wakeFiles, ...named.write ?? []], read: [...others, ...named.read ?? []] });
 }

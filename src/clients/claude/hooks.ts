@@ -2,6 +2,7 @@ import type { Client, HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts
 import { POINTER, SHORT_POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
 import { addingContext } from "../../delivery/hook_output.ts";
 import { endLeftConversations } from "../../delivery/one_conversation.ts";
+import { NO_INBOX } from "../../delivery/subagent.ts";
 import type { PromptOrigin } from "../../delivery/turn/events.ts";
 import { failureFrom } from "../../delivery/turn/failure.ts";
 import type { PreparedHook } from "../../delivery/turn/prepared.ts";
@@ -11,7 +12,7 @@ import { parsePid } from "../../platform/processes.ts";
 import { text } from "../../platform/rows.ts";
 import type { Peer } from "../../store/peers.ts";
 import { isAllowedHereDocument } from "./approval.ts";
-import { NO_INBOX, takesParentsMail } from "./subagent.ts";
+import { takesParentsMail } from "./subagent.ts";
 import { rewakeWaker } from "./waker.ts";
 
 /** The word after `c2c hook claude` that makes the hook the session's receiver. */
@@ -42,6 +43,8 @@ function read({ args, payload, env }: HookCall): HookEvent | undefined {
   const nativeId = field("session_id");
   // A subagent has its parent's session id.
   if (!nativeId || field("agent_id") || KEYS_OF_OTHER_CLIENTS.some((key) => key in payload)) return undefined;
+  // Copilot CLI takes them for a project's hooks when it is started in the home folder.
+  if (env("COPILOT_PROJECT_DIR")) return undefined;
   const name = eventName({ args, payload, env });
   const session: SessionFacts = {
     nativeId,

@@ -24,7 +24,7 @@ export const codex: KnownClient = {
   },
   mcp: { clientName: "codex-mcp-client", timeoutSeconds: 60 },
   folder: codexFolder,
-  socket: daemonSocket,
+  wakeFile: daemonSocket,
   needsQuotedText: true,
   approvalsFile: (env) => rulesFile(codexFolder(env)),
   shellOutputLimit: 10_000,

@@ -23,7 +23,7 @@ export const grok: KnownClient = {
   observe,
   routeNames: { leader: "its leader's socket" },
   folder: grokFolder,
-  socket: leaderSocket,
+  wakeFile: leaderSocket,
   approvalsFile: (env) => `${grokFolder(env)}/config.toml`,
   shellOutputLimit: 10_000,
   remedy: "run `c2c install grok`, then start it with `c2c start grok`, as `grok --leader`, or in tmux",
