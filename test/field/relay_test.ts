@@ -110,7 +110,7 @@ scenario(
     await untilNoneLeft(laptop.world);
     const run = (...words: string[]) => laptop.world.run([program, "relay", ...words]);
     const connectorOtherThan = async (old?: number) => {
-      const isAlone = () => laptop.connectors().length === 1 && pidsOf(laptop.world, /C2C_CONNECTOR/).length === 1;
+      const isAlone = () => laptop.connectors().length === 1 && pidsOf(laptop.world, /C2C_SERVICE/).length === 1;
       return await until("one connector", () => isAlone() && laptop.connectors().find(({ pid }) => pid !== old)?.pid);
     };
 

@@ -59,7 +59,7 @@ scenario("uninstall all stops what takes mail, names what it leaves, and loses n
   await Promise.all([pi.ended, monitor.ended, daemon.ended]);
   await (await Peer.register(laptop.world, "bob")).send("ann@server", "while you were away");
   assert.deepEqual(await ann.peek(), []);
-  await until("the connector and its keeper to end", () => running(world, /relay connect|C2C_CONNECTOR/).length === 0);
+  await until("the connector and its keeper to end", () => running(world, /relay connect|C2C_SERVICE/).length === 0);
   assert.ok(processesOf(world).some(({ pid }) => pid === supervisor.pid));
   put(join(world.home, "release"), "");
   await until("the job's result", async () => (await ann.peek()).some((body) => body.includes("finished")));
@@ -86,12 +86,12 @@ scenario("what runs ends by itself when the program is deleted, and at once with
   Deno.renameSync(installed, `${installed}.gone`);
 
   await Promise.all([pi.ended, monitor.ended, dashboard.ended, daemon.ended]);
-  await until("the connector to end", () => running(world, /relay connect|C2C_CONNECTOR/).length === 0);
+  await until("the connector to end", () => running(world, /relay connect|C2C_SERVICE/).length === 0);
   Deno.renameSync(`${installed}.gone`, installed);
   assert.deepEqual(contents(await user.json(["peek-inbox", "--alias", "pia"])), ["unread"]);
   await until("that command to start the connector again", () => server.connectors().length === 1);
   assert.match(await succeed(world, [program, "uninstall", "self"]), /^stop +connector/m);
-  await until("the connector to end", () => running(world, /relay connect|C2C_CONNECTOR/).length === 0);
+  await until("the connector to end", () => running(world, /relay connect|C2C_SERVICE/).length === 0);
   assert.deepEqual([...Deno.readDirSync(bin)], []);
 }, needs("ps"));
 

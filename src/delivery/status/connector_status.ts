@@ -1,12 +1,10 @@
-import { detachedCommand } from "../../platform/children.ts";
 import { isInAgentSandbox } from "../../platform/env.ts";
 import { namesIn } from "../../platform/files.ts";
-import { selfCommand } from "../../platform/self.ts";
+import { type ServiceState, serviceState, startService } from "../../platform/service.ts";
 import { type Machine, relayFolder } from "../../store/machines.ts";
 import { now, type Store } from "../../store/store.ts";
 import { unlessMissing } from "../../util/errors.ts";
 import { basename } from "../../util/paths.ts";
-import { shellCommand } from "../../util/shell.ts";
 
 // Every send, poll and hook loads this file, so it knows nothing of keys or of the network.
 
@@ -15,19 +13,14 @@ export const GREETING_SECONDS = 30;
 
 const MS_BETWEEN_RESCUES = 5000;
 
-// This shell loop restarts a connector that has crashed. While every agent is idle nothing else would, and remote mail
-// would wake nobody. The command is in a variable, so that `ps` does not show a second c2c.
-const KEEPER = 'while eval "$C2C_CONNECTOR"; case $? in 125|129|13?) ;; *) exit ;; esac; do sleep 2; done';
-
 /** The connector's lock. The file is there for as long as a connector is wanted. */
 export function connectorLockFile(store: Pick<Store, "folder">): string {
   return `${relayFolder(store)}/connector.lock`;
 }
 
 /** Whether a store's connector runs, should run, or is not wanted. */
-export function connectorState(store: Pick<Store, "folder">): "running" | "stopped" | "off" {
-  using lock = unlessMissing(() => Deno.openSync(connectorLockFile(store)));
-  return !lock ? "off" : lock.tryLockSync(false) ? "stopped" : "running";
+export function connectorState(store: Pick<Store, "folder">): ServiceState {
+  return serviceState(connectorLockFile(store));
 }
 
 /** The file that is there while the connector cannot reach its relay, and a sandbox may be the cause. */
@@ -42,17 +35,7 @@ export function keepConnected(store: Pick<Store, "folder">): void {
     if (!namesIn(store.folder).includes(basename(relayFolder(store)))) return;
     const state = connectorState(store);
     if (state === "off" || (state === "running" && !claimRescue(store))) return;
-    const command = [
-      ...selfCommand(),
-      "relay",
-      "connect",
-      "--foreground",
-      "--if-wanted",
-      "--broker-root",
-      store.folder,
-    ];
-    const env = { C2C_CONNECTOR: shellCommand(command) };
-    detachedCommand(["/bin/sh", "-c", KEEPER], { env, cwd: "/", stdin: "null" }).spawn().unref();
+    startService(["relay", "connect", "--foreground", "--if-wanted", "--broker-root", store.folder]);
   } catch {
     // The caller has work of its own, and the next one tries again.
   }

@@ -1,4 +1,6 @@
+import { connectorLockFile } from "../../delivery/status/connector_status.ts";
 import { removeFile } from "../../platform/files.ts";
+import { ServiceLock } from "../../platform/service_lock.ts";
 import { watchEvents } from "../../platform/watch.ts";
 import { pairedMachines, relayFolder, updateMachine } from "../../store/machines.ts";
 import type { Store } from "../../store/store.ts";
@@ -12,7 +14,7 @@ import { retryDelayMs } from "../retry.ts";
 import { type RelayContext, RelaySession, sessionFiles } from "../session.ts";
 import { Connection, type ConnectionOptions } from "./connection.ts";
 import { giveBackUnsent } from "./give_back.ts";
-import { ConnectorLock, wantConnector } from "./lock.ts";
+import { wantConnector } from "./lock.ts";
 import { releaseHeld } from "./plain_mail.ts";
 import { DuplicateKey, requireSoleUser } from "./presence.ts";
 import { ConnectorReach, relieveStranded } from "./stranded.ts";
@@ -32,7 +34,7 @@ const STEADY_MS = 10_000;
 export async function runConnector(setting: RelayContext, options: ConnectorOptions): Promise<void> {
   const { store } = setting;
   await relieveStranded(setting);
-  using lock = await ConnectorLock.take(store);
+  using lock = await ServiceLock.take(connectorLockFile(store));
   if (!lock) return;
   const reach = new ConnectorReach(store);
   const done = new AbortController();
@@ -62,7 +64,7 @@ function hasWork(store: Store): boolean {
 
 async function watchStore(
   store: Store,
-  options: ConnectorOptions & { current: { connection?: Connection }; lock: ConnectorLock },
+  options: ConnectorOptions & { current: { connection?: Connection }; lock: ServiceLock },
 ): Promise<void> {
   const { stopping: signal, current, lock } = options;
   const isDoorbell = (path: string): boolean => path.endsWith(".inbox.json");
