@@ -6,7 +6,7 @@ const SOURCE = fileURLToPath(new URL("../src", import.meta.url));
 
 /** From the top down. A file may import from its own folder and from those below. */
 const FOLDERS =
-  `cli demo mcp attach dashboard clients operations client_api doctor team supervisor repository install monitor
+  `cli demo mcp attach dashboard phone clients operations client_api doctor team supervisor repository install monitor
   mission relay delivery coordination identity store platform util`.split(/\s+/);
 
 /** Deno's own view of what each file in `src` imports. */

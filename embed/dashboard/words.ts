@@ -1,19 +1,7 @@
+import { STATUS_NAMES } from "../../src/operations/dashboard/views.ts";
 import type { Agent, Party, Status } from "./api.ts";
 
-/** What each status is called, the most pressing first. */
-export const STATUS_NAMES: Record<Status, string> = {
-  approval: "Needs approval",
-  failing: "Failing",
-  gone: "Just ended",
-  deaf: "Won’t wake",
-  spent: "Budget spent",
-  busy: "Working",
-  idle: "Idle",
-  running: "Running",
-  dnd: "Do not disturb",
-  paused: "Paused",
-  ended: "Ended",
-};
+export { STATUS_NAMES };
 
 const UNITS = [[86_400, "d"], [3600, "h"], [60, "m"], [1, "s"]] as const;
 

@@ -57,7 +57,7 @@ const SECTIONS: Record<string, readonly string[]> = {
   "Hold mail back": ["dnd", "pause", "config"],
   "Names": ["whoami", "init", "register", "rename", "deregister", "find", "sessions"],
   "Run agents": ["team", "start", "new", "resume", "stop", "restart", "instances", "approval-list", "approval-reply"],
-  "Across machines": ["relay", "mission", "host-id"],
+  "Across machines": ["relay", "phone", "mission", "host-id"],
   "Upkeep": ["health", "backup", "restore", "export", "purge", "sweep", "version"],
 };
 

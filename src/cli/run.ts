@@ -1,6 +1,6 @@
 import { CLIENTS } from "../clients/mod.ts";
 import { finishReply } from "../delivery/reply.ts";
-import { keepConnected } from "../delivery/status/connector_status.ts";
+import { keepServices } from "../delivery/status/services.ts";
 import { Context } from "../identity/context.ts";
 import { ensureSigchldHandler } from "../platform/children.ts";
 import { preferStablePath } from "../platform/programs.ts";
@@ -90,7 +90,7 @@ async function invoke(command: Command, { flags, operands }: Parsed): Promise<nu
   // Only the commands that stay, or that write c2c's path into a file, can spare the time.
   if (access !== "mail" || command.isLongLived) preferStablePath(call.env, { thorough: command.recordsOwnPath });
   narrow(access, call);
-  if (access === "mail") keepConnected({ folder: call.roots.storeFolder });
+  if (access === "mail") keepServices({ folder: call.roots.storeFolder });
   // Commands with `receiver` access skip this setup until they run a program, since hooks must start fast.
   else if (access !== "receiver") ensureSigchldHandler();
   for (const client of CLIENTS) await client.onCommand?.(call);

@@ -41,6 +41,7 @@ export const COMMAND_FILES: readonly { words: readonly string[]; load: Loader }[
   },
   { words: ["log", "search", "thread"], load: () => import("./commands/log.ts") },
   { words: ["dashboard"], load: () => import("./commands/dashboard.ts") },
+  { words: ["phone"], load: () => import("./commands/phone.ts") },
   { words: ["statusline"], load: () => import("./commands/statusline.ts") },
   { words: ["export", "purge"], load: () => import("./commands/archive.ts") },
   { words: ["backup", "restore"], load: () => import("./commands/backup.ts") },

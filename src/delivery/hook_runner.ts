@@ -19,7 +19,7 @@ import { hasConflictNotice } from "./policy/due.ts";
 import { RECEIVE, receiverCall, startReceiver } from "./receiver/detached.ts";
 import { isReceiverDismissed } from "./receiver/dismissal.ts";
 import { retryWhileUnavailable } from "./receiver/outage.ts";
-import { keepConnected } from "./status/connector_status.ts";
+import { keepServices } from "./status/services.ts";
 import { runTimers } from "./timers.ts";
 import { releaseHanded, teachingOf } from "./turn/handover.ts";
 import { catchUp } from "./turn/observe.ts";
@@ -68,7 +68,7 @@ export async function runHook(context: Context<Client>, run: HookRun): Promise<n
   // The receiver is started while programs may still be run. It begins work only after the commit, so it never wakes
   // the session for the mail that this hook hands over.
   await using _receiver = needsReceiver ? startReceiver(client, arrived) : undefined;
-  keepConnected(store);
+  keepServices(store);
   followIntoFolder(context, arrived, event.session);
   const hasWatcher = event.type !== "end" && keepWatching(context, arrived);
   revokePermissions("programs", "network");

@@ -54,9 +54,9 @@ export function lastSettledAt(store: Store, peerId: number): number | null {
   )!.time;
 }
 
-/** A peer's unsettled mail, leased or not, oldest first. It is fetched as far as the caller reads. */
-export function* unread(store: Store, peerId: number): Generator<Copy> {
-  for (let after = 0;;) {
+/** A peer's unsettled mail, leased or not, oldest first, after a copy's id. It is fetched as far as the caller reads. */
+export function* unread(store: Store, peerId: number, after: number = 0): Generator<Copy> {
+  for (;;) {
     const page = store.all<Copy>(
       `${SELECT_COPIES} WHERE peerId = ? AND ${IS_UNREAD} AND copies.id > ? ORDER BY copies.id LIMIT ${PAGE_SIZE}`,
       peerId,

@@ -8,6 +8,7 @@ import type { Client } from "../client.ts";
 import { isOverdue } from "../policy/due.ts";
 import type { Decision, DecisionCode } from "../policy/policy.ts";
 import { isReceiverDismissed } from "../receiver/dismissal.ts";
+import { hasPhone } from "./services.ts";
 import { delayAt } from "../turn/step.ts";
 
 /** Why mail will or will not wake an agent, for programs. The wake policy has codes of its own. */
@@ -139,7 +140,12 @@ export function routeOf(
     return wakes("receiver", woken);
   }
   if (isMonitored) return wakes("monitor", "has a monitor that prints it");
-  if (alias === HUMAN) return noWake("person", "the person reads it with `c2c poll-inbox`");
+  if (alias === HUMAN) {
+    return noWake(
+      "person",
+      `the person reads it ${hasPhone(store) ? "on their phone, or " : ""}with \`c2c poll-inbox\``,
+    );
+  }
   const remedy = client?.remedy ?? "it must run `c2c poll-inbox`, or keep `c2c monitor --wake` running";
   return noWake("no_receiver", `${alias} has no receiver to wake it: ${remedy}`);
 }

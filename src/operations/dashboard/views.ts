@@ -18,6 +18,21 @@ export type Status =
   | "paused"
   | "ended";
 
+/** What each status is called, the most pressing first. */
+export const STATUS_NAMES: Record<Status, string> = {
+  approval: "Needs approval",
+  failing: "Failing",
+  gone: "Just ended",
+  deaf: "Won’t wake",
+  spent: "Budget spent",
+  busy: "Working",
+  idle: "Idle",
+  running: "Running",
+  dnd: "Do not disturb",
+  paused: "Paused",
+  ended: "Ended",
+};
+
 /** A session, in its home broker. */
 export interface Agent {
   id: number;

@@ -1,5 +1,6 @@
 import { conditionsOf, decisionOn } from "../../delivery/policy/due.ts";
 import { obstacleTo } from "../../delivery/status/connector_status.ts";
+import { type PhoneStep, phoneStepOf } from "../../delivery/status/phone_status.ts";
 import { agentStatus, isBlocked } from "../../delivery/status/status.ts";
 import { isHanded, stateOf, voidMessage } from "../../store/inbox.ts";
 import { type Machine, machineById } from "../../store/machines.ts";
@@ -37,7 +38,7 @@ export const trace = operation({
       stored_at: copy.ts,
       ...present({ handed_at: copy.handedAt, seen_at: copy.seenAt, answered_at: copy.answeredAt }),
       attempts: copy.attempts,
-      reason: reasonFor(call, copy),
+      ...withPhoneStep(call.store, copy, reasonFor(call, copy)),
     }));
     return {
       message_id: message.messageId,
@@ -49,6 +50,12 @@ export const trace = operation({
     };
   },
 });
+
+/** Mail for the person has one more step, once a phone is paired. */
+function withPhoneStep(store: Store, copy: Copy, reason: string): { reason: string; phone?: PhoneStep } {
+  const phone = phoneStepOf(store, copy);
+  return phone ? { reason: copy.ending ? reason : phone.reason, phone } : { reason };
+}
 
 /** Where a to-do stands. It has no copy until somebody holds it. */
 function standingOf(store: Store, message: Message): { state: string; summary: string } {

@@ -2,15 +2,17 @@
 // leave through a file or its own socket, so no signal can reach a process that merely has a pid that was once c2c's.
 import { jobFolder, worktreeOfJob } from "../../coordination/job_files.ts";
 import { allowReceiver, dismissReceiver } from "../../delivery/receiver/dismissal.ts";
-import { connectorState } from "../../delivery/status/connector_status.ts";
+import { connectorLockFile } from "../../delivery/status/connector_status.ts";
+import { phoneLockFile } from "../../delivery/status/services.ts";
 import { hasMonitor, hasReceiver } from "../../identity/liveness.ts";
 import { exists } from "../../platform/files.ts";
+import { serviceState } from "../../platform/service.ts";
+import { stopService } from "../../platform/service_lock.ts";
 import {
   askSubscribeDaemon,
   isSubscribeDaemonRunning,
   usualDaemonSocket,
 } from "../../relay/compat/subscribe_daemon.ts";
-import { stopConnector } from "../../relay/connector/lock.ts";
 import { brokerById } from "../../store/brokers.ts";
 import { jobsOf } from "../../store/jobs.ts";
 import { askHolderToLeave, isLocked } from "../../store/locks.ts";
@@ -23,7 +25,7 @@ import type { Call } from "../operation.ts";
 
 /** A process of c2c's that an uninstall stops, or leaves running. */
 export interface ProcessRow {
-  kind: "connector" | "subscribe-daemon" | "receiver" | "watcher" | "monitor" | "job" | "supervisor";
+  kind: "connector" | "phone" | "subscribe-daemon" | "receiver" | "watcher" | "monitor" | "job" | "supervisor";
   /** Its session, repository, job, instance, store or socket. */
   name: string;
   action: "stop" | "leave";
@@ -124,23 +126,29 @@ function runningIn(call: Call, { isAffected, dryRun }: Reach): Running[] {
     name: repoPath ?? root,
     stop: { ask: () => askWatcherToLeave(store, id), hasEnded: () => !hasWatcher(store, id) },
   }));
-  return [...connector(call), ...watchers, ...receivers, ...monitors, ...working];
+  return [...services(call), ...watchers, ...receivers, ...monitors, ...working];
 }
 
 function sessionsIn({ store }: Call): Peer[] {
   return [...new Set(listedPeers(store, "recent").map(({ id }) => id))].map((id) => peerById(store, id));
 }
 
-function connector({ store }: Call): Running[] {
-  // A connector that is wanted but has crashed is about to be started again.
-  if (connectorState(store) === "off") return [];
-  let hasEnded = false;
-  return [{
+function services({ store }: Call): Running[] {
+  const known = [{
     kind: "connector",
-    name: store.folder,
+    lockFile: connectorLockFile(store),
     note: "Mail from paired machines waits. After a new install, `c2c relay connect` fetches it",
-    stop: { ask: async () => hasEnded = await stopConnector(store), hasEnded: () => hasEnded },
-  }];
+  }, {
+    kind: "phone",
+    lockFile: phoneLockFile(store),
+    note: "The pairing is kept: `c2c phone off` ends it, and `c2c doctor --fix` takes it up again",
+  }] as const;
+  // A service that is wanted but has crashed is about to be started again.
+  return known.filter(({ lockFile }) => serviceState(lockFile) !== "off").map(({ kind, lockFile, note }): Running => {
+    let hasEnded = false;
+    const ask = async (): Promise<boolean> => hasEnded = await stopService(lockFile);
+    return { kind, name: store.folder, note, stop: { ask, hasEnded: () => hasEnded } };
+  });
 }
 
 function subscribeDaemon({ env }: Call): Running[] {

@@ -1,6 +1,7 @@
 import type { Check, Finding, InstallationState } from "../../doctor/check.ts";
 import { judgeInstallation } from "../../doctor/installation.ts";
 import { judgePath, judgeRoots } from "../../doctor/other_c2c.ts";
+import { judgePhone } from "../../doctor/phone.ts";
 import { judgeRepositories } from "../../doctor/repository.ts";
 import { checkSessions, rearm as startMissingReceivers } from "../../doctor/sessions.ts";
 import { judgeSystem } from "../../doctor/system.ts";
@@ -126,6 +127,7 @@ async function probesOf(call: Call): Promise<Probe[]> {
     ...ofClients.flat(),
     { name: "sessions", run: () => checkSessions(call) },
     { name: "repositories", isGeneral: true, run: () => judgeRepositories(call) },
+    { name: "phone", isGeneral: true, run: () => judgePhone(call.store) },
     // This check runs only when it is named, since it contacts the relay.
     {
       name: "relay",
