@@ -5,6 +5,7 @@ import { tailOf } from "../platform/log_tail.ts";
 import type { MergeCheck } from "../repository/work/merge.ts";
 import { type ScrubbedClient, withoutIdentity } from "../supervisor/environment.ts";
 import { startHelper } from "../supervisor/helper.ts";
+import { AwakeClock } from "../util/awake_clock.ts";
 import { sleep } from "../util/wait.ts";
 import type { Commands } from "./config.ts";
 import { teamFolder } from "./record.ts";
@@ -42,14 +43,13 @@ export async function runCommand(
   });
   const ended = new AbortController();
   helper.ended.then(() => ended.abort());
-  // Seconds are counted, and not read from a clock, so that a laptop's sleep takes none.
-  let secondsLeft = TIMEOUT_MINUTES * 60;
-  while (!ended.signal.aborted && !context.signal?.aborted && secondsLeft-- > 0) await sleep(1000, ended.signal);
+  const clock = new AwakeClock(), isOverdue = (): boolean => clock.seconds() > TIMEOUT_MINUTES * 60;
+  while (!ended.signal.aborted && !context.signal?.aborted && !isOverdue()) await sleep(1000, ended.signal);
   await helper.stop();
   context.signal?.throwIfAborted();
   const status = readText(statusFile)?.trim();
   if (status === "0") return undefined;
-  const ending = secondsLeft < 0
+  const ending = isOverdue()
     ? `was stopped after ${TIMEOUT_MINUTES} minutes`
     : status
     ? `exited ${status}`

@@ -1,5 +1,6 @@
 import { parse, TomlError } from "smol-toml";
 import { statOf } from "../../platform/files.ts";
+import { isBranchName } from "../../util/names.ts";
 import { decode, fields } from "./_bytes.ts";
 import { type Checkout, refFiles, suspendedBranch, suspensionFiles } from "./_checkout.ts";
 import { contentOf, versionOf } from "./_files.ts";
@@ -63,8 +64,7 @@ function configuredBase(file: string): { name?: string; problem?: string } {
   try {
     const { base } = parse(decode(contentOf(file)).replace(/^\ufeff/, ""));
     if (base === undefined) return {};
-    // The name becomes part of a path, so it must be one that git allows.
-    if (typeof base === "string" && /^(?!.*\.\.)[^\p{Cc} ~^:?*[\\]+$/u.test(base)) return { name: base };
+    if (typeof base === "string" && isBranchName(base)) return { name: base };
     return { problem: `\`base\` in ${file} is not the name of a branch: write it as in base = "main"` };
   } catch (error) {
     if (error instanceof Deno.errors.PermissionDenied) return { problem: `Cannot read ${file}: make it readable` };
