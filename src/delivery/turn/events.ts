@@ -7,8 +7,11 @@ export type PromptOrigin = "person" | "pointer" | "notification";
 
 /** Something that has happened to a session. With a `turnId`, the end of a turn counts only for that turn. */
 export type TurnEvent =
-  /** The session has a new context. With `midTurn`, a running turn goes on in it. */
-  | { type: "start"; midTurn?: boolean }
+  /**
+   * The session has a new context. With `midTurn`, a running turn goes on in it. With `isLate`, that context may hold
+   * mail already, so the event changes only a session that had ended.
+   */
+  | { type: "start"; midTurn?: boolean; isLate?: boolean }
   | {
     type: "prompt";
     origin: PromptOrigin;

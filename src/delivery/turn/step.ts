@@ -23,6 +23,7 @@ export function step(turn: Turn, event: TurnEvent, facts: Facts): Transition {
   if (turn.state === "ended" && event.type !== "start") return ignore(turn);
   switch (event.type) {
     case "start": {
+      if (event.isLate && turn.state !== "ended") return ignore(turn);
       const goesOn = event.midTurn && turn.state !== "ended";
       const effects: Effect[] = [{ type: "release" }, { type: "forgetHistory" }, { type: "ring" }];
       return { turn: goesOn ? turn : afresh("idle", facts), effects };

@@ -21,7 +21,7 @@ const MAIL: Facts = {
 const flag = fc.boolean(), turnId = fc.constantFrom(undefined, "a", "b");
 const of = (type: string, fields = {}) => fc.record({ type: fc.constant(type), ...fields });
 const events = fc.oneof(
-  of("start", { midTurn: flag }),
+  of("start", { midTurn: flag, isLate: flag }),
   of("prompt", { origin: fc.constantFrom("person", "pointer", "notification"), turnId, cannotInject: flag }),
   of("tool", { turnId, isNoProof: flag }),
   of("approval", { isOpen: flag }),
