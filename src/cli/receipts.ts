@@ -39,7 +39,10 @@ function receiptLines(call: Call, receipt: Receipt): string[] {
 export function postReceiptLines(call: Call, receipt: PostReceipt & { room: string }): string[] {
   return [
     ...[
-      `Posted to ${receipt.room}, for: ${receipt.delivered_to.join(", ") || "nobody"}`,
+      `${receipt.queued_for ? "Queued for" : "Posted to"} ${receipt.room}, for: ${
+        receipt.delivered_to.join(", ") || "nobody"
+      }`,
+      ...receipt.warning ? [receipt.warning] : [],
       ...receipt.skipped.map((alias) => `Skipped ${alias}: it has no inbox, or a full one`),
     ].map(escapeUntrustedLine),
     idLine(call, receipt),

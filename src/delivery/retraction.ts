@@ -1,5 +1,6 @@
 import { closeAsk } from "../coordination/asks.ts";
 import { tellOfRetraction } from "../coordination/retraction_notice.ts";
+import { shareRetraction } from "../coordination/room_sharing.ts";
 import { cancelTodo } from "../coordination/todos_cancelling.ts";
 import type { Sender } from "../identity/caller.ts";
 import { askOf } from "../store/asks.ts";
@@ -52,6 +53,7 @@ export function retract(
   const copies = copiesOf(store, message).slice(todo ? isHeld ? -1 : Infinity : 0).filter(({ ending, attempts }) =>
     ending !== "returned" && (ending !== "withdrawn" || attempts > 0)
   );
+  if (message.room !== null) shareRetraction(store, message, replacement);
   voidMessage(store, message, "retracted");
   if (todo && todo.state !== "cancelled") cancelTodo(store, todo, "was retracted");
   const ask = message.intent === "ask" ? askOf(store, message) : undefined;
@@ -61,6 +63,7 @@ export function retract(
     spendProof(store, copy);
     ring(store, copy.peerId);
     const { machineId } = peerById(store, copy.peerId), to = copy.toAlias;
+    if (machineId !== null && message.room !== null) return { to, outcome: "sent" };
     if (machineId !== null) {
       // It travels as a notice, so that a c2c which is too old to act on it still shows it to the reader.
       tellOfRetraction(store, copy, { replacement, intent: "retraction" });

@@ -13,7 +13,11 @@ export const TIME = v.pipe(v.number(), v.minValue(0), v.maxValue(LATEST_TIME));
 /** A short name. */
 export const WORD = v.pipe(v.string(), v.regex(/^[\w.-]{1,128}$/));
 
-const LINE = v.pipe(v.string(), v.maxLength(1000));
+/** A line of text. */
+export const LINE = v.pipe(v.string(), v.maxLength(1000));
+
+/** An alias which, for a member of a room, may be that of a third machine's agent. */
+export const ADDRESS = v.pipe(v.string(), v.regex(/^[\w-][\w.-]{0,63}(@[\w.-]{1,48})?$/));
 
 /** A word that only describes. If it cannot be read, it is left out, so that the rest still counts. */
 export const LABEL = v.fallback(v.nullable(WORD), null);
@@ -70,8 +74,8 @@ export type MailItem = v.InferOutput<typeof MAIL>;
 /** One thing that must arrive exactly once, and in its turn. */
 export const ITEM = v.variant("type", [
   MAIL,
-  v.object({ type: v.literal("seen"), id: ID, to: LOCAL_ALIAS }),
-  v.object({ type: v.literal("returned"), id: ID, to: LOCAL_ALIAS, reason: v.fallback(LINE, "it was refused") }),
+  v.object({ type: v.literal("seen"), id: ID, to: ADDRESS }),
+  v.object({ type: v.literal("returned"), id: ID, to: ADDRESS, reason: v.fallback(LINE, "it was refused") }),
   v.object({ type: v.literal("withdrawn"), id: ID }),
   v.object({
     type: v.literal("awaited"),

@@ -3,13 +3,19 @@ import * as v from "../util/schema.ts";
 import { COUNT, ROSTER, TIME, WORD } from "./items.ts";
 import { ID } from "./wire.ts";
 
+const SENDER = {
+  received: COUNT,
+  /** A c2c that does not say so acknowledges the items about rooms, and drops them. */
+  knowsRooms: v.optional(v.boolean()),
+};
+
 /** What a connector sends another. Each says how far its sender has stored the other's items. */
 export const PACKET = v.variant("type", [
   // An `items` packet is stored by the relay. The recipient accepts it only if it has every item up to `after`. One
   // with no items is a probe, which asks for an acknowledgment.
   v.object({
     type: v.literal("items"),
-    received: COUNT,
+    ...SENDER,
     after: COUNT,
     round: ID,
     items: v.array(v.object({ seq: COUNT, item: v.unknown() })),
@@ -17,7 +23,7 @@ export const PACKET = v.variant("type", [
   // A `state` packet is not stored, so it reaches only a machine that is connected.
   v.object({
     type: v.literal("state"),
-    received: COUNT,
+    ...SENDER,
     at: TIME,
     /** The sender has just connected, and wants the other's state. */
     hello: v.optional(v.boolean()),

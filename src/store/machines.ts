@@ -146,7 +146,7 @@ export function remotePeer(store: Store, machine: Machine, agent: { alias: strin
     const brokerId = ensureBroker(store, { root: relayFolder(store), kind: "relay" }).id;
     const { id, machineId } = ensureInbox(store, standInSession(machine, agent), brokerId);
     if (machineId === null) store.update("peers", id, { machineId: machine.id, remoteAgentId: agent.agentId });
-    const peer = continuationOf(store, id), alias = `${agent.alias}@${machine.name}`;
+    const peer = continuationOf(store, id), alias = addressHere(store, machine, agent.alias);
     if (peer.alias === alias || (peer.listed && sameAlias(peer.alias, alias))) return peer;
     store.run("UPDATE registrations SET alias = ?, listed = 1 WHERE peerId = ?", alias, peer.id);
     return peerById(store, peer.id);
@@ -161,6 +161,22 @@ export function knownRemotePeer(store: Store, machine: Machine, agentId: string)
 // No session can have such an id, since `@` is refused in one.
 function standInSession(machine: Machine, { alias, agentId }: { alias: string; agentId?: string }): string {
   return agentId === undefined ? `${alias.toLowerCase()}@${machine.id}` : `@${agentId}@${machine.id}`;
+}
+
+/**
+ * The address here of somebody whom `machine` calls `address`. In its rooms that may be an agent of a third machine,
+ * as in `cat@desk`. If this machine has a `desk` of its own, it is `cat@desk@laptop`, since only `laptop` vouches for it.
+ */
+export function addressHere(store: Store, machine: Machine, address: string): string {
+  const host = address.split("@")[1];
+  const isTaken = host === undefined ||
+    allMachines(store).some(({ name, hostId }) => sameAlias(name, host) || hostId === host);
+  return isTaken ? `${address}@${machine.name}` : address;
+}
+
+/** Undoes {@link addressHere}. */
+export function addressThere({ name }: Machine, address: string): string {
+  return sameAlias(address.slice(-name.length - 1), `@${name}`) ? address.slice(0, -name.length - 1) : address;
 }
 
 /** An address without its `@host`. */

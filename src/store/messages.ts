@@ -168,11 +168,12 @@ export function insertMessage(store: Store, draft: Draft, destinations: readonly
 }
 
 /** Adds one recipient's copy to the current write. It checks no limit and rings no doorbell. */
-export function insertCopy(store: Store, { messageRow, messageId }: Message, to: Destination): void {
+export function insertCopy(store: Store, { messageRow, messageId, room }: Message, to: Destination): void {
   const { peerId, brokerId, toAlias, reach, addressed, seenAt } = to;
   const ending = seenAt === undefined ? null : "seen";
   store.insert("copies", { messageRow, peerId, brokerId, toAlias, reach, addressed, ending, endedAt: seenAt });
-  if (to.machineId) {
+  // A post crosses once for all of a machine's members, so its room queues it.
+  if (to.machineId && room === null) {
     enqueue(store, to.machineId, { type: "mail", id: messageId, peerId, toAlias, addressed: to.addressed });
   }
 }

@@ -1,4 +1,5 @@
 import type { Copy } from "./messages.ts";
+import type { RoomOutboxItem } from "./room_outbox.ts";
 import type { Store } from "./store.ts";
 
 /** The inbox of mail for host ids that this machine has not paired with. */
@@ -12,7 +13,8 @@ export type OutboxItem =
   /** An ask that the other machine holds has been given to someone elsewhere. */
   | { type: "withdrawn"; id: string }
   /** An agent here waits for a reply to this message, or for anything in its conversation. */
-  | { type: "awaited"; id: string; by: string; agent?: string; scope: "reply" | "conversation" };
+  | { type: "awaited"; id: string; by: string; agent?: string; scope: "reply" | "conversation" }
+  | RoomOutboxItem;
 
 /** Adds to a machine's outbox. It stays there until that machine, not the relay, says that it has it. */
 export function enqueue(store: Store, machineId: number, item: OutboxItem): void {
@@ -21,7 +23,7 @@ export function enqueue(store: Store, machineId: number, item: OutboxItem): void
     `INSERT INTO outbox SELECT id, max(?, coalesce((SELECT max(seq) FROM outbox WHERE machineId = machines.id), acked) + 1), ?, ?
      FROM machines WHERE id = ?`,
     Date.now() * 1000,
-    item.type === "mail" ? item.id : null,
+    item.type === "mail" || item.type === "room_post" || item.type === "room_mail" ? item.id : null,
     JSON.stringify(item),
     machineId,
   );
@@ -38,6 +40,12 @@ export function outboxItemsAfter(
     machineId,
     after,
   ).map(({ seq, item }) => ({ seq, item: JSON.parse(item) }));
+}
+
+/** The items for a machine up to a number. */
+export function outboxItemsThrough(store: Store, machineId: number, through: number): OutboxItem[] {
+  return store.all<{ item: string }>("SELECT item FROM outbox WHERE machineId = ? AND seq <= ?", machineId, through)
+    .map(({ item }) => JSON.parse(item));
 }
 
 /** Drops the items that a machine has stored. */

@@ -196,13 +196,13 @@ scenario("a denied knock is gone and opens nothing", async (world) => {
 });
 
 scenario(
-  "only members change a room's visibility or invite, and only to known values and local names",
+  "only members change a room's visibility or invite, and only to known values and machines",
   async (world) => {
     const [ann, bob] = await peers(world, "ann", "bob");
     await join("dev", ann);
     assertRefused(await bob.c2c(["rooms", "visibility", "dev", "--set", "private"]), /member/);
     assertRefused(await ann.c2c(["rooms", "visibility", "dev", "--set", "invite_only"]), /gated/);
-    assertRefused(await ann.c2c(["rooms", "invite", "dev", "dan@0123456789ab"]), /@host/);
+    assertRefused(await ann.c2c(["rooms", "invite", "dev", "dan@0123456789ab"]), /No paired machine/);
     assertShape(await ann.json(["rooms", "visibility", "dev", "-s", "gated"]), { ok: true, visibility: "gated" });
     assertShape(await ann.json(["rooms", "visibility", "dev"]), {
       room_id: "dev",

@@ -1,5 +1,6 @@
 // Part of `deno task upgrade`: machines and relays of the last release, beside those of this build.
 import assert from "node:assert/strict";
+import { request } from "../relay/rooms_stage.ts";
 import { needs } from "../rig/needs.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { Peer } from "../support/peer.ts";
@@ -91,3 +92,11 @@ scenario(
     assert.deepEqual(await bob.json(["asks"]), []);
   },
 );
+
+scenario("whoever tries to join a room of an older machine is told to upgrade that", async (world) => {
+  const { ann, bob } = await annAndBob(world, await Relay.start(world));
+  await bob.ok(["rooms", "join", "ops"]);
+  assert.match(await request(ann, "join", "ops@server"), /too old to share rooms: upgrade c2c there/);
+  await ann.send("bob@server", "mail still goes");
+  assert.deepEqual(await collect(bob, 1), ["mail still goes"]);
+});

@@ -3,6 +3,7 @@ import * as invitations from "../../operations/rooms/invitations.ts";
 import * as listing from "../../operations/rooms/listing.ts";
 import * as membership from "../../operations/rooms/membership.ts";
 import { roomHistory, sendRoom } from "../../operations/rooms/posting.ts";
+import type { Pending } from "../../operations/rooms/remote/requests.ts";
 import { tailRoom } from "../../operations/rooms/tail.ts";
 import { localTime, localZone } from "../../platform/time_zone.ts";
 import { escapeUntrusted, escapeUntrustedLine } from "../../util/escape.ts";
@@ -32,17 +33,17 @@ const myRooms = command({
 });
 
 const join = command({
-  summary: "Join a room, making it if need be",
+  summary: "Join a room, making it if need be; ROOM@MACHINE is a paired machine's",
   operands: "ROOM",
   flags: { ...ALIAS_FLAG, "history-limit": { value: "N", help: "How many earlier posts to show (20, at most 200)" } },
-  run({ call, flags, operands, reply }) {
+  async run({ call, flags, operands, reply }) {
     const history_limit = parseCount("--history-limit", flags["history-limit"]);
     reply(
-      perform(call, membership.joinRoom, { room_id: operands[0]!, alias: flags.alias, history_limit }),
-      ({ room_id, members, history }) => [
+      await perform(call, membership.joinRoom, { room_id: operands[0]!, alias: flags.alias, history_limit }),
+      unlessPending(({ room_id, members, history }) => [
         escapeUntrustedLine(`Joined ${room_id}. Members: ${members.map(({ alias }) => alias).join(", ")}`),
         ...postLines(history),
-      ],
+      ]),
     );
   },
 });
@@ -133,9 +134,13 @@ const invite = command({
   summary: "Invite an agent to a room that you are in",
   operands: "ROOM ALIAS",
   flags: ALIAS_FLAG,
-  run({ call, flags: { alias }, operands: [room_id, invitee], reply }) {
-    const result = perform(call, invitations.sendRoomInvite, { room_id: room_id!, alias, invitee_alias: invitee! });
-    reply(result, () => `Invited ${invitee} to ${room_id}`);
+  async run({ call, flags: { alias }, operands: [room_id, invitee], reply }) {
+    const result = await perform(call, invitations.sendRoomInvite, {
+      room_id: room_id!,
+      alias,
+      invitee_alias: invitee!,
+    });
+    reply(result, unlessPending(() => `Invited ${invitee} to ${room_id}`));
   },
 });
 
@@ -146,13 +151,13 @@ const visibility = command({
     ...ALIAS_FLAG,
     set: { value: "KIND", also: ["-s", "--visibility"], help: "public, unlisted, gated or private" },
   },
-  run({ call, flags: { alias, set }, operands, reply }) {
+  async run({ call, flags: { alias, set }, operands, reply }) {
     const room_id = operands[0]!;
     reply(
       set === undefined
         ? perform(call, listing.roomVisibility, { room_id })
-        : perform(call, membership.setRoomVisibility, { room_id, alias, visibility: set }),
-      ({ visibility }) => `${room_id} is ${visibility}`,
+        : await perform(call, membership.setRoomVisibility, { room_id, alias, visibility: set }),
+      unlessPending(({ visibility }) => `${room_id} is ${visibility}`),
     );
   },
 });
@@ -171,11 +176,12 @@ const knock = command({
   summary: "Ask to be invited to a gated room",
   operands: "ROOM",
   flags: ALIAS_FLAG,
-  run({ call, flags: { alias }, operands, reply }) {
+  async run({ call, flags: { alias }, operands, reply }) {
     reply(
-      perform(call, invitations.knockRoom, { room_id: operands[0]!, alias }),
-      ({ already_pending, notified }) =>
-        already_pending ? "You have already knocked" : `Knocked; told: ${notified.join(", ") || "nobody"}`,
+      await perform(call, invitations.knockRoom, { room_id: operands[0]!, alias }),
+      unlessPending(({ already_pending, notified }) =>
+        already_pending ? "You have already knocked" : `Knocked; told: ${notified.join(", ") || "nobody"}`
+      ),
     );
   },
 });
@@ -210,13 +216,24 @@ function knockAnswer(summary: string, operation: typeof invitations.approveRoomK
     summary,
     operands: "ROOM ALIAS",
     flags: ALIAS_FLAG,
-    run({ call, flags: { alias }, operands: [room_id, requester], reply }) {
+    async run({ call, flags: { alias }, operands: [room_id, requester], reply }) {
       reply(
-        perform(call, operation, { room_id: room_id!, alias, requester_alias: requester! }),
-        ({ approved }) => approved ? `Invited ${requester}, who may now join ${room_id}` : `Turned ${requester} down`,
+        await perform(call, operation, { room_id: room_id!, alias, requester_alias: requester! }),
+        unlessPending(({ approved }) =>
+          approved ? `Invited ${requester}, who may now join ${room_id}` : `Turned ${requester} down`
+        ),
       );
     },
   });
+}
+
+/** Renders a result, or says that the machine which holds the room has yet to answer. */
+function unlessPending<Result extends object>(
+  render: (result: Exclude<Result, Pending>) => string | string[],
+): (result: Result) => string | string[] {
+  const isPending = (result: object): result is Pending => "pending" in result;
+  return (result) =>
+    isPending(result) ? escapeUntrustedLine(result.reason) : render(result as Exclude<Result, Pending>);
 }
 
 function roomLines(rooms: listing.RoomSummary[]): string[] {

@@ -6,6 +6,8 @@ import { askOf, type AskOutcome } from "../../store/asks.ts";
 import { brokerById } from "../../store/brokers.ts";
 import { copiesOf, requireMessage } from "../../store/messages.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
+import { hasStanding } from "../../store/rooms.ts";
+import { roomsWithPost } from "../../store/shared_rooms.ts";
 import { type Todo, todoOf } from "../../store/todos.ts";
 import { BadCombination, UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
@@ -61,9 +63,11 @@ export const reply = operation({
     if (room !== null) {
       if (fields.ephemeral) throw new BadCombination("A room keeps its posts: write to one agent to be ephemeral");
       const writer = parent.senderId === null ? [] : [peerById(store, parent.senderId)];
-      const home = [...copies, ...writer].map(({ brokerId }) => brokerById(store, brokerId)).find(({ kind }) =>
-        kind !== "person"
-      );
+      // Another machine's room has a mirror in each repository that has members.
+      const rooms = roomsWithPost(store, parent);
+      const own = rooms.filter((room) => hasStanding(store, room, { standing: "member", alias: sender.alias }));
+      const home = [...own, ...rooms, ...copies, ...writer].map(({ brokerId }) => brokerById(store, brokerId))
+        .find(({ kind }) => kind !== "person" && kind !== "relay");
       const inRoom = home && home.id !== call.broker.id ? call.fork({ root: home.root }) : call;
       return { ...postToRoom(inRoom, { ...request, room, addressesId: parent.senderId }), room };
     }

@@ -23,6 +23,7 @@ import type { Store } from "../../store/store.ts";
 import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { type Call, operation } from "../operation.ts";
+import { receiveRoomItem } from "../rooms/remote/mod.ts";
 import { GRANTS } from "./machines.ts";
 
 /** What a granted machine may ask, by topic. None of these may change anything. */
@@ -76,6 +77,7 @@ export async function serveAsConnector(
       store,
       isRunning: (peer) => isRunning(call, peer),
       onStored: (message, recipient) => followUp(call, { message, recipient }),
+      onRoomItem: receiveRoomItem,
     },
   });
   if (isReplaced()) keepConnected(store);

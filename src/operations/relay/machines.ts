@@ -1,13 +1,14 @@
+import { expelMachine } from "../../coordination/room_endings.ts";
 import { keepConnected, obstacleTo } from "../../delivery/status/connector_status.ts";
 import { callerKind } from "../../identity/caller.ts";
 import { RelayError } from "../../relay/client.ts";
 import { ROSTER } from "../../relay/items.ts";
 import { keyFingerprint } from "../../relay/keys.ts";
 import { RelaySession } from "../../relay/session.ts";
+import { PROTECTED_GRANTS, setGrant } from "../../store/grants.ts";
 import { type Machine, machineById, pairedMachines, requirePaired, updateMachine } from "../../store/machines.ts";
 import { waitingFor } from "../../store/outbox.ts";
 import { now, type Store } from "../../store/store.ts";
-import { setUserGrant } from "../../store/user_grants.ts";
 import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText, text } from "../fields.ts";
@@ -31,8 +32,8 @@ export interface MachineRow {
   grants: string[];
 }
 
-/** What a machine can be allowed: to see the dashboard, and to pass on the user's word. */
-export const GRANTS = ["dashboard", "user"] as const;
+/** What a machine can be allowed: to see the dashboard, to pass on the user's word, and to join rooms. */
+export const GRANTS = ["dashboard", ...PROTECTED_GRANTS] as const;
 
 /** A paired machine as JSON. */
 export function machineRow(store: Store, machine: Machine): MachineRow {
@@ -61,7 +62,7 @@ export const listMachines = operation({
 /** Lets a machine see more, or stops that. */
 export const grant = operation({
   name: "relay_grant",
-  description: "Let a paired machine see this one's dashboard or speak for the user, or stop that.",
+  description: "Let a paired machine see this one's dashboard, speak for the user or join its rooms, or stop that.",
   input: v.object({
     host: text("Its name"),
     what: v.picklist(GRANTS, `give one of: ${GRANTS.join(", ")}`),
@@ -69,14 +70,18 @@ export const grant = operation({
   }),
   run(call, { host, what, revoke }) {
     const { store } = call, machine = requirePaired(store, host);
-    if (what === "user") {
+    if (what !== "dashboard") {
       if (!revoke && callerKind(call) === "agent") {
         throw new UserError("An agent cannot give this grant: ask your user to run the command at a terminal");
       }
-      setUserGrant(store, machine, !revoke);
+      setGrant(store, machine, { grant: what, isGranted: !revoke });
     }
     const others = machineRow(store, machine).grants.filter((name) => name !== what);
-    updateMachine(store, machine.id, { grants: [...others, ...revoke ? [] : [what]].join(" ") });
+    store.write(() => {
+      updateMachine(store, machine.id, { grants: [...others, ...revoke ? [] : [what]].join(" ") });
+      if (revoke && what === "rooms") expelMachine(store, machine);
+    });
+    keepConnected(store);
     return { ok: true, ...machineRow(store, machineById(store, machine.id)) };
   },
 });

@@ -1,3 +1,4 @@
+import { endRoomsWith } from "../../coordination/room_endings.ts";
 import { hostId } from "../../identity/host_id.ts";
 import { Roots } from "../../identity/roots.ts";
 import { findRelay, readRelayConfig } from "../../relay/config.ts";
@@ -16,10 +17,10 @@ import {
   sessionFiles,
 } from "../../relay/session.ts";
 import { MACHINE_NAME, MAX_PAIRING_SECONDS, SEALED } from "../../relay/wire.ts";
+import { PROTECTED_GRANTS, setGrant } from "../../store/grants.ts";
 import { machineById, pairedMachines, pinMachine, requirePaired, updateMachine } from "../../store/machines.ts";
 import { waitingFor } from "../../store/outbox.ts";
 import { now } from "../../store/store.ts";
-import { setUserGrant } from "../../store/user_grants.ts";
 import { BadCombination, UserError } from "../../util/errors.ts";
 import { quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
@@ -95,6 +96,7 @@ export const acceptInvitation = operation({
       body: { id, sealed: await code.seal("answer", card) },
     });
     const machine = pinMachine(store, { ...offer, ownKey: card.key });
+    endRoomsWith(store, machine); // A new pairing starts with no grant.
     await relaySession.enrol();
     startConnector(store);
     for (const deadline = now() + CONFIRMATION_SECONDS; now() < deadline; await sleep(LOOK_MS)) {
@@ -117,8 +119,11 @@ export const unpair = operation({
     const { store } = call;
     const machine = requirePaired(store, host);
     // The machine is revoked locally first, so that the revocation holds whatever the relay does.
-    updateMachine(store, machine.id, { revokedAt: now(), grants: "", roster: null });
-    setUserGrant(store, machine, false);
+    store.write(() => {
+      updateMachine(store, machine.id, { revokedAt: now(), grants: "", roster: null });
+      endRoomsWith(store, machine);
+    });
+    for (const grant of PROTECTED_GRANTS) setGrant(store, machine, { grant, isGranted: false });
     ringConnector(store);
     let relay_error: string | null = null;
     try {

@@ -2,8 +2,10 @@ import { registerCaller, requireSender } from "../../delivery/registration.ts";
 import { unknownAlias } from "../../identity/addressing.ts";
 import { findCaller } from "../../identity/caller.ts";
 import { isOn } from "../../platform/env.ts";
+import { findMachine, type Machine, requirePaired } from "../../store/machines.ts";
 import { aliasOwner, HUMAN, type Peer, registrationsOf } from "../../store/peers.ts";
 import { hasStanding, memberNamed, peopleIn, type Room, roomNamed, type RoomPost } from "../../store/rooms.ts";
+import type { Store } from "../../store/store.ts";
 import { UserError } from "../../util/errors.ts";
 import { parseAlias, parseRoomName, sameAlias } from "../../util/names.ts";
 import { optionalText, text } from "../fields.ts";
@@ -11,7 +13,7 @@ import type { Call } from "../operation.ts";
 
 /** The input that names a room, and who acts in it. */
 export const ROOM_FIELDS = {
-  room_id: text("The room's name"),
+  room_id: text("The room's name, or name@machine"),
   alias: optionalText("Your own alias, checked against your session"),
 };
 
@@ -68,9 +70,21 @@ export function isClosed(room: Room): boolean {
   return room.visibility === "gated" || room.visibility === "private";
 }
 
+/** Whether a name is that of a room which another machine holds. */
+export function isRemoteRoom(name: string): boolean {
+  return name.includes("@");
+}
+
+/** Reads `ops` or `ops@laptop`. The `address` is the name of the room, or of its mirror, on this machine. */
+export function parseRoomAddress(store: Store, text: string): { name: string; address: string; holder?: Machine } {
+  const [, written = text, host] = /^([^@]+)@([^@]+)$/.exec(text) ?? [], name = parseRoomName(written);
+  const holder = host === undefined ? undefined : findMachine(store, host) ?? requirePaired(store, host);
+  return { name, address: holder ? `${name}@${holder.name}` : name, holder };
+}
+
 /** The room of this name in the call's broker, if there is one. */
 export function findRoom(call: Call, name: string): Room | undefined {
-  return roomNamed(call.store, call.broker.id, parseRoomName(name));
+  return roomNamed(call.store, call.broker.id, parseRoomAddress(call.store, name).address);
 }
 
 /** The room of this name. */
@@ -89,15 +103,18 @@ export function requireMembership(call: Call, name: string, peer: Pick<Peer, "al
 
 /** Says that a room does not exist. A private room answers a knock with the same words. */
 export function noSuchRoom(name: string): UserError {
+  if (isRemoteRoom(name)) return new UserError(`Nobody here is in the room "${name}": run \`c2c rooms join ${name}\``);
   return new UserError(`There is no room "${name}": \`c2c rooms list\` shows the rooms`);
 }
 
 /** Says that an alias must be a member for this, and how it becomes one. */
 export function notAMember(room: Room, alias: string | undefined): UserError {
+  // An agent of another machine has its own name for this one.
+  const name = alias?.includes("@") ? `${room.name}@MACHINE` : room.name;
   const next = {
-    public: `run \`c2c rooms join ${room.name}\``,
-    unlisted: `run \`c2c rooms join ${room.name}\``,
-    gated: `ask for an invitation with \`c2c rooms knock ${room.name}\`, then join`,
+    public: `run \`c2c rooms join ${name}\``,
+    unlisted: `run \`c2c rooms join ${name}\``,
+    gated: `ask for an invitation with \`c2c rooms knock ${name}\`, then join`,
     private: "ask a member to invite you, then join",
   }[room.visibility];
   return new UserError(
@@ -107,9 +124,9 @@ export function notAMember(room: Room, alias: string | undefined): UserError {
 
 /** A room's members, earliest first. */
 export function memberRows(call: Call, room: Room): MemberRow[] {
-  return peopleIn(call.store, room, "member").map(({ alias, since }) => ({
+  return peopleIn(call.store, room, "member").map(({ alias, since, peerId }) => ({
     alias,
-    session_id: memberNamed(call.store, room, alias)?.sessionId ?? "",
+    session_id: peerId ? "" : memberNamed(call.store, room, alias)?.sessionId ?? "",
     joined_at: since,
   }));
 }

@@ -1,20 +1,59 @@
+import { callText } from "../../coordination/room_notices.ts";
 import { byRoomInInbox, dispatch } from "../../delivery/dispatch.ts";
+import { partyAt, partyFor } from "../../identity/room_parties.ts";
+import { hasGrant } from "../../store/grants.ts";
+import { machineById, remotePeer, requirePaired, withoutHost } from "../../store/machines.ts";
 import type { Peer } from "../../store/peers.ts";
-import { addStanding, memberNamed, peopleIn, removeStanding, type Room } from "../../store/rooms.ts";
+import { type RoomAction, tellMachine } from "../../store/room_outbox.ts";
+import { addStanding, hasStanding, memberNamed, peopleIn, removeStanding, type Room } from "../../store/rooms.ts";
+import type { Store } from "../../store/store.ts";
 import { UserError } from "../../util/errors.ts";
-import { parseAlias } from "../../util/names.ts";
+import { parseAlias, quoted } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
-import { actor, findRoom, isMember, noSuchRoom, requireMembership, ROOM_FIELDS, writeAs } from "./access.ts";
+import {
+  actor,
+  isRemoteRoom,
+  noSuchRoom,
+  parseRoomAddress,
+  requireMembership,
+  requireRoom,
+  ROOM_FIELDS,
+  writeAs,
+} from "./access.ts";
+import { askAsMember, askHolder, type Pending } from "./remote/requests.ts";
 
+const LONGEST_HOST = 48;
 const KNOCK_FIELDS = v.object({ ...ROOM_FIELDS, requester_alias: text("Who knocked") });
 
-/** Lets an alias into a room, and tells it so. An alias that nobody has yet is invited all the same. */
-export function invite(call: Call, room: Room, { by, invitee }: { by: Peer; invitee: string }): void {
-  addStanding(call.store, room, { standing: "invited", alias: invitee });
-  const line = `${by.alias} invites you to the room ${room.name}. To accept, run: c2c rooms join ${room.name}`;
-  tell(call, room, { from: by, to: [invitee], event: "room-invite", line });
+/** Lets an alias, or an `alias@machine`, into a room, and tells it so. One that nobody has yet is invited all the same. */
+export function invite(store: Store, room: Room, { by, invitee }: { by: Peer; invitee: string }): void {
+  const [name, host] = splitAddress(invitee), machine = host === undefined ? undefined : requirePaired(store, host);
+  if (machine && !hasGrant(store, machine, "rooms")) {
+    throw new UserError(
+      `${machine.name} may not join rooms: ask your user to run \`c2c relay grant ${machine.name} rooms\``,
+    );
+  }
+  const peer = machine ? remotePeer(store, machine, { alias: name }) : memberNamed(store, room, name);
+  addStanding(store, room, { standing: "invited", alias: machine ? peer!.alias : name });
+  tell(store, room, { from: by, to: peer ? [peer] : [], event: "invite" });
+}
+
+function splitAddress(address: string): [alias: string, host?: string] {
+  const [, alias = address, host] = /^(.*)@([\w.-]+)$/.exec(address) ?? [];
+  return [parseAlias(alias), host];
+}
+
+/** A request about somebody, for the holder of a room. */
+function requestAbout(
+  { store }: Call,
+  room: string,
+  { action, address }: { action: "invite" | "approve" | "deny"; address: string },
+): RoomAction {
+  const whom = partyAt(parseRoomAddress(store, room).holder!, address);
+  if ((splitAddress(whom.alias)[1]?.length ?? 0) <= LONGEST_HOST) return { action, whom };
+  throw new UserError(`No machine has a name as long as that in ${quoted(address)}`);
 }
 
 /** Invites an alias. */
@@ -23,14 +62,14 @@ export const sendRoomInvite = operation({
   description: "Invite an agent to a room that you are in.",
   tool: "preApproved",
   input: v.object({ ...ROOM_FIELDS, invitee_alias: text("Whom to invite") }),
-  run(call, { room_id, alias, invitee_alias }) {
-    if (invitee_alias.includes("@")) throw new UserError("Rooms belong to one broker: invite an alias without @host");
-    writeAs(
-      call,
-      alias,
-      (by) => invite(call, requireMembership(call, room_id, by), { by, invitee: parseAlias(invitee_alias) }),
-    );
-    return { ok: true, room_id, invitee_alias };
+  run(call, { room_id, alias, invitee_alias: invitee }) {
+    const result = { ok: true, room_id, invitee_alias: invitee };
+    if (isRemoteRoom(room_id)) {
+      const what = requestAbout(call, room_id, { action: "invite", address: invitee });
+      return askAsMember(call, { room_id, alias, what }, result);
+    }
+    writeAs(call, alias, (by) => invite(call.store, requireMembership(call, room_id, by), { by, invitee }));
+    return result;
   },
 });
 
@@ -41,22 +80,38 @@ export const knockRoom = operation({
   tool: "preApproved",
   input: v.object(ROOM_FIELDS),
   run(call, { room_id, alias }) {
-    return writeAs(call, alias, (peer) => {
-      const room = findRoom(call, room_id);
-      if (room && isMember(call, room, peer.alias)) throw new UserError(`You are already a member of "${room_id}"`);
-      if (!room || room.visibility === "private") throw noSuchRoom(room_id);
-      if (room.visibility !== "gated") {
-        throw new UserError(`The room "${room_id}" is ${room.visibility}, so just join: \`c2c rooms join ${room_id}\``);
-      }
-      const isNew = addStanding(call.store, room, { standing: "knocking", alias: peer.alias });
-      const to = isNew ? peopleIn(call.store, room, "member").map(({ alias }) => alias) : [];
-      const line = `${peer.alias} asks to join the room ${room_id}. ` +
-        `To answer, run: c2c rooms approve-knock ${room_id} ${peer.alias} (or deny-knock)`;
-      const notified = tell(call, room, { from: peer, to, event: "room-knock", line });
-      return { ok: true, room_id, requester_alias: peer.alias, already_pending: !isNew, notified };
-    });
+    const resultFor = (peer: Peer) => ({ ok: true, room_id, requester_alias: peer.alias });
+    if (!isRemoteRoom(room_id)) {
+      return writeAs(
+        call,
+        alias,
+        (peer) => ({ ...resultFor(peer), ...knock(call.store, requireRoom(call, room_id), peer) }),
+      );
+    }
+    const peer = actor(call, alias);
+    return askHolder(
+      call,
+      { room_id, peer, what: { action: "knock" } },
+      ({ told }) => ({ ...resultFor(peer), already_pending: !told, notified: told ?? [] }),
+    );
   },
 });
+
+/** Records a peer's knock and, if it is new, tells the members. */
+export function knock(store: Store, room: Room, peer: Peer): { already_pending: boolean; notified: string[] } {
+  const { name, visibility } = room, { alias } = peer;
+  if (hasStanding(store, room, { standing: "member", alias })) {
+    throw new UserError(`You are already a member of "${name}"`);
+  }
+  if (visibility === "private") throw noSuchRoom(name);
+  if (visibility !== "gated") {
+    const address = peer.machineId === null ? name : `${name}@MACHINE`;
+    throw new UserError(`The room "${name}" is ${visibility}, so just join: \`c2c rooms join ${address}\``);
+  }
+  const isNew = addStanding(store, room, { standing: "knocking", alias });
+  const to = isNew ? peopleIn(store, room, "member").flatMap(({ alias }) => memberNamed(store, room, alias) ?? []) : [];
+  return { already_pending: !isNew, notified: tell(store, room, { from: peer, to, event: "knock" }) };
+}
 
 /** Who is knocking. */
 export const listRoomKnocks = operation({
@@ -75,7 +130,7 @@ export const approveRoomKnock = operation({
   description: "Invite an agent that has knocked. It must still join.",
   tool: "needsApproval",
   input: KNOCK_FIELDS,
-  run: (call, input) => answerKnock(call, input, true),
+  run: (call, input) => decide(call, input, true),
 });
 
 /** Turns a knock down. */
@@ -84,38 +139,60 @@ export const denyRoomKnock = operation({
   description: "Turn down an agent that has knocked.",
   tool: "preApproved",
   input: KNOCK_FIELDS,
-  run: (call, input) => answerKnock(call, input, false),
+  run: (call, input) => decide(call, input, false),
 });
 
-function answerKnock(
-  call: Call,
-  { room_id, alias, requester_alias }: v.InferOutput<typeof KNOCK_FIELDS>,
-  approved: boolean,
-): { ok: true; room_id: string; requester_alias: string; approved: boolean } {
-  writeAs(call, alias, (by) => {
-    const room = requireMembership(call, room_id, by);
-    if (!removeStanding(call.store, room, { standing: "knocking", alias: parseAlias(requester_alias) })) {
-      throw new UserError(
-        `${requester_alias} has not knocked on "${room_id}": \`c2c rooms knocks ${room_id}\` shows who has`,
-      );
-    }
-    if (approved) invite(call, room, { by, invitee: requester_alias });
-  });
-  return { ok: true, room_id, requester_alias, approved };
+interface Decision {
+  ok: true;
+  room_id: string;
+  requester_alias: string;
+  approved: boolean;
 }
 
-function tell(
-  { store }: Call,
-  room: Room,
-  notice: { from: Peer; to: string[]; event: string; line: string },
-): string[] {
-  const { from: sender, event, line } = notice;
-  const peers = notice.to.flatMap((alias) => memberNamed(store, room, alias) ?? []).filter(({ id }) =>
-    id !== sender.id
+function decide(
+  call: Call,
+  { room_id, alias, requester_alias: requester }: v.InferOutput<typeof KNOCK_FIELDS>,
+  approved: boolean,
+): Decision | Promise<Decision | Pending> {
+  const result: Decision = { ok: true, room_id, requester_alias: requester, approved };
+  if (isRemoteRoom(room_id)) {
+    const what = requestAbout(call, room_id, { action: approved ? "approve" : "deny", address: requester });
+    return askAsMember(call, { room_id, alias, what }, result);
+  }
+  writeAs(
+    call,
+    alias,
+    (by) => answerKnock(call.store, requireMembership(call, room_id, by), { by, requester, approved }),
   );
-  const recipients = byRoomInInbox(store, peers).open;
-  const content = `<c2c event="${event}" from="${sender.alias}" room="${room.name}">${line}</c2c>`;
-  const input = { content, note: false, deferrable: false };
+  return result;
+}
+
+/** Ends a knock, with an invitation or without. */
+export function answerKnock(
+  store: Store,
+  room: Room,
+  { by, requester, approved }: { by: Peer; requester: string; approved: boolean },
+): void {
+  splitAddress(requester);
+  const knocking = { standing: "knocking", alias: requester } as const, { name } = room;
+  if (!hasStanding(store, room, knocking)) {
+    throw new UserError(`${requester} has not knocked on "${name}": \`c2c rooms knocks ${name}\` shows who has`);
+  }
+  if (approved) invite(store, room, { by, invitee: requester });
+  removeStanding(store, room, knocking);
+}
+
+function tell(store: Store, room: Room, call: { from: Peer; to: Peer[]; event: "invite" | "knock" }): string[] {
+  const { from: sender, event } = call, told = byRoomInInbox(store, call.to.filter(({ id }) => id !== sender.id)).open;
+  const recipients = told.filter(({ machineId }) => machineId === null);
+  const input = { content: callText(event, { alias: sender.alias, room: room.name }), note: false, deferrable: false };
   if (recipients.length > 0) dispatch(store, { sender, input, kind: "direct", recipients });
-  return recipients.map(({ alias }) => alias);
+  // Another machine words it by itself, since it has its own names for the room and the caller.
+  for (const { machineId, alias, remoteAgentId } of told) {
+    if (machineId === null) continue;
+    const who = partyFor(store, machineById(store, machineId), { alias: sender.alias });
+    const reader = { alias: withoutHost(alias), agent: remoteAgentId ?? undefined };
+    tellMachine(store, machineId, { type: "room_call", name: room.name, event, who, reader });
+  }
+  return told.map(({ alias }) => alias);
 }

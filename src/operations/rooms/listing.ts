@@ -1,3 +1,4 @@
+import { dropIfUnused } from "../../coordination/room_endings.ts";
 import { findCaller, requireSessionId } from "../../identity/caller.ts";
 import { livenessOf } from "../../identity/liveness.ts";
 import {
@@ -5,6 +6,7 @@ import {
   memberNamed,
   peopleIn,
   removeStanding,
+  reportStanding,
   type Room,
   roomsIn,
   roomsOf,
@@ -112,11 +114,13 @@ export const pruneRooms = operation({
   run(call) {
     const { store, broker } = call;
     const evicted_room_members = store.write(() =>
-      roomsIn(store, broker.id).flatMap((room) =>
-        [...peopleIn(store, room, "member"), ...peopleIn(store, room, "away")]
-          .filter((member) => isGone(call, room, member.alias) && removeStanding(store, room, member))
-          .map(({ alias }) => ({ room_id: room.name, alias }))
-      )
+      roomsIn(store, broker.id).flatMap((room) => {
+        const gone = [...peopleIn(store, room, "member"), ...peopleIn(store, room, "away")]
+          .filter((member) => isGone(call, room, member.alias) && removeStanding(store, room, member));
+        for (const { alias } of gone) reportStanding(store, room, { alias, standing: "left" });
+        dropIfUnused(store, room);
+        return gone.map(({ alias }) => ({ room_id: room.name, alias }));
+      })
     );
     return { evicted_room_members };
   },

@@ -1,16 +1,20 @@
+import { dropIfUnused } from "../../coordination/room_endings.ts";
 import { announce } from "../../coordination/room_notices.ts";
+import { keepConnected } from "../../delivery/status/connector_status.ts";
 import { removeOriginalRoom } from "../../store/compat/originals.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
 import * as rooms from "../../store/rooms.ts";
+import type { Store } from "../../store/store.ts";
 import { UserError } from "../../util/errors.ts";
-import { parseAlias, parseRoomName, quoted, sameAlias } from "../../util/names.ts";
+import { parseRoomName, quoted, sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { count, flag, optionalText, text } from "../fields.ts";
 import { type Call, operation } from "../operation.ts";
 import {
+  actor,
   findRoom,
   isClosed,
-  isMember,
+  isRemoteRoom,
   memberRows,
   notAMember,
   postRow,
@@ -20,8 +24,10 @@ import {
   writeAs,
 } from "./access.ts";
 import { invite } from "./invitations.ts";
+import { askAsMember, askHolder } from "./remote/requests.ts";
 
-const MAX_HISTORY_ON_JOIN = 200;
+/** The most earlier posts that a new member is shown, and that another machine is given. */
+export const MAX_HISTORY_ON_JOIN = 200;
 
 /** Enters a room, making it if need be. */
 export const joinRoom = operation({
@@ -31,20 +37,29 @@ export const joinRoom = operation({
   input: v.object({ ...ROOM_FIELDS, history_limit: count("How many earlier posts to show", 20) }),
   run(call, { room_id, alias, history_limit }) {
     const { store } = call;
-    const brokerId = call.broker.id;
+    const brokerId = call.broker.id, limit = Math.min(history_limit, MAX_HISTORY_ON_JOIN);
+    if (isRemoteRoom(room_id)) {
+      return askHolder(call, { room_id, peer: actor(call, alias), what: { action: "join" } }, () => {
+        const mirror = requireRoom(call, room_id), history = rooms.postsIn(store, mirror, { limit }).map(postRow);
+        return { room_id: mirror.name, members: roster(call, mirror), history };
+      });
+    }
     return writeAs(call, alias, (peer) => {
       const room = findRoom(call, room_id) ??
         rooms.insertRoom(store, { brokerId, name: room_id, visibility: "public", createdBy: peer.alias });
-      const isWelcome = !isClosed(room) || isMember(call, room, peer.alias) ||
-        sameAlias(room.createdBy ?? "", peer.alias) ||
-        rooms.hasStanding(store, room, { standing: "invited", alias: peer.alias });
-      if (!isWelcome) throw notAMember(room, peer.alias);
-      const history = rooms.postsIn(store, room, { limit: Math.min(history_limit, MAX_HISTORY_ON_JOIN) });
+      if (!isWelcome(store, room, peer.alias)) throw notAMember(room, peer.alias);
+      const history = rooms.postsIn(store, room, { limit });
       admit(call, room, peer);
       return { room_id, members: roster(call, room), history: history.map(postRow) };
     });
   },
 });
+
+/** Whether an alias may join a room. */
+export function isWelcome(store: Store, room: rooms.Room, alias: string): boolean {
+  return !isClosed(room) || sameAlias(room.createdBy ?? "", alias) ||
+    (["member", "invited"] as const).some((standing) => rooms.hasStanding(store, room, { standing, alias }));
+}
 
 /** Leaves a room. */
 export const leaveRoom = operation({
@@ -57,7 +72,11 @@ export const leaveRoom = operation({
       const room = requireRoom(call, room_id);
       const wasMember = rooms.removeStanding(call.store, room, { standing: "member", alias: peer.alias });
       if (wasMember) announce(call.store, room, { alias: peer.alias, verb: "left" });
-      return { room_id, members: isClosed(room) && !wasMember ? [] : roster(call, room) };
+      if (wasMember) rooms.reportStanding(call.store, room, { alias: peer.alias, standing: "left" });
+      const members = isClosed(room) && !wasMember ? [] : roster(call, room);
+      dropIfUnused(call.store, room);
+      if (room.sharedId) call.store.afterCommit(() => keepConnected(call.store));
+      return { room_id, members };
     });
   },
 });
@@ -75,6 +94,7 @@ export const createRoom = operation({
   }),
   run(call, { room_id, alias, visibility = "public", invite: invitees, no_join }) {
     const { store } = call;
+    requireHeldHere(room_id, "make");
     const draft = {
       brokerId: call.broker.id,
       name: parseRoomName(room_id),
@@ -86,7 +106,7 @@ export const createRoom = operation({
       }
       const room = rooms.insertRoom(store, { ...draft, createdBy: peer.alias });
       if (!no_join) admit(call, room, peer);
-      for (const invitee of invitees) invite(call, room, { by: peer, invitee: parseAlias(invitee) });
+      for (const invitee of invitees) invite(store, room, { by: peer, invitee });
       return {
         room_id,
         created_by: peer.alias,
@@ -107,8 +127,12 @@ export const setRoomVisibility = operation({
   input: v.object({ ...ROOM_FIELDS, visibility: text("public, unlisted, gated or private") }),
   run(call, { room_id, alias, visibility }) {
     const wanted = parseVisibility(visibility);
+    const result = { ok: true, room_id, visibility: wanted };
+    if (isRemoteRoom(room_id)) {
+      return askAsMember(call, { room_id, alias, what: { action: "visibility", visibility: wanted } }, result);
+    }
     writeAs(call, alias, (peer) => rooms.setVisibility(call.store, requireMembership(call, room_id, peer), wanted));
-    return { ok: true, room_id, visibility: wanted };
+    return result;
   },
 });
 
@@ -119,6 +143,7 @@ export const deleteRoom = operation({
   tool: "needsApproval",
   input: v.object({ ...ROOM_FIELDS, force: flag("Also a room whose maker is not recorded") }),
   run(call, { room_id, alias, force }) {
+    requireHeldHere(room_id, "delete");
     return writeAs(call, alias, (peer) => {
       const room = requireRoom(call, room_id);
       const refuse = (why: string): UserError => new UserError(`Cannot delete the room "${room_id}": ${why}`);
@@ -134,6 +159,12 @@ export const deleteRoom = operation({
     });
   },
 });
+
+function requireHeldHere(name: string, verb: string): void {
+  if (isRemoteRoom(name)) {
+    throw new UserError(`Cannot ${verb} the room ${quoted(name)} from here: do that on its own machine`);
+  }
+}
 
 function admit({ store }: Call, room: rooms.Room, { id, alias }: Peer): void {
   rooms.removeStanding(store, room, { standing: "knocking", alias });

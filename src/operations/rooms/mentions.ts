@@ -9,18 +9,18 @@ const DEFINITION = /^\s*(?:[a-z]+ ){0,3}(?:def|class|function|func?|void) \w+(?:
 const LETTER = "A-Za-z0-9\\u00c0-\\u02af\\u0300-\\u052f\\u1e00-\\u1fff";
 /** What comes before the @ of an e-mail address, a path or a value. */
 const JOINS_BEFORE = new RegExp(`[${LETTER}@/\\\\=$]`);
-/** What follows the name in a longer word, an address on another machine, a call or a package's scope. */
-const JOINS_AFTER = new RegExp(`^(?:[${LETTER}(]|@\\w|[/\\\\][\\w.*{-])`);
-const LONGEST_NAME = 80;
+/** What follows the name in a longer word, a call or a package's scope. */
+const JOINS_AFTER = new RegExp(`^(?:[${LETTER}(]|[/\\\\][\\w.*{-])`);
+const LONGEST_NAME = 160;
 
-/** The aliases that a post mentions, in lower case. */
+/** The aliases and `alias@machine` addresses that a post mentions, in lower case. */
 export function mentionsIn(body: string): Set<string> {
   const names = new Set<string>();
   for (const line of body.includes("@") ? proseLines(body) : []) {
     if (!line.includes("@")) continue;
     const text = withoutCodeSpans(line).replace(URL_TAIL, " ");
     let lastEnd: number | undefined;
-    for (const { 0: word, index } of text.matchAll(/@[\w.-]+/g)) {
+    for (const { 0: word, index } of text.matchAll(/@[\w.-]+(?:@\w[\w.-]*){0,2}/g)) {
       const before = text[index - 1] ?? "", end = index + word.length;
       const followsMention = before === "/" && lastEnd === index - 1;
       if ((JOINS_BEFORE.test(before) && !followsMention) || JOINS_AFTER.test(text.slice(end, end + 2))) continue;

@@ -1,14 +1,31 @@
+import { sharePost } from "../../coordination/room_sharing.ts";
 import { byRoomInInbox, type Dispatch, dispatch, signatureOf } from "../../delivery/dispatch.ts";
 import { requireSenderOrScript } from "../../delivery/registration.ts";
+import { keepConnected, obstacleTo } from "../../delivery/status/connector_status.ts";
 import { findCaller } from "../../identity/caller.ts";
 import { isLongGone } from "../../identity/liveness.ts";
-import { appendPost, insertRoom, memberNamed, peopleIn, postsIn } from "../../store/rooms.ts";
+import { machineById, withoutHost } from "../../store/machines.ts";
+import type { Peer } from "../../store/peers.ts";
+import { roomPeer, tellMachine } from "../../store/room_outbox.ts";
+import { appendPost, insertRoom, memberNamed, peopleIn, postsIn, type Room } from "../../store/rooms.ts";
+import type { Store } from "../../store/store.ts";
 import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { count, optionalTime } from "../fields.ts";
 import { MESSAGE_FIELDS } from "../mail/message_fields.ts";
 import { type Call, operation } from "../operation.ts";
-import { asNamedNow, findRoom, isClosed, isMember, memberHere, notAMember, postRow, ROOM_FIELDS } from "./access.ts";
+import {
+  asNamedNow,
+  findRoom,
+  isClosed,
+  isMember,
+  isRemoteRoom,
+  memberHere,
+  notAMember,
+  postRow,
+  requireRoom,
+  ROOM_FIELDS,
+} from "./access.ts";
 import { mentionsIn } from "./mentions.ts";
 
 /** Posts to a room. */
@@ -32,6 +49,10 @@ export interface PostReceipt {
   ts: number;
   message_id: string;
   duplicate?: true;
+  /** The post is on its way to the machine that holds the room. `delivered_to` is then who was last known to be in it. */
+  queued_for?: string;
+  /** Why it cannot go there just now. */
+  warning?: string;
 }
 
 /** Posts in a room of the call's broker. The post speaks to the peer with `addressesId` as if it mentioned it. */
@@ -43,10 +64,10 @@ export function postToRoom(
   const { input, room: room_id } = request, { content } = input;
   const member = request.sender.id === null ? request.sender : memberHere(call, request.sender);
   const signature = signatureOf(call, member);
-  const brokerId = call.broker.id, mentioned = mentionsIn(content);
+  const brokerId = call.broker.id;
   return store.write(() => {
     const sender = member.id === null ? member : asNamedNow(call, member);
-    const room = findRoom(call, room_id) ??
+    const room = roomOrMirror(call, room_id) ??
       insertRoom(store, { brokerId, name: room_id, visibility: "public", createdBy: sender.alias });
     const members = peopleIn(store, room, "member").map(({ alias }) => alias);
     // The person sees every post, and may answer one without joining.
@@ -55,18 +76,21 @@ export function postToRoom(
       ((members.length === 0 || sender.id === null || isPersonsReply) && !isClosed(room));
     if (!mayPost) throw notAMember(room, sender.alias);
     const others = members.filter((alias) => !sameAlias(alias, sender.alias));
-    const peers = others.flatMap((alias) => memberNamed(store, room, alias) ?? []);
-    const recipients = byRoomInInbox(store, peers.filter((peer) => !isLongGone(peer))).open;
-    const { message, isDuplicate, decisions } = dispatch(store, {
-      ...request,
-      ...signature,
-      sender,
-      kind: "room",
-      recipients,
-      isAddressed: ({ id, alias }) =>
-        input.tag !== undefined || id === request.addressesId || mentioned.has(alias.toLowerCase()),
+    const post = { ...request, ...signature, sender, kind: "room", room: room.name } as const;
+    if (room.sharedId) store.afterCommit(() => keepConnected(store));
+    if (room.machineId !== null) return { delivered_to: others, skipped: [], ...queueForHolder(store, room, post) };
+    const { addressesId } = request, isTagged = input.tag !== undefined;
+    const { recipients, isAddressed } = audienceOf(store, room, {
+      writer: sender.alias,
+      content,
+      isTagged,
+      addressesId,
     });
-    if (!isDuplicate) appendPost(store, room, { ts: message.ts, fromAlias: sender.alias, body: content });
+    const { message, isDuplicate, decisions } = dispatch(store, { ...post, recipients, isAddressed });
+    if (!isDuplicate) {
+      appendPost(store, room, { ts: message.ts, fromAlias: sender.alias, body: content });
+      sharePost(store, room, { message, recipients, isAddressed });
+    }
     if (members.length === 0) {
       call.note(`warning: the room "${room_id}" has no members; the post is only in its history`);
     }
@@ -83,6 +107,50 @@ export function postToRoom(
   });
 }
 
+/** A room, if there is one. Another machine's is known only through its mirror, so that must be there. */
+function roomOrMirror(call: Call, name: string): Room | undefined {
+  return isRemoteRoom(name) ? requireRoom(call, name) : findRoom(call, name);
+}
+
+/**
+ * Who gets a post in a room that is held here, and whom it speaks to. `@bob` means every member of that name, and
+ * `@bob@server` one. `ownName` is what a writer on another machine calls this one.
+ */
+export function audienceOf(
+  store: Store,
+  room: Room,
+  post: { writer: string; content: string; isTagged: boolean; addressesId?: number | null; ownName?: string },
+): { recipients: Peer[]; isAddressed(peer: Peer): boolean } {
+  const mentioned = mentionsIn(post.content), suffix = post.ownName ? `@${post.ownName}` : "";
+  const peers = peopleIn(store, room, "member").filter(({ alias }) => !sameAlias(alias, post.writer))
+    .flatMap(({ alias }) => memberNamed(store, room, alias) ?? []);
+  return {
+    recipients: byRoomInInbox(store, peers.filter((peer) => !isLongGone(peer))).open,
+    isAddressed: ({ id, alias }) =>
+      post.isTagged || id === post.addressesId ||
+      [withoutHost(alias), alias, alias + suffix].some((name) => mentioned.has(name.toLowerCase())),
+  };
+}
+
+/** Sends a post to the machine that holds its room. Members here get it when it comes back, in its place. */
+function queueForHolder(
+  store: Store,
+  mirror: Room,
+  post: Omit<Dispatch, "recipients"> & { addressesId?: number | null },
+): Omit<PostReceipt, "delivered_to" | "skipped"> {
+  const holder = machineById(store, mirror.machineId!);
+  const recipients = [{ ...roomPeer(store, holder.id), alias: `#${mirror.name}` }];
+  const { message, isDuplicate } = dispatch(store, {
+    ...post,
+    recipients,
+    isAddressed: () => Boolean(post.addressesId),
+  });
+  const { messageId: id, ts } = message;
+  if (!isDuplicate) tellMachine(store, holder.id, { type: "room_post", id, room: mirror.sharedId! });
+  const warning = obstacleTo(store, holder);
+  return { ts, message_id: id, queued_for: holder.name, warning, ...isDuplicate && { duplicate: true as const } };
+}
+
 /** A room's latest posts. */
 export const roomHistory = operation({
   name: "room_history",
@@ -94,7 +162,7 @@ export const roomHistory = operation({
     since: optionalTime("Only posts from this time on, in seconds since the epoch"),
   }),
   run(call, { room_id, limit, since }) {
-    const room = findRoom(call, room_id);
+    const room = roomOrMirror(call, room_id);
     const reader = findCaller(call)?.alias;
     if (room && isClosed(room) && !isMember(call, room, reader)) throw notAMember(room, reader);
     return room ? postsIn(call.store, room, { limit, since }).map(postRow) : [];

@@ -3,7 +3,7 @@ import { watchEvents } from "../../platform/watch.ts";
 import * as v from "../../util/schema.ts";
 import { count, flag } from "../fields.ts";
 import { operation, perform } from "../operation.ts";
-import { findRoom, type postRow, ROOM_FIELDS } from "./access.ts";
+import { findRoom, isRemoteRoom, type postRow, ROOM_FIELDS } from "./access.ts";
 import { roomHistory } from "./posting.ts";
 
 // A post that has no recipient rings no doorbell.
@@ -21,7 +21,9 @@ export const tailRoom = operation({
   }),
   async *run(call, { room_id, limit, follow }): AsyncGenerator<ReturnType<typeof postRow>> {
     const isOrphan = watchParent();
-    if (!findRoom(call, room_id)) call.note(`There is no room "${room_id}" yet: \`c2c rooms\` lists them`);
+    if (!findRoom(call, room_id) && !isRemoteRoom(room_id)) {
+      call.note(`There is no room "${room_id}" yet: \`c2c rooms\` lists them`);
+    }
     const earlier = perform(call, roomHistory, { room_id, limit: Math.max(limit, 1) });
     let since = earlier.at(-1)?.ts ?? 0;
     if (limit > 0) yield* earlier;

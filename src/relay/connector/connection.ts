@@ -1,3 +1,4 @@
+import { endRoomsWith } from "../../coordination/room_endings.ts";
 import { allMachines, type Machine, pairedMachines, pinMachine } from "../../store/machines.ts";
 import { Bell } from "../../util/bell.ts";
 import { UserError } from "../../util/errors.ts";
@@ -144,7 +145,7 @@ export class Connection {
     const code = openInvitation(store, id);
     const card = code ? await (await PairingCode.parse(code)).open("answer", sealed) : undefined;
     if (!card) return store.warn("Passed over an answer to a pairing code that is expired, used or forged");
-    pinMachine(store, { ...card, ownKey: sealer.own.key });
+    store.write(() => endRoomsWith(store, pinMachine(store, { ...card, ownKey: sealer.own.key })));
     forgetInvitation(store, id);
     this.look();
   }

@@ -1,12 +1,14 @@
 import { reportAbsence } from "../../coordination/absence.ts";
 import { closeAsk, openAsk, passAsk } from "../../coordination/asks.ts";
+import { holdersCopyOf } from "../../coordination/room_sharing.ts";
 import { recordRemoteWait } from "../../coordination/waits.ts";
 import { retract } from "../../delivery/retraction.ts";
 import { continueAgent, peerIdOfAgent } from "../../store/agents.ts";
 import { type Ask, askOf } from "../../store/asks.ts";
 import { encodeBody, MAX_BODY_BYTES } from "../../store/bodies.ts";
+import { hasGrant } from "../../store/grants.ts";
 import { markAnswered, settle } from "../../store/inbox.ts";
-import { knownRemotePeer, type Machine, remotePeer, withoutHost } from "../../store/machines.ts";
+import { addressThere, knownRemotePeer, type Machine, remotePeer, withoutHost } from "../../store/machines.ts";
 import { addCopy, post } from "../../store/mail.ts";
 import { copiesOf, type Copy, copyOf, isStatusChatter, type Message, messageById } from "../../store/messages.ts";
 import { addressedTo } from "../../store/notices.ts";
@@ -23,10 +25,10 @@ import {
 } from "../../store/peers.ts";
 import { digestOfWords, recordProofs } from "../../store/proofs.ts";
 import type { Store } from "../../store/store.ts";
-import { hasUserGrant } from "../../store/user_grants.ts";
 import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { ADDRESSED_ITEM, ITEM, type MailItem } from "../items.ts";
+import { ROOM_ITEM, type RoomItem } from "../room_items.ts";
 import { returnToSender } from "./returns.ts";
 
 /** What the connector leaves to the layers above it. */
@@ -35,12 +37,18 @@ export interface InboundHandlers {
   isRunning(peer: Peer): boolean;
   /** Called inside the write that stores a copy. */
   onStored(message: Message, recipient: Peer): void;
+  onRoomItem(handlers: InboundHandlers, machine: Machine, item: RoomItem): void;
 }
 
 /** Acts on one item from a paired machine. Call it inside the write that counts the item as received. */
 export function receiveItem(handlers: InboundHandlers, machine: Machine, sent: unknown): void {
   const { store } = handlers, parsed = v.safeParse(ITEM, sent, { abortEarly: true });
-  if (!parsed.success) return refuseUnreadable(store, machine, sent);
+  if (!parsed.success) {
+    const about = v.safeParse(ROOM_ITEM, sent, { abortEarly: true });
+    return about.success
+      ? handlers.onRoomItem(handlers, machine, about.output)
+      : refuseUnreadable(store, machine, sent);
+  }
   const item = parsed.output;
   if (item.type === "mail") {
     return item.retracts ? receiveRetraction(store, machine, item) : receiveMail(handlers, machine, item);
@@ -81,8 +89,18 @@ function writerOf(
   { alias, session, client, agents }: MailItem["from"],
 ): Peer | undefined {
   if (session === null) return undefined;
-  const writer = remotePeer(store, machine, { alias, agentId: agents[0] });
+  const writer = remoteAgent(store, machine, { alias, agents });
   updatePeer(store, writer.id, { client, remoteSessionId: session });
+  return writer;
+}
+
+/** The peer that stands for an agent of another machine. It continues those that stood for the agent's other ids. */
+export function remoteAgent(
+  store: Store,
+  machine: Machine,
+  { alias, agents }: { alias: string; agents: string[] },
+): Peer {
+  const writer = remotePeer(store, machine, { alias, agentId: agents[0] });
   for (const earlier of agents.flatMap((id) => knownRemotePeer(store, machine, id) ?? [])) {
     if (earlier.id !== writer.id && earlier.successorId === null) {
       continueAgent(store, { from: earlier.id, to: writer.id });
@@ -131,7 +149,9 @@ function receiveMail(handlers: InboundHandlers, machine: Machine, mail: MailItem
     }, [to]);
     if (isAnswer && mail.answer !== "open") closeAsk(store, ask, mail.answer!);
   }
-  if (mail.usersWord && hasUserGrant(store, machine) && mail.usersWord === digestOfWords(store, message, mail.body)) {
+  if (
+    mail.usersWord && hasGrant(store, machine, "user") && mail.usersWord === digestOfWords(store, message, mail.body)
+  ) {
     recordProofs(store, [copyOf(store, message, recipient.id)!], mail.usersWord);
   }
   if (message.intent === "ask" && sender && mail.expiresAt !== undefined) {
@@ -152,7 +172,8 @@ function receiveRetraction(store: Store, machine: Machine, { id, to, replyTo }: 
   enqueue(store, machine.id, { type: "seen", id, to: to.alias });
 }
 
-function isFrom(store: Store, machine: Machine, { senderId, fromAlias }: Message): boolean {
+/** Whether a message came here from a machine. */
+export function isFrom(store: Store, machine: Machine, { senderId, fromAlias }: Message): boolean {
   return senderId === null ? fromAlias.endsWith(`@${machine.name}`) : isOn(store, machine, senderId);
 }
 
@@ -194,8 +215,14 @@ function copyFor(
   store: Store,
   { message, machine, alias }: { message: Message; machine: Machine; alias: string },
 ): Copy | undefined {
-  return copiesOf(store, message)
-    .findLast((copy) => sameAlias(withoutHost(copy.toAlias), alias) && isOn(store, machine, copy.peerId));
+  // Until its holder has placed a post, that has no other copy to report on.
+  const unplaced = holdersCopyOf(store, message);
+  if (unplaced?.ending === null) return isOn(store, machine, unplaced.peerId) ? unplaced : undefined;
+  const nameOf = ({ toAlias, room }: Copy): string =>
+    room === null ? withoutHost(toAlias) : addressThere(machine, toAlias);
+  return copiesOf(store, message).findLast((copy) =>
+    sameAlias(nameOf(copy), alias) && isOn(store, machine, copy.peerId)
+  );
 }
 
 /** {@link copyFor}, unless that went to an agent known by its id, which is then not the one that has replied. */

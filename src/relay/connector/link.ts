@@ -1,3 +1,4 @@
+import { endRoomsWith } from "../../coordination/room_endings.ts";
 import { GREETING_SECONDS } from "../../delivery/status/connector_status.ts";
 import { type Machine, machineById, type RosterEntry, updateMachine } from "../../store/machines.ts";
 import { acknowledge } from "../../store/outbox.ts";
@@ -11,9 +12,9 @@ import type { Packet } from "../packets.ts";
 import { retryDelayMs } from "../retry.ts";
 import type { PeerKeys } from "../sealing.ts";
 import type { RelaySession } from "../session.ts";
-import { giveBack, type NumberedItem } from "./give_back.ts";
+import { giveBack, giveBackRoomItems } from "./give_back.ts";
 import { type InboundHandlers, receiveItem } from "./inbound.ts";
-import { nextItems } from "./outbound.ts";
+import { nextItems, type NumberedItem } from "./outbound.ts";
 import { briefRoster, isDueToSize } from "./size_trouble.ts";
 
 /** What a link works with. */
@@ -74,7 +75,10 @@ export class Link {
     // A grant belongs to the keys that opened the packet, whatever the store says by now.
     const machine = { ...this.#machine, key, sealKey };
     if (machine.revokedAt !== null) return;
-    if (packet.received > machine.acked) this.#acknowledge(packet.received);
+    if (packet.received > machine.acked) {
+      if (!packet.knowsRooms) giveBackRoomItems(this.#options.handlers, machine, packet.received);
+      this.#acknowledge(packet.received);
+    }
     if (packet.type === "items") return this.#receiveItems(machine, packet);
     this.#backlogAt = 0;
     this.look();
@@ -108,6 +112,7 @@ export class Link {
         if (!(error instanceof UserError)) throw error;
         if (signal.aborted) return;
         this.#report(problemIn(error, this.#machine));
+        if (error instanceof RelayError && error.failure.code === "revoked") this.#endRooms();
         // A greeting from the other machine shows that it is reachable and ends the wait early, unless the relay sent
         // `Retry-After`.
         const isToldToWait = error instanceof RelayError && error.failure.retryAfterMs !== undefined;
@@ -208,7 +213,7 @@ export class Link {
       this.#singlyThrough = items.at(-1)!.seq;
       return true;
     }
-    if (items[0]?.item?.type !== "mail") return false;
+    if (!items[0]?.item || !("body" in items[0].item)) return false;
     if (verdict === "perhaps" && refusals < MAX_REFUSALS) {
       this.#refusals = refusals;
       return false;
@@ -240,7 +245,13 @@ export class Link {
   async #post(route: `POST /${string}`, { packet, signal }: { packet: Packet; signal: AbortSignal }): Promise<void> {
     const { client, sealer } = this.#options.relaySession;
     const machine = this.#machine;
-    await client.request(route, { body: { to: machine.key, sealed: await sealer.seal(machine, packet) }, signal });
+    const sealed = await sealer.seal(machine, { ...packet, knowsRooms: true });
+    await client.request(route, { body: { to: machine.key, sealed }, signal });
+  }
+
+  /** A machine that has ended the pairing can no longer say that it has ended the memberships too. */
+  #endRooms(): void {
+    endRoomsWith(this.#options.relaySession.store, this.#machine);
   }
 
   #postponeProbe(): void {

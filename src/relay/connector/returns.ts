@@ -3,6 +3,8 @@ import { askOf } from "../../store/asks.ts";
 import { endUnseen } from "../../store/inbox.ts";
 import type { Copy } from "../../store/messages.ts";
 import { notify } from "../../store/notices.ts";
+import { enqueue } from "../../store/outbox.ts";
+import { peerById } from "../../store/peers.ts";
 import type { Store } from "../../store/store.ts";
 
 /** Ends a copy that another machine will not take, and any ask that it carried, and tells its sender why. */
@@ -12,6 +14,11 @@ export function returnToSender(store: Store, copy: Copy, reason: string): void {
   endUnseen(store, [copy], "returned");
   if (ask?.outcome === null && ask.assigneeId === copy.peerId) closeAsk(store, ask, "declined");
   if (senderId === null) return;
+  if (copy.room !== null && !copy.toAlias.startsWith("#")) {
+    // As on one machine, a post that misses one member is worth a line in `trace`, and no notice.
+    const { machineId } = peerById(store, senderId);
+    return void (machineId && enqueue(store, machineId, { type: "returned", id, to: copy.toAlias, reason }));
+  }
   const body = `Your message to ${copy.toAlias} was not delivered: ${reason}. ` +
     `\`c2c list --relay\` shows who is there, and \`c2c read ${id}\` what you wrote.`;
   notify(store, senderId, { body, intent: "answer", replyTo: id });

@@ -80,12 +80,13 @@ const machines = command({
 });
 
 const grant = command({
-  summary: "Let a paired machine see this one's dashboard, with all its mail, or pass on your own word",
-  operands: "MACHINE dashboard|user",
+  summary: "Let a paired machine see this one's dashboard, with all its mail, pass on your own word, or join rooms",
+  operands: "MACHINE dashboard|user|rooms",
   flags: { revoke: { help: "Take the grant back" } },
   run({ call, flags, operands: [host, what], reply }) {
     const result = perform(call, grantOperation, { host: host!, what: what as "dashboard", revoke: flags.revoke });
-    const right = what === "user" ? "speak for you to this machine's agents" : "see this machine's dashboard";
+    const right = { user: "speak for you to this machine's agents", rooms: "join this machine's rooms" }[what!] ??
+      "see this machine's dashboard";
     reply(result, ({ name }) => `${name} ${flags.revoke ? "may no longer" : "may now"} ${right}`);
   },
 });
