@@ -16,6 +16,7 @@ export interface StartParams {
   alias?: string;
   parent_session_id?: string;
   passing?: boolean;
+  pid?: number;
 }
 
 /** The result of `start`. */
@@ -132,7 +133,9 @@ export class Link {
   async start(arrival: StartParams): Promise<Identity | undefined> {
     this.#arrival = arrival;
     const identity = await this.attempt<Identity>("start", arrival);
-    if (identity) this.listener.renamed?.(this.identity = identity);
+    if (!identity) return undefined;
+    this.identity = identity;
+    this.listener.renamed?.(identity);
     return identity;
   }
 

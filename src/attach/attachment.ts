@@ -27,6 +27,8 @@ export interface StartParams {
   alias?: string;
   parent_session_id?: string;
   passing: boolean;
+  /** The process that the person works in, for a harness that may stop and start its plugin during a session. */
+  pid?: number;
 }
 
 const LONGEST_PARENT_ALIAS = 56;
@@ -34,21 +36,30 @@ const LONGEST_PARENT_ALIAS = 56;
 /** One attached session: its peer, and the lock that makes this process its receiver. */
 export class Attachment {
   readonly peerId: number;
+  /** The process whose life stands for the session's. */
+  readonly pid: number;
   /** The base of every call that the session makes. */
   readonly call: Call;
   readonly #harness: Harness;
   readonly #lock: Deno.FsFile;
   readonly #isTemporary: boolean;
+  readonly #endsWithProcess: boolean;
 
-  private constructor(outer: Call, harness: Harness, taken: { peer: Peer; lock: Deno.FsFile; isTemporary: boolean }) {
+  private constructor(
+    outer: Call,
+    harness: Harness,
+    taken: { peer: Peer; lock: Deno.FsFile; isTemporary: boolean; pid?: number },
+  ) {
     this.peerId = taken.peer.id;
+    this.pid = taken.pid ?? harness.pid;
+    this.#endsWithProcess = taken.pid !== undefined && !taken.isTemporary;
     this.#harness = harness;
     this.#lock = taken.lock;
     this.#isTemporary = taken.isTemporary;
     // Whatever identity the harness inherited from an outer agent is not this session's.
     const env = overriding(outer.env, {
       C2C_MCP_CLIENT_TYPE: harness.client.name,
-      C2C_MCP_CLIENT_PID: String(harness.pid),
+      C2C_MCP_CLIENT_PID: String(this.pid),
       C2C_MCP_AUTO_REGISTER_ALIAS: undefined,
     });
     this.call = outer.fork({ sessionId: taken.peer.sessionId, peerId: taken.peer.id, env });
@@ -60,14 +71,15 @@ export class Attachment {
     harness: Harness,
     arrival: StartParams & { current?: Attachment },
   ): Promise<Attachment> {
-    const { current, passing } = arrival;
+    const { current, passing, pid = harness.pid } = arrival;
     const { store } = outer;
     const isAnothers = (id: string | undefined): boolean => {
       const peer = id === undefined ? undefined : outer.peer(parseSessionId(id));
-      return peer !== undefined && peer.id !== current?.peerId && hasReceiver(store, peer);
+      const isOwn = peer?.id === current?.peerId || peer?.pid === arrival.pid;
+      return peer !== undefined && !isOwn && hasReceiver(store, peer);
     };
     // Two processes may have one conversation open, and neither may pull the mail from under the other.
-    const nativeId = isAnothers(arrival.session_id) ? `${arrival.session_id}-${harness.pid}` : arrival.session_id;
+    const nativeId = isAnothers(arrival.session_id) ? `${arrival.session_id}-${pid}` : arrival.session_id;
     const parent = arrival.parent_session_id ? outer.peer(parseSessionId(arrival.parent_session_id)) : undefined;
     const isLaunchersIdOwn = !parent && !isAnothers(outer.env("C2C_MCP_SESSION_ID"));
     const isKnown = outer.peer(nativeId)?.listed;
@@ -81,8 +93,9 @@ export class Attachment {
 
     const peer = ensureRegistered(outer.fork({ env }), harness.client, {
       nativeId,
-      pid: harness.pid,
+      pid,
       isStarting: true,
+      isContinuation: arrival.pid !== undefined,
       isHeadless: passing && !parent,
     });
     if (!peer) throw new UserError("This session is not to be registered: unset C2C_NO_AUTO_REGISTER to let it join");
@@ -94,8 +107,13 @@ export class Attachment {
     }
     const lock = await becomeReceiver(store, peer, "plugin");
     if (!lock) throw new UserError(`${peer.alias} has a receiver already: end that, or start with another session_id`);
-    current?.leave();
-    return new Attachment(outer, harness, { peer, lock, isTemporary: passing || parent !== undefined });
+    if (current) current.#end();
+    return new Attachment(outer, harness, {
+      peer,
+      lock,
+      isTemporary: passing || parent !== undefined,
+      pid: arrival.pid,
+    });
   }
 
   /** The peer as it stands. */
@@ -127,13 +145,19 @@ export class Attachment {
     this.#lock.close();
   }
 
-  /** Ends the session, unless another process has resumed it meanwhile. */
+  /** The harness has let go, which ends the session unless that has a process of its own. */
   leave(): void {
+    if (this.#endsWithProcess) this.vacate();
+    else this.#end();
+  }
+
+  /** Ends the session, unless another process has resumed it meanwhile. */
+  #end(): void {
     using _ = this.#lock;
     const { store } = this.call;
     store.write(() => {
       const { peer } = this;
-      if (peer.pid !== this.#harness.pid) return;
+      if (peer.pid !== this.pid) return;
       endSession(store, peer);
       if (this.#isTemporary && unreadCount(store, peer.id) === 0) unlist(store, peer);
     });

@@ -21,6 +21,7 @@ export const METHODS: ReadonlyMap<string, Method> = new Map(Object.entries({
     session_id: v.string(),
     alias: v.optional(v.string()),
     parent_session_id: v.optional(v.string()),
+    pid: v.optional(v.pipe(v.number(), v.safeInteger(), v.minValue(2), v.maxValue(2 ** 31 - 1))),
     passing: v.optional(v.boolean(), false),
     max_chars: v.optional(
       v.pipe(v.number(), v.safeInteger(), v.minValue(SMALLEST_BATCH_CHARACTERS)),

@@ -146,7 +146,7 @@ export class Session implements Disposable {
     let isMailWaiting = false;
     for await (const { trigger, peer } of watchAsReceiver(attachment.call.store, first, { signal })) {
       // The input also ends when the harness exits, but not if another of its children has inherited the pipe.
-      if (Deno.ppid !== this.#harness.pid || peer.pid !== this.#harness.pid) return this.#sink.close();
+      if (Deno.ppid !== this.#harness.pid || peer.pid !== attachment.pid) return this.#sink.close();
       if (attachment.isLasting && this.#isReplaced() && !isInTurn(attachment.peer.turn) && !this.#sink.isAnswering()) {
         return this.#move();
       }
