@@ -9,6 +9,9 @@ const FOLDERS =
   `cli demo mcp attach dashboard phone clients operations client_api doctor team supervisor repository install monitor
   mission relay delivery coordination identity store platform util`.split(/\s+/);
 
+/** A client that is a fork of another may build on that one's folder. */
+const FORKS: Record<string, string> = { "clients/kilo": "clients/opencode" };
+
 /** Deno's own view of what each file in `src` imports. */
 async function importsOf(entry: string) {
   const { stdout } = await new Deno.Command(Deno.execPath(), { args: ["info", "--json", entry] }).output();
@@ -43,10 +46,11 @@ Deno.test("src holds only folders, each has its place in the order, and no impor
 });
 
 Deno.test("front ends know the list of clients, and nothing else knows a client", () => {
+  const clientOf = (file: string) => file.split("/", 2).join("/");
   const isAllowed = ([from, to]: string[]) =>
     to === "clients/mod.ts"
       ? rankOf(from) < rankOf(to)
-      : from === "clients/mod.ts" || to.startsWith(from.split("/", 2).join("/"));
+      : from === "clients/mod.ts" || [clientOf(from), FORKS[clientOf(from)]].includes(clientOf(to));
   assert.deepEqual(EDGES.filter((edge) => edge[1].startsWith("clients/") && !isAllowed(edge)), []);
   assert.deepEqual(EDGES.filter(([from, to]) => from.startsWith("clients/") && to.startsWith("operations/")), []);
 });

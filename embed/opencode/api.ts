@@ -22,6 +22,11 @@ export interface Part {
   metadata?: { c2c_ids?: string[] };
 }
 
+/** What a tool has returned, which a hook may change. An MCP tool's result has no `output`. */
+export interface ToolResult {
+  output?: string;
+}
+
 /** Who is to answer a prompt. */
 export interface Responder {
   agent?: string;
@@ -70,6 +75,11 @@ export interface Client {
       request: { body: { title: string; message: string; variant: string; duration: number } },
     ): Answer<unknown>;
   };
+}
+
+/** The merged settings. A permission is one word for everything, or a word for each pattern. */
+export interface Config {
+  permission?: string | Record<string, string | Record<string, string>>;
 }
 
 /** What a server plugin is given. */

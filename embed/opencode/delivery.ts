@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Link, type MailBatch, type TurnEnd, within, wordsOf } from "../attach/link.ts";
-import type { Client, Event, Part, Responder, Session, SessionError } from "./api.ts";
+import type { Client, Event, Part, Responder, Session, SessionError, ToolResult } from "./api.ts";
+import { HOST } from "./host.ts";
 import { Screen, type View } from "./screen.ts";
 
 /**
@@ -48,6 +49,8 @@ export class MailCarrier {
   #startDeadline?: ReturnType<typeof setTimeout>;
   /** The messages of the current turn that hold mail, and that the model has not yet been given. */
   #carriers: string[] = [];
+  /** The mail in the results of the tools that the model's latest message called. */
+  #inResults: string[] = [];
   /** The model's latest message in the current turn, and its text so far. */
   #answer?: { messageID: string; parentID: string; text?: string };
   /** The current turn's error, unless the model has answered since. */
@@ -65,7 +68,7 @@ export class MailCarrier {
   start({ formerId, rooms }: { formerId?: string; rooms?: string }): void {
     this.#inTurn(async () => {
       const resumed = this.#mode === "tui" ? await this.#firstSessionShown() : undefined;
-      const session_id = formerId ?? resumed ?? `opencode-${randomUUID()}`;
+      const session_id = formerId ?? resumed ?? `${HOST.name}-${randomUUID()}`;
       await this.#link.start({ session_id, passing: this.#mode === "run" });
       if (this.#mode === "single") await this.#setObstacle(UNPROMPTED);
       if (this.#mode !== "run") await this.#link.joinRooms(rooms);
@@ -110,7 +113,8 @@ export class MailCarrier {
   }
 
   /** Puts mail behind a tool's result, where the running turn finds it. */
-  async afterTool(sessionID: string): Promise<void> {
+  async afterTool(sessionID: string, result: ToolResult = {}): Promise<void> {
+    if (HOST.queuesMessages) return await this.#addToResult(sessionID, result);
     await within(
       HOOK_TIMEOUT_MS,
       this.#inTurn(async () => {
@@ -141,6 +145,7 @@ export class MailCarrier {
       this.#answer = { messageID: info!.id, parentID };
       // A compaction may leave only a summary of that mail, which therefore comes again.
       if (info!.summary) this.#carriers = this.#carriers.filter((id) => id > parentID);
+      if (info!.summary) this.#inResults = [];
     }
     if (this.#answer && part?.messageID === this.#answer.messageID) {
       // The message is made before the request is sent, and this part once the model answers.
@@ -171,6 +176,16 @@ export class MailCarrier {
     this.#screen.close();
   }
 
+  async #addToResult(sessionID: string, result: ToolResult): Promise<void> {
+    const caller = this.#answer?.messageID;
+    if (sessionID !== this.#working || !caller || typeof result.output !== "string") return;
+    const batch = await within(HOOK_TIMEOUT_MS, this.#inTurn(() => this.#link.fetch("take")));
+    if (!batch || caller !== this.#answer?.messageID) return;
+    result.output += `\n\n${batch.text}`;
+    this.#inResults.push(...batch.ids);
+    this.toast(batch.glance, "info");
+  }
+
   async #wake(): Promise<void> {
     const view = this.#mode === "tui" ? await this.#view() : undefined;
     if (this.#isClosed || (this.#hasScreen && !view)) return;
@@ -194,7 +209,7 @@ export class MailCarrier {
       .catch((error) => ({ error }));
     if (!error) return;
     await this.#endTurn();
-    this.toast(`OpenCode refused a prompt with mail, which is kept: ${JSON.stringify(error)}`, "warning");
+    this.toast(`${HOST.title} refused a prompt with mail, which is kept: ${JSON.stringify(error)}`, "warning");
   }
 
   /** The agent that a label names. OpenCode capitalizes labels, and drops a prompt for an agent that it lacks. */
@@ -260,14 +275,20 @@ export class MailCarrier {
     this.#cancelDeadline();
     this.#failedIn = this.#error && this.#working;
     this.#working = undefined;
-    const end = endOf(this.#error, { answer: this.#answer?.text, isMailStored: this.#carriers.length > 0 });
+    const end = endOf(this.#error, {
+      answer: this.#answer?.text,
+      isMailStored: this.#carriers.length + this.#inResults.length > 0,
+    });
     this.#carriers = [];
+    this.#inResults = [];
     this.#answer = this.#error = undefined;
     await this.#link.endTurn(end);
   }
 
   /** The model is answering the message `parentID`, so it has been given that one and all before it. */
   #settleUpTo(sessionID: string, parentID: string): void {
+    const ids = this.#inResults.splice(0);
+    if (ids.length > 0) this.#inTurn(() => this.#link.attempt("settle", { ids }));
     for (const messageID of this.#carriers.filter((id) => id <= parentID)) {
       this.#inTurn(async () => {
         const { data } = await this.#client.session.message({ path: { id: sessionID, messageID } });

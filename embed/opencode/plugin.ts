@@ -2,14 +2,17 @@ import { existsSync } from "node:fs";
 import process from "node:process";
 import { isMainThread } from "node:worker_threads";
 import { Link, type Settings, type Tool } from "../attach/link.ts";
-import type { Event, PluginInput } from "./api.ts";
+import type { Config, Event, PluginInput, ToolResult } from "./api.ts";
 import { MailCarrier, type Mode, type Prompt } from "./delivery.ts";
+import { HOST } from "./host.ts";
 
 /** What `c2c install opencode` settled on. */
 export interface PluginSettings extends Settings {
   isGlobal: boolean;
   /** The rooms to join at launch, separated by commas. */
   rooms?: string;
+  /** The commands of c2c that need no approval, for a host that asks before it runs commands. */
+  allowedCommands?: string[];
 }
 
 /** What the copies of this plugin in one process know of one folder. */
@@ -34,7 +37,7 @@ async function hooks(input: PluginInput, settings: PluginSettings): Promise<obje
   folder.isServed = true;
 
   const link: Link = new Link({
-    client: "opencode",
+    client: HOST.name,
     settings,
     cwd: input.directory,
     env: process.env,
@@ -56,6 +59,7 @@ async function hooks(input: PluginInput, settings: PluginSettings): Promise<obje
 
   return {
     tool: Object.fromEntries([...tools].map(([id, tool]) => [id, definitionOf(tool)])),
+    config: (config: Config) => allowCommands(config, settings.allowedCommands),
     // OpenCode takes every argument for a required one.
     "tool.definition"({ toolID }: { toolID: string }, output: { jsonSchema?: object }): void {
       if (tools.has(toolID)) output.jsonSchema = tools.get(toolID)!.input_schema;
@@ -72,14 +76,17 @@ async function hooks(input: PluginInput, settings: PluginSettings): Promise<obje
         throw new Error("A subagent has no inbox: that mail is for the session that started you");
       }
     },
-    "tool.execute.after": ({ sessionID }: { sessionID: string }) => delivery.afterTool(sessionID),
+    "tool.execute.after": ({ sessionID }: { sessionID: string }, result?: ToolResult) =>
+      delivery.afterTool(sessionID, result),
     "experimental.chat.system.transform"(_: unknown, { system }: { system: string[] }): void {
       // The introduction is appended to the last system message, since some models take only one.
       if (link.identity) system.push([...system.splice(-1), link.identity.introduction].join("\n\n"));
     },
     "shell.env"(_: unknown, { env }: { env: Record<string, string> }): void {
       const { identity } = link;
-      if (identity) Object.assign(env, identity.shell_env, { C2C_OPENCODE_SESSION_ID: identity.session_id });
+      if (identity) {
+        Object.assign(env, identity.shell_env, { [`C2C_${HOST.variablePrefix}_SESSION_ID`]: identity.session_id });
+      }
     },
     async dispose(): Promise<void> {
       await delivery.close();
@@ -89,10 +96,21 @@ async function hooks(input: PluginInput, settings: PluginSettings): Promise<obje
   };
 }
 
+/** Adds rules for c2c's commands ahead of the user's own. The last match wins, so theirs outrank these. */
+function allowCommands(config: Config, commands: string[] | undefined): void {
+  const { permission = {} } = config;
+  if (!commands || typeof permission === "string" || "*" in permission || typeof permission.bash === "string") return;
+  // A pattern also matches the command's redirections, which could write anywhere.
+  const rules = commands.flatMap((command) => [[`c2c ${command} *`, "allow"], [`c2c ${command} *>*`, "ask"]]);
+  const own = permission.bash ?? {};
+  const bash = { ...Object.fromEntries(rules.filter(([pattern]) => !(pattern! in own))), ...own };
+  config.permission = Object.assign({ bash }, permission, { bash });
+}
+
 /** Whether the project has its own c2c plugin, even upstream's. That takes precedence over the global plugin. */
 function hasProjectPlugin({ directory, worktree }: PluginInput): boolean {
-  return !process.env.OPENCODE_DISABLE_PROJECT_CONFIG &&
-    [directory, worktree].some((folder) => existsSync(`${folder}/.opencode/plugins/c2c.ts`));
+  return !process.env[`${HOST.variablePrefix}_DISABLE_PROJECT_CONFIG`] &&
+    [directory, worktree].some((folder) => existsSync(`${folder}/.${HOST.name}/plugins/c2c.ts`));
 }
 
 function mode(): Mode {

@@ -103,6 +103,8 @@ export interface HookAdapter {
   countsBytes?: boolean;
   /** The client keeps no hook running, so any hook that finds no receiver starts one as a process of its own. */
   detachesReceiver?: boolean;
+  /** Nothing can start a turn in one of its sessions, so its model is not told that mail will. */
+  cannotWake?: boolean;
   /** How often in a row a stop hook may keep a turn going. */
   maxExtensions: number;
   /** A stop hook keeps a turn going only if the session has no receiver to start a new turn. */

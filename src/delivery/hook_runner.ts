@@ -96,7 +96,11 @@ export async function runHook(context: Context<Client>, run: HookRun): Promise<n
     const isCutShort = isHandoverCutShort(store, known.id);
     if (isCutShort) releaseHanded(store, known);
     const peer = adapter.catchesUp ? catchUp(context, known) : known;
-    const answer = answerEvent(store, peer, { event: adapter.refine?.(context, peer, event) ?? event, recipient });
+    const answer = answerEvent(store, peer, {
+      event: adapter.refine?.(context, peer, event) ?? event,
+      recipient,
+      adapter,
+    });
     const finish = answer.text || isCutShort ? beginHandover(store, peer.id) : undefined;
     return { output: adapter.reply(run, answer), finish };
   });
@@ -107,8 +111,12 @@ export async function runHook(context: Context<Client>, run: HookRun): Promise<n
 }
 
 /** Reports a hook's event, inside a write, and gives what the model is to be told. */
-function answerEvent(store: Store, peer: Peer, options: { event: HookEvent; recipient: Recipient }): HookAnswer {
-  const { event, recipient } = options, { advice, clientState, session } = event;
+function answerEvent(
+  store: Store,
+  peer: Peer,
+  options: { event: HookEvent; recipient: Recipient; adapter: HookAdapter },
+): HookAnswer {
+  const { event, recipient, adapter } = options, { advice, clientState, session } = event;
   if (event.type === "listen") return {};
   if (clientState !== undefined && clientState !== peer.clientState) updatePeer(store, peer.id, { clientState });
   const { turn, batch } = reportEvent(
@@ -125,7 +133,7 @@ function answerEvent(store: Store, peer: Peer, options: { event: HookEvent; reci
   }
   // A start gets no mail: its text begins no turn, and mail that is leased would no longer wake the session.
   if (event.type === "start") {
-    return { text: introduction(peer, recipient.form) + openWorkSummary(store, peer, teachingOf(recipient)) };
+    return { text: introduction(peer, recipient.form, adapter) + openWorkSummary(store, peer, teachingOf(recipient)) };
   }
   if (batch) {
     return {
@@ -136,9 +144,12 @@ function answerEvent(store: Store, peer: Peer, options: { event: HookEvent; reci
   return { isStalePointer: event.type === "prompt" && !isInTurn(turn) };
 }
 
-function introduction(peer: Peer, form: TextForm): string {
+function introduction(peer: Peer, form: TextForm, { cannotWake }: HookAdapter): string {
+  const arrival = cannotWake
+    ? "Mail reaches you only while you work."
+    : "Mail wakes you, so never poll or wait for it.";
   return `You are "${escapeUntrustedLine(peer.alias)}" on c2c. \`c2c list\` shows the other agents. ` +
-    `To write to one, ${instruction(form, sendAction("ALIAS"))}. Mail wakes you, so never poll or wait for it.`;
+    `To write to one, ${instruction(form, sendAction("ALIAS"))}. ${arrival}`;
 }
 
 // Some clients want an answer from every hook.

@@ -17,7 +17,15 @@ const HOOKED = CLIENTS.filter(({ hooks }) => hooks);
 
 /** Fires a hook from a process that has its client's name. */
 function fire(host: Host, client: string, { event, id, cwd }: { event: string; id: string; cwd: string }) {
-  const payload = { hook_event_name: event, session_id: id, conversationId: id, cwd, source: "startup" };
+  const payload = {
+    hook_event_name: event,
+    session_id: id,
+    conversationId: id,
+    cwd,
+    source: "startup",
+    conversation_id: id,
+    workspace_roots: [cwd],
+  };
   return host.run(["sh", "-c", 'echo "$0" | "$@"', JSON.stringify(payload), C2C, "hook", client, event]);
 }
 
@@ -76,8 +84,10 @@ scenario("sessions join the broker of their payload's folder, and touch no insta
   const grok = hosts[HOOKED.findIndex(({ name }) => name === "grok")]!;
   put(join(world.home, ".grok/active_sessions.json"), JSON.stringify([{ session_id: "grok", pid: grok.pid }]));
   const before = installed();
-  const fireAll = (event: string) =>
-    Promise.all(HOOKED.map(({ name }, at) => fire(hosts[at]!, name, { event, id: name, cwd: project })));
+  // One at a time, since a hook gives up on a store that is locked for long.
+  const fireAll = async (event: string) => {
+    for (const [at, { name }] of HOOKED.entries()) await fire(hosts[at]!, name, { event, id: name, cwd: project });
+  };
 
   await fireAll("SessionStart");
   const rows = await user.json(["list", "--global"]);

@@ -20,6 +20,8 @@ function payload(event: string, cwd: string) {
       hook_event_name: event,
       session_id: "s1",
       conversationId: "s1",
+      conversation_id: "s1",
+      workspace_roots: [cwd],
       cwd,
       workspacePaths: [cwd],
       source: "startup",
@@ -65,7 +67,7 @@ scenario("whatever a hook is given, it exits 0 with no bug's error, and the mail
     };
     const valid = (event: string) => ({ ...payload(event, world.home), session_id: name, conversationId: name });
     await hook("SessionStart", JSON.stringify(valid("SessionStart")));
-    const { message_id } = await ann.json(["send", "--session", name, "still here"]);
+    const { message_id } = await ann.json(["send", "--session", name === "cursor" ? "cursor-s1" : name, "still here"]);
     const cases = fc.constantFrom(...EVENTS).chain((event) =>
       fc.tuple(fc.constant(event), linesOf(mutationsOf(valid(event))))
     );

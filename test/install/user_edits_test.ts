@@ -54,8 +54,8 @@ function assertHasLookalikes(text: string, client: string) {
 }
 
 interface Client {
-  /** Where its skill lies. */
-  skills: string;
+  /** Where its skill lies, if it gets one. */
+  skills?: string;
   /** A file that c2c cannot work without. */
   code?: string;
   /** What the user has before the first install. */
@@ -208,6 +208,32 @@ const CLIENTS: Record<string, Client> = {
       });
     },
   },
+  kilo: {
+    skills: ".config/kilo/skills",
+    code: ".config/kilo/plugins/c2c.ts",
+    edit: (files) => files.edit(".config/kilo/tui.json", ({ plugin }) => plugin.push("./mine.ts")),
+    always: (files) => assert.ok(files.parse(".config/kilo/tui.json").plugin.includes("./mine.ts")),
+  },
+  cline: {
+    code: ".cline/plugins/c2c.ts",
+    edit: (files) => files.write(".cline/c2c/notes.md", "mine"),
+    always: (files) => assert.equal(files.read(".cline/c2c/notes.md"), "mine"),
+  },
+  cursor: {
+    skills: ".cursor/skills",
+    code: ".cursor/hooks/c2c.sh",
+    before: (files) =>
+      files.edit(
+        ".cursor/hooks.json",
+        (config) => Object.assign(config, { version: 1, hooks: { stop: lookalikes("cursor") } }),
+      ),
+    edit: (files) => files.edit(".cursor/hooks.json", ({ hooks }) => hooks.beforeShellExecution = []),
+    always(files) {
+      assertHasLookalikes(files.read(".cursor/hooks.json"), "cursor");
+      assertShape(files.parse(".cursor/hooks.json"), { version: 1 });
+      assert.doesNotMatch(files.read(".cursor/hooks.json"), /c2c\.sh beforeShellExecution/);
+    },
+  },
   pi: {
     skills: ".pi/agent/skills",
     code: ".pi/agent/extensions/c2c/index.ts",
@@ -238,23 +264,24 @@ async function verdictOn(user: Peer) {
 for (const [name, client] of Object.entries(CLIENTS)) {
   scenario(`what is the user's in ${name} outlasts a reinstall, an upgrade and an uninstall`, async (world) => {
     if (name === "codex") world.env.PATH = "/usr/bin:/bin"; // Only then does it get a block of instructions.
-    const user = new Peer(world), files = new Files(world.home), skill = `${client.skills}/c2c/SKILL.md`;
+    const user = new Peer(world), files = new Files(world.home), skill = `${client.skills ?? "elsewhere"}/c2c/SKILL.md`;
     const install = ["install", name, "--with-mcp", "--global"], { code } = client;
     files.write(skill, OWN_SKILL);
     client.before?.(files);
-    assertShape(changeOf(await user.json(install), skill), { action: "unchanged", kept: true, note: /Kept your file/ });
+    const first = await user.json(install);
+    if (client.skills) assertShape(changeOf(first, skill), { action: "unchanged", kept: true, note: /Kept your file/ });
     client.edit(files);
     const edited = code && `${files.read(code)}\n`;
     if (code) files.write(code, edited!);
 
     const untouched = contentsOf(world), { stdout } = await user.ok([...install, "--dry-run"]);
-    assert.match(stdout, /would keep .*SKILL\.md +Kept your file/);
+    if (client.skills) assert.match(stdout, /would keep .*SKILL\.md +Kept your file/);
     assert.deepEqual(contentsOf(world), untouched);
     const again = await user.json(install);
     const [backup] = code ? changeOf(again, code).backups : [];
     if (code) assert.ok(backup.startsWith(join(world.home, ".c2c/backups/")) && stdout.includes(backup), stdout);
     for (const check of [client.installed, client.always]) check?.(files);
-    assertShape(await verdictOn(user), [{ status: "ok", message: /with your changes to/ }]);
+    assertShape(await verdictOn(user), [{ status: "ok", message: client.skills ? /with your changes to/ : /./ }]);
 
     // Another broker changes what c2c writes nearly everywhere, as an upgrade does.
     if (code) files.append(code, "\n\n");

@@ -20,6 +20,8 @@ export interface OpenCodeOptions extends PaneOptions {
 export class OpenCodeRig {
   readonly tmux: Tmux;
   readonly #world: World;
+  /** The program, which also names the variables. */
+  protected readonly flavor: "opencode" | "kilo" = "opencode";
 
   constructor(world: World, tmux = new Tmux(world)) {
     this.#world = world;
@@ -41,7 +43,7 @@ export class OpenCodeRig {
   }
 
   /** A model, and the command and variables that start OpenCode against it. */
-  prepare({ script, args = [], command = [toolPath("opencode")], cwd = this.#world.home, env }: OpenCodeOptions) {
+  prepare({ script, args = [], command = [toolPath(this.flavor)], cwd = this.#world.home, env }: OpenCodeOptions) {
     const model = new ScriptedModel(this.#world, openai({ sessionHeader: "x-opencode-session-id" }), script);
     const mock = {
       npm: "@ai-sdk/openai-compatible",
@@ -50,6 +52,7 @@ export class OpenCodeRig {
       models: { m1: { name: "m1" }, m2: { name: "m2" }, small: { name: "small" } },
     };
     const config = { model: "mock/m1", small_model: "mock/small", enabled_providers: ["mock"], provider: { mock } };
+    const prefix = this.flavor.toUpperCase();
     return {
       model,
       cwd,
@@ -58,13 +61,13 @@ export class OpenCodeRig {
         TERM: "xterm-256color",
         SHELL: "/bin/bash",
         TMPDIR: this.#world.dir,
-        OPENCODE_CONFIG_CONTENT: JSON.stringify({ ...config, share: "disabled" }),
+        [`${prefix}_CONFIG_CONTENT`]: JSON.stringify({ ...config, share: "disabled" }),
         // Otherwise it tries for over a minute to fetch its plugin package.
         npm_config_offline: "true",
-        OPENCODE_DISABLE_MODELS_FETCH: "1",
-        OPENCODE_DISABLE_AUTOUPDATE: "1",
-        OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
-        OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
+        [`${prefix}_DISABLE_MODELS_FETCH`]: "1",
+        [`${prefix}_DISABLE_AUTOUPDATE`]: "1",
+        [`${prefix}_DISABLE_LSP_DOWNLOAD`]: "1",
+        [`${prefix}_DISABLE_DEFAULT_PLUGINS`]: "1",
         ...env,
       },
     };

@@ -1,10 +1,11 @@
 import { type Check, type CheckContext, disabled, type Finding } from "../../doctor/check.ts";
+import { type Flavor, OPENCODE } from "./mod.ts";
 import { findPlugins, type FoundPlugin, isUpstreamsPlugin, switchThatStops } from "./plugin_file.ts";
 
 /** What `doctor` looks at for OpenCode, besides the drift of its files. */
 export const checks: readonly Check[] = [
-  { name: "opencode-upstream-plugin", run: ({ context }) => findPlugins(context).flatMap(staleness) },
-  { name: "opencode-plugin-enabled", run: checkPluginLoads },
+  { name: "opencode-upstream-plugin", run: ({ context }) => findPlugins(OPENCODE, context).flatMap(staleness) },
+  pluginEnabledCheck(OPENCODE),
   {
     name: "opencode-plugin-drift",
     summary: "Say whether OpenCode's plugin for this project is OK, DRIFT, STALE or MISSING",
@@ -13,11 +14,16 @@ export const checks: readonly Check[] = [
   },
 ];
 
-function checkPluginLoads({ context }: CheckContext): Finding[] {
-  const switches = findPlugins(context).map((plugin) => switchThatStops(plugin, context.env));
+/** Finds a variable that keeps a flavor from loading the plugin. */
+export function pluginEnabledCheck(flavor: Flavor): Check {
+  return { name: `${flavor.name}-plugin-enabled`, run: (checkContext) => checkPluginLoads(flavor, checkContext) };
+}
+
+function checkPluginLoads(flavor: Flavor, { context }: CheckContext): Finding[] {
+  const switches = findPlugins(flavor, context).map((plugin) => switchThatStops(plugin, context.env));
   if (switches.length === 0 || switches.includes(undefined)) return [];
-  const message = `${switches[0]} is set, so an OpenCode started from here does not load c2c's plugin`;
-  return disabled(message, "Unset it, then restart OpenCode");
+  const message = `${switches[0]} is set, so ${flavor.title} does not load c2c's plugin when it is started from here`;
+  return disabled(message, `Unset it, then restart ${flavor.title}`);
 }
 
 function staleness({ path, text, isGlobal }: FoundPlugin): Finding[] {
@@ -32,7 +38,7 @@ function staleness({ path, text, isGlobal }: FoundPlugin): Finding[] {
 
 function stateOfPlugin({ context, installations }: CheckContext): Finding {
   const { worktree } = context.repository;
-  const [plugin] = findPlugins(context);
+  const [plugin] = findPlugins(OPENCODE, context);
   if (!plugin) {
     const message = `OpenCode has no c2c plugin for ${worktree}`;
     return { status: "failure", code: "MISSING", message, remedy: installRemedy(false) };

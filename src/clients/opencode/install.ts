@@ -1,40 +1,52 @@
 import api from "../../../embed/opencode/api.ts" with { type: "text" };
 import delivery from "../../../embed/opencode/delivery.ts" with { type: "text" };
+import host from "../../../embed/opencode/host.ts" with { type: "text" };
 import plugin from "../../../embed/opencode/plugin.ts" with { type: "text" };
 import screen from "../../../embed/opencode/screen.ts" with { type: "text" };
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
 import type { Edit, FileStep, Installer, InstallOptions, LinkStep, Plan, Planned, Step } from "../../install/plan.ts";
 import { pluginFiles, type PluginOptions } from "../../install/plugin_files.ts";
+import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
 import { serverEdit } from "../../install/server_entry.ts";
 import { skillFile } from "../../install/skill_file.ts";
 import { unlessMissing } from "../../util/errors.ts";
 import { DEFAULT_ROOM } from "../../util/names.ts";
 import { dirname, resolve } from "../../util/paths.ts";
-import { openCodeFolder } from "./mod.ts";
+import { type Flavor, globalFolder } from "./mod.ts";
 import { isUpstreamsPlugin, PLUGIN_FILE } from "./plugin_file.ts";
 
 /** The TUI plugin, as `tui.json` names it. */
-export const SCREEN_PLUGIN = "./c2c/opencode/screen.ts";
+export function screenPlugin({ name }: Flavor): string {
+  return `./c2c/${name}/screen.ts`;
+}
 
-/** Sets OpenCode up, for one project or for all. */
-export const installer: Installer = { isPerProject: true, plan };
+/** Sets a flavor up, for one project or for all. */
+export function installerFor(flavor: Flavor): Installer {
+  return { isPerProject: true, plan: (options) => plan(flavor, options) };
+}
 
-function plan(options: InstallOptions): Plan {
+function plan(flavor: Flavor, options: InstallOptions): Plan {
   const { cwd, env, global } = options;
-  const folder = global ? resolve(cwd, openCodeFolder(env)) : `${cwd}/.opencode`;
+  const folder = global ? resolve(cwd, globalFolder(flavor, env)) : `${cwd}/.${flavor.name}`;
+  const screen = screenPlugin(flavor);
   return {
     steps: [
-      ...openCodeFiles(folder, options),
+      ...openCodeFiles(folder, { ...options, flavor }),
       (planned) => [{
         type: "json",
         path: configFile(planned, `${folder}/tui`),
-        edits: [{ type: "items", at: ["plugin"], items: [SCREEN_PLUGIN], ours: (item) => item === SCREEN_PLUGIN }],
+        edits: [{ type: "items", at: ["plugin"], items: [screen], ours: (item) => item === screen }],
       }],
       skillFile(`${folder}/skills/c2c`, skill),
-      (planned) => mcpSteps(planned, { folder, options }),
+      (planned) => mcpSteps(planned, { flavor, folder, options }),
     ],
     notes: [
-      `Start \`opencode\` as you always do${global ? "" : ` in ${cwd}`}. One that is running joins when it restarts.`,
+      `Start \`${flavor.name}\` as you always do${
+        global ? "" : ` in ${cwd}`
+      }. One that is running joins when it restarts.`,
+      ...flavor.asksBeforeCommands
+        ? ["The plugin allows c2c's messaging commands, unless a rule of yours says otherwise."]
+        : [],
     ],
   };
 }
@@ -42,34 +54,41 @@ function plan(options: InstallOptions): Plan {
 /** The plugin, as it lies in a config folder. */
 export function openCodeFiles(
   folder: string,
-  options: PluginOptions & { global: boolean; withMcp?: boolean },
+  options: PluginOptions & { flavor: Flavor; global: boolean; withMcp?: boolean },
 ): (FileStep | LinkStep)[] {
-  const path = `${folder}/${PLUGIN_FILE}`;
+  const path = `${folder}/${PLUGIN_FILE}`, { name, asksBeforeCommands } = options.flavor;
   // Upstream links to the plugin in its checkout, which is not c2c's to write over.
   const entry = isLink(path) ? `${folder}/c2c/entry.ts` : path;
   const files = pluginFiles({
-    client: "opencode",
+    client: name,
     folder: `${folder}/c2c`,
-    modules: { "api.ts": api, "delivery.ts": delivery, "plugin.ts": plugin, "screen.ts": screen },
+    modules: { "api.ts": api, "delivery.ts": delivery, "host.ts": host, "plugin.ts": plugin, "screen.ts": screen },
     entry: {
       path: entry,
       factory: "plugin",
       // An import starts from where a file really is. A relative path lets the project move.
-      from: `${isLink(dirname(path)) ? folder : ".."}/c2c/opencode/plugin.ts`,
-      // The MCP server starts before the plugin has a session for it to join with.
-      settings: { isGlobal: options.global, rooms: options.withMcp ? DEFAULT_ROOM : undefined },
+      from: `${isLink(dirname(path)) ? folder : ".."}/c2c/${name}/plugin.ts`,
+      settings: {
+        isGlobal: options.global,
+        // The MCP server starts before the plugin has a session for it to join with.
+        rooms: options.withMcp ? DEFAULT_ROOM : undefined,
+        allowedCommands: asksBeforeCommands ? PRE_APPROVED_COMMANDS : undefined,
+      },
       isFormer: isUpstreamsPlugin,
     },
   }, options);
   return entry === path ? files : [...files, { type: "link", path, target: entry }];
 }
 
-function mcpSteps(planned: Planned, { folder, options }: { folder: string; options: InstallOptions }): Step[] {
+function mcpSteps(
+  planned: Planned,
+  { flavor, folder, options }: { flavor: Flavor; folder: string; options: InstallOptions },
+): Step[] {
   if (!options.withMcp) return [];
   const { c2c, brokerRoot } = options;
-  const path = configFile(planned, `${folder}/opencode`);
+  const path = configFile(planned, `${folder}/${flavor.name}`);
   const environment = {
-    C2C_MCP_CLIENT_TYPE: "opencode",
+    C2C_MCP_CLIENT_TYPE: flavor.name,
     C2C_MCP_AUTO_JOIN_ROOMS: DEFAULT_ROOM,
     ...(brokerRoot && { C2C_MCP_BROKER_ROOT: brokerRoot }),
   };

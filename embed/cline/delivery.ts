@@ -1,0 +1,195 @@
+import process from "node:process";
+import { type Link, type MailBatch, type TurnEnd, within, wordsOf } from "../attach/link.ts";
+import type { HookAnswer, Message, RunEvent, RunResult, SetupContext, Snapshot, ToolResult } from "./api.ts";
+import { isRunning, showsTurns, type Terminal, terminalOf } from "./terminal.ts";
+
+/** Cline ends a plugin whose hook takes 3 s. */
+export const HOOK_TIMEOUT_MS = 2400;
+
+// Mail stays out of a prompt, where it would count as the user's word, and `@path` would attach a file.
+const POINTER = "c2c mail";
+const KEEP_ALIVE = "c2c: still listening";
+// Cline unloads a plugin that it has not called for this long, and only a run makes it call.
+const UNLOADED_AFTER_MS = Number(process.env.CLINE_PLUGIN_IDLE_TIMEOUT_MS) || 30 * 60_000;
+const RUN_START_MS = 15_000;
+const DIALOG_AFTER_MS = 1000;
+const TERMINAL_CHECK_MS = 2000;
+const ANSWERING = ["assistant-text-delta", "assistant-reasoning-delta", "tool-call-delta"];
+const UNPROMPTED = "its home screen would not show the turn. Type a first prompt there";
+
+type Timer = ReturnType<typeof setTimeout>;
+
+/** Carries one peer's mail into one Cline session. */
+export class MailCarrier {
+  /** Settles once the session has joined the bus, or has failed to. */
+  readonly joined: Promise<void>;
+  readonly #link: Link;
+  readonly #context: SetupContext;
+  readonly #sessionId: string;
+  readonly #firstRun = Promise.withResolvers<void>();
+  #terminal?: Terminal;
+  #isShown: boolean;
+  /** The lead agent, while it is in a run that c2c has been told of. */
+  #lead?: string;
+  /** The mail of a wake whose run has not begun. */
+  #waking?: Promise<MailBatch | undefined>;
+  /** The ids of the mail that is in the conversation, and that the model has not yet answered. */
+  #unsettled: string[] = [];
+  #isAsking = false;
+  readonly #timers: { runStart?: Timer; dialog?: Timer; keepAlive?: Timer; terminal?: Timer } = {};
+
+  constructor(link: Link, { context, sessionId }: { context: SetupContext; sessionId: string }) {
+    this.#link = link;
+    this.#context = context;
+    this.#sessionId = sessionId;
+    this.#isShown = showsTurns(sessionId);
+    this.joined = this.#join();
+    this.#keepAlive();
+  }
+
+  /** Whether an agent is the one that the session's mail is for. */
+  isLead(agentId: string): boolean {
+    return agentId === this.#lead;
+  }
+
+  /** Starts a turn with the waiting mail. */
+  async wake(): Promise<void> {
+    if (this.#lead || this.#waking || !this.#terminal || this.#terminal.isHeadless || !isRunning(this.#terminal)) {
+      return;
+    }
+    // Sent each time, since a c2c that has started again has forgotten it.
+    if (!this.#isShown) return await this.#link.attempt("obstacle", { reason: UNPROMPTED });
+    const waking = this.#waking = this.#link.fetch("turn", { origin: "wake" }), batch = await waking;
+    if (this.#waking !== waking) return; // The person's prompt has come first, and taken the mail along.
+    if (!batch) return void (this.#waking = undefined);
+    this.#context.emitEvent("queue_message", { prompt: POINTER });
+    this.#timers.runStart = setTimeout(() => {
+      this.#waking = undefined;
+      this.#link.endTurn({ type: "idle" });
+    }, RUN_START_MS);
+  }
+
+  /** Gives the mail that goes with a prompt, and stops a run of c2c's own that has none. */
+  async beforeRun({ agentId, parentAgentId, messages }: Snapshot): Promise<HookAnswer | undefined> {
+    if (parentAgentId || this.#lead) return undefined;
+    const prompt = promptOf(messages.at(-1)), waking = this.#waking;
+    this.#keepAlive();
+    if (prompt === KEEP_ALIVE || (prompt === POINTER && !waking)) return { stop: true };
+    clearTimeout(this.#timers.runStart);
+    this.#waking = undefined;
+    this.#lead = agentId;
+    this.noteFirstRun();
+    const batches: (MailBatch | undefined)[] = [];
+    const gather = async (): Promise<void> => {
+      batches.push(await waking);
+      if (prompt === POINTER) return;
+      await this.joined;
+      if (this.#lead === agentId) batches.push(await this.#link.fetch("turn", { origin: "person", prompt }));
+    };
+    await within(HOOK_TIMEOUT_MS, gather());
+    return this.#hand(batches);
+  }
+
+  /** A run is about to begin, so the home screen has gone. */
+  noteFirstRun(): void {
+    this.#firstRun.resolve();
+    if (this.#isShown) return;
+    this.#isShown = true;
+    this.#keepAlive();
+    if (this.#link.identity) this.#link.attempt("obstacle");
+  }
+
+  /** No event tells of an approval dialog, but without one the tool starts at once. */
+  beforeTool(): void {
+    this.#setAsking(false);
+    this.#timers.dialog = setTimeout(() => this.#setAsking(true), DIALOG_AFTER_MS);
+  }
+
+  /** Puts mail behind a tool's result, unless Esc has stopped the tool, after which no request follows. */
+  async afterTool({ agentId }: Snapshot, { output }: ToolResult): Promise<HookAnswer | undefined> {
+    const isStopped = [output].flat().some((entry) => /abort|cancel/i.test(`${entry?.error}`));
+    return this.isLead(agentId) && !isStopped ? this.#hand([await this.#link.fetch("take")]) : undefined;
+  }
+
+  /** Follows what happens in a run. */
+  observe({ type, snapshot, toolCall, metadata }: RunEvent): void {
+    if (type === "tool-started") this.#setAsking(toolCall?.toolName === "ask_question");
+    if (type === "tool-finished") this.#setAsking(false);
+    if (!this.isLead(snapshot.agentId) || !this.#link.identity) return;
+    if (ANSWERING.includes(type) && this.#unsettled.length > 0) {
+      this.#link.attempt("settle", { ids: this.#unsettled.splice(0) });
+    }
+    if (metadata?.kind === "provider_error_retry") {
+      this.#link.attempt("fail", { message: metadata.providerError, will_retry: true });
+    }
+    if (metadata?.kind?.endsWith("_compaction") && metadata.phase === "completed") {
+      // The compaction may have left only a summary of that mail, which therefore comes again.
+      this.#unsettled = [];
+      this.#link.attempt("compacted");
+    }
+  }
+
+  /** Reports the end of a turn. */
+  async afterRun({ agentId }: Snapshot, result: RunResult): Promise<void> {
+    this.#keepAlive();
+    if (!this.isLead(agentId)) return;
+    clearTimeout(this.#timers.dialog);
+    this.#isAsking = false;
+    this.#lead = undefined;
+    const end = endOf(result, this.#unsettled.splice(0).length > 0);
+    if (this.#link.identity) await within(HOOK_TIMEOUT_MS, this.#link.endTurn(end));
+  }
+
+  /** Lets go of the session. Its agent lasts as long as its terminal, whose next session continues it. */
+  async close(): Promise<void> {
+    Object.values(this.#timers).forEach(clearTimeout);
+    await this.#link.close();
+  }
+
+  async #join(): Promise<void> {
+    const terminal = this.#terminal = await terminalOf(this.#sessionId, this.#firstRun.promise);
+    if (!terminal) return await this.close();
+    await this.#link.start({ session_id: `cline-${this.#sessionId}`, pid: terminal.pid, passing: terminal.isHeadless });
+    if (terminal.isHeadless) return;
+    if (!this.#isShown) await this.#link.attempt("obstacle", { reason: UNPROMPTED });
+    await this.#link.joinRooms(process.env.C2C_MCP_AUTO_JOIN_ROOMS);
+    this.#timers.terminal = setInterval(() => isRunning(terminal) || this.close(), TERMINAL_CHECK_MS);
+  }
+
+  #hand(batches: (MailBatch | undefined)[]): HookAnswer {
+    const mail = batches.filter((batch) => batch !== undefined);
+    this.#unsettled.push(...mail.flatMap(({ ids }) => ids));
+    return { appendContext: mail.map(({ text }) => text).join("\n\n") };
+  }
+
+  #setAsking(waiting: boolean): void {
+    clearTimeout(this.#timers.dialog);
+    if (waiting !== this.#isAsking && this.#lead && this.#link.identity) this.#link.attempt("approval", { waiting });
+    this.#isAsking = waiting;
+  }
+
+  /** Shortly before Cline would unload the plugin, begins a run that ends before any request to the model. */
+  #keepAlive(): void {
+    clearTimeout(this.#timers.keepAlive);
+    if (!this.#isShown) return;
+    this.#timers.keepAlive = setTimeout(() => {
+      if (!this.#lead && this.#link.identity) this.#context.emitEvent("queue_message", { prompt: KEEP_ALIVE });
+    }, Math.max(UNLOADED_AFTER_MS - 60_000, UNLOADED_AFTER_MS / 2));
+  }
+}
+
+/** A conversation without the prompts that only kept the plugin loaded. */
+export function withoutKeepAlives(messages: Message[]): Message[] {
+  return messages.filter((message) => promptOf(message) !== KEEP_ALIVE);
+}
+
+function promptOf(message: Message | undefined): string | undefined {
+  if (message?.role !== "user") return undefined;
+  return wordsOf(message.content).replace(/^<user_input[^>]*>|<\/user_input>$/g, "");
+}
+
+function endOf({ status, outputText = "", error }: RunResult, holdsMail: boolean): TurnEnd {
+  if (status === "aborted") return { type: "abort" };
+  if (status === "failed") return { type: "fail", message: error?.message, keeps_text: holdsMail };
+  return { type: "idle", answer: wordsOf([{ type: "text", text: outputText }]) };
+}

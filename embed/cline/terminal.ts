@@ -1,0 +1,97 @@
+// Cline runs a session in its terminal's own process, or else in a hub daemon that all of a user's terminals share.
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import process from "node:process";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isatty } from "node:tty";
+
+/** The Cline that a session belongs to. */
+export interface Terminal {
+  pid: number;
+  /** It has no interface, and ends with its one turn. */
+  isHeadless: boolean;
+}
+
+interface Replies {
+  "session.get"?: { session?: { createdByClientId?: string; metadata?: { interactive?: boolean } } };
+  "client.list"?: { clients?: { clientId: string; metadata?: { pid?: number } }[] };
+}
+
+const { env } = process;
+const DATA = env.CLINE_DATA_DIR || `${env.CLINE_DIR || `${homedir()}/.cline`}/data`;
+const HUB_ATTEMPTS = 100;
+const HUB_PAUSE_MS = 200;
+const FIRST_RUN_MS = 1000;
+
+const discovered = readJson<{ pid: number; url: string; authToken: string }>(
+  env.CLINE_HUB_DISCOVERY_PATH || `${DATA}/locks/hub/production.json`,
+);
+const hub = discovered?.pid === process.pid ? discovered : undefined;
+
+/** Whether this is the hub, whose variables are those of whichever terminal started it. */
+export const IS_IN_HUB: boolean = hub !== undefined;
+
+/** The Cline that has opened a session, unless the hub runs that for itself, as it does a schedule. */
+export async function terminalOf(sessionId: string, firstRun: Promise<void>): Promise<Terminal | undefined> {
+  if (hub) return await askHub(sessionId);
+  if (!isatty(0) || !isatty(1)) return { pid: process.pid, isHeadless: true };
+  // Nothing is recorded of a session before its first run, which a headless Cline begins at once.
+  await Promise.race([firstRun, sleep(FIRST_RUN_MS)]);
+  const record = readJson<{ interactive?: boolean }>(sessionFile(sessionId, "json"));
+  return { pid: process.pid, isHeadless: record?.interactive === false };
+}
+
+/** Whether a session is past the home screen, which shows nothing of a turn that a plugin starts. */
+export function showsTurns(sessionId: string): boolean {
+  return (!hub && env.CLINE_HOOK_AGENT_RESUME === "1") || existsSync(sessionFile(sessionId, "messages.json"));
+}
+
+/** Whether a terminal is still there. The hub keeps the session of one that was killed. */
+export function isRunning({ pid }: Terminal): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** The content of a JSON file, or `undefined` if it is missing or half written. */
+export function readJson<Content>(path: string): Content | undefined {
+  try {
+    return JSON.parse(readFileSync(path, "utf8"));
+  } catch {
+    return undefined;
+  }
+}
+
+function sessionFile(sessionId: string, ending: string): string {
+  return `${env.CLINE_SESSION_DATA_DIR || `${DATA}/sessions`}/${sessionId}/${sessionId}.${ending}`;
+}
+
+async function askHub(sessionId: string): Promise<Terminal | undefined> {
+  // The hub knows a session and its creator only once the session's plugins are set up.
+  for (let attempt = 0; attempt < HUB_ATTEMPTS; attempt++) {
+    await sleep(HUB_PAUSE_MS);
+    const replies = await requestFromHub(sessionId), { session } = replies["session.get"] ?? {};
+    const creator = replies["client.list"]?.clients?.find(({ clientId }) => clientId === session?.createdByClientId);
+    const pid = creator?.metadata?.pid;
+    if (pid) return pid === process.pid ? undefined : { pid, isHeadless: session?.metadata?.interactive === false };
+  }
+}
+
+function requestFromHub(sessionId: string): Promise<Replies> {
+  const socket = new WebSocket(hub!.url, [`cline-hub-auth.${hub!.authToken}`]);
+  const commands = ["session.get", "client.list"], replies: Record<string, unknown> = {};
+  socket.onopen = () =>
+    commands.forEach((command) =>
+      socket.send(
+        JSON.stringify({ kind: "command", envelope: { version: "v1", command, requestId: command, sessionId } }),
+      )
+    );
+  socket.onmessage = ({ data }) => {
+    const { kind, envelope } = JSON.parse(data);
+    if (kind === "reply") replies[envelope.requestId] = envelope.payload;
+    if (commands.every((command) => command in replies)) socket.close();
+  };
+  return new Promise((resolve) => socket.onclose = socket.onerror = () => resolve(replies));
+}
