@@ -20,13 +20,15 @@ function fire(host: Host, client: string, { event, id, cwd }: { event: string; i
   const payload = {
     hook_event_name: event,
     session_id: id,
+    sessionId: id,
     conversationId: id,
     cwd,
     source: "startup",
     conversation_id: id,
     workspace_roots: [cwd],
   };
-  return host.run(["sh", "-c", 'echo "$0" | "$@"', JSON.stringify(payload), C2C, "hook", client, event]);
+  const name = client === "copilot" ? event.replace("Session", "session") : event;
+  return host.run(["sh", "-c", 'echo "$0" | "$@"', JSON.stringify(payload), C2C, "hook", client, name]);
 }
 
 scenario("with no session, a remembered name signs nothing, and the refusal says who is here", async (world) => {

@@ -11,6 +11,7 @@ import { linesOf, mutationsOf, samples, SIGN_OF_A_BUG } from "./values.ts";
 const EVENTS = [
   ...["SessionStart", "UserPromptSubmit", "BeforeAgent", "PreInvocation", "PostToolUse", "PostToolBatch", "AfterTool"],
   ...["Stop", "AfterAgent", "StopFailure", "Interrupt", "Notification", "SessionEnd"],
+  ...["userPromptSubmitted", "permissionRequest", "postToolUse", "errorOccurred", "agentStop", "sessionEnd"],
 ];
 
 /** Every field that any client's hook reads. */
@@ -19,6 +20,7 @@ function payload(event: string, cwd: string) {
     ...{
       hook_event_name: event,
       session_id: "s1",
+      sessionId: "s1",
       conversationId: "s1",
       conversation_id: "s1",
       workspace_roots: [cwd],
@@ -65,8 +67,13 @@ scenario("whatever a hook is given, it exits 0 with no bug's error, and the mail
       Deno.writeTextFileSync(`${world.dir}/payload`, text);
       return host.run(["sh", "-c", 'exec "$@" <"$0"', `${world.dir}/payload`, C2C, "hook", name, event]);
     };
-    const valid = (event: string) => ({ ...payload(event, world.home), session_id: name, conversationId: name });
-    await hook("SessionStart", JSON.stringify(valid("SessionStart")));
+    const valid = (event: string) => ({
+      ...payload(event, world.home),
+      session_id: name,
+      sessionId: name,
+      conversationId: name,
+    });
+    await hook(name === "copilot" ? "sessionStart" : "SessionStart", JSON.stringify(valid("SessionStart")));
     const { message_id } = await ann.json(["send", "--session", name === "cursor" ? "cursor-s1" : name, "still here"]);
     const cases = fc.constantFrom(...EVENTS).chain((event) =>
       fc.tuple(fc.constant(event), linesOf(mutationsOf(valid(event))))

@@ -163,6 +163,26 @@ const CLIENTS: Record<string, Client> = {
       assertShape(rules.filter((rule: Json) => rule.pattern === "c2c delegate *"), [{ action: "deny" }]);
     },
   },
+  copilot: {
+    skills: ".copilot/skills",
+    code: ".copilot/extensions/c2c/extension.mjs",
+    before: (files) =>
+      files.edit(".copilot/settings.json", (config) => config.hooks = { agentStop: lookalikes("copilot") }),
+    edit: (files) => files.edit(".copilot/settings.json", ({ hooks }) => hooks.permissionRequest = []),
+    installed: (files) => assert.deepEqual(files.parse(".copilot/settings.json").hooks.permissionRequest, []),
+    always: (files) => assertHasLookalikes(files.read(".copilot/settings.json"), "copilot"),
+  },
+  qwen: {
+    skills: ".qwen/skills",
+    code: ".qwen/hooks/c2c.sh",
+    before: (files) =>
+      files.edit(".qwen/settings.json", (config) => config.hooks = { Stop: [{ hooks: lookalikes("qwen") }] }),
+    edit: (files) => files.replace(".qwen/settings.json", "Bash(c2c send-all *)", "Bash(make *)"),
+    always(files) {
+      assertHasLookalikes(files.read(".qwen/settings.json"), "qwen");
+      assert.match(files.read(".qwen/settings.json"), /^(?![^]*c2c send-all)[^]*Bash\(make/);
+    },
+  },
   agy: {
     skills: ".gemini/config/skills",
     before(files) {

@@ -99,7 +99,7 @@ scenario("the official MCP client lists and calls every tool", async (world) => 
     await ann.call("spawn_codex", { prompt: "sleep 600" }).then(({ job_id }) => ({ job_id })),
   );
   await ann.call("spawn_opencode", { prompt: "echo 42" });
-  for (const client of ["pi", "kimi", "grok", "gemini", "hermes", "kilo", "cline"]) {
+  for (const client of ["pi", "kimi", "grok", "gemini", "hermes", "kilo", "cline", "copilot", "qwen"]) {
     assert.match((await ann.raw(`spawn_${client}`, { prompt: "hi" })).content[0].text, /Cannot find/);
   }
   await until("the jobs to end", async () => (await ann.call("jobs")).every(({ state }) => state !== "running"));

@@ -1,0 +1,106 @@
+import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
+import { SHORT_POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
+import { addingContext } from "../../delivery/hook_output.ts";
+import { endLeftConversations } from "../../delivery/one_conversation.ts";
+import { NO_INBOX, takesOwnMail } from "../../delivery/subagent.ts";
+import { failureFrom } from "../../delivery/turn/failure.ts";
+import type { Context } from "../../identity/context.ts";
+import { parsePid } from "../../platform/processes.ts";
+import { type Row, text } from "../../platform/rows.ts";
+import type { Peer } from "../../store/peers.ts";
+import { isHeadless } from "./command_line.ts";
+
+// Text that keeps a turn going comes back as a prompt, which this prefix identifies.
+const CONTINUATION = "c2c mail arrived during this turn:\n\n";
+
+/** Qwen Code's hooks. */
+export const adapter: HookAdapter = {
+  outputLimit: 10_000,
+  maxExtensions: 5,
+  // Text that keeps a turn going is drawn as a hook's error.
+  prefersNewTurn: true,
+  detachesReceiver: true,
+  read,
+  identify,
+  refine,
+  reply,
+  waker: async (context, peer) => (await import("./waker.ts")).inputFileWaker(context, peer),
+};
+
+function read({ payload, env }: HookCall): HookEvent | undefined {
+  const field = (key: string): string | undefined => text(payload, key);
+  const nativeId = field("session_id"), name = field("hook_event_name");
+  if (!nativeId) return undefined;
+  const session: SessionFacts = {
+    nativeId,
+    cwd: field("cwd"),
+    pid: parsePid(env("C2C_MCP_CLIENT_PID")),
+    isStarting: name === "SessionStart",
+    // A terminal has one session at a time, whether /clear or /resume brought it.
+    isContinuation: true,
+  };
+  // A subagent's dialog stops the whole session. PreToolUse fires once a call is approved.
+  if (field("notification_type") === "permission_prompt") return { session, type: "approval", isOpen: true };
+  if (name === "PreToolUse") return { session, type: "approval", isOpen: false };
+  if (field("agent_id")) return undefined;
+  const turnId = field("prompt_id");
+
+  switch (name) {
+    case "SessionStart":
+      return { session, type: "start", midTurn: field("source") === "compact" };
+    case "UserPromptSubmit": {
+      const prompt = field("prompt");
+      if (!prompt || prompt.includes(CONTINUATION)) return undefined;
+      // Qwen Code may put reminders of its own before a prompt.
+      const isPointer = prompt.split("</system-reminder>").at(-1)!.trim() === SHORT_POINTER;
+      const origin = isPointer ? "pointer" : "person";
+      return { session, type: "prompt", turnId, origin, prompt, clientState: field("transcript_path") };
+    }
+    case "PostToolBatch":
+      // After Esc the results are sent to no model.
+      return isCancelled(payload) ? { session, type: "abort", turnId } : { session, type: "tool", turnId };
+    case "Stop":
+      return { session, type: "stop", answer: field("last_assistant_message") };
+    case "StopFailure":
+      return { session, type: "fail", turnId, ...failureFrom(field("error_details"), field("error")) };
+    case "Notification":
+      // Esc fires no other hook. A turn that has ended in any other way ignores this.
+      return field("notification_type") === "idle_prompt" ? { session, type: "abort", turnId } : undefined;
+    case "SessionEnd":
+      return field("reason") === "clear" ? undefined : { session, type: "end" };
+  }
+}
+
+function isCancelled({ tool_calls }: Row): boolean {
+  return [tool_calls].flat().every((call) => ({ ...call as Row }).status === "cancelled");
+}
+
+function identify(context: Context, { session, type }: HookEvent): SessionFacts {
+  const { pid, nativeId, isStarting } = session;
+  // Reading its command line takes a run of `ps`.
+  if (!pid || !(isStarting || type === "end" || !context.peer(nativeId))) return session;
+  const words = context.processes.get(pid)?.words ?? [];
+  // An editor keeps several sessions in one process.
+  return { ...session, isHeadless: isHeadless(words), isSeparate: words.includes("--acp") };
+}
+
+/** Ends the agent that a terminal has left by resuming another agent's conversation. */
+function refine({ store }: Context, peer: Peer, event: HookEvent): HookEvent {
+  if (event.type === "start" && !event.session.isSeparate) endLeftConversations(store, peer);
+  return event;
+}
+
+function reply({ payload }: HookCall, { text: mail, isStalePointer }: HookAnswer): string | undefined {
+  const hookEventName = payload.hook_event_name;
+  if (hookEventName === "PreToolUse") {
+    if (!payload.agent_id || !takesOwnMail(text({ ...payload.tool_input as Row }, "command") ?? "")) return undefined;
+    return JSON.stringify({
+      hookSpecificOutput: { hookEventName, permissionDecision: "deny", permissionDecisionReason: NO_INBOX },
+    });
+  }
+  if (isStalePointer) return JSON.stringify({ decision: "block", reason: STALE_POINTER });
+  if (!mail) return undefined;
+  if (hookEventName === "Stop") return JSON.stringify({ decision: "block", reason: CONTINUATION + mail });
+  // Qwen Code writes the envelope's < and > as entities, but leaves &, so a body could spell the same ones.
+  return addingContext(hookEventName, { text: mail.replace(/&(?=(lt|gt|amp);)/g, "&amp;") });
+}

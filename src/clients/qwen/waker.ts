@@ -1,0 +1,37 @@
+import type { Waker } from "../../delivery/client.ts";
+import { SHORT_POINTER } from "../../delivery/envelope.ts";
+import type { Context } from "../../identity/context.ts";
+import { readText } from "../../platform/files.ts";
+import { watchProcess } from "../../platform/process_watch.ts";
+import type { Peer } from "../../store/peers.ts";
+import { messageOf, unlessMissing } from "../../util/errors.ts";
+import { isHeadless } from "./command_line.ts";
+import { inputFile, LAUNCHER_VARIABLE, qwenFolder } from "./mod.ts";
+
+const RETRY_MS = 3000;
+
+/**
+ * Wakes Qwen Code through the input file that its settings name. Its messaging socket would need no setting, but a
+ * message from there is submitted again, without pause or end, whenever its turn fails or is cancelled.
+ */
+export function inputFileWaker({ env, processes }: Context, { pid }: Peer): Waker | undefined {
+  const path = inputFile(env), words = pid === null ? [] : processes.get(pid)?.words ?? [];
+  const isNamed = readText(`${qwenFolder(env)}/settings.json`)?.includes(`{${LAUNCHER_VARIABLE}}.jsonl`);
+  const isRead = isNamed && !isHeadless(words) && !words.some((word) => /^--input-file(=|$)/.test(word));
+  if (!path || pid === null || !isRead) return undefined;
+  addEventListener("unload", () => unlessMissing(() => Deno.removeSync(path)));
+  return {
+    route: "polled_queue",
+    hasAgentGone: watchProcess(pid),
+    async wake() {
+      // Qwen Code reads the file from its start again if the text differs, which the id ensures.
+      const line = JSON.stringify({ type: "submit", text: SHORT_POINTER, id: crypto.randomUUID() });
+      try {
+        await Deno.writeTextFile(path, `${line}\n`, { mode: 0o600 });
+        return { type: "sent" };
+      } catch (error) {
+        return { type: "retry", afterMs: RETRY_MS, reason: `${messageOf(error)}: run \`c2c install qwen\`` };
+      }
+    },
+  };
+}
