@@ -88,15 +88,28 @@ scenario("members on one machine hear each other through the holder, and run the
   assertShape(await server.json(["log", "--room", OPS]), [{ content: /red/ }, { content: "on it" }]);
 
   const dashboard = await Dashboard.start(server.world);
-  assertShape(await dashboard.request("reply", { message_id: id, content: "x" }), {
+  assertShape(await dashboard.request("reply", { message_id: id, content: "x", note: false }), {
     answer: { error: /not a member/ },
   });
   await ann.ok(["rooms", "visibility", "ops", "--set", "public"]);
   await until("the change", async () => (await bob.json(["rooms", "visibility", OPS])).visibility === "public");
-  await dashboard.ask("reply", { message_id: id, content: "thanks" });
+  await dashboard.ask("reply", { message_id: id, content: "thanks", note: false });
   assertShape(await untilMail(ann, /thanks/), { from_alias: "human@server" });
   await server.ok(["rooms", "send", OPS, "--as", "ci", "green"]);
   assertShape(await untilMail(ann, /green/), { from_alias: "ci@server" });
+});
+
+scenario("a mention wakes a member on another machine, and brings the posts before it along", async (world) => {
+  const { server, ann, bob } = await annAndBob(world), dan = await Harness.start(server.world, "dan");
+  const joining = () => dan.ask("call", { name: "join_room", arguments: { room_id: OPS } });
+  await until("the join", async () => !(await joining()).pending);
+  const { message_id } = await ann.send("#ops", "for nobody");
+  const traced = async () => JSON.parse((await server.c2c(["trace", message_id, "--json"])).stdout || "{}").copies;
+  assertShape((await until("the post", traced)).find(({ to }: Json) => to === "dan"), { reason: /does not name/ });
+  await ann.send("#ops", "@dan look");
+  assert.match(JSON.stringify(await dan.wake()), /for nobody.*dan#ops@laptop.*@dan look/);
+  assertRefused(await bob.c2c(["send", `#${OPS}`, "--ephemeral", "x"]), /A room keeps its posts/, 2);
+  assert.match((await server.ok(["rooms", "tail", OPS, "--no-follow"])).stdout, /ann@laptop: @dan look/);
 });
 
 scenario("a request outlasts an outage, and its answer comes as mail", async (world) => {
