@@ -21,7 +21,7 @@ export function play(model: ScriptedModel, replies: Reply[]) {
 export async function parentOf(world: World, client: string, cwd: string) {
   const rig = await headlessRig(world, client);
   const ann = await Peer.register(world, "ann", { cwd, env: rig.env });
-  await ann.ok(["install", client, ...["claude", "codex", "opencode"].includes(client) ? ["--global"] : []]);
+  await ann.ok(["install", client, ...["claude", "codex", "opencode", "kilo"].includes(client) ? ["--global"] : []]);
   const result = async (job_id: string) => {
     await ann.ok(["jobs", "log", job_id, "--follow"]);
     return (await ann.poll()).join("\n-----\n");

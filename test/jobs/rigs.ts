@@ -1,10 +1,12 @@
 import { dirname, join } from "node:path";
 import { ClaudeRig } from "../rig/claude.ts";
+import { ClineRig } from "../rig/cline.ts";
 import { CodexRig } from "../rig/codex.ts";
 import { GeminiRig } from "../rig/gemini.ts";
 import { GOOGLE_MODEL } from "../rig/google.ts";
 import { GrokRig } from "../rig/grok.ts";
 import { HermesRig } from "../rig/hermes.ts";
+import { KiloRig } from "../rig/kilo.ts";
 import { KimiRig } from "../rig/kimi.ts";
 import type { ScriptedModel, ToolCall } from "../rig/model.ts";
 import { toolPath } from "../rig/needs.ts";
@@ -34,6 +36,14 @@ const RIGS: Record<string, (world: World) => HeadlessRig | Promise<HeadlessRig>>
   opencode(world) {
     const { model, env } = new OpenCodeRig(world).prepare({});
     return { model, env, write: (filePath, content) => ({ tool: "write", input: { filePath, content } }) };
+  },
+  kilo(world) {
+    const { model, env } = new KiloRig(world).prepare({});
+    return { model, env, write: (filePath, content) => ({ tool: "write", input: { filePath, content } }) };
+  },
+  cline(world) {
+    const { model, env } = new ClineRig(world).prepare({});
+    return { model, env, write: (path, new_text) => ({ tool: "editor", input: { path, new_text } }) };
   },
   pi(world) {
     const { model, env } = new PiRig(world).prepare({});

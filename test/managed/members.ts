@@ -4,10 +4,12 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ClaudeRig } from "../rig/claude.ts";
+import { ClineRig } from "../rig/cline.ts";
 import { CodexRig } from "../rig/codex.ts";
 import { GeminiRig } from "../rig/gemini.ts";
 import { GrokRig } from "../rig/grok.ts";
 import { HermesRig } from "../rig/hermes.ts";
+import { KiloRig } from "../rig/kilo.ts";
 import { KimiRig } from "../rig/kimi.ts";
 import type { ScriptedModel, ToolCall } from "../rig/model.ts";
 import { needs, toolPath } from "../rig/needs.ts";
@@ -86,6 +88,17 @@ const MEMBERS: Record<string, Member> = {
         join(home, ".config/opencode/opencode.json"),
         () => ({ permission: { edit: { "*secret.txt": "deny" } } }),
       ),
+  },
+  kilo: {
+    rig: (world, tmux) => new KiloRig(world, tmux).start(),
+    write: (filePath) => ({ tool: "write", input: { filePath, content } }),
+    deny: (home) =>
+      mergeJson(join(home, ".config/kilo/kilo.json"), () => ({ permission: { edit: { "*secret.txt": "deny" } } })),
+  },
+  cline: {
+    rig: (world, tmux) => new ClineRig(world, tmux).start({ args: ["--auto-approve", "false"] }),
+    model: "m2",
+    write: (path) => ({ tool: "editor", input: { path, new_text: content } }),
   },
   pi: {
     rig: (world, tmux) => new PiRig(world, tmux).start(),
@@ -225,7 +238,7 @@ for (const client of Object.keys(MEMBERS)) {
     await showing(second, () => until("its processes to end", () => !processesOf(world).some(isClients)));
   }, NEEDS);
 
-  if (!["pi", "hermes", "gemini"].includes(client)) continue;
+  if (!["pi", "hermes", "gemini", "cline"].includes(client)) continue;
   scenario(`${client} restarts before it has had a turn, and wakes`, async (world) => {
     const { model, boss, start, untilIdle } = await stage(world, client);
     const pane = await start();

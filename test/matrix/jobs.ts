@@ -34,6 +34,7 @@ const DENY_SECRETS = {
       join(home, ".gemini/policies/own.toml"),
       '[[rule]]\ntoolName = "write_file"\nargsPattern = "secret"\ndecision = "deny"\npriority = 1\n',
     ),
+  kilo: (home) => append(join(home, ".config/kilo/kilo.jsonc"), '{"permission": {"edit": {"*secret.txt": "deny"}}}'),
   opencode: (home) =>
     append(join(home, ".config/opencode/opencode.jsonc"), '{"permission": {"edit": {"*secret.txt": "deny"}}}'),
 };
@@ -53,7 +54,7 @@ for (const [client, deny] of Object.entries(DENY_SECRETS)) {
   }, needs(client, "node", "git", "ps"));
 }
 
-for (const client of ["kimi", "grok", "gemini"]) {
+for (const client of ["kimi", "grok", "gemini", "kilo"]) {
   scenario(`real ${client} is refused a command that it would ask about`, async (world) => {
     const { run } = await parentOf(world, client, await world.repo());
     const path = join(world.home, "ran");
@@ -86,6 +87,18 @@ scenario(
   },
   needs("gemini", "node", "git", "ps"),
 );
+
+scenario("real Cline with its auto-approval off edits its worktree, and is refused a command", async (world) => {
+  const { rig, run } = await parentOf(world, "cline", await world.repo());
+
+  const job = await run(["spawn", "cline", "--worktree", "--client-arg=--auto-approve=false", "Run"], (worktree) => [
+    rig.write(`${worktree}/plain.txt`, "yes"),
+    { shell: "touch made" },
+    "Gave up",
+  ]);
+
+  assert.match(job.result, /refused: `run_commands: touch made`[^]*It changed plain\.txt \(added\)\./);
+}, needs("cline", "node", "git", "ps"));
 
 scenario("real Kimi takes the options that a session has, and the others are refused at once", async (world) => {
   const { ann, run } = await parentOf(world, "kimi", await world.repo());

@@ -8,7 +8,7 @@ import { until, type World } from "../support/world.ts";
 import { type Agent, type ClientName, mailIn, type Swarm } from "./swarm.ts";
 
 /** The clients that keep a failed request's text in their history, and so get no second copy of its mail. */
-const KEEPS_TEXT: ClientName[] = ["claude", "codex", "opencode", "pi", "kimi"];
+const KEEPS_TEXT: ClientName[] = ["claude", "codex", "opencode", "pi", "kimi", "kilo", "cline"];
 
 /** A call that each client asks its person about, and words of that dialog. */
 export const NEEDS_APPROVAL: Partial<Record<ClientName, [call: ToolCall, dialog: string]>> = {
@@ -22,6 +22,12 @@ export const NEEDS_APPROVAL: Partial<Record<ClientName, [call: ToolCall, dialog:
   hermes: [{ shell: "rm -rf approved" }, "Allow once"],
   kimi: [{ shell: "touch approved" }, "Run this command?"],
   grok: [{ shell: "chmod 600 approved" }, "always-approve mode"],
+  kilo: [{ shell: "chmod 600 approved" }, "Permission required"],
+  // By default it approves every tool, and waits only for the answer to a question.
+  cline: [
+    { tool: "ask_question", input: { question: "May I touch it?", options: ["Go ahead", "Leave it"] } },
+    "Leave it",
+  ],
   gemini: [{ shell: "touch approved" }, "Allow once"],
 };
 

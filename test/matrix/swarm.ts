@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
 import { ClaudeRig } from "../rig/claude.ts";
+import { ClineRig } from "../rig/cline.ts";
 import { CodexRig } from "../rig/codex.ts";
 import { GeminiRig } from "../rig/gemini.ts";
 import { GrokRig } from "../rig/grok.ts";
 import { HermesRig } from "../rig/hermes.ts";
+import { KiloRig } from "../rig/kilo.ts";
 import { KimiRig } from "../rig/kimi.ts";
 import type { ModelRequest, Reply, ScriptedModel } from "../rig/model.ts";
 import { needs } from "../rig/needs.ts";
@@ -15,7 +17,18 @@ import { answerTo, envelopesIn, HARD_TEXT } from "../support/envelopes.ts";
 import { Peer } from "../support/peer.ts";
 import { until, type World } from "../support/world.ts";
 
-export const CLIENTS = ["claude", "codex", "opencode", "pi", "hermes", "kimi", "grok", "gemini"] as const;
+export const CLIENTS = [
+  "claude",
+  "codex",
+  "opencode",
+  "pi",
+  "hermes",
+  "kimi",
+  "grok",
+  "gemini",
+  "kilo",
+  "cline",
+] as const;
 export type ClientName = (typeof CLIENTS)[number];
 export const ALL_REAL = needs(...CLIENTS, "node", "tmux", "git", "ps");
 
@@ -100,10 +113,12 @@ export class Swarm {
       hermes: new HermesRig(world, tmux),
       kimi: new KimiRig(world, tmux),
       grok: new GrokRig(world, tmux),
+      kilo: new KiloRig(world, tmux),
+      cline: new ClineRig(world, tmux),
       gemini: new GeminiRig(world, tmux),
     };
     const tester = await Peer.register(world, "tester", { cwd, env: { PATH: codex.env.PATH } });
-    for (const client of CLIENTS) await tester.ok(["install", client]);
+    for (const client of CLIENTS) await tester.ok(["install", client, ...client === "kilo" ? ["--global"] : []]);
     return new Swarm(tester, async (client, folder = cwd) => {
       if (client === "codex") return { pane: await codex.start({ cwd: folder }), model: codex.model };
       const pane = await rigs[client].start({ cwd: folder, script, ...START_OPTIONS[client] });
