@@ -95,5 +95,13 @@ scenario(
     assert.match((await user.c2c(["doctor"])).stdout, /DISABLED.*"Stop"/);
     await user.ok(["uninstall", "cursor"]);
     assert.deepEqual(snapshot(folder), before);
+
+    const path = `${folder}/hooks.json`, own = { afterFileEdit: [{ command: "say" }] };
+    Deno.removeSync(path);
+    await user.ok(["install", "cursor"]);
+    const made = JSON.parse(Deno.readTextFileSync(path));
+    put(path, JSON.stringify({ ...made, hooks: { ...made.hooks, ...own } }));
+    await user.ok(["uninstall", "cursor"]);
+    assert.deepEqual(JSON.parse(Deno.readTextFileSync(path)), { version: 1, hooks: own });
   },
 );

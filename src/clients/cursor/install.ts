@@ -23,7 +23,7 @@ const EVENTS = {
 export const installer: Installer = { plan };
 
 function plan(options: InstallOptions): Plan {
-  const folder = cursorFolder(options.env), script = `${folder}/hooks/c2c.sh`;
+  const folder = cursorFolder(options.env), script = `${folder}/hooks/c2c.sh`, config = `${folder}/hooks.json`;
   const hooks = Object.entries(EVENTS).map(([event, settings]): Edit => ({
     type: "items",
     at: ["hooks", event],
@@ -35,9 +35,12 @@ function plan(options: InstallOptions): Plan {
   return {
     steps: [
       { type: "file", path: script, text: hookScript(options), ours: (found) => found.includes(HEADER) },
-      { type: "json", path: `${folder}/hooks.json`, edits: [version, ...hooks] },
+      { type: "json", path: config, edits: [version, ...hooks] },
       skillFile(`${folder}/skills/c2c`, skill),
     ],
+    // Without a version, Cursor would ignore the hooks that the user has added since.
+    afterUninstall: ({ after }) =>
+      after.parse(config, "json").hooks ? [{ type: "json", path: config, edits: [version] }] : [],
     notes: ["Restart Cursor. Its agent gets mail while it works, and nothing can wake it once it is idle."],
   };
 }
