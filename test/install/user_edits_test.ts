@@ -177,11 +177,9 @@ const CLIENTS: Record<string, Client> = {
     code: ".qwen/hooks/c2c.sh",
     before: (files) =>
       files.edit(".qwen/settings.json", (config) => config.hooks = { Stop: [{ hooks: lookalikes("qwen") }] }),
-    edit: (files) => files.replace(".qwen/settings.json", "Bash(c2c send-all *)", "Bash(make *)"),
-    always(files) {
-      assertHasLookalikes(files.read(".qwen/settings.json"), "qwen");
-      assert.match(files.read(".qwen/settings.json"), /^(?![^]*c2c send-all)[^]*Bash\(make/);
-    },
+    edit: (files) => files.edit(".qwen/settings.json", ({ hooks }) => hooks.PermissionRequest = []),
+    installed: (files) => assert.deepEqual(files.parse(".qwen/settings.json").hooks.PermissionRequest, []),
+    always: (files) => assertHasLookalikes(files.read(".qwen/settings.json"), "qwen"),
   },
   agy: {
     skills: ".gemini/config/skills",

@@ -20,7 +20,7 @@ Deno.test("Qwen Code with Esc, dialogs, failures, subagents and other sessions",
 
   await qwen.obeysEsc();
   await qwen.waitsAtADialog(DIALOG);
-  await qwen.asksAbout(DIALOG, ["c2c list >../made", 'c2c send alice "$(touch made)"', "c2c dnd on"]);
+  await qwen.asksAbout(DIALOG, ["c2c list >made", 'c2c send alice "$(touch made)"', "PATH=. c2c list"]);
   await qwen.keepsMailFromASubagent((prompt) => ({
     tool: "agent",
     input: { subagent_type: "general-purpose", description: "Help", prompt, run_in_background: false },

@@ -11,7 +11,7 @@ const COMPOSER = /─{9}\n[>*] ([^─]*)─{9}(?![^]*─\n[>*] )/;
 const PLACEHOLDER = "Type your message or @path/to/file";
 
 /** With no terminal, it has no shell tool unless a rule names that. */
-export const WITH_SHELL = "--allowed-tools=run_shell_command(true)";
+export const WITH_SHELL = "--allowed-tools=run_shell_command(c2c send *)";
 
 export interface QwenOptions extends PaneOptions {
   /** Plays this session's model. The default answers "ok". */

@@ -7,13 +7,13 @@ const REFUSAL = /permission was declined|denied by permission rules/;
 /** `qwen` with its prompt piped in. */
 export const adapter: HeadlessAdapter = {
   plan({ program, clientArgs, worktree, cwd, conversationId }) {
-    // With no terminal, a tool is withheld unless some rule calls it by its own name, which `Bash` is not.
+    // With no terminal, a tool is withheld unless a rule names it. The shell stays so, since no rule for it is narrow.
     const edits = worktree ? ["edit", "write_file"].map((tool) => `${tool}(/${patternBelow(worktree)})`) : [];
     const command = [
       ...[program, "--output-format=stream-json"],
       // In the usual mode, `auto`, a model may approve any call of a tool that is offered.
       ...hasOption(clientArgs, "--approval-mode", "--yolo", "-y") ? [] : ["--approval-mode=default"],
-      ...["run_shell_command(c2c whoami)", ...edits].map((rule) => `--allowed-tools=${rule}`),
+      ...edits.map((rule) => `--allowed-tools=${rule}`),
       ...worktree && worktree !== cwd ? [`--include-directories=${relative(cwd, worktree)}`] : [],
       ...conversationId ? [`--resume=${conversationId}`] : [],
       ...clientArgs,

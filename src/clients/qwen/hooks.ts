@@ -2,12 +2,12 @@ import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from 
 import { SHORT_POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
 import { addingContext } from "../../delivery/hook_output.ts";
 import { endLeftConversations } from "../../delivery/one_conversation.ts";
-import { NO_INBOX, takesOwnMail } from "../../delivery/subagent.ts";
 import { failureFrom } from "../../delivery/turn/failure.ts";
 import type { Context } from "../../identity/context.ts";
 import { parsePid } from "../../platform/processes.ts";
 import { type Row, text } from "../../platform/rows.ts";
 import type { Peer } from "../../store/peers.ts";
+import { permissionFor } from "./approval.ts";
 import { isHeadless } from "./command_line.ts";
 
 // Text that keeps a turn going comes back as a prompt, which this prefix identifies.
@@ -90,13 +90,11 @@ function refine({ store }: Context, peer: Peer, event: HookEvent): HookEvent {
   return event;
 }
 
-function reply({ payload }: HookCall, { text: mail, isStalePointer }: HookAnswer): string | undefined {
-  const hookEventName = payload.hook_event_name;
-  if (hookEventName === "PreToolUse") {
-    if (!payload.agent_id || !takesOwnMail(text({ ...payload.tool_input as Row }, "command") ?? "")) return undefined;
-    return JSON.stringify({
-      hookSpecificOutput: { hookEventName, permissionDecision: "deny", permissionDecisionReason: NO_INBOX },
-    });
+function reply(call: HookCall, { text: mail, isStalePointer }: HookAnswer): string | undefined {
+  const hookEventName = call.payload.hook_event_name;
+  if (hookEventName === "PreToolUse" || hookEventName === "PermissionRequest") {
+    const permission = permissionFor(call);
+    return permission && JSON.stringify({ hookSpecificOutput: { hookEventName, ...permission } });
   }
   if (isStalePointer) return JSON.stringify({ decision: "block", reason: STALE_POINTER });
   if (!mail) return undefined;

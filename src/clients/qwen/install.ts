@@ -1,8 +1,6 @@
 import skill from "../../../embed/skills/c2c/SKILL.md" with { type: "text" };
-import { allowEdit } from "../../install/allow_list.ts";
 import { hookCommand, runsScript, scriptCommand, serverOfHookedSession } from "../../install/hooked_session.ts";
 import type { Edit, Installer, InstallOptions, Plan } from "../../install/plan.ts";
-import { PRE_APPROVED_COMMANDS } from "../../install/pre_approved.ts";
 import { skillFile } from "../../install/skill_file.ts";
 import { findFlagAndRing, HAS_MAIL, unlessIdle } from "../../install/tool_hook.ts";
 import { withTilde } from "../../install/writable_folders.ts";
@@ -12,7 +10,7 @@ import { LAUNCHER_VARIABLE, qwenFolder } from "./mod.ts";
 const HEADER = "# Written by `c2c install qwen`, which will overwrite any change.";
 const HOOK_SECONDS = 10;
 const EVENTS = [
-  ...["SessionStart", "UserPromptSubmit", "Notification", "PreToolUse", "PostToolBatch"],
+  ...["SessionStart", "UserPromptSubmit", "PermissionRequest", "Notification", "PreToolUse", "PostToolBatch"],
   ...["Stop", "StopFailure", "SessionEnd"],
 ];
 
@@ -34,18 +32,17 @@ function plan(options: InstallOptions): Plan {
       hooks: [{ type: "command", name: "c2c", command: scriptCommand(script, event), timeout: HOOK_SECONDS }],
     }],
     members: "hooks",
+    isPermission: event === "PermissionRequest",
     ours: runsScript(/\/hooks\/c2c\.sh$/),
   }));
   // Qwen Code expands the variables in its settings, so each terminal watches a file of its own.
   const value = `${withTilde(folder, options).replace(/^~/, "$HOME")}/c2c/\${${LAUNCHER_VARIABLE}}.jsonl`;
+  const items = tools.filter(({ isPreApproved }) => isPreApproved).map(({ name }) => `mcp__c2c__${name}`);
+  const toolRules: Edit = { type: "items", at: ["permissions", "allow"], items, isPermission: true };
   const edits: Edit[] = [
     ...hooks,
     { type: "set", at: ["dualOutput", "inputFile"], value, ifAbsent: true, ours: isOurInputFile },
-    allowEdit(["permissions", "allow"], {
-      commands: PRE_APPROVED_COMMANDS.map((command) => `Bash(c2c ${command} *)`),
-      tools: tools.filter(({ isPreApproved }) => withMcp && isPreApproved).map(({ name }) => `mcp__c2c__${name}`),
-    }),
-    ...withMcp ? [serverOfHookedSession(options)] : [],
+    ...withMcp ? [serverOfHookedSession(options), toolRules] : [],
   ];
   return {
     steps: [

@@ -32,9 +32,6 @@ export const qwen: KnownClient = {
   ],
   folder: qwenFolder,
   wakeFile: inputFile,
-  // Its rules take each line of a here-document for a command.
-  needsQuotedText: true,
-  approvalsFile: (env) => `${qwenFolder(env)}/settings.json`,
   shellOutputLimit: 20_000,
   remedy: "run `c2c install qwen`, then start `qwen` again, without --input-file",
   routeNames: { polled_queue: "its input file" },
