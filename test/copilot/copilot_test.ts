@@ -11,6 +11,5 @@ Deno.test("Copilot CLI, with default permissions", needs("copilot", "tmux", "git
   await copilot.wakesAndAnswers("alice: are you there?");
   await copilot.takesMailInMidTurn();
   await copilot.waitsAtADialog("Do you want to");
-  await copilot.survivesClear();
   await copilot.quits(t);
 });

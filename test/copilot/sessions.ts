@@ -44,6 +44,8 @@ Deno.test("Copilot CLI with Esc, dialogs, subagents and other sessions", NEEDS, 
     await stage.seenOnce(model, await alice.send(alias, "after the kill"));
   });
 
+  await copilot.survivesClear();
+
   await alice.ok(["install", "qwen"]);
   await alice.ok(["install", "claude"]);
   await copilot.staysApartFrom("copilot", nested(rig.prepare({ script }), "-p", "report in"), DIALOG);

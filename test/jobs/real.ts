@@ -83,8 +83,8 @@ export function provesPlainFolder(client) {
     Deno.mkdirSync(folder);
     const { rig, run } = await parentOf(world, client, folder);
     const stdin = `FIRST-WORD\n${"Some more words of the task, and more.\n".repeat(4000)}LAST-WORD`;
-    // No install lets Kimi run a command unasked.
-    const send = client === "kimi" ? [] : [{ shell: "c2c send ann halfway" }];
+    // No install lets Kimi run a command unasked, and a job of Qwen Code has no shell.
+    const send = ["kimi", "qwen"].includes(client) ? [] : [{ shell: "c2c send ann halfway" }];
 
     const job = await run(["spawn", client, "-"], () => [...send, "The answer is 42"], { stdin });
 
@@ -100,6 +100,6 @@ export function provesPlainFolder(client) {
 
     const failed = await run(["spawn", client, "Fail"], () => Array(20).fill({ status: 401 }));
 
-    assert.match(failed.result, /has failed[^]*(invalid API key|Authentication required)/);
+    assert.match(failed.result, /has failed[^]*(invalid API key|Authentication (required|failed))/);
   }, needs(client, "node", "ps"));
 }

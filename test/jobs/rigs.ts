@@ -2,6 +2,7 @@ import { dirname, join } from "node:path";
 import { ClaudeRig } from "../rig/claude.ts";
 import { ClineRig } from "../rig/cline.ts";
 import { CodexRig } from "../rig/codex.ts";
+import { CopilotRig } from "../rig/copilot.ts";
 import { GeminiRig } from "../rig/gemini.ts";
 import { GOOGLE_MODEL } from "../rig/google.ts";
 import { GrokRig } from "../rig/grok.ts";
@@ -12,6 +13,7 @@ import type { ScriptedModel, ToolCall } from "../rig/model.ts";
 import { toolPath } from "../rig/needs.ts";
 import { OpenCodeRig } from "../rig/opencode.ts";
 import { PiRig } from "../rig/pi.ts";
+import { QwenRig } from "../rig/qwen.ts";
 import type { World } from "../support/world.ts";
 
 /** A real client that is ready to be spawned against a scripted model. It trusts no folder but the home. */
@@ -64,6 +66,14 @@ const RIGS: Record<string, (world: World) => HeadlessRig | Promise<HeadlessRig>>
       env: { ...env, GEMINI_MODEL: GOOGLE_MODEL },
       write: (file_path, content) => ({ tool: "write_file", input: { file_path, content } }),
     };
+  },
+  copilot(world) {
+    const { model, env } = new CopilotRig(world).prepare({});
+    return { model, env, write: (path, file_text) => ({ tool: "create", input: { path, file_text } }) };
+  },
+  qwen(world) {
+    const { model, env } = new QwenRig(world).prepare({});
+    return { model, env, write: (file_path, content) => ({ tool: "write_file", input: { file_path, content } }) };
   },
   hermes(world) {
     const { model, env } = new HermesRig(world).prepare({});

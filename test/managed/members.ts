@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { ClaudeRig } from "../rig/claude.ts";
 import { ClineRig } from "../rig/cline.ts";
 import { CodexRig } from "../rig/codex.ts";
+import { CopilotRig } from "../rig/copilot.ts";
 import { GeminiRig } from "../rig/gemini.ts";
 import { GrokRig } from "../rig/grok.ts";
 import { HermesRig } from "../rig/hermes.ts";
@@ -15,6 +16,7 @@ import type { ScriptedModel, ToolCall } from "../rig/model.ts";
 import { needs, toolPath } from "../rig/needs.ts";
 import { OpenCodeRig } from "../rig/opencode.ts";
 import { PiRig } from "../rig/pi.ts";
+import { QwenRig } from "../rig/qwen.ts";
 import { Pane, type PaneOptions, Tmux } from "../rig/tmux.ts";
 import { assertShape, scenario } from "../support/checks.ts";
 import { Peer } from "../support/peer.ts";
@@ -120,6 +122,26 @@ const MEMBERS: Record<string, Member> = {
         join(home, ".gemini/policies/mine.toml"),
         '[[rule]]\ntoolName = "write_file"\nargsPattern = "secret"\ndecision = "deny"\npriority = 1\n',
       ),
+  },
+  copilot: {
+    rig: (world, tmux, cwd) => new CopilotRig(world, tmux).start({ cwd }),
+    write: (path) => ({ tool: "create", input: { path, file_text: content } }),
+  },
+  qwen: {
+    async rig(world, tmux) {
+      const session = await new QwenRig(world, tmux).start();
+      // By default it trusts every folder, and edits there unasked.
+      mergeJson(join(world.home, ".qwen/settings.json"), ({ security }) => ({
+        security: { ...security, folderTrust: { enabled: true } },
+        tools: { approvalMode: "default" },
+      }));
+      return session;
+    },
+    write: (file_path) => ({ tool: "write_file", input: { file_path, content } }),
+    deny: (home) =>
+      mergeJson(join(home, ".qwen/settings.json"), ({ permissions }) => ({
+        permissions: { ...permissions, deny: ["Edit(**/secret.txt)"] },
+      })),
   },
   kimi: {
     rig: (world, tmux, cwd) => new KimiRig(world, tmux).start({ cwd }),
@@ -238,7 +260,7 @@ for (const client of Object.keys(MEMBERS)) {
     await showing(second, () => until("its processes to end", () => !processesOf(world).some(isClients)));
   }, NEEDS);
 
-  if (!["pi", "hermes", "gemini", "cline"].includes(client)) continue;
+  if (!["pi", "hermes", "gemini", "copilot", "qwen", "cline"].includes(client)) continue;
   scenario(`${client} restarts before it has had a turn, and wakes`, async (world) => {
     const { model, boss, start, untilIdle } = await stage(world, client);
     const pane = await start();

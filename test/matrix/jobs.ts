@@ -35,6 +35,11 @@ const DENY_SECRETS = {
       '[[rule]]\ntoolName = "write_file"\nargsPattern = "secret"\ndecision = "deny"\npriority = 1\n',
     ),
   kilo: (home) => append(join(home, ".config/kilo/kilo.jsonc"), '{"permission": {"edit": {"*secret.txt": "deny"}}}'),
+  qwen(home) {
+    const path = join(home, ".qwen/settings.json"), settings = JSON.parse(Deno.readTextFileSync(path));
+    settings.permissions = { deny: ["Edit(**/secret.txt)"] };
+    Deno.writeTextFileSync(path, JSON.stringify(settings));
+  },
   opencode: (home) =>
     append(join(home, ".config/opencode/opencode.jsonc"), '{"permission": {"edit": {"*secret.txt": "deny"}}}'),
 };
@@ -54,7 +59,7 @@ for (const [client, deny] of Object.entries(DENY_SECRETS)) {
   }, needs(client, "node", "git", "ps"));
 }
 
-for (const client of ["kimi", "grok", "gemini", "kilo"]) {
+for (const client of ["kimi", "grok", "gemini", "copilot", "qwen", "kilo"]) {
   scenario(`real ${client} is refused a command that it would ask about`, async (world) => {
     const { run } = await parentOf(world, client, await world.repo());
     const path = join(world.home, "ran");

@@ -8,7 +8,7 @@ import { until, type World } from "../support/world.ts";
 import { type Agent, type ClientName, mailIn, type Swarm } from "./swarm.ts";
 
 /** The clients that keep a failed request's text in their history, and so get no second copy of its mail. */
-const KEEPS_TEXT: ClientName[] = ["claude", "codex", "opencode", "pi", "kimi", "kilo", "cline"];
+const KEEPS_TEXT: ClientName[] = ["claude", "codex", "opencode", "pi", "kimi", "copilot", "qwen", "kilo", "cline"];
 
 /** A call that each client asks its person about, and words of that dialog. */
 export const NEEDS_APPROVAL: Partial<Record<ClientName, [call: ToolCall, dialog: string]>> = {
@@ -28,6 +28,8 @@ export const NEEDS_APPROVAL: Partial<Record<ClientName, [call: ToolCall, dialog:
     { tool: "ask_question", input: { question: "May I touch it?", options: ["Go ahead", "Leave it"] } },
     "Leave it",
   ],
+  copilot: [{ shell: "touch approved" }, "Do you want to run"],
+  qwen: [{ shell: "touch approved" }, "allow once"],
   gemini: [{ shell: "touch approved" }, "Allow once"],
 };
 

@@ -3,6 +3,7 @@ import { fileURLToPath } from "node:url";
 import { ClaudeRig } from "../rig/claude.ts";
 import { ClineRig } from "../rig/cline.ts";
 import { CodexRig } from "../rig/codex.ts";
+import { CopilotRig } from "../rig/copilot.ts";
 import { GeminiRig } from "../rig/gemini.ts";
 import { GrokRig } from "../rig/grok.ts";
 import { HermesRig } from "../rig/hermes.ts";
@@ -12,6 +13,7 @@ import type { ModelRequest, Reply, ScriptedModel } from "../rig/model.ts";
 import { needs } from "../rig/needs.ts";
 import { OpenCodeRig } from "../rig/opencode.ts";
 import { PiRig } from "../rig/pi.ts";
+import { QwenRig } from "../rig/qwen.ts";
 import { type Pane, Tmux } from "../rig/tmux.ts";
 import { answerTo, envelopesIn, HARD_TEXT } from "../support/envelopes.ts";
 import { Peer } from "../support/peer.ts";
@@ -26,6 +28,8 @@ export const CLIENTS = [
   "kimi",
   "grok",
   "gemini",
+  "copilot",
+  "qwen",
   "kilo",
   "cline",
 ] as const;
@@ -56,7 +60,7 @@ export interface Agent {
   route: string;
 }
 
-/** Gemini CLI writes the brackets in a hook's text as entities. */
+/** Gemini CLI and Qwen Code write the brackets in a hook's text as entities. */
 export function mailIn(text: string) {
   return envelopesIn(text.replaceAll("&lt;", "<").replaceAll("&gt;", ">"));
 }
@@ -116,6 +120,8 @@ export class Swarm {
       kilo: new KiloRig(world, tmux),
       cline: new ClineRig(world, tmux),
       gemini: new GeminiRig(world, tmux),
+      copilot: new CopilotRig(world, tmux),
+      qwen: new QwenRig(world, tmux),
     };
     const tester = await Peer.register(world, "tester", { cwd, env: { PATH: codex.env.PATH } });
     for (const client of CLIENTS) await tester.ok(["install", client, ...client === "kilo" ? ["--global"] : []]);

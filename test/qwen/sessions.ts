@@ -24,7 +24,7 @@ Deno.test("Qwen Code with Esc, dialogs, failures, subagents and other sessions",
   await qwen.keepsMailFromASubagent((prompt) => ({
     tool: "agent",
     input: { subagent_type: "general-purpose", description: "Help", prompt, run_in_background: false },
-  }));
+  }), DIALOG);
 
   await step("makes one request for each wake while its provider refuses it", async () => {
     const usual = model.script, before = model.requests.length;

@@ -119,12 +119,14 @@ export class NativeWake {
     });
   }
 
-  keepsMailFromASubagent(delegate: (prompt: string) => ToolCall) {
+  /** `dialog` is what the client asks before it starts a subagent, if anything. */
+  keepsMailFromASubagent(delegate: (prompt: string) => ToolCall, dialog?: string) {
     const { stage, session, alias } = this, { model } = session;
     return this.step("keeps its mail from a subagent, even from one that polls", async () => {
       stage.on("hand it on", delegate("a small task"));
       const finish = stage.holdAt("a small task");
       await session.submit("hand it on");
+      if (dialog) await session.waitFor(dialog).then(() => session.press("Enter"));
       await model.waitFor("a small task");
       const receipt = await stage.alice.send(alias, "for the parent");
       finish([{ shell: "c2c poll-inbox" }, { shell: "c2c list" }]);

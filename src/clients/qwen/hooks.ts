@@ -7,8 +7,10 @@ import type { Context } from "../../identity/context.ts";
 import { parsePid } from "../../platform/processes.ts";
 import { type Row, text } from "../../platform/rows.ts";
 import type { Peer } from "../../store/peers.ts";
+import { isInTurn } from "../../store/turn_states.ts";
 import { permissionFor } from "./approval.ts";
 import { isHeadless } from "./command_line.ts";
+import { latestFailure } from "./observe.ts";
 
 // Text that keeps a turn going comes back as a prompt, which this prefix identifies.
 const CONTINUATION = "c2c mail arrived during this turn:\n\n";
@@ -34,7 +36,8 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
   const session: SessionFacts = {
     nativeId,
     cwd: field("cwd"),
-    pid: parsePid(env("C2C_MCP_CLIENT_PID")),
+    // StopFailure may outlive Qwen Code, so it is the child of a helper process.
+    pid: name === "StopFailure" ? undefined : parsePid(env("C2C_MCP_CLIENT_PID")),
     isStarting: name === "SessionStart",
     // A terminal has one session at a time, whether /clear or /resume brought it.
     isContinuation: true,
@@ -62,7 +65,7 @@ function read({ payload, env }: HookCall): HookEvent | undefined {
     case "Stop":
       return { session, type: "stop", answer: field("last_assistant_message") };
     case "StopFailure":
-      return { session, type: "fail", turnId, ...failureFrom(field("error_details"), field("error")) };
+      return { session, type: "fail", turnId, ...failureFrom(field("error_details"), field("error")), keepsText: true };
     case "Notification":
       // Esc fires no other hook. A turn that has ended in any other way ignores this.
       return field("notification_type") === "idle_prompt" ? { session, type: "abort", turnId } : undefined;
@@ -84,10 +87,12 @@ function identify(context: Context, { session, type }: HookEvent): SessionFacts 
   return { ...session, isHeadless: isHeadless(words), isSeparate: words.includes("--acp") };
 }
 
-/** Ends the agent that a terminal has left by resuming another agent's conversation. */
+/** Ends the agent that a terminal has left by resuming another's conversation, and tells a failure from Esc. */
 function refine({ store }: Context, peer: Peer, event: HookEvent): HookEvent {
   if (event.type === "start" && !event.session.isSeparate) endLeftConversations(store, peer);
-  return event;
+  // StopFailure may come after the return to idle. A rate limit is retried for so long that Esc is the likelier end.
+  const failure = event.type === "abort" && isInTurn(peer.turn) ? latestFailure(peer) : undefined;
+  return failure && failure.kind !== "quota" ? { ...event, type: "fail", ...failure, keepsText: true } : event;
 }
 
 function reply(call: HookCall, { text: mail, isStalePointer }: HookAnswer): string | undefined {

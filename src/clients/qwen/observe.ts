@@ -6,16 +6,17 @@ import type { Peer } from "../../store/peers.ts";
 
 const TAIL_BYTES = 64 * 1024;
 
-/**
- * Reads a failed request from the transcript, whose path is the peer's `clientState`. Qwen Code retries a rate limit
- * for over half an hour before it fires a hook.
- */
-export function observe({ turn, clientState }: Peer): TurnEvent[] {
-  if (turn.state !== "working" || !clientState) return [];
-  const line = tailOf(clientState, TAIL_BYTES).split("\n")
+/** Reports a request that is being retried. Qwen Code retries a rate limit for over half an hour, and fires no hook. */
+export function observe(peer: Peer): TurnEvent[] {
+  const failure = peer.turn.state === "working" ? latestFailure(peer) : undefined;
+  return failure && failure.kind !== peer.turn.failure?.kind ? [{ type: "fail", ...failure, willRetry: true }] : [];
+}
+
+/** Why the turn's latest request failed, if it did. The peer's `clientState` is the path of its transcript. */
+export function latestFailure({ turn, clientState }: Peer): ReturnType<typeof failureFrom> | undefined {
+  const line = tailOf(clientState ?? undefined, TAIL_BYTES).split("\n")
     .findLast((line) => /"event\.name":"qwen-code\.api_(error|response)"/.test(line) && line.includes(`"${turn.id}"`));
   const request = (parseOrNull(line ?? "") as { systemPayload?: { uiEvent?: Row } } | null)?.systemPayload?.uiEvent;
-  if (request?.["event.name"] !== "qwen-code.api_error" || request.subagent_id) return [];
-  const failure = failureFrom(text(request, "error_message"), request.status_code);
-  return failure.kind === turn.failure?.kind ? [] : [{ type: "fail", ...failure, willRetry: true }];
+  if (request?.["event.name"] !== "qwen-code.api_error" || request.subagent_id) return undefined;
+  return failureFrom(text(request, "error_message"), request.status_code);
 }
