@@ -62,6 +62,7 @@ export interface Registry {
 /** What `setup` is given. Cline also sets a plugin up with no session, to list what it offers. */
 export interface SetupContext {
   session?: { sessionId?: string };
+  client?: { name?: string };
   cwd: string;
   logger?: { error(text: string): void };
   emitEvent(name: "queue_message", payload: { prompt: string }): void;

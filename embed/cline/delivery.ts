@@ -1,7 +1,8 @@
 import process from "node:process";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Link, type MailBatch, type TurnEnd, within, wordsOf } from "../attach/link.ts";
 import type { HookAnswer, Message, RunEvent, RunResult, SetupContext, Snapshot, ToolResult } from "./api.ts";
-import { isRunning, showsTurns, type Terminal, terminalOf } from "./terminal.ts";
+import { isAbandoned, isRunning, showsTurns, takeOver, type Terminal, terminalOf } from "./terminal.ts";
 
 /** Cline ends a plugin whose hook takes 3 s. */
 export const HOOK_TIMEOUT_MS = 2400;
@@ -14,6 +15,8 @@ const UNLOADED_AFTER_MS = Number(process.env.CLINE_PLUGIN_IDLE_TIMEOUT_MS) || 30
 const RUN_START_MS = 15_000;
 const DIALOG_AFTER_MS = 1000;
 const TERMINAL_CHECK_MS = 2000;
+const TAKEOVER_ATTEMPTS = 100;
+const TAKEOVER_PAUSE_MS = 200;
 const ANSWERING = ["assistant-text-delta", "assistant-reasoning-delta", "tool-call-delta"];
 const UNPROMPTED = "its home screen would not show the turn. Type a first prompt there";
 
@@ -28,6 +31,8 @@ export class MailCarrier {
   readonly #sessionId: string;
   readonly #firstRun = Promise.withResolvers<void>();
   #terminal?: Terminal;
+  #hold?: { close(): void };
+  #isClosed = false;
   #isShown: boolean;
   /** The lead agent, while it is in a run that c2c has been told of. */
   #lead?: string;
@@ -59,7 +64,7 @@ export class MailCarrier {
     }
     // Sent each time, since a c2c that has started again has forgotten it.
     if (!this.#isShown) return await this.#link.attempt("obstacle", { reason: UNPROMPTED });
-    const waking = this.#waking = this.#link.fetch("turn", { origin: "wake" }), batch = await waking;
+    const waking = this.#waking = this.#fetchForWake(), batch = await waking;
     if (this.#waking !== waking) return; // The person's prompt has come first, and taken the mail along.
     if (!batch) return void (this.#waking = undefined);
     this.#context.emitEvent("queue_message", { prompt: POINTER });
@@ -71,7 +76,10 @@ export class MailCarrier {
 
   /** Gives the mail that goes with a prompt, and stops a run of c2c's own that has none. */
   async beforeRun({ agentId, parentAgentId, messages }: Snapshot): Promise<HookAnswer | undefined> {
-    if (parentAgentId || this.#lead) return undefined;
+    // A teammate has no parent either, but only the lead's prompts are wrapped.
+    if (parentAgentId || this.#lead || !/<user_(input|command)/.test(wordsOf(messages.at(-1)?.content ?? []))) {
+      return undefined;
+    }
     const prompt = promptOf(messages.at(-1)), waking = this.#waking;
     this.#keepAlive();
     if (prompt === KEEP_ALIVE || (prompt === POINTER && !waking)) return { stop: true };
@@ -79,12 +87,13 @@ export class MailCarrier {
     this.#waking = undefined;
     this.#lead = agentId;
     this.noteFirstRun();
+    const origin = prompt?.startsWith("System-delivered") ? "other" : "person";
     const batches: (MailBatch | undefined)[] = [];
     const gather = async (): Promise<void> => {
       batches.push(await waking);
       if (prompt === POINTER) return;
       await this.joined;
-      if (this.#lead === agentId) batches.push(await this.#link.fetch("turn", { origin: "person", prompt }));
+      if (this.#lead === agentId) batches.push(await this.#link.fetch("turn", { origin, prompt }));
     };
     await within(HOOK_TIMEOUT_MS, gather());
     return this.#hand(batches);
@@ -142,15 +151,29 @@ export class MailCarrier {
 
   /** Lets go of the session. Its agent lasts as long as its terminal, whose next session continues it. */
   async close(): Promise<void> {
+    if (this.#isClosed) return;
+    this.#isClosed = true;
     Object.values(this.#timers).forEach(clearTimeout);
+    this.#hold?.close();
     await this.#link.close();
+  }
+
+  async #fetchForWake(): Promise<MailBatch | undefined> {
+    if (await isAbandoned(this.#sessionId)) return void await this.close();
+    return await this.#link.fetch("turn", { origin: "wake" });
   }
 
   async #join(): Promise<void> {
     const terminal = this.#terminal = await terminalOf(this.#sessionId, this.#firstRun.promise);
-    if (!terminal) return await this.close();
-    await this.#link.start({ session_id: `cline-${this.#sessionId}`, pid: terminal.pid, passing: terminal.isHeadless });
-    if (terminal.isHeadless) return;
+    if (!terminal || this.#isClosed) return await this.close();
+    this.#hold = takeOver(terminal, () => this.close());
+    const arrival = { session_id: `cline-${this.#sessionId}`, pid: terminal.pid, passing: terminal.isHeadless };
+    // The c2c of the terminal's last session may still be on its way out.
+    for (let attempt = 0; attempt < TAKEOVER_ATTEMPTS && !await this.#link.start(arrival); attempt++) {
+      if (!this.#link.problem?.includes("has a receiver")) break;
+      await sleep(TAKEOVER_PAUSE_MS);
+    }
+    if (terminal.isHeadless || this.#isClosed) return;
     if (!this.#isShown) await this.#link.attempt("obstacle", { reason: UNPROMPTED });
     await this.#link.joinRooms(process.env.C2C_MCP_AUTO_JOIN_ROOMS);
     this.#timers.terminal = setInterval(() => isRunning(terminal) || this.close(), TERMINAL_CHECK_MS);
@@ -171,8 +194,9 @@ export class MailCarrier {
   /** Shortly before Cline would unload the plugin, begins a run that ends before any request to the model. */
   #keepAlive(): void {
     clearTimeout(this.#timers.keepAlive);
-    if (!this.#isShown) return;
-    this.#timers.keepAlive = setTimeout(() => {
+    if (!this.#isShown || this.#isClosed) return;
+    this.#timers.keepAlive = setTimeout(async () => {
+      if (await isAbandoned(this.#sessionId)) return await this.close();
       if (!this.#lead && this.#link.identity) this.#context.emitEvent("queue_message", { prompt: KEEP_ALIVE });
     }, Math.max(UNLOADED_AFTER_MS - 60_000, UNLOADED_AFTER_MS / 2));
   }

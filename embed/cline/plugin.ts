@@ -1,9 +1,9 @@
-import { writeFileSync } from "node:fs";
 import process from "node:process";
 import { Link, type Settings, type Tool, within } from "../attach/link.ts";
 import type { Message, Registry, RunEvent, RunResult, SetupContext, Snapshot, ToolCall, ToolResult } from "./api.ts";
 import { HOOK_TIMEOUT_MS, MailCarrier, withoutKeepAlives } from "./delivery.ts";
-import { IS_IN_HUB, readJson } from "./terminal.ts";
+import { readHistory, saveHistory } from "./job_history.ts";
+import { IS_IN_HUB } from "./terminal.ts";
 import { editsWithin, withVariables } from "./tool_calls.ts";
 
 /** What `c2c install cline` settled on. */
@@ -24,20 +24,20 @@ const env = Object.fromEntries(
 
 /** The module that Cline loads, in a thread of its own for each session. */
 export function plugin(settings: PluginSettings): object {
-  let session: { link: Link; delivery: MailCarrier; cwd: string; tools: string[] } | undefined;
-  // Without a terminal Cline cannot resume a session, so the plugin keeps a job's conversation.
+  let session: { id: string; link: Link; delivery: MailCarrier; cwd: string; tools: string[] } | undefined;
   const historyFile = env.C2C_CLINE_HISTORY;
-  const history = (historyFile && readJson<Message[]>(historyFile)) || [];
+  const history = historyFile ? readHistory(historyFile) : [];
 
   async function setup(registry: Registry, context: SetupContext): Promise<void> {
     const sessionId = context.session?.sessionId, { cwd } = context;
-    if (!sessionId) return;
+    // An editor has many sessions in one process, and is not supported.
+    if (!sessionId || context.client?.name !== "cline-cli") return;
     const listener = { wake: () => void delivery.wake(), warn: (text: string) => context.logger?.error(text) };
     const link = new Link({ client: "cline", settings, cwd, env, listener });
     const delivery = new MailCarrier(link, { context, sessionId });
     context.onDispose(() => delivery.close());
     const named = await within(HOOK_TIMEOUT_MS, link.tools()), tools = named?.length ? named : settings.tools;
-    session = { link, delivery, cwd, tools: tools.map(({ name }) => `c2c_${name}`) };
+    session = { id: sessionId, link, delivery, cwd, tools: tools.map(({ name }) => `c2c_${name}`) };
 
     registry.registerRule({
       id: "c2c",
@@ -88,7 +88,7 @@ export function plugin(settings: PluginSettings): object {
     onEvent: (event: RunEvent) => session?.delivery.observe(event),
     async afterRun({ snapshot, result }: { snapshot: Snapshot; result: RunResult }): Promise<void> {
       if (historyFile && session?.delivery.isLead(snapshot.agentId)) {
-        writeFileSync(historyFile, JSON.stringify([...history, ...snapshot.messages]), { mode: 0o600 });
+        saveHistory(historyFile, { sessionId: session.id, messages: [...history, ...snapshot.messages] });
       }
       await session?.delivery.afterRun(snapshot, result);
     },

@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isatty } from "node:tty";
+import { BroadcastChannel } from "node:worker_threads";
 
 /** The Cline that a session belongs to. */
 export interface Terminal {
@@ -13,7 +14,9 @@ export interface Terminal {
 }
 
 interface Replies {
-  "session.get"?: { session?: { createdByClientId?: string; metadata?: { interactive?: boolean } } };
+  "session.get"?: {
+    session?: { createdByClientId?: string; participants?: unknown[]; metadata?: { interactive?: boolean } };
+  };
   "client.list"?: { clients?: { clientId: string; metadata?: { pid?: number } }[] };
 }
 
@@ -55,6 +58,19 @@ export function isRunning({ pid }: Terminal): boolean {
   }
 }
 
+/** Whether a session's terminal has left it, as on /new. The hub keeps such a session, and its plugin too. */
+export async function isAbandoned(sessionId: string): Promise<boolean> {
+  return IS_IN_HUB && (await requestFromHub(sessionId))["session.get"]?.session?.participants?.length === 0;
+}
+
+/** Tells the plugins of a terminal's earlier sessions to let go, and calls `onReplaced` when a later one does that. */
+export function takeOver({ pid }: Terminal, onReplaced: () => void): { close(): void } {
+  const channel = new BroadcastChannel(`c2c-terminal-${pid}`);
+  channel.onmessage = onReplaced;
+  channel.postMessage("taken");
+  return channel;
+}
+
 /** The content of a JSON file, or `undefined` if it is missing or half written. */
 export function readJson<Content>(path: string): Content | undefined {
   try {
@@ -64,7 +80,8 @@ export function readJson<Content>(path: string): Content | undefined {
   }
 }
 
-function sessionFile(sessionId: string, ending: string): string {
+/** The path of one of a session's records. */
+export function sessionFile(sessionId: string, ending: string): string {
   return `${env.CLINE_SESSION_DATA_DIR || `${DATA}/sessions`}/${sessionId}/${sessionId}.${ending}`;
 }
 

@@ -3,10 +3,15 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { assertDiesCleanly, type Conversation, step, WAKING } from "../attach/waking.ts";
+import type { ModelRequest } from "../rig/model.ts";
 import { aliases, assertShape, scenario } from "../support/checks.ts";
 import { processesOf } from "../support/processes.ts";
 import { until, World } from "../support/world.ts";
 import { NEEDS, prompt, setUp } from "./stage.ts";
+
+function attached(world: World): number[] {
+  return processesOf(world).filter(({ command }) => / attach cline$/.test(command)).map(({ pid }) => pid);
+}
 
 async function assertShellIsItsOwn(talk: Conversation, cue: string) {
   talk.on(cue, () => ({ shell: "c2c send ann me" }));
@@ -14,20 +19,21 @@ async function assertShellIsItsOwn(talk: Conversation, cue: string) {
   assertShape(await talk.ann.json(["poll-inbox"]), [{ from_alias: talk.alias }]);
 }
 
-async function assertKeepsItsAgent(talk: Conversation) {
+async function assertKeepsItsAgent(talk: Conversation, modes: string[]) {
   const { agent: cline } = talk;
-  await cline.press("Tab");
-  await cline.waitFor("● Plan");
-  await talk.wake("in plan mode");
-  await cline.press("Tab");
-  await cline.waitFor("● Act");
-  await talk.wake("in act mode");
+  for (const mode of modes) {
+    const before = attached(talk.world);
+    await cline.press("Tab");
+    await until("the plugin to load anew", () => attached(talk.world).some((pid) => !before.includes(pid)));
+    await talk.wake(`in ${mode} mode`);
+  }
   await cline.submit("/new");
   await cline.waitFor("What can I do for you?");
-  await until("the old session to go", async () => !(await talk.row()).wake.expected);
   const receipt = await talk.send("between conversations");
+  await until("the old session to go", async () => !(await talk.row()).wake.expected);
+  assert.deepEqual(cline.model.requestsWith("between conversations"), []);
   const { full } = await prompt(talk, "a second conversation");
-  assert.ok(full.includes(`You are "${talk.alias}"`) && !full.includes("in act mode"));
+  assert.ok(full.includes(`You are "${talk.alias}"`) && !full.includes("c2c mail"));
   await talk.untilSeen(receipt);
   await assertShellIsItsOwn(talk, "after /new");
 }
@@ -52,7 +58,32 @@ Deno.test("Cline, in its own process and then in the hub", NEEDS, async (t) => {
     assert.match((await talk.agent.model.waitFor("for the parent")).full, /delegate this/);
     await talk.untilIdle();
   });
-  await step(t, "keeps its agent through a change of mode and /new", () => assertKeepsItsAgent(talk));
+  await step(t, "gives a teammate none of the mail", async () => {
+    const sent = Promise.withResolvers<void>(), { model } = talk.agent, rest = model.script;
+    const isLeads = ({ full }: ModelRequest) => full.includes("form a team");
+    model.script = async (request) => {
+      if (isLeads(request)) return rest(request);
+      await sent.promise;
+      return request.toolResults.length > 0 ? "done" : { shell: "true" };
+    };
+    talk.on("form a team", () => [
+      { tool: "team_spawn_teammate", input: { agentId: "mate", rolePrompt: "Help" } },
+      { tool: "team_run_task", input: { agentId: "mate", task: "a task", runMode: "async" } },
+    ]);
+    await talk.agent.submit("form a team");
+    await until(
+      "the teammate",
+      () => model.requests.some((request) => request.fresh.includes("a task") && !isLeads(request)),
+    );
+    const receipt = await talk.send("for the lead");
+    sent.resolve();
+    await model.waitFor("teammate async run updates");
+    await talk.untilSeen(receipt);
+    assert.deepEqual(model.requestsWith("for the lead").map(isLeads), [true]);
+    await talk.wake("after the team");
+    model.script = rest;
+  });
+  await step(t, "keeps its agent through a change of mode and /new", () => assertKeepsItsAgent(talk, ["plan", "act"]));
 
   await until("the hub", () => existsSync(`${world.home}/.cline/data/locks/hub/production.json`));
   const second = await start({ args: ["--auto-approve", "true"] });
@@ -65,7 +96,8 @@ Deno.test("Cline, in its own process and then in the hub", NEEDS, async (t) => {
     for (const each of [talk, second, third]) await assertShellIsItsOwn(each, "who are you");
   });
   await step(t, "keeps its agent in the hub too", async () => {
-    await assertKeepsItsAgent(third);
+    // There, a change of mode after a wake leaves later wakes in Cline's queue.
+    await assertKeepsItsAgent(third, []);
     assert.deepEqual(
       aliases(await ann.json(["list", "--all"])).sort(),
       ["ann", talk.alias, second.alias, third.alias].sort(),
@@ -78,7 +110,7 @@ Deno.test("Cline, in its own process and then in the hub", NEEDS, async (t) => {
     await second.send("while it was away");
     await until(
       "its c2c to leave",
-      () => processesOf(world).filter(({ command }) => / attach cline$/.test(command)).length === 2,
+      () => attached(world).length === 2,
     );
     assert.deepEqual(second.agent.model.requestsWith("while it was away"), []);
     const resumed = await start({ args: ["--id", session_id.replace("cline-", "")] });

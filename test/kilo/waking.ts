@@ -1,13 +1,13 @@
 // What `kilo_test.ts` cannot afford at each commit: `deno task long` runs it.
 // Takes about 150 s on 1 cores.
 import assert from "node:assert/strict";
-import { assertDiesCleanly, assertRecapAfter, Conversation, step, WAKING } from "../attach/waking.ts";
+import { assertDiesCleanly, Conversation, step, WAKING } from "../attach/waking.ts";
 import { KiloRig } from "../rig/kilo.ts";
 import { needs } from "../rig/needs.ts";
 import { OpenCodeRig } from "../rig/opencode.ts";
 import { aliases, assertShape, scenario } from "../support/checks.ts";
 import { Peer } from "../support/peer.ts";
-import { World } from "../support/world.ts";
+import { until, World } from "../support/world.ts";
 import { put } from "../attach/files.ts";
 
 const NEEDS = needs("kilo", "opencode", "tmux", "git", "ps");
@@ -22,11 +22,15 @@ Deno.test("Kilo, with the plugin in both the project and the global folder", NEE
   talk.blockingMs = 0;
 
   for (const [name, body] of Object.entries(WAKING)) await step(t, name, () => body(talk));
-  await step(
-    t,
-    "is told of its open asks after a compaction",
-    () => assertRecapAfter(talk, { command: "/compact", done: /Compaction · m1 · / }),
-  );
+  await step(t, "is told of its open asks after a compaction", async () => {
+    await talk.asAgent("ask", "ann", "an ask from before");
+    await kilo.submit("/compact");
+    // Nothing on its screen shows that a compaction is over.
+    await until("the reminder", async () => (await talk.row()).unread > 0);
+    await kilo.submit("after the compaction");
+    await kilo.model.waitFor("You are waiting on 1 ask");
+    await talk.untilIdle();
+  });
   await step(t, "is the same agent after /new", async () => {
     await kilo.submit("/new");
     await kilo.waitFor("Ask anything");

@@ -25,7 +25,7 @@ export const adapter: HeadlessAdapter = {
         // With --json it reads its input only after a prompt, which must have a blank.
         "Your task:",
       ],
-      env: { C2C_CLINE_HISTORY: `${folder}/history.json`, ...worktree && { C2C_CLINE_EDITS: worktree } },
+      env: { C2C_CLINE_HISTORY: `${folder}/history`, ...worktree && { C2C_CLINE_EDITS: worktree } },
     };
   },
   translate,

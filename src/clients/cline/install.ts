@@ -1,5 +1,6 @@
 import api from "../../../embed/cline/api.ts" with { type: "text" };
 import delivery from "../../../embed/cline/delivery.ts" with { type: "text" };
+import jobHistory from "../../../embed/cline/job_history.ts" with { type: "text" };
 import plugin from "../../../embed/cline/plugin.ts" with { type: "text" };
 import terminal from "../../../embed/cline/terminal.ts" with { type: "text" };
 import toolCalls from "../../../embed/cline/tool_calls.ts" with { type: "text" };
@@ -26,6 +27,7 @@ function plan(options: InstallOptions): Plan {
       modules: {
         "api.ts": api,
         "delivery.ts": delivery,
+        "job_history.ts": jobHistory,
         "plugin.ts": plugin,
         "terminal.ts": terminal,
         "tool_calls.ts": toolCalls,
