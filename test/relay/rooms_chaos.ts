@@ -1,5 +1,7 @@
-// Takes about 40 s on 1.5 cores.
+// Takes about 60 s on 1.5 cores.
+// Part of `deno task long`. CHAOS_SEED gives the faults and the members' paces another order.
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as fc from "fast-check";
 import { Harness } from "../attach/harness.ts";
 import { Cable } from "../support/cable.ts";
@@ -11,7 +13,10 @@ import { until } from "../support/world.ts";
 import { star } from "./rooms_stage.ts";
 
 const SEED = Number(Deno.env.get("CHAOS_SEED") ?? 1);
-const ROUNDS_AROUND_A_FAULT = 15;
+const POSTS_AROUND_A_FAULT = 15;
+const PAUSES_MS = [0, 0, 10, 60];
+// An inbox with 10,000 unread messages takes no posts, and on a fast disk the members would get there.
+const MOST_POSTS_IN_A_ROUND = 300;
 
 /** Breaks something, and gives the way to mend it. */
 type Fault = () => Promise<(() => unknown) | void>;
@@ -50,18 +55,31 @@ scenario(`three machines see every post once and in one order, whatever fails (s
     seed: SEED,
     numRuns: 1,
   });
-  for (const fault of order) {
-    // Each round, everyone posts once, so that nobody runs ahead. The rounds go on until well after the fault.
-    let rounds = 0, goal = Infinity;
-    const sending = (async () => {
-      for (; rounds < goal; rounds++) {
-        await Promise.all(members.map(async ({ alias, call, room_id, ids }) => {
-          ids.push((await call("send_room", { room_id, content: `confidential ${alias} ${ids.length}` })).message_id);
-        }));
+  const paces = await fc.sample(fc.shuffledSubarray(PAUSES_MS, { minLength: members.length }), {
+    seed: SEED,
+    numRuns: order.length,
+  });
+  let longestMs = 0;
+  for (const [round, fault] of order.entries()) {
+    // Each posts at its own pace, from before the fault until the slowest has posted well after it.
+    let isOver = false;
+    const counts = members.map(() => 0);
+    const sending = Promise.all(members.map(async ({ alias, call, room_id, ids }, at) => {
+      for (; !isOver && counts[at] < MOST_POSTS_IN_A_ROUND; counts[at]++) {
+        const start = performance.now();
+        ids.push((await call("send_room", { room_id, content: `confidential ${alias} ${ids.length}` })).message_id);
+        longestMs = Math.max(longestMs, performance.now() - start);
+        await sleep(paces[round][at]);
       }
-    })();
-    await until("posts to be in flight", () => rounds > ROUNDS_AROUND_A_FAULT);
-    const mend = await fault().finally(() => goal = rounds + ROUNDS_AROUND_A_FAULT);
+    }));
+    const allPostMore = () => {
+      const goals = counts.map((count) => Math.min(count + POSTS_AROUND_A_FAULT, MOST_POSTS_IN_A_ROUND));
+      return Promise.race([sending, until("more posts", () => counts.every((count, at) => count >= goals[at]))]);
+    };
+    await allPostMore();
+    const mend = await fault();
+    await allPostMore();
+    isOver = true;
     await sending;
     await mend?.();
     await read();
@@ -89,5 +107,5 @@ scenario(`three machines see every post once and in one order, whatever fails (s
     });
   }
   assert.ok(!relay.traces().includes("confidential"));
-  console.log(`${total} posts`);
+  console.log(`${total} posts, the slowest in ${Math.round(longestMs)} ms`);
 });

@@ -1,8 +1,10 @@
 import { endRoomsWith } from "../../coordination/room_endings.ts";
 import { allMachines, type Machine, pairedMachines, pinMachine } from "../../store/machines.ts";
+import type { Store } from "../../store/store.ts";
 import { Bell } from "../../util/bell.ts";
 import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
+import { sleep } from "../../util/wait.ts";
 import { RelayError } from "../client.ts";
 import { framesOf } from "../frames.ts";
 import { forgetInvitation, openInvitation } from "../invitations.ts";
@@ -16,6 +18,9 @@ import { DuplicateKey, Presence } from "./presence.ts";
 import { briefRoster, isDueToSize } from "./size_trouble.ts";
 
 const ENROL_MS = 5000;
+const TURN_MS = 200;
+// SQLite has no queue for its write lock: a writer that waits tries again every 100 ms.
+const MS_BETWEEN_TURNS = 120;
 
 /** What a connection works with. */
 export interface ConnectionOptions extends LinkOptions {
@@ -114,7 +119,7 @@ export class Connection {
     }
   }
 
-  /** Opens a frame's deliveries, then stores the packets in one write. */
+  /** Opens a frame's deliveries, then stores the packets. */
   async #receive(
     deliveries: readonly unknown[],
     { fail, signal }: { fail(error: unknown): void; signal: AbortSignal },
@@ -134,7 +139,7 @@ export class Connection {
         else store.warn(`Passed over a packet that ${machine.name} did not seal for this machine's key`);
       }
     }
-    if (steps.length > 0) store.write(() => steps.forEach((step) => step()));
+    await writeInTurns(store, steps);
     if (plain.length === 0) return;
     for (const refused of store.write(() => receivePlain(handlers, plain))) await returnPlain(relaySession, refused);
     this.#changed.ring();
@@ -174,5 +179,17 @@ export class Connection {
 
   #currentPairings(): string {
     return pairedMachines(this.#options.relaySession.store).map(({ key, pairedAt }) => `${key} ${pairedAt}`).join();
+  }
+}
+
+/** Does `steps` in as few writes as leave other processes a turn, so that a long backlog locks out no hook or send. */
+async function writeInTurns(store: Store, steps: (() => void)[]): Promise<void> {
+  while (steps.length > 0) {
+    const isTurnOver = store.write(() => {
+      const end = performance.now() + TURN_MS;
+      while (steps.length > 0 && performance.now() < end) steps.shift()!();
+      return performance.now() >= end;
+    });
+    if (isTurnOver) await sleep(MS_BETWEEN_TURNS);
   }
 }
