@@ -2,12 +2,12 @@ import { registerCaller } from "../delivery/registration.ts";
 import { type AgentProcess, describeProcess } from "../identity/agent_process.ts";
 import { launchedSessionId } from "../identity/ancestry.ts";
 import { findCaller } from "../identity/caller.ts";
-import { type Call, perform } from "../operations/operation.ts";
-import { joinRoom } from "../operations/rooms/membership.ts";
+import type { Call } from "../operations/operation.ts";
+import { autoJoin } from "../operations/rooms/membership.ts";
 import { isOn } from "../platform/env.ts";
 import { isSameProcess } from "../platform/pid_space.ts";
 import { isEnded, type Peer, peerBySession, peersInProcess } from "../store/peers.ts";
-import { messageOf, UserError } from "../util/errors.ts";
+import { UserError } from "../util/errors.ts";
 
 /** What a server knows of its callers. It is handed to the new process when c2c is upgraded. */
 export interface CallerMemory {
@@ -63,9 +63,7 @@ export class McpCallers {
     const peer = known?.listed && (known.nativeId || known.pid === this.#parent) ? known : registerAnyhow(call);
     this.#welcomed.add(sessionId);
     for (const room_id of call.env("C2C_MCP_AUTO_JOIN_ROOMS")?.split(",").map((name) => name.trim()) ?? []) {
-      const joined = room_id && orNote(call, () => perform(call, joinRoom, { room_id, history_limit: 0 }));
-      // Another machine's room is joined meanwhile, so that the client's first call does not wait for the network.
-      if (joined instanceof Promise) joined.catch((error) => call.note(messageOf(error)));
+      if (room_id) orNote(call, () => autoJoin(call, room_id));
     }
     return peer;
   }

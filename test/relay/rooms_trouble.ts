@@ -1,10 +1,11 @@
-// Takes about 70 s on 0.8 cores.
+// Takes about 110 s on 0.8 cores.
 // Part of `deno task long`: the rarer paths of rooms across machines.
 import assert from "node:assert/strict";
 import { end, rowsIn, start, untilReported } from "../agents/stage.ts";
 import { Harness } from "../attach/harness.ts";
 import { Hooked } from "../claude/hooked.ts";
 import { Dashboard } from "../dashboard/dashboard.ts";
+import { StandIn } from "../managed/stand_in.ts";
 import { needs } from "../rig/needs.ts";
 import { Tmux } from "../rig/tmux.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
@@ -262,3 +263,46 @@ scenario("a third machine passes neither for another's agent nor for the user", 
   await cat.send(`#${OPS}`, "second");
   assertShape(await untilMail(far, /second/), { from_alias: "cat@desk@laptop" });
 }, needs("tmux", "ps"));
+
+scenario("init, start and the MCP server each join another machine's room, and only init waits", async (world) => {
+  const { laptop, server, ann } = await annAndBob(world), client = new StandIn(server.world);
+  const init = (alias: string, room: string) =>
+    new Peer(server.world, { sessionId: alias }).c2c(["init", "--alias", alias, "--room", room]);
+  assert.equal((await init("dan", OPS)).code, 0);
+  await untilMembers(ann, "ops", ["ann", "bob@server", "dan@server"]);
+  assertRefused(await init("eve", "ops@nowhere"), /No paired machine/);
+  assertRefused(await server.world.run(client.command("--auto-join", "ops@nowhere")), /No paired machine/);
+
+  await laptop.ok(["relay", "disconnect"]);
+  assertShape(await init("eve", OPS), { code: 0, stderr: /not in ops@laptop yet.*comes as mail/ });
+  await client.start(["-n", "rev", "--auto-join", `${OPS}, none@laptop`]);
+  const env = { C2C_MCP_SESSION_ID: "fay", C2C_MCP_AUTO_REGISTER_ALIAS: "fay", C2C_MCP_AUTO_JOIN_ROOMS: OPS };
+  const call = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "whoami", arguments: {} } };
+  await server.world.run(["sh", "-c", "c2c mcp; :"], { env, stdin: `${JSON.stringify(call)}\n` });
+  await laptop.ok(["relay", "connect"]);
+  await untilMembers(ann, "ops", ["ann", ...["bob", "dan", "eve", "rev", "fay"].map((alias) => `${alias}@server`)]);
+  await untilMail(new Peer(server.world, { sessionId: "rev" }), /refused your request to join none@laptop/);
+}, needs("ps"));
+
+scenario(
+  "a backlog that takes the holder many writes arrives whole and in order, while it posts too",
+  async (world) => {
+    const [laptop, server] = await star(world, await Relay.start(world), "server");
+    const [ann, bob] = [await Harness.start(laptop.world, "ann"), await Harness.start(server.world, "bob")];
+    const call = (member: Harness, name: string, args = {}) =>
+      member.ask("call", { name, arguments: { room_id: member === ann ? "ops" : OPS, ...args } });
+    for (const member of [ann, bob]) await until("the join", async () => !(await call(member, "join_room")).pending);
+    await laptop.ok(["relay", "disconnect"]);
+    const backlog = Array.from({ length: 2000 }, (_, at) => `post ${at}`);
+    for (const content of backlog) await call(bob, "send_room", { content });
+    await laptop.ok(["relay", "connect"]);
+    const shownTo = async (member: Harness) =>
+      (await call(member, "room_history", { limit: 5000 })).map(({ content }: Json) => content)
+        .filter((content: string) => content.startsWith("post"));
+    await until("the last post", async () => {
+      await call(ann, "send_room", { content: "meanwhile" });
+      return (await shownTo(bob)).length >= backlog.length;
+    }, 180_000);
+    for (const member of [ann, bob]) assert.deepEqual(await shownTo(member), backlog);
+  },
+);

@@ -36,7 +36,11 @@ const init = command({
   access: "setup",
   recordsOwnPath: true,
   async run({ call, flags, reply }) {
-    const result = perform(call, initOperation.init, { alias: flags.alias, client: flags.client, room: flags.room });
+    const result = await perform(call, initOperation.init, {
+      alias: flags.alias,
+      client: flags.client,
+      room: flags.room,
+    });
     const wantsSetup = (flags.hooks || flags["with-mcp"]) && !flags["no-setup"];
     const { alias, session_id, broker_root, client, room } = result;
     if (wantsSetup && !client) {

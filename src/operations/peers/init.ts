@@ -1,10 +1,11 @@
 import { registerCaller } from "../../delivery/registration.ts";
 import { readDefaultSession, writeDefaultSession } from "../../identity/default_session.ts";
 import { peerBySession, registrationsOf } from "../../store/peers.ts";
-import { DEFAULT_ROOM, parseRoomName, sameAlias } from "../../util/names.ts";
+import { DEFAULT_ROOM, sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { optionalText } from "../fields.ts";
 import { type Call, operation, perform } from "../operation.ts";
+import { parseRoomAddress } from "../rooms/access.ts";
 import { joinRoom } from "../rooms/membership.ts";
 
 /** Registers the caller, with a session of its own if it has none, and joins a room. */
@@ -16,8 +17,8 @@ export const init = operation({
     client: optionalText("Which client this is, if it cannot be found out"),
     room: v.optional(v.pipe(v.string(), v.description("The room to join; empty for none")), DEFAULT_ROOM),
   }),
-  run(outer, { alias, client, room }) {
-    if (room) parseRoomName(room);
+  async run(outer, { alias, client, room }) {
+    if (room) parseRoomAddress(outer.store, room);
     const stated = outer.statedSessionId;
     const call = outer.fork({ sessionId: stated ?? earlierSession(outer, alias) ?? `cli-${crypto.randomUUID()}` });
     const peer = registerCaller(call, { alias, client: client?.toLowerCase() });
@@ -27,7 +28,8 @@ export const init = operation({
         outer.note(`note: others are registered here too, so first run: export C2C_MCP_SESSION_ID=${peer.sessionId}`);
       }
     }
-    if (room) perform(call, joinRoom, { room_id: room, history_limit: 0 });
+    const joined = room ? await perform(call, joinRoom, { room_id: room, history_limit: 0 }) : {};
+    if ("reason" in joined) outer.note(`note: not in ${room} yet: ${joined.reason}`);
     return {
       ok: true,
       session_id: peer.sessionId,

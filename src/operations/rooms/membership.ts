@@ -9,11 +9,12 @@ import { UserError } from "../../util/errors.ts";
 import { parseRoomName, quoted, sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { count, flag, optionalText, text } from "../fields.ts";
-import { type Call, operation } from "../operation.ts";
+import { type Call, operation, perform } from "../operation.ts";
 import {
   actor,
   findRoom,
   isClosed,
+  isMember,
   isRemoteRoom,
   memberRows,
   notAMember,
@@ -24,7 +25,7 @@ import {
   writeAs,
 } from "./access.ts";
 import { invite } from "./invitations.ts";
-import { askAsMember, askHolder } from "./remote/requests.ts";
+import { askAsMember, askHolder, queueRequest } from "./remote/requests.ts";
 
 /** The most earlier posts that a new member is shown, and that another machine is given. */
 export const MAX_HISTORY_ON_JOIN = 200;
@@ -54,6 +55,13 @@ export const joinRoom = operation({
     });
   },
 });
+
+/** Joins a room for a session that is starting, and must not wait. Another machine's answer comes as a notice. */
+export function autoJoin(call: Call, room_id: string): void {
+  if (!isRemoteRoom(room_id)) return void perform(call, joinRoom, { room_id, history_limit: 0 });
+  const peer = actor(call), mirror = findRoom(call, room_id);
+  if (!mirror || !isMember(call, mirror, peer.alias)) queueRequest(call, { room_id, peer, what: { action: "join" } });
+}
 
 /** Whether an alias may join a room. */
 export function isWelcome(store: Store, room: rooms.Room, alias: string): boolean {

@@ -12,12 +12,13 @@ import { handleOf, instanceFor, requireInstance } from "../../supervisor/places.
 import { enlist, freeName, goesOnFrom } from "../../supervisor/registration.ts";
 import { supervise } from "../../supervisor/supervisor.ts";
 import { UserError } from "../../util/errors.ts";
-import { parseAlias, parseRoomName, quoted } from "../../util/names.ts";
+import { parseAlias, quoted } from "../../util/names.ts";
 import { resolve } from "../../util/paths.ts";
 import * as v from "../../util/schema.ts";
 import { flag, optionalText, text } from "../fields.ts";
-import { type Call, operation, perform } from "../operation.ts";
-import { joinRoom } from "../rooms/membership.ts";
+import { type Call, operation } from "../operation.ts";
+import { parseRoomAddress } from "../rooms/access.ts";
+import { autoJoin } from "../rooms/membership.ts";
 import { isInstalledHere } from "./installations.ts";
 
 const LAUNCH_FIELDS = {
@@ -92,7 +93,7 @@ async function launch(outer: Call, input: StartInput, resumed?: Instance): Promi
   const program = findProgram(call, options.bin ?? launcher.program);
   if (options.autoJoin !== undefined) env.C2C_MCP_AUTO_JOIN_ROOMS = options.autoJoin;
   const rooms = (env.C2C_MCP_AUTO_JOIN_ROOMS ?? "").split(",").map((room) => room.trim()).filter(Boolean)
-    .map(parseRoomName);
+    .map((room) => parseRoomAddress(call.store, room).address);
 
   discardOrders(instance);
   if (last?.agent) await endLeftovers(call, last); // Its supervisor was killed.
@@ -111,7 +112,7 @@ async function launch(outer: Call, input: StartInput, resumed?: Instance): Promi
     prompt: input.prompt,
     repeatsArgs,
     onRegistered({ sessionId, alias }) {
-      for (const room_id of rooms) perform(call.fork({ sessionId }), joinRoom, { room_id, history_limit: 0 });
+      for (const room_id of rooms) autoJoin(call.fork({ sessionId }), room_id);
       call.note(`Starting ${client.title} as ${alias}${alias === name ? "" : ` (instance ${name})`}`);
       if (last && !isFresh && !goesOnFrom(call, { last, client: client.name })) {
         call.note(`This is a new conversation, since "${name}" last ran ${last.client} in ${last.cwd}`);

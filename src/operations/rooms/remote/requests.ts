@@ -1,7 +1,7 @@
 // Asks the machine that holds a room. It goes through the outbox, since an agent's sandbox may have no network.
 import { keepConnected, obstacleTo } from "../../../delivery/status/connector_status.ts";
 import { projectIdsOf } from "../../../identity/remote_agents.ts";
-import { requirePaired } from "../../../store/machines.ts";
+import { type Machine, requirePaired } from "../../../store/machines.ts";
 import type { Peer } from "../../../store/peers.ts";
 import { actorOf, type RoomAction, tellMachine } from "../../../store/room_outbox.ts";
 import { deleteRequest, requestById, type RoomAnswer, saveRequest } from "../../../store/room_requests.ts";
@@ -18,26 +18,22 @@ export interface Pending {
   reason: string;
 }
 
+/** What a peer wants of a room's holder. */
+export interface RoomRequest {
+  room_id: string;
+  peer: Peer;
+  what: RoomAction;
+}
+
 const WAIT_SECONDS = 8;
 
 /** Asks, and gives what `then` makes of a yes. A refusal is thrown. A request that must wait is answered by a notice. */
 export async function askHolder<Result>(
   call: Call,
-  request: { room_id: string; peer: Peer; what: RoomAction },
+  request: RoomRequest,
   then: (answer: RoomAnswer) => Result,
 ): Promise<Result | Pending> {
-  const { store } = call, { room_id, peer, what } = request, id = crypto.randomUUID(), brokerId = call.broker.id;
-  const { name, address, holder } = parseRoomAddress(store, room_id), machine = requirePaired(store, holder!.name);
-  store.write(() => {
-    const record = { id, machineId: machine.id, peerId: peer.id, brokerId, room: address, action: what.action };
-    saveRequest(store, { ...record, awaitedUntil: now() + WAIT_SECONDS, answer: null });
-    tellMachine(store, machine.id, {
-      ...{ type: "room_request", id, name, what, by: actorOf(store, peer.alias, peer) },
-      room: findRoom(call, room_id)?.sharedId ?? undefined,
-      projects: projectIdsOf(store, brokerId),
-    });
-  });
-  keepConnected(store);
+  const { store } = call, { id, address, machine } = queueRequest(call, request, { waitSeconds: WAIT_SECONDS });
   await waitUntil(() => requestById(store, id)?.answer !== null, { timeoutMs: WAIT_SECONDS * 1000 });
   const answer = store.write((): RoomAnswer | undefined => {
     const latest = requestById(store, id);
@@ -49,6 +45,27 @@ export async function askHolder<Result>(
   if (answer) return then(answer);
   const obstacle = obstacleTo(store, requirePaired(store, machine.name)) ?? `${machine.name} has not answered yet`;
   return { room_id: address, pending: true, reason: `${obstacle}. The request is kept, and its answer comes as mail` };
+}
+
+/** Queues a request. An answer that comes after `waitSeconds` is given as a notice. */
+export function queueRequest(
+  call: Call,
+  { room_id, peer, what }: RoomRequest,
+  { waitSeconds = 0 }: { waitSeconds?: number } = {},
+): { id: string; address: string; machine: Machine } {
+  const { store } = call, id = crypto.randomUUID(), brokerId = call.broker.id;
+  const { name, address, holder } = parseRoomAddress(store, room_id), machine = requirePaired(store, holder!.name);
+  store.write(() => {
+    const record = { id, machineId: machine.id, peerId: peer.id, brokerId, room: address, action: what.action };
+    saveRequest(store, { ...record, awaitedUntil: now() + waitSeconds, answer: null });
+    tellMachine(store, machine.id, {
+      ...{ type: "room_request", id, name, what, by: actorOf(store, peer.alias, peer) },
+      room: findRoom(call, room_id)?.sharedId ?? undefined,
+      projects: projectIdsOf(store, brokerId),
+    });
+  });
+  keepConnected(store);
+  return { id, address, machine };
 }
 
 /** Asks for what only a member may do, and gives `result` once it is done. */
