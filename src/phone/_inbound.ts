@@ -3,22 +3,28 @@ import { placeOf, roster } from "../operations/dashboard/roster.ts";
 import { type Agent, STATUS_NAMES } from "../operations/dashboard/views.ts";
 import { type Call, perform } from "../operations/operation.ts";
 import { brokerById } from "../store/brokers.ts";
-import { messageById } from "../store/messages.ts";
-import { type Pairing, shownIn } from "../store/phone.ts";
+import { type Message, messageById, messageByKey, requireMessage } from "../store/messages.ts";
+import { humanPeer } from "../store/peers.ts";
+import { forgetQuestion, type Pairing, shownIn } from "../store/phone.ts";
 import { StoreError } from "../store/store_errors.ts";
-import { UserError } from "../util/errors.ts";
+import { messageOf, UserError } from "../util/errors.ts";
 import { escapeUntrustedLine } from "../util/escape.ts";
 import { sameAlias } from "../util/names.ts";
+import { describeFate } from "./_fate.ts";
 import { digestOf } from "./_outbound.ts";
+import { settleAbove } from "./_reading.ts";
 import type { ChatMessage, Update } from "./_telegram.ts";
+import { inChatWords } from "./_wording.ts";
 
 /** What the bot says when it is paired, and to anything that it does not understand. */
 export const HELP = `Reply to an agent's message to answer it.
 @ALIAS TEXT writes to an agent.
 /ask ALIAS TEXT asks one.
-/delegate ID ALIAS gives an open ask to another.
+/delegate ALIAS, as a reply to an ask, gives it to another.
 /who shows who runs.
 /pause stops all mail from waking anyone, until /resume.`;
+
+const COMMANDS = ["/ask", "/delegate", "/who", "/pause", "/resume", "/help", "/start"];
 
 /**
  * Does what an update says, as the person, and gives the answer for their chat. A stranger gets none. It is safe to
@@ -32,11 +38,14 @@ export async function carryOut(call: Call, update: Update, pairing: Pairing): Pr
   if (message.text === undefined) return "Only text is passed on.";
   try {
     const key = `phone ${pairing.botName} ${pairing.userId} ${message.message_id}`;
+    settleAbove(call.store, message.message_id);
     return await obey(call, { message, text: message.text, key });
   } catch (error) {
-    // The update must wait for a store that is full or locked, and not be lost to it.
-    if (!(error instanceof UserError) || error instanceof StoreError) throw error;
-    return `Not done. ${error.message}`;
+    // An update waits for a store that is full or locked. After any other error, it would hold up the rest for ever.
+    if (error instanceof StoreError) throw error;
+    return `${error instanceof UserError ? "Not done." : "That may not have been done."} ${
+      inChatWords(messageOf(error))
+    }`;
   }
 }
 
@@ -46,30 +55,51 @@ async function obey(
 ): Promise<string> {
   const [, command = "", first = "", rest = ""] = /^(@|\/\w+(?=\s|$))\s*(\S*)\s*([^]*)$/.exec(text) ?? [];
   const write = async (kind: "message" | "ask"): Promise<string> =>
-    (await perform(call, actions.write, { ...recipient(call, first), content: rest, kind, key })).text;
+    inChatWords((await perform(call, actions.write, { ...recipient(call, first), content: rest, kind, key })).text);
+  const repliedTo = (): Message | undefined => message.reply_to_message && answeredBy(call, message.reply_to_message);
   if (command === "/who" && !first) return whoRuns(call);
   if (["/pause", "/resume"].includes(command) && !first) {
     return perform(call, actions.pauseAll, { on: command === "/pause" }).text;
   }
   if (command === "/ask" && rest) return await write("ask");
-  if (command === "/delegate" && rest) {
-    return (await perform(call, actions.delegate, { message_id: first, ...recipient(call, rest) })).text;
+  if (command === "/delegate" && first) {
+    const [message_id, to] = rest ? [first, rest] : [repliedTo()?.messageId, first];
+    if (message_id) return await delegate(call, { id: message_id, to });
   }
-  // A reply may well begin with a path or a mention.
-  const parent = message.reply_to_message && answeredBy(call, message.reply_to_message);
-  if (parent) {
-    return (await perform(call, actions.replyTo, { message_id: parent, content: text, note: false, key })).text;
-  }
+  // A reply may well begin with a path or a mention, but a mistyped command must not answer a question.
+  const parent = COMMANDS.includes(command) ? undefined : repliedTo();
+  if (parent) return await answer(call, parent, { content: text, key });
   if (command === "@" && rest) return await write("message");
   return command === "/help" || command === "/start" ? HELP : `That was passed on to nobody.\n${HELP}`;
 }
 
-/** The id of the mail that a chat message has shown. What is sent back counts as the user's answer to just that text. */
-function answeredBy({ store }: Call, { message_id }: Pick<ChatMessage, "message_id">): string | undefined {
+async function answer(call: Call, parent: Message, reply: { content: string; key: string }): Promise<string> {
+  const { store } = call, isRepeat = messageByKey(store, humanPeer(store).id, reply.key) !== undefined;
+  const fate = isRepeat ? undefined : describeFate(store, parent);
+  if (fate && parent.voidedAs === "retracted") throw new UserError(`${fate} To write anyway, send @ALIAS TEXT`);
+  const { text } = await perform(call, actions.replyTo, { message_id: parent.messageId, note: false, ...reply });
+  closeQuestion(call, parent);
+  return fate ? `${fate} This went as a plain message. ${inChatWords(text)}` : inChatWords(text);
+}
+
+async function delegate(call: Call, { id, to }: { id: string; to: string }): Promise<string> {
+  const message = requireMessage(call.store, id);
+  const { text } = await perform(call, actions.delegate, { message_id: message.messageId, ...recipient(call, to) });
+  closeQuestion(call, message);
+  return inChatWords(text);
+}
+
+/** The bot's answer tells the person of what they have done in the chat, so no other word of it is due. */
+function closeQuestion({ store }: Call, message: Message): void {
+  if (describeFate(store, message)) forgetQuestion(store, message.messageId);
+}
+
+/** The mail that a chat message has shown. What is sent back counts as the user's answer to just that text. */
+function answeredBy({ store }: Call, { message_id }: Pick<ChatMessage, "message_id">): Message | undefined {
   const shown = shownIn(store, message_id);
   if (!shown) return undefined;
   const parent = messageById(store, shown.messageId);
-  if (parent && digestOf(store, parent) === shown.digest) return parent.messageId;
+  if (parent && digestOf(store, parent) === shown.digest) return parent;
   throw new UserError("That message has been purged or changed since it was sent here: write with @ALIAS TEXT");
 }
 

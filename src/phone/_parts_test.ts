@@ -25,7 +25,7 @@ Deno.test("every part fits Telegram's limit, and the quotations are the body or 
       assert.ok(parts.every(({ text }) => text.length <= 4096 && text.isWellFormed()));
       const quoted = parts.map(({ text, entities: [, { offset, length }] }) => text.slice(offset, offset + length));
       assert.ok(body.startsWith(quoted.join("")));
-      assert.equal(quoted.join("") !== body, /There is more: c2c read \S+$/.test(parts.at(-1).text));
+      assert.equal(quoted.join("") !== body, /at a terminal: c2c read \S+$/.test(parts.at(-1).text));
     }),
     { seed: 20, numRuns: 200 },
   );

@@ -30,6 +30,16 @@ export class TelegramError extends Error {
   }
 }
 
+/** Makes a message a reply to another, if that is still in the chat. */
+export function replyingTo(message_id: number | undefined): Pick<Outgoing, "reply_parameters"> {
+  return message_id === undefined ? {} : { reply_parameters: { message_id, allow_sending_without_reply: true } };
+}
+
+/** Rethrows any error but Telegram's refusal of one message, which no retry would change. */
+export function unlessRefusal(error: unknown): void {
+  if (!(error instanceof TelegramError) || error.code) throw error;
+}
+
 /** One bot. Its calls wait out Telegram's rate limit, and otherwise throw a {@link TelegramError}. */
 export class Bot {
   readonly #api: Api;

@@ -14,14 +14,16 @@ import {
   problemOf,
   saveProblem,
 } from "../store/phone.ts";
-import { now, type Store } from "../store/store.ts";
-import { StoreError } from "../store/store_errors.ts";
+import { now, Store } from "../store/store.ts";
+import { StoreError, unlessOutage } from "../store/store_errors.ts";
 import { Backoff } from "../util/backoff.ts";
+import { unlessMissing } from "../util/errors.ts";
 import { sleep } from "../util/wait.ts";
 import { carryOut } from "./_inbound.ts";
 import { Outbound } from "./_outbound.ts";
 import { piecesOf } from "./_parts.ts";
-import { Bot, TelegramError, type Update } from "./_telegram.ts";
+import { settleOld } from "./_reading.ts";
+import { Bot, replyingTo, TelegramError, unlessRefusal, type Update } from "./_telegram.ts";
 
 /** What the two directions share. */
 interface Line {
@@ -29,16 +31,20 @@ interface Line {
   bot: Bot;
   pairing: Pairing;
   signal: AbortSignal;
+  /** Whether the process must end. */
+  isOver(): boolean;
 }
 
 const RETRIES = { firstMs: 1000, longestMs: 60_000 };
 const LOOK_MS = 1000;
+const TIDY_MS = 3_600_000;
 // Two pollers take turns, so one good poll does not show that the other has gone.
 const RIVAL_MEMORY_SECONDS = 180;
 
 /** Carries mail between the store and the phone, until the pairing ends. A second process leaves at once. */
 export async function servePhone(call: Call): Promise<void> {
-  const { store } = call, isReplaced = watchForUpgrade(), isRemoved = watchForRemoval();
+  const { store } = call, isUpgraded = watchForUpgrade(), isRemoved = watchForRemoval();
+  const isStoreReplaced = watchStoreFile(store), isOutdated = (): boolean => isUpgraded() || isStoreReplaced();
   const pairing = pairingOf(store);
   if (!pairing) return;
   // This fails in a sandbox, where the process would hold the lock and be of no use.
@@ -46,25 +52,34 @@ export async function servePhone(call: Call): Promise<void> {
   {
     using lock = await ServiceLock.take(phoneLockFile(store));
     if (!lock) return;
-    forgetOldForwardings(store);
     const stop = new AbortController(), { signal } = stop;
-    const line = { store, bot: new Bot(pairing, signal), pairing, signal };
     const isOver = (): boolean =>
-      lock.isWithdrawn() || isReplaced() || isRemoved() || pairingOf(store)?.pairedAt !== pairing.pairedAt;
+      lock.isWithdrawn() || isOutdated() || isRemoved() || pairingOf(store)?.pairedAt !== pairing.pairedAt;
+    const line = { store, bot: new Bot(pairing, signal), pairing, signal, isOver };
     const awaitEnd = async (): Promise<void> => {
       while (!signal.aborted && !isOver()) await sleep(LOOK_MS, signal);
     };
-    const tasks = [receive(call, line), send(line), awaitEnd()];
+    const tasks = [receive(call, line), send(line), tidy(line), awaitEnd()];
     await Promise.all(tasks.map((task) => task.finally(() => stop.abort())));
   }
-  if (isReplaced()) keepPhone(store);
+  if (isOutdated() && Store.existsIn(store.folder)) keepPhone(store);
+}
+
+/** Gives a check of whether the store's file has been deleted or replaced. What went into the old one would be lost. */
+function watchStoreFile({ path }: Store): () => boolean {
+  const { ino } = Deno.statSync(path);
+  return () => {
+    const file = unlessMissing(() => Deno.statSync(path));
+    return file?.ino !== ino && file?.size !== 0; // It is empty in the middle of a restore.
+  };
 }
 
 async function receive(call: Call, line: Line): Promise<void> {
-  const { store, bot, pairing, signal } = line;
-  while (!signal.aborted) {
+  const { store, bot, pairing, signal, isOver } = line;
+  while (!signal.aborted && !isOver()) {
     await persist(line, "receiving", async () => {
       for (const update of await bot.poll()) {
+        if (isOver()) return; // Telegram gives it to the next process.
         const asPerson = call.fork({ peerId: humanPeer(store).id, speaksForUser: true });
         const answer = await carryOut(asPerson, update, pairing);
         bot.confirm(update);
@@ -76,14 +91,10 @@ async function receive(call: Call, line: Line): Promise<void> {
 
 async function answerInChat(line: Line, { message, edited_message }: Update, answer: string): Promise<void> {
   const { bot, pairing } = line;
-  const reply_parameters = { message_id: (message ?? edited_message)!.message_id, allow_sending_without_reply: true };
+  const thread = replyingTo((message ?? edited_message)!.message_id);
   for (const text of piecesOf(answer.toWellFormed())) {
-    await persist(line, "sending", () => bot.send(pairing.userId, { text, reply_parameters }).catch(unlessRefusal));
+    await persist(line, "sending", () => bot.send(pairing.userId, { text, ...thread }).catch(unlessRefusal));
   }
-}
-
-function unlessRefusal(error: unknown): void {
-  if (!(error instanceof TelegramError) || error.code) throw error;
 }
 
 async function send(line: Line): Promise<void> {
@@ -97,6 +108,15 @@ async function send(line: Line): Promise<void> {
   }
 }
 
+async function tidy({ store, signal }: Line): Promise<void> {
+  for (; !signal.aborted; await sleep(TIDY_MS, signal)) {
+    unlessOutage(() => {
+      settleOld(store);
+      forgetOldForwardings(store);
+    });
+  }
+}
+
 /** Repeats `work` until it succeeds or the process stops, and records for `doctor` what is in its way. */
 async function persist({ store, signal }: Line, direction: Direction, work: () => Promise<unknown>): Promise<void> {
   const backoff = new Backoff(RETRIES);
@@ -104,8 +124,8 @@ async function persist({ store, signal }: Line, direction: Direction, work: () =
     try {
       await work();
       const last = problemOf(store, direction);
-      const isOver = last && (last.code !== "RIVAL" || now() - last.at > RIVAL_MEMORY_SECONDS);
-      return isOver && !signal.aborted ? saveProblem(store, direction, undefined) : undefined;
+      const hasPassed = last && (last.code !== "RIVAL" || now() - last.at > RIVAL_MEMORY_SECONDS);
+      return hasPassed && !signal.aborted ? saveProblem(store, direction, undefined) : undefined;
     } catch (error) {
       if (signal.aborted) return;
       if (error instanceof TelegramError) {

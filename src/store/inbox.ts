@@ -89,6 +89,13 @@ export function lease(store: Store, copies: readonly Copy[], leasedBy: "agent" |
   for (const { id, previewed } of copies) store.run(sql, leasedBy, previewed, now(), id);
 }
 
+/** Records that an unread copy has been put before its reader, who is therefore told if it is taken back. */
+export function markHandedOver(store: Store, { id }: Copy): boolean {
+  const sql = `UPDATE copies SET attempts = max(attempts, 1), handedAt = coalesce(handedAt, ?)
+    WHERE id = ? AND ${IS_UNREAD}`;
+  return store.run(sql, now(), id).changes > 0;
+}
+
 /** Takes leases back, so that the mail is offered again, as a repeat, unless it has been voided meanwhile. */
 export function release(store: Store, copies: readonly Copy[]): void {
   for (const { id } of copies) store.run("UPDATE copies SET leasedBy = NULL, previewed = 0 WHERE id = ?", id);

@@ -4,7 +4,7 @@ import { isOlderThan, makePrivateFolder, namesIn, readText, removeFile, writeDur
 import { unlessMissing, UserError } from "../util/errors.ts";
 import { sha256Hex } from "../util/hash.ts";
 import { dirname } from "../util/paths.ts";
-import type { Copy } from "./messages.ts";
+import { copiesOf, type Copy } from "./messages.ts";
 import { now, type Store } from "./store.ts";
 
 /** A bot, and the one account that it listens to. */
@@ -22,6 +22,10 @@ export interface Pairing {
 /** How far a copy has got on its way to the phone. */
 export interface Forwarding {
   partsSent: number;
+  /** The chat message of the latest part. */
+  lastChatId?: number;
+  /** The chat shows only its start. */
+  isCut?: boolean;
   /** When the last part went. */
   sentAt?: number;
   /** Why the service will not take it. */
@@ -33,6 +37,12 @@ export interface Shown {
   messageId: string;
   /** Of its writer and its body, as they were then. */
   digest: string;
+}
+
+/** An ask that the chat shows, and has not yet said to be closed. */
+export interface OpenQuestion {
+  messageId: string;
+  chatId: number;
 }
 
 /** What is wrong between c2c and the chat service. */
@@ -77,12 +87,12 @@ export function phoneFolder({ protectedFolder }: Store): string {
 
 /** How far a copy has got, if any of it has gone. */
 export function forwardingOf(store: Store, copy: Copy): Forwarding | undefined {
-  return read(store, nameOf(copy));
+  return read(store, nameOf(store, copy));
 }
 
 /** Records how far a copy has got. */
 export function saveForwarding(store: Store, copy: Copy, forwarding: Forwarding): void {
-  write(store, nameOf(copy), forwarding);
+  write(store, nameOf(store, copy), forwarding);
 }
 
 /** The mail that a chat message has shown, if any. */
@@ -93,6 +103,27 @@ export function shownIn(store: Store, chatMessageId: number): Shown | undefined 
 /** Records the mail that a chat message has shown. */
 export function saveShown(store: Store, chatMessageId: number, shown: Shown): void {
   write(store, `sent/chat-${chatMessageId}`, shown);
+}
+
+/** The asks that the chat shows as open, oldest first. */
+export function openQuestions(store: Store): OpenQuestion[] {
+  return namesIn(`${phoneFolder(store)}/open`).filter((name) => /^[\da-f]+$/.test(name))
+    .flatMap((name) => read<OpenQuestion>(store, `open/${name}`) ?? []).sort((one, other) => one.chatId - other.chatId);
+}
+
+/** Whether the chat shows an ask as open. */
+export function isShownOpen(store: Store, messageId: string): boolean {
+  return read(store, `open/${sha256Hex(messageId)}`) !== undefined;
+}
+
+/** Records that the chat shows an ask. */
+export function saveQuestion(store: Store, question: OpenQuestion): void {
+  write(store, `open/${sha256Hex(question.messageId)}`, question);
+}
+
+/** Records that the chat has said how an ask has ended. */
+export function forgetQuestion(store: Store, messageId: string): void {
+  removeFile(`${phoneFolder(store)}/open/${sha256Hex(messageId)}`);
 }
 
 /** Deletes the records of mail that is too old for the phone. */
@@ -114,9 +145,10 @@ export function saveProblem(store: Store, direction: Direction, problem: PhonePr
   else removeFile(`${phoneFolder(store)}/${direction}-problem.json`);
 }
 
-// An ask that comes back to the person is a new copy of the same message.
-function nameOf({ id, messageId }: Copy): string {
-  return `sent/copy-${sha256Hex(`${id} ${messageId}`)}`;
+// An ask that comes back to the person is a new copy of the same message. A restore may give a copy another id.
+function nameOf(store: Store, copy: Copy): string {
+  const earlier = copiesOf(store, copy).filter(({ id, peerId }) => peerId === copy.peerId && id < copy.id);
+  return `sent/copy-${sha256Hex(`${earlier.length} ${copy.messageId}`)}`;
 }
 
 function read<Value>(store: Store, name: string): Value | undefined {

@@ -74,10 +74,21 @@ Deno.test("a paired phone", AT_A_TERMINAL, async (t) => {
     assert.deepEqual(await ann.poll(), []);
   });
 
+  await step(t, "says that a question has been retracted, and passes on no answer to it", async () => {
+    const ask = await ann.json(["ask", "human", "May I wipe the disk?"]),
+      question = await onPhone(ask, "wipe the disk");
+    assertShape(await ann.json(["retract", ask.message_id]), { copies: [{ outcome: "told" }] });
+    assertShape(await telegram.shows("has retracted the ask"), {
+      reply_parameters: { message_id: question.message_id },
+    });
+    assert.match(await telegram.say("yes", { reply_to_message: question }), /^Not done. That ask has been retracted/);
+    assert.deepEqual(await ann.poll(), []);
+  });
+
   await step(t, "writes to any agent, tells namesakes apart, shows who runs, and pauses all", async () => {
     await telegram.say("@ann line one\nline two");
     assert.deepEqual(await ann.poll(), ["line one\nline two"]);
-    assert.match(await telegram.say("@anne hello"), /^Not done.*Did you mean ann/);
+    assert.match(await telegram.say("@anne hello"), /^Not done.*Did you mean ann\? \/who shows/);
     const other = await Peer.register(world, "ann", { sessionId: "other", cwd: await world.repo("blog") });
     assert.match(await telegram.say("@ann hello"), /^Not done. Which ann.*in shop.*in blog/);
     const [, address] = /^(ann#\d+) \(blog\): /m.exec(await telegram.say("/who"))!;
@@ -96,7 +107,7 @@ Deno.test("a paired phone", AT_A_TERMINAL, async (t) => {
     await claude.fire("StopFailure", { error: "rate_limit" });
     age(world, claude.alias, 120);
     await ann.peek();
-    await telegram.shows(`${claude.alias} is stuck`);
+    assert.match((await telegram.shows(`${claude.alias} is stuck`)).text, /send: \/delegate \S+ ALIAS$/);
     assert.match(await telegram.say(`/delegate ${ask.message_id} bob`), /now with bob/);
     assert.match((await bob.poll()).join(), /Review this/);
   });

@@ -22,7 +22,7 @@ export class Telegram {
   token = TOKEN;
   hasWebhook = false;
   /** Answers a call in the server's place, if it gives something. */
-  intercept?: (method: string, body: Json) => Response | undefined;
+  intercept?: (method: string, body: Json) => Response | undefined | Promise<undefined>;
   readonly url: string;
   nextUpdateId = 5000;
   #nextMessageId = 1;
@@ -87,7 +87,7 @@ export class Telegram {
     const body = await request.json().catch(() => ({}));
     this.calls.push({ method, at: performance.now(), body });
     if (token !== this.token) return refusal(401, "Unauthorized");
-    const intercepted = this.intercept?.(method, body);
+    const intercepted = await this.intercept?.(method, body);
     if (intercepted) return intercepted;
     if (method === "getUpdates") return await this.#poll(body);
     if (method === "getMe") return Response.json({ ok: true, result: { id: 424242, username: "mail_bot" } });

@@ -1,7 +1,7 @@
 import { perform } from "../../operations/operation.ts";
 import { phoneOff, type PhoneState, phoneState } from "../../operations/setup/phone.ts";
 import { readText } from "../../platform/files.ts";
-import { UsageError, UserError } from "../../util/errors.ts";
+import { unlessMissing, UsageError, UserError } from "../../util/errors.ts";
 import { escapeUntrustedLine } from "../../util/escape.ts";
 import { quoted } from "../../util/names.ts";
 import { narrow } from "../access.ts";
@@ -70,14 +70,15 @@ const serve = command({
 
 // The path is not quoted, since somebody may have given the token itself.
 function readTokenFile(path: string): string {
-  const text = readText(path);
-  if (text === undefined) {
-    throw new UserError("The file of --token-file does not exist: give its path, or leave it out");
-  }
+  const text = unlessMissing(() => Deno.statSync(path))?.isDirectory ? undefined : readText(path);
+  if (text === undefined) throw new UserError("--token-file names no file: give the token's file, or leave it out");
   return text;
 }
 
 function describe(state: PhoneState): string[] {
+  if (!state.paired && state.other_store) {
+    return [escapeUntrustedLine(`A phone gets the mail of the store in ${state.other_store}, and not of this one`)];
+  }
   if (!state.paired) return ["No phone is paired: `c2c phone setup telegram` pairs one"];
   return [
     `Mail for human also goes to ${state.user} on Telegram, through @${state.bot}`,

@@ -208,7 +208,7 @@ export const delegate = operation({
       const body = `The ask "${asks.excerptOf(store, open)}" is now with ${holder.alias}.`;
       if (caller.id !== open.askerId) notify(store, open.askerId, { body, deferred: true });
       if (caller.id !== open.assigneeId && hasBeenGiven(store, message, open.assigneeId)) {
-        notify(store, open.assigneeId, { body: `${body} Leave it.`, deferred: true });
+        notify(store, open.assigneeId, { body: `${body} Leave it.`, replyTo: open.messageId, deferred: true });
       }
       return { holder, open };
     });
