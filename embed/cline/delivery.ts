@@ -14,7 +14,7 @@ const KEEP_ALIVE = "c2c: still listening";
 const UNLOADED_AFTER_MS = Number(process.env.CLINE_PLUGIN_IDLE_TIMEOUT_MS) || 30 * 60_000;
 const RUN_START_MS = 15_000;
 const DIALOG_AFTER_MS = 1000;
-const TERMINAL_CHECK_MS = 2000;
+const TERMINAL_CHECK_MS = 10_000;
 const TAKEOVER_ATTEMPTS = 100;
 const TAKEOVER_PAUSE_MS = 200;
 const ANSWERING = ["assistant-text-delta", "assistant-reasoning-delta", "tool-call-delta"];
@@ -176,7 +176,9 @@ export class MailCarrier {
     if (terminal.isHeadless || this.#isClosed) return;
     if (!this.#isShown) await this.#link.attempt("obstacle", { reason: UNPROMPTED });
     await this.#link.joinRooms(process.env.C2C_MCP_AUTO_JOIN_ROOMS);
-    this.#timers.terminal = setInterval(() => isRunning(terminal) || this.close(), TERMINAL_CHECK_MS);
+    this.#timers.terminal = setInterval(async () => {
+      if (!isRunning(terminal) || await isAbandoned(this.#sessionId)) await this.close();
+    }, TERMINAL_CHECK_MS);
   }
 
   #hand(batches: (MailBatch | undefined)[]): HookAnswer {
