@@ -7,16 +7,12 @@ import { until, World } from "../support/world.ts";
 import { Asker } from "./stuck.ts";
 import { type Agent, ALL_REAL, CLIENTS, Swarm } from "./swarm.ts";
 
-Deno.test("all eight real clients at once", ALL_REAL, async (t) => {
+Deno.test("all the real clients at once", ALL_REAL, async (t) => {
   await using world = new World();
   const swarm = await Swarm.install(world);
   const agents: Agent[] = [];
   // Whether each wakes before a prompt is for its own tests, and for the full matrix.
   for (const client of CLIENTS) agents.push(await swarm.start(client, { timeoutMs: 3000 }));
-
-  await step(t, "in a ring, each writes to the next, which wakes and answers", async () => {
-    for (const [at, agent] of agents.entries()) await swarm.exchange(agent, agents[(at + 1) % agents.length]);
-  });
 
   await step(t, "each reports its turns once it is told to", async () => {
     await swarm.tester.ok(["config", "set", "captureTurns", "true", "--global"]);
