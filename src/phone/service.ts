@@ -15,14 +15,13 @@ import {
   saveProblem,
 } from "../store/phone.ts";
 import { now, Store } from "../store/store.ts";
-import { StoreError, unlessOutage } from "../store/store_errors.ts";
+import { StoreError } from "../store/store_errors.ts";
 import { Backoff } from "../util/backoff.ts";
 import { unlessMissing } from "../util/errors.ts";
 import { sleep } from "../util/wait.ts";
 import { carryOut } from "./_inbound.ts";
 import { Outbound } from "./_outbound.ts";
 import { piecesOf } from "./_parts.ts";
-import { settleOld } from "./_reading.ts";
 import { Bot, replyingTo, TelegramError, unlessRefusal, type Update } from "./_telegram.ts";
 
 /** What the two directions share. */
@@ -109,12 +108,7 @@ async function send(line: Line): Promise<void> {
 }
 
 async function tidy({ store, signal }: Line): Promise<void> {
-  for (; !signal.aborted; await sleep(TIDY_MS, signal)) {
-    unlessOutage(() => {
-      settleOld(store);
-      forgetOldForwardings(store);
-    });
-  }
+  for (; !signal.aborted; await sleep(TIDY_MS, signal)) forgetOldForwardings(store);
 }
 
 /** Repeats `work` until it succeeds or the process stops, and records for `doctor` what is in its way. */

@@ -5,7 +5,7 @@ import { step } from "../attach/waking.ts";
 import { replaceableCopy } from "../field/processes.ts";
 import { Tmux } from "../rig/tmux.ts";
 import { assertShape, scenario } from "../support/checks.ts";
-import { editStore, filesHolding, filesUnder, stateHome } from "../support/layout.ts";
+import { editStore, filesHolding, stateHome } from "../support/layout.ts";
 import { type Json, Peer } from "../support/peer.ts";
 import { killAll } from "../support/processes.ts";
 import { until, World } from "../support/world.ts";
@@ -84,7 +84,7 @@ Deno.test("an ask on the phone", AT_A_TERMINAL, async (t) => {
   });
 });
 
-scenario("mail on the phone is read once the person writes below it, or after a week", async (world) => {
+scenario("mail on the phone is read once the person writes below it", async (world) => {
   const { telegram, ann, onPhone } = await paired(world);
   const stateOf = async ({ message_id }: Json) => (await ann.json(["trace", message_id])).copies[0].state;
   const secret = await ann.send("human", "hunter2", "--ephemeral"), short = await ann.send("human", "short");
@@ -93,14 +93,6 @@ scenario("mail on the phone is read once the person writes below it, or after a 
   assert.equal(await stateOf(short), "stored");
   await telegram.say("/who");
   assert.deepEqual(await Promise.all([secret, short, long].map(stateOf)), ["stored", "seen", "stored"]);
-
-  await until("all to be gone", () => killAll(phoneProcesses(world, { withKeeper: true })));
-  for (const [path, bytes] of filesUnder(`${world.home}/.c2c-protected/phone/sent`)) {
-    Deno.writeTextFileSync(path, new TextDecoder().decode(bytes).replace(/"sentAt":[\d.]+/, '"sentAt":1'));
-  }
-  await ann.ok(["whoami"]);
-  await until("it to count as read", async () => await stateOf(long) === "seen");
-  assert.equal(await stateOf(secret), "stored");
 }, AT_A_TERMINAL);
 
 scenario("the bot's advice is for a chat, or says that it is for a terminal", async (world) => {
