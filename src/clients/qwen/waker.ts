@@ -1,10 +1,10 @@
 import type { Waker } from "../../delivery/client.ts";
 import { SHORT_POINTER } from "../../delivery/envelope.ts";
 import type { Context } from "../../identity/context.ts";
-import { readText } from "../../platform/files.ts";
+import { readText, removeFile } from "../../platform/files.ts";
 import { watchProcess } from "../../platform/process_watch.ts";
 import type { Peer } from "../../store/peers.ts";
-import { messageOf, unlessMissing } from "../../util/errors.ts";
+import { messageOf } from "../../util/errors.ts";
 import { isHeadless } from "./command_line.ts";
 import { inputFile, LAUNCHER_VARIABLE, qwenFolder } from "./mod.ts";
 
@@ -19,10 +19,12 @@ export function inputFileWaker({ env, processes }: Context, { pid }: Peer): Wake
   const isNamed = readText(`${qwenFolder(env)}/settings.json`)?.includes(`{${LAUNCHER_VARIABLE}}.jsonl`);
   const isRead = isNamed && !isHeadless(words) && !words.some((word) => /^--input-file(=|$)/.test(word));
   if (!path || pid === null || !isRead) return undefined;
-  addEventListener("unload", () => unlessMissing(() => Deno.removeSync(path)));
+  const removeInput = (): void => removeFile(path);
   return {
     route: "polled_queue",
     hasAgentGone: watchProcess(pid),
+    // A second receiver never ticks, and so cannot remove the first one's wake as it leaves.
+    tick: () => addEventListener("unload", removeInput),
     async wake() {
       // Qwen Code reads the file from its start again if the text differs, which the id ensures.
       const line = JSON.stringify({ type: "submit", text: SHORT_POINTER, id: crypto.randomUUID() });
