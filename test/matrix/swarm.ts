@@ -73,12 +73,16 @@ function lastLine(body: string) {
   return body.split("\n").at(-1);
 }
 
+/** What the answer to a ping waits for, by the ping's text. */
+const answerGates = new Map<string, () => Promise<unknown>>();
+
 /**
  * The one model of them all. `order: COMMAND` is run, `ping N` is answered as its envelope says, and whatever else
  * comes is repeated on the screen.
  */
-function script({ fresh, full, toolResults }: ModelRequest): Reply {
+async function script({ fresh, full, toolResults }: ModelRequest): Promise<Reply> {
   const mail = mailIn(fresh);
+  for (const { body } of mail) await answerGates.get(body)?.();
   const calls = mail.flatMap((envelope) =>
     envelope.body.startsWith("order: ")
       ? { shell: envelope.body.slice(7) }
@@ -178,6 +182,8 @@ export class Swarm {
   /** One agent writes to another, which wakes and answers; the first then hears the answer. */
   async exchange(from: Agent, to: Agent) {
     const ping = this.token("ping"), number = ping.slice(5);
+    // A quicker answer would join the asker's turn, and prove no wake.
+    answerGates.set(ping, () => this.idle(from).catch(() => {}));
     await this.idle(to);
     await this.order(from, `c2c send ${to.alias} "${ping}"`);
     await this.approve(to, "c2c reply");
