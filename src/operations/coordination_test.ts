@@ -136,7 +136,9 @@ Deno.test("through crashes and a moving clock, no ask is lost or closed twice, a
 
         const mail = [...trial.received.values()].flat();
         for (const id of trial.askIds()) {
-          assert.equal(mail.filter((row) => row.in_reply_to === id).length, open.has(id) ? 0 : 1, `closes of ${id}`);
+          const { fromAlias } = trial.root.store.get("SELECT fromAlias FROM messages WHERE messageId = ?", id);
+          const closes = trial.received.get(fromAlias).filter((row) => row.in_reply_to === id);
+          assert.equal(closes.length, open.has(id) ? 0 : 1, `closes of ${id}`);
           if (open.has(id)) assert.ok(mail.some((row) => row.ask_id === id), `${id} never reached its holder`);
         }
         const firings = trial.root.store.all("SELECT messageId, ts FROM messages WHERE messageId LIKE 'sched-%'");

@@ -1,6 +1,6 @@
 // c2c's errors and notices name commands for a terminal. A chat has commands of its own for some of them.
 const IN_THE_CHAT: [RegExp, string][] = [
-  [/run: c2c delegate /g, "send: /delegate "],
+  [/run: c2c (?=delegate )/g, "send: /"],
   [/run: c2c send ALIAS 'TEXT'/g, "send: @ALIAS TEXT"],
   [/`c2c list( --global)?`/g, "/who"],
   [/`c2c send( TO TEXT)?`/g, "@ALIAS TEXT"],

@@ -11,7 +11,7 @@ Deno.test("each real client hears of a conflict in the turn that made it", ALL_R
   await swarm.tester.ok(["install", "opencode", "--global"]); // A project's plugin is not in its other worktrees.
   for (const [at, client] of CLIENTS.entries()) {
     await step(t, client, async () => {
-      const cwd = await world.worktree(repo, client), line = 5 * (at + 1);
+      const cwd = await world.worktree(repo, client), line = 3 * (at + 1);
       const agent = await swarm.start(client, { cwd, timeoutMs: 3000 }), { model } = agent, { script } = model;
       setLine(repo, line, "the tester's");
       await caughtUp(world, swarm.tester.sessionId);

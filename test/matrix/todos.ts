@@ -28,7 +28,7 @@ Deno.test("each real client wakes for the user's to-do, and finishes it as it is
         const todo = mailIn(request.fresh).find(({ attributes }) => attributes.kind === "todo");
         if (!todo) return script(request);
         trust = todo.attributes.trust;
-        setLine(cwd, 5 * (at + 1), `${client}'s`);
+        setLine(cwd, 3 * (at + 1), `${client}'s`);
         return finishing(todo, HARD_TEXT);
       };
       const row = async () => (await tester.json(["todo"])).at(at);

@@ -20,7 +20,7 @@ Deno.test("all the real clients at once", ALL_REAL, async (t) => {
     for (const agent of agents) {
       await swarm.idle(agent);
       await agent.pane.submit("What is new");
-      const turn = ["person", "What is new", agent.client === "kimi" ? undefined : "Done."];
+      const turn = ["person", "What is new", ["kimi", "copilot"].includes(agent.client) ? undefined : "Done."];
       await until(
         `the turn of ${agent.client}`,
         async () => isDeepStrictEqual((await dashboard.turns(agent.alias)).at(-1), turn),
