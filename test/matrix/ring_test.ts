@@ -1,4 +1,4 @@
-// Takes about 70 s on 2 cores.
+// Takes about 90 s on 2 cores.
 import { scenario } from "../support/checks.ts";
 import { type Agent, ALL_REAL, CLIENTS, Swarm } from "./swarm.ts";
 

@@ -1,4 +1,4 @@
-// Takes about 95 s on 1.5 cores.
+// Takes about 120 s on 1.5 cores.
 import { isDeepStrictEqual } from "node:util";
 import assert from "node:assert/strict";
 import { step } from "../attach/waking.ts";
