@@ -8,6 +8,9 @@ export const POINTER = "c2c: you have mail. If none is shown with this notice, r
 /** The pointer for a client whose prompt hook brings the mail along, where the longer one would only cost tokens. */
 export const SHORT_POINTER = "c2c mail";
 
+/** Begins the text that keeps a turn going, for a client that reports such text as the user's next prompt. */
+export const CONTINUATION = "c2c mail arrived during this turn:\n\n";
+
 /** What the person is shown in place of a turn that a pointer was to start. */
 export const STALE_POINTER = "c2c: that mail has been read already, or has been put off";
 

@@ -1,5 +1,5 @@
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
-import { SHORT_POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
+import { CONTINUATION, SHORT_POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
 import { failureFrom } from "../../delivery/turn/failure.ts";
 import { describeProcess } from "../../identity/agent_process.ts";
 import type { Context } from "../../identity/context.ts";
@@ -10,8 +10,6 @@ import { number, type Row, text } from "../../platform/rows.ts";
 import { isEnded, type Peer, peersInProcess } from "../../store/peers.ts";
 import { permissionFor } from "./approval.ts";
 
-// Text that keeps a turn going comes back as a prompt, which this prefix identifies.
-const CONTINUATION = "c2c mail arrived during this turn:\n\n";
 const HAS_NO_TERMINAL = /^(-p|-s|--(prompt|silent|output-format|acp))(=|$)/;
 
 /** Copilot CLI's hooks. Most payloads do not name their event, so the first argument does. */

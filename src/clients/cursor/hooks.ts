@@ -1,13 +1,11 @@
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
+import { CONTINUATION } from "../../delivery/envelope.ts";
 import { isProcessOf } from "../../identity/agent_process.ts";
 import type { Context } from "../../identity/context.ts";
 import { isPreApprovedScript } from "../../install/pre_approved_script.ts";
 import { text } from "../../platform/rows.ts";
 import { addSessionId, type Peer, peerBySession } from "../../store/peers.ts";
 import { cursor, sessionIdFor, terminalIdIn } from "./mod.ts";
-
-// Text that keeps a turn going is sent as the user's next prompt, which this prefix identifies.
-const CONTINUATION = "c2c mail arrived during this turn:\n\n";
 
 /** Cursor's hooks. */
 export const adapter: HookAdapter = {

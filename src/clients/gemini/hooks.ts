@@ -1,5 +1,5 @@
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
-import { STALE_POINTER } from "../../delivery/envelope.ts";
+import { CONTINUATION, STALE_POINTER } from "../../delivery/envelope.ts";
 import { addingContext } from "../../delivery/hook_output.ts";
 import { endLeftConversations, revivedIfBack } from "../../delivery/one_conversation.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
@@ -12,8 +12,6 @@ import { JOB_VARIABLE } from "./mod.ts";
 import type { SessionState } from "./state.ts";
 import { cutShort } from "./transcript.ts";
 
-// Text that keeps a turn going comes back as a prompt, which this prefix identifies.
-const CONTINUATION = "c2c mail arrived during this turn:\n\n";
 // A tool's result is cut at 64 KiB, with a hook's text at its end, where each character may have become four.
 const LARGEST_RESULT_WITH_ROOM_BYTES = 20_000;
 

@@ -1,5 +1,5 @@
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
-import { SHORT_POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
+import { CONTINUATION, SHORT_POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
 import { addingContext } from "../../delivery/hook_output.ts";
 import { endLeftConversations } from "../../delivery/one_conversation.ts";
 import { failureFrom } from "../../delivery/turn/failure.ts";
@@ -11,9 +11,6 @@ import { isInTurn } from "../../store/turn_states.ts";
 import { permissionFor } from "./approval.ts";
 import { isHeadless } from "./command_line.ts";
 import { latestFailure } from "./observe.ts";
-
-// Text that keeps a turn going comes back as a prompt, which this prefix identifies.
-const CONTINUATION = "c2c mail arrived during this turn:\n\n";
 
 /** Qwen Code's hooks. */
 export const adapter: HookAdapter = {

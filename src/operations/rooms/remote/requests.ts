@@ -34,7 +34,10 @@ export async function askHolder<Result>(
   then: (answer: RoomAnswer) => Result,
 ): Promise<Result | Pending> {
   const { store } = call, { id, address, machine } = queueRequest(call, request, { waitSeconds: WAIT_SECONDS });
-  await waitUntil(() => requestById(store, id)?.answer !== null, { timeoutMs: WAIT_SECONDS * 1000 });
+  await waitUntil(() => requestById(store, id)?.answer !== null, {
+    timeoutMs: WAIT_SECONDS * 1000,
+    signal: call.signal,
+  });
   const answer = store.write((): RoomAnswer | undefined => {
     const latest = requestById(store, id);
     if (!latest?.answer) return void (latest && saveRequest(store, { ...latest, awaitedUntil: 0 }));
