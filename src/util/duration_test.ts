@@ -129,3 +129,14 @@ Deno.test("the words of a time end where a message begins", async () => {
     { seed: 8, numRuns: 300 },
   );
 });
+
+Deno.test("a delay has not passed, though the clock is set back while it is read", () => {
+  const realNow = Date.now;
+  let clock = 2e12;
+  Date.now = () => clock -= 3_600_000;
+  try {
+    assert.equal(parseFutureMoment("2s"), clock / 1000 + 2);
+  } finally {
+    Date.now = realNow;
+  }
+});

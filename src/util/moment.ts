@@ -26,7 +26,7 @@ const MOST_WORDS = 12;
 export function parseMoment(text: string, zone: DefaultZone): number {
   const number = /^\d+(\.\d+)?$/.test(text) ? Number(text) : NaN;
   if (number === 0 || (number >= EPOCH_SECONDS.least && number < EPOCH_SECONDS.most)) return number;
-  const time = read(text, { zone, direction: -1 });
+  const time = read(text, { zone, direction: -1, nowMs: Date.now() });
   if (time !== undefined) return time;
   throw new BadCombination(
     `Cannot read ${quoted(text)} as a time: write 30m, 7d, 2026-01-31, 2026-01-31T09:00:00Z or ten-digit epoch seconds`,
@@ -35,7 +35,8 @@ export function parseMoment(text: string, zone: DefaultZone): number {
 
 /** Reads a time to come, such as `10m`, `tomorrow 9am` or `2031-01-31 09:00`. A bare `9` is ambiguous, so it fails. */
 export function parseFutureMoment(text: string, zone: DefaultZone): number {
-  const now = Date.now() / 1000, time = read(text, { zone, direction: 1 });
+  // The clock is read once, since it may be set between two readings.
+  const nowMs = Date.now(), now = nowMs / 1000, time = read(text, { zone, direction: 1, nowMs });
   const example = "write a delay such as 10m, or a time such as 2031-01-31T09:00";
   if (time === undefined) throw new BadCombination(`Cannot read ${quoted(text)} as a time: ${example}`);
   if (time < now - 60) throw new BadCombination(`The time ${quoted(text)} has passed: ${example}`);
@@ -97,22 +98,26 @@ export function knownZone(name: string): string | undefined {
 }
 
 /** `direction` is where a bare distance points, and which day a bare time of day is on. */
-function read(text: string, { zone, direction }: { zone: DefaultZone; direction: 1 | -1 }): number | undefined {
+function read(
+  text: string,
+  { zone, direction, nowMs }: { zone: DefaultZone; direction: 1 | -1; nowMs: number },
+): number | undefined {
   const distance = match(DISTANCE, text);
   if (distance) {
     if (distance.ahead && distance.back) return undefined;
-    return Date.now() / 1000 +
-      (distance.ahead ? 1 : distance.back ? -1 : direction) * parseDuration(distance.duration!);
+    return nowMs / 1000 + (distance.ahead ? 1 : distance.back ? -1 : direction) * parseDuration(distance.duration!);
   }
   const parts = match(CALENDAR_TIME, text);
   if (!parts) return undefined;
-  const now = Temporal.Now.zonedDateTimeISO(parts.zone ? parseZone(parts.zone) : zone());
+  const now = Temporal.Instant.fromEpochMilliseconds(Math.floor(nowMs)).toZonedDateTimeISO(
+    parts.zone ? parseZone(parts.zone) : zone(),
+  );
   try {
     const plainTime = timeOfDay(parts), days = DAYS_FROM_TODAY[parts.day?.toLowerCase() ?? "today"];
     const date = days === undefined ? Temporal.PlainDate.from(parts.day!) : now.toPlainDate().add({ days });
     const on = (day: Temporal.PlainDate): number =>
       day.toZonedDateTime({ timeZone: now.timeZoneId, plainTime }).epochMilliseconds / 1000;
-    const isOnWrongSide = !parts.day && (on(date) - now.epochMilliseconds / 1000) * direction < 0;
+    const isOnWrongSide = !parts.day && (on(date) - nowMs / 1000) * direction < 0;
     return on(isOnWrongSide ? date.add({ days: direction }) : date);
   } catch (error) {
     if (error instanceof RangeError) return undefined; // February 31, or 25:00.
