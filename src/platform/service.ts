@@ -1,8 +1,8 @@
 // A service is a process of c2c's that outlives the command which starts it. Its lock file is there for as long as it is
 // wanted, and is locked while it runs.
-import { unlessMissing } from "../util/errors.ts";
 import { shellCommand } from "../util/shell.ts";
 import { detachedCommand } from "./children.ts";
+import { probeLock } from "./file_lock.ts";
 import { selfCommand } from "./self.ts";
 
 /** Whether a service runs, should run, or is not wanted. */
@@ -14,8 +14,7 @@ const KEEPER = 'while eval "$C2C_SERVICE"; case $? in 125|129|13?) ;; *) exit ;;
 
 /** The state of the service with this lock file. */
 export function serviceState(lockFile: string): ServiceState {
-  using lock = unlessMissing(() => Deno.openSync(lockFile));
-  return !lock ? "off" : lock.tryLockSync(false) ? "stopped" : "running";
+  return ({ held: "running", free: "stopped", missing: "off" } as const)[probeLock(lockFile)];
 }
 
 /** Runs c2c with these arguments as a service. */

@@ -1,7 +1,7 @@
 import { unlessMissing } from "../util/errors.ts";
 import { sleep, waitUntil } from "../util/wait.ts";
+import { isFileLocked } from "./file_lock.ts";
 import { removeFile } from "./files.ts";
-import { serviceState } from "./service.ts";
 
 const STOP_TIMEOUT_MS = 5000;
 
@@ -35,7 +35,7 @@ export class ServiceLock implements Disposable {
       return await ServiceLock.take(path);
     }
     while (file && !file.tryLockSync(true)) {
-      if (serviceState(path) === "running") return void file.close();
+      if (isFileLocked(path)) return void file.close();
       await sleep(1); // Another process held the lock briefly, only to test it.
     }
     return file && new ServiceLock(path, { file, inode });

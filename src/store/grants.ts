@@ -1,7 +1,6 @@
 // What paired machines may do here. The store's own record could be forged from a sandbox, so such a grant is also a
 // file in the protected folder, which holds the machine's keys.
 import { makePrivateFolder, readText, removeFile, writeDurably } from "../platform/files.ts";
-import { UserError } from "../util/errors.ts";
 import { sha256Hex } from "../util/hash.ts";
 import { dirname } from "../util/paths.ts";
 import type { Machine } from "./machines.ts";
@@ -21,11 +20,9 @@ export function setGrant(
   machine: Keys,
   { grant, isGranted }: { grant: ProtectedGrant; isGranted: boolean },
 ): void {
-  const record = recordOf(machine, grant), path = pathOf(store, record);
-  if (!isGranted) return void (store.protectedFolder && removeFile(path));
-  if (!store.protectedFolder) {
-    throw new UserError("There is no folder that agents cannot write: set HOME, outside c2c's state home");
-  }
+  const record = recordOf(machine, grant);
+  if (!isGranted) return void (store.protectedFolder && removeFile(pathOf(store, record)));
+  const path = pathOf(store, record);
   makePrivateFolder(dirname(path));
   writeDurably(path, new TextEncoder().encode(record));
 }
@@ -37,8 +34,8 @@ export function hasGrant(store: Store, machine: Machine, grant: ProtectedGrant):
     readText(pathOf(store, record)) === record;
 }
 
-function pathOf({ protectedFolder }: Store, record: string): string {
-  return `${protectedFolder}/grants/${sha256Hex(record)}`;
+function pathOf(store: Store, record: string): string {
+  return `${store.requireProtectedFolder()}/grants/${sha256Hex(record)}`;
 }
 
 // The file's being there would not do, since a link in the state home can have c2c make an empty file anywhere.

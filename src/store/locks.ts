@@ -1,6 +1,6 @@
+import { isFileLocked, takeFileLock } from "../platform/file_lock.ts";
 import { namesIn, openPrivate, readText, removeFile } from "../platform/files.ts";
 import { unlessMissing } from "../util/errors.ts";
-import { sleep } from "../util/wait.ts";
 import type { Store } from "./store.ts";
 
 /**
@@ -24,25 +24,9 @@ export function takeLock(store: Store, lock: PeerLock): Promise<Deno.FsFile | un
   return takeFileLock(pathOf(store, lock));
 }
 
-/** {@link takeLock}, for a lock that is no peer's. */
-export async function takeFileLock(path: string): Promise<Deno.FsFile | undefined> {
-  const file = openPrivate(path);
-  while (!file.tryLockSync(true)) {
-    if (isFileLocked(path)) return void file.close();
-    await sleep(1); // Only somebody's `isFileLocked` was in the way.
-  }
-  return file;
-}
-
 /** Whether a live process holds a lock from {@link takeLock}. */
 export function isLocked(store: Store, lock: PeerLock): boolean {
   return isFileLocked(pathOf(store, lock));
-}
-
-/** Whether a live process holds a lock from {@link takeFileLock}. */
-export function isFileLocked(path: string): boolean {
-  using file = unlessMissing(() => Deno.openSync(path));
-  return file !== undefined && !file.tryLockSync(false);
 }
 
 /**

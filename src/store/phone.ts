@@ -80,9 +80,8 @@ export function forgetPhone(store: Store): void {
 }
 
 /** The folder of all these records. */
-export function phoneFolder({ protectedFolder }: Store): string {
-  if (protectedFolder) return `${protectedFolder}/phone`;
-  throw new UserError("There is no folder that agents cannot write: set HOME, outside c2c's state home");
+export function phoneFolder(store: Store): string {
+  return `${store.requireProtectedFolder()}/phone`;
 }
 
 /** How far a copy has got, if any of it has gone. */

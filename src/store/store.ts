@@ -1,6 +1,6 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { exists, makePrivateFolder, readText, removeFile, syncPath } from "../platform/files.ts";
-import { messageOf, unlessMissing } from "../util/errors.ts";
+import { messageOf, unlessMissing, UserError } from "../util/errors.ts";
 import { emptyLog, openDatabase } from "./database.ts";
 import { highWaterFile, readHighWater } from "./high_water.ts";
 import { waitForMonitorsToLeave } from "./locks.ts";
@@ -82,6 +82,12 @@ export class Store implements Disposable {
     }
     const missing = this.#explaining(() => readHighWater(this.path)) - this.latestCopyId();
     if (missing > 0) throw lostMail(this.path, missing);
+  }
+
+  /** {@link protectedFolder}, for what cannot be done without one. */
+  requireProtectedFolder(): string {
+    if (this.protectedFolder) return this.protectedFolder;
+    throw new UserError("There is no folder that agents cannot write: set HOME, outside c2c's state home");
   }
 
   /** The id of the newest copy of any message. It never goes down. */

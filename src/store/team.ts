@@ -1,4 +1,4 @@
-import { isFileLocked, takeFileLock } from "./locks.ts";
+import { isFileLocked, takeFileLock } from "../platform/file_lock.ts";
 import type { SqlBool, Store } from "./store.ts";
 
 /** A place in a repository's team, as far as the queue of to-dos needs it. Whoever has the alias fills it. */

@@ -1,6 +1,6 @@
 // The files by which a repository's conflict watcher is found.
+import { isFileLocked, takeFileLock } from "../platform/file_lock.ts";
 import { openPrivate, removeFile, statOf } from "../platform/files.ts";
-import { isFileLocked, takeFileLock } from "./locks.ts";
 import type { Store } from "./store.ts";
 
 /** The lock that a broker's watcher holds for as long as it runs. */

@@ -1,11 +1,11 @@
 import type { Context } from "../identity/context.ts";
 import { resolveIn } from "../platform/current_folder.ts";
-import { namesIn, openPrivate, readText, writeDurably } from "../platform/files.ts";
+import { isFileLocked, takeFileLock } from "../platform/file_lock.ts";
+import { namesIn, readText, writeDurably } from "../platform/files.ts";
 import type { Process, ProcessTable } from "../platform/processes.ts";
 import { unlessMissing, UserError } from "../util/errors.ts";
 import { isFileNameSafe } from "../util/names.ts";
 import * as v from "../util/schema.ts";
-import { sleep } from "../util/wait.ts";
 import { stillRunning } from "./leftovers.ts";
 
 const processSchema = v.optional(
@@ -64,18 +64,12 @@ export class Instance {
 
   /** Whether a supervisor holds the instance's lock. The kernel releases the lock however the supervisor exits. */
   get isRunning(): boolean {
-    using file = unlessMissing(() => Deno.openSync(`${this.folder}/supervisor.lock`));
-    return file !== undefined && !file.tryLockSync(false);
+    return isFileLocked(`${this.folder}/supervisor.lock`);
   }
 
   /** Takes the instance's supervisor lock; `undefined` if another supervisor holds it. */
-  async lock(): Promise<Deno.FsFile | undefined> {
-    const file = openPrivate(`${this.folder}/supervisor.lock`);
-    while (!file.tryLockSync(true)) {
-      if (this.isRunning) return void file.close();
-      await sleep(1); // Another process held the lock briefly, in `isRunning`.
-    }
-    return file;
+  lock(): Promise<Deno.FsFile | undefined> {
+    return takeFileLock(`${this.folder}/supervisor.lock`);
   }
 
   /** Its record, if it has ever been started. */

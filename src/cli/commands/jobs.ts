@@ -123,8 +123,9 @@ const merge = command({
   access: "setup",
   async run({ call, flags, operands, reply }) {
     const { mergeJob, planJobMerge } = await import("../../operations/jobs/work.ts");
-    const { approvedCheck } = await import("../../operations/team/planning.ts");
-    const planned = await planJobMerge(call, operands[0]!), commands = await approvedCheck(call, consentFrom(flags));
+    const { approvedMerging } = await import("../../operations/team/planning.ts");
+    const planned = await planJobMerge(call, operands[0]!),
+      { commands } = await approvedMerging(call, consentFrom(flags));
     return interruptibly(call, async (call) => {
       reply(
         await mergeJob(call, { ...planned, commands }),

@@ -1,7 +1,7 @@
 import { perform } from "../../operations/operation.ts";
 import { type Stop, teamDown } from "../../operations/team/down.ts";
 import { teamMerge } from "../../operations/team/merge.ts";
-import { approvedCheck, approvedPlan, planOf, teamInit } from "../../operations/team/planning.ts";
+import { approvedMerging, approvedPlan, planOf, teamInit } from "../../operations/team/planning.ts";
 import { type MemberRow, team } from "../../operations/team/status.ts";
 import { type Start, teamUp } from "../../operations/team/up.ts";
 import { Successor, watchForRemoval, watchForUpgrade } from "../../platform/upgrade.ts";
@@ -105,9 +105,9 @@ const merge = command({
   flags: { message: { value: "TEXT", also: ["-m"], help: "The message for what it has not committed" }, ...YES_FLAG },
   access: "open",
   async run({ call, flags, operands: [alias], reply }) {
-    const commands = await approvedCheck(call, consentFrom(flags));
+    const merging = await approvedMerging(call, consentFrom(flags));
     return interruptibly(call, async (call) => {
-      const outcome = await teamMerge(call, { alias: alias!, message: flags.message, commands });
+      const outcome = await teamMerge(call, { alias: alias!, message: flags.message, ...merging });
       reply(outcome, () => escapeUntrusted(describeMerge(outcome)));
     });
   },

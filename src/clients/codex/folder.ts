@@ -1,4 +1,5 @@
 import type { Env } from "../../platform/env.ts";
+import { isFileLocked } from "../../platform/file_lock.ts";
 import { namesIn, readText } from "../../platform/files.ts";
 import type { Process } from "../../platform/processes.ts";
 import { unlessMissing } from "../../util/errors.ts";
@@ -48,14 +49,8 @@ export function threadLock(env: Env, threadId: string): string {
   return `${locksFolder(env)}/${threadId}.lock`;
 }
 
-/** Whether a live process holds the lock on a file. */
-export function isHeld(path: string): boolean {
-  using file = unlessMissing(() => Deno.openSync(path));
-  return file !== undefined && !file.tryLockSync(false);
-}
-
 /**
- * {@link isHeld} for a lock that is asked about every second, until it is first found free. The file stays open
+ * {@link isFileLocked} for a lock that is asked about every second, until it is first found free. The file stays open
  * meanwhile.
  */
 export function watchLock(path: string): () => boolean {
@@ -77,7 +72,7 @@ export function threadsWorthAsking(env: Env): string[] {
     Deno.lstatSync(daemonSocket(env));
     return namesIn(locksFolder(env))
       .flatMap((name) => /^([\w-]+)\.lock$/.exec(name)?.[1] ?? [])
-      .filter((threadId) => isHeld(threadLock(env, threadId)));
+      .filter((threadId) => isFileLocked(threadLock(env, threadId)));
   } catch {
     return []; // A folder that is missing, or that a sandbox hides, must not fail a `list`.
   }

@@ -1,6 +1,7 @@
 import type { Env } from "../../platform/env.ts";
+import { isFileLocked } from "../../platform/file_lock.ts";
 import { namesIn } from "../../platform/files.ts";
-import { codexFolder, isHeld, watchLock, writtenAt } from "./folder.ts";
+import { codexFolder, watchLock, writtenAt } from "./folder.ts";
 
 /**
  * Guesses which terminal shows a thread that was opened at a given time, and gives a test of whether it still runs.
@@ -12,7 +13,7 @@ export function guessTerminal(env: Env, openedAt: number): (() => boolean) | und
     namesIn(folder).filter((name) => name.startsWith(prefix)).map((name) => `${folder}/${name}`);
   try {
     const [newest] = below(`${codexFolder(env)}/tmp`, "arg0").flatMap((folder) => below(folder, "codex-arg0"))
-      .filter((folder) => isHeld(`${folder}/.lock`))
+      .filter((folder) => isFileLocked(`${folder}/.lock`))
       .filter((folder) => !Deno.readLinkSync(`${folder}/apply_patch`).includes("/app-server-daemon/"))
       .map((folder) => ({ lock: `${folder}/.lock`, launchedAt: writtenAt(`${folder}/.lock`) ?? Infinity }))
       .filter(({ launchedAt }) => launchedAt <= openedAt)

@@ -38,7 +38,7 @@ export const trace = operation({
       stored_at: copy.ts,
       ...present({ handed_at: copy.handedAt, seen_at: copy.seenAt, answered_at: copy.answeredAt }),
       attempts: copy.attempts,
-      ...withPhoneStep(call.store, copy, reasonFor(call, copy)),
+      ...progressOf(call, copy),
     }));
     return {
       message_id: message.messageId,
@@ -51,10 +51,10 @@ export const trace = operation({
   },
 });
 
-/** Mail for the person has one more step, once a phone is paired. */
-function withPhoneStep(store: Store, copy: Copy, reason: string): { reason: string; phone?: PhoneStep } {
-  const phone = phoneStepOf(store, copy);
-  return phone ? { reason: copy.ending ? reason : phone.reason, phone } : { reason };
+/** Why a copy has come no further. Mail for the person has one more step, once a phone is paired. */
+function progressOf(call: Call, copy: Copy): { reason: string; phone?: PhoneStep } {
+  const phone = phoneStepOf(call.store, copy);
+  return { reason: phone && !copy.ending ? phone.reason : reasonFor(call, copy), ...present({ phone }) };
 }
 
 /** Where a to-do stands. It has no copy until somebody holds it. */

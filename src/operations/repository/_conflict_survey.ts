@@ -78,10 +78,12 @@ function pathFilter(
   place: { cwd?: string; own?: string; roots: string[] },
 ): (path: string) => boolean {
   const innermostFirst = place.roots.toSorted((a, b) => b.length - a.length);
-  const rootOf = (path: string): string | undefined => innermostFirst.find((root) => isWithin(path, root));
-  const from = place.cwd && rootOf(place.cwd) ? place.cwd : place.own ?? place.roots[0]!;
+  const worktreeAround = (path: string): string | undefined => innermostFirst.find((root) => isWithin(path, root));
+  const from = place.cwd && worktreeAround(place.cwd) ? place.cwd : place.own ?? place.roots[0]!;
   const patterns = paths.map((path) => {
-    const spelt = resolve(from, path), absolute = rootOf(spelt) ? spelt : realPath(spelt), root = rootOf(absolute);
+    const spelt = resolve(from, path),
+      absolute = worktreeAround(spelt) ? spelt : realPath(spelt),
+      root = worktreeAround(absolute);
     if (root) return absolute.slice(root.length + 1);
     throw new BadCombination(`Cannot show conflicts in ${quoted(path)}: give a path inside the repository`);
   });

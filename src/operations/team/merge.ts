@@ -11,12 +11,16 @@ import { readRecord } from "../../team/record.ts";
 import { UserError } from "../../util/errors.ts";
 import { quoted, sameAlias } from "../../util/names.ts";
 import type { Call } from "../operation.ts";
-import { configOf } from "./planning.ts";
 
 /** Merges a member's work into the base branch, if that passes the check. */
 export async function teamMerge(
   call: Call,
-  { alias: given, message, commands }: { alias: string; message?: string; commands: Commands },
+  { alias: given, message, commands, base: named }: {
+    alias: string;
+    message?: string;
+    commands: Commands;
+    base?: string;
+  },
 ): Promise<MergeOutcome & { ok: true; alias: string }> {
   const { store } = call, brokerId = call.broker.id, { aliases } = readRecord(call);
   const alias = aliases.find((known) => sameAlias(known, given)), worktree = alias && worktreeOf(call, alias);
@@ -25,7 +29,7 @@ export async function teamMerge(
     const remedy = others.length > 0 ? `choose ${others.join(", ")}` : "`c2c team up` makes them";
     throw new UserError(`No member ${quoted(given)} has a worktree of its own: ${remedy}`);
   }
-  const { base } = await homeOf(call, (await configOf(call))?.base), check = mergeCheck(call, commands);
+  const { base } = await homeOf(call, named), check = mergeCheck(call, commands);
   const finished = todosAwaitingMerge(store, brokerId).filter((todo) => sameAlias(todo.alias, alias));
   const isAtWork = (name: string): boolean => {
     const peer = aliasOwner(store, brokerId, name);

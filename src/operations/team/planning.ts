@@ -84,9 +84,9 @@ export async function approvedPlan(call: Call, consent: Consent): Promise<Plan> 
   return plan;
 }
 
-/** The commands that the repository's file names for merges, which the person is asked about unless they have approved them. */
-export async function approvedCheck(call: Call, consent: Consent): Promise<Commands> {
-  const { setup, check } = await configOf(call) ?? {}, commands = { setup, check };
+/** What the repository's file says of merges. The person is asked about its commands, unless they have approved them. */
+export async function approvedMerging(call: Call, consent: Consent): Promise<{ commands: Commands; base?: string }> {
+  const { setup, check, base } = await configOf(call) ?? {}, commands = { setup, check };
   if (check && !isAsApproved(commands, readRecord(call).commands)) {
     const lines = [
       ...describeCommands(commands),
@@ -95,7 +95,7 @@ export async function approvedCheck(call: Call, consent: Consent): Promise<Comma
     consent({ lines, question: `Run what ${CONFIG_NAME} names?` });
     updateRecord(call, () => ({ commands }));
   }
-  return commands;
+  return { commands, base };
 }
 
 /** Says if a running member is no longer as the plan has it, since `team up` never interrupts one. */

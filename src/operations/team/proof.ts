@@ -1,6 +1,7 @@
 import { agentStatus } from "../../delivery/status/status.ts";
 import { aliasOwner } from "../../store/peers.ts";
 import { now } from "../../store/store.ts";
+import type { Instance } from "../../supervisor/instance.ts";
 import { findInstance } from "../../supervisor/places.ts";
 import type { TeamSession } from "../../team/tmux.ts";
 import { sleep } from "../../util/wait.ts";
@@ -25,15 +26,15 @@ export async function proveWake(
 ): Promise<Proof> {
   const deadline = performance.now() + timeoutSeconds * 1000;
   const withScreen = (reason: string): string => `${reason}. Its window shows:\n${session.lastLines(alias)}`;
-  let reason = "it has not joined the bus";
+  let reason = "it has not joined the bus", instance: Instance | undefined;
   for (; performance.now() < deadline && !call.signal?.aborted; await sleep(LOOK_EVERY_MS, call.signal)) {
-    const context = call.fork(), found = findInstance(context, alias);
-    if (!found?.isRunning) {
+    instance ??= findInstance(call, alias)?.instance; // This runs git, so it is not repeated once it has succeeded.
+    if (!instance?.isRunning) {
       if (session.hasEnded(alias)) return { state: "failed", reason: withScreen("it ended as it started") };
       continue;
     }
-    const peer = aliasOwner(context.store, context.broker.id, alias);
-    if (!peer || peer.sessionId !== found.record.sessionId) continue;
+    const context = call.fork(), peer = aliasOwner(call.store, call.broker.id, alias);
+    if (!peer || peer.sessionId !== instance.read()?.sessionId) continue;
     const { activity, failure, holds, wake } = agentStatus(context, peer);
     if (failure || holds.length > 0) return { state: "unproven", reason: wake.reason };
     reason = activity === "busy" ? "it is still in a turn" : wake.reason;

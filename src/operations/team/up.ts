@@ -1,6 +1,6 @@
 import { offerTodos } from "../../coordination/todos_merging.ts";
+import { takeFileLock } from "../../platform/file_lock.ts";
 import { selfCommand } from "../../platform/self.ts";
-import { takeFileLock } from "../../store/locks.ts";
 import { hasKeeper, replaceTeam } from "../../store/team.ts";
 import { findInstance } from "../../supervisor/places.ts";
 import type { Member } from "../../team/config.ts";

@@ -1,7 +1,8 @@
 // One process that holds the subscriptions of many sessions, and tells each over a local socket when it has mail.
 import type { Env } from "../../platform/env.ts";
-import { openPrivate, removeFile } from "../../platform/files.ts";
-import { messageOf, unlessMissing, UserError } from "../../util/errors.ts";
+import { isFileLocked, takeFileLock } from "../../platform/file_lock.ts";
+import { removeFile } from "../../platform/files.ts";
+import { messageOf, UserError } from "../../util/errors.ts";
 import { lines } from "../../util/lines.ts";
 import * as v from "../../util/schema.ts";
 import type { RelayClient } from "../client.ts";
@@ -85,8 +86,7 @@ export function usualDaemonSocket(env: Env): string {
 
 /** Whether a daemon serves a socket. The kernel releases the daemon's lock however the daemon exits. */
 export function isSubscribeDaemonRunning(path: string): boolean {
-  using pidFile = unlessMissing(() => Deno.openSync(`${path}.pid`));
-  return pidFile !== undefined && !pidFile.tryLockSync(false);
+  return isFileLocked(`${path}.pid`);
 }
 
 /** Serves a socket until an abort or a `shutdown`. Gives false at once if another daemon has it. */
@@ -95,8 +95,8 @@ export async function runSubscribeDaemon(
   { path, stopping }: { path: string; stopping: AbortSignal },
 ): Promise<boolean> {
   // The lock is on `.pid` because the plugin that starts the daemon holds `.lock`, and the daemon inherits that lock.
-  using pidFile = openPrivate(`${path}.pid`);
-  if (!pidFile.tryLockSync(true)) return false;
+  using pidFile = await takeFileLock(`${path}.pid`);
+  if (!pidFile) return false;
   pidFile.truncateSync();
   pidFile.writeSync(new TextEncoder().encode(`${Deno.pid}\n`));
   const listener = listen(path), sessions = new Set<Session>(), asked = new AbortController();
