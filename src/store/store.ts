@@ -1,7 +1,7 @@
 import type { DatabaseSync, StatementSync } from "node:sqlite";
 import { exists, makePrivateFolder, readText, removeFile, syncPath } from "../platform/files.ts";
 import { messageOf, unlessMissing, UserError } from "../util/errors.ts";
-import { emptyLog, openDatabase } from "./database.ts";
+import { competeForLock, emptyLog, openDatabase } from "./database.ts";
 import { highWaterFile, readHighWater } from "./high_water.ts";
 import { waitForMonitorsToLeave } from "./locks.ts";
 import { FORMAT, MIGRATIONS, OLDEST_FORMAT } from "./migrations.ts";
@@ -107,7 +107,8 @@ export class Store implements Disposable {
 
   /** Runs a statement, and gives the id of the row it added, if any, and how many rows it changed. */
   run(sql: string, ...parameters: Parameter[]): { id: number; changes: number } {
-    const result = this.#explaining(() => this.#prepare(sql).run(...parameters.map(toSqlite)));
+    const statement = this.#explaining(() => this.#prepare(sql));
+    const result = this.#writing(() => statement.run(...parameters.map(toSqlite)));
     return { id: Number(result.lastInsertRowid), changes: Number(result.changes) };
   }
 
@@ -221,7 +222,7 @@ export class Store implements Disposable {
 
   #beginWrite(): void {
     this.#followRestore();
-    this.#execute("BEGIN IMMEDIATE");
+    this.#writing(() => this.#database.exec("BEGIN IMMEDIATE"));
     // A restore holds the write lock while it swaps the files, so it may have done so during the wait.
     const file = this.#replacement();
     if (this.#followRestore(file)) return this.#beginWrite();
@@ -243,6 +244,13 @@ export class Store implements Disposable {
 
   #execute(sql: string): void {
     this.#explaining(() => this.#database.exec(sql));
+  }
+
+  #writing<T>(statement: () => T): T {
+    const database = this.#database, timeoutMs = this.#timeoutMs;
+    return this.#explaining(
+      database.isTransaction ? statement : () => competeForLock(database, statement, { timeoutMs }),
+    );
   }
 
   #explaining<T>(action: () => T): T {
