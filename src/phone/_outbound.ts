@@ -1,4 +1,5 @@
 import { tellOfRetraction } from "../coordination/retraction_notice.ts";
+import { retryWhileUnavailable } from "../delivery/receiver/outage.ts";
 import { concernsPhone } from "../delivery/status/phone_status.ts";
 import { bodyOf } from "../store/bodies.ts";
 import { brokerById } from "../store/brokers.ts";
@@ -34,7 +35,7 @@ export function digestOf(store: Store, { messageRow, senderId, fromAlias }: Mess
 export class Outbound {
   #lastCopyId = 0;
 
-  constructor(readonly store: Store, readonly line: { bot: Bot; pairing: Pairing }) {}
+  constructor(readonly store: Store, readonly line: { bot: Bot; pairing: Pairing; signal: AbortSignal }) {}
 
   /** Sends whatever has not gone yet. It is safe to repeat after a failure. */
   async catchUp(): Promise<void> {
@@ -50,7 +51,7 @@ export class Outbound {
   }
 
   async #forward(copy: Copy): Promise<void> {
-    const { store, line: { bot, pairing } } = this, { messageId, replyTo } = copy;
+    const { store, line: { bot, pairing, signal } } = this, { messageId, replyTo } = copy;
     let progress = forwardingOf(store, copy) ?? { partsSent: 0 };
     if (progress.sentAt || progress.refusal) return;
     const isNotice = copy.fromAlias === SYSTEM, body = bodyOf(store, copy.messageRow)!;
@@ -61,12 +62,15 @@ export class Outbound {
       for (const { isCut, ...part } of parts.slice(progress.partsSent)) {
         const disable_notification = isQuiet || progress.partsSent > 0, partsSent = progress.partsSent + 1;
         const chatId = await bot.send(pairing.userId, { ...part, ...thread, disable_notification });
-        saveShown(store, chatId, shown);
-        if (isQuestion(copy)) saveQuestion(store, { messageId, chatId });
-        if (isNotice && replyTo !== null && fateOfId(store, replyTo)) forgetQuestion(store, replyTo);
         progress = { partsSent, lastChatId: chatId, isCut, sentAt: partsSent === parts.length ? now() : undefined };
-        if (partsSent === 1) handOver(store, copy);
-        saveForwarding(store, copy, progress);
+        // If a locked store or a full disk ended this, every retry would show the part again.
+        await retryWhileUnavailable(() => {
+          saveShown(store, chatId, shown);
+          if (isQuestion(copy)) saveQuestion(store, { messageId, chatId });
+          if (isNotice && replyTo !== null && fateOfId(store, replyTo)) forgetQuestion(store, replyTo);
+          if (partsSent === 1) handOver(store, copy);
+          saveForwarding(store, copy, progress);
+        }, () => signal.aborted);
       }
     } catch (error) {
       unlessRefusal(error);

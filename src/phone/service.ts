@@ -15,7 +15,7 @@ import {
   saveProblem,
 } from "../store/phone.ts";
 import { now, Store } from "../store/store.ts";
-import { StoreError } from "../store/store_errors.ts";
+import { StoreError, unlessOutage } from "../store/store_errors.ts";
 import { Backoff } from "../util/backoff.ts";
 import { unlessMissing } from "../util/errors.ts";
 import { sleep } from "../util/wait.ts";
@@ -123,7 +123,8 @@ async function persist({ store, signal }: Line, direction: Direction, work: () =
     } catch (error) {
       if (signal.aborted) return;
       if (error instanceof TelegramError) {
-        saveProblem(store, direction, { code: error.code ?? "OFFLINE", message: error.message, at: now() });
+        const { code = "OFFLINE", message } = error;
+        unlessOutage(() => saveProblem(store, direction, { code, message, at: now() }));
       } else if (!(error instanceof StoreError)) throw error;
       await sleep(backoff.next(), signal);
     }

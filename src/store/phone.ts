@@ -6,6 +6,7 @@ import { sha256Hex } from "../util/hash.ts";
 import { dirname } from "../util/paths.ts";
 import { copiesOf, type Copy } from "./messages.ts";
 import { now, type Store } from "./store.ts";
+import { explainStoreError, StoreOutage } from "./store_errors.ts";
 
 /** A bot, and the one account that it listens to. */
 export interface Pairing {
@@ -162,6 +163,11 @@ function read<Value>(store: Store, name: string): Value | undefined {
 
 function write(store: Store, name: string, value: object): void {
   const path = `${phoneFolder(store)}/${name}`;
-  makePrivateFolder(dirname(path));
-  writeDurably(path, new TextEncoder().encode(JSON.stringify(value)));
+  try {
+    makePrivateFolder(dirname(path));
+    writeDurably(path, new TextEncoder().encode(JSON.stringify(value)));
+  } catch (error) {
+    const explained = explainStoreError(error, path);
+    throw explained instanceof StoreOutage ? explained : error;
+  }
 }

@@ -1,11 +1,12 @@
-// Takes about 70 s on 0.3 cores.
+// Takes about 85 s on 0.3 cores.
 // Part of `deno task long`: the rarer paths of the phone.
 import assert from "node:assert/strict";
+import { DatabaseSync } from "node:sqlite";
 import { step } from "../attach/waking.ts";
 import { replaceableCopy } from "../field/processes.ts";
 import { Tmux } from "../rig/tmux.ts";
 import { assertShape, scenario } from "../support/checks.ts";
-import { editStore, filesHolding, stateHome } from "../support/layout.ts";
+import { editStore, filesHolding, stateHome, storePath } from "../support/layout.ts";
 import { type Json, Peer } from "../support/peer.ts";
 import { killAll } from "../support/processes.ts";
 import { until, World } from "../support/world.ts";
@@ -93,6 +94,24 @@ scenario("mail on the phone is read once the person writes below it", async (wor
   assert.equal(await stateOf(short), "stored");
   await telegram.say("/who");
   assert.deepEqual(await Promise.all([secret, short, long].map(stateOf)), ["stored", "seen", "stored"]);
+}, AT_A_TERMINAL);
+
+scenario("mail appears once, though the store is locked for long just as it has been sent", async (world) => {
+  const { telegram, ann, onPhone } = await paired(world);
+  using database = new DatabaseSync(storePath(world));
+  const locked = Promise.withResolvers<void>();
+  telegram.intercept = (method) => {
+    if (method !== "sendMessage") return undefined;
+    telegram.intercept = undefined;
+    database.exec("PRAGMA busy_timeout = 10000; BEGIN IMMEDIATE");
+    locked.resolve();
+  };
+  const receipt = ann.send("human", "just once");
+  await locked.promise;
+  await new Promise((resolve) => setTimeout(resolve, 13_000)); // Longer than a write waits for the lock.
+  database.exec("ROLLBACK");
+  await onPhone(await receipt, "just once");
+  assert.equal(telegram.sent.filter(({ text }) => text.includes("just once")).length, 1);
 }, AT_A_TERMINAL);
 
 scenario("the bot's advice is for a chat, or says that it is for a terminal", async (world) => {
