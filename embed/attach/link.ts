@@ -191,9 +191,7 @@ export class Link {
 
   /** Joins the rooms in a list with commas. */
   async joinRooms(list: string = ""): Promise<void> {
-    for (const room_id of this.identity ? list.match(/[^,\s]+/g) ?? [] : []) {
-      await this.attempt("call", { name: "join_room", arguments: { room_id, history_limit: 0 } });
-    }
+    for (const room of this.identity ? list.match(/[^,\s]+/g) ?? [] : []) await this.attempt("join", { room });
   }
 
   /** Why the session has not started, if that is known. */

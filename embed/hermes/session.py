@@ -204,7 +204,7 @@ class Session:
     def _join_rooms(self, link: Link) -> None:
         for room in rooms_to_join():
             try:
-                link.request("call", name="join_room", arguments={"room_id": room, "history_limit": 0})
+                link.request("join", room=room)
             except C2cError as error:
                 _log.warning("Cannot join the room %r: %s", room, error)
 

@@ -1,6 +1,7 @@
 import { finishReply } from "../delivery/reply.ts";
 import { failureFrom } from "../delivery/turn/failure.ts";
 import type { Call } from "../operations/operation.ts";
+import { autoJoin } from "../operations/rooms/membership.ts";
 import { UserError } from "../util/errors.ts";
 import * as v from "../util/schema.ts";
 import { offeredTools, runPluginTool } from "./plugin_tools.ts";
@@ -73,6 +74,8 @@ export const METHODS: ReadonlyMap<string, Method> = new Map(Object.entries({
     { reason: v.optional(v.pipe(v.string(), v.maxLength(500))) },
     ({ adapter }, { reason }) => void adapter.report({ type: "obstacle", reason }),
   ),
+
+  join: method({ room: v.string() }, (session, { room }, request) => autoJoin(session.newCall(request), room)),
 
   tools: method(
     { all: v.optional(v.boolean(), false) },

@@ -264,25 +264,31 @@ scenario("a third machine passes neither for another's agent nor for the user", 
   assertShape(await untilMail(far, /second/), { from_alias: "cat@desk@laptop" });
 }, needs("tmux", "ps"));
 
-scenario("init, start and the MCP server each join another machine's room, and only init waits", async (world) => {
-  const { laptop, server, ann } = await annAndBob(world), client = new StandIn(server.world);
-  const init = (alias: string, room: string) =>
-    new Peer(server.world, { sessionId: alias }).c2c(["init", "--alias", alias, "--room", room]);
-  assert.equal((await init("dan", OPS)).code, 0);
-  await untilMembers(ann, "ops", ["ann", "bob@server", "dan@server"]);
-  assertRefused(await init("eve", "ops@nowhere"), /No paired machine/);
-  assertRefused(await server.world.run(client.command("--auto-join", "ops@nowhere")), /No paired machine/);
+scenario(
+  "init, start, a plugin and the MCP server each join another machine's room, and only init waits",
+  async (world) => {
+    const { laptop, server, ann } = await annAndBob(world), client = new StandIn(server.world);
+    const init = (alias: string, room: string) =>
+      new Peer(server.world, { sessionId: alias }).c2c(["init", "--alias", alias, "--room", room]);
+    assert.equal((await init("dan", OPS)).code, 0);
+    await untilMembers(ann, "ops", ["ann", "bob@server", "dan@server"]);
+    assertRefused(await init("eve", "ops@nowhere"), /No paired machine/);
+    assertRefused(await server.world.run(client.command("--auto-join", "ops@nowhere")), /No paired machine/);
 
-  await laptop.ok(["relay", "disconnect"]);
-  assertShape(await init("eve", OPS), { code: 0, stderr: /not in ops@laptop yet.*comes as mail/ });
-  await client.start(["-n", "rev", "--auto-join", `${OPS}, none@laptop`]);
-  const env = { C2C_MCP_SESSION_ID: "fay", C2C_MCP_AUTO_REGISTER_ALIAS: "fay", C2C_MCP_AUTO_JOIN_ROOMS: OPS };
-  const call = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "whoami", arguments: {} } };
-  await server.world.run(["sh", "-c", "c2c mcp; :"], { env, stdin: `${JSON.stringify(call)}\n` });
-  await laptop.ok(["relay", "connect"]);
-  await untilMembers(ann, "ops", ["ann", ...["bob", "dan", "eve", "rev", "fay"].map((alias) => `${alias}@server`)]);
-  await untilMail(new Peer(server.world, { sessionId: "rev" }), /refused your request to join none@laptop/);
-}, needs("ps"));
+    await laptop.ok(["relay", "disconnect"]);
+    assertShape(await init("eve", OPS), { code: 0, stderr: /not in ops@laptop yet.*comes as mail/ });
+    await client.start(["-n", "rev", "--auto-join", `${OPS}, none@laptop`]);
+    const env = { C2C_MCP_SESSION_ID: "fay", C2C_MCP_AUTO_REGISTER_ALIAS: "fay", C2C_MCP_AUTO_JOIN_ROOMS: OPS };
+    const call = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "whoami", arguments: {} } };
+    await server.world.run(["sh", "-c", "c2c mcp; :"], { env, stdin: `${JSON.stringify(call)}\n` });
+    await (await Harness.start(server.world, "gil")).ask("join", { room: OPS });
+    await laptop.ok(["relay", "connect"]);
+    const joined = ["bob", "dan", "eve", "rev", "fay", "gil"];
+    await untilMembers(ann, "ops", ["ann", ...joined.map((alias) => `${alias}@server`)]);
+    await untilMail(new Peer(server.world, { sessionId: "rev" }), /refused your request to join none@laptop/);
+  },
+  needs("ps"),
+);
 
 scenario(
   "a backlog that takes the holder many writes arrives whole and in order, while it posts too",
