@@ -2,12 +2,17 @@ import { seemsEnded } from "../identity/liveness.ts";
 import { partyFor } from "../identity/room_parties.ts";
 import { machineById } from "../store/machines.ts";
 import { isInboxFull, post } from "../store/mail.ts";
-import { SYSTEM } from "../store/messages.ts";
+import { type Message, SYSTEM, uniqueShortId } from "../store/messages.ts";
+import { notify } from "../store/notices.ts";
 import { HUMAN, humanPeer, listedPeers, type Peer } from "../store/peers.ts";
 import { machinesIn, tellMachine } from "../store/room_outbox.ts";
 import { appendPost, hasStanding, type Room } from "../store/rooms.ts";
 import type { Store } from "../store/store.ts";
+import { firstOf } from "../util/lists.ts";
 import { sameAlias } from "../util/names.ts";
+
+/** Why a post skips a member. */
+export const NO_INBOX = "no inbox, or a full one";
 
 /**
  * Tells a room's other running members that someone came or went. The notice wakes nobody. In a mirror it is given
@@ -35,6 +40,19 @@ export function announce(
     const who = partyFor(store, machineById(store, id), { alias });
     tellMachine(store, id, { type: "room_notice", room: room.sharedId!, ts, who, verb });
   }
+}
+
+/** Tells a post's writer of members that it has missed, where that was not yet known when the receipt was given. */
+export function reportSkipped(
+  store: Store,
+  post: Message,
+  { aliases, reason = NO_INBOX }: { aliases: readonly string[]; reason?: string },
+): void {
+  if (post.senderId === null || aliases.length === 0) return;
+  const body = `Your post ${uniqueShortId(store, post.messageId)} in ${post.room} skipped ${
+    firstOf(aliases)
+  }: ${reason}.`;
+  notify(store, post.senderId, { body, addressed: false });
 }
 
 /** The mail that tells of an invitation to a room, or of a knock on it. */

@@ -11,16 +11,23 @@ import type { Store } from "../store/store.ts";
 export function sharePost(
   store: Store,
   room: Room,
-  post: { message: Message; recipients: readonly Peer[]; isAddressed(peer: Peer): boolean; origin?: number },
+  post: {
+    message: Message;
+    recipients: readonly Peer[];
+    isAddressed(peer: Peer): boolean;
+    /** The machine that it came from, which is told of the members that get no copy. */
+    origin?: { machineId: number; skipped: string[] };
+  },
 ): void {
   const { message: { messageId: id }, recipients, isAddressed, origin } = post;
-  for (const machineId of new Set([...machinesIn(store, room), origin ?? []].flat())) {
+  for (const machineId of new Set([...machinesIn(store, room), origin?.machineId ?? []].flat())) {
     const readers = recipients.filter((peer) => peer.machineId === machineId).map((peer) => ({
       alias: withoutHost(peer.alias),
       agent: peer.remoteAgentId ?? undefined,
       addressed: isAddressed(peer),
     }));
-    tellMachine(store, machineId, { type: "room_mail", id, room: room.sharedId!, readers });
+    const skipped = machineId === origin?.machineId ? origin.skipped : undefined;
+    tellMachine(store, machineId, { type: "room_mail", id, room: room.sharedId!, readers, skipped });
   }
 }
 

@@ -77,7 +77,7 @@ export const ROOM_ITEM = v.variant("type", [
   }),
   /** A line of history, for a mirror that was not there for it. Without `from`, it is a notice of c2c's own. */
   v.object({ type: v.literal("room_line"), room: ID, ts: TIME, from: v.optional(PARTY), body, staleAt }),
-  /** A post in its place. The writer's machine has the body already, and learns who else has been given a copy. */
+  /** A post in its place. The writer's machine has the body already, and learns who has a copy and who has none. */
   v.object({
     type: v.literal("room_mail"),
     ...POST,
@@ -86,6 +86,7 @@ export const ROOM_ITEM = v.variant("type", [
     client: LABEL,
     readers: v.array(v.object({ ...READER, addressed: v.boolean() })),
     others: v.array(PARTY),
+    skipped: v.optional(v.array(PARTY), []),
   }),
   v.object({ type: v.literal("room_notice"), room: ID, ts: TIME, who: PARTY, verb: v.picklist(["joined", "left"]) }),
   v.object({

@@ -50,7 +50,7 @@ export type RoomOutboxItem =
   | { type: "room_ended"; room: string; why: "revoked" | "deleted" | "unknown"; alias?: string }
   | { type: "room_state"; room: string }
   | { type: "room_line"; room: string; ts: number; fromAlias: string }
-  | { type: "room_mail"; id: string; room: string; readers: Reader[] }
+  | { type: "room_mail"; id: string; room: string; readers: Reader[]; skipped?: string[] }
   | { type: "room_notice"; room: string; ts: number; who: Party; verb: "joined" | "left" }
   | { type: "room_call"; name: string; event: "invite" | "knock"; who: Party; reader: Omit<Reader, "addressed"> }
   // Either way.

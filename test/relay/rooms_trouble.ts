@@ -1,4 +1,4 @@
-// Takes about 110 s on 0.8 cores.
+// Takes about 135 s on 0.8 cores.
 // Part of `deno task long`: the rarer paths of rooms across machines.
 import assert from "node:assert/strict";
 import { end, rowsIn, start, untilReported } from "../agents/stage.ts";
@@ -11,7 +11,7 @@ import { Tmux } from "../rig/tmux.ts";
 import { assertRefused, assertShape, scenario } from "../support/checks.ts";
 import { ageSessions } from "../support/clock.ts";
 import { envelopesIn } from "../support/envelopes.ts";
-import { editStore } from "../support/layout.ts";
+import { doorbell, editStore, repoRoot } from "../support/layout.ts";
 import { type Caller, type Json, Peer, peers } from "../support/peer.ts";
 import { type Machine, Relay } from "../support/relay.ts";
 import { until, type World } from "../support/world.ts";
@@ -199,6 +199,29 @@ scenario("a post that the relay finds too large comes back, and holds up no othe
   await ann.send("#ops", "small");
   await untilMail(bob, /^small/);
   await untilTraced(ann, message_id, ["bob@server returned"]);
+});
+
+scenario("a post's writer is told of each member that it skips, whichever machines they are on", async (world) => {
+  const [laptop, server, desk] = await star(world, await Relay.start(world), "server", "desk");
+  const [[ann, eve], [bob, dan], [cat]] = await Promise.all([
+    peers(laptop.world, "ann", "eve"),
+    peers(server.world, "bob", "dan"),
+    peers(desk.world, "cat"),
+  ]);
+  for (const member of [ann, eve]) await member.ok(["rooms", "join", "ops"]);
+  await join(bob, dan, cat);
+  const backlog = Array.from({ length: 10_000 }, (_, ts) => ({ from_alias: "x", to_alias: "y", content: "old", ts }));
+  for (const [{ world }, member] of [[laptop, eve], [server, dan], [desk, cat]] as const) {
+    Deno.writeTextFileSync(doorbell(repoRoot(world), member.sessionId), JSON.stringify(backlog));
+    await member.peek();
+  }
+
+  const { message_id: id } = await bob.send(`#${OPS}`, "from afar");
+  await untilMail(bob, /Your post \S+ in ops@laptop skipped eve@laptop, dan: no inbox, or a full one/);
+  await untilMail(bob, /skipped cat@desk: no inbox, or a full one/);
+  await untilTraced(bob, id, [`#${OPS} seen`, "ann@laptop stored", "cat@desk returned"]);
+  assert.deepEqual((await ann.json(["rooms", "send", "ops", "from here"])).skipped, ["eve"]);
+  for (const member of ["dan@server", "cat@desk"]) await untilMail(ann, new RegExp(`in ops skipped ${member}`));
 });
 
 scenario("a post comes back if the grant ends while it is on its way", async (world) => {

@@ -1,4 +1,5 @@
 import { closeAsk } from "../../coordination/asks.ts";
+import { reportSkipped } from "../../coordination/room_notices.ts";
 import { askOf } from "../../store/asks.ts";
 import { endUnseen } from "../../store/inbox.ts";
 import type { Copy } from "../../store/messages.ts";
@@ -15,9 +16,9 @@ export function returnToSender(store: Store, copy: Copy, reason: string): void {
   if (ask?.outcome === null && ask.assigneeId === copy.peerId) closeAsk(store, ask, "declined");
   if (senderId === null) return;
   if (copy.room !== null && !copy.toAlias.startsWith("#")) {
-    // As on one machine, a post that misses one member is worth a line in `trace`, and no notice.
     const { machineId } = peerById(store, senderId);
-    return void (machineId && enqueue(store, machineId, { type: "returned", id, to: copy.toAlias, reason }));
+    if (machineId === null) return reportSkipped(store, copy, { aliases: [copy.toAlias], reason });
+    return enqueue(store, machineId, { type: "returned", id, to: copy.toAlias, reason });
   }
   const body = `Your message to ${copy.toAlias} was not delivered: ${reason}. ` +
     `\`c2c list --relay\` shows who is there, and \`c2c read ${id}\` what you wrote.`;

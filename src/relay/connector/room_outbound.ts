@@ -1,7 +1,6 @@
 import { partyFor } from "../../identity/room_parties.ts";
 import { bodyOf } from "../../store/bodies.ts";
 import { hasGrant } from "../../store/grants.ts";
-import { endUnseen } from "../../store/inbox.ts";
 import { type Machine, withoutHost } from "../../store/machines.ts";
 import { copiesOf, type Copy, isVoid, type Message, messageById, SYSTEM } from "../../store/messages.ts";
 import { peerById } from "../../store/peers.ts";
@@ -11,6 +10,7 @@ import { memberNamed, peopleIn, type Room } from "../../store/rooms.ts";
 import { heldRoom, postAt } from "../../store/shared_rooms.ts";
 import type { Store } from "../../store/store.ts";
 import type { PostContent, RoomItem } from "../room_items.ts";
+import { returnToSender } from "./returns.ts";
 
 /** A queued item as it is sealed, or `null` if there is no longer anything to tell. */
 export function roomItem(store: Store, machine: Machine, item: RoomOutboxItem): RoomItem | null {
@@ -54,7 +54,7 @@ function postItem(store: Store, machine: Machine, { id, room }: { id: string; ro
 function mailItem(
   store: Store,
   machine: Machine,
-  { id, room, readers }: RoomOutboxItem & { type: "room_mail" },
+  { id, room, readers, skipped = [] }: RoomOutboxItem & { type: "room_mail" },
 ): RoomItem | null {
   const message = messageById(store, id);
   if (!message || isVoid(message)) return null;
@@ -63,7 +63,7 @@ function mailItem(
   const writer = message.senderId === null ? undefined : peerById(store, message.senderId);
   const isEcho = writer?.machineId === machine.id;
   if (!isEcho && !hasGrant(store, machine, "rooms")) {
-    store.write(() => endUnseen(store, copies, "returned"));
+    for (const copy of copies) store.write(() => returnToSender(store, copy, "the room is closed to its machine"));
     return null;
   }
   // Only this machine's own user is vouched for.
@@ -79,6 +79,7 @@ function mailItem(
     client: writer?.client ?? null,
     readers,
     others: isEcho ? everyone.map(({ copy, peer }) => partyFor(store, machine, { alias: copy.toAlias, peer })) : [],
+    skipped: skipped.map((alias) => partyFor(store, machine, { alias })),
   };
 }
 

@@ -185,5 +185,8 @@ export function receivePost(handlers: InboundHandlers, machine: Machine, item: R
     .map((peer) => ({ ...destinationFor(store, { sender: writer, peer }), addressed: isAddressed(peer) }));
   const message = storePost(handlers, machine, { item, room: room.name, ts, writer, fromAlias, destinations });
   rooms.appendPost(store, room, { ts, fromAlias, body: untagged(item) });
-  sharePost(store, room, { message, recipients, isAddressed, origin: machine.id });
+  const reached = new Set(recipients.map(({ id }) => id));
+  const skipped = rooms.peopleIn(store, room, "member").map(({ alias }) => alias)
+    .filter((alias) => alias !== member?.alias && !reached.has(rooms.memberNamed(store, room, alias)?.id ?? 0));
+  sharePost(store, room, { message, recipients, isAddressed, origin: { machineId: machine.id, skipped } });
 }

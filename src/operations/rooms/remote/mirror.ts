@@ -1,11 +1,11 @@
 // What a machine does with the word of a room's holder. It has a mirror of the room in each repository that has members.
 import { forgetUnreadPosts, leaveMirror } from "../../../coordination/room_endings.ts";
-import { announce, callText } from "../../../coordination/room_notices.ts";
+import { announce, callText, NO_INBOX, reportSkipped } from "../../../coordination/room_notices.ts";
 import { holdersCopyOf } from "../../../coordination/room_sharing.ts";
 import { destinationFor } from "../../../delivery/dispatch.ts";
 import { isLongGone } from "../../../identity/liveness.ts";
 import { addressOfParty, peerOfParty } from "../../../identity/room_parties.ts";
-import { type InboundHandlers, recipientOf } from "../../../relay/connector/inbound.ts";
+import { type InboundHandlers, isFrom, recipientOf } from "../../../relay/connector/inbound.ts";
 import { isProven } from "../../../relay/connector/room_outbound.ts";
 import type { RoomItem } from "../../../relay/room_items.ts";
 import { peerIdOfAgent } from "../../../store/agents.ts";
@@ -115,16 +115,20 @@ export function receiveCall(handlers: InboundHandlers, holder: Machine, item: Ro
 /** Gives this machine's members a post, in the place that the holder has given it. */
 export function receiveMail(handlers: InboundHandlers, holder: Machine, item: RoomItem<"room_mail">): void {
   const { store } = handlers, { id, ts } = item, mirrors = shared.mirrorsOf(store, holder.id, item.room);
-  const isUnfit = !item.from.isYours && whyUnfit(store, item) !== undefined;
+  const earlier = messageById(store, id);
+  if (earlier && isFrom(store, holder, earlier)) return;
+  const flaw = item.from.isYours ? undefined : whyUnfit(store, item);
+  const skipped = item.skipped.map((party) => addressOfParty(store, holder, party));
   const readers = item.readers.flatMap((reader) => {
     const peer = memberMeant(store, mirrors, reader);
-    if (peer && !isUnfit && !isLongGone(peer) && !isInboxFull(store, peer.id)) return [{ ...reader, peer }];
-    enqueue(store, holder.id, { type: "returned", id, to: reader.alias, reason: "it takes no posts" });
+    if (peer && !flaw && !isLongGone(peer) && !isInboxFull(store, peer.id)) return [{ ...reader, peer }];
+    if (item.from.isYours) skipped.push(reader.alias);
+    else enqueue(store, holder.id, { type: "returned", id, to: reader.alias, reason: flaw ?? NO_INBOX });
     if (!peer) reportStranger(store, holder, { room: item.room, reader });
     return [];
   }).filter(({ peer }, at, all) => all.findIndex((other) => other.peer.id === peer.id) === at);
-  if (item.from.isYours) return receiveEcho(handlers, holder, { item, mirrors, readers });
-  if (isUnfit || !mirrors[0]) return;
+  if (item.from.isYours) return receiveEcho(handlers, holder, { item, mirrors, readers, skipped });
+  if (flaw || !mirrors[0]) return;
   const writer = item.isFromScript ? roomPeer(store, holder.id) : peerOfParty(store, holder, item.from);
   if (item.client) store.update("peers", writer.id, { client: item.client });
   const fromAlias = addressOfParty(store, holder, item.from);
@@ -140,10 +144,11 @@ export function receiveMail(handlers: InboundHandlers, holder: Machine, item: Ro
 function receiveEcho(
   { store, onStored }: InboundHandlers,
   holder: Machine,
-  { item, mirrors, readers }: {
+  { item, mirrors, readers, skipped }: {
     item: RoomItem<"room_mail">;
     mirrors: rooms.Room[];
     readers: (Reader & { peer: Peer })[];
+    skipped: string[];
   },
 ): void {
   const written = messageById(store, item.id), sent = written && holdersCopyOf(store, written);
@@ -166,6 +171,7 @@ function receiveEcho(
     addCopy(store, message, { ...to, addressed });
     onStored(message, peer);
   }
+  reportSkipped(store, message, { aliases: skipped });
   if (!isUsersWord) return;
   const copies = copiesOf(store, message).filter(({ peerId }) => own.some(({ peer }) => peer.id === peerId));
   recordProofs(store, copies, digestOfWords(store, message, body));
