@@ -17,8 +17,9 @@ const CONFLICTS = 10;
 const HOOK_ROUNDS = 30;
 const HOOK_LIMIT = 0.15;
 const CHANGED_BY_EACH = 5;
-// V8 collects garbage a few times in the first minute, which passes while the agents are in their turns.
 const WORKING_SECONDS = 60;
+// V8 collects garbage a few times in the minute after any work, and then no more.
+const SETTLING_SECONDS = 60;
 const IDLE_SECONDS = 30;
 const IDLE_LIMIT_PERCENT = 0.1;
 const GIVE_UP_MS = 600_000;
@@ -166,9 +167,10 @@ async function restRows(agents: readonly Agent[]): Promise<Row[]> {
     while (agent.peer.turn.state !== "idle") await agent.fire("Stop"); // One that hands over a notice ends no turn.
     await agent.answered();
   }
-  const idle = await percentOver(IDLE_SECONDS);
+  const settling = await percentOver(SETTLING_SECONDS), idle = await percentOver(IDLE_SECONDS);
   return [
     { what: "CPU, agents in long turns", measured: `${working.toFixed(3)}%` },
+    { what: "CPU, the first idle minute", measured: `${settling.toFixed(3)}%` },
     {
       what: "CPU, agents idle",
       measured: `${idle.toFixed(3)}%`,

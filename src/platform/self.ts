@@ -2,6 +2,19 @@ import manifest from "../../deno.json" with { type: "json" };
 import { basename, dirname, resolve } from "../util/paths.ts";
 import { LAUNCHER_PATH } from "./launch_environment.ts";
 
+const V8_FLAGS = [
+  // c2c's time goes into SQLite, and the optimising compilers would add 10 MB to every receiver that has been busy.
+  "--no-maglev",
+  "--no-opt",
+  // These let a receiver free the memory that a burst of mail needed.
+  "--expose-gc",
+  "--max-semi-space-size=1",
+  // V8 would otherwise collect garbage at the event loop's next turn, which for most commands is their exit.
+  "--no-minor-gc-task",
+  // With lazy source positions, each error that is thrown has V8 parse the functions on the stack again.
+  "--no-enable-lazy-source-positions",
+];
+
 /**
  * Deno's flags for c2c. A compiled binary has one fixed set, so each command revokes the permissions it does not need.
  */
@@ -13,10 +26,7 @@ export const LAUNCH_FLAGS: readonly string[] = [
   "--allow-run",
   "--allow-net",
   "--allow-sys",
-  // c2c's time goes into SQLite, and the optimising compilers would add 10 MB to every receiver that has been busy.
-  // `--expose-gc` and the small semi-space let a receiver free the memory that a burst of mail needed.
-  // With lazy source positions, each error that is thrown has V8 parse the functions on the stack again.
-  "--v8-flags=--no-maglev,--no-opt,--expose-gc,--max-semi-space-size=1,--no-enable-lazy-source-positions",
+  `--v8-flags=${V8_FLAGS.join()}`,
 ];
 
 /** The release. */

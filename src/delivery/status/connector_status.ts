@@ -1,10 +1,8 @@
 import { isInAgentSandbox } from "../../platform/env.ts";
-import { namesIn } from "../../platform/files.ts";
 import { type ServiceState, serviceState, startService } from "../../platform/service.ts";
 import { type Machine, relayFolder } from "../../store/machines.ts";
 import { now, type Store } from "../../store/store.ts";
 import { unlessMissing } from "../../util/errors.ts";
-import { basename } from "../../util/paths.ts";
 
 // Every send, poll and hook loads this file, so it knows nothing of keys or of the network.
 
@@ -31,8 +29,6 @@ export function strandedFile(store: Pick<Store, "folder">): string {
 /** Starts the connector if it is wanted, and is not running or is stranded. It outlives the caller. */
 export function keepConnected(store: Pick<Store, "folder">): void {
   try {
-    // The folder is listed first, since the error for a missing file would cost every hook a third of a millisecond.
-    if (!namesIn(store.folder).includes(basename(relayFolder(store)))) return;
     const state = connectorState(store);
     if (state === "off" || (state === "running" && !claimRescue(store))) return;
     startService(["relay", "connect", "--foreground", "--if-wanted", "--broker-root", store.folder]);
