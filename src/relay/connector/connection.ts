@@ -19,7 +19,7 @@ import { briefRoster, isDueToSize } from "./size_trouble.ts";
 
 const ENROL_MS = 5000;
 const TURN_MS = 200;
-// SQLite has no queue for its write lock: a writer that waits tries again every 100 ms.
+// SQLite has no queue for its write lock: a writer that waits gets it only by trying while it is free.
 const MS_BETWEEN_TURNS = 120;
 
 /** What a connection works with. */
