@@ -1,10 +1,11 @@
+import { pairedMachines, rosterOf } from "../store/machines.ts";
 import type { Copy } from "../store/messages.ts";
 import { formerOwner } from "../store/names.ts";
 import { aliasOwner, HUMAN, humanPeer, isEnded, listedPeers, type Peer, peerById, peersNamed } from "../store/peers.ts";
 import { hasPublicRoom } from "../store/rooms.ts";
 import type { Store } from "../store/store.ts";
 import { UserError } from "../util/errors.ts";
-import { bareName, parseAlias, sameAlias } from "../util/names.ts";
+import { bareName, parseAlias, quoted, sameAlias } from "../util/names.ts";
 import { nearest } from "../util/nearest.ts";
 import type { Context } from "./context.ts";
 import { livenessOf } from "./liveness.ts";
@@ -23,6 +24,11 @@ export function importIfUnknown(context: Context, alias: string): void {
 /** The peer that an alias means: the one in the first of `brokerIds` that has it, else the only one anywhere. */
 export function requirePeerNamed(context: Context, alias: string, brokerIds: readonly number[]): Peer {
   const { store } = context;
+  if (/.@./.test(alias)) {
+    throw new UserError(
+      `Cannot use ${quoted(alias)} for this: give a plain alias, on the machine where that agent runs`,
+    );
+  }
   if (sameAlias(parseAlias(alias), HUMAN)) return humanPeer(store);
   const matches = peersNamed(store, alias);
   const near = brokerIds.flatMap((id) => matches.filter(({ brokerId }) => brokerId === id))[0];
@@ -55,7 +61,10 @@ function hintFor(store: Store, alias: string): string {
   if (hasPublicRoom(store, alias)) return `\`c2c rooms send ${alias} TEXT\` posts to the room of that name. `;
   if (/^(all|everyone|everybody|here)$/i.test(alias)) return "`c2c send-all TEXT` writes to everyone. ";
   if (sameAlias(alias, "user")) return `The person is ${HUMAN}. `;
-  const guesses = nearest(alias, listedPeers(store, "recent").map((peer) => peer.alias));
+  const remote = pairedMachines(store).flatMap((machine) =>
+    rosterOf(machine).filter((entry) => sameAlias(entry.alias, alias)).map(() => `${alias}@${machine.name}`)
+  );
+  const guesses = [...new Set(remote), ...nearest(alias, listedPeers(store, "recent").map((peer) => peer.alias))];
   return guesses.length > 0 ? `Did you mean ${guesses.join(", ")}? ` : "";
 }
 

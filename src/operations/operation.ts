@@ -34,11 +34,11 @@ export function operation<Input extends v.GenericSchema, Result>(
 /** Checks an operation's input, then runs it. Once the result has been delivered, call {@link finishReply}. */
 export function perform<Input extends v.GenericSchema, Result>(
   call: Call,
-  { name, input: schema, run }: Operation<Input, Result>,
+  { input: schema, run }: Operation<Input, Result>,
   input: v.InferInput<Input>,
 ): Result {
   const parsed = v.safeParse(schema, input, { abortEarly: true });
   if (parsed.success) return run(call, parsed.output);
   const [issue] = parsed.issues;
-  throw new BadCombination(`Cannot use ${v.getDotPath(issue) ?? "the input"} for ${name}: ${issue.message}`);
+  throw new BadCombination(`Cannot use the ${v.getDotPath(issue) ?? "input"}: ${issue.message}`);
 }

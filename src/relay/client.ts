@@ -52,7 +52,10 @@ export class RelayClient {
   constructor(readonly address: RelayAddress, readonly signer?: Signer) {
     const certificates = address.caBundle && readText(address.caBundle);
     if (address.caBundle && !certificates?.includes("BEGIN CERTIFICATE")) {
-      throw new UserError(`There is no PEM certificate in "${address.caBundle}": correct the relay's CA bundle`);
+      const problem = certificates === undefined ? "is missing" : "holds no PEM certificate";
+      throw new UserError(
+        `The relay's CA bundle "${address.caBundle}" ${problem}: name the file with \`c2c relay setup --ca-bundle FILE\``,
+      );
     }
     this.#http = httpClient(certificates || undefined);
   }
@@ -164,6 +167,8 @@ export class RelayClient {
       return "to trust a private certificate, run `c2c relay setup --ca-bundle FILE` with its authority's, " +
         "or set SSL_CERT_FILE";
     }
+    if (/not valid for name/.test(cause)) return "use that name in the URL, or make a certificate for this one";
+    if (/invalid HTTP version/.test(cause)) return "if it serves TLS, its URL starts with https://";
     if (/proxy|tunnel/.test(cause)) return "add the relay's host to NO_PROXY, or serve it by https on port 443";
     if (/status code/i.test(cause)) return "have any proxy before the relay pass WebSockets";
     const proxy = proxyFor(this.address.url) ? ". A proxy is set, which NO_PROXY can switch off for it" : "";

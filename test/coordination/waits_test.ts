@@ -92,17 +92,16 @@ scenario("a wait for a receipt ends when every recipient, in any broker, has tak
 }, needs("git"));
 
 scenario(
-  "mail to a kind of agent goes to the only one running, wakes it only with autoWake, and is refused among several",
+  "mail to a kind of agent goes to the only one running, wakes it, and is refused among several",
   async (world) => {
     const [ann] = await peers(world, "ann");
     assertRefused(await ann.c2c(["send", "claude", "hello"]), /not registered/);
     const first = await Hooked.start(world);
-    assertShape(await ann.send("claude", "hello"), {
-      to: first.alias,
-      wake: { expected: false, reason: /does not name/ },
-    });
-    await first.ok(["config", "set", "autoWake", "true"]);
+    assertShape(await ann.send("claude", "hello"), { to: first.alias });
     assert.deepEqual(bodiesIn(await first.prompt(await first.woken())), ["hello"]);
+    await first.fire("Stop");
+    await ann.ok(["ask", "claude", "ready?"]);
+    assert.deepEqual(bodiesIn(await first.prompt(await first.woken())), ["ready?"]);
 
     const second = await Hooked.start(world);
     assertRefused(await ann.c2c(["send", "claude", "hello"]), new RegExp(`${first.alias}, ${second.alias}`));

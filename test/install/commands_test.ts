@@ -27,6 +27,12 @@ scenario("a bare install shows its plan, and without a terminal needs --yes", as
 
   assertRefused(asked, /add --yes/);
   assert.match(asked.stdout, /would create .*\.claude\/settings\.json/);
+  assert.deepEqual(asked.stdout.match(/(?<=\/\.config\/opencode\/).*/g)!.sort(), [
+    "c2c",
+    "plugins/c2c.ts",
+    "skills/c2c",
+    "tui.json",
+  ]);
   assert.ok(!existsSync(join(world.home, ".claude/settings.json")));
   assertShape(await user.json(["install", "--yes"]), { components: [{ client: "claude" }, { client: "opencode" }] });
   assert.ok(existsSync(join(world.home, ".config/opencode/plugins")) && !existsSync(join(world.home, ".opencode")));

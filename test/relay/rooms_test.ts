@@ -32,6 +32,8 @@ scenario("two machines that are paired only with a room's holder talk in it, sea
   assertShape(await untilMail(bob, /noted/), { from_alias: "bob@desk", in_reply_to: id });
   await untilTraced(bob, id, [`#${OPS} seen`, "ann@laptop seen", "bob@desk answered"]);
   assertShape(await bob.json(["thread", id]), [{ content: /marmalade/ }, { content: "noted" }]);
+  assertRefused(await ann.c2c(["ping", "bob@server"]), /on the machine where that agent runs/);
+  await until("the hint", async () => /Did you mean ann@laptop\?/.test((await bob.c2c(["send", "ann", "hi"])).stderr));
 
   // A mention and a reply each speak to one member.
   const spokenTo = `SELECT CAST(body AS TEXT) AS body FROM copies JOIN messages ON messages.id = messageRow
@@ -44,6 +46,7 @@ scenario("two machines that are paired only with a room's holder talk in it, sea
   const history = async (peer: Peer, room: string) => posts(await peer.json(["rooms", "history", room]));
   assert.deepEqual(await history(bob, OPS), ["ann@laptop: before", "bob: marmalade for @bob@desk", "bob@desk: noted"]);
   assert.deepEqual(await history(bob, "ops"), []);
+  assertRefused(await namesake.c2c(["rooms", "send", "ops", "hello"]), /Did you mean ops@laptop\?/);
 
   await namesake.ok(["retract", answer.message_id]);
   await until("the post to go", async () => (await history(bob, OPS)).length === 2);
@@ -67,6 +70,7 @@ scenario("another machine joins only with the grant, and by the room's own rules
   editStore(laptop.world, "UPDATE machines SET grants = 'rooms'");
   assert.match(await request(bob, "join", OPS), /c2c relay grant server rooms/);
 
+  assertRefused(await laptop.c2c(["relay", "grant", "server", "room"]), /Cannot use the grant: give one of/, 2);
   await laptop.ok(["relay", "grant", "server", "rooms"]);
   assert.match(await request(bob, "join", OPS), /no room "ops": make it there first/);
   await ann.ok(["rooms", "visibility", "ops", "--set", "gated"]);

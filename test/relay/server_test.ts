@@ -141,8 +141,9 @@ scenario("a key that is too fast gets 429 with Retry-After, and another key does
   const relay = await Relay.start(world, { flags: ["--rate-limit", "2"] });
   const [ann, bob] = [await caller(relay), await caller(relay)];
   const refused = await until("a refusal", async () => {
-    const answer = await send(relay, await ann.sign("GET", "/list"));
-    return !answer.ok && answer;
+    // Several at once, since `until` alone slows to a pace that is within the limit.
+    const requests = await Promise.all(Array.from({ length: 8 }, () => ann.sign("GET", "/list")));
+    return (await Promise.all(requests.map((request) => send(relay, request)))).find(({ ok }) => !ok);
   });
   assertShape(refused, { status: 429, error_code: "rate_limited", retryAfter: /^\d+$/, error: /limit of 2 / });
   assertShape(await send(relay, await bob.sign("GET", "/list")), { ok: true });
@@ -203,6 +204,9 @@ scenario("it serves TLS from certificate files, to clients that trust them", asy
   await laptop.ok(["relay", "status"], { env: { SSL_CERT_FILE: file("ca.pem") } });
 
   await laptop.ok(["relay", "setup", "--ca-bundle", file("ca.pem")]);
+  const statusAt = (url: string) => laptop.c2c(["relay", "status", "--relay-url", url]);
+  assertRefused(await statusAt(relay.url.replace("127.0.0.1", "localhost")), /make a certificate for this one/);
+  assertRefused(await laptop.c2c(["relay", "status"], { env: { C2C_RELAY_CA_BUNDLE: file("gone") } }), /is missing/);
   server.world.env.C2C_RELAY_CA_BUNDLE = file("ca.pem");
   await laptop.pairWith(server);
   const [ann, bob] = [await Peer.register(laptop.world, "ann"), await Peer.register(server.world, "bob")];

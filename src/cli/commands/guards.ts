@@ -43,7 +43,8 @@ const pause = command({
     reply(perform(call, operations.pause, { on: parseSwitch(operands[0]), all }), ({ repository, machine }) => {
       if (machine) return "paused in every repository: mail is stored, and wakes nobody until `c2c pause off --all`";
       if (all && repository) return "this machine is not paused, but this repository is, until `c2c pause off`";
-      return repository ? "paused: mail is stored, and wakes nobody" : "not paused";
+      if (repository) return "paused: mail is stored, and wakes nobody";
+      return operands[0] ? "not paused" : `not paused: \`c2c pause on${all ? " --all" : ""}\` pauses`;
     });
   },
 });

@@ -9,8 +9,10 @@ import {
   uninstallSelf,
 } from "../../operations/setup/install_all.ts";
 import { type InstallReport, remarkOn } from "../../operations/setup/install_report.ts";
+import { realPath } from "../../platform/files.ts";
 import { BadCombination, UserError } from "../../util/errors.ts";
 import { DEFAULT_ROOM } from "../../util/names.ts";
+import { basename, dirname } from "../../util/paths.ts";
 import { command, type Invocation } from "../command.ts";
 import { columns, orElse } from "../render.ts";
 import { print } from "../streams.ts";
@@ -157,11 +159,27 @@ function hasChanges({ changes, processes = [] }: InstallReport): boolean {
 
 function changeLines({ changes, dry_run }: InstallReport): string[] {
   return columns(
-    changes.filter(({ action, note }) => action !== "unchanged" || note).map((change) => {
+    worthListing(changes).map((change) => {
       const verb = change.action === "unchanged" ? "keep" : change.action;
       return [dry_run ? `would ${verb}` : verb, change.path, remarkOn(change)];
     }),
   );
+}
+
+/** Leaves out what goes without saying: the folders above a listed file, and the contents of a folder of c2c's own. */
+function worthListing(changes: InstallReport["changes"]): InstallReport["changes"] {
+  // A new folder is reported by its real path, and a file by the path that its client uses.
+  const shown = changes.filter(({ action, note }) => action !== "unchanged" || note).map((change) => ({
+    change,
+    real: `${realPath(dirname(change.path))}/${basename(change.path)}/`,
+    isOwn: basename(change.path).includes("c2c"),
+  }));
+  const holds = (outer: { real: string }, inner: { real: string }): boolean =>
+    outer.real !== inner.real && inner.real.startsWith(outer.real);
+  return shown.filter((each) =>
+    remarkOn(each.change) ||
+    !shown.some((other) => other.isOwn && holds(other, each) || !each.isOwn && holds(each, other))
+  ).map(({ change }) => change);
 }
 
 function processLines({ processes = [], dry_run }: Pick<InstallReport, "processes" | "dry_run">): string[] {

@@ -24,7 +24,7 @@ import { MESSAGE_FIELDS } from "../mail/message_fields.ts";
 import type { MessageRow } from "../mail/message_row.ts";
 import { partyTo } from "../mail/party.ts";
 import { longestJson, MAX_POLL_CHARACTERS, type Reader, READER_FIELDS } from "../mail/reader.ts";
-import { type Addressee, addressesIn, lookUp } from "../mail/recipient.ts";
+import { addressesIn, lookUp } from "../mail/recipient.ts";
 import { reply, type ReplyReceipt } from "../mail/reply.ts";
 import { type Receipt, receiptOf } from "../mail/send.ts";
 import { type Call, operation, perform } from "../operation.ts";
@@ -73,31 +73,20 @@ export const ask = operation({
     // All the asks are opened in one write, so that one bad name opens none of them.
     const opened = store.write(() => {
       const holders = lookups.map((find) => requireAskable(find(), sender));
-      return holders.filter(({ peer }, at) => holders.findIndex((other) => other.peer.id === peer.id) === at).map(
-        (to) => {
-          const input = messageInput(query, {
-            tag,
-            replaces,
-            key: key && keyFor(store, { key, sender, holder: to.peer }),
-          });
-          const sent = dispatch(store, {
-            ...signature,
-            input,
-            kind: "direct",
-            intent: "ask",
-            recipients: [to.peer],
-            isAddressed: () => to.isByName,
-          });
+      return holders.filter(({ id }, at) => holders.findIndex((other) => other.id === id) === at).map(
+        (holder) => {
+          const input = messageInput(query, { tag, replaces, key: key && keyFor(store, { key, sender, holder }) });
+          const sent = dispatch(store, { ...signature, input, kind: "direct", intent: "ask", recipients: [holder] });
           if (!sent.isDuplicate) {
             openAsk(store, sent.message, {
               askerId: sender.id,
-              assigneeId: to.peer.id,
+              assigneeId: holder.id,
               expiresAt: now() + expires_sec,
-              isRunning: livenessOf(call, to.peer, { quick: true }) !== "dead",
+              isRunning: livenessOf(call, holder, { quick: true }) !== "dead",
               hasReceipt: true,
             });
           }
-          return { holder: to.peer, sent };
+          return { holder, sent };
         },
       );
     });
@@ -173,7 +162,7 @@ export const delegate = operation({
         correlation_id,
         ({ assigneeId, askerId }) => isPerson || [assigneeId, askerId].includes(caller.id),
       );
-      const { peer: holder } = requireAskable(find(), peerById(store, open.askerId));
+      const holder = requireAskable(find(), peerById(store, open.askerId));
       requireReachable(store, { sender: caller, peer: holder });
       if (holder.machineId !== null && peerById(store, open.askerId).machineId !== null) {
         throw new UserError("An ask from another machine can be passed on only within this one: answer or decline it");
@@ -328,14 +317,14 @@ function requireOpen({ store }: Call, id: string, isCallers: (ask: asks.Ask) => 
   );
 }
 
-function requireAskable(to: Addressee, asker: Peer): Addressee {
-  if (to.peer.id === asker.id) {
+function requireAskable(holder: Peer, asker: Peer): Peer {
+  if (holder.id === asker.id) {
     throw new UserError(`${asker.alias} cannot hold its own ask: \`c2c list\` shows the others`);
   }
-  if (!to.peer.listed) {
-    throw new UserError(`Cannot ask ${to.peer.alias}: pair with its machine first, by \`c2c relay pair\``);
+  if (!holder.listed) {
+    throw new UserError(`Cannot ask ${holder.alias}: pair with its machine first, by \`c2c relay pair\``);
   }
-  return to;
+  return holder;
 }
 
 function messageInput(content: string, rest: Partial<MessageInput> = {}): MessageInput {

@@ -79,7 +79,7 @@ export const scheduleCreate = operation({
       ? parseFutureMoment(fire_at!, zone)
       : (await slots()).firstCronSlot(cron.trim(), { timeZone: timeZone!, time: now() });
     const owner = requireSender(call);
-    const target = to_peer === undefined ? owner : lookUp(call, owner, to_peer)().peer;
+    const target = to_peer === undefined ? owner : lookUp(call, owner, to_peer)();
     requireReachable(call.store, { sender: owner, peer: target });
     if (!target.listed) {
       throw new UserError(

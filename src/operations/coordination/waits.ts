@@ -124,7 +124,7 @@ function filtersOf(
   const { reply_to, conversation_id } = input, from = input.from && bareName(input.from);
   const isKind = from !== undefined && call.client(from.toLowerCase()) && peersNamed(call.store, from).length === 0;
   // Looking the name up also refuses a mistyped one, which would be waited for in silence, for ever.
-  const sender = from === undefined || isKind ? undefined : lookUp(call, peer, from)().peer;
+  const sender = from === undefined || isKind ? undefined : lookUp(call, peer, from)();
   const isOnlyAName = sender && (sender.machineId === null ? !sender.listed : sender.remoteAgentId === null);
   const member = conversation_id === undefined ? undefined : requireMessage(call.store, conversation_id);
   return {

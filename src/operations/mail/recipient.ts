@@ -19,13 +19,6 @@ import type { Call } from "../operation.ts";
 const HOST_ID = /^[0-9a-f]{12,16}$/;
 const MAX_RECIPIENTS = 100;
 
-/** Whom an address means. */
-export interface Addressee {
-  peer: Peer;
-  /** The address was the peer's alias or session id, and not just its kind of agent. */
-  isByName: boolean;
-}
-
 /** `send` is pre-approved for agents, so it must not make files in whatever folder it is pointed at. */
 export function requireExistingBroker({ roots: { storeFolder, stateHome } }: Call, recipient: string): void {
   if (storeFolder === stateHome || Store.existsIn(storeFolder) || hasUpstreamRegistry(storeFolder)) return;
@@ -44,14 +37,14 @@ export function addressesIn(list: string): string[] {
 }
 
 /** Looks up a session by its id, or the one that has continued its agent. An unknown session gets an inbox. */
-export function lookUpSession(call: Call, sessionId: string): () => Addressee {
+export function lookUpSession(call: Call, sessionId: string): () => Peer {
   const { store, roots } = call;
   call.peer(parseSessionId(sessionId));
   const root = roots.storeFolder === roots.stateHome ? roots.sessions : roots.storeFolder;
   return () => {
     const peer = ensureInbox(store, sessionId, ensureBroker(store, roots.placeOf(root)).id);
     const hasPassedOn = peer.successorId !== null && livenessOf(call, peer) !== "alive";
-    return { peer: hasPassedOn ? continuationOf(store, peer.id) : peer, isByName: true };
+    return hasPassedOn ? continuationOf(store, peer.id) : peer;
   };
 }
 
@@ -63,7 +56,7 @@ export function lookUpForReply(
   call: Call,
   sender: Sender,
   reply: { address: string; parentId: string },
-): () => Addressee {
+): () => Peer {
   const { store } = call, { parentId } = reply, address = bareName(reply.address);
   const findParty = (): Peer | undefined => {
     const parent = requireMessage(store, parentId);
@@ -76,11 +69,11 @@ export function lookUpForReply(
     return peer?.sessionId === UNROUTED_SESSION_ID ? undefined : peer;
   };
   if (!findParty()) return lookUp(call, sender, address);
-  return () => ({ peer: findParty()!, isByName: true });
+  return () => findParty()!;
 }
 
 /** Looks up an alias, an `alias@host`, or a kind of agent, which is a client's name. */
-export function lookUp(call: Call, sender: Sender, written: string): () => Addressee {
+export function lookUp(call: Call, sender: Sender, written: string): () => Peer {
   if (written.startsWith("#")) {
     throw new UserError(
       `${quoted(written)} is a room, and only an agent will do here: \`c2c rooms send ROOM TEXT\` posts`,
@@ -92,24 +85,20 @@ export function lookUp(call: Call, sender: Sender, written: string): () => Addre
   if (host && (!HOST_ID.test(host) || findMachine(call.store, host))) {
     return () => {
       const machine = requirePaired(call.store, host);
-      return { peer: requireRemoteAgent(call.store, { machine, alias, user: sender }), isByName: true };
+      return requireRemoteAgent(call.store, { machine, alias, user: sender });
     };
   }
   if (host && !isOwnHostId(call.store, host)) {
     const findOutbox = lookUpSession(call, UNROUTED_SESSION_ID);
-    return () => ({ peer: { ...findOutbox().peer, alias: address }, isByName: true });
+    return () => ({ ...findOutbox(), alias: address });
   }
   const brokerIds = [call.broker.id, sender.brokerId] as const;
   importIfUnknown(call, alias);
   return () => {
     const kind = call.client(alias.toLowerCase())?.name;
-    const isByName = !kind || peersNamed(call.store, alias).length > 0;
-    return {
-      peer: isByName
-        ? requirePeerNamed(call, alias, brokerIds)
-        : onlyOfKind(call, { kind, sender, brokerId: brokerIds[0] }),
-      isByName,
-    };
+    return !kind || peersNamed(call.store, alias).length > 0
+      ? requirePeerNamed(call, alias, brokerIds)
+      : onlyOfKind(call, { kind, sender, brokerId: brokerIds[0] });
   };
 }
 

@@ -18,7 +18,7 @@ import { requireRoom } from "../rooms/access.ts";
 import { type PostReceipt, postToRoom } from "../rooms/posting.ts";
 import { MESSAGE_FIELDS } from "./message_fields.ts";
 import { type MessageRow, messageRow } from "./message_row.ts";
-import { type Addressee, addressesIn, lookUp, lookUpForReply, lookUpSession } from "./recipient.ts";
+import { addressesIn, lookUp, lookUpForReply, lookUpSession } from "./recipient.ts";
 
 /** What `send` says once a message is on the disk. */
 export interface Receipt extends Omit<MessageRow, "to_alias"> {
@@ -71,22 +71,20 @@ export const send = operation({
 /** Stores one message for the peers that `lookups` give inside the write: for all of them, or for none. */
 export function sendDirect(
   call: Call,
-  lookups: readonly (() => Addressee)[],
+  lookups: readonly (() => Peer)[],
   request: Pick<Dispatch, "sender" | "input" | "countsHopIfAwaited">,
 ): Receipt {
   const { store } = call, { sender } = request, signature = signatureOf(call, sender);
   const { recipients, sent } = store.write(() => {
-    const found = lookups.map((find) => find());
     // All the addresses on machines that are not yet paired share one peer, so the alias counts too.
     const isSame = (one: Sender, other: Peer): boolean => one.id === other.id && one.alias === other.alias;
-    const recipients = found.map(({ peer }) => peer)
+    const recipients = lookups.map((find) => find())
       .filter((peer, at, all) => all.findIndex((other) => isSame(peer, other)) === at);
     if (recipients.some((peer) => isSame(sender, peer))) {
       throw new UserError(`Cannot send to yourself (${sender.alias}): \`c2c list\` shows the other agents`);
     }
     if (recipients.length > 1) requireShareable(call, { ...request, recipients });
-    const isAddressed = ({ id }: Peer): boolean => found.some(({ peer, isByName }) => isByName && peer.id === id);
-    return { recipients, sent: dispatch(store, { ...request, ...signature, kind: "direct", recipients, isAddressed }) };
+    return { recipients, sent: dispatch(store, { ...request, ...signature, kind: "direct", recipients }) };
   });
   const receipts = recipients.map((recipient) => receiptOf(call, recipient, sent));
   return receipts.length === 1 ? receipts[0]! : combined(receipts);

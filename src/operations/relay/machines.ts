@@ -65,21 +65,21 @@ export const grant = operation({
   description: "Let a paired machine see this one's dashboard, speak for the user or join its rooms, or stop that.",
   input: v.object({
     host: text("Its name"),
-    what: v.picklist(GRANTS, `give one of: ${GRANTS.join(", ")}`),
+    grant: v.picklist(GRANTS, `give one of: ${GRANTS.join(", ")}`),
     revoke: flag("Stop it"),
   }),
-  run(call, { host, what, revoke }) {
+  run(call, { host, grant, revoke }) {
     const { store } = call, machine = requirePaired(store, host);
-    if (what !== "dashboard") {
+    if (grant !== "dashboard") {
       if (!revoke && callerKind(call) === "agent") {
         throw new UserError("An agent cannot give this grant: ask your user to run the command at a terminal");
       }
-      setGrant(store, machine, { grant: what, isGranted: !revoke });
+      setGrant(store, machine, { grant, isGranted: !revoke });
     }
-    const others = machineRow(store, machine).grants.filter((name) => name !== what);
+    const others = machineRow(store, machine).grants.filter((name) => name !== grant);
     store.write(() => {
-      updateMachine(store, machine.id, { grants: [...others, ...revoke ? [] : [what]].join(" ") });
-      if (revoke && what === "rooms") expelMachine(store, machine);
+      updateMachine(store, machine.id, { grants: [...others, ...revoke ? [] : [grant]].join(" ") });
+      if (revoke && grant === "rooms") expelMachine(store, machine);
     });
     keepConnected(store);
     return { ok: true, ...machineRow(store, machineById(store, machine.id)) };

@@ -7,8 +7,9 @@ import { isLongGone } from "../../identity/liveness.ts";
 import { machineById, withoutHost } from "../../store/machines.ts";
 import type { Peer } from "../../store/peers.ts";
 import { roomPeer, tellMachine } from "../../store/room_outbox.ts";
-import { appendPost, insertRoom, memberNamed, peopleIn, postsIn, type Room } from "../../store/rooms.ts";
+import { appendPost, insertRoom, memberNamed, peopleIn, postsIn, type Room, roomsIn } from "../../store/rooms.ts";
 import type { Store } from "../../store/store.ts";
+import { UserError } from "../../util/errors.ts";
 import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { count, optionalTime } from "../fields.ts";
@@ -109,7 +110,11 @@ export function postToRoom(
 
 /** A room, if there is one. Another machine's is known only through its mirror, so that must be there. */
 function roomOrMirror(call: Call, name: string): Room | undefined {
-  return isRemoteRoom(name) ? requireRoom(call, name) : findRoom(call, name);
+  const room = isRemoteRoom(name) ? requireRoom(call, name) : findRoom(call, name);
+  if (room) return room;
+  // With its machine left out, a post would make a new room here, which nobody reads.
+  const mirror = roomsIn(call.store, call.broker.id).find((other) => sameAlias(withoutHost(other.name), name));
+  if (mirror) throw new UserError(`There is no room "${name}" on this machine. Did you mean ${mirror.name}?`);
 }
 
 /**

@@ -119,7 +119,7 @@ export function delegateTodo(
       ? isHeld || row.state === "ready" || row.state === "blocked"
       : (todo.state === "held" || todo.state === "ready") && [todo.askerId, todo.assigneeId].includes(caller.id);
     if (!mayMove) throw new UserError(`Cannot pass on the to-do ${idOf(store, todo)}, which is ${describeRow(row)}`);
-    const holder = requireFit(store, todo, { peer: find().peer, caller });
+    const holder = requireFit(store, todo, { peer: find(), caller });
     if (todo.assigneeId === caller.id) recordBranch(store, caller.id, () => call.branch);
     if (isHeld) {
       todo = unseat(store, todoOf(store, todo)!, { caller, reason: `${caller.alias} gave it to ${holder.alias}` });

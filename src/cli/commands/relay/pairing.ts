@@ -84,7 +84,7 @@ const grant = command({
   operands: "MACHINE dashboard|user|rooms",
   flags: { revoke: { help: "Take the grant back" } },
   run({ call, flags, operands: [host, what], reply }) {
-    const result = perform(call, grantOperation, { host: host!, what: what as "dashboard", revoke: flags.revoke });
+    const result = perform(call, grantOperation, { host: host!, grant: what as "dashboard", revoke: flags.revoke });
     const right = { user: "speak for you to this machine's agents", rooms: "join this machine's rooms" }[what!] ??
       "see this machine's dashboard";
     reply(result, ({ name }) => `${name} ${flags.revoke ? "may no longer" : "may now"} ${right}`);
