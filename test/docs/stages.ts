@@ -69,7 +69,7 @@ const STAGES: Record<string, (world: World) => Promise<Stage>> = {
         }
         if (line.includes("list")) await laptop.untilOnline(server);
         if (line.includes("doctor")) await laptop.untilAllStored();
-        return [/--name server|grant/.test(line) ? atServer : atLaptop, line];
+        return [/--name server|grant laptop/.test(line) ? atServer : atLaptop, line];
       },
       asShown: (printed) =>
         printed.replaceAll(`127.0.0.1:${port}`, /serving/.test(printed) ? "0.0.0.0:7331" : "relay.example.org:7331"),
