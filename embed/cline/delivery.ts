@@ -2,7 +2,7 @@ import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Link, type MailBatch, type TurnEnd, within, wordsOf } from "../attach/link.ts";
 import type { HookAnswer, Message, RunEvent, RunResult, SetupContext, Snapshot, ToolResult } from "./api.ts";
-import { isAbandoned, isRunning, showsTurns, takeOver, type Terminal, terminalOf } from "./terminal.ts";
+import { IS_IN_HUB, isAbandoned, isRunning, showsTurns, submitToHub, takeOver, type Terminal, terminalOf } from "./terminal.ts";
 
 /** Cline ends a plugin whose hook takes 3 s. */
 export const HOOK_TIMEOUT_MS = 2400;
@@ -41,6 +41,8 @@ export class MailCarrier {
   /** The ids of the mail that is in the conversation, and that the model has not yet answered. */
   #unsettled: string[] = [];
   #isAsking = false;
+  /** The latest prompt of c2c's has begun no run so far. */
+  #isQueueStalled = false;
   readonly #timers: { runStart?: Timer; dialog?: Timer; keepAlive?: Timer; terminal?: Timer } = {};
 
   constructor(link: Link, { context, sessionId }: { context: SetupContext; sessionId: string }) {
@@ -67,7 +69,7 @@ export class MailCarrier {
     const waking = this.#waking = this.#fetchForWake(), batch = await waking;
     if (this.#waking !== waking) return; // The person's prompt has come first, and taken the mail along.
     if (!batch) return void (this.#waking = undefined);
-    this.#context.emitEvent("queue_message", { prompt: POINTER });
+    this.#submit(POINTER);
     this.#timers.runStart = setTimeout(() => {
       this.#waking = undefined;
       this.#link.endTurn({ type: "idle" });
@@ -81,6 +83,7 @@ export class MailCarrier {
       return undefined;
     }
     const prompt = promptOf(messages.at(-1)), waking = this.#waking;
+    this.#isQueueStalled = false;
     this.#keepAlive();
     if (prompt === KEEP_ALIVE || (prompt === POINTER && !waking)) return { stop: true };
     clearTimeout(this.#timers.runStart);
@@ -158,6 +161,12 @@ export class MailCarrier {
     await this.#link.close();
   }
 
+  #submit(prompt: string): void {
+    if (IS_IN_HUB) submitToHub(this.#sessionId, { prompt, skipsQueue: this.#isQueueStalled });
+    else this.#context.emitEvent("queue_message", { prompt });
+    this.#isQueueStalled = true;
+  }
+
   async #fetchForWake(): Promise<MailBatch | undefined> {
     if (await isAbandoned(this.#sessionId)) return void await this.close();
     return await this.#link.fetch("turn", { origin: "wake" });
@@ -199,7 +208,7 @@ export class MailCarrier {
     if (!this.#isShown || this.#isClosed) return;
     this.#timers.keepAlive = setTimeout(async () => {
       if (await isAbandoned(this.#sessionId)) return await this.close();
-      if (!this.#lead && this.#link.identity) this.#context.emitEvent("queue_message", { prompt: KEEP_ALIVE });
+      if (!this.#lead && this.#link.identity) this.#submit(KEEP_ALIVE);
     }, Math.max(UNLOADED_AFTER_MS - 60_000, UNLOADED_AFTER_MS / 2));
   }
 }

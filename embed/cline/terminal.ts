@@ -60,7 +60,16 @@ export function isRunning({ pid }: Terminal): boolean {
 
 /** Whether a session's terminal has left it, as on /new. The hub keeps such a session, and its plugin too. */
 export async function isAbandoned(sessionId: string): Promise<boolean> {
-  return IS_IN_HUB && (await requestFromHub(sessionId))["session.get"]?.session?.participants?.length === 0;
+  if (!IS_IN_HUB) return false;
+  return (await requestFromHub(sessionId, { "session.get": {} }))["session.get"]?.session?.participants?.length === 0;
+}
+
+/**
+ * Submits a prompt as a terminal does. In the hub, a terminal misses the end of a run that a plugin's own event began.
+ * It then aborts at the next Tab or Esc, and an abort with no run stalls the queue until a prompt skips that.
+ */
+export function submitToHub(sessionId: string, { prompt, skipsQueue }: { prompt: string; skipsQueue: boolean }): void {
+  requestFromHub(sessionId, { "run.start": { prompt, delivery: skipsQueue ? undefined : "queue" } });
 }
 
 /** Tells the plugins of a terminal's earlier sessions to let go, and calls `onReplaced` when a later one does that. */
@@ -89,22 +98,22 @@ async function askHub(sessionId: string): Promise<Terminal | undefined> {
   // The hub knows a session and its creator only once the session's plugins are set up.
   for (let attempt = 0; attempt < HUB_ATTEMPTS; attempt++) {
     await sleep(HUB_PAUSE_MS);
-    const replies = await requestFromHub(sessionId), { session } = replies["session.get"] ?? {};
+    const replies = await requestFromHub(sessionId, { "session.get": {}, "client.list": {} });
+    const { session } = replies["session.get"] ?? {};
     const creator = replies["client.list"]?.clients?.find(({ clientId }) => clientId === session?.createdByClientId);
     const pid = creator?.metadata?.pid;
     if (pid) return pid === process.pid ? undefined : { pid, isHeadless: session?.metadata?.interactive === false };
   }
 }
 
-function requestFromHub(sessionId: string): Promise<Replies> {
+function requestFromHub(sessionId: string, payloads: Record<string, object>): Promise<Replies> {
   const socket = new WebSocket(hub!.url, [`cline-hub-auth.${hub!.authToken}`]);
-  const commands = ["session.get", "client.list"], replies: Record<string, unknown> = {};
+  const commands = Object.keys(payloads), replies: Record<string, unknown> = {};
   socket.onopen = () =>
-    commands.forEach((command) =>
-      socket.send(
-        JSON.stringify({ kind: "command", envelope: { version: "v1", command, requestId: command, sessionId } }),
-      )
-    );
+    commands.forEach((command) => {
+      const envelope = { version: "v1", command, requestId: command, sessionId, payload: payloads[command] };
+      socket.send(JSON.stringify({ kind: "command", envelope }));
+    });
   socket.onmessage = ({ data }) => {
     const { kind, envelope } = JSON.parse(data);
     if (kind === "reply") replies[envelope.requestId] = envelope.payload;

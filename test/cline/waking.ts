@@ -9,6 +9,8 @@ import { processesOf } from "../support/processes.ts";
 import { until, World } from "../support/world.ts";
 import { NEEDS, prompt, setUp } from "./stage.ts";
 
+const HUB_RECORD = ".cline/data/locks/hub/production.json";
+
 function attached(world: World): number[] {
   return processesOf(world).filter(({ command }) => / attach cline$/.test(command)).map(({ pid }) => pid);
 }
@@ -19,9 +21,9 @@ async function assertShellIsItsOwn(talk: Conversation, cue: string) {
   assertShape(await talk.ann.json(["poll-inbox"]), [{ from_alias: talk.alias }]);
 }
 
-async function assertKeepsItsAgent(talk: Conversation, modes: string[]) {
+async function assertKeepsItsAgent(talk: Conversation) {
   const { agent: cline } = talk;
-  for (const mode of modes) {
+  for (const mode of ["plan", "act"]) {
     const before = attached(talk.world);
     await cline.press("Tab");
     await until("the plugin to load anew", () => attached(talk.world).some((pid) => !before.includes(pid)));
@@ -36,6 +38,17 @@ async function assertKeepsItsAgent(talk: Conversation, modes: string[]) {
   assert.ok(full.includes(`You are "${talk.alias}"`) && !full.includes("c2c mail"));
   await talk.untilSeen(receipt);
   await assertShellIsItsOwn(talk, "after /new");
+}
+
+/** Does what Esc does, at a moment that no key press can be timed for. */
+async function abortInHub(talk: Conversation) {
+  const { url, authToken } = JSON.parse(Deno.readTextFileSync(`${talk.world.home}/${HUB_RECORD}`));
+  const sessionId = (await talk.row()).session_id.replace("cline-", "");
+  const socket = new WebSocket(url, [`cline-hub-auth.${authToken}`]);
+  const envelope = { version: "v1", command: "run.abort", requestId: "abort", sessionId };
+  socket.onopen = () => socket.send(JSON.stringify({ kind: "command", envelope }));
+  socket.onmessage = () => socket.close();
+  await new Promise((resolve) => socket.onclose = resolve);
 }
 
 Deno.test("Cline, in its own process and then in the hub", NEEDS, async (t) => {
@@ -83,9 +96,9 @@ Deno.test("Cline, in its own process and then in the hub", NEEDS, async (t) => {
     await talk.wake("after the team");
     model.script = rest;
   });
-  await step(t, "keeps its agent through a change of mode and /new", () => assertKeepsItsAgent(talk, ["plan", "act"]));
+  await step(t, "keeps its agent through a change of mode and /new", () => assertKeepsItsAgent(talk));
 
-  await until("the hub", () => existsSync(`${world.home}/.cline/data/locks/hub/production.json`));
+  await until("the hub", () => existsSync(`${world.home}/${HUB_RECORD}`));
   const second = await start({ args: ["--auto-approve", "true"] });
   await prompt(second, "the second one");
   const third = await start();
@@ -96,12 +109,16 @@ Deno.test("Cline, in its own process and then in the hub", NEEDS, async (t) => {
     for (const each of [talk, second, third]) await assertShellIsItsOwn(each, "who are you");
   });
   await step(t, "keeps its agent in the hub too", async () => {
-    // There, a change of mode after a wake leaves later wakes in Cline's queue.
-    await assertKeepsItsAgent(third, []);
+    await assertKeepsItsAgent(third);
     assert.deepEqual(
       aliases(await ann.json(["list", "--all"])).sort(),
       ["ann", talk.alias, second.alias, third.alias].sort(),
     );
+  });
+  await step(t, "wakes in the hub after an abort that came too late for its run", async () => {
+    await abortInHub(second);
+    await second.wake("after the abort");
+    await second.wake("and once more");
   });
   await step(t, "shows as dead after kill -9, though the hub keeps its session, and comes back with --id", async () => {
     const { session_id } = await second.row();
