@@ -2,7 +2,16 @@ import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Link, type MailBatch, type TurnEnd, within, wordsOf } from "../attach/link.ts";
 import type { HookAnswer, Message, RunEvent, RunResult, SetupContext, Snapshot, ToolResult } from "./api.ts";
-import { IS_IN_HUB, isAbandoned, isRunning, showsTurns, submitToHub, takeOver, type Terminal, terminalOf } from "./terminal.ts";
+import {
+  IS_IN_HUB,
+  isAbandoned,
+  isRunning,
+  showsTurns,
+  submitToHub,
+  takeOver,
+  type Terminal,
+  terminalOf,
+} from "./terminal.ts";
 
 /** Cline ends a plugin whose hook takes 3 s. */
 export const HOOK_TIMEOUT_MS = 2400;
