@@ -16,7 +16,15 @@ Deno.test("isPreApprovedScript() allows nothing chained, substituted or redirect
     ...["; id", " && id", " | sh", " &", "\nid", "\rid", " >file", " <file", " $(id)", " `id`", " <(id)", " $HOME"],
     ...[' "$(id)"', ' "`id`"', ' "\\" \'"; id \'', " *", " ~", " {a,b}", " #'\nid\n'", " 'open", " \\\nid", " $'\\''"],
     ...[" <<END\n$(id)\nEND", " <<'END'\nEND\nid\nEND", " <<'END'\nEND\nid", " <<'END' >file\nEND", " <<'END'\ntext"],
-    " <<'END'\nEN\0D\nid\nEND",
+    ...[
+      " <<'END'\nEN\0D\nid\nEND",
+      " <<'END'",
+      " <<'END'; id\nEND",
+      " <<-'END'\nEND",
+      " <<'END'\r\nEND",
+      " <<'END'\nEND\n\nid",
+    ],
+    ...[" $(id) <<'END'\nEND", " >file <<'END'\nEND", " <<'END' <<B\nEND", " 'a\\' '; id #'"],
   ];
   const others = ["", "c2c", "c2c spawn pi x", "c2c sender", "c2c rooms delete x", "./c2c list", "A=b c2c list"];
   for (const script of [...others, ...endings.map((ending) => `c2c send bob hi${ending}`)]) {

@@ -7,7 +7,7 @@ import { insertMessage } from "../../src/store/messages.ts";
 import { peerBySession } from "../../src/store/peers.ts";
 import { Store } from "../../src/store/store.ts";
 import { needs } from "../rig/needs.ts";
-import { scenario } from "../support/checks.ts";
+import { assertRefused, scenario } from "../support/checks.ts";
 import { bodiesIn, envelopesIn } from "../support/envelopes.ts";
 import { filesHolding, stateHome, storePath } from "../support/layout.ts";
 import { Peer } from "../support/peer.ts";
@@ -211,7 +211,6 @@ scenario("hooks that must take no mail exit 0 in silence", async (world) => {
   const receipt = await ann.send(claude.alias, "one");
   const calls = [
     [["claude"], claude.payload("PostToolBatch", { agent_id: "a1" })],
-    [["claude"], claude.payload("UserPromptSubmit", { hookEventName: "user_prompt_submit" })],
     [["claude", "listen"], { ...claude.payload("Stop"), env: { CLAUDE_CODE_ENTRYPOINT: "sdk-cli" } }],
     [["claude"], { ...claude.payload("Stop"), env: { C2C_HOST_OWNED_MAILBOX: "1" } }],
     [["claude"], claude.payload("Stop", { session_id: "../escape" })],
@@ -289,7 +288,7 @@ scenario("a nested agent that inherits its parent's session id gets a peer of it
 }, needs("ps"));
 
 scenario("the shell of an agent that a managed session has started speaks as that agent", async (world) => {
-  const env = { C2C_MCP_SESSION_ID: "managed", C2C_LAUNCHED_SESSION_ID: "managed" };
+  const env = { C2C_MCP_SESSION_ID: "managed", C2C_LAUNCHED_SESSION_ID: "managed", C2C_INSTANCE_NAME: "managed" };
   const parent = await Hooked.start(world, { env }), nested = await Hooked.start(world, { env });
   const ann = await Peer.register(world, "ann");
   await ann.send(parent.alias, "for the parent");
@@ -300,6 +299,7 @@ scenario("the shell of an agent that a managed session has started speaks as tha
   assert.deepEqual((await ann.json(["poll-inbox"])).map((row) => row.from_alias), [nested.alias]);
   assert.equal((await nested.json(["whoami"])).session_id, nested.sessionId);
   assert.equal((await nested.json(["whoami"], { env: { C2C_MCP_SESSION_ID: ann.sessionId } })).alias, "ann");
+  assertRefused(await nested.c2c(["restart-self"]), /only runs inside "managed"/);
   assert.deepEqual(await parent.poll(), ["for the parent"]);
 }, needs("ps"));
 
@@ -327,13 +327,40 @@ scenario("the installed hook refuses a subagent its parent's inbox, and nothing 
   ) assert.equal(await isRefused(command), false, command);
 });
 
-scenario("Cursor, which runs Claude Code's hooks too, is neither held up by them nor listed", async (world) => {
-  const cursor = new Hooked(world, { env: { CLAUDE_PID: "" } });
-  const payload = cursor.payload("sessionStart", { conversation_id: cursor.sessionId, cursor_version: "2026.08.11" });
+scenario(
+  "the hook allows a here-document only for a rule that the person has kept, and in the sandbox",
+  async (world) => {
+    const claude = await Hooked.start(world);
+    Deno.mkdirSync(join(world.home, ".claude"));
+    const allow = ["Bash(c2c send *)", "Bash(c2c spawn *)"];
+    Deno.writeTextFileSync(join(world.home, ".claude", "settings.json"), JSON.stringify({ permissions: { allow } }));
+    const answer = (words: string, input = {}, fields = {}) => {
+      const tool_input = { command: `c2c ${words} - <<'END'\n{"a": 1}\nEND`, ...input };
+      return claude.fire("PreToolUse", { tool_name: "Bash", tool_input, ...fields });
+    };
 
-  for (const words of [[], ["listen"]]) {
-    assert.equal((await cursor.ok(["hook", "claude", ...words], payload)).stdout, "");
-  }
+    assert.match(await answer("send ann"), /"allow"/);
+    for (const words of ["reply 7f3a", "spawn pi", "send ann; sh"]) assert.equal(await answer(words), "", words);
+    assert.equal(await answer("send ann", { dangerouslyDisableSandbox: true }), "");
+    assert.equal(await answer("send ann", {}, { tool_name: "PowerShell" }), "");
+    assert.equal(await answer("send ann", {}, { session_id: "copilots", timestamp: "2026-01-01T00:00:00Z" }), "");
+  },
+);
 
-  assert.deepEqual(await new Peer(world).json(["list", "--all"]), []);
-});
+scenario(
+  "other clients that run Claude Code's hooks are neither held up nor listed, whatever is inherited",
+  async (world) => {
+    const other = new Hooked(world, { env: { CLAUDE_CODE_SESSION_ID: "an-outer-one" } });
+    const marks = [{ hookEventName: "session_start" }, { cursor_version: "2026.08.11" }, { timestamp: "2026-01-01" }];
+
+    for (const mark of marks) {
+      for (const words of [[], ["listen"]]) {
+        assert.equal((await other.ok(["hook", "claude", ...words], other.payload("SessionStart", mark))).stdout, "");
+      }
+    }
+
+    assert.deepEqual(await new Peer(world).json(["list", "--all"]), []);
+    const claude = new Hooked(world, { env: { COPILOT_PROJECT_DIR: world.home, COPILOT_CLI: "1" } });
+    assert.match(await claude.fire("SessionStart", marks[2]), /You are "claude-/);
+  },
+);

@@ -9,7 +9,7 @@ import type { Env } from "../../platform/env.ts";
 import { exists, makePrivateFolder, namesIn, removeFile } from "../../platform/files.ts";
 import { watchProcess } from "../../platform/process_watch.ts";
 import { shellCommand } from "../../util/shell.ts";
-import { statusOf } from "./state.ts";
+import { hasNoStatus } from "./state.ts";
 
 const BELLS = `${PROTECTED_FOLDER}/claude-bells`;
 // A file beside the bell says that a wake is due. The hook that removes it is the one that wakes.
@@ -42,7 +42,7 @@ export function bellWaker({ env }: Context, pid: number): Waker | undefined {
   return {
     route: "hook",
     hasAgentGone: watchProcess(pid),
-    mayQueueWake: (peer) => statusOf(peer, env).status === undefined,
+    mayQueueWake: (peer) => hasNoStatus(peer, env),
     tick({ turn }): void {
       if (!exists(due)) return;
       // A change is missed while the watch is being set up.

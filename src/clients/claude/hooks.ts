@@ -11,15 +11,15 @@ import type { Context } from "../../identity/context.ts";
 import { parsePid } from "../../platform/processes.ts";
 import { text } from "../../platform/rows.ts";
 import type { Peer } from "../../store/peers.ts";
-import { isAllowedHereDocument } from "./approval.ts";
+import { isAllowedByRule } from "./approval.ts";
 import { takesParentsMail } from "./subagent.ts";
 import { rewakeWaker } from "./waker.ts";
 
 /** The word after `c2c hook claude` that makes the hook the session's receiver. */
 export const LISTEN = "listen";
 
-// Grok and Cursor run these hooks too, and would wait for the receiver to end.
-const KEYS_OF_OTHER_CLIENTS = ["hookEventName", "cursor_version"];
+// Grok, Cursor and Copilot CLI run these hooks too, and would wait for the receiver to end.
+const KEYS_OF_OTHER_CLIENTS = ["hookEventName", "cursor_version", "timestamp"];
 // /clear, /branch and /resume each end one session and start another in the same process.
 const SOURCES_OF_A_SWITCH = ["clear", "fork", "resume"];
 const REASONS_OF_A_SWITCH = ["clear", "resume"];
@@ -38,14 +38,13 @@ export const adapter: HookAdapter = {
   waker: (context, peer) => ({ ...rewakeWaker(context, peer), preparedHook: preparedHook(context) }),
 };
 
-function read({ args, payload, env }: HookCall): HookEvent | undefined {
+function read(call: HookCall): HookEvent | undefined {
+  const { args, payload, env } = call;
   const field = (name: string): string | undefined => text(payload, name);
   const nativeId = field("session_id");
   // A subagent has its parent's session id.
-  if (!nativeId || field("agent_id") || KEYS_OF_OTHER_CLIENTS.some((key) => key in payload)) return undefined;
-  // Copilot CLI takes them for a project's hooks when it is started in the home folder.
-  if (env("COPILOT_PROJECT_DIR")) return undefined;
-  const name = eventName({ args, payload, env });
+  if (!nativeId || field("agent_id") || isFromOtherClient(call)) return undefined;
+  const name = eventName(call);
   const session: SessionFacts = {
     nativeId,
     cwd: field("cwd"),
@@ -81,6 +80,14 @@ function read({ args, payload, env }: HookCall): HookEvent | undefined {
   }
 }
 
+/**
+ * The payload tells, since any client's variables may be inherited. Only Claude Code names the hook's own session in
+ * its variable, which keeps its hooks working should it gain one of these keys.
+ */
+function isFromOtherClient({ payload, env }: HookCall): boolean {
+  return KEYS_OF_OTHER_CLIENTS.some((key) => key in payload) && env("CLAUDE_CODE_SESSION_ID") !== payload.session_id;
+}
+
 /** Ends the agent that a terminal has left by resuming another agent's conversation. */
 function refine({ store }: Context, peer: Peer, event: HookEvent): HookEvent {
   if (event.session.isContinuation) endLeftConversations(store, peer);
@@ -90,9 +97,9 @@ function refine({ store }: Context, peer: Peer, event: HookEvent): HookEvent {
 function reply(call: HookCall, { text, glance, isStalePointer }: HookAnswer): string | undefined {
   // Unlike PermissionRequest, PreToolUse comes before any dialog, and the person's ask and deny rules outrank its
   // answer.
-  if (eventName(call) === "PreToolUse") {
+  if (eventName(call) === "PreToolUse" && !isFromOtherClient(call)) {
     if (takesParentsMail(call)) return permission("deny", NO_INBOX);
-    if (isAllowedHereDocument(call)) return permission("allow");
+    if (isAllowedByRule(call)) return permission("allow");
   }
   if (isStalePointer) return JSON.stringify({ decision: "block", reason: STALE_POINTER });
   // Claude Code shows the person all that a Stop hook adds.

@@ -1,7 +1,8 @@
+import { runningPeer } from "../../delivery/arrival.ts";
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
 import type { Context } from "../../identity/context.ts";
 import { exists, removeFile } from "../../platform/files.ts";
-import { parsePid, processField } from "../../platform/processes.ts";
+import { parsePid, type Process } from "../../platform/processes.ts";
 import { bellOf, bellWaker, makeBell } from "./bell.ts";
 import { adapter as inTerminal, preparedHook } from "./hooks.ts";
 
@@ -29,14 +30,17 @@ function identify(context: Context, { session }: HookEvent, { env }: HookCall): 
   const { pid, isStarting } = session;
   if (pid === undefined) return { ...session, isHeadless: true };
   if (!isStarting && exists(bellOf(env, pid))) return session;
+  // Only a start can name a file to watch, so a receiver would have nothing to ring.
+  if (!isStarting && runningPeer(context, session)) return { ...session, isHeadless: true };
   // A `claude -p` that the agent starts inherits the editor's name, and may even call itself attended.
-  const isHeadless = env("CLAUDE_CODE_SESSION_ATTENDED") !== "1" || runsOnce(processField(pid, "command"));
+  const isHeadless = env("CLAUDE_CODE_SESSION_ATTENDED") !== "1" || runsOnce(context.processes.get(pid));
   if (isHeadless) removeFile(bellOf(env, pid));
   else if (isStarting) makeBell(context, pid);
   return { ...session, isHeadless };
 }
 
-function runsOnce(command: string): boolean {
+function runsOnce(process: Process | undefined): boolean {
+  const command = process?.words.join(" ") ?? "";
   return / (-p|--print)( |$)/.test(command) && !/ --input-format[ =]stream-json( |$)/.test(command);
 }
 

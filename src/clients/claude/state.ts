@@ -32,8 +32,13 @@ export function stateOf(peer: Peer): SessionState {
   return JSON.parse(peer.clientState ?? "{}");
 }
 
+/** Whether Claude Code says nothing of a session, so that a turn which seems to run may have ended by Esc. */
+export function hasNoStatus(peer: Peer, env: Env): boolean {
+  return statusOf(peer, env).status === undefined;
+}
+
 /** Reads a session's status. It is empty if the file is missing, or is just being written. */
-export function statusOf({ pid }: Peer, env: Env): Status {
+function statusOf({ pid }: Peer, env: Env): Status {
   try {
     return { ...JSON.parse(readText(`${claudeFolder(env)}/sessions/${pid}.json`) ?? "{}") };
   } catch {

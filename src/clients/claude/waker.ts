@@ -2,7 +2,7 @@ import type { Waker } from "../../delivery/client.ts";
 import type { Context } from "../../identity/context.ts";
 import { pidExists } from "../../platform/processes.ts";
 import { type Peer, updatePeer } from "../../store/peers.ts";
-import { stateOf, statusOf } from "./state.ts";
+import { hasNoStatus, stateOf } from "./state.ts";
 
 // An `asyncRewake` hook that exits with this code starts a turn, with its stderr as the prompt.
 // A `FileChanged` hook would need no waiting process, but takes over half a second longer to wake the session.
@@ -21,7 +21,7 @@ export function rewakeWaker(context: Context, { pid }: Peer): Waker {
     route: "hook",
     needs: { programs: isBehindShell },
     hasAgentGone: () => Deno.ppid !== parent || (isBehindShell && !pidExists(pid)),
-    mayQueueWake: (peer) => statusOf(peer, context.env).status === undefined,
+    mayQueueWake: (peer) => hasNoStatus(peer, context.env),
     delayMs: (peer) => quickWakes(peer) < MOST_QUICK_WAKES ? 0 : AGE_OF_A_SLOW_WAKE_MS + 10 - performance.now(),
     beforeWake(peer) {
       const isQuick = performance.now() < AGE_OF_A_SLOW_WAKE_MS;

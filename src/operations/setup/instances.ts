@@ -1,4 +1,5 @@
 import { agentStatus, type StatusFields, statusFields } from "../../delivery/status/status.ts";
+import { launchedSessionId } from "../../identity/ancestry.ts";
 import { hasReceiver } from "../../identity/liveness.ts";
 import { RUN_VARIABLE } from "../../platform/children.ts";
 import { ask, leaveOrder } from "../../supervisor/control.ts";
@@ -121,6 +122,9 @@ export const restartSelf = operation({
   run(call, input) {
     const name = input.name ?? call.env(INSTANCE_VARIABLE);
     if (!name) throw new UserError("This is no managed session: only one that `c2c start` runs can restart itself");
+    if (!input.name && isNestedAgent(call)) {
+      throw new UserError(`This agent only runs inside "${name}": to restart that, run \`c2c restart ${name}\``);
+    }
     // The session's shell may have moved to another repository.
     const isOwn = ({ record }: RecordedInstance): boolean => record.mark?.[RUN_VARIABLE] === call.env(RUN_VARIABLE);
     const own = !input.name && call.env(RUN_VARIABLE) ? recordedInstances(call).find(isOwn) : undefined;
@@ -129,6 +133,12 @@ export const restartSelf = operation({
     return { ok: true, name: instance.name, status: "restarting" };
   },
 });
+
+/** Whether the caller is another agent than the managed one whose variables it has inherited. */
+function isNestedAgent(call: Call): boolean {
+  const [managed, caller] = [launchedSessionId(call), call.statedSessionId].map((id) => id && call.peer(id)?.id);
+  return managed !== undefined && managed !== caller;
+}
 
 function requireRunning(call: Call, name: string): Instance {
   const found = requireInstance(call, name), { instance, record } = found;
