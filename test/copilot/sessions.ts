@@ -68,19 +68,28 @@ scenario(
   "Copilot CLI keeps to the person's --deny-tool, and to itself where it runs Claude Code's hooks",
   async (world) => {
     const stage = await Stage.set(world, "copilot"), { alice, script } = stage;
-    await alice.ok(["install", "claude"]);
-    const session = await new CopilotRig(world).start({ script, args: ["--deny-tool", "shell(c2c:*)"] });
-    stage.on("tell alice", { shell: "c2c send alice hello" });
+    await alice.ok(["install", "claude"], { env: { CLAUDE_CONFIG_DIR: `${stage.project}/.claude` } });
+    stage.on("tell alice", { shell: "c2c send alice - <<'END'\nhello\nEND" });
+    const args = [`--interactive=tell alice ${"and so on ".repeat(30)}`, "--deny-tool", "shell(c2c:*)"];
 
-    await session.submit("tell alice");
+    const session = await new CopilotRig(world).start({ script, args, cwd: stage.project });
 
     await session.model.waitFor("denied");
     await session.waitFor("● ok");
-    const peers = await world.c2c(["list", "--all", "--json"]);
-    assert.deepEqual(JSON.parse(peers.stdout).map((row) => row.client_type), ["copilot"]);
+    assert.deepEqual((await alice.json(["list", "--all"])).flatMap((row) => row.client_type ?? []), ["copilot"]);
   },
   NEEDS,
 );
+
+for (const [client, Rig] of [["copilot", CopilotRig], ["qwen", QwenRig]] as const) {
+  scenario(`${client} wakes after a first prompt whose words look like options`, async (world) => {
+    const stage = await Stage.set(world, client), args = ["-i", "run mkdir -p out"];
+    const { model } = await new Rig(world).start({ script: stage.script, cwd: stage.project, args });
+    await model.waitFor("mkdir");
+    const { alias } = await stage.peer("it to be idle", (row) => /is woken by/.test(row.wake.reason));
+    await stage.seenOnce(model, await stage.alice.send(alias, "are you there?"));
+  }, NEEDS);
+}
 
 scenario("Copilot CLI gets mail at the end of a turn where its extensions are off, as doctor says", async (world) => {
   Deno.mkdirSync(`${world.home}/.copilot`);

@@ -1,3 +1,4 @@
+import { isStartedWith } from "../../client_api/command_line.ts";
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
 import { POINTER } from "../../delivery/envelope.ts";
 import { isNudge } from "../../delivery/pane/nudge.ts";
@@ -41,13 +42,8 @@ export const adapter: HookAdapter = {
 };
 
 /** Whether a process is `agy -p`, which has no screen to wake. */
-export function isHeadlessProcess({ words }: Process): boolean {
-  // The words of an initial prompt are in the command line too, and must not be read as options.
-  const options = words.slice(
-    0,
-    words.includes("--prompt-interactive") ? words.indexOf("--prompt-interactive") : undefined,
-  );
-  return options.some((word) => /^(-p|--print|--prompt)(=|$)/.test(word));
+export function isHeadlessProcess(process: Process): boolean {
+  return isStartedWith(process, /^(-p|--print|--prompt)(=|$)/);
 }
 
 function read(call: HookCall): HookEvent | undefined {

@@ -1,7 +1,7 @@
 import type { HookCall } from "../../delivery/client.ts";
 import { NO_INBOX, takesOwnMail } from "../../delivery/subagent.ts";
 import { isPreApprovedScript } from "../../install/pre_approved_script.ts";
-import { parsePid, ProcessTable } from "../../platform/processes.ts";
+import { parsePid, processField } from "../../platform/processes.ts";
 import { type Row, text } from "../../platform/rows.ts";
 
 const DENIES_C2C = /(^|[=,])shell($|,|\((c2c\b|\*|\)))/;
@@ -20,7 +20,8 @@ export function permissionFor({ payload, env }: HookCall): object | undefined {
 
 /** Whether the person's `--deny-tool` may cover c2c. A hook's answer would outrank it. */
 function isDenied(pid: number | undefined): boolean {
-  const words = (pid && new ProcessTable().get(pid)?.words) || [];
+  // A table of processes has only the start of a command line, and a long prompt may come first.
+  const words = pid ? processField(pid, "command").split(/\s+/) : [];
   let option = "";
   return words.some((word) => {
     if (word.startsWith("-")) option = word.split("=")[0]!;

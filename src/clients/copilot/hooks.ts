@@ -1,3 +1,4 @@
+import { isStartedWith } from "../../client_api/command_line.ts";
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
 import { CONTINUATION, SHORT_POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
 import { failureFrom } from "../../delivery/turn/failure.ts";
@@ -74,7 +75,7 @@ function read({ args: [name], payload, env }: HookCall): HookEvent | undefined {
 function identify(context: Context, { session, type }: HookEvent): SessionFacts | undefined {
   const { pid, nativeId } = session;
   if (!pid || !(session.isStarting || type === "end")) return session;
-  if (context.processes.get(pid)?.words.some((word) => HAS_NO_TERMINAL.test(word))) {
+  if (isStartedWith(context.processes.get(pid), HAS_NO_TERMINAL)) {
     return type === "listen" ? undefined : { ...session, isHeadless: true };
   }
   const process = describeProcess(context, pid), { store } = context;

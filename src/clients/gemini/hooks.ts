@@ -1,3 +1,4 @@
+import { isStartedWith } from "../../client_api/command_line.ts";
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
 import { CONTINUATION, STALE_POINTER } from "../../delivery/envelope.ts";
 import { addingContext } from "../../delivery/hook_output.ts";
@@ -79,8 +80,8 @@ function canCarryMail({ error, llmContent = "" }: Row): boolean {
 function identify(context: Context, { session, type }: HookEvent): SessionFacts {
   if (type === "prompt") return revivedIfBack(context, session);
   // Only its command line marks `gemini -p`, and reading that takes a run of `ps`.
-  const words = session.isStarting && session.pid ? context.processes.get(session.pid)?.words : undefined;
-  return { ...session, isHeadless: words?.some((word) => /^(-p|--prompt)(=|$)/.test(word)) };
+  const process = session.isStarting && session.pid ? context.processes.get(session.pid) : undefined;
+  return { ...session, isHeadless: process && isStartedWith(process, /^(-p|--prompt)(=|$)/) };
 }
 
 /** Ends the conversation that /resume has left. /resume fires no hook, so the next prompt is the first sign of it. */

@@ -1,3 +1,4 @@
+import { isStartedWith } from "../../client_api/command_line.ts";
 import type { HookAdapter, HookAnswer, HookCall, HookEvent, SessionFacts } from "../../delivery/client.ts";
 import { CONTINUATION, SHORT_POINTER, STALE_POINTER } from "../../delivery/envelope.ts";
 import { addingContext } from "../../delivery/hook_output.ts";
@@ -79,9 +80,9 @@ function identify(context: Context, { session, type }: HookEvent): SessionFacts 
   const { pid, nativeId, isStarting } = session;
   // Reading its command line takes a run of `ps`.
   if (!pid || !(isStarting || type === "end" || !context.peer(nativeId))) return session;
-  const words = context.processes.get(pid)?.words ?? [];
+  const process = context.processes.get(pid);
   // An editor keeps several sessions in one process.
-  return { ...session, isHeadless: isHeadless(words), isSeparate: words.includes("--acp") };
+  return { ...session, isHeadless: isHeadless(process), isSeparate: isStartedWith(process, /^--acp$/) };
 }
 
 /** Ends the agent that a terminal has left by resuming another's conversation, and tells a failure from Esc. */

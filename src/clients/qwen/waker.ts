@@ -15,9 +15,9 @@ const RETRY_MS = 3000;
  * message from there is submitted again, without pause or end, whenever its turn fails or is cancelled.
  */
 export function inputFileWaker({ env, processes }: Context, { pid }: Peer): Waker | undefined {
-  const path = inputFile(env), words = pid === null ? [] : processes.get(pid)?.words ?? [];
+  const path = inputFile(env), process = pid === null ? undefined : processes.get(pid);
   const isNamed = readText(`${qwenFolder(env)}/settings.json`)?.includes(`{${LAUNCHER_VARIABLE}}.jsonl`);
-  const isRead = isNamed && !isHeadless(words) && !words.some((word) => /^--input-file(=|$)/.test(word));
+  const isRead = isNamed && !isHeadless(process) && !process?.words.some((word) => /^--input-file(=|$)/.test(word));
   if (!path || pid === null || !isRead) return undefined;
   const removeInput = (): void => removeFile(path);
   return {
