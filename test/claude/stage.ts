@@ -1,5 +1,6 @@
-import { type ClaudeOptions, ClaudeRig } from "../rig/claude.ts";
+import { ClaudeRig } from "../rig/claude.ts";
 import { needs } from "../rig/needs.ts";
+import type { RigOptions } from "../rig/rig.ts";
 import { Peer } from "../support/peer.ts";
 import { until, type World } from "../support/world.ts";
 
@@ -12,7 +13,7 @@ export async function setUp(world: World) {
   const tester = await Peer.register(world, "tester", { cwd: repo });
   await tester.ok(["install", "claude"]);
   const rowOf = async (pid: number) => (await tester.json(["list", "--all"])).find((row) => row.pid === pid);
-  const start = async (options: ClaudeOptions = {}) => {
+  const start = async (options: RigOptions = {}) => {
     const session = await rig.start({ cwd: repo, ...options });
     const row = await until("its receiver", async () => {
       const row = await rowOf(session.pid);

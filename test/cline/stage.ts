@@ -1,6 +1,7 @@
 import { Conversation } from "../attach/waking.ts";
-import { type ClineOptions, ClineRig } from "../rig/cline.ts";
+import { ClineRig } from "../rig/cline.ts";
 import { needs } from "../rig/needs.ts";
+import type { RigOptions } from "../rig/rig.ts";
 import { Peer } from "../support/peer.ts";
 import type { World } from "../support/world.ts";
 
@@ -11,8 +12,7 @@ export const NEEDS = needs("cline", "tmux", "git", "ps");
 export async function setUp(world: World) {
   const cwd = await world.repo(), ann = await Peer.register(world, "ann", { cwd }), rig = new ClineRig(world);
   await ann.ok(["install", "cline"]);
-  const start = async (options: ClineOptions = {}) =>
-    Conversation.with(world, ann, await rig.start({ cwd, ...options }));
+  const start = async (options: RigOptions = {}) => Conversation.with(world, ann, await rig.start({ cwd, ...options }));
   return { cwd, ann, rig, start };
 }
 

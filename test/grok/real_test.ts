@@ -2,8 +2,9 @@
 import assert from "node:assert/strict";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { type GrokOptions, GrokRig } from "../rig/grok.ts";
+import { GrokRig } from "../rig/grok.ts";
 import { needs, toolPath } from "../rig/needs.ts";
+import type { RigOptions } from "../rig/rig.ts";
 import { scenario } from "../support/checks.ts";
 import { answerTo, bodiesIn, envelopesIn } from "../support/envelopes.ts";
 import { Peer } from "../support/peer.ts";
@@ -30,7 +31,7 @@ async function setUp(world: World, config = "") {
   await tester.ok(["install", "grok"]);
   const rows = () => tester.json(["list", "--all"]);
   const rowOf = async (pid: number) => (await rows()).find((row) => row.pid === pid);
-  const start = async (options: GrokOptions = {}) => {
+  const start = async (options: RigOptions = {}) => {
     const session = await rig.start({ cwd: repo, script: answering, ...options });
     const { alias } = await until("its hook", () => rowOf(session.pid));
     return Object.assign(session, { alias: alias as string });

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { until, type World } from "../support/world.ts";
+import { until } from "../support/world.ts";
 import { anthropic } from "./anthropic.ts";
-import { type Script, ScriptedModel } from "./model.ts";
+import { ScriptedModel } from "./model.ts";
 import { toolPath } from "./needs.ts";
-import { holds, Session } from "./session.ts";
-import { type PaneOptions, Tmux } from "./tmux.ts";
+import { Rig, type RigOptions } from "./rig.ts";
+import { SessionWithComposer } from "./session.ts";
 
 // Claude Code remembers its approval of a key by the last 20 characters.
 const KEY_ENDING = "0".repeat(20);
@@ -15,47 +15,21 @@ const INPUT_BOX = /^─+.*\n❯\s?([^─]*)\n─+/m;
 
 type Json = Record<string, unknown>;
 
-export interface ClaudeOptions extends PaneOptions {
-  /** Plays this session's model. The default answers "ok". */
-  script?: Script;
-  args?: string[];
-}
-
-/** Real Claude Code sessions that share the world's HOME, each with a scripted model of its own. */
-export class ClaudeRig {
-  readonly tmux: Tmux;
-  readonly #world: World;
+/** Real Claude Code sessions. */
+export class ClaudeRig extends Rig<ClaudeSession> {
+  protected readonly ready = INPUT_BOX;
+  protected readonly Session = ClaudeSession;
   readonly #trusted = new Set<string>();
-
-  constructor(world: World, tmux = new Tmux(world)) {
-    this.#world = world;
-    this.tmux = tmux;
-  }
 
   /** Merges into `~/.claude/settings.json`. Lists grow, so that what is installed there stays. */
   mergeSettings(settings: Json) {
-    mergeIntoFile(join(this.#world.home, ".claude", "settings.json"), settings);
+    mergeIntoFile(join(this.world.home, ".claude", "settings.json"), settings);
   }
 
-  /** Starts the TUI and waits for its input box. */
-  async start(options: ClaudeOptions = {}): Promise<ClaudeSession> {
-    const { model, command, cwd, env } = await this.prepare(options);
-    const pane = await this.tmux.open(command, { cwd, env });
-    await pane.waitFor(INPUT_BOX);
-    return new ClaudeSession(pane, model);
-  }
-
-  /** Runs `claude -p PROMPT` to its end. */
-  async print(prompt: string, options: ClaudeOptions = {}) {
-    const { model, command, cwd, env } = await this.prepare(options);
-    return { ...await this.#world.run([...command, "-p", prompt], { cwd, env }), model };
-  }
-
-  /** A model, and the command and variables that start Claude Code against it. */
-  async prepare({ script, args = [], cwd = this.#world.home, env }: ClaudeOptions) {
-    const model = new ScriptedModel(this.#world, anthropic, script);
+  async prepare({ script, args = [], cwd = this.world.home, env }: RigOptions) {
+    const model = new ScriptedModel(this.world, anthropic, script);
     await this.#answerOnboarding(cwd);
-    const temp = join(this.#world.dir, "tmp");
+    const temp = join(this.world.dir, "tmp");
     Deno.mkdirSync(temp, { recursive: true, mode: 0o700 });
     // Left alone it starts in auto mode, where the model would stand in for the permission rules under test.
     const mode = args.includes("--permission-mode") ? [] : ["--permission-mode", "default"];
@@ -80,7 +54,7 @@ export class ClaudeRig {
 
   async #answerOnboarding(project: string) {
     if (this.#trusted.has(project)) return;
-    const path = join(this.#world.home, ".claude.json");
+    const path = join(this.world.home, ".claude.json");
     // Running sessions rewrite this file under the same lock.
     await until(`${path}.lock`, () => Deno.mkdir(`${path}.lock`).then(() => true, () => false));
     mergeIntoFile(path, {
@@ -97,19 +71,8 @@ export class ClaudeRig {
 }
 
 /** One Claude Code TUI and the model behind it. */
-export class ClaudeSession extends Session {
-  protected override shows(screen: string, line: string) {
-    return holds(draftIn(screen), line);
-  }
-
-  /** The unsent text in the input box, or the hint that an empty box shows. */
-  async draft(): Promise<string> {
-    return draftIn(await this.waitFor(INPUT_BOX));
-  }
-}
-
-function draftIn(screen: string) {
-  return screen.match(INPUT_BOX)?.[1]?.trim() ?? "";
+export class ClaudeSession extends SessionWithComposer {
+  protected readonly composer = INPUT_BOX;
 }
 
 function mergeIntoFile(path: string, extra: Json) {

@@ -1,45 +1,29 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { World } from "../support/world.ts";
-import { type Script, ScriptedModel } from "./model.ts";
+import { ScriptedModel } from "./model.ts";
 import { toolPath } from "./needs.ts";
 import { openai } from "./openai.ts";
-import { holds, Session } from "./session.ts";
-import { type PaneOptions, Tmux } from "./tmux.ts";
+import { Rig, type RigOptions } from "./rig.ts";
+import { SessionWithComposer } from "./session.ts";
 
 const COMPOSER = /─{9}\n❯([^─]*)─{9}(?![^]*❯)/;
 
-export interface CopilotOptions extends PaneOptions {
-  /** Plays this session's model. The default answers "ok". */
-  script?: Script;
-  args?: string[];
-}
-
-/** Real Copilot CLI sessions that share the world's HOME, each with a scripted model of its own. */
-export class CopilotRig {
-  readonly tmux: Tmux;
-  readonly #world: World;
-
-  constructor(world: World, tmux = new Tmux(world)) {
-    this.#world = world;
-    this.tmux = tmux;
-  }
+/** Real Copilot CLI sessions. */
+export class CopilotRig extends Rig<CopilotSession> {
+  protected readonly ready = COMPOSER;
+  protected readonly Session = CopilotSession;
 
   /** Starts the TUI in a folder that it trusts, and waits for its composer. */
-  async start(options: CopilotOptions = {}): Promise<CopilotSession> {
-    const { model, command, cwd, env } = this.prepare(options);
-    this.#trust(cwd);
-    const pane = await this.tmux.open(command, { cwd, env });
-    await pane.waitFor(COMPOSER);
-    return new CopilotSession(pane, model);
+  override start(options: RigOptions = {}) {
+    this.#trust(options.cwd ?? this.world.home);
+    return super.start(options);
   }
 
-  /** A model, and the command and variables that start it against that. */
-  prepare({ script, args = [], cwd = this.#world.home, env }: CopilotOptions) {
+  prepare({ script, args = [], cwd = this.world.home, env }: RigOptions) {
     const wire = openai();
     const described = (call) =>
       call.shell ? { tool: "bash", input: { command: call.shell, description: "Run" } } : call;
-    const model = new ScriptedModel(this.#world, {
+    const model = new ScriptedModel(this.world, {
       ...wire,
       render: (answer, body) => wire.render(typeof answer === "string" ? answer : answer.map(described), body),
     }, script);
@@ -50,7 +34,7 @@ export class CopilotRig {
       env: {
         TERM: "xterm-256color",
         // It may read and write there unasked.
-        TMPDIR: Deno.makeTempDirSync({ dir: this.#world.dir, prefix: "tmp-" }),
+        TMPDIR: Deno.makeTempDirSync({ dir: this.world.dir, prefix: "tmp-" }),
         // It unpacks over 200 MB of itself, so all tests share one copy.
         COPILOT_PKG_CACHE_HOME: join(dirname(toolPath("copilot")), "unpacked"),
         COPILOT_OFFLINE: "true",
@@ -62,7 +46,7 @@ export class CopilotRig {
   }
 
   #trust(folder: string) {
-    const path = join(this.#world.home, ".copilot/config.json");
+    const path = join(this.world.home, ".copilot/config.json");
     const config = existsSync(path) ? JSON.parse(Deno.readTextFileSync(path).replace(/^\/\/.*/gm, "")) : {};
     Deno.mkdirSync(dirname(path), { recursive: true });
     const trustedFolders = [...config.trustedFolders ?? [], Deno.realPathSync(folder)];
@@ -71,17 +55,6 @@ export class CopilotRig {
 }
 
 /** One Copilot CLI TUI and the model behind it. */
-export class CopilotSession extends Session {
-  /** The unsent text in the composer. */
-  async draft(): Promise<string> {
-    return draftIn(await this.waitFor(COMPOSER));
-  }
-
-  protected override shows(screen: string, line: string) {
-    return holds(draftIn(screen), line);
-  }
-}
-
-function draftIn(screen: string) {
-  return COMPOSER.exec(screen)?.[1]?.trim() ?? "";
+export class CopilotSession extends SessionWithComposer {
+  protected readonly composer = COMPOSER;
 }

@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { until, type World } from "../support/world.ts";
-import { type Script, ScriptedModel, type WireFormat } from "./model.ts";
+import { ScriptedModel, type WireFormat } from "./model.ts";
 import { toolPath } from "./needs.ts";
 import { openai } from "./openai.ts";
-import { holds, Session } from "./session.ts";
-import { type PaneOptions, Tmux } from "./tmux.ts";
+import { Rig, type RigOptions } from "./rig.ts";
+import { SessionWithComposer } from "./session.ts";
+import type { Tmux } from "./tmux.ts";
 
 /** The composer: a prompt sign and the draft, in a box. */
 const INPUT_BOX = /╭─.*\n\s*│ ❯([^╰]*)╰/;
@@ -31,26 +32,17 @@ const wire: WireFormat = {
   },
 };
 
-export interface GrokOptions extends PaneOptions {
-  /** Plays this session's model. The default answers "ok". */
-  script?: Script;
-  args?: string[];
-  /** What stands for `grok` in the command, such as `c2c start grok --bin … --`. */
-  command?: string[];
-}
-
-/** Real Grok sessions that share the world's HOME, each with a scripted model of its own. */
-export class GrokRig {
-  readonly tmux: Tmux;
+/** Real Grok sessions. */
+export class GrokRig extends Rig<GrokSession> {
+  protected readonly ready = INPUT_BOX;
+  protected readonly Session = GrokSession;
   readonly folder: string;
-  readonly #world: World;
   readonly #models: ScriptedModel[];
   #started = 0;
 
   /** Make it before `c2c install grok`, which adds to the config that this writes. */
-  constructor(world: World, tmux = new Tmux(world)) {
-    this.#world = world;
-    this.tmux = tmux;
+  constructor(world: World, tmux?: Tmux) {
+    super(world, tmux);
     this.folder = join(world.home, ".grok");
     // All at once, since a leader reads the config only as it starts.
     this.#models = Array.from({ length: MAX_SESSIONS }, () => new ScriptedModel(world, wire));
@@ -63,20 +55,6 @@ export class GrokRig {
     world.defer(() => this.stopLeader());
   }
 
-  /** Starts the TUI and waits for its composer. */
-  async start(options: GrokOptions = {}): Promise<GrokSession> {
-    const { model, command, cwd, env } = this.prepare(options);
-    const pane = await this.tmux.open(command, { cwd, env });
-    await pane.waitFor(INPUT_BOX);
-    return new GrokSession(pane, model);
-  }
-
-  /** Runs `grok -p PROMPT` to its end. */
-  async print(prompt: string, options: GrokOptions = {}) {
-    const { model, command, cwd, env } = this.prepare(options);
-    return { ...await this.#world.run([...command, "-p", prompt], { cwd, env }), model };
-  }
-
   /** Ends the leader that a session of this world has started, which outlives every terminal. */
   async stopLeader() {
     const path = join(this.folder, "leader.lock");
@@ -87,8 +65,7 @@ export class GrokRig {
     await until("the leader to end", () => lock.tryLockSync(false));
   }
 
-  /** A model, and the command and variables that start it against that. */
-  prepare({ script, args = [], command = [toolPath("grok")], cwd = this.#world.home, env }: GrokOptions) {
+  prepare({ script, args = [], command = [toolPath("grok")], cwd = this.world.home, env }: RigOptions) {
     const index = this.#started++, model = this.#models[index]!;
     if (script) model.script = script;
     return {
@@ -101,17 +78,7 @@ export class GrokRig {
 }
 
 /** One Grok TUI and the model behind it. */
-export class GrokSession extends Session {
-  protected override shows(screen: string, line: string) {
-    return holds(draftIn(screen), line);
-  }
-
-  /** The unsent text in the composer, or the suggestion that an empty one shows. */
-  async draft(): Promise<string> {
-    return draftIn(await this.waitFor(INPUT_BOX));
-  }
-}
-
-function draftIn(screen: string) {
-  return screen.match(INPUT_BOX)?.[1]?.replaceAll("│", "").trim() ?? "";
+export class GrokSession extends SessionWithComposer {
+  protected readonly composer = INPUT_BOX;
+  protected override readonly clutter = ["│"];
 }

@@ -1,15 +1,11 @@
 import { dirname, join } from "node:path";
 import { C2C, until, type World } from "../support/world.ts";
-import { type Script, ScriptedModel } from "./model.ts";
+import { ScriptedModel } from "./model.ts";
 import { toolPath } from "./needs.ts";
 import { openai } from "./openai.ts";
-import { Pane, type PaneOptions, Tmux } from "./tmux.ts";
-
-export interface HermesOptions extends PaneOptions {
-  /** Plays this session's model. The default answers "ok". */
-  script?: Script;
-  args?: string[];
-}
+import { Rig, type RigOptions } from "./rig.ts";
+import { Session } from "./session.ts";
+import type { Tmux } from "./tmux.ts";
 
 const CONFIG = `model:
   provider: custom
@@ -30,16 +26,15 @@ async function ps(...args: string[]): Promise<string> {
   return new TextDecoder().decode((await new Deno.Command("ps", { args: ["-ww", ...args] }).output()).stdout);
 }
 
-/** Real Hermes sessions that share the world's HOME, each with a scripted model of its own. */
-export class HermesRig {
-  readonly tmux: Tmux;
+/** Real Hermes sessions. */
+export class HermesRig extends Rig<HermesSession> {
+  protected readonly ready = /^❯/m;
+  protected readonly Session = HermesSession;
   readonly config: string;
-  readonly #world: World;
 
   /** Sets Hermes up, before or after `c2c install hermes`. */
-  constructor(world: World, tmux = new Tmux(world)) {
-    this.#world = world;
-    this.tmux = tmux;
+  constructor(world: World, tmux?: Tmux) {
+    super(world, tmux);
     this.config = join(world.home, ".hermes", "config.yaml");
     Deno.mkdirSync(dirname(this.config), { recursive: true });
     Deno.writeTextFileSync(this.config, CONFIG, { append: true });
@@ -47,37 +42,26 @@ export class HermesRig {
     Deno.writeTextFileSync(join(world.home, ".profile"), `PATH="${dirname(C2C)}:$PATH"\n`, { append: true });
   }
 
-  /** Starts the classic interface and waits for its prompt. */
-  async start(options: HermesOptions = {}): Promise<HermesSession> {
-    const session = await this.launch(options);
-    await session.waitFor(/^❯/m);
-    return session;
-  }
-
-  /** Starts Hermes in a pane, and waits for nothing. */
-  async launch(options: HermesOptions = {}): Promise<HermesSession> {
-    const { model, command, cwd, env } = this.prepare(options);
-    const pane = await this.tmux.open(command, { cwd, env });
+  override async launch(options: RigOptions = {}): Promise<HermesSession> {
+    const pane = await super.launch(options);
     // Its c2c still writes as it leaves, so the world's folder has to wait for that.
-    this.#world.defer(async () => {
+    this.world.defer(async () => {
       const pids = (await ps("-o", "pid=,args=", "--ppid", String(pane.pid))).match(
         /(?<=^ *)\d+(?= .* attach hermes$)/gm,
       );
       await pane.stop();
       if (pids) await until("c2c to leave", async () => !/^[^Z\s]/m.test(await ps("-o", "stat=", "-p", pids.join())));
     });
-    return new HermesSession(pane, model);
+    return pane;
   }
 
   /** Runs `hermes -z PROMPT` to its end. */
-  async print(prompt: string, options: HermesOptions = {}) {
-    const { model, command, cwd, env } = this.prepare(options);
-    return { ...await this.#world.run([...command, "-z", prompt], { cwd, env }), model };
+  override print(prompt: string, options?: RigOptions) {
+    return super.print(prompt, options, "-z");
   }
 
-  /** A model, and the command and variables that start it against that. */
-  prepare({ script, args = [], cwd = this.#world.home, env }: HermesOptions) {
-    const model = new ScriptedModel(this.#world, openai({ shellTool: "terminal" }), script);
+  prepare({ script, args = [], cwd = this.world.home, env }: RigOptions) {
+    const model = new ScriptedModel(this.world, openai({ shellTool: "terminal" }), script);
     return {
       model,
       cwd,
@@ -86,7 +70,7 @@ export class HermesRig {
         SCRIPTED_MODEL_URL: `${model.url}/v1`,
         TERM: "xterm-256color",
         SHELL: "/bin/bash",
-        TMPDIR: this.#world.dir,
+        TMPDIR: this.world.dir,
         ...env,
       },
     };
@@ -94,18 +78,11 @@ export class HermesRig {
 }
 
 /** One Hermes and the model behind it. */
-export class HermesSession extends Pane {
+export class HermesSession extends Session {
   #mayInterrupt?: Promise<unknown>;
 
-  constructor(pane: Pane, readonly model: ScriptedModel) {
-    super(pane.tmux, pane.id, pane.pid);
-  }
-
-  /** Types one line, a prompt or a slash command, and sends it. */
-  async submit(line: string) {
-    await this.type(line);
-    await this.waitFor((screen) => screen.slice(screen.lastIndexOf("❯")).includes(line.trim()));
-    await this.press("Enter");
+  protected override shows(screen: string, line: string) {
+    return screen.slice(screen.lastIndexOf("❯")).includes(line.trim());
   }
 
   /** Stops the running turn. */

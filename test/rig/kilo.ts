@@ -1,6 +1,7 @@
 import { put } from "../attach/files.ts";
 import type { World } from "../support/world.ts";
-import { type OpenCodeOptions, OpenCodeRig } from "./opencode.ts";
+import { OpenCodeRig } from "./opencode.ts";
+import type { RigOptions } from "./rig.ts";
 import type { Tmux } from "./tmux.ts";
 
 const OFFLINE = { KILO_TELEMETRY_LEVEL: "off", KILO_DISABLE_PRESENCE: "1", KILO_DISABLE_SESSION_INGEST: "1" };
@@ -15,7 +16,7 @@ export class KiloRig extends OpenCodeRig {
     put(`${world.home}/.local/state/kilo/kv.json`, JSON.stringify({ animations_enabled: false }));
   }
 
-  override prepare(options: OpenCodeOptions) {
+  override prepare(options: RigOptions) {
     return super.prepare({ ...options, env: { ...OFFLINE, ...options.env } });
   }
 }

@@ -1,50 +1,26 @@
-import type { World } from "../support/world.ts";
-import { type Script, ScriptedModel } from "./model.ts";
+import { ScriptedModel } from "./model.ts";
 import { toolPath } from "./needs.ts";
 import { openai } from "./openai.ts";
+import { Rig, type RigOptions } from "./rig.ts";
 import { Session } from "./session.ts";
-import { type PaneOptions, Tmux } from "./tmux.ts";
 
 // OpenCode's 5 s, and time for it to read the key.
 const ESCAPE_TIMER_MS = 6000;
 
-export interface OpenCodeOptions extends PaneOptions {
-  /** Plays this session's model. The default answers "ok". */
-  script?: Script;
-  args?: string[];
-  /** What to start in place of OpenCode itself, such as a wrapper. */
-  command?: string[];
-}
-
-/** Real OpenCode processes that share the world's HOME, each with a scripted model of its own. */
-export class OpenCodeRig {
-  readonly tmux: Tmux;
-  readonly #world: World;
+/** Real OpenCode processes. */
+export class OpenCodeRig extends Rig<OpenCodeSession> {
+  protected readonly ready = "ctrl+p commands";
+  protected readonly Session = OpenCodeSession;
   /** The program, which also names the variables. */
   protected readonly flavor: "opencode" | "kilo" = "opencode";
 
-  constructor(world: World, tmux = new Tmux(world)) {
-    this.#world = world;
-    this.tmux = tmux;
-  }
-
-  /** Starts the TUI and waits for its input box. */
-  async start(options: OpenCodeOptions = {}): Promise<OpenCodeSession> {
-    const { model, command, cwd, env } = this.prepare(options);
-    const pane = await this.tmux.open(command, { cwd, env });
-    await pane.waitFor("ctrl+p commands");
-    return new OpenCodeSession(pane, model);
-  }
-
   /** Runs `opencode run PROMPT` to its end. */
-  async run(prompt: string, options: OpenCodeOptions = {}) {
-    const { model, command, cwd, env } = this.prepare(options);
-    return { ...await this.#world.run([...command, "run", prompt], { cwd, env }), model };
+  run(prompt: string, options?: RigOptions) {
+    return this.print(prompt, options, "run");
   }
 
-  /** A model, and the command and variables that start OpenCode against it. */
-  prepare({ script, args = [], command = [toolPath(this.flavor)], cwd = this.#world.home, env }: OpenCodeOptions) {
-    const model = new ScriptedModel(this.#world, openai({ sessionHeader: "x-opencode-session-id" }), script);
+  prepare({ script, args = [], command = [toolPath(this.flavor)], cwd = this.world.home, env }: RigOptions) {
+    const model = new ScriptedModel(this.world, openai({ sessionHeader: "x-opencode-session-id" }), script);
     const mock = {
       npm: "@ai-sdk/openai-compatible",
       name: "Mock",
@@ -60,7 +36,7 @@ export class OpenCodeRig {
       env: {
         TERM: "xterm-256color",
         SHELL: "/bin/bash",
-        TMPDIR: this.#world.dir,
+        TMPDIR: this.world.dir,
         [`${prefix}_CONFIG_CONTENT`]: JSON.stringify({ ...config, share: "disabled" }),
         // Otherwise it tries for over a minute to fetch its plugin package.
         npm_config_offline: "true",

@@ -21,7 +21,24 @@ export class Session extends Pane {
   }
 }
 
-/** Whether a draft holds a line, wherever its box has wrapped it. */
-export function holds(draft: string, line: string) {
-  return draft.replace(/\s/g, "").includes(line.replace(/\s/g, ""));
+/** A TUI whose unsent text can be read from the screen. */
+export abstract class SessionWithComposer extends Session {
+  /** Matches the composer, and captures what is in it. */
+  protected abstract readonly composer: RegExp;
+  /** What the client itself draws in there. */
+  protected readonly clutter: string[] = [];
+
+  /** The unsent text in the composer, or any hint that an empty one shows. */
+  async draft(): Promise<string> {
+    return this.#draftIn(await this.waitFor(this.composer));
+  }
+
+  // The composer may wrap a line anywhere.
+  protected override shows(screen: string, line: string) {
+    return this.#draftIn(screen).replace(/\s/g, "").includes(line.replace(/\s/g, ""));
+  }
+
+  #draftIn(screen: string) {
+    return this.clutter.reduce((text, part) => text.replaceAll(part, ""), this.composer.exec(screen)?.[1] ?? "").trim();
+  }
 }
