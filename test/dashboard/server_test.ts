@@ -51,7 +51,7 @@ scenario("bad requests are refused with their cause, and the dashboard goes on",
       ["write", { ...letter, content: "x".repeat(2 ** 20 + 1) }, /limit of 1 MiB/],
       ["write", { ...letter, content: "hi", broker_id: 99 }, /no broker 99/],
       ["chat", { peer_id: 99 }, /no session 99/],
-      ["timeline", { limit: 5000 }, /the limit is 1000/],
+      ["timeline", { limit: 5000 }, /limit: give at most 1000/],
       ["search", { words: "x ".repeat(300) }, /limit of 500/],
     ] as const
   ) assertShape(await dashboard.request(name, input), { status: 400, answer: { error } });

@@ -30,7 +30,7 @@ const WHOLE_NUMBER = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 export const EXCERPT_FIELD = v.optional(v.pipe(WHOLE_NUMBER, v.minValue(2 * CHARACTERS_BEFORE_A_MATCH)), 2000);
 
 const FILTERS = {
-  limit: v.optional(v.pipe(WHOLE_NUMBER, v.maxValue(MAX_ENTRIES, `the limit is ${MAX_ENTRIES}`)), 50),
+  limit: v.optional(v.pipe(WHOLE_NUMBER, v.maxValue(MAX_ENTRIES, `give at most ${MAX_ENTRIES}`)), 50),
   before: v.optional(WHOLE_NUMBER),
   since: optionalTime("Only from this time on, in seconds since the epoch"),
   alias: optionalText("Only mail to or from this alias"),
