@@ -2,6 +2,7 @@
 import { expireRoomPosts } from "../store/inbox.ts";
 import type { Machine } from "../store/machines.ts";
 import { notify } from "../store/notices.ts";
+import { unsentPosts } from "../store/outbox_repair.ts";
 import { continuationOf } from "../store/peers.ts";
 import { tellMachine } from "../store/room_outbox.ts";
 import { deleteRequest, openRequests, requestById, type RoomAnswer, saveRequest } from "../store/room_requests.ts";
@@ -10,6 +11,7 @@ import * as shared from "../store/shared_rooms.ts";
 import { now, type Store } from "../store/store.ts";
 import { escapeUntrustedLine } from "../util/escape.ts";
 import { sameAlias } from "../util/names.ts";
+import { returnPosts } from "./returns.ts";
 import { announce } from "./room_notices.ts";
 
 const REQUESTS = {
@@ -50,6 +52,7 @@ export function forgetUnreadPosts(store: Store, { peerId }: Pick<rooms.Standing,
 /** Takes a machine's agents out of every room that is held here, and tells both sides. Call it inside a write. */
 export function expelMachine(store: Store, machine: Machine): void {
   const isFromThere = ({ alias }: rooms.Standing): boolean => sameAlias(alias.split("@")[1] ?? "", machine.name);
+  returnPosts(store, unsentPosts(store, machine.id));
   for (const room of shared.heldRooms(store)) {
     const people = rooms.everyoneIn(store, room).filter(isFromThere), members = people.filter(shared.isInside);
     for (const person of people) rooms.removeStanding(store, room, person);

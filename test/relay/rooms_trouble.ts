@@ -234,6 +234,49 @@ scenario("a post comes back if the grant ends while it is on its way", async (wo
   assert.deepEqual(await history(ann, "ops"), []);
 });
 
+for (const ending of [["grant", "server", "rooms", "--revoke"], ["unpair", "server"]]) {
+  scenario(`a writer is told once of the posts that \`${ending.join(" ")}\` keeps from a member`, async (world) => {
+    const { laptop, ann, bob } = await annAndBob(world);
+    const { message_id: early } = await ann.send("#ops", "early");
+    await untilMail(bob, /^early/);
+    // The relay is seen to have taken a post once a later packet has been answered.
+    await ann.send("bob@server", "direct");
+    await untilMail(bob, /^direct/);
+    await laptop.ok(["relay", "disconnect"]);
+    const late = [await ann.send("#ops", "late"), await ann.send("#ops", "@bob later")];
+    await laptop.ok(["relay", ...ending]);
+    if (ending[0] === "grant") {
+      await laptop.ok(["relay", "connect"]);
+      await untilMail(bob, /no longer in the room ops@laptop/);
+    }
+    assert.deepEqual(posts(await bob.json(["peek-inbox"])), ["ann@laptop: early", "ann@laptop: direct"]);
+    const stateOf = async (id: string) => (await ann.json(["trace", id])).copies[0].state;
+    assert.notEqual(await stateOf(early), "returned");
+    for (const { message_id } of late) assert.equal(await stateOf(message_id), "returned");
+    const notices = (await ann.poll()).filter((body) => body.startsWith("Your post"));
+    assertShape(notices, [/in ops skipped bob@server: the room is closed to its machine, .* 1 earlier post/]);
+  });
+}
+
+scenario("a post that the holder sends twice arrives once, and is not reported as returned", async (world) => {
+  const { laptop, ann, bob } = await annAndBob(world);
+  await laptop.ok(["relay", "disconnect"]);
+  const { message_id: id } = await ann.send("#ops", "twice");
+  // A store that has been restored sends its outbox again, under new numbers.
+  editStore(
+    laptop.world,
+    `INSERT INTO outbox SELECT machineId, seq + 1, messageId, item FROM outbox WHERE messageId = '${id}'`,
+  );
+  await ann.send("#ops", "after");
+  await laptop.ok(["relay", "connect"]);
+  await untilMail(bob, /^after/);
+  await bob.send(`#${OPS}`, "behind any return");
+  await untilMail(ann, /^behind/);
+  assert.deepEqual(posts(await bob.json(["peek-inbox"])), ["ann@laptop: twice", "ann@laptop: after"]);
+  assertShape(await ann.json(["trace", id]), { copies: [{ to: "bob@server", state: "stored" }] });
+  assert.doesNotMatch((await ann.poll()).join(), /skipped/);
+});
+
 for (const side of ["laptop", "server"] as const) {
   scenario(`when the ${side} unpairs, the members on both sides are told`, async (world) => {
     const stage = await annAndBob(world), { ann, bob } = stage;

@@ -1,5 +1,6 @@
 import { reportAbsence } from "../../coordination/absence.ts";
 import { closeAsk, openAsk, passAsk } from "../../coordination/asks.ts";
+import { returnToSender } from "../../coordination/returns.ts";
 import { holdersCopyOf } from "../../coordination/room_sharing.ts";
 import { recordRemoteWait } from "../../coordination/waits.ts";
 import { retract } from "../../delivery/retraction.ts";
@@ -29,7 +30,6 @@ import { sameAlias } from "../../util/names.ts";
 import * as v from "../../util/schema.ts";
 import { ADDRESSED_ITEM, ITEM, type MailItem } from "../items.ts";
 import { ROOM_ITEM, type RoomItem } from "../room_items.ts";
-import { returnToSender } from "./returns.ts";
 
 /** What the connector leaves to the layers above it. */
 export interface InboundHandlers {

@@ -1,3 +1,4 @@
+import { returnToSender } from "../../coordination/returns.ts";
 import { travellingIdsOf } from "../../identity/remote_agents.ts";
 import { askOf } from "../../store/asks.ts";
 import { bodyOf } from "../../store/bodies.ts";
@@ -11,7 +12,6 @@ import type { Store } from "../../store/store.ts";
 import * as v from "../../util/schema.ts";
 import { type Item, MAIL, type MailItem, MAX_AGENT_IDS } from "../items.ts";
 import type { RoomItem } from "../room_items.ts";
-import { returnToSender } from "./returns.ts";
 import { roomItem } from "./room_outbound.ts";
 
 // A packet stops growing past this size. Even with one more body of the largest size, escaped and sealed, it is within

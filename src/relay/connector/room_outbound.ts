@@ -1,3 +1,4 @@
+import { returnPosts } from "../../coordination/returns.ts";
 import { partyFor } from "../../identity/room_parties.ts";
 import { bodyOf } from "../../store/bodies.ts";
 import { hasGrant } from "../../store/grants.ts";
@@ -10,7 +11,6 @@ import { memberNamed, peopleIn, type Room } from "../../store/rooms.ts";
 import { heldRoom, postAt } from "../../store/shared_rooms.ts";
 import type { Store } from "../../store/store.ts";
 import type { PostContent, RoomItem } from "../room_items.ts";
-import { returnToSender } from "./returns.ts";
 
 /** A queued item as it is sealed, or `null` if there is no longer anything to tell. */
 export function roomItem(store: Store, machine: Machine, item: RoomOutboxItem): RoomItem | null {
@@ -63,7 +63,7 @@ function mailItem(
   const writer = message.senderId === null ? undefined : peerById(store, message.senderId);
   const isEcho = writer?.machineId === machine.id;
   if (!isEcho && !hasGrant(store, machine, "rooms")) {
-    for (const copy of copies) store.write(() => returnToSender(store, copy, "the room is closed to its machine"));
+    store.write(() => returnPosts(store, copies));
     return null;
   }
   // Only this machine's own user is vouched for.
