@@ -75,6 +75,8 @@ export interface Copy extends Message {
   attempts: number;
   /** An ephemeral body of which only the start was shown, so it is kept for `c2c read`. */
   previewed: SqlBool;
+  /** When it reached this inbox, which for an ask that was passed on is later than its `ts`. */
+  addedAt: number;
   handedAt: number | null;
   /** How it ended; `null` while it is unread. */
   ending: Ending | null;
@@ -126,7 +128,7 @@ const MESSAGE_COLUMNS = "messageId, ts, senderId, fromAlias, kind, room, tag, to
 /** The start of a query for {@link Copy} rows. */
 export const SELECT_COPIES = `SELECT copies.id, messageRow, peerId, brokerId, toAlias, reach, addressed, leasedBy,
     attempts, previewed, handedAt, ending, iif(ending = 'seen', endedAt, NULL) AS seenAt, answeredAt,
-    ${MESSAGE_COLUMNS}, (SELECT client FROM peers WHERE id = senderId) AS senderClient
+    coalesce(addedAt, ts) AS addedAt, ${MESSAGE_COLUMNS}, (SELECT client FROM peers WHERE id = senderId) AS senderClient
   FROM copies CROSS JOIN messages ON messages.id = messageRow`;
 
 const SELECT_MESSAGES = `SELECT id AS messageRow, ${MESSAGE_COLUMNS} FROM messages`;
@@ -171,7 +173,8 @@ export function insertMessage(store: Store, draft: Draft, destinations: readonly
 export function insertCopy(store: Store, { messageRow, messageId, room }: Message, to: Destination): void {
   const { peerId, brokerId, toAlias, reach, addressed, seenAt } = to;
   const ending = seenAt === undefined ? null : "seen";
-  store.insert("copies", { messageRow, peerId, brokerId, toAlias, reach, addressed, ending, endedAt: seenAt });
+  const row = { messageRow, peerId, brokerId, toAlias, reach, addressed, ending, endedAt: seenAt };
+  store.insert("copies", { ...row, addedAt: now() });
   // A post crosses once for all of a machine's members, so its room queues it.
   if (to.machineId && room === null) {
     enqueue(store, to.machineId, { type: "mail", id: messageId, peerId, toAlias, addressed: to.addressed });

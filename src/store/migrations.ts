@@ -109,6 +109,7 @@ export const MIGRATIONS: readonly string[] = [
    ALTER TABLE copies RENAME holder TO leasedBy;
    ALTER TABLE copies RENAME seenAt TO endedAt;
    ALTER TABLE copies ADD ending TEXT;
+   ALTER TABLE copies ADD addedAt REAL;
    UPDATE copies SET ending = 'seen' WHERE endedAt NOTNULL;
    UPDATE copies SET ending = 'returned', leasedBy = NULL, endedAt = (SELECT ts FROM messages WHERE id = messageRow)
      WHERE leasedBy = 'sender' AND ending IS NULL;

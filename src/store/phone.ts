@@ -56,7 +56,7 @@ export interface PhoneProblem {
 /** The two directions, each of which can fail alone. */
 export type Direction = "receiving" | "sending";
 
-/** Older mail is not sent to the phone, and cannot be answered from it. */
+/** Mail that reached the person longer ago is not sent to the phone, and cannot be answered from it. */
 export const PHONE_MEMORY_SECONDS = 30 * 24 * 3600;
 
 /** The pairing, whichever store it is for. */

@@ -96,6 +96,29 @@ scenario("mail on the phone is read once the person writes below it", async (wor
   assert.deepEqual(await Promise.all([secret, short, long].map(stateOf)), ["stored", "seen", "stored"]);
 }, AT_A_TERMINAL);
 
+scenario(
+  "an old ask or to-do goes to the phone when it is handed to the person, but not their old mail",
+  async (world) => {
+    const cwd = await world.repo("old"),
+      [bob, cat] = await Promise.all(["bob", "cat"].map((alias) => Peer.register(world, alias, { cwd })));
+    await bob.send("human", "Stale news");
+    const ask = await bob.json(["ask", "cat", "Which port?"]), todo = await bob.json(["todo", "add", "Paint the shed"]);
+    editStore(world, `UPDATE messages SET ts = ts - 40 * 24 * 3600 WHERE intent = 'todo'`);
+    const { telegram, ann, onPhone } = await paired(world);
+    await cat.ok(["delegate", ask.message_id, "human"]);
+    await bob.ok(["delegate", todo.message_id, "human"]);
+    await onPhone(await ann.send("human", "Last"), "Last");
+    for (const text of ["Which port?", "Paint the shed"]) {
+      const reply_to_message = await telegram.shows(`asks\n${text}`);
+      assert.equal(reply_to_message.disable_notification, false);
+      await telegram.say(`Done: ${text}`, { reply_to_message });
+    }
+    assertShape((await bob.poll()).slice(-2), ["Done: Which port?", "Done: Paint the shed"]);
+    assert.deepEqual(telegram.sent.filter(({ text }) => text.includes("Stale")), []);
+  },
+  AT_A_TERMINAL,
+);
+
 scenario("mail appears once, though the store is locked for long just as it has been sent", async (world) => {
   const { telegram, ann, onPhone } = await paired(world);
   using database = new DatabaseSync(storePath(world));

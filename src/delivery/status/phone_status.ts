@@ -43,8 +43,8 @@ export function startPhone(store: Store): void {
 }
 
 /** Whether some of the person's mail is of the time and the kind that their phone is told of, unless it is ephemeral. */
-export function concernsPhone({ ts, topic }: Copy, { pairedAt }: Pairing): boolean {
-  return topic === null && ts >= Math.max(pairedAt, now() - PHONE_MEMORY_SECONDS);
+export function concernsPhone({ addedAt, topic }: Copy, { pairedAt }: Pairing): boolean {
+  return topic === null && addedAt >= Math.max(pairedAt, now() - PHONE_MEMORY_SECONDS);
 }
 
 /** What to do about a problem. */
