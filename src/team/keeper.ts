@@ -154,7 +154,8 @@ class Keeper {
     if (peer && isInTurn(peer.turn) && !peer.turn.failure && isRunning(context, alias)) return;
     try {
       const target = worktree && await tipOf(worktree.commonFolder, plan.base);
-      const left = target && await setAside(worktree, { target, message: `Unfinished work of ${alias}` });
+      const message = `Unfinished work of ${alias}`;
+      const left = target && await setAside(worktree, { target, stem: member!.branch ?? worktree.branch, message });
       if (left) this.#log(`The unfinished work of ${alias} stays on ${left}, and it goes on at ${worktree.branch}`);
       await catchUpMembers(context, { members: member ? [member] : [], base: plan.base, onProblem: this.#log });
     } catch (error) {

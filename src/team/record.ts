@@ -22,6 +22,8 @@ export interface TeamRecord {
   aliases: string[];
   /** The members whose worktrees have yet to see `setup` succeed. */
   unprepared: string[];
+  /** The branch of each removed worktree, by its path. One that it was on before may hold unfinished work. */
+  lastBranches: Record<string, string>;
 }
 
 /** The private folder of a clone's team. */
@@ -38,7 +40,7 @@ export function teamFolder({ roots, repository }: Context): string {
 /** The record of a call's clone. */
 export function readRecord(context: Context): TeamRecord {
   const text = readText(`${teamFolder(context)}/team.json`);
-  return { aliases: [], unprepared: [], ...text && JSON.parse(text) };
+  return { aliases: [], unprepared: [], lastBranches: {}, ...text && JSON.parse(text) };
 }
 
 /** Changes the record of a call's clone. */

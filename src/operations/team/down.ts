@@ -3,7 +3,7 @@ import { hasKeeper } from "../../store/team.ts";
 import { findInstance } from "../../supervisor/places.ts";
 import { dismissKeeper } from "../../team/keeper.ts";
 import { isRunning, worktreeOf } from "../../team/places.ts";
-import { readRecord } from "../../team/record.ts";
+import { readRecord, updateRecord } from "../../team/record.ts";
 import { KEEPER_WINDOW, TeamSession } from "../../team/tmux.ts";
 import { BadCombination } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
@@ -50,6 +50,10 @@ export const teamDown = operation({
       const worktree = worktreeOf(call, alias), row = { alias, was_running: running.includes(alias) };
       const unmerged = worktree && await unmergedWork(worktree, branches);
       if (worktree && remove && (force || !unmerged)) {
+        updateRecord(
+          call,
+          ({ lastBranches }) => ({ lastBranches: { ...lastBranches, [worktree.path]: worktree.branch } }),
+        );
         await removeWorktree(worktree, { force, branches });
         members.push({ ...row, removed: true });
       } else if (worktree || row.was_running) {

@@ -21,7 +21,9 @@ export async function prepareFolder(
   if (worktree && exists(path) && !exists(worktree.gitFolder)) {
     throw new UserError(`${path} is left from an earlier clone here: move that folder away, or delete it`);
   }
-  const isRenamed = worktree && ![worktree.branch, worktree.branch.replace(/\.\d+$/, "")].includes(branch);
+  // A member whose work has been set aside goes on with a number after its branch's name.
+  const last = worktree?.branch ?? readRecord(call).lastBranches[path] ?? branch;
+  const isRenamed = ![last, last.replace(/\.\d+$/, "")].includes(branch);
   if (worktree && isRenamed) {
     await removeWorktree(worktree, { branches: [base] }).catch((cause) => {
       if (!(cause instanceof UserError)) throw cause;
@@ -34,7 +36,7 @@ export async function prepareFolder(
   if (!worktree || isRenamed || !exists(path)) {
     call.note(`Making the worktree of ${alias}`);
     updateRecord(call, ({ unprepared }) => ({ unprepared: [...new Set([...unprepared, alias])] }));
-    worktree = await addWorktree(root, { path, branch: worktree && !isRenamed ? worktree.branch : branch, start });
+    worktree = await addWorktree(root, { path, branch: isRenamed ? branch : last, start });
   }
   await catchUpMembers(call, { members: [member], base, onProblem: call.note });
   if (plan.setup && readRecord(call).unprepared.includes(alias)) {

@@ -1,4 +1,5 @@
 // From `c2c.toml` to a plan that the person has approved.
+import { checkNewAlias, clientOfAlias } from "../../identity/aliases.ts";
 import { exists, writeDurably } from "../../platform/files.ts";
 import { programsOnPath } from "../../platform/programs.ts";
 import { placeOf } from "../../repository/work/checkouts.ts";
@@ -55,6 +56,7 @@ export async function planOf(call: Call): Promise<{ plan: Plan; lines: string[];
   }
   const { root, base } = await homeOf(call, config.base), members: Plan["members"] = [];
   for (const member of config.members) {
+    checkNewAlias(call, member.alias, { generated: clientOfAlias(call, member.alias)?.name === member.client });
     const { client, launcher } = await launcherOf(call, member.client);
     if (programsOnPath(launcher.program, call.env).length === 0) {
       throw new UserError(

@@ -25,16 +25,16 @@ export async function catchUp(worktree: OwnWorktree, target: string): Promise<bo
 
 /**
  * Commits a worktree's unmerged work to its branch, and leaves it there: the worktree goes on at `target`, on a new
- * branch. Gives the branch that was left, if there was such work.
+ * branch, which is `stem` with a number. Gives the branch that was left, if there was such work.
  */
 export async function setAside(
   worktree: OwnWorktree,
-  { target, message }: { target: string; message: string },
+  { target, stem, message }: { target: string; stem: string; message: string },
 ): Promise<string | undefined> {
   if (!exists(worktree.path) || (await changesOf(worktree, { target })).files.length === 0) return undefined;
   using _lock = await lockWorktree(worktree);
   await commitWork(worktree, message);
-  const left = worktree.branch, stem = left.replace(/\.\d+$/, "");
+  const left = worktree.branch;
   let number = 2;
   while (await tipOf(worktree.commonFolder, `${stem}.${number}`)) number++;
   const branch = `${stem}.${number}`;

@@ -163,7 +163,7 @@ test("work that is set aside stays on its branch, and unmerged work is not caugh
   const target = sh(repo, "echo moved >b; git commit -qam moved; git rev-parse HEAD");
   work("echo half >half");
   assert.equal(await catchUp(worktree, target), false);
-  assert.equal(await setAside(worktree, { target, message: "Half" }), "c2c/one");
+  assert.equal(await setAside(worktree, { target, stem: "c2c/one", message: "Half" }), "c2c/one");
   assert.equal(
     work("git branch --show-current; cat b; ls; git show c2c/one:half"),
     "c2c/one.2\nmoved\na\nb\nlocal.env\nhalf",
