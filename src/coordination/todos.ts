@@ -23,7 +23,7 @@ export interface Leaving {
 }
 
 /** After this many returns, a to-do goes to the person. */
-export const MAX_RETURNS = 3;
+const MAX_RETURNS = 3;
 
 const FORMER_HOLDERS_NAMED = 5;
 
@@ -54,11 +54,13 @@ export function dismissHolder(store: Store, todo: Todo, leaving: Leaving): Todo 
 }
 
 /** Puts a to-do back in the queue or, after too many returns, gives it to the person. */
-export function returnTodo(store: Store, held: Todo, leaving: Leaving): Todo {
+export function returnTodo(store: Store, held: Todo, { hasEnded, ...leaving }: Leaving & { hasEnded?: boolean }): Todo {
   const todo = updateTodo(store, dismissHolder(store, held, leaving), { returns: held.returns + 1 });
   if (todo.returns >= MAX_RETURNS) return giveUpOn(store, todo, `has come back ${MAX_RETURNS} times`);
   const ready = makeReady(store, todo);
-  const isStranded = candidatesFor(store, ready).every(({ peer }) => hasRefused(store, ready, peer));
+  // A team's member comes back with `team up`, but nothing starts any other agent again.
+  const isStranded = (hasEnded && todo.targetId === held.assigneeId) ||
+    candidatesFor(store, ready).every(({ peer }) => hasRefused(store, ready, peer));
   const body = `The to-do ${nameTodo(store, todo)} is back in the queue. ${historyOf(todo).at(-1)}` +
     (isStranded ? " Nobody else would be woken for it, so it waits for `c2c todo take` or `c2c delegate`." : "");
   const urgency = isStranded ? { intent: "answer" } as const : { deferred: true };

@@ -71,7 +71,7 @@ function stepFor(store: Store, todo: Todo, { peer: holder, runsIn }: Holder): St
   if (!runsIn.includes(todo.brokerId)) {
     const goneAt = Math.min(todo.goneAt ?? Infinity, isEnded(holder) ? turn.since : Infinity);
     if (goneAt === Infinity) return () => updateTodo(store, todo, { goneAt: now() });
-    return now() - goneAt < SECONDS_TO_COME_BACK ? undefined : () => takeBack(store, todo, "ended", { deferred: true });
+    return now() - goneAt < SECONDS_TO_COME_BACK ? undefined : () => takeBack(store, todo, "ended", { hasEnded: true });
   }
   if (todo.goneAt !== null) return () => updateTodo(store, todo, { goneAt: null });
   if (turn.state === "approval") return undefined;
@@ -90,10 +90,10 @@ function stepFor(store: Store, todo: Todo, { peer: holder, runsIn }: Holder): St
  * The notice wakes a holder that is still running. That shows when it works again, and until then it is passed over for
  * having mail to read.
  */
-function takeBack(store: Store, todo: Todo, reason: string, { deferred = false } = {}): void {
-  returnTodo(store, todo, { reason });
+function takeBack(store: Store, todo: Todo, reason: string, { hasEnded = false } = {}): void {
+  returnTodo(store, todo, { reason, hasEnded });
   const body = `The to-do ${nameTodo(store, todo)} is no longer yours, since your session ${reason}. Leave it.`;
-  notify(store, todo.assigneeId!, { body, replyTo: todo.messageId, deferred });
+  notify(store, todo.assigneeId!, { body, replyTo: todo.messageId, deferred: hasEnded });
 }
 
 /** Nothing else would make a session that has just begun go on with its agent's to-do. */

@@ -21,7 +21,7 @@ export interface TodoSummary extends Pick<Todo, "messageRow" | "messageId" | "si
 export type MergeReport = { type: "merged"; summary: string } | { type: "failed"; reason: string };
 
 /** After this many failed merges, a to-do goes to the person. */
-export const MAX_FAILED_MERGES = 3;
+const MAX_FAILED_MERGES = 3;
 
 /** How much of a merge's summary, or of the reason for its failure, is passed on. */
 export const MAX_REPORT_CHARACTERS = 8000;

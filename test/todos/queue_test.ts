@@ -192,3 +192,16 @@ scenario("the keeper's merge completes a to-do or sends it back, and leftovers h
   offerTodos(store, brokerId);
   assert.equal(await ann.nextTodo(), "third");
 });
+
+scenario("its adder is woken if the one agent that a to-do is for ends with it", async (world) => {
+  const queue = await Queue.start(world, []), ann = await Agent.start(world, "ann");
+  const id = await queue.add("hard", "--for", "ann");
+  await ann.nextTodo();
+  await ann.kill();
+  await until("the death to be noticed", async () => (await queue.row(id), queue.stored(id).goneAt));
+  age(world, "ann", 20);
+  await until("the return", async () => (await queue.row(id)).state === "ready");
+  const notice = (await queue.lead.json(["poll-inbox"])).at(-1);
+  assert.match(notice.content, /ann had it, and ended\. Nobody else would be woken/);
+  assert.ok(!notice.deferred);
+});
