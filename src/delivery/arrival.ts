@@ -22,7 +22,7 @@ import { UserError } from "../util/errors.ts";
 import { parseSessionId } from "../util/names.ts";
 import type { Client, SessionFacts } from "./client.ts";
 import { startListening } from "./listening.ts";
-import { register } from "./registration.ts";
+import { prepareToRegister, register } from "./registration.ts";
 import { endSession, reportEvent } from "./turn/runner.ts";
 
 /** The variables by which a launcher tells c2c which session it has started. */
@@ -109,6 +109,7 @@ function enrol(outer: Context, client: Client, session: Arrival): Peer | undefin
     (known.pid !== process?.pid || (known.nativeId ?? nativeId) !== nativeId);
   if (isRival && livenessOf(context, known) === "alive") return;
   const repositoryBroker = context.broker;
+  prepareToRegister(context);
 
   return store.write(() => {
     const previous = predecessorOf(store, client, session);

@@ -37,12 +37,18 @@ import { noteSignOfLife } from "./listening.ts";
 import { spotCheckSessions } from "./turn/reaper.ts";
 import { reportEvent } from "./turn/runner.ts";
 
+/** The part of {@link register} that runs git and `ps`. Whoever registers inside a write calls this before it. */
+export function prepareToRegister(context: Context): void {
+  void context.repository;
+  endClaimsOfDead(context); // Or they would pass to the session that continues their agent.
+}
+
 /** Lists a session in a broker, or refreshes it there. Safe to repeat. */
 export function register(context: Context, broker: Broker, request: Registration): Peer {
   const { store } = context;
   const { worktree } = context.repository;
   context.peer(request.sessionId); // This imports the session from upstream's files, if it is there.
-  endClaimsOfDead(context); // Or they would pass to the session that continues their agent.
+  prepareToRegister(context);
   return store.write(() => {
     const peer = ensureInbox(store, request.sessionId, broker.id);
     const client = request.client ?? peer.client ?? undefined;
@@ -55,7 +61,7 @@ export function register(context: Context, broker: Broker, request: Registration
     updatePeer(store, peer.id, { client, role: request.role, worktree, cwd: request.anonymous ? null : context.cwd });
     welcomeBack(store, peer.id);
     // Each new session pays for tidying up after some old ones.
-    if (!peer.listed) spotCheckSessions(context);
+    if (!peer.listed) store.afterCommit(() => spotCheckSessions(context));
     ring(store, peer.id);
     const registered = peerById(store, peer.id, broker.root);
     store.afterCommit(() => keepWatching(context, registered));

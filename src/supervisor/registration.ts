@@ -1,5 +1,5 @@
 import type { Client } from "../delivery/client.ts";
-import { register } from "../delivery/registration.ts";
+import { prepareToRegister, register } from "../delivery/registration.ts";
 import { describeProcess } from "../identity/agent_process.ts";
 import { clientOfAlias, generateAlias } from "../identity/aliases.ts";
 import type { Context } from "../identity/context.ts";
@@ -43,7 +43,7 @@ export function goesOnFrom(context: Context, { last, client }: { last?: Instance
 /** Makes the record of an instance that is about to start, and registers its session. */
 export function enlist(context: Context<Client>, instance: Instance, request: StartRequest): InstanceRecord {
   const fresh = context.fork();
-  void [fresh.repository, fresh.processes]; // Runs git and ps now, not while the store is locked.
+  void [fresh.repository, fresh.processes.space]; // Runs git and ps now, not while the store is locked.
   // One write, or two repositories that start one name at once would both take it as their session id.
   const record = fresh.store.write(() => {
     const record = recordFor(fresh, instance, request);
@@ -91,7 +91,7 @@ export function registerAhead(context: Context<Client>, { sessionId, alias, clie
   const known = context.peer(sessionId);
   // A listed session keeps its current alias, which `c2c rename` may have changed.
   const request = { sessionId, client, process, ...(!known?.listed && { alias, generated }) };
-  void context.repository; // Asks git now, not while the store is locked.
+  prepareToRegister(context);
   return store.write(() => {
     const peer = register(context, broker, request);
     clearPending(store, peer);

@@ -4,7 +4,7 @@ import { checkProcess, isKnownOnlyByCalls, type Liveness, livenessOf } from "../
 import { endClaimsOf } from "../../store/claims.ts";
 import { UNROUTED_SESSION_ID } from "../../store/outbox.ts";
 import { countFailedCheck, isEnded, type Peer, sampleOfUnended } from "../../store/peers.ts";
-import { StoreError } from "../../store/store_errors.ts";
+import { StoreError, unlessOutage } from "../../store/store_errors.ts";
 import { endSession } from "./runner.ts";
 
 const FAILED_CHECKS_TO_RETIRE = 3;
@@ -38,12 +38,20 @@ export function reapIfDead(
 
 /**
  * Checks some sessions, and so in time ends all those that died with nobody looking. A session with no process ends
- * once it has been silent for long enough. It may run `ps`.
+ * once it has been silent for long enough. It may run `ps`, so call it outside a write.
  */
 export function spotCheckSessions(context: Context): void {
   const { store } = context;
-  for (const peer of sampleOfUnended(store, SESSIONS_PER_SPOT_CHECK)) {
-    if (peer.brokerKind === "person" || peer.sessionId === UNROUTED_SESSION_ID) continue;
-    if (reapIfDead(context, peer, { quick: true }) === "dead" && isKnownOnlyByCalls(peer)) endSession(store, peer);
-  }
+  const dead = sampleOfUnended(store, SESSIONS_PER_SPOT_CHECK).filter((peer) =>
+    peer.brokerKind !== "person" && peer.sessionId !== UNROUTED_SESSION_ID &&
+    livenessOf(context, peer, { quick: true }) === "dead"
+  );
+  if (dead.length === 0) return;
+  unlessOutage(() =>
+    store.write(() => {
+      for (const peer of dead) {
+        if (reapIfDead(context, peer, { quick: true }) === "dead" && isKnownOnlyByCalls(peer)) endSession(store, peer);
+      }
+    })
+  );
 }

@@ -1,6 +1,6 @@
 // Starts one run of a job, the first or a follow-up.
 import { jobFolder } from "../../coordination/job_files.ts";
-import { register, requireSender } from "../../delivery/registration.ts";
+import { prepareToRegister, register, requireSender } from "../../delivery/registration.ts";
 import { makePrivateFolder, removeFile, statOf, writeDurably } from "../../platform/files.ts";
 import { outputOf } from "../../platform/run_program.ts";
 import { encodeBody, MAX_BODY_BYTES, oversizeBody } from "../../store/bodies.ts";
@@ -47,6 +47,7 @@ export async function startJob(
   const broker = ended ? brokerById(store, peerById(store, ended.peerId).brokerId) : call.broker;
   const lacking = uncommitted.length > 0 ? `uncommitted edits to ${firstOf(uncommitted)}` : undefined;
 
+  prepareToRegister(call);
   const { job, folder, offset } = store.write(() => {
     const depth = requireRoom(call, parent), deadline = now() + order.timeoutSeconds;
     if (ended) requireEnded(jobOfPeer(store, ended.peerId) ?? ended);
