@@ -68,6 +68,12 @@ export async function serveAsConnector(
     wantConnector(store);
   }
   const isReplaced = watchForUpgrade(), isRemoved = watchForRemoval();
+  // A packet is stored in one write, so its items share one run of `ps`, however many are for agents that have died.
+  let packetCall: Call | undefined;
+  const forPacket = (): Call => {
+    if (!packetCall) queueMicrotask(() => packetCall = undefined);
+    return packetCall ??= call.fork();
+  };
   await runConnector(call, {
     stopping,
     isOutdated: () => isReplaced() || isRemoved(),
@@ -75,7 +81,7 @@ export async function serveAsConnector(
     answer: (machine, question) => answer(call.fork(), { machine, ...question }),
     handlers: {
       store,
-      isRunning: (peer) => isRunning(call, peer),
+      isRunning: (peer) => isRunning(forPacket(), peer),
       onStored: (message, recipient) => followUp(call, { message, recipient }),
       onRoomItem: receiveRoomItem,
     },
@@ -90,7 +96,7 @@ function requirePairings({ store }: Pick<Call, "store">): void {
 }
 
 function isRunning(call: Call, peer: Peer): boolean {
-  return livenessOf(call.fork(), peer, { quick: true }) !== "dead";
+  return livenessOf(call, peer, { quick: true }) !== "dead";
 }
 
 /** What a local send does once its message is stored. */
