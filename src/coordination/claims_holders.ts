@@ -1,8 +1,7 @@
 // Ends the claims of agents that died without a word.
 import type { Context } from "../identity/context.ts";
-import { checkProcess, hasReceiver, livenessOf } from "../identity/liveness.ts";
-import { compareNamespaces, ownSpace } from "../platform/pid_space.ts";
-import { isPidFreeWithoutSignal } from "../platform/processes.ts";
+import { checkProcess, livenessOf } from "../identity/liveness.ts";
+import { hasVanished } from "../identity/vanished.ts";
 import { claimants, endClaimsOf } from "../store/claims.ts";
 import { isEnded, type Peer, peerById } from "../store/peers.ts";
 import type { Store } from "../store/store.ts";
@@ -22,8 +21,7 @@ export function endClaimsOfDead(context: Context): void {
 export async function endClaimsOfVanished(store: Store): Promise<boolean> {
   let hasEnded = false;
   for (const peer of agentsWithClaims(store)) {
-    if (peer.pid === null || hasReceiver(store, peer)) continue;
-    if (compareNamespaces(peer.pidSpace, ownSpace()) !== "same" || !await isPidFreeWithoutSignal(peer.pid)) continue;
+    if (!await hasVanished(store, peer)) continue;
     endUnlessResumed(store, peer);
     hasEnded = true;
   }

@@ -2,13 +2,13 @@ import { uniqueShortId } from "../store/messages.ts";
 import { notify } from "../store/notices.ts";
 import { spendTodoProof } from "../store/proofs.ts";
 import type { Store } from "../store/store.ts";
-import { dependentsOf, type Todo, updateTodo } from "../store/todos.ts";
+import { dependentsOf, isHeld, type Todo, updateTodo } from "../store/todos.ts";
 import { firstOf } from "../util/lists.ts";
 import { nameTodo, takeAway } from "./todos_holding.ts";
 
 /** Ends a to-do that will not be done. `what` says why, in words that follow its name. Call it inside a write. */
 export function cancelTodo(store: Store, todo: Todo, what: string): Todo {
-  if (todo.state === "held" || todo.state === "human") takeAway(store, todo);
+  if (isHeld(todo)) takeAway(store, todo);
   spendTodoProof(store, todo);
   const remedy = "Retract what is no longer wanted, or add it again after another to-do.";
   tellThoseWaiting(store, todo, (ids) => `${what}, so what comes after it will not start: ${ids}. ${remedy}`);

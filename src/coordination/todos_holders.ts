@@ -1,7 +1,6 @@
 // Takes to-dos back from holders that get nowhere.
-import { hasReceiver, seemsEnded } from "../identity/liveness.ts";
-import { compareNamespaces, ownSpace } from "../platform/pid_space.ts";
-import { isPidFreeWithoutSignal } from "../platform/processes.ts";
+import { seemsEnded } from "../identity/liveness.ts";
+import { hasVanished } from "../identity/vanished.ts";
 import { copyOf, messageById } from "../store/messages.ts";
 import { notify } from "../store/notices.ts";
 import { isEnded, type Peer, peerById, registrationsOf } from "../store/peers.ts";
@@ -48,11 +47,6 @@ export async function checkHolders(store: Store): Promise<void> {
       });
     }
   }
-}
-
-async function hasVanished(store: Store, peer: Peer): Promise<boolean> {
-  return peer.pid !== null && !hasReceiver(store, peer) && compareNamespaces(peer.pidSpace, ownSpace()) === "same" &&
-    await isPidFreeWithoutSignal(peer.pid);
 }
 
 function holderOf(store: Store, peerId: number, vanishedPid?: number | null): Holder {

@@ -11,7 +11,7 @@ import { enqueue } from "../store/outbox.ts";
 import { peerById } from "../store/peers.ts";
 import { spendProof } from "../store/proofs.ts";
 import type { Store } from "../store/store.ts";
-import { todoOf } from "../store/todos.ts";
+import { isHeld, todoOf } from "../store/todos.ts";
 import { UserError } from "../util/errors.ts";
 import { sameAlias } from "../util/names.ts";
 import { recordPreparedPrompt } from "./turn/runner.ts";
@@ -49,10 +49,9 @@ export function retract(
   }
   for (const { peerId } of copiesOf(store, message)) recordPreparedPrompt(store, peerId);
   // A to-do's former holders have been told to leave it.
-  const isHeld = todo?.state === "held" || todo?.state === "human";
-  const copies = copiesOf(store, message).slice(todo ? isHeld ? -1 : Infinity : 0).filter(({ ending, attempts }) =>
-    ending !== "returned" && (ending !== "withdrawn" || attempts > 0)
-  );
+  const copies = copiesOf(store, message).slice(todo ? isHeld(todo) ? -1 : Infinity : 0).filter((
+    { ending, attempts },
+  ) => ending !== "returned" && (ending !== "withdrawn" || attempts > 0));
   if (message.room !== null) shareRetraction(store, message, replacement);
   voidMessage(store, message, "retracted");
   if (todo && todo.state !== "cancelled") cancelTodo(store, todo, "was retracted");

@@ -1,15 +1,15 @@
 import { namesIn } from "../platform/files.ts";
 
 /** What is at each path below a folder: its kind, its mode and its content. */
-export type Snapshot = ReadonlyMap<string, string>;
+export type FolderSnapshot = ReadonlyMap<string, string>;
 
 /** Reads every file below a folder. It follows no link. */
-export function snapshotOf(folder: string): Snapshot {
+export function snapshotOf(folder: string): FolderSnapshot {
   return new Map(pathsBelow(folder).map((path) => [path, describe(path)]));
 }
 
 /** Whether a folder holds just what it did. It stops at the first difference, and throws for what it cannot read. */
-export function matchesSnapshot(folder: string, snapshot: Snapshot): boolean {
+export function matchesSnapshot(folder: string, snapshot: FolderSnapshot): boolean {
   let count = 0;
   for (const path of pathsBelow(folder)) {
     if (!snapshot.has(path) || snapshot.get(path) !== describe(path)) return false;

@@ -85,6 +85,11 @@ const SELECT_TODOS = `SELECT messageRow, messageId, ts, brokerId, askerId, audie
   FROM todos CROSS JOIN messages ON id = messageRow`;
 const PAGE_SIZE = 8;
 
+/** Whether an agent or the person holds a to-do. */
+export function isHeld({ state }: Todo): boolean {
+  return state === "held" || state === "human";
+}
+
 /** Records that a stored message is a to-do. */
 export function insertTodo(store: Store, { messageRow }: Message, todo: NewTodo): Todo {
   store.insert("todos", { ...todo, messageRow, prerequisites: JSON.stringify(todo.prerequisites), since: now() });

@@ -30,7 +30,7 @@ import { commitMessage } from "./commit_message.ts";
 import { catchUpMembers, isRunning, worktreeOf } from "./places.ts";
 import { type Plan, readRecord, teamFolder } from "./record.ts";
 
-type Todo = TodoSummary & { alias: string };
+type FinishedTodo = TodoSummary & { alias: string };
 
 const LOOK_EVERY_MS = 500;
 const RETRY = { firstMs: 2000, longestMs: 300_000 };
@@ -52,7 +52,7 @@ export async function runKeeper(
   const dismissal = new AbortController(), { signal } = dismissal;
   const timer = setInterval(() => exists(dismissalFile(context)) && dismissal.abort(), LOOK_EVERY_MS);
   const keeper = new Keeper(context.fork({ signal }), { brokerId, log });
-  let witness: Instance | undefined;
+  let runningMember: Instance | undefined;
   try {
     for (; !signal.aborted && !isOver(); await sleep(LOOK_EVERY_MS, signal)) {
       const { plan } = readRecord(context);
@@ -63,10 +63,10 @@ export async function runKeeper(
         if (!signal.aborted && !(error instanceof StoreError)) throw error;
       }
       // Finding an instance runs git, so one that is known to run stands for them all.
-      if (witness?.isRunning) continue;
-      witness = plan.members.map(({ alias }) => findInstance(context, alias)).find((found) => found?.isRunning)
+      if (runningMember?.isRunning) continue;
+      runningMember = plan.members.map(({ alias }) => findInstance(context, alias)).find((found) => found?.isRunning)
         ?.instance;
-      if (!witness) return;
+      if (!runningMember) return;
     }
   } finally {
     clearInterval(timer);
@@ -91,7 +91,7 @@ class Keeper {
   async round(plan: Plan): Promise<void> {
     const { store } = this.#context;
     for (const { alias } of teamMembers(store, this.#brokerId).filter(({ hasLeftovers }) => hasLeftovers)) {
-      await this.#putAside(alias, plan);
+      await this.#setAside(alias, plan);
     }
     for (const todo of todosAwaitingMerge(store, this.#brokerId)) {
       if ((this.#blocked.get(todo.messageId)?.retryAt ?? 0) <= performance.now()) await this.#merge(todo, plan);
@@ -99,22 +99,22 @@ class Keeper {
     await this.#followBase(plan);
   }
 
-  async #merge(todo: Todo, plan: Plan): Promise<void> {
+  async #merge(todo: FinishedTodo, plan: Plan): Promise<void> {
     const context = this.#context, { store } = context;
     // Any sandbox can write the store, so only the approved plan says whose work may be merged.
     const member = plan.merge === "auto" ? plan.members.find(({ alias }) => sameAlias(alias, todo.alias)) : undefined;
     const worktree = member && worktreeOf(context, member.alias);
-    if (!worktree) return this.#putOff(todo, "The approved plan does not merge that member's work");
+    if (!worktree) return this.#postpone(todo, "The approved plan does not merge that member's work");
     const folder = aliasOwner(store, this.#brokerId, member.alias)?.worktree ?? worktree.path;
     if (folder !== worktree.path) {
-      return this.#putOff(todo, `It was done in ${folder}, and not in that member's worktree`);
+      return this.#postpone(todo, `It was done in ${folder}, and not in that member's worktree`);
     }
     this.#log(`Merging the work of ${member.alias}: ${todo.title}`);
     try {
       const message = commitMessage(member.alias, [todo]);
       const outcome = await mergeWork(worktree, { into: plan.base, message, check: mergeCheck(context, plan) });
       const words = outcome.state === "nothing" ? "It changed no file." : describeMerge(outcome);
-      if (outcome.state === "blocked") return this.#putOff(todo, words);
+      if (outcome.state === "blocked") return this.#postpone(todo, words);
       this.#log(words);
       this.#blocked.delete(todo.messageId);
       if (outcome.state !== "merged" && outcome.state !== "nothing") {
@@ -126,12 +126,12 @@ class Keeper {
       reportMerge(store, todo, { type: "merged", summary: words });
     } catch (error) {
       if (error instanceof StoreError || context.signal?.aborted) throw error;
-      this.#putOff(todo, messageOf(error));
+      this.#postpone(todo, messageOf(error));
     }
   }
 
   /** The member can do nothing about such an obstacle, so the person is told, once, and the merge is tried again. */
-  #putOff(todo: Todo, reason: string): void {
+  #postpone(todo: FinishedTodo, reason: string): void {
     const { store } = this.#context, attempts = this.#blocked.get(todo.messageId)?.attempts ?? 0;
     this.#blocked.set(todo.messageId, {
       attempts: attempts + 1,
@@ -145,7 +145,7 @@ class Keeper {
   }
 
   /** Keeps half-done work from being merged with the member's next to-do. */
-  async #putAside(alias: string, plan: Plan): Promise<void> {
+  async #setAside(alias: string, plan: Plan): Promise<void> {
     const context = this.#context, { store } = context, peer = aliasOwner(store, this.#brokerId, alias);
     const member = plan.members.find((each) => sameAlias(each.alias, alias));
     // One that took another to-do while there was no keeper has that work in its worktree too.

@@ -1,6 +1,6 @@
 // Conflicts and claims, as `list` and `statusline` give them. A model reads these, so they are kept short.
-import { type Claim, claimsIn } from "../../coordination/claims.ts";
 import { type AgentConflict, agentConflictsIn, conflictsOfAgent } from "../../repository/watcher/agent_conflicts.ts";
+import { type Claim, claimsIn } from "../../store/claims.ts";
 import type { Peer } from "../../store/peers.ts";
 import { present } from "../fields.ts";
 import type { Call } from "../operation.ts";

@@ -1,4 +1,3 @@
-import { claimsIn } from "../../coordination/claims.ts";
 import { isDoNotDisturb } from "../../delivery/policy/due.ts";
 import { agentStatus } from "../../delivery/status/status.ts";
 import { callerKind, findCaller } from "../../identity/caller.ts";
@@ -6,6 +5,7 @@ import { livenessOf } from "../../identity/liveness.ts";
 import { agentConflictsIn, conflictsOfAgent } from "../../repository/watcher/agent_conflicts.ts";
 import { asksHeldBy } from "../../store/asks.ts";
 import { isMachinePaused } from "../../store/brokers.ts";
+import { claimsIn } from "../../store/claims.ts";
 import { unreadCount } from "../../store/inbox.ts";
 import { humanPeer, listedPeers, type Peer } from "../../store/peers.ts";
 import * as v from "../../util/schema.ts";

@@ -26,7 +26,7 @@ import { spendTodoProof } from "../../store/proofs.ts";
 import type { Store } from "../../store/store.ts";
 import { unlessOutage } from "../../store/store_errors.ts";
 import { hasKeeper } from "../../store/team.ts";
-import { recordBranch, type Todo, todoOf, updateTodo } from "../../store/todos.ts";
+import { isHeld, recordBranch, type Todo, todoOf, updateTodo } from "../../store/todos.ts";
 import { isFailing } from "../../store/turn_states.ts";
 import { UserError } from "../../util/errors.ts";
 import * as v from "../../util/schema.ts";
@@ -114,14 +114,14 @@ export function delegateTodo(
   const { isUsersWord } = signatureOf(call, caller);
   const { todo, holder } = store.write(() => {
     let todo = requireTodo(store, id);
-    const row = rowOf(store, todo), isHeld = todo.state === "held" || todo.state === "human";
+    const row = rowOf(store, todo);
     const mayMove = isPerson(caller)
-      ? isHeld || row.state === "ready" || row.state === "blocked"
+      ? isHeld(todo) || row.state === "ready" || row.state === "blocked"
       : (todo.state === "held" || todo.state === "ready") && [todo.askerId, todo.assigneeId].includes(caller.id);
     if (!mayMove) throw new UserError(`Cannot pass on the to-do ${idOf(store, todo)}, which is ${describeRow(row)}`);
     const holder = requireFit(store, todo, { peer: find(), caller });
     if (todo.assigneeId === caller.id) recordBranch(store, caller.id, () => call.branch);
-    if (isHeld) {
+    if (isHeld(todo)) {
       todo = unseat(store, todoOf(store, todo)!, { caller, reason: `${caller.alias} gave it to ${holder.alias}` });
     }
     if (isPerson(caller)) todo = updateTodo(store, todo, { returns: 0, obstacle: null });
@@ -160,7 +160,7 @@ function worktreeOf(call: Call, caller: Peer, { brokerId }: Todo): string | unde
 /** The to-do, if the caller holds it, with the branch that the caller is on. */
 function requireHeld(call: Call, todo: Todo, caller: Peer): Todo {
   const { store } = call;
-  if ((todo.state === "held" || todo.state === "human") && todo.assigneeId === caller.id) {
+  if (isHeld(todo) && todo.assigneeId === caller.id) {
     recordBranch(store, caller.id, () => call.branch);
     return todoOf(store, todo)!;
   }

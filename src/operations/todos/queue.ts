@@ -221,7 +221,7 @@ function choose(
   { brokerId, id }: { brokerId: number; id?: string },
 ): todos.Todo | undefined {
   const { peer, member } = taker, named = id === undefined ? undefined : requireQueued(store, brokerId, id);
-  if (named?.assigneeId === peer.id && (named.state === "held" || named.state === "human")) return named;
+  if (named?.assigneeId === peer.id && todos.isHeld(named)) return named;
   const [held] = member ? todos.todosHeldBy(store, peer.id) : [];
   if (!named && held?.state === "held" && unreadOfTodo(store, held).some((copy) => !isHanded(copy))) return held;
   const occupation = member && whyOccupied(store, brokerId, taker);

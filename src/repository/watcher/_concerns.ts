@@ -1,7 +1,8 @@
 // What each agent should know, given what the watcher has found.
-import { type Claim, covers } from "../../coordination/claims.ts";
 import type { Worker } from "../../coordination/workers.ts";
+import type { Claim } from "../../store/claims.ts";
 import { HUMAN } from "../../store/peers.ts";
+import { matches } from "../../util/glob.ts";
 import { sha256Hex } from "../../util/hash.ts";
 import { basename } from "../../util/paths.ts";
 import { type Conflict, conflictsOf, type Findings } from "../conflicts/findings.ts";
@@ -78,7 +79,7 @@ function conflictConcern(
 function claimConcerns({ workers, log, claims }: Situation): Concern[] {
   const { edits } = log;
   return claims.flatMap((claim) => {
-    const crossings = edits.filter((edit) => edit.at >= claim.since && covers(claim, edit.path))
+    const crossings = edits.filter((edit) => edit.at >= claim.since && matches(claim.target, edit.path))
       .flatMap((edit) => suspectsOf(edit, { workers, holderId: claim.peerId }).map((worker) => ({ worker, ...edit })));
     return [...Map.groupBy(crossings, ({ worker }) => worker)].flatMap(([worker, own]) => {
       const subject = `claim ${claim.id} ${claim.since} ${worker.peer.id}`, paths = own.map(({ path }) => path);

@@ -1,8 +1,8 @@
-import { claimsIn } from "../../coordination/claims.ts";
 import { type Worker, workersOf } from "../../coordination/workers.ts";
 import { needsWatcher, wantsNotices } from "../../delivery/conflict_watch.ts";
 import { removeFile, stampOf, writeDurably } from "../../platform/files.ts";
 import type { WatchEvent } from "../../platform/watch.ts";
+import { claimsIn } from "../../store/claims.ts";
 import { type Peer, peerById } from "../../store/peers.ts";
 import { now, type Store } from "../../store/store.ts";
 import { answerRings, flagNameOf, markWatched, removeWatchFlags, takeRings } from "../../store/watch_flags.ts";
