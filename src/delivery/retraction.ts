@@ -49,9 +49,9 @@ export function retract(
   }
   for (const { peerId } of copiesOf(store, message)) recordPreparedPrompt(store, peerId);
   // A to-do's former holders have been told to leave it.
-  const copies = copiesOf(store, message).slice(todo ? isHeld(todo) ? -1 : Infinity : 0).filter((
-    { ending, attempts },
-  ) => ending !== "returned" && (ending !== "withdrawn" || attempts > 0));
+  const all = copiesOf(store, message), current = !todo ? all : isHeld(todo) ? all.slice(-1) : [];
+  const copies = current
+    .filter(({ ending, attempts }) => ending !== "returned" && (ending !== "withdrawn" || attempts > 0));
   if (message.room !== null) shareRetraction(store, message, replacement);
   voidMessage(store, message, "retracted");
   if (todo && todo.state !== "cancelled") cancelTodo(store, todo, "was retracted");
