@@ -35,7 +35,8 @@ async function withHooks(bus: Bus, sessionId: string): Promise<Worker> {
     async hook(): Promise<string> {
       const { success, stdout, stderr } = await bus.start(hook).output();
       if (!success) throw new Error(`A hook failed: ${new TextDecoder().decode(stderr)}`);
-      return new TextDecoder().decode(stdout);
+      // The rest of the output shows the person the start of each message.
+      return JSON.parse(new TextDecoder().decode(stdout) || "{}").hookSpecificOutput?.additionalContext ?? "";
     },
   };
 }

@@ -1,6 +1,9 @@
+import { requireRemoteAgent } from "../../src/identity/remote_agents.ts";
 import { RelayClient } from "../../src/relay/client.ts";
 import { inboxFields, subscribe } from "../../src/relay/compat/subscription.ts";
 import { generateKeyPair, signerOf } from "../../src/relay/keys.ts";
+import { findMachine } from "../../src/store/machines.ts";
+import { peerBySession } from "../../src/store/peers.ts";
 import { lines } from "../../src/util/lines.ts";
 import { sleep } from "../../src/util/wait.ts";
 import { Bus, postTo } from "./bus.ts";
@@ -30,11 +33,12 @@ async function acrossMachines(c2c: string, url: string): Promise<Row[]> {
   await laptop.time(laptop.as("ann", "send", "bob@server", "hello"));
   await printed.next();
   using store = laptop.store();
-  const samples: number[] = [];
+  const machine = findMachine(store, "server")!, user = peerBySession(store, "ann")!;
+  const bob = requireRemoteAgent(store, { machine, alias: "bob", user }), samples: number[] = [];
   for (let count = 0; count < MESSAGES; count++) {
     await sleep(40); // So that the last one's receipt has come, and everything is asleep.
     const started = performance.now();
-    postTo(store, "bob@1");
+    postTo(store, bob.sessionId);
     if (!(await printed.next()).value?.includes('"hello"')) throw new Error("The monitor did not print the message");
     samples.push(performance.now() - started);
   }
