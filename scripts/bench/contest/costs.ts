@@ -67,6 +67,7 @@ export async function memory(entries: Entry[]): Promise<Row[]> {
         return []; // A poll that has just ended.
       }
     });
+    if (totals.length === 0) throw new Error(`Cannot find any process of ${title}`);
     const [rss, pss] = ["Rss", "Pss"].map((field) =>
       totals.reduce((sum, text) => sum + Number(new RegExp(`^${field}: +(\\d+)`, "m").exec(text)?.[1] ?? 0), 0) / 1024
     );

@@ -36,6 +36,6 @@ export async function repowire(site: Site): Promise<Contender> {
     bystander,
     roster,
     toolHook: "it installs no such hook",
-    owns: ({ pid, command }) => pid !== server.pid && command.startsWith(`${PEERS_FOLDER}/bin/python`),
+    owns: ({ pid, command }) => pid !== server.pid && /^\S*\/python\S* .*repowire/.test(command),
   };
 }
