@@ -188,7 +188,10 @@ function fail(turn: Turn, event: EventOf<"fail">, facts: Facts): Transition {
     at: facts.now,
   };
   // A hook and a log may both report one failure, and only the first report ends the turn.
-  const goesOn = event.willRetry ? isInTurn(turn) : turn.state === "failing" || turn.state === "waking";
+  // A return to idle that comes before it looks like Esc, which a report that names the turn corrects.
+  const wasTakenForAborted = turn.delay?.cause === "abort" && turn.id !== undefined && turn.id === event.turnId;
+  const hasFailed = turn.state === "failing" && !wasTakenForAborted;
+  const goesOn = event.willRetry ? isInTurn(turn) : hasFailed || turn.state === "waking";
   if (goesOn) return ignore({ ...turn.dialog ? working(turn, facts) : turn, failure });
   if (event.willRetry) return ignore(turn);
   return {

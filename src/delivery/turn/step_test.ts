@@ -132,3 +132,14 @@ Deno.test("after an abort the same mail waits for a minute, and newer mail does 
   assert.ok(mayWake(turn, { ...MAIL, now: MAIL.now + 60 }));
   assert.ok(mayWake(turn, { ...MAIL, hasNewerWakingMail: true }));
 });
+
+Deno.test("a failure that is reported after its turn was taken for aborted is retried like any other", () => {
+  const failed = play(IDLE, { type: "prompt", origin: "person", turnId: "a" }, { type: "fail", kind: "other" });
+  const failure: TurnEvent = { type: "fail", kind: "other", turnId: "b" };
+  for (const before of [IDLE, failed]) {
+    const aborted = play(before, { type: "prompt", origin: "notification", turnId: "b" }, { type: "abort" });
+    const turn = play(aborted, failure, failure);
+    assert.deepEqual([turn.delay!.cause, turn.retries], ["retry", before.retries + 1]);
+    assert.equal(play(aborted, { ...failure, turnId: "a" }).delay!.cause, "abort", "an earlier turn's failure");
+  }
+});
