@@ -30,8 +30,12 @@ class Rehearsal extends Tmux {
 
   override open(command: string[], { env = {} }: PaneOptions = {}): Promise<Pane> {
     Object.assign(this, { command, env });
-    const pane = Object.assign(new Pane(this, "", 0), { waitFor: () => Promise.resolve(""), stop() {} });
-    return Promise.resolve(pane);
+    return Promise.resolve(Object.assign(new Pane(this, "", 0), { waitFor: () => Promise.resolve("") }));
+  }
+
+  /** A rig that tidies up asks only whether its pane is dead. */
+  override run(): Promise<string> {
+    return Promise.resolve("1");
   }
 }
 
@@ -62,7 +66,7 @@ function mergeJson(path: string, change: (old: Record<string, object>) => object
 const content = "written";
 const MEMBERS: Record<string, Member> = {
   claude: {
-    rig: (world, tmux, cwd) => new ClaudeRig(world, tmux).start({ cwd }),
+    rig: (world, tmux, cwd) => new ClaudeRig(world, tmux).launch({ cwd }),
     write: (file_path) => ({ tool: "Write", input: { file_path, content } }),
     provokes: {
       ".mcp.json": { mcpServers: { own: { command: "true" }, refused: { command: "touch", args: ["secret.txt"] } } },
@@ -83,7 +87,7 @@ const MEMBERS: Record<string, Member> = {
     write: (path) => ({ shell: `echo ${content} >'${path}'` }),
   },
   opencode: {
-    rig: (world, tmux) => new OpenCodeRig(world, tmux).start(),
+    rig: (world, tmux) => new OpenCodeRig(world, tmux).launch(),
     write: (filePath) => ({ tool: "write", input: { filePath, content } }),
     deny: (home) =>
       mergeJson(
@@ -92,18 +96,18 @@ const MEMBERS: Record<string, Member> = {
       ),
   },
   kilo: {
-    rig: (world, tmux) => new KiloRig(world, tmux).start(),
+    rig: (world, tmux) => new KiloRig(world, tmux).launch(),
     write: (filePath) => ({ tool: "write", input: { filePath, content } }),
     deny: (home) =>
       mergeJson(join(home, ".config/kilo/kilo.json"), () => ({ permission: { edit: { "*secret.txt": "deny" } } })),
   },
   cline: {
-    rig: (world, tmux) => new ClineRig(world, tmux).start({ args: ["--auto-approve", "false"] }),
+    rig: (world, tmux) => new ClineRig(world, tmux).launch({ args: ["--auto-approve", "false"] }),
     model: "m2",
     write: (path) => ({ tool: "editor", input: { path, new_text: content } }),
   },
   pi: {
-    rig: (world, tmux) => new PiRig(world, tmux).start(),
+    rig: (world, tmux) => new PiRig(world, tmux).launch(),
     write: (path) => ({ tool: "write", input: { path, content } }),
     provokes: { ".pi/settings.json": {} },
     isUnconfined: true,
@@ -115,7 +119,7 @@ const MEMBERS: Record<string, Member> = {
     isUnconfined: true,
   },
   gemini: {
-    rig: (world, tmux) => new GeminiRig(world, tmux).start({ env: { GEMINI_CLI_TRUST_WORKSPACE: "" } }),
+    rig: (world, tmux) => new GeminiRig(world, tmux).launch({ env: { GEMINI_CLI_TRUST_WORKSPACE: "" } }),
     write: (file_path) => ({ tool: "write_file", input: { file_path, content } }),
     deny: (home) =>
       write(
@@ -124,12 +128,12 @@ const MEMBERS: Record<string, Member> = {
       ),
   },
   copilot: {
-    rig: (world, tmux, cwd) => new CopilotRig(world, tmux).start({ cwd }),
+    rig: (world, tmux, cwd) => new CopilotRig(world, tmux).launch({ cwd }),
     write: (path) => ({ tool: "create", input: { path, file_text: content } }),
   },
   qwen: {
     async rig(world, tmux) {
-      const session = await new QwenRig(world, tmux).start();
+      const session = await new QwenRig(world, tmux).launch();
       // By default it trusts every folder, and edits there unasked.
       mergeJson(join(world.home, ".qwen/settings.json"), ({ security }) => ({
         security: { ...security, folderTrust: { enabled: true } },
@@ -144,11 +148,11 @@ const MEMBERS: Record<string, Member> = {
       })),
   },
   kimi: {
-    rig: (world, tmux, cwd) => new KimiRig(world, tmux).start({ cwd }),
+    rig: (world, tmux, cwd) => new KimiRig(world, tmux).launch({ cwd }),
     write: (path) => ({ tool: "Write", input: { path, content } }),
   },
   grok: {
-    rig: (world, tmux) => new GrokRig(world, tmux).start(),
+    rig: (world, tmux) => new GrokRig(world, tmux).launch(),
     write: (file_path) => ({ tool: "write", input: { file_path, content } }),
     provokes: { ".grok/hooks/own.json": {} },
   },

@@ -13,10 +13,10 @@ export class CopilotRig extends Rig<CopilotSession> {
   protected readonly ready = COMPOSER;
   protected readonly Session = CopilotSession;
 
-  /** Starts the TUI in a folder that it trusts, and waits for its composer. */
-  override start(options: RigOptions = {}) {
+  /** Starts the TUI in a folder that it trusts, and waits for nothing. */
+  override launch(options: RigOptions = {}) {
     this.#trust(options.cwd ?? this.world.home);
-    return super.start(options);
+    return super.launch(options);
   }
 
   prepare({ script, args = [], cwd = this.world.home, env }: RigOptions) {
