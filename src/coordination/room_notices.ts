@@ -12,7 +12,7 @@ import { firstOf } from "../util/lists.ts";
 import { sameAlias } from "../util/names.ts";
 
 /** Why a post skips a member. */
-export const NO_INBOX = "no inbox, or a full one";
+export const INBOX_MISSING_OR_FULL = "no inbox, or a full one";
 
 /**
  * Tells a room's other running members that someone came or went. The notice wakes nobody. In a mirror it is given
@@ -46,7 +46,7 @@ export function announce(
 export function reportSkipped(
   store: Store,
   post: Message,
-  { aliases, reason = NO_INBOX }: { aliases: readonly string[]; reason?: string },
+  { aliases, reason = INBOX_MISSING_OR_FULL }: { aliases: readonly string[]; reason?: string },
 ): void {
   if (post.senderId === null || aliases.length === 0) return;
   const body = `Your post ${uniqueShortId(store, post.messageId)} in ${post.room} skipped ${

@@ -187,9 +187,9 @@ function fail(turn: Turn, event: EventOf<"fail">, facts: Facts): Transition {
     since: turn.failure?.since ?? turn.failingSince ?? facts.now,
     at: facts.now,
   };
-  // A hook and a log may both report one failure, and only the first report ends the turn.
-  // A return to idle that comes before it looks like Esc, which a report that names the turn corrects.
+  // A return to idle that is reported before its failure looks like Esc. A failure that names the turn corrects that.
   const wasTakenForAborted = turn.delay?.cause === "abort" && turn.id !== undefined && turn.id === event.turnId;
+  // A hook and a log may both report one failure, and only the first report ends the turn.
   const hasFailed = turn.state === "failing" && !wasTakenForAborted;
   const goesOn = event.willRetry ? isInTurn(turn) : hasFailed || turn.state === "waking";
   if (goesOn) return ignore({ ...turn.dialog ? working(turn, facts) : turn, failure });

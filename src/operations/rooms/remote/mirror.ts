@@ -1,6 +1,6 @@
 // What a machine does with the word of a room's holder. It has a mirror of the room in each repository that has members.
 import { forgetUnreadPosts, leaveMirror } from "../../../coordination/room_endings.ts";
-import { announce, callText, NO_INBOX, reportSkipped } from "../../../coordination/room_notices.ts";
+import { announce, callText, INBOX_MISSING_OR_FULL, reportSkipped } from "../../../coordination/room_notices.ts";
 import { holdersCopyOf } from "../../../coordination/room_sharing.ts";
 import { destinationFor } from "../../../delivery/dispatch.ts";
 import { isLongGone } from "../../../identity/liveness.ts";
@@ -123,7 +123,7 @@ export function receiveMail(handlers: InboundHandlers, holder: Machine, item: Ro
     const peer = memberMeant(store, mirrors, reader);
     if (peer && !flaw && !isLongGone(peer) && !isInboxFull(store, peer.id)) return [{ ...reader, peer }];
     if (item.from.isYours) skipped.push(reader.alias);
-    else enqueue(store, holder.id, { type: "returned", id, to: reader.alias, reason: flaw ?? NO_INBOX });
+    else enqueue(store, holder.id, { type: "returned", id, to: reader.alias, reason: flaw ?? INBOX_MISSING_OR_FULL });
     if (!peer) reportStranger(store, holder, { room: item.room, reader });
     return [];
   }).filter(({ peer }, at, all) => all.findIndex((other) => other.peer.id === peer.id) === at);
