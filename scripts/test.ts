@@ -1,8 +1,9 @@
-// Builds c2c and runs the tests: `deno task test [PATH...] [WORDS OF A TEST'S NAME] [--FLAG=VALUE...]`.
+// Builds c2c and runs the tests: `deno task test [PATH...] [WORDS OF A TEST'S NAME] [--lag=SIDE] [--FLAG=VALUE...]`.
 import { existsSync, globSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { loopbackOnly } from "./isolation.ts";
 import { SIMULATED_FOLDER } from "./simulated_binary.ts";
+import { lag } from "./test/lag.ts";
 import { type QueuedFile, runQueue, weightOf } from "./test/queue.ts";
 import { countOf, type FileResult, parseJunit, summaryOf, type TestResult } from "./test/report.ts";
 
@@ -24,6 +25,8 @@ type Output = "inherit" | "null" | "piped";
 
 const ALSO_COMPILED = /^\/\/ Runs in the compiled form too\.$/m;
 const DENO = Deno.execPath();
+const PROGRAM = Deno.env.get("C2C_BIN") ?? "dist/c2c";
+const LAG_FLAG = "--lag=";
 // Real clients need much memory, and more of them at once would only move the wait to the disk.
 const MAX_CORES = 4;
 
@@ -79,7 +82,7 @@ async function runFile({ path, program }: TestFile, { command, folder, output }:
 /** A file runs a second time, against the simulated binary, if it says so and the build has one. */
 function runsOf(path: string): TestFile[] {
   const source = existsSync(path) ? Deno.readTextFileSync(path) : "", file = { path, ...weightOf(source) };
-  const program = resolve(dirname(Deno.env.get("C2C_BIN") ?? "dist/c2c"), SIMULATED_FOLDER, "c2c");
+  const program = resolve(dirname(PROGRAM), SIMULATED_FOLDER, "c2c");
   return ALSO_COMPILED.test(source) && existsSync(program) ? [file, { ...file, program }] : [file];
 }
 
@@ -93,7 +96,9 @@ async function runTests(args: string[]): Promise<FileResult[]> {
     (Deno.env.has("C2C_BIN") || await succeeds([DENO, "task", "build"]));
   if (!isBuilt) return [{ path: "scripts/build.ts", seconds: 0, tests: [failure("the build")] }];
 
-  const { paths, flags } = selection(args);
+  const lagFlag = args.find((arg) => arg.startsWith(LAG_FLAG));
+  using _lag = lagFlag === undefined ? undefined : lag(lagFlag.slice(LAG_FLAG.length), PROGRAM);
+  const { paths, flags } = selection(args.filter((arg) => arg !== lagFlag));
   const files = paths.flatMap(runsOf);
   const command = [...await isolation(), DENO, "test", "-A", "--no-check", ...flags];
   // Not in TMPDIR, which on a Mac is too long for the sockets below it.

@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { MODEL_LAG_VARIABLE } from "../../scripts/test/lag.ts";
 import { until, type World } from "../support/world.ts";
 
 /** What a client asked of the model, whatever the wire format. */
@@ -37,6 +39,8 @@ export interface WireFormat {
   /** Gives the body of a `text/event-stream` response. */
   render(answer: Answer, body: unknown): string;
 }
+
+const LAG_MS = Number(Deno.env.get(MODEL_LAG_VARIABLE) ?? 0);
 
 const ERRORS: Record<number, [type: string, cause: string]> = {
   401: ["authentication_error", ": invalid API key"],
@@ -89,6 +93,7 @@ export class ScriptedModel {
       const request = { ...parsed, at, body };
       this.requests.push(request);
       reply = await Promise.race([this.script(request), this.#closed.promise]);
+      if (LAG_MS) await sleep(LAG_MS);
     }
     if (typeof reply === "object" && "status" in reply) {
       const [type, cause] = ERRORS[reply.status] ?? ["api_error", ""];
