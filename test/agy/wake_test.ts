@@ -49,6 +49,7 @@ scenario("agy's stand-in hands over its token, and agentapi then wakes its own c
   const file = join(stateHome(world), "agy", session_id, "agy-env.json");
   assert.equal(Deno.statSync(file).mode! & 0o777, 0o600);
 
+  await untilWake(/woken by agentapi$/); // A turn that still ran would take the mail through a hook.
   agy.set("fail");
   const delayed = await tester.send(alias, "after a failure");
   await untilWake(/send-message` fails/);
