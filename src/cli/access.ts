@@ -23,7 +23,7 @@ export function narrow(access: Access, context: Context, named: { write?: string
   const others = [
     defaultAliasFile(context),
     context.headFile ?? [],
-    ...clients.map((client) => client.folder?.(env) ?? []),
+    ...clients.map((client) => [client.folder?.(env) ?? [], client.projectSettings?.(env) ?? []].flat()),
   ].flat();
   // Deno counts connecting to a local socket as writing to it.
   const wakeFiles = access === "receiver" ? clients.flatMap((client) => client.wakeFile?.(env) ?? []) : [];

@@ -29,6 +29,8 @@ export interface ClientIdentity {
   agentPid?(env: Env): number | undefined;
   /** The ids of its sessions that may be running, as far as its files show. Every `list` asks, so it must be quick. */
   runningSessions?(env: Env): string[];
+  /** The project's settings file, if its hooks must read that. */
+  projectSettings?(env: Env): string | undefined;
   /** The local socket or file through which a receiver may wake it, and which that may then write. */
   wakeFile?(env: Env): string | undefined;
   /** Its own folder, which c2c may then read. */

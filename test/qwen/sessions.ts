@@ -2,6 +2,7 @@
 // Takes about 150 s on 1 cores.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
+import { put } from "../attach/files.ts";
 import { CopilotRig } from "../rig/copilot.ts";
 import { GeminiRig } from "../rig/gemini.ts";
 import { needs } from "../rig/needs.ts";
@@ -60,6 +61,16 @@ Deno.test("Qwen Code with Esc, dialogs, failures, subagents and other sessions",
     await stage.seenOnce(model, await alice.send(alias, "for the first"));
     await stage.seenOnce(second.model, await alice.send(other.alias, "for the second"));
     assert.equal(second.model.requests.length, 1);
+  });
+
+  await step("asks about messaging too, where the project's settings say so", async () => {
+    put(`${stage.project}/.qwen/settings.json`, JSON.stringify({ permissions: { ask: ["Bash(c2c *)"] } }));
+    stage.on("see who runs", { shell: "c2c list" });
+    await session.submit("see who runs");
+    await stage.peer("it to wait", (row) => row.activity === "waiting_for_approval");
+    await session.waitFor(DIALOG);
+    await session.press("Enter");
+    await stage.idle(alias);
   });
 
   await qwen.quits(t);

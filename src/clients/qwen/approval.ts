@@ -3,7 +3,7 @@ import { NO_INBOX, takesOwnMail } from "../../delivery/subagent.ts";
 import { isPreApprovedScript } from "../../install/pre_approved_script.ts";
 import { readText } from "../../platform/files.ts";
 import { type Row, text } from "../../platform/rows.ts";
-import { qwenFolder } from "./mod.ts";
+import { projectSettings, qwenFolder } from "./mod.ts";
 
 const ASKS_ABOUT_C2C = /"ask"\s*:\s*\[[^\]]*"(Bash|Shell|run_shell_command)("|\((c2c\b|\*\)))/;
 
@@ -18,7 +18,7 @@ export function permissionFor({ payload, env }: HookCall): object | undefined {
     return isRefused ? { permissionDecision: "deny", permissionDecisionReason: NO_INBOX } : undefined;
   }
   // The person's deny rules come before this hook, but its answer would outrank their ask rules.
-  const isAllowed = isPreApprovedScript(script) &&
-    !ASKS_ABOUT_C2C.test(readText(`${qwenFolder(env)}/settings.json`) ?? "");
+  const settings = [`${qwenFolder(env)}/settings.json`, projectSettings(env) ?? []].flat();
+  const isAllowed = isPreApprovedScript(script) && !settings.some((path) => ASKS_ABOUT_C2C.test(readText(path) ?? ""));
   return isAllowed ? { decision: { behavior: "allow" } } : undefined;
 }

@@ -10,6 +10,12 @@ export function qwenFolder(env: Env): string {
   return (env("QWEN_HOME") ?? "~/.qwen").replace(/^~(?=\/|$)/, () => env("HOME") ?? "");
 }
 
+/** The settings of the project for which a hook runs. */
+export function projectSettings(env: Env): string | undefined {
+  const project = env("QWEN_PROJECT_DIR");
+  return project && `${project}/.qwen/settings.json`;
+}
+
 /**
  * The file whose lines a terminal submits as prompts. It lies outside c2c's state folder, which every sandbox can
  * write.
@@ -31,6 +37,7 @@ export const qwen: KnownClient = {
     ...["QWEN_CODE_PROMPT_ID", "QWEN_CODE_MESSAGING_*", "QWEN_CODE_PRIVATE_*"],
   ],
   folder: qwenFolder,
+  projectSettings,
   wakeFile: inputFile,
   shellOutputLimit: 20_000,
   remedy: "run `c2c install qwen`, then start `qwen` again, without --input-file",
