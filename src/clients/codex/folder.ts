@@ -26,12 +26,20 @@ export function daemonPid(env: Env): number | undefined {
 
 /** Whether a process of Codex's is the shared daemon. */
 export function isDaemon({ words }: Process): boolean {
-  return words.includes("app-server") && words.includes("unix://");
+  return hasSubcommand(words, "app-server") && words.includes("unix://");
 }
 
 /** Whether a process of Codex's is a terminal that serves its own threads, and not a server for other programs. */
 export function isEmbedded({ words }: Process): boolean {
-  return !words.some((word) => word === "app-server" || word === "mcp-server");
+  return !hasSubcommand(words, "app-server") && !hasSubcommand(words, "mcp-server");
+}
+
+// `ps` shows a first prompt as more words. A subcommand follows the program, an option or an option's value, and a word
+// of a prompt follows a plain word that is none of those.
+function hasSubcommand(words: readonly string[], name: string): boolean {
+  const isProse = (index: number): boolean =>
+    index > 0 && /^\p{L}+$/u.test(words[index]!) && words[index] !== "codex" && !words[index - 1]!.startsWith("-");
+  return words.some((word, index) => word === name && !isProse(index - 1));
 }
 
 /** The folder of every {@link threadLock}. */
