@@ -76,12 +76,14 @@ export function postToRoom(
     const mayPost = isMember(call, room, sender.alias) || (isPersonsReply && signature.isUsersWord) ||
       ((members.length === 0 || sender.id === null || isPersonsReply) && !isClosed(room));
     if (!mayPost) throw notAMember(room, sender.alias);
-    const others = members.filter((alias) => !sameAlias(alias, sender.alias));
     const post = { ...request, ...signature, sender, kind: "room", room: room.name } as const;
     if (room.sharedId) store.afterCommit(() => keepConnected(store));
-    if (room.machineId !== null) return { delivered_to: others, skipped: [], ...queueForHolder(store, room, post) };
+    if (room.machineId !== null) {
+      const delivered_to = members.filter((alias) => !sameAlias(alias, sender.alias));
+      return { delivered_to, skipped: [], ...queueForHolder(store, room, post) };
+    }
     const { addressesId } = request, isTagged = input.tag !== undefined;
-    const { recipients, isAddressed } = audienceOf(store, room, {
+    const { recipients, skipped, isAddressed } = audienceOf(store, room, {
       writer: sender.alias,
       content,
       isTagged,
@@ -95,12 +97,11 @@ export function postToRoom(
     if (members.length === 0) {
       call.note(`warning: the room "${room_id}" has no members; the post is only in its history`);
     }
-    const delivered_to = recipients.filter(({ id }) => decisions.has(id)).map(({ alias }) => alias);
-    const reached = new Set(delivered_to.map((alias) => alias.toLowerCase()));
-    const skipped = others.filter((alias) => !reached.has(alias.toLowerCase()));
+    // A repeated post goes to nobody who has joined since the first.
+    const { had = [], missed = [] } = Object.groupBy(recipients, ({ id }) => decisions.has(id) ? "had" : "missed");
     return {
-      delivered_to,
-      skipped,
+      delivered_to: had.map(({ alias }) => alias),
+      skipped: [...skipped, ...missed.map(({ alias }) => alias)],
       ts: message.ts,
       message_id: message.messageId,
       ...isDuplicate && { duplicate: true as const },
@@ -118,19 +119,22 @@ function roomOrMirror(call: Call, name: string): Room | undefined {
 }
 
 /**
- * Who gets a post in a room that is held here, and whom it speaks to. `@bob` means every member of that name, and
- * `@bob@server` one. `ownName` is what a writer on another machine calls this one.
+ * Who gets a post in a room that is held here, which members cannot, and whom it speaks to. `@bob` means every member
+ * of that name, and `@bob@server` one. `ownName` is what a writer on another machine calls this one.
  */
 export function audienceOf(
   store: Store,
   room: Room,
   post: { writer: string; content: string; isTagged: boolean; addressesId?: number | null; ownName?: string },
-): { recipients: Peer[]; isAddressed(peer: Peer): boolean } {
+): { recipients: Peer[]; skipped: string[]; isAddressed(peer: Peer): boolean } {
   const mentioned = mentionsIn(post.content), suffix = post.ownName ? `@${post.ownName}` : "";
-  const peers = peopleIn(store, room, "member").filter(({ alias }) => !sameAlias(alias, post.writer))
-    .flatMap(({ alias }) => memberNamed(store, room, alias) ?? []);
+  const members = peopleIn(store, room, "member").filter(({ alias }) => !sameAlias(alias, post.writer))
+    .map(({ alias }) => ({ alias, peer: memberNamed(store, room, alias) }));
+  const recipients = byRoomInInbox(store, members.flatMap(({ peer }) => peer && !isLongGone(peer) ? [peer] : [])).open;
+  const reached = new Set<Peer | undefined>(recipients);
   return {
-    recipients: byRoomInInbox(store, peers.filter((peer) => !isLongGone(peer))).open,
+    recipients,
+    skipped: members.filter(({ peer }) => !reached.has(peer)).map(({ alias }) => alias),
     isAddressed: ({ id, alias }) =>
       post.isTagged || id === post.addressesId ||
       [withoutHost(alias), alias, alias + suffix].some((name) => mentioned.has(name.toLowerCase())),

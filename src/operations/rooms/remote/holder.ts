@@ -173,7 +173,7 @@ export function receivePost(handlers: InboundHandlers, machine: Machine, item: R
     return refuse(room ? "you are not a member of that room" : "that room has been deleted");
   }
   const parent = item.addressesParent && item.replyTo !== null ? messageById(store, item.replyTo) : undefined;
-  const { recipients, isAddressed } = audienceOf(store, room, {
+  const { recipients, skipped, isAddressed } = audienceOf(store, room, {
     ...{ writer: member?.alias ?? "", content: item.body, isTagged: item.tag !== null },
     addressesId: parent?.senderId,
     ownName: item.holderName,
@@ -185,8 +185,5 @@ export function receivePost(handlers: InboundHandlers, machine: Machine, item: R
     .map((peer) => ({ ...destinationFor(store, { sender: writer, peer }), addressed: isAddressed(peer) }));
   const message = storePost(handlers, machine, { item, room: room.name, ts, writer, fromAlias, destinations });
   rooms.appendPost(store, room, { ts, fromAlias, body: untagged(item) });
-  const reached = new Set(recipients.map(({ id }) => id));
-  const skipped = rooms.peopleIn(store, room, "member").map(({ alias }) => alias)
-    .filter((alias) => alias !== member?.alias && !reached.has(rooms.memberNamed(store, room, alias)?.id ?? 0));
   sharePost(store, room, { message, recipients, isAddressed, origin: { machineId: machine.id, skipped } });
 }
