@@ -45,6 +45,23 @@ export function requirePeerNamed(context: Context, alias: string, brokerIds: rea
   );
 }
 
+/** {@link requirePeerNamed}, where a client's name may also mean the one other agent of that kind in the first broker. */
+export function requirePeerMeant(
+  context: Context,
+  name: string,
+  { brokerIds, askerId }: { brokerIds: readonly [number, ...number[]]; askerId?: number | null },
+): Peer {
+  const { store } = context, kind = context.client(name.toLowerCase())?.name;
+  if (!kind || peersNamed(store, name).length > 0) return requirePeerNamed(context, name, brokerIds);
+  const running = listedPeers(store, "unended", brokerIds[0])
+    .filter((peer) => peer.client === kind && peer.id !== askerId && livenessOf(context, peer) !== "dead");
+  if (running.length === 0) throw unknownAlias(context, kind);
+  if (running.length === 1) return running[0]!;
+  throw new UserError(
+    `Several ${kind} sessions are running here. Name one of: ${running.map(({ alias }) => alias).join(", ")}`,
+  );
+}
+
 /**
  * The error for an unknown alias. An upstream plugin tries its next broker only when it sees this wording, so no other
  * error may use it.

@@ -20,7 +20,11 @@ scenario("ping wakes an idle Claude Code, and times each step", async (world) =>
     ["stored", "handed", "seen"].map((step) => ({ step, ms: Number })),
   );
   assert.equal(session.model.requestsWith("a test that mail wakes you").length, 1);
-  assert.match((await tester.ok(["ping", "lead"])).stdout, /^seen +\d+ ms.*\nlead woke/m);
+  await until(
+    "its turn to end",
+    async () => (await tester.json(["list"])).some(({ wake }) => wake.code === "receiver"),
+  );
+  assert.match((await tester.ok(["ping", "claude"])).stdout, /^seen +\d+ ms.*\nlead woke/m);
 }, needs("claude", "tmux", "ps"));
 
 scenario("ping gives the reason, and sends nothing, where no wake can come", async (world) => {

@@ -1,4 +1,4 @@
-import { importIfUnknown, requirePeerNamed, unknownAlias } from "../../identity/addressing.ts";
+import { importIfUnknown, requirePeerMeant } from "../../identity/addressing.ts";
 import type { Sender } from "../../identity/caller.ts";
 import { isOwnHostId } from "../../identity/host_id.ts";
 import { livenessOf } from "../../identity/liveness.ts";
@@ -8,7 +8,7 @@ import { hasUpstreamRegistry } from "../../store/compat/root.ts";
 import { findMachine, machineById, requirePaired } from "../../store/machines.ts";
 import { copiesOf, requireMessage } from "../../store/messages.ts";
 import { UNROUTED_SESSION_ID } from "../../store/outbox.ts";
-import { continuationOf, ensureInbox, listedPeers, type Peer, peerById, peersNamed } from "../../store/peers.ts";
+import { continuationOf, ensureInbox, type Peer, peerById } from "../../store/peers.ts";
 import { Store } from "../../store/store.ts";
 import { UserError } from "../../util/errors.ts";
 import { bareName, parseAlias, parseSessionId, quoted, sameAlias } from "../../util/names.ts";
@@ -94,20 +94,5 @@ export function lookUp(call: Call, sender: Sender, written: string): () => Peer 
   }
   const brokerIds = [call.broker.id, sender.brokerId] as const;
   importIfUnknown(call, alias);
-  return () => {
-    const kind = call.client(alias.toLowerCase())?.name;
-    return !kind || peersNamed(call.store, alias).length > 0
-      ? requirePeerNamed(call, alias, brokerIds)
-      : onlyOfKind(call, { kind, sender, brokerId: brokerIds[0] });
-  };
-}
-
-function onlyOfKind(call: Call, { kind, sender, brokerId }: { kind: string; sender: Sender; brokerId: number }): Peer {
-  const running = listedPeers(call.store, "unended", brokerId)
-    .filter((peer) => peer.client === kind && peer.id !== sender.id && livenessOf(call, peer) !== "dead");
-  if (running.length === 0) throw unknownAlias(call, kind);
-  if (running.length === 1) return running[0]!;
-  throw new UserError(
-    `Several ${kind} sessions are running here. Name one of: ${running.map(({ alias }) => alias).join(", ")}`,
-  );
+  return () => requirePeerMeant(call, alias, { brokerIds, askerId: sender.id });
 }

@@ -2,7 +2,7 @@ import { conditionsOf } from "../../delivery/policy/due.ts";
 import { decide, DIRECT_MESSAGE } from "../../delivery/policy/policy.ts";
 import { describeFailure, routeName } from "../../delivery/status/forecast.ts";
 import { agentStatus } from "../../delivery/status/status.ts";
-import { importIfUnknown, requirePeerNamed } from "../../identity/addressing.ts";
+import { importIfUnknown, requirePeerMeant } from "../../identity/addressing.ts";
 import { findCaller } from "../../identity/caller.ts";
 import { post } from "../../store/mail.ts";
 import { copiesOf, type Copy, type Message, SYSTEM } from "../../store/messages.ts";
@@ -45,8 +45,9 @@ export const ping = operation({
   input: v.object({ alias: text("The session's alias"), timeout: v.optional(v.pipe(v.number(), v.minValue(0)), 60) }),
   async run(call, { alias: given, timeout }): Promise<PingReport> {
     importIfUnknown(call, given);
-    const before = requirePeerNamed(call, given, [call.broker.id]), { alias } = before;
-    if (findCaller(call)?.id === before.id) throw new UserError(`Cannot ping yourself (${alias}): you are awake`);
+    const askerId = findCaller(call)?.id;
+    const before = requirePeerMeant(call, given, { brokerIds: [call.broker.id], askerId }), { alias } = before;
+    if (askerId === before.id) throw new UserError(`Cannot ping yourself (${alias}): you are awake`);
     const reach = before.brokerId === call.broker.id ? "repo" : "host";
     const decision = decide({ ...DIRECT_MESSAGE, reach }, conditionsOf(call.store, before));
     const outlook = agentStatus(call, before, { mail: { decision } }).wake;
