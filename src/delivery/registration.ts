@@ -37,9 +37,12 @@ import { noteSignOfLife } from "./listening.ts";
 import { spotCheckSessions } from "./turn/reaper.ts";
 import { reportEvent } from "./turn/runner.ts";
 
-/** The part of {@link register} that runs git and `ps`. Whoever registers inside a write calls this before it. */
+/**
+ * The part of {@link register} that runs git and `ps`. Whoever registers inside a write calls this before it, and a
+ * context keeps their results, so that the second call runs neither.
+ */
 export function prepareToRegister(context: Context): void {
-  void context.repository;
+  context.preload("repository");
   endClaimsOfDead(context); // Or they would pass to the session that continues their agent.
 }
 

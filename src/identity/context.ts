@@ -126,6 +126,11 @@ export class Context<Client extends ClientIdentity = ClientIdentity> implements 
     return this.#processes ??= new ProcessTable();
   }
 
+  /** Runs git and `ps` now if they have yet to run, so that a write which needs them does not hold the lock meanwhile. */
+  preload(...parts: ("repository" | "processes")[]): void {
+    for (const part of parts) void this[part];
+  }
+
   ancestors(): Process[] {
     return this.processes.ancestors();
   }

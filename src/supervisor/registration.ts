@@ -43,7 +43,7 @@ export function goesOnFrom(context: Context, { last, client }: { last?: Instance
 /** Makes the record of an instance that is about to start, and registers its session. */
 export function enlist(context: Context<Client>, instance: Instance, request: StartRequest): InstanceRecord {
   const fresh = context.fork();
-  void [fresh.repository, fresh.processes.space]; // Runs git and ps now, not while the store is locked.
+  fresh.preload("repository", "processes");
   // One write, or two repositories that start one name at once would both take it as their session id.
   const record = fresh.store.write(() => {
     const record = recordFor(fresh, instance, request);

@@ -1,7 +1,7 @@
 import { ensureRegistered } from "../../delivery/arrival.ts";
 import type { Waker } from "../../delivery/client.ts";
 import { becomeReceiver, keepWaking } from "../../delivery/receiver/receiver.ts";
-import { register } from "../../delivery/registration.ts";
+import { prepareToRegister, register } from "../../delivery/registration.ts";
 import { describeProcess } from "../../identity/agent_process.ts";
 import { isEnded, type Peer, peerById, updatePeer } from "../../store/peers.ts";
 import type { Launch, LaunchRequest } from "../../supervisor/launcher.ts";
@@ -23,6 +23,7 @@ export async function attend(request: LaunchRequest, server: AppServer): Promise
 
   function awaitThread(): Peer {
     const fresh = inInstance(), process = describeProcess(fresh, pid);
+    prepareToRegister(fresh);
     store.write(() => {
       register(fresh, fresh.broker, { sessionId, process });
       updatePeer(store, id, { nativeId: null, clientState: null });

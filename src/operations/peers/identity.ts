@@ -59,7 +59,7 @@ export const rename = operation({
   run(call, { new_alias }) {
     const peer = requireAgent(call);
     endClaimsOfDead(call); // Or they would come with a dead agent's alias.
-    void call.processes.space; // Runs ps now, not while the store is locked.
+    call.preload("processes");
     const rooms_renamed = call.store.write(() => {
       const rooms = registration.rename(call, peer, new_alias);
       welcomeBack(call.store, peer.id); // The alias may be that of an agent which was long gone.
