@@ -126,6 +126,9 @@ function enrol(outer: Context, client: Client, session: Arrival): Peer | undefin
     const skipsRememberedAlias = session.isHeadless || (client.keepsItsPrefix && sessionId === nativeId);
     const request = { sessionId, client: client.name, process, skipsRememberedAlias };
     const peer = registerUnderWantedAlias(context, predecessor ? context.broker : repositoryBroker, request);
+    // A conversation that is known, and is not starting, may be one that the terminal has just left.
+    const isSwitch = peer.nativeId !== null && peer.nativeId !== nativeId && (!holder || session.isStarting);
+    if (session.mayStartLate && isSwitch) reportEvent(store, peer.id, { type: "start" });
     adoptIds(store, peer, { sessionId, nativeId });
     if (previous && previous.id === session.predecessorId && previous.id !== peer.id) endSession(store, previous);
     if (!session.isHeadless) startListening(store, peer);

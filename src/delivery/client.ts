@@ -56,6 +56,8 @@ export interface SessionFacts {
   isStarting?: boolean;
   /** It takes the place of the previous session of the same process, so alias and mail carry over to a new id. */
   isContinuation?: boolean;
+  /** Its start may be reported after its first prompt, so the first hook from a new conversation stands for the start. */
+  mayStartLate?: boolean;
   /** The peer whose conversation its terminal has left for this one, where the process alone does not tell. */
   predecessorId?: number;
   /** It runs beside the session that its process was launched for, so the identity in its variables is not its own. */

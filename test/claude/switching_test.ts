@@ -27,6 +27,25 @@ scenario("a branch keeps the agent, and a late end of the session that it left e
   assert.deepEqual(await ann.poll(), []);
 });
 
+scenario(
+  "a prompt that outruns the start of a cleared session keeps the agent, and its mail comes once",
+  async (world) => {
+    const ann = await Peer.register(world, "ann"), claude = await Hooked.start(world);
+    await ann.send(claude.alias, "cut short");
+    await promptIn(claude, claude.sessionId);
+    const receipt = await ann.send(claude.alias, "just after");
+
+    const handed = await promptIn(claude, "cleared");
+    const introduction = await claude.fire("SessionStart", { session_id: "cleared", source: "clear" });
+    await claude.fire("Stop", { session_id: "cleared" });
+
+    assert.deepEqual(handed, ["cut short", "just after"]);
+    assert.match(introduction, new RegExp(`You are "${claude.alias}"`));
+    assert.equal((await ann.json(["trace", receipt.message_id])).copies[0].state, "seen");
+  },
+  needs("ps"),
+);
+
 scenario("a conversation that a running agent has left is another agent in another terminal", async (world) => {
   const ann = await Peer.register(world, "ann"), claude = await Hooked.start(world);
   await switchTo(claude, { to: "branch", source: "fork" });

@@ -44,20 +44,23 @@ function read(call: HookCall): HookEvent | undefined {
   const nativeId = field("session_id");
   // A subagent has its parent's session id.
   if (!nativeId || field("agent_id") || isFromOtherClient(call)) return undefined;
-  const name = eventName(call);
+  const name = eventName(call), pid = parsePid(env("CLAUDE_PID"));
   const session: SessionFacts = {
     nativeId,
     cwd: field("cwd"),
-    pid: parsePid(env("CLAUDE_PID")),
+    pid,
     isStarting: name === "SessionStart",
-    isContinuation: SOURCES_OF_A_SWITCH.includes(field("source") ?? ""),
+    // Claude Code runs a prompt's hooks without waiting for those of the start, so a prompt may be a switch's first sign.
+    isContinuation: name === "UserPromptSubmit" || SOURCES_OF_A_SWITCH.includes(field("source") ?? ""),
+    // Without a pid, nothing but the start itself shows that a session has been resumed.
+    mayStartLate: pid !== undefined && field("source") !== "compact",
   };
   const common = { session, turnId: field("prompt_id") };
   if (args[0] === LISTEN) return { ...common, type: "listen" };
 
   switch (name) {
     case "SessionStart":
-      return { ...common, type: "start", midTurn: field("source") === "compact" };
+      return { ...common, type: "start", midTurn: field("source") === "compact", isLate: session.mayStartLate };
     case "UserPromptSubmit": {
       const prompt = field("prompt"), origin = originOf(prompt ?? "");
       return { ...common, type: "prompt", origin, prompt, clientState: origin === "person" ? "{}" : undefined };
@@ -90,7 +93,7 @@ function isFromOtherClient({ payload, env }: HookCall): boolean {
 
 /** Ends the agent that a terminal has left by resuming another agent's conversation. */
 function refine({ store }: Context, peer: Peer, event: HookEvent): HookEvent {
-  if (event.session.isContinuation) endLeftConversations(store, peer);
+  if (event.type === "start" && event.session.isContinuation) endLeftConversations(store, peer);
   return event;
 }
 
