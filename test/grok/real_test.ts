@@ -87,8 +87,10 @@ scenario("a leader wakes each of its Groks with the mail, past a draft and never
   await untilSeen(await tester.send(second.alias, "on the welcome screen"));
   await second.waitFor("Read [on the welcome screen]");
   await untilWake(second.alias, /woken by its leader's socket/);
+  const { session_id: left } = await rowOf(second.pid);
   await second.submit("/new");
   await second.waitFor((screen) => !screen.includes("Read ["));
+  await until("its new conversation", async () => (await rowOf(second.pid)).session_id !== left);
   assert.match(await first.capture(), new RegExp(DIALOG));
   assert.equal((await copyOf(held)).state, "stored");
 
