@@ -19,7 +19,8 @@ const DRIVERS: Record<string, (world: World, id: string) => Promise<Driver>> = {
       tool: () => session.fire("PostToolBatch"),
       stop: () => session.fire("Stop"),
       fail: () => session.fire("StopFailure", { error: "rate_limit" }),
-      restart: () => session.fire("SessionStart", { source: "resume" }),
+      restart: () =>
+        Object.assign(session, { sessionId: crypto.randomUUID() }).fire("SessionStart", { source: "clear" }),
     };
   },
   async attach(world, alias) {
