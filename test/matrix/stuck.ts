@@ -77,7 +77,10 @@ export class Asker {
     await this.swarm.idle(agent);
     assert.deepEqual(await peer.poll(), ["the answer"]);
     const copies = mailIn(model.requests.at(-1)!.full).filter(({ body }) => body === question);
-    if (KEEPS_TEXT.includes(client)) assert.equal(copies.length, 1);
+    if (KEEPS_TEXT.includes(client)) {
+      // Qwen Code may report its idleness before its failure. That looks like Esc, after which mail comes as a repeat.
+      assert.equal(copies.filter(({ attributes }) => client !== "qwen" || !attributes.repeat).length, 1);
+    }
     model.script = usual;
   }
 
